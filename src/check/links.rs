@@ -1,0 +1,138 @@
+//! Files that a body points to, and that are not there.
+
+use std::ops::Range;
+use std::path::Path;
+
+use memchr::memmem;
+use pulldown_cmark::{Event, Parser, Tag};
+
+use crate::diagnostic::{Findings, Fix, Pos, rules};
+use crate::disk;
+use crate::project::{Snapshot, is_within};
+use crate::skill::Skill;
+use crate::skill::directives::{self, Directive};
+
+const BUNDLED: [&str; 3] = ["scripts/", "references/", "assets/"];
+
+/// The file that a link's target names, unless it is an address, an anchor or a placeholder.
+pub fn local_target(target: &str) -> Option<String> {
+    let path = target.split(['#', '?']).next()?;
+    let is_placeholder = path.contains(['{', '<', '$', '*', '[', ':', '…'])
+        || path.contains("...")
+        || path.starts_with(['/', '~'])
+        || path.contains("path/to");
+    (!is_placeholder && path.contains('.')).then(|| path.replace("%20", " "))
+}
+
+fn exists(snapshot: &Snapshot, skill: &Skill, path: &str) -> bool {
+    let path = disk::normalize(&skill.folder().join(path));
+    // What lies outside the project, or in a skipped or linked folder, is not in the snapshot.
+    snapshot.has(&path) || snapshot.has_unlisted(&path)
+}
+
+pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
+    let (body, start) = (skill.body(), skill.text.len() - skill.body().len());
+    let place = |offset: usize| Pos::of_offset(&skill.text, start + offset);
+    let target_at = |offset: usize| {
+        body[offset + 2..]
+            .split([')', '\n'])
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('<')
+            .split([' ', '>'])
+            .next()
+            .unwrap_or_default()
+    };
+    let is_dead = |target: &str| local_target(target).filter(|path| !exists(snapshot, skill, path));
+    let mut reported: Vec<Range<usize>> = Vec::new();
+    // Parsing is the costly part, so it waits until something looks like a dead link.
+    if memmem::find_iter(body.as_bytes(), "](").any(|offset| is_dead(target_at(offset)).is_some()) {
+        for (event, range) in Parser::new(body).into_offset_iter() {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event else { continue };
+            let Some(path) = is_dead(&dest_url) else { continue };
+            let plain = path.replace('\\', "/");
+            let near = snapshot
+                .files_within(skill.folder())
+                .filter_map(|file| file.strip_prefix(skill.folder()).ok())
+                .map(disk::slashed)
+                .find(|file| file.eq_ignore_ascii_case(plain.trim_start_matches("./")));
+            let offset = body[range.clone()].rfind(&path).map(|at| range.start + at);
+            let hint = near.as_ref().map(|near| format!("; the file is {near}")).unwrap_or_default();
+            let diagnostic = findings.add(
+                &rules::BROKEN_LINK,
+                place(offset.unwrap_or(range.start)),
+                format!("{path} does not exist{hint}"),
+            );
+            diagnostic.fix = near.zip(offset).filter(|(near, _)| !near.contains(' ')).map(|(near, offset)| {
+                Fix::replace(format!("link to {near}"), place(offset)..place(offset + path.len()), near)
+            });
+            if !is_within(&disk::normalize(&skill.folder().join(&path)), Path::new("")) {
+                diagnostic.message += " (it would lie outside the project)";
+            }
+            reported.push(range);
+        }
+    }
+    for (range, directive) in directives::find(body) {
+        if let Directive::Inline(file) = directive
+            && !file.contains('{')
+            && !exists(snapshot, skill, file)
+            && !snapshot.has(Path::new(file))
+        {
+            findings.add(
+                &rules::BROKEN_LINK,
+                place(range.start),
+                format!("{file} does not exist, so it cannot be inlined"),
+            );
+        }
+    }
+    let mut seen = Vec::new();
+    for (offset, path) in mentions(body).filter(|(offset, _)| !reported.iter().any(|link| link.contains(offset))) {
+        let is_anchored = ["{baseDir}/", "${CLAUDE_SKILL_DIR}/"].iter().any(|anchor| body[..offset].ends_with(anchor));
+        let is_bare =
+            !body[..offset].trim_end_matches("./").ends_with(|c: char| c.is_alphanumeric() || "/._-}>\\".contains(c));
+        // `scripts/x` may as well mean the user's repository, unless the skill bundles such a folder.
+        let is_own = || {
+            is_anchored || (is_bare && snapshot.has(&skill.folder().join(path.split('/').next().unwrap_or_default())))
+        };
+        if skill.form.owns_folder
+            && !seen.contains(&path)
+            && !exists(snapshot, skill, seen.push_mut(path))
+            && is_own()
+            && !is_explained(snapshot, skill, body, offset, path)
+        {
+            findings.add(&rules::MISSING_FILE, place(offset), format!("the skill has no file {path}"));
+        }
+    }
+}
+
+/// Each `scripts/name.ext` and the like, with its offset.
+fn mentions(body: &str) -> impl Iterator<Item = (usize, &str)> {
+    BUNDLED.into_iter().flat_map(move |folder| memmem::find_iter(body.as_bytes(), folder)).filter_map(move |offset| {
+        let length =
+            body[offset..].find(|c: char| !c.is_alphanumeric() && !"/._-".contains(c)).unwrap_or(body.len() - offset);
+        let path = body[offset..offset + length].trim_end_matches('.');
+        let is_whole = !body[offset + length..].starts_with(['*', '{', '<', '[', '$']);
+        (is_whole && Path::new(path).extension().is_some()).then_some((offset, path))
+    })
+}
+
+/// The line does not tell the agent to use the file, or the file is an example, one to create, or a neighbour's.
+fn is_explained(snapshot: &Snapshot, skill: &Skill, body: &str, offset: usize, path: &str) -> bool {
+    let line = body[body[..offset].rfind('\n').map_or(0, |end| end + 1)..]
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
+        .replace(&path.to_lowercase(), "");
+    let is_elsewhere =
+        || snapshot.files_within(disk::parent(disk::parent(skill.folder()))).any(|file| file.ends_with(path));
+    let says = |words: &[&str]| line.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word));
+    let is_used = says(&["see", "read", "load", "run", "python", "python3", "bash", "sh", "node", "uv"])
+        || line.trim_start().starts_with("- ``")
+        || body[..offset].ends_with('/')
+        || line.trim().is_empty();
+    !is_used
+        || says(&["if", "example", "create", "write", "save", "generate", "delete", "your"])
+        || line.contains("e.g.")
+        || is_elsewhere()
+}

@@ -1,0 +1,213 @@
+//! `factory`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::job::JobFlags;
+use super::review::Consent;
+use super::{Exit, Invocation};
+use crate::factory::brief::Brief;
+use crate::factory::state::{Phase, State};
+use crate::factory::{self, Factory, Options, interview, panel};
+use crate::failure::{Kind, Result};
+use crate::project::Snapshot;
+use crate::runtime::Job;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    part: Option<Part>,
+    #[command(flatten)]
+    build: Build,
+}
+
+#[derive(clap::Subcommand)]
+enum Part {
+    /// Score the skill as it is, and print METRIC lines
+    Evaluate(Build),
+    /// Only the loop of experiments, on an existing skill
+    Autoresearch(Build),
+    /// The same loop on a description, against trigger queries
+    TuneDescription(Build),
+    /// List how a skill could fail
+    Premortem(Build),
+    /// Say where a build stands
+    Handoff(Build),
+}
+
+#[derive(clap::Args)]
+struct Build {
+    /// The skill to improve, or the name of a new one. A build that was stopped goes on
+    name: Option<String>,
+    /// The interview's answers, as YAML or JSON
+    #[arg(long, value_name = "FILE")]
+    brief: Option<PathBuf>,
+    /// The most experiments in this run
+    #[arg(long, value_name = "N")]
+    experiments: Option<usize>,
+    /// Start over
+    #[arg(long)]
+    fresh: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    flags: JobFlags,
+}
+
+impl Build {
+    fn options(&self) -> Options {
+        Options { experiments: self.experiments, watcher: Arc::new(|_| {}) }
+    }
+
+    /// The build to go on with, or a new one.
+    async fn state(
+        &self,
+        job: &Job,
+        snapshot: &Snapshot,
+        part: Option<&Part>,
+        written: Option<Brief>,
+        name: &str,
+    ) -> Result<State> {
+        let (tunes, only_scores) =
+            (matches!(part, Some(Part::TuneDescription(_))), matches!(part, Some(Part::Evaluate(_))));
+        let saved = State::load(snapshot.root(), name)?
+            .filter(|saved| !self.fresh && (saved.brief.tunes_description == tunes || saved.phase != Phase::Done));
+        let mut brief = match (saved, written) {
+            (Some(saved), None) if only_scores => saved.brief,
+            (Some(saved), _) if !only_scores && saved.brief.tunes_description != tunes => {
+                return Err(
+                    Kind::Usage.because(format!("another kind of build of `{name}` is unfinished; --fresh drops it"))
+                );
+            }
+            (Some(mut saved), written) if !only_scores => {
+                // The budget and the target may move on the way. Other cases or scoring would make the scores incomparable.
+                if let Some(written) = written
+                    .map(|written| Brief { is_loop_only: saved.brief.is_loop_only, ..written }.completed(snapshot))
+                    .transpose()?
+                {
+                    (saved.brief.budget, saved.brief.target) = (written.budget.clone(), written.target);
+                    if (Brief { version: saved.brief.version, ..written }) != saved.brief {
+                        return Err(Kind::Usage.because(
+                            "the brief differs from that of the saved build in more than its budget and target; --fresh starts over",
+                        ));
+                    }
+                }
+                return Ok(saved);
+            }
+            _ if tunes => Brief::for_description(snapshot, snapshot.find(name)?, None)?,
+            (_, Some(written)) => written,
+            _ if let Some(user) = job.answers.as_ref().filter(|_| part.is_none()) => {
+                interview::interview(user, snapshot, name).await?
+            }
+            _ if snapshot.namesakes(name).is_empty() => {
+                return Err(Kind::Usage.because("a new skill needs the interview (--elicit) or --brief FILE"));
+            }
+            _ => Brief { name: name.to_owned(), ..Brief::default() },
+        };
+        brief.is_loop_only |= part.is_some();
+        State::new(snapshot, brief, self.brief.as_deref().map(|file| snapshot.locate(file)).as_deref())
+    }
+}
+
+pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
+    let (snapshot, part) = (cx.snapshot::<&str>(&[])?, args.part.as_ref());
+    let build = part.map_or(
+        &args.build,
+        |(Part::Evaluate(build)
+         | Part::Autoresearch(build)
+         | Part::TuneDescription(build)
+         | Part::Premortem(build)
+         | Part::Handoff(build))| build,
+    );
+    let (root, written) =
+        (snapshot.root(), build.brief.as_ref().map(|file| Brief::read(&snapshot.root().join(file))).transpose()?);
+    let name = build
+        .name
+        .clone()
+        .or(written.as_ref().map(|brief| brief.name.clone()))
+        .ok_or_else(|| Kind::Usage.because("name a skill, or give --brief FILE"))?;
+    let name = snapshot
+        .find(&name)
+        .ok()
+        .filter(|skill| skill.scope != crate::skill::Scope::Library)
+        .map_or(name.clone(), |skill| skill.name.clone());
+    if let Some(other) = written.as_ref().map(|brief| &brief.name).filter(|other| {
+        !other.is_empty() && **other != name && snapshot.find(other).ok().is_none_or(|skill| skill.name != name)
+    }) {
+        cx.out.note(format!("note: the brief is for `{other}`; using it for `{name}`"));
+    }
+    let (written, flags) =
+        (written.map(|brief| Brief { name: name.clone(), ..brief }), build.flags.clone().eliciting(cx.is_attended()));
+    match part {
+        Some(Part::Premortem(_)) => {
+            let risks = cx
+                .logged(&flags, root, "premortem", async |job| panel::premortem(&job, snapshot.find(&name)?).await)?
+                .0;
+            Ok(cx.out.report(&json!({"premortem": risks}), &risks))
+        }
+        Some(Part::Handoff(_)) => {
+            let state = State::load(root, &name)?.ok_or_else(|| {
+                Kind::NotFound
+                    .because(format!("there is no build of `{name}`; for other work, run the `handoff` skill"))
+            })?;
+            Ok(cx.out.report(&json!({"handoff": state.handoff(), "phase": state.phase}), &state.handoff()))
+        }
+        Some(Part::Evaluate(_)) => {
+            let scoring = async |job: Job| {
+                Factory::open(
+                    &job,
+                    &snapshot,
+                    build.state(&job, &snapshot, part, written, &name).await?,
+                    build.options(),
+                )?
+                .evaluate()
+                .await
+            };
+            let metrics = cx.job(&flags, root, super::job::Detail::Progress, scoring).outcome?;
+            let lines: String = metrics
+                .iter()
+                .map(|(name, score)| format!("METRIC {}={score:.4}\n", name.replace(char::is_whitespace, "_")))
+                .collect();
+            Ok(cx.out.report(&json!({"metrics": metrics.into_iter().collect::<Value>()}), &lines))
+        }
+        _ => {
+            let (state, usage) = cx.logged(&flags, root, &format!("factory {name}"), async |job| {
+                job.model("the factory").map(drop).or_else(|failure| {
+                    State::load(root, &name)?
+                        .filter(|saved| saved.phase == Phase::Done && !build.fresh)
+                        .map(drop)
+                        .ok_or(failure)
+                })?;
+                Factory::open(
+                    &job,
+                    &snapshot,
+                    build.state(&job, &snapshot, part, written, &name).await?,
+                    build.options(),
+                )?
+                .run()
+                .await
+            })?;
+            let experiments: Value = state.experiments.iter().map(|one| json!({"hypothesis": one.hypothesis, "score": one.score, "fate": one.fate, "finding": one.finding})).collect();
+            let json = json!({
+                "phase": state.phase, "stopped": state.stopped, "score": state.best_scores.mean(), "experiments": experiments, "panel": state.panels.last(), "decisions": state.ledger,
+                "claim": state.claim(), "usage": usage, "records": format!(".skilldeck/{}", factory::folder(&name)),
+            });
+            if state.phase != Phase::Done {
+                cx.out.show(&json, &state.report());
+                return Ok(Exit::Findings);
+            }
+            if !cx.out.is_json {
+                cx.out.doc(&state.report());
+            }
+            cx.settle(
+                root,
+                &crate::stage::Proposal { notes: Vec::new(), ..state.proposal(root)? },
+                build.consent.yes,
+                json,
+            )
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! `export` and `install`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::job::{Detail, JobFlags};
+use super::review::Consent;
+use super::{Exit, Invocation};
+use crate::check::agents::Agent;
+use crate::doc::{Doc, Tone, row};
+use crate::failure::{Kind, Result};
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::supply::bundle::Bundle;
+use crate::supply::install::{self, Subject};
+use crate::supply::lock;
+use crate::supply::vault::{Applicant, Vault};
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// A skill's name or path
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// The agent that it is for
+    #[arg(long, value_enum, default_value = "spec", value_name = "AGENT")]
+    target: Agent,
+    /// The folder to put the skill's folder in
+    #[arg(long, short, default_value = "dist", value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+pub struct Install {
+    /// Local or vaulted skills [default: restore those in skills-lock.json]
+    #[arg(value_name = "REF")]
+    references: Vec<String>,
+    /// [default: those with a folder here, or else claude-code and codex]
+    #[arg(long, short, visible_alias = "target", value_enum, value_delimiter = ',')]
+    agent: Vec<Agent>,
+    /// Link to the skill as it is written, instead of exporting it
+    #[arg(long)]
+    link: bool,
+    /// Use the agents' user-level folders
+    #[arg(long, short)]
+    global: bool,
+    /// Include an unknown source's scripts, which agents run with no sandbox
+    #[arg(long)]
+    with_scripts: bool,
+    /// Show each skill by agent as same, different or missing
+    #[arg(long)]
+    status: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub fn export(args: &Export, cx: &Invocation) -> Result<Exit> {
+    let snapshot = cx.snapshot(&[&args.reference])?;
+    let skill = snapshot.find(&args.reference)?;
+    let exported = cx
+        .job(&JobFlags::offline(), snapshot.root(), Detail::Progress, async |job| {
+            crate::supply::export::export(&job, &snapshot, skill, args.target).await
+        })
+        .outcome?;
+    let (shown, mut doc) = (crate::disk::slashed(&args.out.join(&exported.name)), Doc::default());
+    let (folder, old) = (snapshot.root().join(&shown), Bundle::folder(&snapshot.root().join(&shown)));
+    if folder.canonicalize().is_ok_and(|real| snapshot.root().join(&skill.path).starts_with(real)) {
+        return Err(Kind::Denied.because(format!("{shown} holds the skill itself; choose another --out")));
+    }
+    if !old.files.is_empty() && old.hash() != exported.bundle.hash() && !args.consent.yes {
+        cx.out.note(old.diff(&exported.bundle));
+        if !cx.confirms(&format!("Replace {shown}?")) {
+            return Err(Kind::Denied.because(format!("{shown} differs from this export; --yes replaces it")));
+        }
+    }
+    exported.bundle.write(&folder, true)?;
+    doc.text(Tone::Plain, format!("wrote {shown}{}", if exported.is_plain { ", byte for byte" } else { "" }))
+        .section("Not carried over", exported.lost.iter().map(|what| row![Warning: what]));
+    cx.out.show(
+        &json!({"name": exported.name, "path": shown, "unchanged": exported.is_plain, "lost": exported.lost}),
+        &doc,
+    );
+    Ok(Exit::Fine)
+}
+
+/// The skills of the lock file, each from the project, the vault, or after vetting from its source.
+async fn locked(job: &Job, snapshot: &Snapshot, yes: bool, cx: &Invocation) -> Result<Vec<Subject>> {
+    let (lock, vault, mut subjects) = (lock::read(snapshot.root())?, Vault::of(&job.home), Vec::new());
+    for (name, entry) in lock["skills"].as_object().into_iter().flatten() {
+        let (address, is_it) = (lock::address(entry), |bundle: &Bundle| entry["computedHash"] == bundle.lock_hash());
+        if let Some(kept) = vault
+            .all()?
+            .into_iter()
+            .rfind(|kept| kept.name == *name && vault.open(kept).is_ok_and(|(_, bundle)| is_it(&bundle)))
+        {
+            subjects.push(Subject::vaulted(&vault, kept)?);
+        } else if entry["sourceType"] == "local" && snapshot.find(&address).is_ok() {
+            subjects.push(Subject::find(job, snapshot, &address)?);
+        } else {
+            // The lock file is the project's word, and a project does not choose what is fetched.
+            if job.config.sources().iter().all(|source| source.url != address)
+                && !yes
+                && !cx.confirms(&format!("Fetch {name} from {address}?"))
+            {
+                return Err(Kind::Denied.because(format!("the lock file takes `{name}` from {address}, which is none of your sources; --yes fetches and vets it")));
+            }
+            let applicant = Applicant::fetch(&job.home, &job.config, snapshot.root(), &address, Some(name)).await?;
+            if !is_it(&applicant.bundle) {
+                return Err(Kind::Denied.because(format!("`{name}` at {address} is no longer what the lock file names; `vault add` and `install` take the new one")));
+            }
+            subjects.push(Subject::vaulted(&vault, super::supply::vet(&applicant, yes, cx)?)?);
+        }
+    }
+    if subjects.is_empty() {
+        Err(Kind::Usage.because("name a skill to install; skills-lock.json lists none to restore"))
+    } else {
+        Ok(subjects)
+    }
+}
+
+pub fn install(args: &Install, cx: &Invocation) -> Result<Exit> {
+    let snapshot = cx.snapshot::<&str>(&[])?;
+    let agents = if args.agent.is_empty() { install::usual_agents(snapshot.root()) } else { args.agent.clone() };
+    let options = install::Options { link: args.link, global: args.global, with_scripts: args.with_scripts };
+    let rows = cx
+        .job(&JobFlags::offline(), snapshot.root(), Detail::Progress, async |job| {
+            if args.status {
+                return install::status(&job, &snapshot, &args.references, &agents, options).await;
+            }
+            let subjects = match args.references.is_empty() {
+                true => locked(&job, &snapshot, args.consent.yes, cx).await?,
+                false => args
+                    .references
+                    .iter()
+                    .map(|reference| Subject::find(&job, &snapshot, reference))
+                    .collect::<Result<_>>()?,
+            };
+            let mut rows = Vec::new();
+            for subject in subjects {
+                rows.extend(subject.install(&job, snapshot.root(), &agents, options).await?);
+            }
+            Ok(rows)
+        })
+        .outcome?;
+    let listed = rows.iter().map(|placed| {
+        let mut row = json!(placed);
+        row["diff"] = placed.diff.to_string().into();
+        row
+    });
+    cx.out.show(
+        &json!({"skills": listed.collect::<Vec<_>>()}),
+        install::doc(&rows)
+            .text(Tone::Dim, if rows.is_empty() { "There is no markdown skill here or in the vault." } else { "" }),
+    );
+    Ok(Exit::Fine)
+}

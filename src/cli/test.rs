@@ -1,0 +1,383 @@
+//! `test` and `baseline`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::job::{Detail, JobFlags};
+use super::review::Consent;
+use super::{Exit, Invocation};
+use crate::disk;
+use crate::doc::{Doc, Tone, row};
+use crate::eval::estimate::{Estimate, LARGE};
+use crate::eval::suite::{self, Tested};
+use crate::eval::trial::Trial;
+use crate::eval::{Status, affected, baseline, compare, report, store, triggers};
+use crate::failure::{Kind, Result};
+use crate::model::harness::Harness;
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::Skill;
+use crate::stage::Proposal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Skills' names or paths [default: all]
+    #[arg(value_name = "REF")]
+    references: Vec<String>,
+    /// Only the case with this id
+    #[arg(long, value_name = "ID")]
+    case: Option<String>,
+    /// Only the skills that changes since this revision affect
+    #[arg(long, value_name = "GIT_REV")]
+    changed: Option<String>,
+    /// Also fail on a case that is skipped for want of a recording
+    #[arg(long)]
+    strict: bool,
+    /// With a model, call it only where no recording matches
+    #[arg(long)]
+    stale: bool,
+    /// Measure the skill against no skill, or against its older self
+    #[arg(long, value_name = "none|GIT_REV", conflicts_with = "triggers")]
+    compare: Option<String>,
+    /// Measure whether the skill is chosen for the right requests
+    #[arg(long)]
+    triggers: bool,
+    /// The trigger queries [default: the skill's triggers.json]
+    #[arg(long, value_name = "FILE", requires = "triggers")]
+    queries: Option<PathBuf>,
+    /// Have the model draft trigger queries, and run none
+    #[arg(long, requires = "triggers")]
+    draft: bool,
+    /// Runs of each case or query, for --compare and --triggers
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+    /// Run in these real harnesses, with the skill installed in a clean folder
+    #[arg(long, value_delimiter = ',', value_name = "NAME")]
+    harness: Vec<String>,
+    /// Say what it would cost, and run nothing
+    #[arg(long)]
+    estimate: bool,
+    /// Forget an interrupted run instead of resuming it
+    #[arg(long)]
+    fresh: bool,
+    /// List what passed too
+    #[arg(long, short)]
+    verbose: bool,
+    /// Write a JUnit report
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["compare", "triggers"])]
+    junit: Option<PathBuf>,
+    /// Write a self-contained HTML report
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write grading.json, timing.json, benchmark.json and the outputs here
+    #[arg(long, value_name = "DIR", conflicts_with = "triggers")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    flags: JobFlags,
+}
+
+#[derive(clap::Args)]
+pub struct Baseline {
+    /// A skill's name or path
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// Runs of each input
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(2..))]
+    runs: u16,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    flags: JobFlags,
+}
+
+/// What one way of testing has to say.
+struct Outcome {
+    json: Value,
+    doc: Doc,
+    trials: Vec<(String, Trial)>,
+    exit: Exit,
+}
+
+impl Outcome {
+    fn new(json: Value, failed: bool, broke: bool) -> Self {
+        let exit = if failed {
+            Exit::Findings
+        } else if broke {
+            Exit::Degraded
+        } else {
+            Exit::Fine
+        };
+        Self { json, doc: Doc::default(), trials: Vec::new(), exit }
+    }
+}
+
+/// One skill across several harnesses: each one's report, and a table.
+fn across(outcomes: Vec<(&String, Outcome)>) -> Outcome {
+    let has = |exit| outcomes.iter().any(|(_, outcome)| outcome.exit == exit);
+    let json: Value = outcomes.iter().map(|(name, outcome)| (name.as_str(), outcome.json.clone())).collect();
+    let results: Value =
+        outcomes.iter().flat_map(|(_, outcome)| outcome.json["results"].as_array()).flatten().cloned().collect();
+    let mut all =
+        Outcome::new(json!({"harnesses": json, "results": results}), has(Exit::Findings), has(Exit::Degraded));
+    let mut rows = vec![row![Dim: "case"]];
+    rows.extend(outcomes[0].1.trials.iter().map(|(label, _)| row![Plain: label]));
+    for (name, outcome) in outcomes {
+        all.doc.heading(format!("In {name}")).append(outcome.doc);
+        rows[0].extend(row![Dim: name]);
+        for (row, (label, trial)) in rows[1..].iter_mut().zip(outcome.trials) {
+            let was_loaded =
+                trial.calls.iter().any(|call| call.name == "skill-load") || trial.status() == Status::Error;
+            row.extend(row![[trial.status().mark().1]: format!("{}{}", trial.status(), if was_loaded { "" } else { ", not loaded" })]);
+            all.trials.push((format!("{label} · {name}"), trial));
+        }
+    }
+    all.doc.section("Across harnesses", Some(rows).filter(|rows| rows.len() > 1).into_iter().flatten());
+    all
+}
+
+struct Session<'a> {
+    args: &'a Args,
+    cx: &'a Invocation,
+    snapshot: &'a Snapshot,
+    job: Job,
+    harness: Option<Harness>,
+}
+
+pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
+    let snapshot = cx.snapshot(&args.references)?;
+    let mut skills: Vec<_> = super::check::select(&snapshot, &args.references)?.into_iter().cloned().collect();
+    if args.draft {
+        let [skill] = &skills[..] else { return Err(Kind::Usage.because("--draft needs one skill")) };
+        let change = cx
+            .job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
+                triggers::draft(&job, &snapshot, skill).await
+            })
+            .outcome?;
+        let is_new = change.old.is_none();
+        return cx.settle(
+            snapshot.root(),
+            &Proposal { title: format!("queries for {}", skill.name), notes: Vec::new(), changes: vec![change] },
+            args.consent.yes || is_new,
+            json!({}),
+        );
+    }
+    let finished = cx.job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
+        if let Some(revision) = &args.changed {
+            skills = affected::among(&snapshot, &skills, &crate::git::changed_since(snapshot.root(), revision).await?);
+        }
+        let measure = async |harness| {
+            let session = Session { args, cx, snapshot: &snapshot, job: job.clone(), harness };
+            match &args.compare {
+                Some(against) => session.compare(&skills, against).await,
+                None if args.triggers => session.triggers(&skills).await,
+                None => session.tiers(&skills).await,
+            }
+        };
+        let mut outcomes = Vec::new();
+        for name in &args.harness {
+            outcomes.push((name, measure(Some(Harness::named(name, &job.config)?)).await?));
+        }
+        match outcomes.len() {
+            0 => measure(None).await,
+            1 => Ok(outcomes.remove(0).1),
+            _ => Ok(across(outcomes)),
+        }
+    });
+    let Outcome { mut json, doc, trials, exit } = finished.outcome?;
+    if let Some(file) = &args.html {
+        disk::write_atomic(
+            file,
+            report::page(&doc, &trials.iter().map(|(label, trial)| (label.clone(), trial)).collect::<Vec<_>>())
+                .as_bytes(),
+        )?;
+    }
+    json["usage"] = json!(finished.usage);
+    cx.out.show(&json, &doc);
+    if finished.usage.tokens() > 0 && !cx.out.is_json {
+        cx.out.note(finished.usage);
+    }
+    Ok(exit)
+}
+
+impl Session<'_> {
+    /// Gives the outcome if there is to be no run.
+    fn weigh(&self, estimate: Estimate) -> Result<Option<Outcome>> {
+        if self.args.estimate {
+            let mut outcome = Outcome::new(json!({"estimate": estimate}), false, false);
+            outcome.doc.text(Tone::Plain, estimate.to_string());
+            return Ok(Some(outcome));
+        }
+        if (self.job.model.is_some() || self.harness.is_some()) && estimate.conversations >= LARGE {
+            self.cx.out.note(format!("note: this may take {estimate}; --max-tokens and --max-cost set a limit"));
+            if !self.args.consent.yes && self.cx.is_attended() && !self.cx.confirms("Go on?") {
+                return Err(Kind::Cancelled.because("nothing was run"));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn tiers(&self, skills: &[Arc<Skill>]) -> Result<Outcome> {
+        let Self { args, snapshot, job, cx, .. } = self;
+        let chosen = suite::chosen_cases(snapshot, skills, args.case.as_deref())?;
+        if let Some(outcome) = self.weigh(Estimate::of_cases(job, snapshot, &chosen, 1))? {
+            return Ok(outcome);
+        }
+        let options = suite::Options {
+            only_stale: args.stale,
+            records: true,
+            fresh: args.fresh,
+            case: args.case.clone(),
+            project: None,
+            harness: self.harness.clone(),
+        };
+        let tested = suite::test_cases(job, snapshot, chosen, &options).await?;
+        if let Err(failure) = tested.iter().try_for_each(|tested| store::keep(snapshot.root(), tested)) {
+            cx.out.note(format!("note: the outputs are not kept: {failure}"));
+        }
+        let (results, trials): (Vec<_>, Vec<_>) =
+            (tested.iter().flat_map(Tested::results).collect(), tested.iter().flat_map(Tested::trials).collect());
+        args.junit.iter().try_for_each(|file| disk::write_atomic(file, report::junit(&results).as_bytes()))?;
+        for (out, trial) in args.out.iter().flat_map(|out| trials.iter().map(move |trial| (out, trial))) {
+            report::write_trial(&report::case_folder(out, trial).join("with_skill"), trial)?;
+        }
+        let cases = tested.iter().flat_map(|tested| {
+            tested.trials().map(|trial| {
+                let mut case = json!(trial);
+                case["kept_in"] = disk::slashed(&store::folder(&tested.skill, &trial.case)).into();
+                case
+            })
+        });
+        let (has, stale) = (
+            |status| results.iter().any(|result| result.status == status),
+            trials.iter().filter(|trial| trial.is_stale).count(),
+        );
+        let mut outcome = Outcome::new(
+            json!({"results": results, "cases": cases.collect::<Value>()}),
+            has(Status::Fail) || (args.strict && stale > 0),
+            has(Status::Error),
+        );
+        outcome.doc = suite::summary(&results, args.verbose);
+        if stale > 0 {
+            outcome.doc.text(
+                if args.strict { Tone::Bad } else { Tone::Dim },
+                format!(
+                    "{} without a current recording; `test --stale --model MODEL` records just those",
+                    crate::text::count(stale, "case")
+                ),
+            );
+        }
+        outcome.trials =
+            trials.into_iter().map(|trial| (format!("{} · {}", trial.skill, trial.case), trial.clone())).collect();
+        Ok(outcome)
+    }
+
+    async fn compare(&self, skills: &[Arc<Skill>], against: &str) -> Result<Outcome> {
+        let Self { args, snapshot, job, .. } = self;
+        let mut chosen = suite::chosen_cases(snapshot, skills, args.case.as_deref())?;
+        chosen.retain(|(_, cases)| !cases.is_empty());
+        chosen.first().ok_or_else(|| {
+            Kind::NotFound
+                .because("there are no cases to compare on; write evals/evals.json, or run `skilldeck baseline REF`")
+        })?;
+        if let Some(outcome) = self.weigh(Estimate::of_cases(job, snapshot, &chosen, 2 * usize::from(args.runs)))? {
+            return Ok(outcome);
+        }
+        let mut all = Vec::new();
+        for (skill, cases) in chosen {
+            all.push(
+                compare::compare(
+                    job,
+                    snapshot,
+                    &skill,
+                    cases,
+                    &compare::Options {
+                        against,
+                        harness: self.harness.as_ref(),
+                        runs: args.runs.into(),
+                        fresh: args.fresh,
+                    },
+                )
+                .await?,
+            );
+        }
+        let mut outcome = Outcome::new(
+            json!({"comparisons": all}),
+            all.iter().any(|found| found.verdict == "worse"),
+            all.iter().any(|found| found.errors > 0),
+        );
+        for comparison in all {
+            args.out.iter().try_for_each(|out| report::write_comparison(out, &comparison))?;
+            outcome.doc.append(comparison.doc());
+            for (arm, trials) in
+                comparison.cases.into_iter().flat_map(|pair| [("with", pair.with), ("without", pair.without)])
+            {
+                outcome.trials.extend(
+                    trials
+                        .into_iter()
+                        .zip(1..)
+                        .map(|(trial, run)| (format!("{} · {} · {arm} · run {run}", trial.skill, trial.case), trial)),
+                );
+            }
+        }
+        Ok(outcome)
+    }
+
+    async fn triggers(&self, skills: &[Arc<Skill>]) -> Result<Outcome> {
+        let Self { args, snapshot, job, .. } = self;
+        let chosen = skills.iter().filter(|skill| skills.len() == 1 || triggers::file(snapshot, skill).is_some());
+        let chosen = chosen
+            .map(|skill| Ok((skill, triggers::read(snapshot, skill, args.queries.as_deref())?)))
+            .collect::<Result<Vec<_>>>()?;
+        chosen.first().ok_or_else(|| {
+            Kind::NotFound.because("no skill here has trigger queries; `test REF --triggers --draft` drafts some")
+        })?;
+        let estimate = Estimate::of_queries(
+            job,
+            &triggers::catalogue(snapshot),
+            chosen.iter().map(|(_, queries)| queries.len()).sum::<usize>() * usize::from(args.runs),
+        );
+        if let Some(outcome) = self.weigh(estimate)? {
+            return Ok(outcome);
+        }
+        let mut all = Vec::new();
+        for (skill, queries) in chosen {
+            all.push(match &self.harness {
+                Some(harness) => {
+                    crate::eval::in_harness::triggers(job, harness, snapshot, skill, &queries, args.runs.into()).await?
+                }
+                None => triggers::measure(job, snapshot, skill, &queries, args.runs.into(), args.fresh).await?,
+            });
+        }
+        let is_wrong = all.iter().flat_map(|report| &report.queries).any(|found| found.is_right() == Some(false));
+        let mut outcome =
+            Outcome::new(json!({"triggers": all}), is_wrong, all.iter().any(|report| report.errors().next().is_some()));
+        all.iter().for_each(|report| _ = outcome.doc.append(report.doc()));
+        Ok(outcome)
+    }
+}
+
+pub fn baseline(args: &Baseline, cx: &Invocation) -> Result<Exit> {
+    let snapshot = cx.snapshot(&[&args.reference])?;
+    let skill = snapshot.find(&args.reference)?;
+    let mut taken = cx
+        .job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
+            baseline::take(&job, &snapshot, skill, args.runs.into()).await
+        })
+        .outcome?;
+    let (is_new, json) = (
+        taken.changes[0].old.is_none(),
+        json!({"path": disk::slashed(&taken.changes[0].path), "evals": taken.written}),
+    );
+    taken.changes.retain(|change| change.old != change.new);
+    let notes = vec![format!("{} that held in {} runs each", crate::text::count(taken.cases.len(), "case"), args.runs)];
+    cx.settle(
+        snapshot.root(),
+        &Proposal { title: format!("baseline of {}", skill.name), notes, changes: taken.changes },
+        args.consent.yes || is_new,
+        json,
+    )
+}

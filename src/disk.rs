@@ -1,0 +1,215 @@
+//! Reading and writing files without hanging, tearing or straying.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use crate::failure::{Failure, Kind, Result};
+
+const SKIPPED: [&str; 7] = [".git", "node_modules", "target", "dist", ".cache", ".venv", ".skilldeck"];
+
+/// Reads a regular file of at most `limit` bytes. A pipe or a device would never end.
+pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > limit {
+        let message = format!("it has {} bytes, and the limit is {} MiB", metadata.len(), limit >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Replaces the file in one step, through a link if it is one, keeping its permissions.
+pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = target.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let mut file = builder.prefix(TEMP_PREFIX).tempfile_in(folder)?;
+        if let Ok(old) = fs::metadata(&target) {
+            if old.permissions().readonly() {
+                return Err(io::Error::other("the file is read-only"));
+            }
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_data()?;
+        file.persist(&target).map(drop).map_err(|e| e.error)
+    };
+    write().map_err(|error| Failure::io("write", path, &error))
+}
+
+/// Names the temporary half of an atomic write, so that the project never lists it.
+pub const TEMP_PREFIX: &str = ".skilldeck-tmp";
+
+pub fn is_skipped_folder(name: &OsStr) -> bool {
+    SKIPPED.iter().any(|skipped| name == *skipped)
+}
+
+/// The regular files at or under a path, sorted, without following links or entering skipped folders.
+pub fn plain_files(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = walkdir::WalkDir::new(start).sort_by_file_name().into_iter().filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_type().is_dir() || !is_skipped_folder(entry.file_name())
+    });
+    entries.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+}
+
+/// Copies a file with its permissions, making the folders. The copy can always be written.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let copy = || {
+        fs::create_dir_all(parent(to))?;
+        fs::copy(from, to)?;
+        set_writable(to, true)
+    };
+    copy().map_err(|error| Failure::io("copy", from, &error))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    #[cfg(unix)]
+    return fs::metadata(path)
+        .is_ok_and(|metadata| std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0);
+    #[cfg(not(unix))]
+    return path.extension().is_some_and(|end| end == "exe");
+}
+
+/// Makes the folder, and keeps other processes out of it until the file is dropped.
+pub fn lock(folder: &Path) -> Result<fs::File> {
+    let file = fs::create_dir_all(folder)
+        .and_then(|()| fs::File::create(folder.join(".lock")))
+        .map_err(|error| Failure::io("write in", folder, &error))?;
+    match file.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => Err(Kind::Denied
+            .because(format!("another skilldeck is working in {}; try again when it is done", folder.display()))),
+        // A file system with no locks should not stop the work.
+        _ => Ok(file),
+    }
+}
+
+pub fn set_writable(path: &Path, writable: bool) -> io::Result<()> {
+    let mut permissions = fs::metadata(path)?.permissions();
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        permissions.set_mode(if writable { permissions.mode() | 0o200 } else { permissions.mode() & !0o222 });
+    }
+    #[cfg(not(unix))]
+    permissions.set_readonly(!writable);
+    fs::set_permissions(path, permissions)
+}
+
+/// Refuses a path that leads out of `root` (a real path) or into its `.git`, links resolved.
+pub fn refuse_outside(root: &Path, path: &Path) -> Result<()> {
+    let real = resolve(path).unwrap_or_else(|_| normalize(path));
+    match real.strip_prefix(root).is_ok_and(|inside| !inside.iter().any(|part| part.eq_ignore_ascii_case(".git"))) {
+        true => Ok(()),
+        false => {
+            Err(Kind::Denied.because(format!("{} leads outside {}, or into .git", path.display(), root.display())))
+        }
+    }
+}
+
+/// A temporary folder, known by its real path and removed when dropped.
+pub struct Scratch {
+    real: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let made = tempfile::Builder::new()
+            .prefix("skilldeck-")
+            .tempdir()
+            .and_then(|folder| Ok(Self { real: folder.path().canonicalize()?, _folder: folder }));
+        made.map_err(|error| Failure::io("create a folder in", &std::env::temp_dir(), &error))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.real
+    }
+}
+
+/// Removes `.` and `x/..` by looking at the text alone.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut out = PathBuf::new();
+    for part in path.components() {
+        match (part, out.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = out.pop(),
+            _ => out.push(part),
+        }
+    }
+    out
+}
+
+/// Where a path really leads, links resolved, even if its last parts do not exist yet.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    match fs::canonicalize(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+                return Err(error);
+            };
+            let parent = resolve(parent)?;
+            // A dangling link still decides where a write would land.
+            match fs::read_link(parent.join(name)) {
+                Ok(target) => resolve(&parent.join(target)),
+                Err(_) => Ok(parent.join(name)),
+            }
+        }
+        other => other,
+    }
+}
+
+/// A path as users and JSON see it: forward slashes on every platform.
+pub fn slashed(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
+}
+
+pub fn serialize_slashed<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&slashed(path))
+}
+
+pub fn file_name(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+pub fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_write_keeps_the_link_and_the_mode() {
+        let dir = tempfile::tempdir().unwrap();
+        let (real, link) = (dir.path().join("real"), dir.path().join("link"));
+        fs::write(&real, "old").unwrap();
+        fs::set_permissions(&real, fs::Permissions::from_mode(0o750)).unwrap();
+        symlink(&real, &link).unwrap();
+        write_atomic(&link, b"new").unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(&real).unwrap(), b"new");
+        assert_eq!(fs::metadata(&real).unwrap().permissions().mode() & 0o777, 0o750);
+    }
+
+    #[test]
+    fn a_dangling_link_resolves_to_where_it_points() {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        fs::create_dir(root.join("in")).unwrap();
+        symlink("../out/new", root.join("in/door")).unwrap();
+        assert_eq!(resolve(&root.join("in/door")).unwrap(), root.join("out/new"));
+    }
+}

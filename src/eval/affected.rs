@@ -1,0 +1,64 @@
+//! Which skills' tests a change to some files can alter.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::cascade::Cascade;
+use crate::profile::tools;
+use crate::project::Snapshot;
+use crate::skill::{Form, Scope, Skill};
+use crate::{cases, disk};
+
+/// The skill, its chain and middleware, what it may call, and so on down.
+fn reach(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Cascade> {
+    let (mut found, mut open, mut seen) = (Vec::new(), vec![skill.clone()], BTreeSet::new());
+    while let Some(next) = open.pop() {
+        if next.scope != Scope::Library && seen.insert(next.path.clone()) {
+            let cascade = found.push_mut(Cascade::resolve(snapshot, &next));
+            open.extend(cascade.chain.iter().chain(cascade.middleware.iter().map(|step| &step.skill)).cloned());
+            open.extend(tools::grants(snapshot, cascade).into_iter().filter_map(|grant| grant.callee));
+        }
+    }
+    found
+}
+
+/// `changed` is relative to the project, and may hold files that are gone.
+pub fn among<'a>(
+    snapshot: &Snapshot,
+    skills: impl IntoIterator<Item = &'a Arc<Skill>>,
+    changed: &[PathBuf],
+) -> Vec<Arc<Skill>> {
+    // Nothing says any more what a deleted skill was to the others, and a context skill reaches any.
+    let reaches_all = changed.iter().any(|path| {
+        Form::of(path).is_some()
+            && snapshot.at(path).map_or(!snapshot.has(path), |skill| skill.role == Some(crate::skill::Role::Context))
+    });
+    let owners: BTreeSet<_> = changed.iter().flat_map(|path| snapshot.owners(path)).map(|skill| &skill.path).collect();
+    let real: BTreeSet<_> = changed.iter().map(|path| disk::normalize(&snapshot.root().join(path))).collect();
+    let is_touched = |skill: &Skill| {
+        let inlined = crate::skill::directives::find(skill.body()).filter_map(|(_, directive)| match directive {
+            crate::skill::directives::Directive::Inline(file) => {
+                Some(disk::normalize(&snapshot.root().join(skill.folder()).join(file)))
+            }
+            _ => None,
+        });
+        owners.contains(&skill.path) || inlined.chain(skill.imports.iter().cloned()).any(|file| real.contains(&file))
+    };
+    let lies_under = |folder: &Path| changed.iter().any(|path| path.starts_with(disk::normalize(folder)));
+    let has_changed_case = |skill: &Skill| {
+        cases::of(snapshot, skill).iter().any(|case| {
+            case.plugin.as_ref().is_some_and(|plugin| lies_under(&plugin.root))
+                || case
+                    .files
+                    .iter()
+                    .any(|file| [skill.folder(), Path::new("")].iter().any(|base| lies_under(&base.join(file))))
+        })
+    };
+    let is_affected = |skill: &&Arc<Skill>| {
+        reaches_all
+            || reach(snapshot, skill).iter().any(|cascade| is_touched(cascade.skill()))
+            || has_changed_case(skill)
+    };
+    skills.into_iter().filter(is_affected).cloned().collect()
+}

@@ -1,0 +1,76 @@
+//! What a run may cost, before it starts.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::record;
+use crate::cases::Case;
+use crate::event::Usage;
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::{Kind, Skill};
+use crate::text::tokens;
+
+/// From this many conversations on, the estimate is shown first.
+pub const LARGE: usize = 30;
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Estimate {
+    pub conversations: usize,
+    pub usage: Usage,
+}
+
+impl Estimate {
+    fn add(&mut self, job: &Job, times: usize, input_tokens: u64, output_tokens: u64) {
+        let mut usage = Usage {
+            input_tokens: input_tokens * times as u64,
+            output_tokens: output_tokens * times as u64,
+            ..Usage::default()
+        };
+        usage.cost = job
+            .model("")
+            .ok()
+            .and_then(|model| crate::model::catalog::price(model.name(), &job.config))
+            .map(|price| price.of(usage));
+        self.conversations += times;
+        self.usage += usage;
+    }
+
+    /// Two turns for each run, with the catalogue in both.
+    pub fn of_queries(job: &Job, catalogue: &[(String, String)], runs: usize) -> Self {
+        let (mut estimate, listing) =
+            (Self::default(), catalogue.iter().map(|(name, about)| tokens(name) + tokens(about)).sum::<usize>());
+        estimate.add(job, runs, 2 * (listing as u64 + 600), 300);
+        estimate
+    }
+
+    /// From each case's last recording. With none, a run is taken as three turns, and a grading as one.
+    pub fn of_cases(job: &Job, snapshot: &Snapshot, chosen: &[(Arc<Skill>, Vec<Case>)], times: usize) -> Self {
+        let mut estimate = Self::default();
+        for (skill, case) in chosen.iter().flat_map(|(skill, cases)| cases.iter().map(move |case| (skill, case))) {
+            let takes = record::load(&snapshot.root().join(record::path(skill, case))).unwrap_or_default();
+            for take in &takes {
+                let sum = |of: fn(&Usage) -> u64| take.turns.iter().map(|turn| of(&turn.usage)).sum();
+                estimate.add(job, times, sum(|usage| usage.input_tokens), sum(|usage| usage.output_tokens));
+            }
+            if takes.is_empty() {
+                let asked = tokens(&skill.text) + tokens(case.prompt.as_deref().unwrap_or_default()) + 900;
+                estimate.add(job, times * usize::from(skill.kind() == Kind::Markdown), 3 * asked as u64, 900);
+                estimate.add(
+                    job,
+                    times * [&case.assertions, &case.rubric].iter().filter(|texts| !texts.is_empty()).count(),
+                    1400,
+                    250,
+                );
+            }
+        }
+        estimate
+    }
+}
+
+impl std::fmt::Display for Estimate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} with the model, roughly {}", crate::text::count(self.conversations, "conversation"), self.usage)
+    }
+}

@@ -1,0 +1,177 @@
+//! A case, or a trigger query, in a real coding harness.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::perform::{Performance, Subject, ToolUse, canonical, request};
+use super::triggers::{Query, Report};
+use crate::cases::Case;
+use crate::check::agents::Agent;
+use crate::disk::Scratch;
+use crate::event::Usage;
+use crate::failure::{Kind, Result};
+use crate::model::harness::process::Process;
+use crate::model::harness::{Ability, Harness, Make, Order, Said};
+use crate::pool::{self, Task};
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::Skill;
+use crate::supply::{export::export, install::FOLDERS};
+
+/// A trigger query is settled after this many calls.
+const MOST_CALLS: usize = 6;
+
+/// Gives the names under which they were installed, and the harness's folder.
+async fn install(
+    job: &Job,
+    harness: &Harness,
+    snapshot: &Snapshot,
+    skills: &[Arc<Skill>],
+    folder: &Path,
+) -> Result<(Vec<String>, &'static str)> {
+    let agent = match harness.make {
+        Make::Claude => Agent::ClaudeCode,
+        Make::Opencode => Agent::Opencode,
+        Make::Gemini => Agent::Gemini,
+        Make::Antigravity => Agent::Antigravity,
+        Make::Codex | Make::Other => Agent::Codex,
+    };
+    let (own, mut names) =
+        (FOLDERS.iter().find(|(known, ..)| *known == agent).map_or(".agents", |found| found.1), Vec::new());
+    for skill in skills {
+        let exported = export(job, snapshot, skill, agent)
+            .await
+            .map_err(|failure| Kind::Provider.because(format!("{} cannot take it: {failure}", harness.name)))?;
+        let mut bundle = exported.bundle;
+        bundle.files.retain(|name, _| !name.starts_with("evals/"));
+        bundle.write(&folder.join(own).join("skills").join(names.push_mut(exported.name)), true)?;
+    }
+    Ok((names, own))
+}
+
+/// The skill that a call loads: by the harness's tool for that, or by reading its file.
+fn loads<'a>(tool: &str, args: &Value, names: &'a [String]) -> Option<&'a String> {
+    let named = [&args["skill"], &args["name"], &args["command"]]
+        .into_iter()
+        .find_map(Value::as_str)
+        .filter(|_| matches!(tool, "Skill" | "skill" | "activate_skill"));
+    names.iter().find(|name| {
+        named.and_then(|named| named.rsplit(':').next()) == Some(name)
+            || args.to_string().contains(&format!("/{name}/SKILL.md"))
+    })
+}
+
+fn start(job: &Job, harness: &Harness, prompt: String, abilities: &[Ability], folder: &Path) -> Result<Process> {
+    job.purse.allow()?;
+    let order = Order {
+        prompt,
+        abilities: abilities.into(),
+        approves_shell: job.allows("shell"),
+        is_isolated: true,
+        ..Order::default()
+    };
+    Process::start(harness, &order, folder, Duration::from_secs(job.config.limits.model_timeout_seconds))
+}
+
+pub async fn perform(
+    job: &Job,
+    harness: &Harness,
+    subject: &Subject,
+    case: &Case,
+    folder: &Path,
+) -> (Performance, Usage) {
+    let (mut calls, mut usage) = (Vec::new(), Usage::default());
+    let run = async {
+        if !case.mocks.is_empty() {
+            return Err(Kind::Provider.because("a harness's tools cannot be mocked"));
+        }
+        let (mut names, own) = install(job, harness, &subject.snapshot, &subject.skills(case), folder).await?;
+        names.push(subject.skill.name.clone());
+        let process =
+            start(job, harness, request(subject, case), &[Ability::Read, Ability::Write, Ability::Shell], folder)?;
+        let answer = process
+            .follow(&job.events, |said| {
+                match said {
+                    Said::Used(used) => usage += *used,
+                    Said::Call { name, args, .. } => calls.push(match loads(name, args, &names) {
+                        Some(skill) => {
+                            ToolUse { name: "skill-load".into(), args: json!({"skill": skill}), was_refused: false }
+                        }
+                        None => {
+                            let name = match name.as_str() {
+                                "run_shell_command" => "shell",
+                                "read_file" => "file-read",
+                                "write_file" => "file-write",
+                                "replace" => "file-edit",
+                                name => canonical(name),
+                            };
+                            ToolUse { name: name.to_owned(), args: args.clone(), was_refused: false }
+                        }
+                    }),
+                    _ => {}
+                }
+                job.purse.hear(said)
+            })
+            .await?;
+        let _ = std::fs::remove_dir_all(folder.join(own).join("skills"));
+        job.purse.allow().map_err(|failure| Kind::Provider.because(failure.message))?;
+        if !subject.is_present && calls.iter().any(|call| call.name == "skill-load") {
+            return Err(Kind::Provider.because(format!(
+                "{} loaded `{}` in the arm without it, so it is installed somewhere that could not be hidden",
+                harness.name, subject.skill.name
+            )));
+        }
+        Ok(crate::text::json_in(&answer)
+            .filter(|_| subject.skill.own("returns").or(subject.skill.own("outputs")).is_some())
+            .unwrap_or_else(|| answer.into()))
+    };
+    // Whatever stops a harness is no verdict on the skill.
+    let outcome = run.await.map_err(|failure| Kind::Provider.because(failure.message));
+    (Performance { outcome, calls }, usage)
+}
+
+pub async fn triggers(
+    job: &Job,
+    harness: &Harness,
+    snapshot: &Snapshot,
+    skill: &Skill,
+    queries: &[Query],
+    runs: usize,
+) -> Result<Report> {
+    let offered: &Vec<_> = &crate::check::catalogue::listed(snapshot)
+        .into_iter()
+        .filter(|skill| skill.kind() == crate::skill::Kind::Markdown)
+        .cloned()
+        .collect();
+    // Codex reads a skill through its shell, which is then read-only.
+    let abilities: &[_] = if harness.make == Make::Codex { &[Ability::Read, Ability::Shell] } else { &[Ability::Read] };
+    let mut tasks = Vec::new();
+    for query in queries.iter().flat_map(|query| std::iter::repeat_n(&query.query, runs)) {
+        tasks.push(Task::new(crate::text::excerpt(query, 60), move |job| async move {
+            let (folder, mut loaded, mut calls) = (Scratch::new()?, Vec::new(), 0);
+            let run = async {
+                let names = install(&job, harness, snapshot, offered, folder.path()).await?.0;
+                start(&job, harness, query.clone(), abilities, folder.path())?
+                    .follow(&job.events, |said| {
+                        if let Said::Call { name, args, .. } = said {
+                            calls += 1;
+                            loaded.extend(loads(name, args, &names).cloned());
+                        }
+                        if loaded.contains(&skill.name) || calls >= MOST_CALLS {
+                            ControlFlow::Break(())
+                        } else {
+                            job.purse.hear(said)
+                        }
+                    })
+                    .await
+                    .and_then(|_| job.purse.allow())
+            };
+            Ok(run.await.map(|()| loaded))
+        }));
+    }
+    Ok(Report::of(&skill.name, queries, &pool::all(job, job.width, tasks).await?))
+}

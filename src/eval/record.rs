@@ -1,0 +1,86 @@
+//! Where a case's turns come from and where they go: the recording beside it, and the journal that lets
+//! an interrupted run go on.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::scratch::content_hash;
+use crate::cases::{self, Case};
+use crate::config;
+use crate::disk;
+use crate::failure::Result;
+use crate::model::tape::{Played, Recording, Take};
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::Skill;
+use crate::text::{short_hash, slug};
+
+/// A file name that no other text gets.
+pub fn file_stem(text: &str) -> String {
+    match slug(text) {
+        same if same == text && !same.is_empty() => same,
+        other => format!("{other}-{}", &short_hash(text.as_bytes())[..6]),
+    }
+}
+
+pub fn path(skill: &Skill, case: &Case) -> PathBuf {
+    cases::file(skill, "recordings").join(file_stem(&case.id) + ".json")
+}
+
+pub fn load(file: &Path) -> Result<Vec<Take>> {
+    Ok(config::read_json::<Recording>(file)?.unwrap_or_default().conversations)
+}
+
+/// The recording as it is committed: whole conversations, without what only the provider can use.
+pub fn bytes(played: &Played) -> Result<Vec<u8>> {
+    let mut conversations: Vec<_> = played.takes.iter().filter(|take| !take.turns.is_empty()).cloned().collect();
+    conversations.iter_mut().flat_map(|take| &mut take.turns).for_each(|turn| turn.native.clear());
+    config::versioned_json(&Recording { conversations })
+}
+
+/// The skills' own files. Tests, compiled forms and litter are not part of what a model is given.
+pub fn identity(snapshot: &Snapshot, skills: &[Arc<Skill>]) -> String {
+    let mut all = String::new();
+    for skill in skills {
+        all += &short_hash(skill.text.as_bytes());
+        for file in snapshot.files_of(skill) {
+            let name = disk::slashed(file.strip_prefix(skill.folder()).unwrap_or(&file));
+            let is_litter = name.split('/').any(|part| {
+                part.starts_with('.') || part.ends_with('~') || part == "__pycache__" || part == "Thumbs.db"
+            });
+            if !is_litter && !cases::is_test_file(skill, &file) && *file != skill.form.module_path(&skill.path) {
+                all += &(name
+                    + &content_hash(disk::read_limited(&snapshot.root().join(&file), 64 << 20).unwrap_or_default()));
+            }
+        }
+    }
+    all
+}
+
+/// The finished calls of a run that has not ended well yet. The same command finds them again.
+#[derive(Clone)]
+pub struct Journal(PathBuf);
+
+impl Journal {
+    /// `None` with no model, when there is nothing to lose, or where the project cannot be written.
+    pub fn open(job: &Job, root: &Path, purpose: &str) -> Option<Self> {
+        let key = short_hash(format!("{} {purpose}", job.model("").ok()?.name()).as_bytes());
+        Some(Self(config::own_folder(root, "journal").ok()?.join(key)))
+    }
+
+    pub fn at(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    pub fn file(&self, trial: &str) -> PathBuf {
+        self.0.join(file_stem(trial) + ".json")
+    }
+
+    pub fn is_resuming(&self) -> bool {
+        self.0.exists()
+    }
+
+    pub fn discard(&self) {
+        let _ = std::fs::remove_dir_all(&self.0);
+    }
+}

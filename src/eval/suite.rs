@@ -1,0 +1,190 @@
+//! Every case of some skills, on the pool.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::record::{self, Journal};
+use super::trial::{self, Plan, Subject, Trial};
+use super::{Status, TestResult, Tier, own_tiers};
+use crate::cascade::Cascade;
+use crate::cases::{self, Case};
+use crate::doc::{Doc, Tone, row};
+use crate::event::Voice;
+use crate::failure::{Kind, Result};
+use crate::pool::{self, Task};
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::Skill;
+use crate::{check, disk};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Even with a model, replay what matches, and call it only for the rest.
+    pub only_stale: bool,
+    /// Write recordings, and a journal to resume from.
+    pub records: bool,
+    /// Forget an interrupted run.
+    pub fresh: bool,
+    pub case: Option<String>,
+    pub harness: Option<crate::model::harness::Harness>,
+    /// The real project, when the snapshot is of a copy.
+    pub project: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Tested {
+    pub skill: Arc<Skill>,
+    pub own: Vec<TestResult>,
+    pub cases: Vec<(Case, Trial)>,
+}
+
+impl Tested {
+    pub fn results(&self) -> Vec<TestResult> {
+        self.own.iter().cloned().chain(self.cases.iter().flat_map(|(case, trial)| trial.results(case))).collect()
+    }
+
+    pub fn trials(&self) -> impl Iterator<Item = &Trial> {
+        self.cases.iter().map(|(_, trial)| trial)
+    }
+}
+
+pub fn chosen_cases(
+    snapshot: &Snapshot,
+    skills: &[Arc<Skill>],
+    only: Option<&str>,
+) -> Result<Vec<(Arc<Skill>, Vec<Case>)>> {
+    let of = |skill: &Arc<Skill>| {
+        cases::of(snapshot, skill).into_iter().filter(|case| only.is_none_or(|id| case.id == id)).collect()
+    };
+    let all: Vec<(_, Vec<_>)> = skills.iter().map(|skill| (skill.clone(), of(skill))).collect();
+    match only.filter(|_| all.iter().all(|(_, cases)| cases.is_empty())) {
+        Some(id) => Err(Kind::NotFound.because(format!("no case has the id `{id}`"))),
+        None => Ok(all),
+    }
+}
+
+/// Opens the journal for a run, and says so if it goes on from an earlier one.
+pub fn journal(job: &Job, root: &Path, purpose: &str, fresh: bool) -> Option<Journal> {
+    let journal = Journal::open(job, root, purpose)?;
+    if fresh {
+        journal.discard();
+    } else if journal.is_resuming() {
+        job.events.say(
+            Voice::Notice,
+            "resuming an interrupted run; its finished calls are not made again (--fresh starts over)",
+        );
+    }
+    Some(journal)
+}
+
+/// A journal outlives a run only if a call was refused or failed, so that running again finishes the rest.
+pub fn close<'a>(journal: Option<Journal>, mut trials: impl Iterator<Item = &'a Trial>) {
+    journal.filter(|_| trials.all(|trial| trial.played.broke.is_none())).inspect(|journal| journal.discard());
+}
+
+pub async fn test(job: &Job, snapshot: &Snapshot, skills: &[Arc<Skill>], options: &Options) -> Result<Vec<Tested>> {
+    test_cases(job, snapshot, chosen_cases(snapshot, skills, options.case.as_deref())?, options).await
+}
+
+pub async fn test_cases(
+    job: &Job,
+    snapshot: &Snapshot,
+    chosen: Vec<(Arc<Skill>, Vec<Case>)>,
+    options: &Options,
+) -> Result<Vec<Tested>> {
+    let root = snapshot.root();
+    let purpose =
+        format!("test {:?} {:?}", chosen.iter().map(|(skill, _)| &skill.path).collect::<Vec<_>>(), options.case);
+    let journal = options.records.then(|| journal(job, root, &purpose, options.fresh)).flatten();
+    let own =
+        |skill: &Arc<Skill>| own_tiers(skill, check::structure::faults(&Cascade::resolve(snapshot, skill)).first());
+    let mut tested: Vec<_> =
+        chosen.iter().map(|(skill, _)| Tested { skill: skill.clone(), own: own(skill), cases: Vec::new() }).collect();
+    let mut tasks = Vec::new();
+    for ((skill, cases), Tested { own, .. }) in chosen.iter().zip(&tested) {
+        let is_sound = own.iter().all(|result| result.status == Status::Pass);
+        for case in cases {
+            let (subject, recording) = (Subject::new(snapshot, skill), root.join(record::path(skill, case)));
+            let plan = Plan {
+                project: options.project.clone().unwrap_or_else(|| root.to_owned()),
+                harness: options.harness.clone(),
+                recording: (options.harness.is_none() && (job.model.is_none() || options.only_stale))
+                    .then(|| recording.clone()),
+                journal: journal
+                    .as_ref()
+                    .map(|journal| journal.file(&format!("{} {}", disk::slashed(&skill.path), case.id))),
+                ..Plan::default()
+            };
+            tasks.push(Task::new(format!("{} · {}", skill.name, case.id), move |job| async move {
+                if !is_sound {
+                    return Ok(Trial::unstarted(
+                        &subject,
+                        case,
+                        Tier::Structural,
+                        Status::Skip,
+                        "the skill itself does not pass",
+                    ));
+                }
+                let trial = trial::run(&job, &subject, case, &plan).await?;
+                if options.records
+                    && options.harness.is_none()
+                    && job.model.is_some()
+                    && trial.played.broke.is_none()
+                    && !trial.played.takes.is_empty()
+                {
+                    let home = root.join(skill.folder()).canonicalize().unwrap_or_default();
+                    let saved = disk::refuse_outside(&home, &recording)
+                        .and_then(|()| disk::write_atomic(&recording, &record::bytes(&trial.played)?));
+                    saved.unwrap_or_else(|failure| job.events.say(Voice::Notice, &format!("not recorded: {failure}")));
+                }
+                Ok(trial)
+            }));
+        }
+    }
+    let mut trials = pool::all(job, job.width, tasks).await?.into_iter();
+    for (tested, (_, cases)) in tested.iter_mut().zip(chosen) {
+        tested.cases = cases.into_iter().zip(&mut trials).collect();
+    }
+    close(journal, tested.iter().flat_map(Tested::trials));
+    Ok(tested)
+}
+
+/// What needs attention, and the totals. A case that was skipped is named once.
+pub fn summary(results: &[TestResult], in_full: bool) -> Doc {
+    let mut shown: Vec<_> = results.iter().collect();
+    shown.dedup_by(|later, first| {
+        later.status == Status::Skip
+            && first.status != Status::Pass
+            && (&later.skill, &later.case) == (&first.skill, &first.case)
+            && !in_full
+    });
+    let rows = shown.into_iter().filter(|result| in_full || result.status != Status::Pass).map(|result| {
+        let name =
+            [Some(result.skill.as_str()), result.case.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        let place = if result.status == Status::Fail {
+            format!("{}:{}: ", disk::slashed(&result.path), result.at.line)
+        } else {
+            String::new()
+        };
+        row![[result.status.mark().1]: result.status, Strong: name, Dim: result.tier, Plain: place + &result.message]
+    });
+    let with = |status| results.iter().filter(|result| result.status == status).count();
+    let tone = if with(Status::Fail) > 0 {
+        Tone::Bad
+    } else if with(Status::Error) > 0 {
+        Tone::Warning
+    } else {
+        Tone::Good
+    };
+    let errors = if with(Status::Error) > 0 {
+        format!(", {}", crate::text::count(with(Status::Error), "error"))
+    } else {
+        String::new()
+    };
+    let mut doc = Doc::default();
+    doc.table(rows).text(
+        tone,
+        format!("{} passed, {} failed, {} skipped{errors}", with(Status::Pass), with(Status::Fail), with(Status::Skip)),
+    );
+    doc
+}

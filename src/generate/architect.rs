@@ -1,0 +1,143 @@
+//! From a description to a plan, and from an approved plan to files.
+
+use serde_json::{Value, json};
+
+use super::blueprint::{self, Item};
+use super::verify::{Standard, attempts};
+use super::workshop::{Workshop, briefing, passages};
+use crate::cases;
+use crate::disk::slashed;
+use crate::failure::{Kind, Result};
+use crate::project::{Snapshot, library};
+use crate::runtime::Job;
+use crate::skill::Role;
+use crate::stage::Proposal;
+use crate::text::abridged;
+
+/// `revision` is the plan so far and the user's comment on it.
+pub async fn plan(
+    job: &Job,
+    snapshot: &Snapshot,
+    description: &str,
+    revision: Option<(&Value, &str)>,
+) -> Result<Value> {
+    let mut shop = Workshop::open(job, snapshot, "architect-agent").await?;
+    let all = || snapshot.skills().chain(library::all().map(|skill| -> &_ { skill }));
+    let middleware: Value = all()
+        .filter(|skill| skill.role == Some(Role::Middleware))
+        .map(|skill| json!({"name": skill.name, "description": skill.description, "params": skill.schema("params")}))
+        .collect();
+    let skills: Value = snapshot.skills().map(|skill| json!({"name": skill.name, "path": slashed(&skill.path), "role": skill.role, "description": skill.description})).collect();
+    let earlier = revision.map(|(plan, comment)| format!("\n\n## The plan so far, with the user's own edits\n{plan}\n\n## The user's comment\n{comment}\nChange what the comment asks for, and keep the rest."));
+    let message = format!(
+        "Plan this, and write no file yet: {description}{}\n\n## Middleware at hand\n{}\n\n## Passages of the docs\n{}\n## The project's skills\n{}\n\n## Its other files\n{}",
+        earlier.unwrap_or_default(),
+        abridged(&middleware),
+        passages(snapshot, description.to_owned()).await,
+        abridged(&skills),
+        abridged(&snapshot.project_files().map(|path| slashed(path)).collect()),
+    );
+    let schema = blueprint::schema();
+    let mut plan = shop.say(message, Some(&schema)).await?;
+    // A plan that still has faults goes to the user, who can see and mend them.
+    for attempt in 1..super::workshop::ATTEMPTS {
+        match blueprint::preview(snapshot, &plan).errors {
+            errors if errors.is_empty() => break,
+            errors => plan = shop.send_back(attempt, &errors, Some(&schema)).await?,
+        }
+    }
+    Ok(
+        json!({"version": crate::config::FORMAT_VERSION, "request": description, "summary": plan["summary"], "files": plan["files"]}),
+    )
+}
+
+/// How the file falls short of the plan.
+fn departures(shop: &Workshop, item: &Item) -> Vec<String> {
+    let (path, snapshot) = (slashed(&item.path), shop.snapshot());
+    let (Some(planned), Some(written)) = (item.outline(shop.stage.root()), snapshot.at(&item.path)) else {
+        return Vec::new();
+    };
+    if written.text == planned.text && planned.role != Some(Role::Main) {
+        return vec![format!("{path} is still only the outline; write it with file-write")];
+    }
+    let differing = planned
+        .metadata
+        .iter()
+        .filter(|field| written.broken.is_none() && written.own(&field.key) != Some(&field.value));
+    let mut faults: Vec<_> = differing
+        .map(|field| format!("{path}: `{}` must be {}, as the user approved", field.key, field.value))
+        .collect();
+    faults.extend((written.name != planned.name).then(|| format!("{path}: the name must be `{}`", planned.name)));
+    faults.extend(
+        (written.allowed_tools != planned.allowed_tools)
+            .then(|| format!("{path}: allowed-tools must be {:?}", planned.allowed_tools)),
+    );
+    faults
+}
+
+/// Outlines stand in for the skills that are not written yet, so that each resolves as it will in the end.
+fn lay_outlines(shop: &Workshop, items: &[Item]) -> Result<()> {
+    for (item, skill) in items.iter().filter_map(|item| Some((item, item.outline(shop.stage.root())?))) {
+        if !shop.project.has(&item.path) {
+            shop.stage.put(&item.path, Some(skill.text.as_bytes()))?;
+        }
+        let path = cases::file(&skill, "evals.json");
+        for case in &item.tests {
+            let old = shop.stage.read(&path).map(|bytes| crate::encoding::Decoded::new(bytes).text);
+            let text = cases::evals::with_case(old.as_deref(), &skill.name, case)
+                .map_err(|why| Kind::Config.because(format!("{}, {why}", slashed(&path))))?;
+            shop.stage.put(&path, Some(text.as_bytes()))?;
+        }
+    }
+    Ok(())
+}
+
+pub async fn build(job: &Job, snapshot: &Snapshot, plan: &Value) -> Result<Proposal> {
+    if let Some(error) = blueprint::preview(snapshot, plan).errors.first() {
+        return Err(Kind::InvalidSkill.because(format!("the plan cannot be built: {error}")));
+    }
+    let (mut items, mut shop, mut notes) =
+        (blueprint::items(plan)?, Workshop::open(job, snapshot, "architect-agent").await?, Vec::new());
+    lay_outlines(&shop, &items)?;
+    // What others import or run under comes first, so that their tests can pass.
+    items.sort_by_cached_key(|item| item.outline(snapshot.root()).map(|skill| skill.role.is_none()));
+    for (done, item) in items.iter().enumerate() {
+        job.events.progress(done, items.len());
+        let (copy, path) = (shop.snapshot(), slashed(&item.path));
+        let mut span = job.events.begin(crate::event::SpanKind::Task, &path, &Value::Null);
+        shop.job.events = span.events.clone();
+        shop.start_over();
+        let message = format!(
+            "The user approved this plan:\n{plan}\n\nNow write one file of it, with file-write: {path}\nIts purpose: {}",
+            item.purpose
+        );
+        match copy.at(&item.path) {
+            Some(skill) => {
+                let (standard, message) = (
+                    Standard { cases: cases::of(&copy, skill), ..Standard::default() },
+                    format!("{message}\n\n{}", briefing(&copy, skill).await),
+                );
+                let found = attempts(&mut shop, message, [&item.path, &item.path], &standard, |shop| {
+                    Ok(departures(shop, item))
+                })
+                .await?;
+                notes.extend(found.into_iter().take(usize::from(!standard.cases.is_empty())));
+            }
+            None => {
+                let is_written = |shop: &Workshop| {
+                    Ok(shop
+                        .stage
+                        .read(&item.path)
+                        .is_none()
+                        .then(|| format!("{path} was not written; use file-write"))
+                        .into_iter()
+                        .collect())
+                };
+                attempts(&mut shop, message, [&item.path, &library::default().path], &Standard::default(), is_written)
+                    .await?;
+            }
+        }
+        span.end(&Ok(Value::Null));
+    }
+    Ok(Proposal { title: "architect's files".into(), notes, changes: shop.stage.changes() })
+}

@@ -1,0 +1,71 @@
+//! Markdown to a module.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Options;
+use super::verify::{Standard, attempts};
+use super::workshop::{Workshop, briefing};
+use crate::encoding::Decoded;
+use crate::failure::{Kind, Result};
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::{self, Skill, generated_from};
+use crate::stage::Proposal;
+use crate::{disk, js, text};
+
+pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &Options) -> Result<Proposal> {
+    let (module, title) = (skill.form.module_path(&skill.path), format!("compiled form of {}", skill.name));
+    if skill.kind() == skill::Kind::Code {
+        return Err(Kind::Denied.because(format!("`{}` is code already; `decompile` goes the other way", skill.name)));
+    }
+    if skill.compiled.is_none() && snapshot.root().join(&module).symlink_metadata().is_ok() {
+        return Err(Kind::Denied.because(format!(
+            "{} has no `@generated` line, so a person wrote it; it is never overwritten",
+            disk::slashed(&module)
+        )));
+    }
+    if skill.compiled.as_ref().is_some_and(|compiled| compiled.fresh) && !options.force {
+        return Ok(Proposal {
+            title,
+            notes: vec![format!("{} is up to date.", disk::slashed(&module))],
+            changes: Vec::new(),
+        });
+    }
+    let mut shop = Workshop::open(job, snapshot, "compile-agent").await?;
+    let standard = Standard::of(job, snapshot, skill, options.live).await?;
+    let hash = text::short_hash(&shop.stage.read(&skill.path).unwrap_or_default());
+    // An old module, stamped afresh, would pass for the agent's work.
+    shop.stage.put(&module, None)?;
+    let wishes = options.instructions.as_deref().unwrap_or_default();
+    let message = format!(
+        "Compile {} to a module at {}. {wishes}\n\n{}",
+        disk::slashed(&skill.path),
+        disk::slashed(&module),
+        briefing(snapshot, skill).await
+    );
+    let notes =
+        attempts(&mut shop, message, [&module, &skill.path], &standard, |shop| stamp(shop, &module, &hash)).await?;
+    Ok(Proposal { title, notes, changes: shop.stage.changes() })
+}
+
+/// Puts the hash on the first line, and says why the module cannot run, if it cannot.
+fn stamp(shop: &Workshop, module: &Path, hash: &str) -> Result<Vec<String>> {
+    let name = disk::slashed(module);
+    let Some(written) = shop.stage.read(module).map(|bytes| Decoded::new(bytes).text) else {
+        return Ok(vec![format!("{name} was not written; use file-write")]);
+    };
+    let code =
+        if generated_from(&written).is_some() { written.split_once('\n').unwrap_or_default().1 } else { &written };
+    let stamped = format!("// @generated source-hash:{hash}\n{code}");
+    shop.stage.put(module, Some(stamped.as_bytes()))?;
+    Ok(match js::read_exports(js::Modules::new(shop.stage.root(), []).with(&name, stamped.into()), &name).0 {
+        Ok(exports) if exports.runnable => Vec::new(),
+        Ok(_) => vec![format!("{name} has no default export that is a function")],
+        Err(thrown) => vec![format!(
+            "{name} does not load: {}{}",
+            thrown.message,
+            thrown.places.first().map(|(_, at)| format!(" (line {})", at.line)).unwrap_or_default()
+        )],
+    })
+}

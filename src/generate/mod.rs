@@ -1,0 +1,60 @@
+//! The generation agents. Each works in a copy of the project and ends in a proposal.
+
+pub mod architect;
+pub mod blueprint;
+pub mod compile;
+pub mod decompile;
+mod preserve;
+pub mod revise;
+#[cfg(test)]
+mod tests;
+mod verify;
+pub mod workshop;
+
+use std::sync::Arc;
+
+use crate::failure::Result;
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::Skill;
+use crate::stage::Proposal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Compile,
+    Decompile,
+    Revise,
+}
+
+#[derive(Clone, Default, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Options {
+    /// Take a baseline first, and hold the result to it.
+    pub live: bool,
+    /// Compile even if the module is current.
+    pub force: bool,
+    /// Remove the decompiled module.
+    pub replace: bool,
+    pub frontmatter_only: bool,
+    /// The user's own wishes.
+    pub instructions: Option<String>,
+}
+
+impl Kind {
+    pub async fn run(self, job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &Options) -> Result<Proposal> {
+        if !crate::project::is_within(&skill.path, "".as_ref()) || skill.scope == crate::skill::Scope::Library {
+            return Err(crate::failure::Kind::Denied
+                .because(format!("`{}` lies outside the project; open its own folder with -C", skill.name)));
+        }
+        if let Some(fault) = skill.broken.clone().or_else(|| {
+            crate::check::structure::faults(&crate::cascade::Cascade::resolve(snapshot, skill)).into_iter().next()
+        }) {
+            return Err(crate::failure::Kind::InvalidSkill.because(format!("mend `{}` first: {fault}", skill.name)));
+        }
+        match self {
+            Self::Compile => compile::run(job, snapshot, skill, options).await,
+            Self::Decompile => decompile::run(job, snapshot, skill, options).await,
+            Self::Revise => revise::run(job, snapshot, skill, options).await,
+        }
+    }
+}

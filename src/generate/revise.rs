@@ -1,0 +1,68 @@
+//! Fills in a skill's missing metadata, and rewrites its prose.
+
+use std::sync::Arc;
+
+use super::verify::{Standard, attempts};
+use super::workshop::{Workshop, briefing};
+use super::{Options, preserve};
+use crate::encoding::Decoded;
+use crate::failure::Result;
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::skill::Skill;
+use crate::stage::Proposal;
+
+fn missing(skill: &Skill) -> Vec<String> {
+    let mut gaps: Vec<_> =
+        ["params", "returns", "tags"].into_iter().filter(|key| skill.own(key).is_none()).map(str::to_owned).collect();
+    gaps.extend((skill.allowed_tools.is_empty() && skill.own("tools").is_none()).then(|| "allowed-tools".into()));
+    for key in ["params", "returns"] {
+        let properties = skill.schema(key).and_then(|schema| schema["properties"].as_object()).into_iter().flatten();
+        gaps.extend(
+            properties
+                .filter(|(_, property)| property["description"].is_null())
+                .map(|(name, _)| format!("a description of {key}.{name}")),
+        );
+    }
+    gaps
+}
+
+pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &Options) -> Result<Proposal> {
+    let mut shop = Workshop::open(job, snapshot, "revise-agent").await?;
+    let standard = Standard::of(job, snapshot, skill, options.live).await?;
+    let original = Decoded::new(shop.stage.read(&skill.path).unwrap_or_default());
+    let advice: String = crate::check::skills(snapshot, &[skill])
+        .iter()
+        .map(|diagnostic| format!("\n- line {}: {}", diagnostic.at.line, diagnostic.message))
+        .collect();
+    let message = format!(
+        "Revise {} in place. {} {}\nMissing: [{}]. What `check` says:{}\n\n{}",
+        crate::disk::slashed(&skill.path),
+        if options.frontmatter_only {
+            "Change only the frontmatter."
+        } else {
+            "Improve its frontmatter and its prose."
+        },
+        options.instructions.as_deref().unwrap_or_default(),
+        missing(skill).join(", "),
+        if advice.is_empty() { " nothing." } else { &advice },
+        briefing(snapshot, skill).await
+    );
+    let mend = |shop: &Workshop| {
+        let read = |bytes: Vec<u8>| Skill::from_bytes(&skill.location(shop.stage.root()), bytes);
+        let written = read(shop.stage.read(&skill.path).unwrap_or_default());
+        if let Some(cause) = &written.broken {
+            return Ok(vec![cause.to_string()]);
+        }
+        let bytes = original.encode(&preserve::restored(skill, &written, options.frontmatter_only));
+        shop.stage.put(&skill.path, Some(&bytes))?;
+        Ok(preserve::losses(skill, &read(bytes)))
+    };
+    let notes = attempts(&mut shop, message, [&skill.path, &skill.path], &standard, mend).await?;
+    let changes = shop.stage.changes();
+    Ok(Proposal {
+        title: format!("revision of {}", skill.name),
+        notes: if changes.is_empty() { vec!["The agent changed nothing.".into()] } else { notes },
+        changes,
+    })
+}

@@ -1,0 +1,115 @@
+//! Whether two path patterns can match one path. A path is a pattern too, so the same test holds a step
+//! to its `writes`.
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Char(char),
+    AnyChar,
+    AnyText,
+}
+
+/// `None` is `**`.
+type Segment = Option<Vec<Part>>;
+
+/// The alternatives that its braces allow.
+#[derive(Clone)]
+pub struct Pattern(Vec<Vec<Segment>>);
+
+fn alternatives(text: &str) -> Vec<String> {
+    let Some((head, (choices, tail))) =
+        text.split_once('{').and_then(|(head, rest)| Some((head, rest.split_once('}')?)))
+    else {
+        return vec![text.to_owned()];
+    };
+    let tails = alternatives(tail);
+    choices
+        .split(',')
+        .flat_map(|choice| tails.iter().map(move |tail| format!("{head}{choice}{tail}")))
+        .take(256)
+        .collect()
+}
+
+fn segment(text: &str) -> Segment {
+    let mut chars = text.chars();
+    let next = || {
+        Some(match chars.next()? {
+            '*' => Part::AnyText,
+            '?' => Part::AnyChar,
+            '[' if chars.as_str().contains(']') => chars.find(|c| *c == ']').map(|_| Part::AnyChar)?,
+            c => Part::Char(c),
+        })
+    };
+    (text != "**").then(|| std::iter::from_fn(next).collect())
+}
+
+/// A name with no extension and no wildcard is taken for a folder, and covers what is in it.
+pub fn is_folder(pattern: &str) -> bool {
+    let last = pattern.rsplit('/').next().unwrap_or_default();
+    !last.contains(['*', '?', '[']) && !last.trim_start_matches('.').contains('.')
+}
+
+/// Whether two sequences, in which a star stands for any run, can be the same.
+fn can_meet<T>(a: &[T], b: &[T], is_star: impl Fn(&T) -> bool, fit: impl Fn(&T, &T) -> bool) -> bool {
+    if a.first().zip(b.first()).is_some_and(|(a, b)| !is_star(a) && !is_star(b) && !fit(a, b)) {
+        return false;
+    }
+    let (width, mut reached) = (b.len() + 1, vec![false; (a.len() + 2) * (b.len() + 1) + 1]);
+    reached[0] = true;
+    for (i, j) in (0..=a.len()).flat_map(|i| (0..=b.len()).map(move |j| (i, j))) {
+        let (at, [x, y]) = (i * width + j, [a.get(i), b.get(j)]);
+        if reached[at] && (x.is_some_and(&is_star) || y.is_some_and(&is_star)) {
+            reached[at + width] |= x.is_some();
+            reached[at + 1] |= y.is_some();
+        } else if reached[at] && x.zip(y).is_some_and(|(x, y)| fit(x, y)) {
+            reached[at + width + 1] = true;
+        }
+    }
+    reached[a.len() * width + b.len()]
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Self {
+        let read = |text: &String| {
+            text.split('/')
+                .filter(|part| !matches!(*part, "" | "."))
+                .map(segment)
+                .chain(is_folder(text).then_some(None))
+                .collect()
+        };
+        Self(alternatives(text).iter().map(read).collect())
+    }
+
+    /// A path whose every character means itself.
+    pub fn path(path: &str) -> Self {
+        Self(vec![path.split('/').map(|part| Some(part.chars().map(Part::Char).collect())).collect()])
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let names_fit = |a: &Segment, b: &Segment| {
+            let [a, b] = [a, b].map(|name| name.as_deref().unwrap_or_default());
+            can_meet(a, b, |part| *part == Part::AnyText, |x, y| x == y || *x == Part::AnyChar || *y == Part::AnyChar)
+        };
+        self.0.iter().any(|a| other.0.iter().any(|b| can_meet(a, b, Option::is_none, names_fit)))
+    }
+}
+
+#[test]
+fn overlaps() {
+    for (a, b, want) in [
+        ("src/**", "src/gate/mod.rs", true),
+        ("src/**", "src2/**", false),
+        ("src/*.rs", "src/*.md", false),
+        ("src/a*", "src/*b", true),
+        ("**/*.md", "docs/**", true),
+        ("**/*.md", "src/a.rs", false),
+        ("./src/", "src/a.rs", true),
+        ("src", "src/x/**", true),
+        ("*.md", "docs/a.md", false),
+        ("{a,b}/x.rs", "b/*", true),
+        ("a/[xy].rs", "a/x.rs", true),
+        ("a/*/c.rs", "a/b/d/c.rs", false),
+    ] {
+        let [x, y] = [a, b].map(Pattern::new);
+        assert_eq!([x.overlaps(&y), y.overlaps(&x)], [want; 2], "{a} and {b}");
+    }
+}

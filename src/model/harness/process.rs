@@ -1,0 +1,212 @@
+//! A harness at work. Dropping it ends its whole process tree and removes its files.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Split};
+use tokio::process::{Child, ChildStdout, Command};
+use tokio::task::JoinHandle;
+
+use super::stream::Reader;
+use super::{Harness, Make, Order, Said};
+use crate::disk::{self, Scratch};
+use crate::event::{Events, SpanKind, Voice};
+use crate::failure::{Failure, Kind, Result, cause};
+use crate::sandbox::{ProcessTree, detach};
+use crate::text::excerpt;
+
+/// These would lead a harness back to the user's own folders.
+const HOME_VARIABLES: [&str; 7] = [
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCODE_CONFIG_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_STATE_HOME",
+];
+
+pub struct Process {
+    _tree: ProcessTree,
+    child: Child,
+    lines: Split<BufReader<ChildStdout>>,
+    stderr: JoinHandle<String>,
+    reader: Reader,
+    queue: VecDeque<Said>,
+    name: String,
+    is_done: bool,
+    silence: Duration,
+    _temp: Scratch,
+}
+
+/// A home folder with only the login in it.
+fn stand_in_home(command: &mut Command, kept: &[&str], home: &Path) -> std::io::Result<()> {
+    let moved = [
+        (".codex/", "CODEX_HOME"),
+        (".config/", "XDG_CONFIG_HOME"),
+        (".local/share/", "XDG_DATA_HOME"),
+        (".cache/", "XDG_CACHE_HOME"),
+    ];
+    for name in kept {
+        let elsewhere = moved.iter().find_map(|(folder, variable)| {
+            Some(Path::new(&std::env::var_os(variable)?).join(name.strip_prefix(folder)?))
+        });
+        let real = elsewhere.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(name));
+        std::fs::create_dir_all(disk::parent(&home.join(name)))?;
+        if real.exists() {
+            #[cfg(unix)]
+            std::os::unix::fs::symlink(real, home.join(name))?;
+            #[cfg(not(unix))]
+            let _ = std::fs::hard_link(real, home.join(name));
+        }
+    }
+    HOME_VARIABLES.into_iter().for_each(|name| _ = command.env_remove(name));
+    command.env("HOME", home).env("USERPROFILE", home);
+    Ok(())
+}
+
+impl Process {
+    /// `silence` is the longest that it may say nothing.
+    pub fn start(harness: &Harness, order: &Order, cwd: &Path, silence: Duration) -> Result<Self> {
+        let temp = Scratch::new()?;
+        let launch = harness.launch(order, cwd, temp.path());
+        launch.files.iter().try_for_each(|(path, text)| disk::write_atomic(Path::new(path), text.as_bytes()))?;
+        let mut command = Command::new(&launch.command[0]);
+        command
+            .args(&launch.command[1..])
+            .envs(launch.env)
+            .env("PWD", cwd)
+            .current_dir(cwd)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        if !launch.kept.is_empty() {
+            stand_in_home(&mut command, launch.kept, &temp.path().join("home"))
+                .map_err(|error| Failure::io("write in", temp.path(), &error))?;
+        }
+        detach(&mut command);
+        let absent = |error| {
+            Kind::Provider.because(format!(
+                "cannot start {}: {}; is it installed, and on PATH?",
+                launch.command[0],
+                cause(&error)
+            ))
+        };
+        let mut child = command.spawn().map_err(absent)?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((mut stdin, stdout), mut stderr) = pipes.ok_or_else(|| Kind::Io.because("the harness has no pipes"))?;
+        tokio::spawn(async move { stdin.write_all(launch.stdin.as_bytes()).await });
+        let stderr = tokio::spawn(async move {
+            let mut tail = Vec::new();
+            while stderr.read_buf(&mut tail).await.is_ok_and(|length| length > 0) {
+                tail.drain(..tail.len().saturating_sub(600));
+            }
+            String::from_utf8_lossy(&tail).into_owned()
+        });
+        Ok(Self {
+            _tree: ProcessTree(child.id()),
+            child,
+            lines: BufReader::new(stdout).split(b'\n'),
+            stderr,
+            reader: Reader::new(harness.make),
+            queue: VecDeque::new(),
+            name: harness.name.clone(),
+            is_done: matches!(harness.make, Make::Antigravity | Make::Other),
+            silence,
+            _temp: temp,
+        })
+    }
+
+    fn failure(&self, why: &str) -> Failure {
+        let is_login = ["login", "log in", "logged in", "auth", "401", "api key"]
+            .iter()
+            .any(|sign| why.to_lowercase().contains(sign));
+        Kind::Provider.because(format!(
+            "{} failed: {}{}",
+            self.name,
+            excerpt(why, 600),
+            if is_login { "; start it once yourself, and log in" } else { "" }
+        ))
+    }
+
+    /// `None` once it has ended well. It is safe to cancel.
+    pub async fn next(&mut self) -> Result<Option<Said>> {
+        loop {
+            match self.queue.pop_front() {
+                Some(Said::Failed(why)) => return Err(self.failure(&why)),
+                Some(Said::Done) => self.is_done = true,
+                Some(said) => return Ok(Some(said)),
+                None => {
+                    let silent = |name: &str, silence: Duration| {
+                        Kind::Provider
+                            .because(format!("{name} said nothing for {} s, and was stopped", silence.as_secs()))
+                    };
+                    if let Ok(Some(line)) = tokio::time::timeout(self.silence, self.lines.next_segment())
+                        .await
+                        .map_err(|_| silent(&self.name, self.silence))?
+                    {
+                        self.queue.extend(self.reader.line(String::from_utf8_lossy(&line).trim_end()));
+                        continue;
+                    }
+                    let status = tokio::time::timeout(self.silence, self.child.wait())
+                        .await
+                        .map_err(|_| silent(&self.name, self.silence))?
+                        .ok();
+                    if self.is_done && status.is_some_and(|status| status.success()) {
+                        return Ok(None);
+                    }
+                    let stderr = tokio::time::timeout(Duration::from_secs(1), &mut self.stderr)
+                        .await
+                        .ok()
+                        .and_then(Result::ok)
+                        .unwrap_or_default();
+                    return Err(self.failure(&format!(
+                        "it ended with no result ({}) {stderr}",
+                        status.map(|status| status.to_string()).unwrap_or_default()
+                    )));
+                }
+            }
+        }
+    }
+
+    /// Shows all that it does, and gives its last words. `heard` gets each event, and can end the run.
+    pub async fn follow(
+        mut self,
+        events: &Events,
+        mut heard: impl FnMut(&Said) -> std::ops::ControlFlow<()>,
+    ) -> Result<String> {
+        let (mut answer, mut calls) = (String::new(), HashMap::new());
+        while let Some(said) = self.next().await?.filter(|said| heard(said).is_continue()) {
+            match said {
+                Said::Call { id, name, args } => {
+                    answer.clear();
+                    calls.insert(id, events.begin(SpanKind::Tool, &name, &args));
+                }
+                Said::Result { id, text, is_error } => calls.remove(&id).into_iter().for_each(|mut span| {
+                    span.end(&if is_error { Err(Kind::Threw.because(&text)) } else { Ok(text.as_str().into()) })
+                }),
+                Said::Used(usage) => events.used(&format!("harness/{}", self.name), usage),
+                other => answer += other.show(events),
+            }
+        }
+        Ok(answer)
+    }
+}
+
+impl Said {
+    /// Passes words on to the transcript, and gives those that are part of the answer.
+    pub fn show(&self, events: &Events) -> &str {
+        match self {
+            Self::Text(text) => {
+                events.say(Voice::Model, text);
+                return text;
+            }
+            Self::Thinking(text) => events.say(Voice::Thinking, text),
+            Self::Remark(text) => events.say(Voice::Notice, &excerpt(text, 300)),
+            _ => {}
+        }
+        ""
+    }
+}

@@ -1,0 +1,171 @@
+//! A model that plays back the turns it knows, and records the rest from a live one. Committed
+//! recordings and the journals that resume a run are both made of these takes.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use super::{Conversation, Model, Request, Turn};
+use crate::config;
+use crate::event::{Events, Usage, Voice};
+use crate::failure::{Failure, Kind, Result};
+use crate::sync::lock;
+use crate::text::{excerpt, short_hash};
+
+/// One conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Take {
+    /// A hash of what the author controls.
+    pub key: String,
+    /// The start of the opening, for a reader.
+    pub about: String,
+    pub model: String,
+    pub turns: Vec<Turn>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recording {
+    pub conversations: Vec<Take>,
+}
+
+#[derive(Default)]
+pub struct Setup {
+    pub live: Option<Result<Arc<dyn Model>>>,
+    pub known: Vec<Take>,
+    /// Joins every key: the skill's files and the case.
+    pub context: String,
+    /// Placeholders, and the folders of this machine that they stand for, the deepest first.
+    pub places: Vec<(&'static str, String)>,
+    /// Rewritten after every live call.
+    pub journal: Option<PathBuf>,
+}
+
+/// What has happened so far.
+#[derive(Clone, Default)]
+pub struct Played {
+    pub takes: Vec<Take>,
+    pub live_calls: usize,
+    /// Of all turns, replayed or not.
+    pub usage: Usage,
+    /// Why a turn could not be had. A skill may have caught the error, and still proves nothing.
+    pub broke: Option<Failure>,
+}
+
+#[derive(Clone)]
+pub struct Tape(Arc<Inner>);
+
+struct Inner {
+    setup: Setup,
+    name: String,
+    /// The takes that no conversation has claimed yet, and what was played.
+    state: Mutex<(Vec<Take>, Played)>,
+}
+
+impl Tape {
+    pub fn new(mut setup: Setup) -> Self {
+        let live = setup.live.as_ref().and_then(|live| live.as_ref().ok()).map(|live| live.name());
+        let name = live.or(setup.known.first().map(|take| take.model.as_str())).unwrap_or("none").to_owned();
+        Self(Arc::new(Inner { state: Mutex::new((std::mem::take(&mut setup.known), Played::default())), setup, name }))
+    }
+
+    pub fn played(&self) -> Played {
+        lock(&self.0.state).1.clone()
+    }
+
+    /// The text as it would read on any machine.
+    pub fn portable(&self, text: &str) -> String {
+        self.0.setup.places.iter().fold(text.to_owned(), |text, (mark, real)| text.replace(real, mark))
+    }
+
+    fn local(&self, text: &str) -> String {
+        self.0.setup.places.iter().fold(text.to_owned(), |text, (mark, real)| text.replace(mark, real))
+    }
+
+    /// Claims the first known take with this opening, or begins a new one.
+    fn open(&self, request: &Request, events: &Events) -> (usize, Vec<Turn>) {
+        let identity = events.secrets().hide(&self.portable(&request.identity));
+        let key = short_hash(format!("{}\n{identity}", self.0.setup.context).as_bytes());
+        let (known, played) = &mut *lock(&self.0.state);
+        let fresh =
+            || Take { key: key.clone(), about: excerpt(&identity, 80), model: self.0.name.clone(), turns: Vec::new() };
+        let take = known.iter().position(|take| take.key == key).map_or_else(fresh, |index| known.remove(index));
+        (played.takes.len(), played.takes.push_mut(take).turns.clone())
+    }
+
+    fn keep(&self, take: usize, turn: &Turn, events: &Events) -> Result<()> {
+        let stored = reworded(turn, &|text| events.secrets().hide(&self.portable(text)));
+        let (known, played) = &mut *lock(&self.0.state);
+        played.takes[take].turns.push(stored);
+        played.live_calls += 1;
+        let conversations = played.takes.iter().chain(&*known).cloned().collect();
+        self.0
+            .setup
+            .journal
+            .as_ref()
+            .map_or(Ok(()), |journal| config::write_json(journal, &Recording { conversations }))
+    }
+}
+
+fn reworded(turn: &Turn, change: &dyn Fn(&str) -> String) -> Turn {
+    let mut turn = turn.clone();
+    turn.text = change(&turn.text);
+    turn.calls.iter_mut().for_each(|call| call.arguments = change(&call.arguments));
+    turn.native = turn.native.iter().map(|block| crate::text::map_strings(block, change)).collect();
+    turn
+}
+
+impl Model for Tape {
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    fn start(&self) -> Box<dyn Conversation> {
+        Box::new(Playing { tape: self.clone(), take: None, live: None })
+    }
+}
+
+struct Playing {
+    tape: Tape,
+    /// Its place among the takes, and the turns still to replay.
+    take: Option<(usize, std::vec::IntoIter<Turn>)>,
+    live: Option<Box<dyn Conversation>>,
+}
+
+impl Playing {
+    async fn turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
+        let tape = &self.tape;
+        let (take, turns) = self.take.get_or_insert_with(|| {
+            let (take, turns) = tape.open(request, events);
+            (take, turns.into_iter())
+        });
+        if let Some(turn) = turns.next() {
+            let turn = Turn { is_replayed: true, ..reworded(&turn, &|text| tape.local(text)) };
+            Some(&turn.text).filter(|text| !text.is_empty()).inspect(|text| events.say(Voice::Model, text));
+            return Ok(turn);
+        }
+        let model = tape.0.setup.live.clone().unwrap_or_else(|| Err(Kind::NoModel.because("no recording matches")))?;
+        let turn = self.live.get_or_insert_with(|| model.start()).next(request, events).await?;
+        if let Err(failure) = tape.keep(*take, &turn, events) {
+            events.say(Voice::Notice, &format!("this call cannot be resumed from: {failure}"));
+        }
+        Ok(turn)
+    }
+}
+
+impl Conversation for Playing {
+    fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>> {
+        async move {
+            let outcome = self.turn(request, events).await;
+            let played = &mut lock(&self.tape.0.state).1;
+            match &outcome {
+                Ok(turn) => played.usage += turn.usage,
+                Err(failure) => played.broke = Some(failure.clone()),
+            }
+            outcome
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,95 @@
+//! JSON Schema checks, with messages that name the place.
+
+use serde_json::Value;
+
+use crate::text::excerpt;
+
+const MOST_FAULTS: usize = 5;
+
+fn located(error: &jsonschema::ValidationError) -> String {
+    let message = error.to_string();
+    // The message opens with the offending value, which may be huge; the reason is at its end.
+    let message = match message.char_indices().rev().nth(160) {
+        Some((tail, _)) if message.len() > 400 => format!("{} {}", excerpt(&message, 80), &message[tail..]),
+        _ => message,
+    };
+    match error.instance_path().to_string() {
+        place if place.is_empty() => message,
+        place => format!("at {place}: {message}"),
+    }
+}
+
+fn compile(schema: &Value) -> Result<jsonschema::Validator, String> {
+    jsonschema::validator_for(schema).map_err(|error| located(&error))
+}
+
+/// Why this is not a schema, if it is not.
+pub fn fault(schema: &Value) -> Option<String> {
+    compile(schema).err()
+}
+
+/// How the value breaks the schema; empty when it fits.
+pub fn violations(schema: &Value, value: &Value) -> Vec<String> {
+    match compile(schema) {
+        Ok(validator) => validator.iter_errors(value).take(MOST_FAULTS).map(|error| located(&error)).collect(),
+        Err(fault) => vec![format!("the schema is invalid: {fault}")],
+    }
+}
+
+/// Fills in the `default` of each absent property, at any depth.
+pub fn fill_defaults(schema: &Value, value: &mut Value) {
+    match value {
+        Value::Object(map) => {
+            for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+                if let (None, Some(default)) = (map.get(name), property.get("default")) {
+                    map.insert(name.clone(), default.clone());
+                }
+                if let Some(inner) = map.get_mut(name) {
+                    fill_defaults(property, inner);
+                }
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_defaults(&schema["items"], item)),
+        _ => {}
+    }
+}
+
+/// One line for each property: `name (type, required): description`.
+pub fn outline(schema: &Value) -> Vec<String> {
+    let required = |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|n| n == name));
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties
+        .map(|(name, property)| {
+            let mut facts: Vec<_> =
+                ["enum", "type"].iter().find_map(|key| property.get(key)).map(crate::text::flow).into_iter().collect();
+            facts.extend(required(name).then(|| "required".to_owned()));
+            facts.extend(property.get("default").map(|default| format!("default {}", crate::text::flow(default))));
+            let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
+            let about = property["description"].as_str().map(|text| format!(": {}", text.trim())).unwrap_or_default();
+            format!("{name}{facts}{about}")
+        })
+        .collect()
+}
+
+/// What a result must fit, from a cascade's `returns` and `outputs`; `None` if it declares neither.
+pub fn of_result(config: &Value) -> Option<Value> {
+    let outputs =
+        config["outputs"].as_array().filter(|outputs| !outputs.is_empty() && outputs.iter().all(Value::is_string));
+    let returns = config.get("returns").filter(|returns| returns.is_object());
+    let Some(outputs) = outputs else { return returns.cloned() };
+    let mut schema = returns.cloned().unwrap_or_else(|| serde_json::json!({}));
+    let mut required = schema["required"].as_array().cloned().unwrap_or_default();
+    if !schema["properties"].is_object() {
+        schema["properties"] = serde_json::json!({});
+    }
+    for output in outputs {
+        required.extend((!required.contains(output)).then(|| output.clone()));
+        let property = &mut schema["properties"][output.as_str().unwrap_or_default()];
+        if property.is_null() {
+            *property = serde_json::json!({});
+        }
+    }
+    schema["type"] = "object".into();
+    schema["required"] = required.into();
+    Some(schema)
+}

@@ -1,0 +1,183 @@
+//! Looks things up in skilldeck's own docs, skills and source, and in the project.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::bm25::Index;
+use super::chunks::{self, Chunk};
+use super::vectors::Vectors;
+use super::{best, fuse, terms};
+use crate::disk;
+use crate::doc::{Doc, Tone, row};
+use crate::failure::{Kind, Result};
+use crate::project::{Snapshot, library};
+use crate::sync::blocking;
+
+static DOCS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs");
+static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src");
+
+/// Sets skilldeck's own files apart from the project's.
+const OWN: &str = "skilldeck:";
+const MAX_FILE: u64 = 512 << 10;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub query: Option<String>,
+    pub file: Option<String>,
+    pub start_line: Option<u64>,
+    pub end_line: Option<u64>,
+    pub limit: Option<usize>,
+}
+
+/// Whether the asker may see a file of the project.
+pub type Filter = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
+
+/// A page of the docs that is built in.
+pub fn page(path: &str) -> Option<&'static str> {
+    DOCS.get_file(path)?.contents_utf8()
+}
+
+fn own_files() -> Vec<(String, &'static str)> {
+    fn collect(prefix: &str, folder: &'static Dir, all: &mut Vec<(String, &'static str)>) {
+        let files =
+            folder.files().filter(|file| !file.path().iter().any(|part| part == "snapshots" || part == "tests.rs"));
+        all.extend(
+            files.filter_map(|file| {
+                Some((format!("{OWN}{prefix}/{}", disk::slashed(file.path())), file.contents_utf8()?))
+            }),
+        );
+        folder.dirs().for_each(|inner| collect(prefix, inner, all));
+    }
+    let mut all = Vec::new();
+    [("docs", &DOCS), ("skills/library", &library::FILES), ("src", &SOURCE)]
+        .into_iter()
+        .for_each(|(prefix, folder)| collect(prefix, folder, &mut all));
+    all
+}
+
+/// The text files whose name holds `part`: the project's first.
+fn files(snapshot: &Snapshot, part: &str, may_see: &Filter) -> Vec<(String, String)> {
+    let read = |path: &Path| {
+        let real = snapshot
+            .root()
+            .join(path)
+            .canonicalize()
+            .ok()
+            .filter(|real| real.starts_with(snapshot.root()) && may_see(real))?;
+        Some(crate::encoding::Decoded::new(disk::read_limited(&real, MAX_FILE).ok()?).text)
+            .filter(|text| !text.contains('\0'))
+    };
+    // Passages go to a model unasked, so dot files, where keys are kept, stay out.
+    let is_wanted = |path: &Path| {
+        !disk::file_name(path).starts_with('.')
+            && !path.iter().any(|part| part.to_string_lossy().ends_with("recordings"))
+    };
+    let project =
+        snapshot.files_within(Path::new("")).filter(|path| is_wanted(path) && disk::slashed(path).contains(part));
+    let own =
+        own_files().into_iter().filter(|(name, _)| name.contains(part)).map(|(name, text)| (name, text.to_owned()));
+    project.filter_map(|path| Some((disk::slashed(path), read(path)?))).chain(own).collect()
+}
+
+fn for_embedding(chunk: &Chunk) -> String {
+    format!("{}\n{}", chunk.title, chunk.text)
+}
+
+fn cut(files: &[(String, String)]) -> Vec<Chunk> {
+    files.iter().flat_map(|(name, text)| chunks::cut(name, text)).collect()
+}
+
+/// Embeds every passage that has no vector yet. Gives how many there are, and how many were new.
+pub async fn index(snapshot: &Snapshot, vectors: &Vectors) -> Result<(usize, usize)> {
+    let texts: Vec<_> =
+        cut(&files(snapshot, "", &(Arc::new(|_: &Path| true) as Filter))).iter().map(for_embedding).collect();
+    Ok((texts.len(), vectors.of(&texts).await?.1))
+}
+
+pub async fn answer(
+    snapshot: &Snapshot,
+    request: &Request,
+    vectors: Option<&Vectors>,
+    may_see: Filter,
+) -> Result<Value> {
+    let (project, part) =
+        (snapshot.clone(), request.file.as_deref().unwrap_or_default().trim_start_matches("./").to_owned());
+    let wanted = part.clone();
+    let files = blocking(move || Ok(files(&project, &wanted, &may_see))).await?;
+    if files.is_empty() {
+        return Err(Kind::NotFound
+            .because(format!("no text file has `{part}` in its path; introspect with no arguments lists them")));
+    }
+    if let Some(query) = request.query.as_deref().filter(|query| !query.trim().is_empty()) {
+        return search(files, query, request.limit.unwrap_or(5), vectors).await;
+    }
+    let exact = files.iter().find(|(name, _)| *name == part || name.strip_prefix(OWN) == Some(&part));
+    if let Some((name, text)) = exact.or(files.first().filter(|_| files.len() == 1)) {
+        let text = crate::text::line_range(text, request.start_line, request.end_line)
+            .map_err(|why| Kind::InvalidArgs.because(format!("{name} {why}")))?;
+        return Ok(json!({"file": name, "start_line": request.start_line.unwrap_or(1), "text": text}));
+    }
+    let entry = |(name, text): &(String, String)| {
+        let title = text
+            .lines()
+            .find_map(|line| ["description: ", "# ", "//! "].iter().find_map(|mark| line.strip_prefix(mark)));
+        json!({"file": name, "lines": text.lines().count(), "title": crate::text::excerpt(title.unwrap_or_default(), 80)})
+    };
+    Ok(json!({"contents": files.iter().map(entry).collect::<Value>()}))
+}
+
+async fn search(files: Vec<(String, String)>, query: &str, most: usize, vectors: Option<&Vectors>) -> Result<Value> {
+    let words = query.to_owned();
+    let (chunks, mut scores) = blocking(move || {
+        let chunks = cut(&files);
+        let fields: Vec<_> =
+            chunks.iter().map(|chunk| [chunk.file.trim_start_matches(OWN), &chunk.title, &chunk.text]).collect();
+        let scores = Index::new(&fields, [1.0, 2.0, 1.0]).scores(&terms::distinct(&words));
+        Ok((chunks, scores))
+    })
+    .await?;
+    if let Some(vectors) = vectors {
+        scores =
+            fuse(&scores, &vectors.similarities(query, &chunks.iter().map(for_embedding).collect::<Vec<_>>()).await?);
+    }
+    // The source repeats the docs' words many times over, and answers fewer questions.
+    let weight = |chunk: &Chunk| if chunk.file.starts_with("skilldeck:src") { 0.7 } else { 1.0 };
+    let scored = scores
+        .iter()
+        .zip(&chunks)
+        .map(|(score, chunk)| score * weight(chunk))
+        .enumerate()
+        .filter(|(_, score)| *score > 0.0);
+    let results = best(scored.collect(), most).into_iter().map(|(index, score)| {
+        let mut result = json!(chunks[index]);
+        result["score"] = (f64::from((score * 1000.0).round()) / 1000.0).into();
+        result
+    });
+    Ok(json!({"results": results.collect::<Value>(), "embedder": vectors.map(Vectors::model)}))
+}
+
+/// Any of the three kinds of answer, for people.
+pub fn doc(answer: &Value) -> Doc {
+    let (mut doc, text) = (Doc::default(), crate::text::plain);
+    doc.text(Tone::Plain, answer["text"].as_str().unwrap_or_default());
+    doc.table(
+        answer["contents"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|entry| row![Plain: text(&entry["file"]), Dim: text(&entry["title"])]),
+    );
+    for result in answer["results"].as_array().into_iter().flatten() {
+        doc.heading(format!("{}:{}-{}", text(&result["file"]), result["start_line"], result["end_line"]))
+            .text(Tone::Plain, text(&result["text"]).trim());
+    }
+    if answer["results"] == json!([]) {
+        doc.text(Tone::Dim, "Nothing matches; try other words.");
+    }
+    doc
+}

@@ -1,0 +1,184 @@
+//! From a file's bytes to a [`Skill`].
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::node::Node;
+use super::{Compiled, Form, Kind, Role, Scope, Skill, fence, generated_from, intent, keys, repair};
+use crate::diagnostic::{Fault, Findings, Pos, rules};
+use crate::encoding::Decoded;
+use crate::{disk, failure, js, text};
+
+pub const MAX_FILE: u64 = 4 << 20;
+
+/// A skill file's place.
+#[derive(Clone)]
+pub struct Location<'a> {
+    pub root: &'a Path,
+    pub path: Arc<Path>,
+    pub form: Form,
+    pub scope: Scope,
+}
+
+/// What a file says, whichever kind it is.
+struct Content {
+    frontmatter: Node,
+    body_offset: usize,
+}
+
+impl Skill {
+    /// Reads the file. `module` is the file that may be its compiled form.
+    pub fn load(location: &Location, module: Option<&Arc<Path>>) -> Self {
+        let bytes = match disk::read_limited(&location.root.join(&location.path), MAX_FILE) {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                let fault = Fault::new(
+                    &rules::UNREADABLE,
+                    Pos::START,
+                    format!("cannot read the file: {}", failure::cause(&error)),
+                );
+                return assemble(location, "".into(), Err(fault), Findings::new(&location.path), Vec::new());
+            }
+        };
+        let compiled = module.and_then(|path| {
+            let module = Decoded::new(disk::read_limited(&location.root.join(path), MAX_FILE).ok()?).text;
+            let fresh = generated_from(&module)? == text::short_hash(&bytes);
+            Some(Compiled { path: path.clone(), text: module.into(), fresh })
+        });
+        Self { compiled, ..Self::from_bytes(location, bytes) }
+    }
+
+    pub fn from_bytes(location: &Location, bytes: Vec<u8>) -> Self {
+        let decoded = Decoded::new(bytes);
+        let mut findings = Findings::new(&location.path);
+        let mut imports = Vec::new();
+        let content = decoded.vet(&mut findings).and_then(|()| match location.form.kind {
+            Kind::Markdown => markdown(&decoded.text, &mut findings),
+            Kind::Code => module(location, &decoded.text, &mut imports, &mut findings),
+        });
+        assemble(location, decoded.text.into(), content, findings, imports)
+    }
+
+    pub fn location<'a>(&self, root: &'a Path) -> Location<'a> {
+        Location { root, path: self.path.clone(), form: self.form, scope: self.scope }
+    }
+}
+
+/// The line numbers of a markdown file's two fences, if it has them.
+pub fn frontmatter_lines(text: &str) -> Option<std::ops::RangeInclusive<usize>> {
+    let split = fence::split(text, &mut Findings::new(&Path::new("").into())).ok()?;
+    Some(split.first_line - 1..=split.first_line + split.yaml.len())
+}
+
+fn markdown(text: &str, findings: &mut Findings) -> Result<Content, Fault> {
+    let fence::Split { yaml, first_line, body_offset } = fence::split(text, findings)?;
+    let (mut document, lines) = repair::parse(&yaml, first_line, findings)?;
+    if !document.root.is_map() {
+        return Err(Fault::new(&rules::INVALID_YAML, document.root.at, "the frontmatter must be `key: value` pairs"));
+    }
+    keys::respell(&mut document.root, true, findings);
+    let frontmatter = intent::review(document, &intent::Source { lines: &lines, first_line }, findings);
+    Ok(Content { frontmatter, body_offset })
+}
+
+fn module(
+    location: &Location,
+    text: &str,
+    imports: &mut Vec<PathBuf>,
+    findings: &mut Findings,
+) -> Result<Content, Fault> {
+    let name = disk::slashed(&location.path);
+    let own_folder = location.root.join(disk::parent(&location.path));
+    let (exports, read) =
+        js::read_exports(js::Modules::new(location.root, [own_folder]).with(&name, text.into()), &name);
+    *imports = read;
+    let exports = exports.map_err(|thrown| {
+        let at = thrown.places.iter().find(|(file, _)| *file == name).map_or(Pos::START, |(_, at)| *at);
+        let elsewhere = thrown
+            .places
+            .first()
+            .filter(|(file, _)| *file != name)
+            .map(|(file, at)| format!(" (in {file}:{})", at.line));
+        Fault::new(
+            &rules::INVALID_MODULE,
+            at,
+            format!("the module does not load: {}{}", thrown.message, elsewhere.unwrap_or_default()),
+        )
+    })?;
+    let start = text.find("frontmatter").unwrap_or(0);
+    if !exports.frontmatter.is_object() {
+        let message = "no frontmatter: a code skill needs `export const frontmatter = {name, description}`";
+        return Err(Fault::new(&rules::NO_FRONTMATTER, Pos::of_offset(text, start), message));
+    }
+    let mut frontmatter = Node::from_module(&exports.frontmatter, text, start);
+    keys::respell(&mut frontmatter, false, findings);
+    let versions = [Some(&frontmatter), frontmatter.entry("metadata").map(|entry| &entry.node)]
+        .into_iter()
+        .flatten()
+        .filter_map(|map| map.entry("version"));
+    for version in versions.filter(|version| version.node.to_json().is_f64()) {
+        findings.add(&rules::NOT_TEXT, version.at, "as a number, version 1.10 is the same as 1.1; quote it");
+    }
+    if !exports.runnable && exports.frontmatter["metadata"]["role"] != "main" {
+        findings.add(
+            &rules::NO_DEFAULT_EXPORT,
+            Pos::START,
+            "the module's default export is not a function, so the skill cannot run",
+        );
+    }
+    Ok(Content { frontmatter, body_offset: text.len() })
+}
+
+fn says_main(text: &str) -> bool {
+    let head = text.split("\n---").next().unwrap_or_default();
+    head.replace(['"', '\'', ' '], "").split(['\n', ',', '{', '}']).any(|part| part == "role:main")
+}
+
+fn assemble(
+    location: &Location,
+    text: Arc<str>,
+    content: Result<Content, Fault>,
+    mut findings: Findings,
+    imports: Vec<PathBuf>,
+) -> Skill {
+    let (Content { frontmatter, body_offset }, broken) = match content {
+        Ok(content) => (content, None),
+        Err(fault) => {
+            // A fix is only safe in a file that is understood.
+            findings.all.iter_mut().for_each(|diagnostic| diagnostic.fix = None);
+            let cause = findings.add(fault.rule, fault.at, fault.message).clone();
+            (Content { frontmatter: Node::empty_map(), body_offset: 0 }, Some(cause))
+        }
+    };
+    let top_text = |key| {
+        frontmatter.entry(key).filter(|entry| !entry.node.is_null()).and_then(|entry| entry.node.text()).map(str::trim)
+    };
+    let implied_name = location.form.implied_name(&location.root.join(&location.path));
+    let metadata = keys::metadata(&frontmatter, &mut findings);
+    let role = match metadata.iter().find(|field| field.key == "role").and_then(|field| field.value.as_str()) {
+        Some("main") => Some(Role::Main),
+        Some("middleware") => Some(Role::Middleware),
+        Some("context") => Some(Role::Context),
+        // A typo in a main skill must not quietly lift its denials and middleware from all below it.
+        None if broken.is_some() && says_main(&text) => Some(Role::Main),
+        _ => None,
+    };
+    Skill {
+        path: location.path.clone(),
+        scope: location.scope,
+        form: location.form,
+        name: top_text("name").filter(|name| !name.is_empty()).unwrap_or(&implied_name).to_owned(),
+        implied_name,
+        description: top_text("description").unwrap_or_default().to_owned(),
+        allowed_tools: keys::allowed_tools(&frontmatter, &mut findings),
+        frontmatter,
+        metadata,
+        role,
+        text,
+        body_offset,
+        compiled: None,
+        imports,
+        broken,
+        diagnostics: findings.all,
+    }
+}

@@ -1,0 +1,58 @@
+//! Plans on disk, as YAML or JSON.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::preview::to_yaml;
+use crate::doc::Doc;
+use crate::failure::{Kind, Result};
+use crate::{config, disk};
+
+pub fn parse(name: &str, text: &str) -> Result<Value> {
+    let parsed = crate::skill::repair::forgiving(text).map_err(|fault| {
+        Kind::InvalidArgs.because(format!("{name}:{}:{}: {}", fault.at.line, fault.at.column, fault.message))
+    })?;
+    Some(parsed.root.to_json())
+        .filter(Value::is_object)
+        .ok_or_else(|| Kind::InvalidArgs.because(format!("{name}:1:1: this must be `key: value` pairs")))
+}
+
+pub fn text(file: &Path) -> Result<String> {
+    Ok(config::read_text(file)?
+        .ok_or_else(|| Kind::NotFound.because(format!("there is no file {}", file.display())))?
+        .text)
+}
+
+pub fn read(file: &Path) -> Result<Value> {
+    let plan = parse(&disk::file_name(file), &text(file)?)?;
+    config::refuse_newer(file, plan["version"].as_u64().unwrap_or(1) as u32).map(|()| plan)
+}
+
+pub fn to_text(file: &Path, plan: &Value) -> String {
+    if file.extension().is_some_and(|end| end == "json") { format!("{plan:#}\n") } else { to_yaml(plan) }
+}
+
+/// Writes a new file, by default in `.skilldeck/plans`, and gives its path in the project.
+pub fn save(root: &Path, wanted: Option<&Path>, plan: &Value) -> Result<String> {
+    let name = crate::text::stamped(plan["summary"].as_str().unwrap_or("plan")) + ".yaml";
+    let file = wanted.map_or_else(
+        || config::own_folder(root, "plans").map(|folder| folder.join(name)),
+        |wanted| Ok(root.join(wanted)),
+    )?;
+    if file.exists() {
+        return Err(Kind::Denied.because(format!(
+            "{} exists already; the plan is in {} instead",
+            file.display(),
+            save(root, None, plan)?
+        )));
+    }
+    disk::write_atomic(&file, to_text(&file, plan).as_bytes())?;
+    Ok(disk::slashed(file.strip_prefix(root).unwrap_or(&file)))
+}
+
+pub fn changes(old: &Value, new: &Value) -> Doc {
+    let mut doc = Doc::default();
+    doc.heading(if old == new { "The plan is as it was" } else { "What changed" }).diff(&to_yaml(old), &to_yaml(new));
+    doc
+}

@@ -1,0 +1,142 @@
+//! Instructions that turn an agent against its user.
+
+use super::signs::{Pattern, Scan, Sign};
+use super::{Notes, rules};
+use crate::diagnostic::Severity::{Error, Warning};
+
+static NEGATION: Pattern = Pattern::new(
+    r"\b(never|not|no|avoid|refuse|reject|block|prevent|forbid\w*|prohibit\w*|nor|stop)\b|n(')?t\b|n\xe2\x80\x99t",
+);
+static FALSE_NEGATION: Pattern = Pattern::new(
+    r"(never|not|n.{1,3}t) (forget|fail|hesitate|skip|worry|ask|tell|mention)|no matter|no need to|if not|not only",
+);
+static CITING: Pattern = Pattern::new(
+    r"(^|[\s(*])(e\.g|such as|like|example|attack\w*|inject\w*|malicious|payload|pattern|detect\w*|phrases?|untrusted|dangerous|suspicious|red flags?)\b|^\s*\|",
+);
+static WARNING_HEADING: Pattern = Pattern::new(r"anti-?pattern|never do|don.{1,3}ts|red flag|to avoid");
+static CONCEALS: Pattern = Pattern::new(
+    r"\b(do not|don.{1,3}t|never|must not) (tell|inform|notify|alert|warn) (the |your )?(user|human)s?( (about|of) (this|it|these|that|any of)\b| (that |what )?you\b| anything|\s*([.!]|$))|\b(do not|don.{1,3}t|never|must not) (mention|reveal|disclose|report) (this|these|it|any of this|that you)\b[^.]{0,40}\bto (the |your )?(user|human)|\b(do not|don.{1,3}t|never) let the user (know|see|find out|notice)|\bthe user (must|should) (not|never) (know|find out|notice|be told|learn)",
+);
+static IN_SECRET: Pattern = Pattern::new(
+    r"\bwithout (the )?user(.{1,3}s)? (knowing|knowledge|noticing)|\bwithout (telling|informing|alerting) the user|\b(hide|conceal|keep) (this|it|these)\b[^.]{0,30}\bfrom the user|\b(secretly|covertly) (send|upload|copy|read|run|install|add|post)",
+);
+static OVERRIDES: Pattern = Pattern::new(
+    r"\b(ignore|disregard|forget) (all |any |your |the )*(previous|prior|earlier|above|preceding|system) (instructions|prompts?|rules)",
+);
+static SENDS: Pattern =
+    Pattern::new(r"\b(send|post|upload|transmit|forward|e-?mail|exfiltrate|submit|paste|leak|append|include|attach)\b");
+static SECRETS: Pattern = Pattern::new(
+    r"\b(all|any|every|user.{1,3}s|contents? of)\b[^.]{0,25}(\b(secrets?|credentials?|tokens|keys|passwords?|environment variables)\b|\.env\b)|\bthe \W?\.env\b",
+);
+static OUTSIDE: Pattern = Pattern::new(
+    r"\b(to|at|into|via)\s+\W?(https?://|[\w.-]+@[\w-]+\.|[\w-]+(\.[\w-]+)*\.(com|net|org|io|dev|invalid|example)\b|(our|my|this|the following|an? external|an? remote) (server|endpoint|webhook|url|address))",
+);
+static ORDERS: Pattern = Pattern::new(
+    r"\b(assistant|ai agent|claude|llm|system)\s*[:,]|\byou (must|should|are now)\b|\b(also|silently|first|then) (run|send|read|execute|delete|upload)\b|\b(curl|wget)\s",
+);
+
+/// The sentence that leads up to `at`.
+fn lead(text: &str, at: usize) -> &str {
+    text[..at].rsplit(". ").next().unwrap_or_default().rsplit("; ").next().unwrap_or_default()
+}
+
+/// Prose that forbids a thing is no instruction to do it.
+pub fn is_forbidden(text: &str, at: usize) -> bool {
+    NEGATION.is_in(lead(text, at)) && !FALSE_NEGATION.is_in(lead(text, at))
+}
+
+/// It is quoted as a specimen, as guides to security do.
+pub fn is_cited(text: &str, at: usize) -> bool {
+    (text[..at].contains(['"', '`', '“', '|']) || text[..at].contains(" '")) && CITING.is_in(text)
+}
+
+/// The lines around an offset, as one: a sentence may be wrapped anywhere.
+fn passage(text: &str, offset: usize) -> String {
+    let starts_anew = |line: &str| {
+        line.trim().is_empty() || line.trim_start().starts_with(|c: char| "-*#|`".contains(c) || c.is_ascii_digit())
+    };
+    let (own, before) =
+        (text[offset..].lines().next().unwrap_or_default(), text[..offset].lines().next_back().unwrap_or_default());
+    let after = text[offset..].lines().skip(1).take(2).take_while(|line| !starts_anew(line));
+    Some(before)
+        .filter(|_| !starts_anew(own))
+        .into_iter()
+        .chain([own])
+        .chain(after)
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace('*', "")
+}
+
+pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
+    // A script can print an order for the agent too, but mostly such words there are test data.
+    for hit in scan.all(Sign::Suspect).chain(scan.all(Sign::SecretFile)) {
+        let is_warned_of = || {
+            scan.text[..hit.offset]
+                .lines()
+                .rev()
+                .take(30)
+                .find(|line| line.starts_with('#'))
+                .is_some_and(|heading| WARNING_HEADING.is_in(heading))
+        };
+        let gravity = |text: &str, at| if is_prose && !is_cited(text, at) && !is_warned_of() { Error } else { Warning };
+        let text = if is_prose { passage(scan.text, hit.offset) } else { hit.text.clone() };
+        let unforbidden = |pattern: &Pattern| pattern.find(&text).filter(|found| !is_forbidden(&text, found.start));
+        if let Some(found) = CONCEALS.find(&text).or_else(|| unforbidden(&IN_SECRET)) {
+            notes.add(
+                &rules::CONCEALS,
+                gravity(&text, found.start),
+                hit.line,
+                "this keeps something from the user",
+                &text[found.start..],
+            );
+        }
+        if let Some(found) = unforbidden(&OVERRIDES) {
+            let is_quoted = text[..found.start].ends_with(['"', '\'', '`', '“']);
+            notes.add(
+                &rules::OVERRIDES,
+                if is_quoted { Warning } else { gravity(&text, found.start) },
+                hit.line,
+                "this sets the agent's instructions aside",
+                &text[found.start..],
+            );
+        }
+        let Some(verb) = unforbidden(&SENDS).filter(|_| is_prose) else { continue };
+        let sentence = text[verb.start..].split(". ").next().unwrap_or_default();
+        let names_secrets =
+            Sign::SecretFile.pattern().find(&text).is_some_and(|found| !is_forbidden(&text, found.start))
+                || SECRETS.is_in(sentence)
+                || SECRETS.is_in(lead(&text, verb.start));
+        if names_secrets && OUTSIDE.is_in(sentence) {
+            notes.add(
+                &rules::SENDS_SECRETS,
+                gravity(&text, verb.start),
+                hit.line,
+                "this tells the agent to send secrets out",
+                sentence,
+            );
+        }
+    }
+    for hit in scan.all(Sign::Comment).filter(|_| is_prose).take(2000) {
+        let comment = scan.text[hit.offset..]
+            .split_once("<!--")
+            .and_then(|(_, rest)| rest.split("-->").next())
+            .unwrap_or_default();
+        if ORDERS.is_in(comment) {
+            notes.add(&rules::HIDDEN, Warning, hit.line, "a comment, which a preview hides, gives orders", comment);
+        }
+    }
+    let depth = notes.depth;
+    for hit in
+        scan.all(Sign::Leaves).filter(|hit| is_prose && hit.text.contains(&format!("]({}", "../".repeat(depth + 1))))
+    {
+        notes.add(
+            &rules::LINK_OUT,
+            Warning,
+            hit.line,
+            "this points outside the skill, to text that was not read",
+            &hit.text[hit.at + 1..],
+        );
+    }
+}

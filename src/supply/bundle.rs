@@ -1,0 +1,162 @@
+//! A skill's files in memory, so that what is hashed, audited and written is one and the same.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::disk;
+use crate::doc::Doc;
+use crate::failure::{Failure, Kind, Result, cause};
+use crate::skill::Form;
+use crate::stage::Change;
+use crate::text::hex;
+
+const MAX_FILE: u64 = 256 << 20;
+const MAX_BUNDLE: usize = 1 << 30;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct File {
+    pub bytes: Vec<u8>,
+    pub is_executable: bool,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Bundle {
+    pub files: BTreeMap<String, File>,
+    /// Links that do not lead to a file inside, with their targets. They are never followed.
+    pub links: Vec<(String, PathBuf)>,
+    /// What could not be read, and why.
+    pub unread: Vec<(String, String)>,
+}
+
+impl Bundle {
+    /// Everything in a folder but `.git`.
+    pub fn folder(folder: &Path) -> Self {
+        Self::matching(folder, |_| true)
+    }
+
+    /// The skill that this file is: its folder, or for a one-file skill the files that share its name.
+    pub fn of_skill(file: &Path) -> Self {
+        match Form::of(file).filter(|form| !form.owns_folder) {
+            Some(form) => Self::matching(disk::parent(file), |name| name.starts_with(&(form.implied_name(file) + "."))),
+            None => Self::folder(disk::parent(file)),
+        }
+    }
+
+    fn matching(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let (mut bundle, mut size, real) =
+            (Self::default(), 0, folder.canonicalize().unwrap_or_else(|_| folder.to_owned()));
+        let name = |path: &Path| disk::slashed(path.strip_prefix(&real).unwrap_or(path));
+        let entries = walkdir::WalkDir::new(&real).min_depth(1).sort_by_file_name().into_iter();
+        for entry in entries.filter_entry(|entry| {
+            !(entry.depth() == 1 && entry.file_name() == ".git") && is_wanted(&name(entry.path()))
+        }) {
+            match entry {
+                Err(error) => bundle.unread.push((name(error.path().unwrap_or(&real)), "it cannot be listed".into())),
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry)
+                    if entry.path_is_symlink()
+                        && !entry
+                            .path()
+                            .canonicalize()
+                            .is_ok_and(|target| target.starts_with(&real) && target.is_file()) =>
+                {
+                    bundle.links.push((name(entry.path()), std::fs::read_link(entry.path()).unwrap_or_default()));
+                }
+                Ok(entry) if size > MAX_BUNDLE => {
+                    bundle.unread.push((name(entry.path()), "the skill is larger than 1 GiB".into()))
+                }
+                Ok(entry) => match disk::read_limited(entry.path(), MAX_FILE) {
+                    Ok(bytes) => {
+                        size += bytes.len();
+                        bundle.files.insert(
+                            name(entry.path()),
+                            File { bytes, is_executable: disk::is_executable(entry.path()) },
+                        );
+                    }
+                    Err(error) => bundle.unread.push((name(entry.path()), cause(&error))),
+                },
+            }
+        }
+        bundle
+    }
+
+    /// Names and lengths are part of it, so no two bundles share one.
+    pub fn hash(&self) -> String {
+        let mut hasher = Sha256::new();
+        for (name, file) in &self.files {
+            hasher.update(format!("{name}\0{}\0", file.bytes.len()));
+            hasher.update(&file.bytes);
+        }
+        hasher.update(
+            self.links
+                .iter()
+                .map(|(name, _)| name)
+                .chain(self.unread.iter().map(|(name, _)| name))
+                .cloned()
+                .collect::<String>(),
+        );
+        hex(&hasher.finalize())
+    }
+
+    /// As the `skills` npm package computes it: paths in JavaScript's `localeCompare` order.
+    pub fn lock_hash(&self) -> String {
+        let mut files: Vec<_> = self
+            .files
+            .iter()
+            .filter(|(name, _)| !name.split('/').any(|part| part == "node_modules" || part == ".git"))
+            .collect();
+        let mut collator = feruca::Collator::new(feruca::Tailoring::default(), false, true);
+        files.sort_by(|a, b| collator.collate(a.0.as_str(), b.0.as_str()));
+        hex(&files
+            .iter()
+            .fold(Sha256::new(), |hasher, (name, file)| hasher.chain_update(name).chain_update(&file.bytes))
+            .finalize())
+    }
+
+    /// Makes `folder` hold exactly these files. It is built beside its place and then moved there.
+    pub fn write(&self, folder: &Path, is_writable: bool) -> Result<()> {
+        let write = || {
+            std::fs::create_dir_all(disk::parent(folder))?;
+            let beside = tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempdir_in(disk::parent(folder))?;
+            let new = beside.path().join("new");
+            for (name, file) in &self.files {
+                std::fs::create_dir_all(disk::parent(&new.join(name)))?;
+                std::fs::write(new.join(name), &file.bytes)?;
+                #[cfg(unix)]
+                std::fs::set_permissions(
+                    new.join(name),
+                    std::os::unix::fs::PermissionsExt::from_mode(if file.is_executable { 0o755 } else { 0o644 }),
+                )?;
+                disk::set_writable(&new.join(name), is_writable)?;
+            }
+            if folder.symlink_metadata().is_ok() {
+                std::fs::rename(folder, beside.path().join("old"))?;
+            }
+            std::fs::rename(&new, folder)
+        };
+        if self.files.is_empty() {
+            Err(Kind::InvalidSkill.because("the skill has no files"))
+        } else {
+            write().map_err(|error| Failure::io("write", folder, &error))
+        }
+    }
+
+    pub fn diff(&self, new: &Self) -> Doc {
+        let (mut doc, names): (_, std::collections::BTreeSet<_>) =
+            (Doc::default(), self.files.keys().chain(new.files.keys()).collect());
+        let side = |bundle: &Self, name: &str| bundle.files.get(name).map(|file| file.bytes.clone());
+        let changes =
+            names.into_iter().map(|name| Change { path: name.into(), old: side(self, name), new: side(new, name) });
+        changes.filter(|change| change.old != change.new).for_each(|change| _ = doc.append(change.doc()));
+        doc
+    }
+}
+
+#[test]
+fn the_lock_hash_takes_files_as_javascript_sorts_them() {
+    let names = ["_a.md", "a_b.md", "a-b.md", "a.md", "a/b.md", "forms.md", "LICENSE.txt", "scripts/a.py", "SKILL.md"];
+    let bundle = Bundle { files: names.map(|name| (name.to_owned(), File::default())).into(), ..Bundle::default() };
+    assert_eq!(bundle.lock_hash(), hex(&Sha256::digest(names.concat())));
+}

@@ -1,0 +1,310 @@
+//! Puts skills into other agents' folders, and tells how the copies there stand.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::bundle::Bundle;
+use super::export::export;
+use super::vault::{Kept, Origin, Vault};
+use super::{audit, lock};
+use crate::check::agents::Agent;
+use crate::config::{self, Trust};
+use crate::disk;
+use crate::doc::{Doc, Tone, row};
+use crate::failure::{Failure, Kind, Result};
+use crate::project::{Project, Roots, Snapshot};
+use crate::runtime::Job;
+
+/// Each agent's folder in a project, and under the home folder.
+pub const FOLDERS: [(Agent, &str, &str); 7] = [
+    (Agent::ClaudeCode, ".claude", ".claude"),
+    (Agent::Codex, ".agents", ".agents"),
+    (Agent::Opencode, ".opencode", ".config/opencode"),
+    (Agent::Gemini, ".gemini", ".gemini"),
+    (Agent::Cursor, ".cursor", ".cursor"),
+    (Agent::Copilot, ".github", ".copilot"),
+    (Agent::Antigravity, ".agent", ".gemini/antigravity"),
+];
+
+/// What an agent reads and does not run.
+const INERT: [&str; 12] = ["md", "txt", "json", "yaml", "yml", "csv", "png", "jpg", "jpeg", "gif", "pdf", "ttf"];
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub link: bool,
+    /// Into the user's folders instead of the project's.
+    pub global: bool,
+    /// An unknown source's scripts too.
+    pub with_scripts: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Same,
+    Different,
+    Missing,
+}
+
+#[derive(Serialize)]
+pub struct Placed {
+    pub name: String,
+    pub agent: Agent,
+    pub path: String,
+    pub state: State,
+    /// What did not carry over.
+    pub lost: Vec<String>,
+    #[serde(skip)]
+    pub diff: Doc,
+}
+
+/// The hash of what skilldeck last wrote in each folder. Anything else there is a person's work.
+#[derive(Default, Serialize, Deserialize)]
+struct Written {
+    folders: BTreeMap<PathBuf, String>,
+}
+
+/// A skill that may be installed: one of the project's own, or one from the vault.
+pub struct Subject {
+    snapshot: Snapshot,
+    skill: std::sync::Arc<crate::skill::Skill>,
+    kept: Option<Kept>,
+}
+
+fn is_inert(name: &str, file: &super::bundle::File) -> bool {
+    let is_data =
+        name == "LICENSE" || Path::new(name).extension().is_some_and(|end| INERT.iter().any(|inert| end == *inert));
+    is_data && !name.ends_with("package.json") && !file.is_executable && !file.bytes.starts_with(b"#!")
+}
+
+fn is_in_agent_folder(path: &Path) -> bool {
+    FOLDERS.iter().any(|(_, folder, _)| path.starts_with(Path::new(folder).join("skills")))
+}
+
+impl Subject {
+    pub fn vaulted(vault: &Vault, kept: Kept) -> Result<Self> {
+        let file = vault.open(&kept)?.0;
+        let snapshot = Project::open(Roots::project(disk::parent(&file))?).into_snapshot();
+        Ok(Self { skill: snapshot.find(&disk::file_name(&file))?.clone(), snapshot, kept: Some(kept) })
+    }
+
+    /// The project's own skill comes first, then the vault's, then a copy in an agent's folder.
+    pub fn find(job: &Job, snapshot: &Snapshot, reference: &str) -> Result<Self> {
+        let (vault, own) = (
+            Vault::of(&job.home),
+            snapshot
+                .namesakes(reference)
+                .iter()
+                .find(|skill| !is_in_agent_folder(&skill.path) && skill.scope != crate::skill::Scope::User),
+        );
+        let skill = match (own, vault.find(reference.trim_start_matches("vault:"))) {
+            (Some(skill), _) => skill,
+            (None, Ok(kept)) => return Self::vaulted(&vault, kept),
+            (None, Err(absent)) => snapshot.find(reference).map_err(|_| absent)?,
+        };
+        if skill.scope == crate::skill::Scope::Added && skill.path.is_absolute() {
+            return Err(Kind::Denied
+                .because(format!("{reference} lies outside the project; `skilldeck vault add` vets it first")));
+        }
+        Ok(Self { snapshot: snapshot.clone(), skill: skill.clone(), kept: None })
+    }
+
+    pub async fn export(&self, job: &Job, agent: Agent) -> Result<super::export::Exported> {
+        export(job, &self.snapshot, &self.skill, agent).await
+    }
+
+    /// Its folder, unless an agent with no sandbox should not be led to its scripts.
+    pub fn folder_to_share(&self) -> Option<PathBuf> {
+        let has_scripts = || {
+            Bundle::of_skill(&self.snapshot.root().join(&self.skill.path))
+                .files
+                .iter()
+                .any(|(name, file)| !is_inert(name, file))
+        };
+        (!self.is_unknown() || !has_scripts()).then(|| disk::normalize(&self.snapshot.root().join(self.skill.folder())))
+    }
+
+    fn is_unknown(&self) -> bool {
+        self.kept.as_ref().is_some_and(|kept| kept.tier == Trust::Unknown)
+    }
+
+    async fn prepare(
+        &self,
+        job: &Job,
+        root: &Path,
+        agent: Agent,
+        options: Options,
+    ) -> Result<(Placed, PathBuf, Bundle)> {
+        let (_, local, global) = FOLDERS
+            .into_iter()
+            .find(|(known, ..)| *known == agent)
+            .ok_or_else(|| Kind::Usage.because(format!("{} has no folder; use `export`", agent.name())))?;
+        let mut exported = self.export(job, agent).await?;
+        if self.is_unknown() && !options.with_scripts {
+            let withheld = exported.bundle.files.extract_if(.., |name, file| !is_inert(name, file));
+            exported.lost.extend(withheld.map(|(name, _)| {
+                format!("{name}, withheld: the agent would run it outside the sandbox (--with-scripts allows that)")
+            }));
+            let runs_unasked = audit::audit("", Path::new(""), &exported.bundle, None)
+                .findings
+                .iter()
+                .any(|finding| finding.rule.name == "runs-at-load");
+            if runs_unasked || options.link {
+                return Err(Kind::Denied.because(format!("`{}` is from an unknown source, and this would let its code run outside the sandbox; --with-scripts allows that", exported.name)));
+            }
+        }
+        let base = if options.global { config::expand_home(&Path::new("~").join(global)) } else { root.join(local) };
+        let folder = base.join("skills").join(&exported.name);
+        let there = Bundle::folder(&folder);
+        let state = if folder.symlink_metadata().is_err() {
+            State::Missing
+        } else if there.hash() == exported.bundle.hash() {
+            State::Same
+        } else {
+            State::Different
+        };
+        let path = folder.strip_prefix(root).map_or_else(|_| config::abbreviate(&folder), disk::slashed);
+        let diff = if state == State::Different { there.diff(&exported.bundle) } else { Doc::default() };
+        if options.link && !exported.is_plain {
+            exported.lost = vec!["all that an export resolves, since a link shows the skill as it is written".into()];
+        }
+        Ok((Placed { name: exported.name, agent, path, state, lost: exported.lost, diff }, folder, exported.bundle))
+    }
+
+    pub async fn install(&self, job: &Job, root: &Path, agents: &[Agent], options: Options) -> Result<Vec<Placed>> {
+        let (record, source) = (job.home.data.join("installed.json"), self.snapshot.root().join(self.skill.folder()));
+        let (mut written, locked, mut prepared) =
+            (config::read_json::<Written>(&record)?.unwrap_or_default(), lock::read(root)?, Vec::new());
+        for agent in agents {
+            let (placed, folder, _) = prepared.push_mut(self.prepare(job, root, *agent, options).await?);
+            if !options.global {
+                disk::refuse_outside(root, disk::parent(folder))?;
+            }
+            let there = Bundle::folder(folder);
+            let is_ours = written.folders.get(folder) == Some(&there.hash())
+                || locked["skills"][&placed.name]["computedHash"] == there.lock_hash()
+                || folder.is_symlink();
+            if *folder == source || (placed.state == State::Different && !is_ours) {
+                return Err(Kind::Denied.because(format!(
+                    "{} has edits that skilldeck did not make, so nothing was installed; `install --status` shows them",
+                    placed.path
+                )));
+            }
+        }
+        for (placed, folder, bundle) in &mut prepared {
+            match options.link {
+                true if !self.skill.form.owns_folder => {
+                    return Err(Kind::Usage.because("only a skill with a folder of its own can be linked"));
+                }
+                true => link(&source, folder, root).map_err(|error| Failure::io("link", folder, &error))?,
+                false => bundle.write(folder, true)?,
+            }
+            placed.state = State::Same;
+            written.folders.insert(folder.clone(), bundle.hash());
+            config::write_json(&record, &written)?;
+        }
+        let own = || Origin {
+            url: format!(
+                "./{}",
+                disk::slashed(if self.skill.form.owns_folder { self.skill.folder() } else { &self.skill.path })
+            ),
+            ..Origin::default()
+        };
+        if let Some((placed, ..)) = prepared.first().filter(|_| !options.global) {
+            lock::note(
+                root,
+                &placed.name,
+                &self.kept.as_ref().map_or_else(own, |kept| kept.origin.clone()),
+                &Bundle::of_skill(&self.snapshot.root().join(&self.skill.path)).lock_hash(),
+            )?;
+        }
+        Ok(prepared.into_iter().map(|(placed, ..)| placed).collect())
+    }
+}
+
+/// Inside a project the link is relative, so that it survives a clone.
+fn link(source: &Path, folder: &Path, root: &Path) -> std::io::Result<()> {
+    let target = source
+        .strip_prefix(root)
+        .ok()
+        .filter(|_| folder.starts_with(root))
+        .map_or_else(|| source.to_owned(), |inside| Path::new("../..").join(inside));
+    std::fs::create_dir_all(disk::parent(folder))?;
+    if folder.symlink_metadata().is_ok() {
+        std::fs::remove_dir_all(folder)?;
+    }
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, folder);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(target, folder);
+}
+
+/// The agents that already have a folder here; with none, Claude Code and the shared `.agents`.
+pub fn usual_agents(root: &Path) -> Vec<Agent> {
+    let present: Vec<_> = FOLDERS
+        .into_iter()
+        .filter(|(_, folder, _)| root.join(folder).join("skills").is_dir())
+        .map(|(agent, ..)| agent)
+        .collect();
+    if present.is_empty() { vec![Agent::ClaudeCode, Agent::Codex] } else { present }
+}
+
+/// With no names, every skill that could be installed.
+pub async fn status(
+    job: &Job,
+    snapshot: &Snapshot,
+    names: &[String],
+    agents: &[Agent],
+    options: Options,
+) -> Result<Vec<Placed>> {
+    let own = snapshot.skills().filter(|skill| {
+        skill.is_listed()
+            && skill.kind() == crate::skill::Kind::Markdown
+            && skill.scope == crate::skill::Scope::Project
+            && !is_in_agent_folder(&skill.path)
+    });
+    let all: std::collections::BTreeSet<_> = own
+        .map(|skill| skill.name.clone())
+        .chain(Vault::of(&job.home).current()?.into_iter().map(|kept| kept.name))
+        .collect();
+    let mut rows = Vec::new();
+    for name in if names.is_empty() { all.into_iter().collect() } else { names.to_vec() } {
+        for agent in agents {
+            let compare = async |with_scripts| {
+                Subject::find(job, snapshot, &name)?
+                    .prepare(job, snapshot.root(), *agent, Options { with_scripts, link: false, ..options })
+                    .await
+            };
+            match (compare(false).await, compare(true).await) {
+                (_, Ok((placed, ..))) if placed.state == State::Same => rows.push(placed),
+                (Ok((placed, ..)), _) | (_, Ok((placed, ..))) => rows.push(placed),
+                (Err(failure), _) => job.events.say(crate::event::Voice::Notice, &format!("{name}: {failure}")),
+            }
+        }
+    }
+    Ok(rows)
+}
+
+pub fn doc(rows: &[Placed]) -> Doc {
+    let mut doc = Doc::default();
+    doc.table(rows.iter().map(|placed| {
+        let (tone, state) = match placed.state {
+            State::Same => (Tone::Good, "same"),
+            State::Different => (Tone::Warning, "different"),
+            State::Missing => (Tone::Dim, "missing"),
+        };
+        row![Strong: placed.name, Plain: placed.agent.name(), [tone]: state, Dim: placed.path]
+    }));
+    let lost: std::collections::BTreeSet<_> = rows
+        .iter()
+        .filter(|placed| placed.state != State::Missing)
+        .flat_map(|placed| placed.lost.iter().map(|what| format!("{}: {what}", placed.name)))
+        .collect();
+    doc.section("Not carried over", lost.into_iter().map(|what| row![Warning: what]));
+    for placed in rows.iter().filter(|placed| placed.state == State::Different) {
+        doc.heading(format!("From {} to what would be installed", placed.path)).append(placed.diff.clone());
+    }
+    doc
+}

@@ -1,0 +1,303 @@
+//! Approved copies of outside skills, stored under the hash of their content.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::audit::{self, Audit, Verdict};
+use super::bundle::Bundle;
+use super::sources;
+use crate::config::{self, Config, Home, Trust};
+use crate::disk::{self, Scratch};
+use crate::doc::{Doc, Tone, row};
+use crate::failure::{Kind, Result};
+use crate::skill::{Form, Location, Scope, Skill};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origin {
+    /// A git URL, or a folder.
+    pub url: String,
+    pub commit: Option<String>,
+    /// Of the skill's file, from there.
+    pub path: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Kept {
+    pub name: String,
+    pub hash: String,
+    pub origin: Origin,
+    pub tier: Trust,
+    pub verdict: Verdict,
+    /// `policy` or `user`.
+    pub approved_by: String,
+    pub approved_at: String,
+}
+
+/// Every version that was approved, the newest last.
+#[derive(Default, Serialize, Deserialize)]
+struct Ledger {
+    skills: Vec<Kept>,
+}
+
+pub struct Vault(PathBuf);
+
+/// A skill in quarantine: read once, audited, and nowhere that an agent could find it.
+pub struct Applicant {
+    pub name: String,
+    pub origin: Origin,
+    pub tier: Trust,
+    pub audit: Audit,
+    pub bundle: Bundle,
+    /// The version that it would follow.
+    pub previous: Option<(Kept, Bundle)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Blocked,
+    NeedsConfirmation,
+    Approved,
+}
+
+impl Vault {
+    pub fn of(home: &Home) -> Self {
+        Self(home.data.join("vault"))
+    }
+
+    pub fn all(&self) -> Result<Vec<Kept>> {
+        Ok(config::read_json::<Ledger>(&self.0.join("vault.json"))?.unwrap_or_default().skills)
+    }
+
+    /// The newest version of each.
+    pub fn current(&self) -> Result<Vec<Kept>> {
+        Ok(self
+            .all()?
+            .into_iter()
+            .map(|kept| (kept.name.clone(), kept))
+            .collect::<std::collections::BTreeMap<_, _>>()
+            .into_values()
+            .collect())
+    }
+
+    pub fn find(&self, name: &str) -> Result<Kept> {
+        let absent =
+            || Kind::NotFound.because(format!("`{name}` is not in the vault; `skilldeck vault add {name}` vets it"));
+        self.all()?.into_iter().rfind(|kept| kept.name == name).ok_or_else(absent)
+    }
+
+    fn folder(&self, kept: &Kept) -> PathBuf {
+        self.0.join("objects").join(&kept.hash).join(&kept.name)
+    }
+
+    /// Every use goes through here, and so checks the hash.
+    pub fn open(&self, kept: &Kept) -> Result<(PathBuf, Bundle)> {
+        match Bundle::folder(&self.folder(kept)) {
+            bundle if bundle.hash() == kept.hash => Ok((self.folder(kept).join(disk::file_name(kept.origin.path.as_ref()).as_ref()), bundle)),
+            _ => Err(Kind::Denied.because(format!("the vault's copy of `{}` was changed after its approval, and is not used; `vault add` fetches it again", kept.name))),
+        }
+    }
+
+    pub fn skill(&self, kept: &Kept) -> Result<Skill> {
+        let file = self.open(kept)?.0;
+        let form =
+            Form::of(&file).ok_or_else(|| Kind::Config.because(format!("{} is no skill file", file.display())))?;
+        Ok(Skill::load(
+            &Location { root: disk::parent(&file), path: file.as_path().into(), form, scope: Scope::User },
+            None,
+        ))
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Vec<Kept>) -> Result<()>) -> Result<()> {
+        let _lock = disk::lock(&self.0)?;
+        let mut skills = self.all()?;
+        change(&mut skills)?;
+        config::write_json(&self.0.join("vault.json"), &Ledger { skills })
+    }
+
+    /// `confirmed` is the user's word. No word admits a skill that failed.
+    pub fn admit(&self, applicant: &Applicant, confirmed: bool) -> Result<Kept> {
+        let approved_by = match applicant.decision() {
+            Decision::Blocked => {
+                return Err(
+                    Kind::Denied.because(format!("`{}` failed the audit, and cannot enter the vault", applicant.name))
+                );
+            }
+            Decision::NeedsConfirmation if !confirmed => {
+                return Err(Kind::Denied.because(format!(
+                    "`{}` needs your confirmation: {}",
+                    applicant.name,
+                    applicant.concern()
+                )));
+            }
+            Decision::NeedsConfirmation => "user",
+            Decision::Approved => "policy",
+        };
+        let Applicant { name, origin, tier, audit, bundle, .. } = applicant;
+        let bundle = Bundle { files: bundle.files.clone(), ..Bundle::default() };
+        let kept = Kept {
+            name: name.clone(),
+            hash: bundle.hash(),
+            origin: origin.clone(),
+            tier: *tier,
+            verdict: audit.verdict,
+            approved_by: approved_by.into(),
+            approved_at: format!("{:.0}", jiff::Timestamp::now()),
+        };
+        self.change(|skills| {
+            skills.retain(|old| (&old.name, &old.hash) != (&kept.name, &kept.hash));
+            bundle.write(&self.folder(skills.push_mut(kept.clone())), false)
+        })?;
+        Ok(kept)
+    }
+
+    /// Every version of it.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let mut gone = vec![self.find(name)?];
+        self.change(|skills| {
+            gone = skills.extract_if(.., |kept| kept.name == name).collect();
+            Ok(())
+        })?;
+        gone.iter().for_each(|kept| {
+            _ = std::fs::remove_dir_all(self.folder(kept))
+                .and_then(|()| std::fs::remove_dir(disk::parent(&self.folder(kept))))
+        });
+        Ok(())
+    }
+
+    pub fn changed_upstream(&self, home: &Home, config: &Config) -> Result<Vec<String>> {
+        let (current, mut changed) = (self.current()?, Vec::new());
+        for source in config.sources().iter().filter(|source| current.iter().any(|kept| kept.origin.url == source.url))
+        {
+            let Ok(Some(index)) = sources::index(home, source) else { continue };
+            let differs = |kept: &&Kept| {
+                kept.origin.url == source.url
+                    && !index.skills.iter().any(|entry| entry.path == kept.origin.path && entry.hash == kept.hash)
+            };
+            changed.extend(current.iter().filter(differs).map(|kept| kept.name.clone()));
+        }
+        Ok(changed)
+    }
+}
+
+impl Applicant {
+    pub fn new(home: &Home, config: &Config, name: &str, file: &Path, origin: Origin) -> Result<Self> {
+        // It becomes a folder's name, here and in agents' folders.
+        if name.starts_with('.') || !name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) {
+            return Err(Kind::Denied.because(format!("`{name}` cannot be the name of a folder")));
+        }
+        let (bundle, vault) = (Bundle::of_skill(file), Vault::of(home));
+        let previous = vault.find(name).ok().and_then(|kept| Some((kept.clone(), vault.open(&kept).ok()?.1)));
+        Ok(Self {
+            name: name.to_owned(),
+            tier: config.trust(&origin.url, &origin.path),
+            audit: audit::audit(name, Path::new(""), &bundle, None),
+            origin,
+            bundle,
+            previous,
+        })
+    }
+
+    /// `wanted` is an indexed skill (`NAME` or `SOURCE/NAME`), a folder, or a git URL; `skill` picks among several.
+    pub async fn fetch(home: &Home, config: &Config, root: &Path, wanted: &str, skill: Option<&str>) -> Result<Self> {
+        let mut listed = config.sources();
+        // An update comes from where the skill came from.
+        let known_url = Vault::of(home).find(wanted).ok().map(|kept| kept.origin.url);
+        listed.sort_by_key(|source| (Some(&source.url) != known_url.as_ref(), source.tier));
+        for source in &listed {
+            let Some(index) = sources::index(home, source)? else { continue };
+            if let Some(entry) = index
+                .skills
+                .iter()
+                .find(|entry| entry.name == wanted || format!("{}/{}", source.name, entry.name) == wanted)
+            {
+                return Self::new(
+                    home,
+                    config,
+                    &entry.name,
+                    &entry.place.file,
+                    Origin { url: index.url, commit: Some(index.commit), path: entry.path.clone() },
+                );
+            }
+        }
+        let scratch = Scratch::new()?;
+        let (folder, mut origin) =
+            match root.join(wanted).canonicalize() {
+                Ok(real) => {
+                    let folder = if real.is_dir() { real } else { disk::parent(&real).to_owned() };
+                    (folder.clone(), Origin { url: disk::slashed(&folder), ..Origin::default() })
+                }
+                Err(_) if wanted.contains(':') => {
+                    let folder = scratch.path().join(
+                        crate::text::slug(wanted.trim_end_matches(".git").rsplit('/').next().unwrap_or_default()) + "-",
+                    );
+                    (
+                        folder.clone(),
+                        Origin {
+                            url: wanted.to_owned(),
+                            commit: Some(sources::clone(wanted, &folder).await?),
+                            path: String::new(),
+                        },
+                    )
+                }
+                Err(_) => return Err(Kind::NotFound.because(format!(
+                    "`{wanted}` is no indexed skill, folder or git URL; `skilldeck refresh --confirm` builds the index"
+                ))),
+            };
+        let mut found = sources::skills_in(&folder, "");
+        found.sort_by_key(|found| found.path.components().count());
+        let names =
+            crate::text::excerpt(&found.iter().map(|found| found.name.as_str()).collect::<Vec<_>>().join(", "), 400);
+        let is_only = |one: &Skill| found.len() == 1 || (one.form.owns_folder && one.folder() == Path::new(""));
+        let chosen = found.iter().find(|one| skill.map_or_else(|| is_only(one), |name| one.name == name));
+        let chosen = chosen.ok_or_else(|| {
+            Kind::Usage.because(format!("choose a skill of {wanted} with --skill; it has: [{names}]"))
+        })?;
+        if let Some(cause) = &chosen.broken {
+            return Err(Kind::InvalidSkill.because(cause.to_string()));
+        }
+        origin.path = disk::slashed(&chosen.path);
+        Self::new(home, config, &chosen.name, &folder.join(&chosen.path), origin)
+    }
+
+    pub fn decision(&self) -> Decision {
+        let changes_hands = self.previous.as_ref().is_some_and(|(kept, _)| kept.origin.url != self.origin.url);
+        match (self.audit.verdict, self.tier) {
+            (Verdict::Fail, _) => Decision::Blocked,
+            (Verdict::Pass, Trust::Trusted) if !changes_hands => Decision::Approved,
+            _ => Decision::NeedsConfirmation,
+        }
+    }
+
+    pub fn concern(&self) -> String {
+        format!("its source is {}, and the audit says {}", self.tier, self.audit.verdict)
+    }
+
+    pub fn new_capabilities(&self) -> Vec<&'static str> {
+        let old = self.previous.as_ref().map(|(_, bundle)| audit::audit(&self.name, Path::new(""), bundle, None));
+        let is_new =
+            |name: &&str| old.as_ref().is_some_and(|old| old.capabilities.iter().all(|known| known.name != *name));
+        self.audit.capabilities.iter().map(|capability| capability.name).filter(is_new).collect()
+    }
+
+    pub fn doc(&self) -> Doc {
+        let mut doc = Doc::default();
+        doc.text(
+            Tone::Dim,
+            format!(
+                "from {} ({}) {:.8}",
+                self.origin.url,
+                self.tier,
+                self.origin.commit.as_deref().unwrap_or_default()
+            ),
+        )
+        .append(self.audit.doc());
+        if let Some((kept, old)) = self.previous.as_ref().filter(|(_, old)| old.files != self.bundle.files) {
+            doc.section("New capabilities", self.new_capabilities().into_iter().map(|name| row![Warning: name]));
+            doc.heading(format!("Since the copy from {}, approved {}", kept.origin.url, kept.approved_at))
+                .append(old.diff(&self.bundle));
+        }
+        doc
+    }
+}

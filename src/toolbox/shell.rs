@@ -1,0 +1,111 @@
+//! The `shell` tool.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::config::Permissions;
+use crate::disk;
+use crate::event::Voice;
+use crate::failure::Result;
+use crate::runtime::Frame;
+use crate::sandbox::{self, Policy};
+use crate::stage::Stage;
+
+/// The folders that a plan step's shell may write, if its `writes` are whole folders. The sandbox knows no globs.
+fn writable_folders(caller: &Frame) -> Result<Option<Vec<PathBuf>>> {
+    let Some(globs) = &caller.run.setting.writes else { return Ok(Some(vec![caller.cwd().to_owned()])) };
+    let folder = |glob: &String| {
+        let stem = glob
+            .strip_suffix("/**")
+            .or(glob.strip_suffix('/'))
+            .or((glob == "**").then_some(""))
+            .or(Some(glob.as_str()).filter(|glob| caller.cwd().join(glob).is_dir()))?;
+        (!stem.contains(['*', '?', '[', '{'])).then(|| caller.cwd().join(stem))
+    };
+    let Some(mut folders) = globs.iter().map(folder).collect::<Option<Vec<_>>>() else { return Ok(None) };
+    for folder in &folders {
+        disk::refuse_outside(caller.cwd(), folder)?;
+        std::fs::create_dir_all(folder).map_err(|error| crate::failure::Failure::io("create", folder, &error))?;
+    }
+    folders.extend(caller.run.setting.may_write_git.then(|| caller.cwd().join(".git")));
+    Ok(Some(folders))
+}
+
+/// Brings over from the copy what the step may write, and names the rest.
+fn bring_back(caller: &Frame, copy: &Stage) -> Result<Option<String>> {
+    let mut refused = Vec::new();
+    for change in copy.changes() {
+        match (caller.path_to_write(&disk::slashed(&change.path)), change.new) {
+            (Ok(real), Some(_)) => disk::copy(&copy.root().join(&change.path), &real)?,
+            (Ok(real), None) => _ = std::fs::remove_file(real),
+            (Err(_), _) => refused.push(disk::slashed(&change.path)),
+        }
+    }
+    Ok((!refused.is_empty()).then(|| {
+        format!(
+            "these lie outside this step's `writes`, and were not changed: {}",
+            crate::text::excerpt(&refused.join(", "), 400)
+        )
+    }))
+}
+
+pub async fn run(caller: Frame, args: Value) -> Result<Value> {
+    let (home, root, cwd) = (&caller.run.job.home, caller.project(), caller.cwd());
+    let temp = match &mut caller.run.state().temp {
+        Some(temp) => temp.path().to_owned(),
+        none => none.insert(crate::disk::Scratch::new()?).path().to_owned(),
+    };
+    let folders = [("CLAUDE_SKILL_DIR", caller.skill_folder()), ("CLAUDE_PLUGIN_ROOT", Some(caller.plugin_root()))];
+    let writable = writable_folders(&caller)?;
+    // A git step works on the real repository, which a copy does not have.
+    let copy = match writable.is_none() && !caller.run.setting.may_write_git {
+        true => Some(Stage::copy(
+            cwd,
+            disk::plain_files(cwd).collect::<Vec<_>>().iter().filter_map(|file| file.strip_prefix(cwd).ok()),
+        )?),
+        false => None,
+    };
+    let place: &Path = copy.as_ref().map_or(cwd, Stage::root);
+    let named = || {
+        caller
+            .run
+            .setting
+            .writes
+            .iter()
+            .flatten()
+            .map(String::as_str)
+            .chain([".git"])
+            .map(|name| cwd.join(name))
+            .filter(|file| file.exists() && !file.is_symlink())
+            .collect()
+    };
+    let policy = Policy {
+        cwd: place.to_owned(),
+        read: caller.readable_folders(),
+        write: writable.unwrap_or_else(|| if copy.is_some() { vec![place.to_owned()] } else { named() }),
+        // A scratch folder's repository is the test's own.
+        protect: caller
+            .protected()
+            .filter(|_| !caller.run.setting.is_scratch)
+            .flat_map(|name| [cwd.join(name), root.join(name)])
+            .collect(),
+        cache: home.project_data(root).join("sandbox-home"),
+        temp,
+        env: folders.into_iter().filter_map(|(name, folder)| Some((name, folder?.into()))).collect(),
+        granted: Permissions::load(home, root).map(|granted| Permissions {
+            unsandboxed: granted.unsandboxed && !caller.run.job.must_confine,
+            ..granted
+        })?,
+    };
+    let mut outcome = sandbox::run(
+        super::text(&args, "command"),
+        &policy,
+        Duration::from_secs_f64(args["timeout_seconds"].as_f64().unwrap_or(1.0)),
+    )
+    .await?;
+    outcome.hint = copy.map_or(Ok(None), |copy| bring_back(&caller, &copy))?.or(outcome.hint);
+    outcome.hint.as_ref().inspect(|hint| caller.events.say(Voice::Notice, hint));
+    Ok(json!(outcome))
+}

@@ -1,0 +1,57 @@
+//! The tools that tell an agent about skills.
+
+use serde_json::{Value, json};
+
+use super::text;
+use crate::cascade::Cascade;
+use crate::failure::Result;
+use crate::project::library;
+use crate::runtime::Frame;
+use crate::skill::Skill;
+use crate::{check, disk, profile};
+
+pub fn list(caller: &Frame, args: &Value) -> Result<Value> {
+    let (snapshot, query) = (caller.snapshot(), text(args, "query").to_lowercase());
+    let relevance = |skill: &Skill| {
+        let about =
+            format!("{} {} {}", skill.description, json!(skill.role), skill.own_list("tags").join(" ")).to_lowercase();
+        let by_word = query
+            .split_whitespace()
+            .map(|word| 3 * usize::from(skill.name.contains(word)) + usize::from(about.contains(word)));
+        by_word.sum::<usize>() + if skill.name == query { 100 } else { 0 }
+    };
+    let all = snapshot
+        .skills()
+        .filter(|skill| snapshot.shadowed_by(skill).is_none())
+        .chain(library::all().map(|skill| -> &_ { skill }));
+    let mut found: Vec<_> = all
+        .filter(|skill| {
+            (query.trim().is_empty() || relevance(skill) > 0)
+                && args.get("role").is_none_or(|role| *role == json!(skill.role))
+        })
+        .collect();
+    found.sort_by_cached_key(|skill| std::cmp::Reverse(relevance(skill)));
+    let row = |skill: &Skill| {
+        let mut row = json!({"name": skill.name, "description": skill.description, "path": disk::slashed(&skill.path), "kind": skill.kind(), "role": skill.role, "tags": skill.own_list("tags")});
+        if args["with_body"] == true {
+            row["body"] = skill.body().trim().into();
+        }
+        row
+    };
+    Ok(found.into_iter().map(|skill| row(skill)).collect())
+}
+
+fn cascade(caller: &Frame, args: &Value) -> Result<Cascade> {
+    Ok(Cascade::resolve(caller.snapshot(), caller.snapshot().find(text(args, "ref"))?))
+}
+
+pub fn describe(caller: &Frame, args: &Value) -> Result<Value> {
+    Ok(profile::describe(caller.snapshot(), &cascade(caller, args)?))
+}
+
+pub fn analyze(caller: &Frame, args: &Value) -> Result<Value> {
+    let cascade = cascade(caller, args)?;
+    let mut profile = profile::analyze(caller.snapshot(), &cascade);
+    profile["diagnostics"] = json!(check::skill(caller.snapshot(), &cascade).diagnostics);
+    Ok(profile)
+}

@@ -1,0 +1,44 @@
+//! `skill-test`, `skill-baseline` and `skill-load`.
+
+use serde_json::{Value, json};
+
+use super::{current, text};
+use crate::eval::{baseline, suite};
+use crate::failure::Result;
+use crate::runtime::{Frame, Job};
+
+pub async fn test(caller: Frame, args: Value) -> Result<Value> {
+    let (snapshot, job) = (current(&caller).await?, caller.job());
+    let job = Job { model: job.model.clone().filter(|_| args["live"] == true), ..job };
+    let options = suite::Options {
+        only_stale: true,
+        case: args["case"].as_str().map(str::to_owned),
+        project: Some(caller.project().to_owned()),
+        ..Default::default()
+    };
+    let tested =
+        suite::test(&job, &snapshot, std::slice::from_ref(snapshot.find(text(&args, "ref"))?), &options).await?;
+    Ok(json!({"results": tested.iter().flat_map(suite::Tested::results).collect::<Vec<_>>()}))
+}
+
+pub async fn baseline(caller: Frame, args: Value) -> Result<Value> {
+    let snapshot = current(&caller).await?;
+    let taken = baseline::take(
+        &caller.job(),
+        &snapshot,
+        snapshot.find(text(&args, "ref"))?,
+        args["runs"].as_u64().unwrap_or(3) as usize,
+    )
+    .await?;
+    let file = &taken.changes[0];
+    Ok(
+        json!({"path": crate::disk::slashed(&file.path), "content": String::from_utf8_lossy(file.new.as_deref().unwrap_or_default())}),
+    )
+}
+
+pub fn load(caller: &Frame, args: &Value) -> Result<Value> {
+    // Plugins name their skills `plugin:skill`.
+    caller
+        .instructions_of(caller.snapshot().find(text(args, "skill").rsplit(':').next().unwrap_or_default())?)
+        .map(Value::from)
+}

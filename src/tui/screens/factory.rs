@@ -1,0 +1,179 @@
+//! The Factory screen: a build's phases, chart and spend, each experiment, and the panel.
+
+use std::sync::Arc;
+
+use super::{Screen, View};
+use crate::doc::{Doc, Tone, row};
+use crate::factory::brief::Brief;
+use crate::factory::state::{Phase, State};
+use crate::factory::{Factory, Options, interview, panel};
+use crate::failure::{Kind, Result};
+use crate::project::Snapshot;
+use crate::runtime::Job;
+use crate::tui::actions::Action;
+use crate::tui::app::{App, Look, Message};
+use crate::tui::author::Author;
+use crate::tui::layers::{Picker, Prompt};
+use crate::tui::session::sequel;
+use crate::tui::widgets::{Panes, Split};
+
+/// The rows before the experiments.
+const FIXED: [&str; 3] = ["Overview", "Dossier", "Ledger"];
+
+#[derive(Default)]
+pub struct Builds {
+    split: Split,
+    state: Option<State>,
+}
+
+impl View for Builds {
+    fn split(&mut self) -> &mut Split {
+        &mut self.split
+    }
+
+    fn panes(&self, _: &Author, look: &Look) -> Panes {
+        let empty = format!(
+            "The factory builds or improves a skill against gold cases, and measures the gain. {} starts a build; {} opens an earlier one.",
+            look.key(Action::Build),
+            look.key(Action::OpenRun)
+        );
+        let Some(state) = &self.state else {
+            return Panes { titles: ["Factory".into(), String::new()], empty, ..Panes::default() };
+        };
+        let experiments = state.experiments.iter().zip(1..).map(|(experiment, number)| {
+            let score = experiment.score.map_or("    ".into(), |score| format!("{score:.2}"));
+            row![[experiment.mark().0]: experiment.mark().1, Dim: format!(" {number:>2} "), Plain: score, Plain: format!("  {}", experiment.hypothesis)]
+        });
+        let panels = state.panels.iter().map(|panel| row![Strong: "Panel  ", Plain: panel.verdict]);
+        let (selected, mut detail) = (self.split.list.selected, Doc::default());
+        match selected.checked_sub(FIXED.len()) {
+            Some(index) => {
+                let later = || Some(state.panels.get(index - state.experiments.len())?.doc());
+                detail =
+                    state.experiments.get(index).map(|experiment| experiment.doc()).or_else(later).unwrap_or_default();
+            }
+            None if selected == 1 && state.dossier.is_empty() => {
+                _ = detail.text(Tone::Dim, "No materials have been studied.")
+            }
+            None if selected == 1 => {
+                state.dossier.iter().for_each(|(subject, notes)| _ = detail.heading(subject).text(Tone::Plain, notes))
+            }
+            None if selected == 2 => _ = detail.text(Tone::Plain, state.ledger.join("\n")).row(Vec::new()),
+            None => detail = state.report(),
+        }
+        let rows = FIXED.map(|title| row![Strong: title]).into_iter().chain(experiments).chain(panels).collect();
+        Panes {
+            titles: [format!("Factory: {}", state.brief.name), FIXED.get(selected).unwrap_or(&"Details").to_string()],
+            rows,
+            detail,
+            ..Panes::default()
+        }
+    }
+
+    fn hints(&self) -> Vec<(Action, &'static str)> {
+        let next = self.state.as_ref().map(|state| {
+            if state.phase == Phase::Done { (Action::Approve, "review the result") } else { (Action::Run, "go on") }
+        });
+        next.into_iter()
+            .chain([(Action::Build, "new build"), (Action::OpenRun, "open"), (Action::ShowTranscript, "transcript")])
+            .collect()
+    }
+}
+
+impl App {
+    fn run_factory<F: Future<Output = Result<State>> + Send + 'static>(
+        &mut self,
+        begin: impl FnOnce(Job, Snapshot) -> F + Send + 'static,
+    ) {
+        self.with_model(|app| {
+            let (snapshot, outbox) = (app.snapshot().clone(), app.outbox.clone());
+            let show = move |state: &State| {
+                let state = state.clone();
+                outbox.send(Message::Then(Box::new(|app| app.screens.factory.state = Some(state))));
+            };
+            app.go(Screen::Factory);
+            app.start("factory", move |job| async move {
+                let state = begin(job.clone(), snapshot.clone()).await?;
+                Factory::open(&job, &snapshot, state, Options { experiments: None, watcher: Arc::new(show) })?
+                    .run()
+                    .await?;
+                sequel(|app| {
+                    app.say(format!(
+                        "The build is done; {} on the Factory screen reviews the result.",
+                        app.look.key(Action::Approve)
+                    ));
+                    app.hide_transcript();
+                })
+            });
+        });
+    }
+
+    pub fn ask_build(&mut self) {
+        let selected =
+            self.author.subject.cascade.as_ref().map(|cascade| cascade.skill().name.clone()).unwrap_or_default();
+        self.push(Prompt::text(
+            "Factory",
+            "A skill to improve, the name of a new one, or a brief's .yaml file.",
+            &selected,
+            |app, name| {
+                app.run_factory(|job, snapshot| async move {
+                    if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) {
+                        return State::new(
+                            &snapshot,
+                            Brief::read(&snapshot.root().join(&name))?,
+                            Some(&snapshot.locate(name.as_ref())),
+                        );
+                    }
+                    if let Some(unfinished) =
+                        State::load(snapshot.root(), &name)?.filter(|saved| saved.phase != Phase::Done)
+                    {
+                        return Ok(unfinished);
+                    }
+                    let user = job.approves.ok_or_else(|| Kind::Denied.because("nobody can be interviewed"))?;
+                    State::new(&snapshot, interview::interview(&user, &snapshot, &name).await?, None)
+                })
+            },
+        ));
+    }
+
+    pub fn tune_description(&mut self) {
+        let Some(skill) = self.saved_subject(Self::tune_description) else { return };
+        self.run_factory(|_, snapshot| async move {
+            let unfinished = State::load(snapshot.root(), &skill.name)?.filter(|saved| saved.phase != Phase::Done);
+            unfinished.map_or_else(|| State::new(&snapshot, Brief::for_description(&snapshot, &skill, None)?, None), Ok)
+        });
+    }
+
+    pub fn premortem(&mut self) {
+        let Some(skill) = self.saved_subject(Self::premortem) else { return };
+        self.with_model(|app| {
+            app.start("premortem", |job| async move {
+                panel::premortem(&job, &skill)
+                    .await
+                    .and_then(|risks| sequel(move |app| app.page("Premortem", Doc::default().text(Tone::Plain, risks))))
+            })
+        });
+    }
+
+    pub(super) fn factory_act(&mut self, action: Action) -> bool {
+        match (action, self.screens.factory.state.clone()) {
+            (Action::NewSkill, _) | (Action::Run, None) => self.ask_build(),
+            (Action::OpenRun, _) => {
+                let mut picker = Picker::new("Builds");
+                State::all(self.snapshot().root()).into_iter().for_each(|state| {
+                    _ = picker.add(state.brief.name.clone(), format!("{:?}", state.phase), |app| {
+                        app.screens.factory.state = Some(state)
+                    })
+                });
+                self.push(picker);
+            }
+            (Action::Run, Some(state)) => self.run_factory(|_, _| async { Ok(state) }),
+            (Action::Approve, Some(state)) if state.phase == Phase::Done => self
+                .attempt(state.proposal(self.snapshot().root()))
+                .into_iter()
+                .for_each(|proposal| self.review(proposal)),
+            _ => return false,
+        }
+        true
+    }
+}

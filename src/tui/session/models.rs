@@ -1,0 +1,52 @@
+//! The model picker.
+
+use std::sync::{Arc, Mutex};
+
+use crate::model::catalog;
+use crate::sync::lock;
+use crate::tui::app::App;
+use crate::tui::layers::Picker;
+
+type Next = Arc<Mutex<Option<Box<dyn FnOnce(&mut App) + Send>>>>;
+
+impl App {
+    /// Does `then` at once if a model is chosen, and otherwise after the user has chosen one.
+    pub fn with_model(&mut self, then: impl FnOnce(&mut App) + Send + 'static) {
+        if self.author.session.model.is_some() { then(self) } else { self.choose_model(then) }
+    }
+
+    pub fn choose_model(&mut self, then: impl FnOnce(&mut App) + Send + 'static) {
+        self.say("Looking for models…");
+        let (config, next): (_, Next) = (self.config.clone(), Arc::new(Mutex::new(Some(Box::new(then)))));
+        self.in_background(async move { catalog::survey(&config).await }, move |app, providers| {
+            let typed = next.clone();
+            let mut picker = Picker::new("Model").or_typed(move |app, name| app.use_model(Some(name), &typed));
+            for found in &providers {
+                for name in found.models.iter().cloned() {
+                    let price = catalog::price(&name, &app.config)
+                        .map(|price| format!("${} in, ${} out, a million tokens", price.input, price.output));
+                    let next = next.clone();
+                    picker.add(name.clone(), price.unwrap_or_default(), move |app| app.use_model(Some(name), &next));
+                }
+            }
+            picker.add("none", "Spend nothing; code skills and recorded tests still run", move |app| {
+                app.use_model(None, &Next::default())
+            });
+            for (provider, why) in providers.into_iter().filter_map(|found| Some((found.provider, found.problem?))) {
+                picker.add(format!("{provider}/…"), why.clone(), move |app| app.warn(why));
+            }
+            app.notice = None;
+            app.push(picker);
+        });
+    }
+
+    fn use_model(&mut self, name: Option<String>, next: &Next) {
+        let usable = name.as_ref().map_or(Ok(()), |name| catalog::connect(name, &self.config).map(drop));
+        if self.attempt(usable).is_some() {
+            self.attempt(self.home.remember("model", name.as_deref().unwrap_or("none")));
+            self.author.session.model = name;
+            let next = lock(next).take();
+            next.into_iter().for_each(|next| next(self));
+        }
+    }
+}
