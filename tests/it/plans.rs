@@ -1,0 +1,70 @@
+//! Resuming, the shipped workflows, and the Plans screen.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::eventually;
+use crate::support::model::Server;
+use crate::support::pty::Pty;
+use crate::support::{BINARY, Scratch};
+
+/// Each step adds its name to a file, and then waits for the file named `gate`, if it has one.
+fn gated() -> Scratch {
+    let scratch = Scratch::new();
+    let code = "const call = ctx.manager.invoke;
+        await call('file-write', {path: 'log/all', content: await call('file-read', {path: 'log/all'}) + name});
+        while (gate && !await call('file-read', {path: gate}).catch(() => false)) await new Promise((done) => setTimeout(done, 5));";
+    scratch.write("s.skill.js", format!("export const frontmatter = {{'allowed-tools': '#files'}};\nexport default async (ctx, {{name, gate}}) => {{ {code} }};"));
+    scratch.write("log/all", "");
+    let step = |name, gate: &str| json!({"id": name, "skill": "s", "args": {"name": name, "gate": gate}, "writes": ["log/**"]});
+    scratch.write("plan.yaml", json!({"steps": [step("A", ""), step("B", "open"), step("C", "")]}).to_string());
+    scratch
+}
+
+#[test]
+fn a_killed_plan_resumes_without_repeating_a_finished_step() {
+    let scratch = gated();
+    let mut child = scratch.command(BINARY, &["compose", "--run", "plan.yaml"]).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the second step", || scratch.read("log/all") == "AB");
+    child.kill().and_then(|()| child.wait()).unwrap();
+    scratch.write("open", "yes");
+    assert_eq!(
+        (scratch.json(&["compose", "--run", "plan.yaml", "--resume"]).0, scratch.read("log/all")),
+        (0, "ABBC".into())
+    );
+}
+
+#[test]
+fn the_screen_pauses_cancels_and_resumes() {
+    let scratch = gated();
+    let mut pty = Pty::open(&scratch);
+    pty.see("Cascade").send("4o").see("plan.yaml").send("\r").see("critical").send("A").see("EXECUTING");
+    eventually("the second step", || scratch.read("log/all") == "AB");
+    pty.send("p").see("Paused");
+    scratch.write("open", "yes");
+    pty.see("PAUSED").send("\x1b").see("topped").send("A").see("Every step is done");
+    assert_eq!(scratch.read("log/all"), "ABC");
+}
+
+#[test]
+fn the_example_plan_needs_no_model_and_every_workflow_runs() {
+    let mut scratch = Scratch::new();
+    scratch.json(&["init"]);
+    assert_eq!(scratch.json(&["compose", "--run", "release.plan.yaml"]).1["steps"][1]["result"]["version"], "1.4.0");
+    let server = Server::answering(|_, number| json!({"text": format!("report {number}")}));
+    scratch.use_model(&server);
+    for name in ["plan_phase", "execute_phase", "new_project", "debug_issue", "verify_work"] {
+        assert_eq!(
+            scratch.json(&["compose", "the gate", "--workflow", name, "--save-plan", name]).1["risks"],
+            json!([])
+        );
+        assert_eq!(scratch.json(&["compose", "--run", name]).0, 0, "{name}");
+    }
+    let requests = server.requests();
+    assert!(
+        requests[2].to_string().contains("report 0")
+            && !requests[0].to_string().contains("file-write")
+            && requests[4].to_string().contains("file-write")
+    );
+}

@@ -1,0 +1,71 @@
+#![cfg(target_os = "linux")]
+
+use serde_json::{Value, json};
+
+use crate::support::Scratch;
+use crate::support::model::Server;
+
+fn project() -> Scratch {
+    let mut scratch = Scratch::new();
+    scratch.write("sh.skill.js", "export const frontmatter = {'allowed-tools': 'shell'}; export default (ctx, args) => ctx.manager.invoke('shell', args)");
+    scratch.write("../home/private.txt", "private");
+    scratch.env.push(("MY_TOKEN".into(), "token".into()));
+    scratch
+}
+
+fn shell(scratch: &Scratch, command: &str, flags: &[&str]) -> Value {
+    scratch
+        .json(
+            &[&["run", "sh", "--args", &json!({"command": command, "timeout_seconds": 2}).to_string()], flags].concat(),
+        )
+        .1["result"]
+        .take()
+}
+
+#[test]
+fn a_refusal_names_its_grant_and_the_grant_is_remembered() {
+    let (scratch, server) = (project(), Server::scripted(Vec::new()));
+    let (private, port) = (
+        scratch.home.join("private.txt").display().to_string(),
+        server.url.trim_end_matches("/v1").rsplit(':').next().unwrap(),
+    );
+    let cases = [
+        (format!("cat {private}"), vec!["--allow-read", &private]),
+        ("set -u; echo $MY_TOKEN".into(), vec!["--allow-env", "MY_TOKEN"]),
+        (format!("echo > /dev/tcp/127.0.0.1/{port} && echo > /dev/udp/127.0.0.1/{port}"), vec!["--allow-net"]),
+    ];
+    for (command, grant) in cases {
+        let refused = shell(&scratch, &command, &[]);
+        assert!(
+            refused["exit_code"] != 0 && refused["hint"].as_str().unwrap_or_default().contains(&grant.join(" ")),
+            "{refused}"
+        );
+        assert_eq!(
+            [shell(&scratch, &command, &grant)["exit_code"].take(), shell(&scratch, &command, &[])["exit_code"].take()],
+            [0, 0],
+            "{command}"
+        );
+        scratch.json(&["permissions", "--reset"]);
+        assert_ne!(shell(&scratch, &command, &[])["exit_code"], 0);
+    }
+}
+
+#[test]
+fn what_the_shell_can_and_cannot_do() {
+    let scratch = project();
+    scratch.write(".git/config", "mine");
+    let guards_git = !scratch.json(&["doctor"]).1["sandbox"].as_str().unwrap().contains(".git");
+    let cases = [
+        ("echo x > $TMPDIR/a && echo x > ~/b && mkdir d && mv $TMPDIR/a d/ && cat <(echo x) > /dev/null", true),
+        ("sleep 600 & echo left running", true),
+        ("ln -s ../home/private.txt door; cat door", false),
+        ("echo x > ../out", false),
+        ("grep -q token /proc/$PPID/environ", false),
+        ("sleep 600", false),
+        ("echo x >> .git/config", !guards_git),
+    ];
+    for (command, works) in cases {
+        let result = shell(&scratch, command, &[]);
+        assert_eq!(result["exit_code"].as_i64().unwrap() == 0, works, "{command}: {result}");
+    }
+}
