@@ -11,7 +11,7 @@ use super::{Case, Constraint};
 use crate::diagnostic::Pos;
 use crate::text::{near_miss, plain};
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "id",
     "prompt",
     "args",
@@ -20,6 +20,7 @@ const KEYS: [&str; 10] = [
     "constraints",
     "assertions",
     "expectations",
+    "expected_behavior",
     "expected_output",
     "rubric",
 ];
@@ -112,11 +113,21 @@ pub fn case(written: &Value, mut case: Case) -> Result<Case, String> {
         }
     }
     case.constraints = items(&written["constraints"]).iter().flat_map(Constraint::parse).collect();
-    let sentences = |keys: [&str; 2]| {
+    let sentences = |keys: &[&str]| {
         keys.iter().flat_map(|key| items(&written[key])).map(sentence).filter(|text| !text.trim().is_empty()).collect()
     };
     (case.assertions, case.rubric) =
-        (sentences(["assertions", "expectations"]), sentences(["expected_output", "rubric"]));
+        (sentences(&["assertions", "expectations", "expected_behavior"]), sentences(&["expected_output", "rubric"]));
+    // Such a case would pass whatever the skill answered.
+    let checks_nothing = case.constraints.is_empty() && case.assertions.is_empty() && case.rubric.is_empty();
+    if let Some(key) = map
+        .keys()
+        .find(|key| checks_nothing && !KEYS.contains(&key.as_str()) && (key.starts_with("expect") || *key == "assert"))
+    {
+        return Err(format!(
+            "`{key}` is not read, so the case checks nothing; write `constraints`, `assertions` or `expected_output`"
+        ));
+    }
     Ok(case)
 }
 

@@ -88,6 +88,24 @@ pub fn file(skill: &Skill, name: &str) -> PathBuf {
     }
 }
 
+/// Where a case's `files` are looked for, in order: the skill's folder, that of the cases, and the project.
+pub fn file_bases<'a>(skill: &'a Skill, cases: &'a Path) -> [&'a Path; 3] {
+    [skill.folder(), crate::disk::parent(cases), Path::new("")]
+}
+
+/// Files that were meant to hold the skill's cases, by their names, and that nothing reads.
+pub fn misnamed(snapshot: &Snapshot, skill: &Skill) -> Vec<PathBuf> {
+    let mut slips = ["eval.json", "evals.yaml", "evals.yml", "evals.jsonc"].map(|name| file(skill, name)).to_vec();
+    slips.extend(
+        ["evals.json", "eval/evals.json"]
+            .map(|name| skill.folder().join(name))
+            .into_iter()
+            .filter(|_| skill.form.owns_folder),
+    );
+    slips.retain(|path| snapshot.has(path) && !snapshot.has(&file(skill, "evals.json")));
+    slips
+}
+
 /// Whether one of a skill's files belongs to its tests rather than to the skill.
 pub fn is_test_file(skill: &Skill, path: &Path) -> bool {
     ["evals.json", "baseline.json", "triggers.json", "recordings"]

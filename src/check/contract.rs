@@ -43,9 +43,16 @@ pub fn check(snapshot: &Snapshot, cascade: &Cascade, findings: &mut Findings) {
     }
     placeholders(cascade, findings);
     contradictions(snapshot, cascade, findings);
+    for path in crate::cases::misnamed(snapshot, skill) {
+        let message = format!(
+            "no test reads this file; cases go in {}",
+            crate::disk::slashed(&crate::cases::file(skill, "evals.json"))
+        );
+        findings.all.push(Diagnostic::new(&rules::MISNAMED_CASES, &path.into(), Pos::START, message));
+    }
     for case in crate::cases::of(snapshot, skill) {
         let is_absent = |file: &&String| {
-            [skill.folder(), crate::disk::parent(&case.path), "".as_ref()]
+            crate::cases::file_bases(skill, &case.path)
                 .map(|base| crate::disk::normalize(&base.join(file)))
                 .iter()
                 .all(|path| !snapshot.has(path) && !snapshot.has_unlisted(path))

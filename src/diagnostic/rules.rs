@@ -157,6 +157,8 @@ rules! {
         UNEXPLAINED_MIDDLEWARE = Info "unexplained-middleware";
         /// A test case cannot be read, or names a file that does not exist. `test` fails it.
         BAD_CASE = Warning "bad-case";
+        /// A skill has no `evals.json` where cases are read from, and has a file of nearly that name or place.
+        MISNAMED_CASES = Warning "misnamed-cases";
     }
     "Content" {
         /// A relative link or `:inline` leads to no file. Links in code, addresses and placeholders are not checked.

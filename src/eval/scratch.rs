@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::cases::Case;
+use crate::cases::{self, Case};
 use crate::config::Permissions;
 use crate::disk::{self, Scratch};
 use crate::encoding::Decoded;
@@ -33,9 +33,11 @@ impl Folder {
     pub async fn lay(job: &Job, root: &Path, skill: &Skill, case: &Case) -> Result<Self> {
         let mut folder = Self { scratch: Scratch::new()?, laid: BTreeMap::new(), identity: String::new() };
         let own = root.join(skill.folder()).canonicalize().unwrap_or_else(|_| root.to_owned());
-        let beside = root.join(disk::parent(&case.path));
+
         let find = |written: &str| {
-            let found = [&own, &beside, root].iter().find_map(|base| base.join(written).canonicalize().ok());
+            let found = cases::file_bases(skill, &case.path)
+                .iter()
+                .find_map(|base| root.join(base).join(written).canonicalize().ok());
             match found.ok_or_else(|| Kind::NotFound.because(format!("the case's file {written} does not exist")))? {
                 real if real.starts_with(root) || real.starts_with(&own) => Ok(real),
                 _ => Err(Kind::Denied

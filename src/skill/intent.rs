@@ -59,6 +59,7 @@ pub fn review(document: Document, source: &Source, findings: &mut Findings) -> N
         }
     }
     let mut root = document.root;
+    as_written(&mut root, source, findings);
     traps(&root, source, findings);
     let Shape::Map(entries) = &mut root.shape else { return root };
     for entry in entries {
@@ -77,6 +78,44 @@ pub fn review(document: Document, source: &Source, findings: &mut Findings) -> N
         }
     }
     root
+}
+
+/// Text that YAML takes apart, at any depth: a template's `{{name}}`, and the `\t` of `"C:\temp"`.
+fn as_written(node: &mut Node, source: &Source, findings: &mut Findings) {
+    let written = if node.at.line == node.end.line { source.from(node.at) } else { "" };
+    let (rule, text, reading) = match &mut node.shape {
+        Shape::Map(entries) if written.starts_with("{{") && entries.len() == 1 && entries[0].node.is_null() => {
+            let text = source.folded(node.at, node.end);
+            let reading = format!("YAML reads {} as a map; quote it", excerpt(&text, 40));
+            (&rules::NOT_TEXT, text, reading)
+        }
+        Shape::Text(text)
+            if written.starts_with('"') && text.contains(char::is_control) && has_windows_path(written) =>
+        {
+            let text = source.folded(node.at, node.end);
+            let Some(inner) = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) else { return };
+            // With other escapes beside the path, only the author knows which were meant.
+            if inner.contains("\\\\") || inner.contains("\\\"") {
+                return;
+            }
+            let reading = "inside double quotes, YAML reads this path's `\\t` or `\\n` as a control character; double each backslash";
+            (&rules::LOST_TEXT, inner.to_owned(), reading.to_owned())
+        }
+        Shape::Map(entries) => {
+            return entries.iter_mut().for_each(|entry| as_written(&mut entry.node, source, findings));
+        }
+        Shape::List(items) => return items.iter_mut().for_each(|item| as_written(item, source, findings)),
+        _ => return,
+    };
+    findings.add(rule, node.at, reading).fix = quote_fix(node.at, node.end, &text);
+    node.shape = Shape::Text(text);
+}
+
+/// `C:\new`, as opposed to the line break in `A:\nYes`.
+fn has_windows_path(written: &str) -> bool {
+    written.as_bytes().windows(6).any(|bytes| {
+        matches!(bytes, [before, b'C'..=b'H' | b'c'..=b'h', b':', b'\\', b'a'..=b'z', b'a'..=b'z'] if !before.is_ascii_alphanumeric())
+    })
 }
 
 /// Values that vanish or change at any depth: `- #tag`, `color: #fff`, `sha: 12e34`, `python: 3.10`.
