@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::job::JobFlags;
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::factory::brief::Brief;
+use crate::factory::brief::{Brief, Mode};
 use crate::factory::state::{Phase, State};
 use crate::factory::{self, Factory, Options, interview, panel};
 use crate::failure::{Kind, Result};
@@ -74,10 +74,10 @@ impl Build {
         let (tunes, only_scores) =
             (matches!(part, Some(Part::TuneDescription(_))), matches!(part, Some(Part::Evaluate(_))));
         let saved = State::load(snapshot.root(), name)?
-            .filter(|saved| !self.fresh && (saved.brief.tunes_description == tunes || saved.phase != Phase::Done));
+            .filter(|saved| !self.fresh && (saved.brief.tunes_description() == tunes || saved.phase != Phase::Done));
         let mut brief = match (saved, written) {
             (Some(saved), None) if only_scores => saved.brief,
-            (Some(saved), _) if !only_scores && saved.brief.tunes_description != tunes => {
+            (Some(saved), _) if !only_scores && saved.brief.tunes_description() != tunes => {
                 return Err(
                     Kind::Usage.because(format!("another kind of build of `{name}` is unfinished; --fresh drops it"))
                 );
@@ -85,7 +85,7 @@ impl Build {
             (Some(mut saved), written) if !only_scores => {
                 // The budget and the target may move on the way. Other cases or scoring would make the scores incomparable.
                 if let Some(written) = written
-                    .map(|written| Brief { is_loop_only: saved.brief.is_loop_only, ..written }.completed(snapshot))
+                    .map(|written| Brief { mode: saved.brief.mode, ..written }.completed(snapshot))
                     .transpose()?
                 {
                     (saved.brief.budget, saved.brief.target) = (written.budget.clone(), written.target);
@@ -107,7 +107,9 @@ impl Build {
             }
             _ => Brief { name: name.to_owned(), ..Brief::default() },
         };
-        brief.is_loop_only |= part.is_some();
+        if part.is_some() && brief.mode == Mode::Build {
+            brief.mode = Mode::Autoresearch;
+        }
         State::new(snapshot, brief, self.brief.as_deref().map(|file| snapshot.locate(file)).as_deref())
     }
 }

@@ -81,7 +81,7 @@ impl Factory {
             () if gain < -noise - EPSILON => Fate::Worse,
             () => Fate::Noise,
         };
-        if fate == Fate::Kept && state.brief.tunes_description {
+        if fate == Fate::Kept && state.brief.tunes_description() {
             let before = self.stolen(&state.best).await?;
             if let Some(request) = self.stolen(after).await?.into_iter().find(|request| !before.contains(request)) {
                 return Ok((Fate::Invalid, format!("{measured}, but it takes a sibling's request: {request}")));

@@ -59,6 +59,16 @@ impl Default for Budget {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    Build,
+    /// No research, draft or panel.
+    Autoresearch,
+    /// That loop too, but the cases are trigger queries, and only the description changes.
+    TuneDescription,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Brief {
@@ -76,10 +86,7 @@ pub struct Brief {
     pub repeats: usize,
     /// A script that prints METRIC lines, in place of the judge.
     pub evaluate: Option<PathBuf>,
-    /// No research, draft or panel.
-    pub is_loop_only: bool,
-    /// The cases are trigger queries, and only the description changes.
-    pub tunes_description: bool,
+    pub mode: Mode,
 }
 
 impl Default for Brief {
@@ -96,8 +103,7 @@ impl Default for Brief {
             seed: 1,
             repeats: 3,
             evaluate: None,
-            is_loop_only: false,
-            tunes_description: false,
+            mode: Mode::Build,
         }
     }
 }
@@ -131,6 +137,14 @@ pub fn existing_cases(snapshot: &Snapshot, skill: &Skill) -> Vec<Gold> {
 }
 
 impl Brief {
+    pub fn is_loop_only(&self) -> bool {
+        self.mode != Mode::Build
+    }
+
+    pub fn tunes_description(&self) -> bool {
+        self.mode == Mode::TuneDescription
+    }
+
     pub fn read(file: &Path) -> Result<Self> {
         let brief: Self =
             crate::skill::typed::parse_yaml(&crate::disk::file_name(file), &crate::stage::plans::text(file)?)?;
@@ -149,8 +163,7 @@ impl Brief {
             cases: cases.collect(),
             rubric,
             target: 0.95,
-            is_loop_only: true,
-            tunes_description: true,
+            mode: Mode::TuneDescription,
             ..Self::default()
         })
     }
@@ -162,7 +175,7 @@ impl Brief {
             self.purpose = if self.purpose.is_empty() { skill.description.clone() } else { self.purpose };
             let more: Vec<_> = existing_cases(snapshot, skill)
                 .into_iter()
-                .filter(|gold| !self.tunes_description && self.cases.iter().all(|own| own.input != gold.input))
+                .filter(|gold| !self.tunes_description() && self.cases.iter().all(|own| own.input != gold.input))
                 .collect();
             self.cases.extend(more);
         }
@@ -173,8 +186,8 @@ impl Brief {
             );
         }
         let absent = self.materials.iter().chain(&self.evaluate).find(|path| !snapshot.has(&snapshot.locate(path)));
-        let bases = skill.map(|skill| [skill.folder().to_owned(), skill.folder().join("evals")]).into_iter().flatten();
-        let bases: Vec<_> = bases.chain([PathBuf::new()]).collect();
+        let evals = skill.map(|skill| crate::cases::file(skill, "evals.json")).unwrap_or_default();
+        let bases = skill.map_or([Path::new(""); 3], |skill| crate::cases::file_bases(skill, &evals));
         let mut files = self.cases.iter().flat_map(|gold| crate::skill::strings(&gold.files));
         let absent_file = files
             .find(|file| bases.iter().all(|base| !snapshot.root().join(base).join(file).exists()))
@@ -191,7 +204,7 @@ impl Brief {
             () if skill.is_some_and(|skill| !is_usable(skill)) => {
                 format!("`{}` is not a readable markdown skill of this project", self.name)
             }
-            () if skill.is_none() && self.is_loop_only => format!("there is no skill `{}` to improve", self.name),
+            () if skill.is_none() && self.is_loop_only() => format!("there is no skill `{}` to improve", self.name),
             () if self.purpose.trim().is_empty() => "it has no purpose".into(),
             () if self.cases.len() < 3 => format!("it needs at least three gold cases, and has {}", self.cases.len()),
             () if self

@@ -155,7 +155,7 @@ impl Factory {
         let mut worst: Vec<_> =
             state.folds().0.into_iter().filter_map(|case| Some((case, state.best_scores.of(case)?))).collect();
         worst.sort_by(|a, b| a.1.overall.total_cmp(&b.1.overall));
-        let failures = worst.iter().take(if state.brief.tunes_description { 20 } else { 5 }).map(|(case, scored)| {
+        let failures = worst.iter().take(if state.brief.tunes_description() { 20 } else { 5 }).map(|(case, scored)| {
             format!(
                 "{}\nOutput: {}\nScore {:.2}. {}",
                 state.brief.cases[*case].text(),
@@ -181,7 +181,7 @@ impl Factory {
             fenced("cases", &failures.collect::<Vec<_>>().join("\n\n")),
             if tried.is_empty() { " nothing." } else { &tried }
         );
-        if state.brief.tunes_description {
+        if state.brief.tunes_description() {
             return self.reword(&name, &message).await;
         }
         let mut shop = self.role(&self.job, "autoresearch", &name).await?;

@@ -129,7 +129,7 @@ impl Factory {
             Phase::Draft => self.draft().await.map(|()| Phase::Autoresearch)?,
             Phase::Autoresearch => match self.autoresearch().await? {
                 false => return Ok(None),
-                true if self.state.brief.is_loop_only => Phase::Report,
+                true if self.state.brief.is_loop_only() => Phase::Report,
                 true => Phase::Verify,
             },
             Phase::Verify => self.verify().await?,

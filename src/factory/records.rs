@@ -14,7 +14,7 @@ impl State {
             &self.brief.name,
             self.experiments.iter().filter(|experiment| experiment.fate == super::state::Fate::Kept).count(),
         );
-        let next = match (self.phase, self.brief.tunes_description) {
+        let next = match (self.phase, self.brief.tunes_description()) {
             (Phase::Done, _) => format!("`skilldeck factory {name}` shows the report and offers the change."),
             (_, true) => {
                 format!("`skilldeck factory tune-description {name}` goes on; no finished call is made again.")

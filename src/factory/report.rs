@@ -138,7 +138,7 @@ impl State {
         let (mut doc, budget) = (Doc::default(), &self.brief.budget);
         let phases = [Phase::Research, Phase::Draft, Phase::Autoresearch, Phase::Verify]
             .into_iter()
-            .filter(|phase| !self.brief.is_loop_only || *phase == Phase::Autoresearch)
+            .filter(|phase| !self.brief.is_loop_only() || *phase == Phase::Autoresearch)
             .map(|phase| match phase {
                 _ if phase < self.phase => (Tone::Good, format!("✓ {phase:?}  ")),
                 _ if phase == self.phase => (Tone::Accent, format!("▶ {phase:?}  ")),

@@ -65,7 +65,7 @@ impl Factory {
                 (&state.brief.cases[case], format!("{} {case} {run}", short_hash(json!(files).to_string().as_bytes())));
             tasks.push(Task::new(format!("case {}", case + 1), move |job| async move {
                 let scored = match &state.brief.evaluate {
-                    _ if state.brief.tunes_description => self.by_triggers(&job, subject, gold, &name).await?,
+                    _ if state.brief.tunes_description() => self.by_triggers(&job, subject, gold, &name).await?,
                     Some(script) => self.by_script(&job, script, subject, gold).await?,
                     None => self.by_judge(&job, subject, gold, &name).await?,
                 };
@@ -130,6 +130,16 @@ impl Factory {
         disk::write_atomic(&case, json!(gold).to_string().as_bytes())?;
         disk::write_atomic(&empty.join("SKILL.md"), b"")?;
         let skill = if subject.is_present { copy.join(subject.skill.folder()) } else { empty };
+        let text = self.snapshot.read(script).map_err(|why| Kind::Config.because(why))?;
+        let (interpreter, clean) = (interpreter(&text, script), scratch.path().join("script"));
+        disk::write_atomic(&clean, text.as_bytes())?;
+        // A shell stumbles over CRLF and a byte order mark, so it gets the clean text under the script's own name.
+        let is_odd = std::fs::read(root.join(script)).is_ok_and(|bytes| bytes != text.as_bytes());
+        let start = if is_odd && interpreter.split(' ').any(|word| word.ends_with("sh")) {
+            r#"-c '. "$CLEAN"' "$SCRIPT""#
+        } else {
+            r#""$SCRIPT""#
+        };
         let policy = sandbox::Policy {
             cwd: copy.to_owned(),
             read: vec![root.to_owned(), copy.to_owned()],
@@ -137,14 +147,16 @@ impl Factory {
             protect: Vec::new(),
             cache: scratch.path().to_owned(),
             temp: scratch.path().to_owned(),
-            env: vec![("SCRIPT", root.join(script).into()), ("SKILL_DIR", skill.into()), ("CASE_FILE", case.into())],
+            env: vec![
+                ("SCRIPT", root.join(script).into()),
+                ("SKILL_DIR", skill.into()),
+                ("CASE_FILE", case.into()),
+                ("CLEAN", clean.into()),
+            ],
             granted: Permissions::load(&job.home, root)?,
         };
         let outcome = sandbox::run(
-            &format!(
-                "{} \"$SCRIPT\" \"$SKILL_DIR\" \"$CASE_FILE\"",
-                interpreter(&self.snapshot.read(script).map_err(|why| Kind::Config.because(why))?, script)
-            ),
+            &format!("{interpreter} {start} \"$SKILL_DIR\" \"$CASE_FILE\""),
             &policy,
             Duration::from_secs(job.config.limits.model_timeout_seconds),
         )

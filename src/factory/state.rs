@@ -157,7 +157,7 @@ impl State {
             id: crate::text::stamped("build"),
             brief_file: brief_file.map(disk::slashed),
             path,
-            phase: if brief.is_loop_only { Phase::Autoresearch } else { Phase::Research },
+            phase: if brief.is_loop_only() { Phase::Autoresearch } else { Phase::Research },
             stopped: None,
             spent: Usage::default(),
             train,

@@ -206,7 +206,7 @@ fn a_script_can_judge_and_a_description_may_not_take_a_siblings_requests() {
     scratch.write("song/SKILL.md", skill("song", &[]));
     scratch.write(
         "evaluate.sh",
-        "grep -q Reply \"$1/SKILL.md\" && grep -q reference \"$2\" && echo METRIC overall_score=0.25",
+        "grep -q Reply \"$1/SKILL.md\" && grep -q reference \"$2\" &&\r\necho METRIC overall_score=0.25\r\n",
     );
     scratch.write(
         "brief.json",
