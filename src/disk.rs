@@ -72,6 +72,13 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     copy().map_err(|error| Failure::io("copy", from, &error))
 }
 
+/// Leaves in `to` the plain files of `from`, and no others.
+pub fn mirror(from: &Path, to: &Path) -> Result<()> {
+    plain_files(to)
+        .try_for_each(|file| fs::remove_file(&file).map_err(|error| Failure::io("remove", &file, &error)))?;
+    plain_files(from).try_for_each(|file| copy(&file, &to.join(file.strip_prefix(from).unwrap_or(&file))))
+}
+
 pub fn is_executable(path: &Path) -> bool {
     #[cfg(unix)]
     return fs::metadata(path)

@@ -45,7 +45,7 @@ struct Cli {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 struct Global {
-    /// The project folder [default: the current one]
+    /// The project folder, where relative paths start [default: the current one]
     #[arg(short = 'C', global = true, value_name = "DIR")]
     project: Option<PathBuf>,
     /// Print one JSON object

@@ -54,7 +54,7 @@ pub fn run(args: &Run, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot(&[&reference])?;
     let (skill, mut setting) = (snapshot.find(&reference)?, Setting::project(&snapshot));
     if let Some(cwd) = &args.cwd {
-        setting.cwd = Roots::project(cwd)?.project;
+        setting.cwd = Roots::project(&snapshot.root().join(cwd))?.project;
     }
     let input = Input { args: given.unwrap_or_default(), request: args.prompt.clone(), ..Input::default() };
     if args.dry_run {

@@ -190,7 +190,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let Outcome { mut json, doc, trials, exit } = finished.outcome?;
     if let Some(file) = &args.html {
         disk::write_atomic(
-            file,
+            &snapshot.root().join(file),
             report::page(&doc, &trials.iter().map(|(label, trial)| (label.clone(), trial)).collect::<Vec<_>>())
                 .as_bytes(),
         )?;
@@ -240,9 +240,11 @@ impl Session<'_> {
         }
         let (results, trials): (Vec<_>, Vec<_>) =
             (tested.iter().flat_map(Tested::results).collect(), tested.iter().flat_map(Tested::trials).collect());
-        args.junit.iter().try_for_each(|file| disk::write_atomic(file, report::junit(&results).as_bytes()))?;
+        args.junit
+            .iter()
+            .try_for_each(|file| disk::write_atomic(&snapshot.root().join(file), report::junit(&results).as_bytes()))?;
         for (out, trial) in args.out.iter().flat_map(|out| trials.iter().map(move |trial| (out, trial))) {
-            report::write_trial(&report::case_folder(out, trial).join("with_skill"), trial)?;
+            report::write_trial(&report::case_folder(&snapshot.root().join(out), trial).join("with_skill"), trial)?;
         }
         let cases = tested.iter().flat_map(|tested| {
             tested.trials().map(|trial| {
@@ -310,7 +312,7 @@ impl Session<'_> {
             all.iter().any(|found| found.errors > 0),
         );
         for comparison in all {
-            args.out.iter().try_for_each(|out| report::write_comparison(out, &comparison))?;
+            args.out.iter().try_for_each(|out| report::write_comparison(&snapshot.root().join(out), &comparison))?;
             outcome.doc.append(comparison.doc());
             for (arm, trials) in
                 comparison.cases.into_iter().flat_map(|pair| [("with", pair.with), ("without", pair.without)])
@@ -345,12 +347,10 @@ impl Session<'_> {
         }
         let mut all = Vec::new();
         for (skill, queries) in chosen {
-            all.push(match &self.harness {
-                Some(harness) => {
-                    crate::eval::in_harness::triggers(job, harness, snapshot, skill, &queries, args.runs.into()).await?
-                }
-                None => triggers::measure(job, snapshot, skill, &queries, args.runs.into(), args.fresh).await?,
-            });
+            all.push(
+                triggers::measure(job, self.harness.as_ref(), snapshot, skill, &queries, args.runs.into(), args.fresh)
+                    .await?,
+            );
         }
         let is_wrong = all.iter().flat_map(|report| &report.queries).any(|found| found.is_right() == Some(false));
         let mut outcome =

@@ -92,8 +92,13 @@ pub async fn compare(
         .into_snapshot();
         Subject::new(&old, old.at(&skill.path).map_or_else(|| old.find(&skill.name), Ok).map_err(absent)?)
     };
-    let journal =
-        suite::journal(job, snapshot.root(), &format!("compare {:?} {}", skill.path, options.against), options.fresh);
+    let journal = suite::journal(
+        job,
+        options.harness,
+        snapshot.root(),
+        &format!("compare {:?} {}", skill.path, options.against),
+        options.fresh,
+    );
     let mut tasks = Vec::new();
     for (case, run) in cases.iter().flat_map(|case| (1..=options.runs).map(move |run| (case, run))) {
         for (arm, subject) in [("with", &with), ("without", &without)] {

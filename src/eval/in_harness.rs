@@ -3,17 +3,19 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::perform::{Performance, Subject, ToolUse, canonical, request};
+use super::record::{self, Journal};
 use super::triggers::{Query, Report};
 use crate::cases::Case;
 use crate::check::agents::Agent;
-use crate::disk::Scratch;
+use crate::disk::{self, Scratch};
 use crate::event::Usage;
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::model::harness::process::Process;
 use crate::model::harness::{Ability, Harness, Make, Order, Said};
 use crate::pool::{self, Task};
@@ -77,22 +79,59 @@ fn start(job: &Job, harness: &Harness, prompt: String, abilities: &[Ability], fo
     Process::start(harness, &order, folder, Duration::from_secs(job.config.limits.model_timeout_seconds))
 }
 
+/// What a run took.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub usage: Usage,
+    pub ms: u64,
+    /// The harness itself failed, so running again may finish the case.
+    #[serde(skip)]
+    pub broke: Option<Failure>,
+}
+
+/// `journal` is the file of the case's calls, and what the run is given. A run that it holds is not made again.
 pub async fn perform(
     job: &Job,
     harness: &Harness,
     subject: &Subject,
     case: &Case,
     folder: &Path,
-) -> (Performance, Usage) {
-    let (mut calls, mut usage) = (Vec::new(), Usage::default());
+    journal: Option<(&Path, &str)>,
+) -> (Performance, Spent) {
+    let journal = journal.map(|(file, given)| (file.with_extension("run.json"), given));
+    if let Some((file, given)) = &journal
+        && let Some((result, calls, spent)) = record::recall(file, given)
+    {
+        return (
+            Performance { outcome: disk::mirror(&file.with_extension(""), folder).map(|()| result), calls },
+            spent,
+        );
+    }
+    let (performance, spent) = perform_live(job, harness, subject, case, folder).await;
+    if let (Some((file, given)), Ok(result)) = (&journal, &performance.outcome) {
+        record::keep(job, file, given, &(result, &performance.calls, &spent), Some(folder));
+    }
+    (performance, spent)
+}
+
+async fn perform_live(
+    job: &Job,
+    harness: &Harness,
+    subject: &Subject,
+    case: &Case,
+    folder: &Path,
+) -> (Performance, Spent) {
+    let (mut calls, mut usage, mut broke, started) = (Vec::new(), Usage::default(), None, Instant::now());
     let run = async {
         if !case.mocks.is_empty() {
             return Err(Kind::Provider.because("a harness's tools cannot be mocked"));
         }
         let (mut names, own) = install(job, harness, &subject.snapshot, &subject.skills(case), folder).await?;
         names.push(subject.skill.name.clone());
+        let mut note = |failure: &Failure| broke = Some(failure.clone());
         let process =
-            start(job, harness, request(subject, case), &[Ability::Read, Ability::Write, Ability::Shell], folder)?;
+            start(job, harness, request(subject, case), &[Ability::Read, Ability::Write, Ability::Shell], folder)
+                .inspect_err(&mut note)?;
         let answer = process
             .follow(&job.events, |said| {
                 match said {
@@ -116,9 +155,10 @@ pub async fn perform(
                 }
                 job.purse.hear(said)
             })
-            .await?;
+            .await
+            .inspect_err(&mut note)?;
         let _ = std::fs::remove_dir_all(folder.join(own).join("skills"));
-        job.purse.allow().map_err(|failure| Kind::Provider.because(failure.message))?;
+        job.purse.allow().inspect_err(note)?;
         if !subject.is_present && calls.iter().any(|call| call.name == "skill-load") {
             return Err(Kind::Provider.because(format!(
                 "{} loaded `{}` in the arm without it, so it is installed somewhere that could not be hidden",
@@ -131,7 +171,7 @@ pub async fn perform(
     };
     // Whatever stops a harness is no verdict on the skill.
     let outcome = run.await.map_err(|failure| Kind::Provider.because(failure.message));
-    (Performance { outcome, calls }, usage)
+    (Performance { outcome, calls }, Spent { usage, ms: started.elapsed().as_millis() as u64, broke })
 }
 
 pub async fn triggers(
@@ -141,6 +181,7 @@ pub async fn triggers(
     skill: &Skill,
     queries: &[Query],
     runs: usize,
+    journal: Option<&Journal>,
 ) -> Result<Report> {
     let offered: &Vec<_> = &crate::check::catalogue::listed(snapshot)
         .into_iter()
@@ -149,9 +190,14 @@ pub async fn triggers(
         .collect();
     // Codex reads a skill through its shell, which is then read-only.
     let abilities: &[_] = if harness.make == Make::Codex { &[Ability::Read, Ability::Shell] } else { &[Ability::Read] };
+    let given = &record::identity(snapshot, offered);
     let mut tasks = Vec::new();
-    for query in queries.iter().flat_map(|query| std::iter::repeat_n(&query.query, runs)) {
+    for (run, query) in queries.iter().flat_map(|query| std::iter::repeat_n(&query.query, runs)).enumerate() {
         tasks.push(Task::new(crate::text::excerpt(query, 60), move |job| async move {
+            let file = journal.map(|journal| journal.file(&format!("{run} {query}")));
+            if let Some(loaded) = file.as_ref().and_then(|file| record::recall(file, given)) {
+                return Ok(Ok(loaded));
+            }
             let (folder, mut loaded, mut calls) = (Scratch::new()?, Vec::new(), 0);
             let run = async {
                 let names = install(&job, harness, snapshot, offered, folder.path()).await?.0;
@@ -170,7 +216,11 @@ pub async fn triggers(
                     .await
                     .and_then(|_| job.purse.allow())
             };
-            Ok(run.await.map(|()| loaded))
+            let outcome = run.await.map(|()| loaded);
+            if let (Some(file), Ok(loaded)) = (&file, &outcome) {
+                record::keep(&job, file, given, loaded, None);
+            }
+            Ok(outcome)
         }));
     }
     Ok(Report::of(&skill.name, queries, &pool::all(job, job.width, tasks).await?))

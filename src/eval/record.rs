@@ -4,11 +4,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
 use super::scratch::content_hash;
 use crate::cases::{self, Case};
 use crate::config;
 use crate::disk;
+use crate::event::Voice;
 use crate::failure::Result;
+use crate::model::harness::Harness;
 use crate::model::tape::{Played, Recording, Take};
 use crate::project::Snapshot;
 use crate::runtime::Job;
@@ -31,10 +36,13 @@ pub fn load(file: &Path) -> Result<Vec<Take>> {
     Ok(config::read_json::<Recording>(file)?.unwrap_or_default().conversations)
 }
 
-/// The recording as it is committed: whole conversations, without what only the provider can use.
+/// The recording as it is committed: whole conversations, without times or what only the provider can use.
 pub fn bytes(played: &Played) -> Result<Vec<u8>> {
     let mut conversations: Vec<_> = played.takes.iter().filter(|take| !take.turns.is_empty()).cloned().collect();
-    conversations.iter_mut().flat_map(|take| &mut take.turns).for_each(|turn| turn.native.clear());
+    conversations
+        .iter_mut()
+        .flat_map(|take| &mut take.turns)
+        .for_each(|turn| (turn.native, turn.ms) = (Vec::new(), None));
     config::versioned_json(&Recording { conversations })
 }
 
@@ -62,9 +70,11 @@ pub fn identity(snapshot: &Snapshot, skills: &[Arc<Skill>]) -> String {
 pub struct Journal(PathBuf);
 
 impl Journal {
-    /// `None` with no model, when there is nothing to lose, or where the project cannot be written.
-    pub fn open(job: &Job, root: &Path, purpose: &str) -> Option<Self> {
-        let key = short_hash(format!("{} {purpose}", job.model("").ok()?.name()).as_bytes());
+    /// `None` with no model and no harness, when there is nothing to lose, or where the project cannot be written.
+    pub fn open(job: &Job, harness: Option<&Harness>, root: &Path, purpose: &str) -> Option<Self> {
+        let payer =
+            harness.map(|harness| format!("{harness:?}")).or_else(|| Some(job.model("").ok()?.name().into()))?;
+        let key = short_hash(format!("{payer} {purpose}").as_bytes());
         Some(Self(config::own_folder(root, "journal").ok()?.join(key)))
     }
 
@@ -82,5 +92,29 @@ impl Journal {
 
     pub fn discard(&self) {
         let _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+/// A harness makes its calls out of sight, so the journal keeps the outcome of a whole run.
+#[derive(Serialize, Deserialize)]
+struct Entry<T> {
+    /// A hash of what the run was given.
+    key: String,
+    outcome: T,
+}
+
+pub fn recall<T: DeserializeOwned>(file: &Path, given: &str) -> Option<T> {
+    let entry: Entry<T> = config::read_json(file).ok()??;
+    (entry.key == short_hash(given.as_bytes())).then_some(entry.outcome)
+}
+
+/// `files` are copied first, to the folder of the entry's name.
+pub fn keep(job: &Job, file: &Path, given: &str, outcome: &impl Serialize, files: Option<&Path>) {
+    let outcome = job.events.secrets().hide_in(&serde_json::json!(outcome));
+    let kept = files
+        .map_or(Ok(()), |files| disk::mirror(files, &file.with_extension("")))
+        .and_then(|()| config::write_json(file, &Entry { key: short_hash(given.as_bytes()), outcome }));
+    if let Err(failure) = kept {
+        job.events.say(Voice::Notice, &format!("this run cannot be resumed from: {failure}"));
     }
 }

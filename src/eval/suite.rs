@@ -11,6 +11,7 @@ use crate::cases::{self, Case};
 use crate::doc::{Doc, Tone, row};
 use crate::event::Voice;
 use crate::failure::{Kind, Result};
+use crate::model::harness::Harness;
 use crate::pool::{self, Task};
 use crate::project::Snapshot;
 use crate::runtime::Job;
@@ -26,7 +27,7 @@ pub struct Options {
     /// Forget an interrupted run.
     pub fresh: bool,
     pub case: Option<String>,
-    pub harness: Option<crate::model::harness::Harness>,
+    pub harness: Option<Harness>,
     /// The real project, when the snapshot is of a copy.
     pub project: Option<PathBuf>,
 }
@@ -64,8 +65,8 @@ pub fn chosen_cases(
 }
 
 /// Opens the journal for a run, and says so if it goes on from an earlier one.
-pub fn journal(job: &Job, root: &Path, purpose: &str, fresh: bool) -> Option<Journal> {
-    let journal = Journal::open(job, root, purpose)?;
+pub fn journal(job: &Job, harness: Option<&Harness>, root: &Path, purpose: &str, fresh: bool) -> Option<Journal> {
+    let journal = Journal::open(job, harness, root, purpose)?;
     if fresh {
         journal.discard();
     } else if journal.is_resuming() {
@@ -95,7 +96,8 @@ pub async fn test_cases(
     let root = snapshot.root();
     let purpose =
         format!("test {:?} {:?}", chosen.iter().map(|(skill, _)| &skill.path).collect::<Vec<_>>(), options.case);
-    let journal = options.records.then(|| journal(job, root, &purpose, options.fresh)).flatten();
+    let journal =
+        options.records.then(|| journal(job, options.harness.as_ref(), root, &purpose, options.fresh)).flatten();
     let own =
         |skill: &Arc<Skill>| own_tiers(skill, check::structure::faults(&Cascade::resolve(snapshot, skill)).first());
     let mut tested: Vec<_> =

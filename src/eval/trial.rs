@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::constraints::Evidence;
+use super::in_harness::{self, Spent};
 use super::perform::{self, Performance};
 pub use super::perform::{Subject, ToolUse};
 use super::scratch::Folder;
@@ -199,17 +200,18 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
         ("{{skill}}", disk::normalize(&root.join(subject.skill.folder()))),
         ("{{project}}", root.to_owned()),
     ];
+    let given = json!([
+        record::identity(&subject.snapshot, &subject.skills(case)),
+        case.prompt,
+        case.args,
+        case.mocks,
+        folder.identity
+    ])
+    .to_string();
     let tape = Tape::new(Setup {
         live: job.model.clone(),
         known,
-        context: json!([
-            record::identity(&subject.snapshot, &subject.skills(case)),
-            case.prompt,
-            case.args,
-            case.mocks,
-            folder.identity
-        ])
-        .to_string(),
+        context: given.clone(),
         places: places
             .into_iter()
             .filter(|(_, path)| path.parent().is_some_and(|above| above != Path::new("/")))
@@ -226,9 +228,16 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
     };
 
     let started = Instant::now();
-    let (performance, used_there) = match &plan.harness {
-        Some(harness) => super::in_harness::perform(&job, harness, subject, case, folder.path()).await,
-        None => (perform::perform(&job, &plan.project, subject, case, &folder).await, Usage::default()),
+    let (performance, spent) = match &plan.harness {
+        Some(harness) => {
+            let journal = plan.journal.as_deref().map(|file| (file, given.as_str()));
+            in_harness::perform(&job, harness, subject, case, folder.path(), journal).await
+        }
+        None => {
+            let performance = perform::perform(&job, &plan.project, subject, case, &folder).await;
+            let Played { usage, replayed_ms, .. } = tape.played();
+            (performance, Spent { usage, ms: started.elapsed().as_millis() as u64 + replayed_ms, broke: None })
+        }
     };
     let (played, secrets) = (tape.played(), job.events.secrets());
     let mut trial = Trial {
@@ -237,14 +246,14 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
         result: secrets.hide_in(performance.outcome.as_ref().unwrap_or(&Value::Null)),
         error: performance.outcome.as_ref().err().map(|failure| failure.kind.because(secrets.hide(&failure.message))),
         calls: performance.calls.clone(),
-        usage: played.usage,
-        ms: started.elapsed().as_millis() as u64,
+        usage: spent.usage,
+        ms: spent.ms,
         model: played.takes.iter().find(|take| !take.turns.is_empty()).map(|take| take.model.clone()),
         is_replayed: played.takes.iter().map(|take| take.turns.len()).sum::<usize>() > played.live_calls,
         files: folder.produced(),
         ..Trial::default()
     };
-    trial.usage += used_there;
+
     trial.model = plan.harness.as_ref().map(|harness| harness.name.clone()).or(trial.model);
     let evidence = Evidence { snapshot: &subject.snapshot, case, run: &performance, folder: &folder };
     if run_tiers(&mut trial, &evidence, &played, had_recording) && (plan.is_thorough || trial.status() == Status::Pass)
@@ -263,6 +272,7 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
         .filter(|check| check.status == Status::Skip)
         .map_or_else(|| "an earlier tier did not pass".into(), |check| check.evidence.clone());
     (trial.played, trial.events) = (tape.played(), std::mem::take(&mut *lock(&events)));
+    trial.played.broke = trial.played.broke.or(spent.broke);
     Ok(trial.skip_rest(case, &why))
 }
 

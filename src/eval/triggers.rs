@@ -175,14 +175,20 @@ pub async fn run(
 /// Against the project's real catalogue, going on from an interrupted run.
 pub async fn measure(
     job: &Job,
+    harness: Option<&crate::model::harness::Harness>,
     snapshot: &Snapshot,
     skill: &Skill,
     queries: &[Query],
     runs: usize,
     fresh: bool,
 ) -> Result<Report> {
-    let journal = super::suite::journal(job, snapshot.root(), &format!("triggers {:?}", skill.path), fresh);
-    let report = run(job, &catalogue(snapshot), &skill.name, queries, runs, journal.as_ref()).await?;
+    let journal = super::suite::journal(job, harness, snapshot.root(), &format!("triggers {:?}", skill.path), fresh);
+    let report = match harness {
+        Some(harness) => {
+            super::in_harness::triggers(job, harness, snapshot, skill, queries, runs, journal.as_ref()).await?
+        }
+        None => run(job, &catalogue(snapshot), &skill.name, queries, runs, journal.as_ref()).await?,
+    };
     journal.filter(|_| report.errors().next().is_none()).inspect(|journal| journal.discard());
     Ok(report)
 }

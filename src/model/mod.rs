@@ -23,6 +23,9 @@ pub struct Request {
     pub system: String,
     pub messages: Vec<Message>,
     pub tools: Vec<ToolSpec>,
+    /// A schema for the text of the answer. The prompt says the same, so a provider is free to ignore it.
+    #[serde(skip)]
+    pub shape: Option<Value>,
     /// The part of the opening that the skill's author controls. Recordings are matched by it, so that
     /// a change to skilldeck's own wording makes none stale.
     #[serde(skip)]
@@ -78,6 +81,9 @@ pub struct Turn {
     /// The turn in the provider's own form, which it wants back unchanged: signatures and all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub native: Vec<Value>,
+    /// How long the call took. Only a journal keeps it, so that a resumed run reports its whole time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ms: Option<u64>,
     /// It came from a recording, and cost nothing now.
     #[serde(skip)]
     pub is_replayed: bool,

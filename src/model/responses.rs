@@ -67,6 +67,7 @@ impl Decoder for Reader {
         let parts = || of_type("message").filter_map(|message| message["content"].as_array()).flatten();
         Some(Turn {
             is_replayed: false,
+            ms: None,
             text: parts().filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect(),
             calls: of_type("function_call")
                 .map(|item| Call {

@@ -50,6 +50,8 @@ pub struct Played {
     pub live_calls: usize,
     /// Of all turns, replayed or not.
     pub usage: Usage,
+    /// What the replayed turns took when they were made, where that is known.
+    pub replayed_ms: u64,
     /// Why a turn could not be had. A skill may have caught the error, and still proves nothing.
     pub broke: Option<Failure>,
 }
@@ -147,7 +149,9 @@ impl Playing {
             return Ok(turn);
         }
         let model = tape.0.setup.live.clone().unwrap_or_else(|| Err(Kind::NoModel.because("no recording matches")))?;
+        let started = std::time::Instant::now();
         let turn = self.live.get_or_insert_with(|| model.start()).next(request, events).await?;
+        let turn = Turn { ms: Some(started.elapsed().as_millis() as u64), ..turn };
         if let Err(failure) = tape.keep(*take, &turn, events) {
             events.say(Voice::Notice, &format!("this call cannot be resumed from: {failure}"));
         }
@@ -161,7 +165,10 @@ impl Conversation for Playing {
             let outcome = self.turn(request, events).await;
             let played = &mut lock(&self.tape.0.state).1;
             match &outcome {
-                Ok(turn) => played.usage += turn.usage,
+                Ok(turn) => {
+                    played.usage += turn.usage;
+                    played.replayed_ms += turn.ms.filter(|_| turn.is_replayed).unwrap_or(0);
+                }
                 Err(failure) => played.broke = Some(failure.clone()),
             }
             outcome

@@ -57,6 +57,7 @@ pub async fn converse(frame: &Frame, task: Task) -> Result<Value> {
         },
         messages,
         tools: offer.specs.clone(),
+        shape: skill.own("answer").filter(|_| skill.scope == Scope::Library).cloned(),
     };
     let (mut conversation, mut repairs) = (model.start(), 0);
     let mut misfit = |fault: String| {

@@ -50,6 +50,22 @@ fn a_killed_run_resumes_without_repeating_a_finished_call() {
 }
 
 #[test]
+fn a_resumed_comparison_counts_the_time_of_its_finished_calls() {
+    let mut scratch = greeter(1);
+    scratch.use_model(&Server::answering(knows_only_what_it_is_told));
+    let compare = ["test", "--compare", "none", "--runs", "1", "-j", "1"];
+    assert_eq!(scratch.json(&[&compare[..], &["--max-tokens", "10"]].concat()).0, 3);
+    let entries = |folder| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    for file in entries(scratch.project.join(".skilldeck/journal")).flat_map(entries) {
+        let mut journal: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        *journal.pointer_mut("/conversations/0/turns/0/ms").unwrap() = 3_600_000.into();
+        std::fs::write(file, journal.to_string()).unwrap();
+    }
+    let summary = &scratch.json(&compare).1["comparisons"][0]["run_summary"];
+    assert!(summary["with_skill"]["time_seconds"]["mean"].as_f64().unwrap() >= 3600.0, "{summary}");
+}
+
+#[test]
 fn a_spending_limit_is_an_error_and_the_next_run_goes_on() {
     let (mut scratch, server) = (greeter(4), Server::answering(knows_only_what_it_is_told));
     scratch.use_model(&server);

@@ -57,6 +57,29 @@ fn answers_failures_and_loading_are_read_from_each_stream() {
 }
 
 #[test]
+fn a_harness_that_fails_half_way_repeats_no_finished_run() {
+    for mode in [&[][..], &["--triggers", "--runs", "1"], &["--compare", "none", "--runs", "1"]] {
+        let script = format!(
+            "log=$(dirname $0)/log; echo >> $log; [ $(wc -l < $log) = 2 ] && exit 1; echo kept > made.txt
+            [ -d .claude/skills/origami ] && said=load || said=answer; cat '{}/tests/harnesses/recorded/claude-'$said.jsonl",
+            env!("CARGO_MANIFEST_DIR")
+        );
+        let scratch = with_program("claude", &script);
+        scratch.write("../home/config.toml", "limits.parallel = 1\n");
+        let case = |n| json!({"prompt": n, "constraints": [{"file": "made.txt", "contains": "kept"}]});
+        scratch.write("origami/evals/evals.json", json!([case("one"), case("two")]).to_string());
+        let query = |n| json!({"query": n, "should_trigger": true});
+        scratch.write("origami/evals/triggers.json", json!([query("one"), query("two")]).to_string());
+        let test = || {
+            let exit = scratch.json(&[&["test", "--harness", "claude"], mode].concat()).0;
+            (exit, scratch.read("../bin/log").len())
+        };
+        let (exit, runs) = test();
+        assert_eq!([(exit, runs), test(), test()], [(3, runs), (0, runs + 1), (0, 2 * runs + 1)], "{mode:?}");
+    }
+}
+
+#[test]
 fn a_missing_or_mute_harness_is_an_error_and_a_dry_run_skips_no_permission() {
     let scratch = with_program("claude", "true");
     let (exit, table) = scratch.json(&["test", "--harness", "claude,codex"]);

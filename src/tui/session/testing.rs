@@ -139,7 +139,7 @@ impl App {
                     app.start("trigger eval", move |job| async move {
                         shown(
                             "Trigger eval",
-                            triggers::measure(&job, &snapshot, &skill, &queries, RUNS, false).await?.doc(),
+                            triggers::measure(&job, None, &snapshot, &skill, &queries, RUNS, false).await?.doc(),
                         )
                     })
                 },
