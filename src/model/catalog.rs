@@ -55,7 +55,7 @@ static PROVIDERS: [Provider; 5] = [
         default_url: Some("127.0.0.1"),
         key_variable: "OLLAMA_API_KEY",
         needs_key: false,
-        protocol: Some(&chat::PROTOCOL),
+        protocol: Some(&chat::OLLAMA),
     },
     Provider {
         name: "compat",

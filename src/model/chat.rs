@@ -8,6 +8,18 @@ use crate::event::{Events, Usage, Voice};
 
 pub static PROTOCOL: Protocol = Protocol { path: "/chat/completions", body, decoder: || Box::<Reader>::default() };
 
+/// Small models seldom keep to a format unless the server holds them to it. Some gateways refuse the
+/// field that asks for that, so only Ollama gets it.
+pub static OLLAMA: Protocol = Protocol { body: shaped_body, ..PROTOCOL };
+
+fn shaped_body(model: &str, request: &Request, max_output: Option<u64>) -> Value {
+    let mut body = body(model, request, max_output);
+    if let Some(schema) = &request.shape {
+        body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
+    }
+    body
+}
+
 fn body(model: &str, request: &Request, max_output: Option<u64>) -> Value {
     let history = request.messages.iter().flat_map(|message| match message {
         Message::User(text) => vec![json!({"role": "user", "content": text})],

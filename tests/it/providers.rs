@@ -132,3 +132,16 @@ fn a_key_reaches_neither_the_output_nor_the_log() {
         "{output} {saved}"
     );
 }
+
+#[test]
+fn only_ollama_is_told_the_shape_of_a_graders_answer() {
+    for (model, shape) in [("ollama/m", json!(["grades"])), ("compat/m", Value::Null)] {
+        let (mut scratch, server) = (Scratch::new(), Server::scripted(vec![json!({"text": "Plums."})]));
+        scratch.write("a/SKILL.md", skill("a", &[]));
+        scratch.write("a/evals/evals.json", r#"[{"prompt": "Fruit?", "assertions": ["It names one"]}]"#);
+        scratch.env.extend(["OLLAMA_HOST", "SKILLDECK_BASE_URL"].map(|name| (name.into(), server.url.clone())));
+        scratch.json(&["test", "--model", model]);
+        let required = |request: &Value| request["response_format"]["json_schema"]["schema"]["required"].clone();
+        assert_eq!(server.requests().iter().map(required).collect::<Vec<_>>(), [Value::Null, shape]);
+    }
+}
