@@ -210,6 +210,20 @@ fn an_edited_plan_is_saved_to_its_file_or_kept() {
 }
 
 #[test]
+fn a_plan_that_cannot_be_kept_is_not_lost() {
+    let mut bench = Bench::example(120, 30);
+    bench.keys("4o").wait_for("release.plan.yaml");
+    std::fs::remove_dir_all(bench.root.join(".skilldeck")).ok();
+    write(&bench.root, ".skilldeck", "in the way");
+    bench.keys("<enter>e<end>X<ctrl-s>x").wait_for("next versionX");
+    bench.keys("q").wait_for("Unsaved plan");
+    assert!(bench.app.effect.is_none());
+    bench.keys("<esc>o<enter>").wait_for("version 3");
+    bench.keys("u").wait_for("version 2");
+    bench.wait_for("next versionX");
+}
+
+#[test]
 fn a_saved_case_replays_the_answers() {
     let asks = "export const frontmatter = {description: 'Asks.'};\nexport default (ctx) => ctx.manager.invoke('gateway-receive', {message: 'Who?'});\n";
     let mut bench = Bench::open(120, 30, &[("ask.skill.js", asks)]);

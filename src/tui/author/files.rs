@@ -121,7 +121,14 @@ impl App {
     }
 
     pub fn quit(&mut self) {
-        self.keep_unsaved_plan();
+        if self.keep_unsaved_plan().is_some() {
+            return self.leave_buffers();
+        }
+        let lines = vec![self.look.theme.plain("It cannot be written to .skilldeck/plans, and would be lost.").into()];
+        self.push(Pager::new("Unsaved plan", lines).choice('d', "discard it", App::leave_buffers));
+    }
+
+    fn leave_buffers(&mut self) {
         let paths: Vec<_> = self.author.buffers.unsaved().map(|buffer| buffer.path.clone()).collect();
         if paths.is_empty() {
             self.effect = Some(Effect::Quit);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Screen, View};
+use crate::compose::run::{Outcome, Status};
 use crate::doc::{Doc, Tone, row};
 use crate::generate::{architect, blueprint};
 use crate::project::Snapshot;
@@ -28,7 +29,7 @@ pub struct Plans {
     pub(super) name: String,
     pub(super) pause: tokio::sync::watch::Sender<bool>,
     pub(super) is_unfinished: bool,
-    pub(super) outcomes: Vec<crate::compose::run::Outcome>,
+    pub(super) outcomes: Vec<Outcome>,
 }
 
 /// The key of the plan's list of items.
@@ -38,6 +39,14 @@ fn list_key(plan: &Value) -> &'static str {
 
 fn has_steps(plan: &Value) -> bool {
     plan.get("files").is_none()
+}
+
+fn progress_mark(outcome: Option<&Outcome>) -> (Tone, String) {
+    match outcome.map(|outcome| outcome.status) {
+        Some(Status::Done) => (Tone::Good, "✓ ".into()),
+        Some(Status::Failed) => (Tone::Bad, "✗ ".into()),
+        _ => (Tone::Dim, "○ ".into()),
+    }
 }
 
 impl Plans {
@@ -99,9 +108,14 @@ impl View for Plans {
             }
             _ => Vec::new(),
         };
-        let rows = [first].into_iter().chain(
-            self.preview.items.iter().enumerate().map(|(item, (row, _))| [row.clone(), standing(item)].concat()),
-        );
+        let rows = [first].into_iter().chain(self.preview.items.iter().enumerate().map(|(item, (row, _))| {
+            let mut row = row.clone();
+            // Beside a step, a tick reads as done.
+            if let Some(mark) = row.first_mut().filter(|mark| mark.0 == Tone::Good && has_steps(plan)) {
+                *mark = progress_mark(outcome(item));
+            }
+            [row, standing(item)].concat()
+        }));
         let mut detail = Doc::default();
         match self.item().and_then(|item| self.preview.items.get(item)) {
             Some((_, doc)) => detail.append(doc.clone()),
@@ -112,9 +126,7 @@ impl View for Plans {
                 None => detail.append(self.preview.overview.clone()),
             },
         };
-        if let Some(outcome) =
-            self.item().and_then(outcome).filter(|outcome| outcome.status != crate::compose::run::Status::Pending)
-        {
+        if let Some(outcome) = self.item().and_then(outcome).filter(|outcome| outcome.status != Status::Pending) {
             detail.heading("Result").text(
                 Tone::Plain,
                 outcome.error.as_ref().map_or_else(|| crate::text::pretty(&outcome.result), ToString::to_string),
@@ -151,13 +163,13 @@ impl View for Plans {
 
 impl App {
     pub(super) fn show_plan(&mut self, plan: Value, is_new: bool) {
-        if is_new {
-            self.keep_unsaved_plan();
-        }
+        // A plan that cannot be kept on disk stays as the version before this one.
+        let is_kept = is_new && self.keep_unsaved_plan().is_some();
         let plans = &mut self.screens.plans;
         plans.outcomes.clear();
         if is_new {
-            *plans = Plans { name: crate::text::stamped("plan"), ..Plans::default() };
+            let versions = if is_kept { Vec::new() } else { std::mem::take(&mut plans.versions) };
+            *plans = Plans { name: crate::text::stamped("plan"), versions, ..Plans::default() };
         }
         plans.versions.push(plan);
         plans.refresh(&self.author.analysis.snapshot);
@@ -238,7 +250,9 @@ impl App {
         let open = |app: &mut App, file: &std::path::Path| {
             if let Some(plan) = app.attempt(plans::read(file)) {
                 app.show_plan(plan.clone(), true);
-                app.screens.plans.file = Some((file.to_owned(), plan));
+                // Undo must not bring back another plan, for a save to write into this file.
+                app.screens.plans.file =
+                    Some((file.to_owned(), plan)).filter(|_| app.screens.plans.versions.len() == 1);
             }
         };
         let mut picker =

@@ -2,6 +2,7 @@
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
+use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, List, split_top, wrap};
 use crate::doc::{Doc, Row};
@@ -108,7 +109,7 @@ impl Split {
             let lines: Vec<_> = detail
                 .0
                 .iter()
-                .flat_map(|row| wrap(theme.row(row), inner.width.into(), hang(row)))
+                .flat_map(|row| wrap(theme.row(row), inner.width.into(), hang(row, inner.width.into())))
                 .take(self.top + height + 1)
                 .collect();
             self.top = self.top.min(lines.len().saturating_sub(height));
@@ -119,10 +120,13 @@ impl Split {
     }
 }
 
-/// A table's row hangs, so that the next one stands out. Prose keeps its own indent.
-fn hang(row: &Row) -> usize {
+/// A table's last cell wraps in its own column, if that leaves it room. Prose keeps its own indent.
+fn hang(row: &Row, width: usize) -> usize {
     match &row[..] {
         [(_, prose)] => prose.len() - prose.trim_start_matches(' ').len(),
-        _ => 2,
+        [before @ .., _] => Some(before.iter().map(|(_, cell)| cell.width()).sum())
+            .filter(|column| (2..=width / 2).contains(column))
+            .unwrap_or(2),
+        [] => 0,
     }
 }
