@@ -61,6 +61,11 @@ pub fn doctor(args: &Doctor, cx: &Invocation) -> Result<Exit> {
         row("config", Tone::Plain, abbreviate(&cx.home.config_file())),
         row("data", Tone::Plain, abbreviate(&cx.home.data)),
     ];
+    let absent: Vec<_> =
+        config.skill_folders.iter().filter(|folder| !crate::config::expand_home(folder).is_dir()).collect();
+    rows.extend(
+        absent.iter().map(|folder| row("skill_folders", Tone::Warning, format!("{} is no folder", folder.display()))),
+    );
     rows.extend(providers.iter().map(|found| match &found.problem {
         Some(why) => row(found.provider, Tone::Dim, why.clone()),
         None => row(

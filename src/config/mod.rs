@@ -111,7 +111,7 @@ pub struct Config {
     /// Set to false to leave the mouse to the terminal.
     pub mouse: Option<bool>,
     /// More user-level skill folders.
-    skill_folders: Vec<PathBuf>,
+    pub skill_folders: Vec<PathBuf>,
     /// For each context, a key to the name of an action.
     pub keys: BTreeMap<String, BTreeMap<String, String>>,
 }
