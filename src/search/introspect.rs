@@ -142,11 +142,8 @@ async fn search(files: Vec<(String, String)>, query: &str, most: usize, vectors:
     })
     .await?;
     if let Some(vectors) = vectors {
-        scores =
-            fuse(&scores, &vectors.similarities(query, &chunks.iter().map(for_embedding).collect::<Vec<_>>()).await?);
+        scores = fuse(&scores, &meanings(&chunks, &scores, query, vectors).await?);
     }
-    // The source repeats the docs' words many times over, and answers fewer questions.
-    let weight = |chunk: &Chunk| if chunk.file.starts_with("skilldeck:src") { 0.7 } else { 1.0 };
     let scored = scores
         .iter()
         .zip(&chunks)
@@ -159,6 +156,37 @@ async fn search(files: Vec<(String, String)>, query: &str, most: usize, vectors:
         result
     });
     Ok(json!({"results": results.collect::<Value>(), "embedder": vectors.map(Vectors::model)}))
+}
+
+/// The source and the agents' prompts repeat the docs' words many times over, and answer fewer questions.
+fn weight(chunk: &Chunk) -> f32 {
+    match chunk.file.strip_prefix(OWN) {
+        Some(own)
+            if ["src", "skills/library/agents", "skills/library/roles"].iter().any(|part| own.starts_with(part)) =>
+        {
+            0.5
+        }
+        _ => 1.0,
+    }
+}
+
+/// Each passage's cosine with the query. Embedding all of skilldeck's source would hold the first answer up for
+/// minutes, so until `--index` has done that, only its best passages by words are embedded.
+async fn meanings(chunks: &[Chunk], words: &[f32], query: &str, vectors: &Vectors) -> Result<Vec<f32>> {
+    let by_words: Vec<_> =
+        best(words.iter().copied().enumerate().collect(), 40).into_iter().map(|(index, _)| index).collect();
+    let (places, texts): (Vec<_>, Vec<_>) = chunks
+        .iter()
+        .map(for_embedding)
+        .enumerate()
+        .filter(|(index, text)| {
+            !chunks[*index].file.starts_with("skilldeck:src") || by_words.contains(index) || vectors.has(text)
+        })
+        .unzip();
+    let cosines = vectors.similarities(query, &texts).await?;
+    let mut all = vec![cosines.iter().sum::<f32>() / cosines.len().max(1) as f32; chunks.len()];
+    places.into_iter().zip(cosines).for_each(|(index, cosine)| all[index] = cosine);
+    Ok(all)
 }
 
 /// Any of the three kinds of answer, for people.

@@ -63,6 +63,10 @@ impl Vectors {
         &self.model
     }
 
+    pub fn has(&self, text: &str) -> bool {
+        lock(&self.known).contains_key(&short_hash(text.as_bytes()))
+    }
+
     async fn embedder(&self) -> Result<&Embedder> {
         self.embedder.get_or_try_init(|| Embedder::open(&self.model, &self.config, &self.events)).await
     }
