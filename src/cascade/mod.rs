@@ -19,7 +19,7 @@ use serde_json::{Map, Value};
 pub use annotations::Strategy;
 pub use order::MARKERS;
 
-use crate::diagnostic::{Diagnostic, Pos};
+use crate::diagnostic::{Diagnostic, Pos, rules};
 use crate::disk;
 use crate::project::Snapshot;
 use crate::skill::{Role, Skill};
@@ -126,6 +126,15 @@ impl Cascade {
                 }
                 (Some(Role::Middleware), Value::Null | Value::Bool(false), _) => {
                     inactive.push(because(format!("{} switches it off", resolved.origin), &resolved.origin));
+                }
+                (Some(Role::Middleware), ..) if let Some(cause) = &named.broken => {
+                    let message = format!("the middleware `{key}` is broken: {cause}");
+                    faults.push(Diagnostic::new(
+                        &rules::BROKEN_MIDDLEWARE,
+                        &resolved.origin.path,
+                        resolved.origin.at,
+                        message,
+                    ));
                 }
                 (Some(Role::Middleware), value, None) => {
                     let args = if *value == true { Map::new().into() } else { value.clone() };

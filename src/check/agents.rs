@@ -170,6 +170,17 @@ fn keys(skill: &Skill, findings: &mut Findings) {
             format!("the format's `metadata` holds only text, and `{}` is a list or a map", entry.key),
         );
     }
+    for entry in ["license", "compatibility"]
+        .into_iter()
+        .filter_map(|key| skill.frontmatter.entry(key))
+        .filter(|entry| entry.node.text().is_none())
+    {
+        findings.add(
+            &rules::NESTED_METADATA,
+            entry.at,
+            format!("the format's `{}` is text, and this is a list or a map", entry.key),
+        );
+    }
     if let Some(entry) =
         skill.frontmatter.entry("allowed-tools").filter(|entry| matches!(entry.node.shape, Shape::List(_)))
     {

@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, rules};
 use crate::doc::{Doc, Tone, bar, row};
 use crate::project::Snapshot;
 use crate::search::terms::{self, Term};
-use crate::skill::Skill;
+use crate::skill::{Kind, Skill};
 use crate::text::{count, grouped, tokens};
 
 /// The share of their words that two descriptions must have in common.
@@ -70,8 +70,13 @@ pub struct Cost {
     pub cut_by: Vec<&'static str>,
 }
 
+/// Code skills cost nothing, since other agents cannot take them.
 pub fn costs(snapshot: &Snapshot) -> Vec<Cost> {
-    let by_name: BTreeMap<_, _> = listed(snapshot).into_iter().map(|skill| (&skill.name, skill)).collect();
+    let by_name: BTreeMap<_, _> = listed(snapshot)
+        .into_iter()
+        .filter(|skill| skill.kind() == Kind::Markdown)
+        .map(|skill| (&skill.name, skill))
+        .collect();
     let mut used = [0; LISTINGS.len()];
     let cost = |skill: &Arc<Skill>| {
         let (length, mut cut_by) = (skill.description.chars().count(), Vec::new());

@@ -1,7 +1,7 @@
 //! Files that a body points to, and that are not there.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 use pulldown_cmark::{Event, Parser, Tag};
@@ -22,6 +22,15 @@ pub fn local_target(target: &str) -> Option<String> {
         || path.starts_with(['/', '~'])
         || path.contains("path/to");
     (!is_placeholder && path.contains('.')).then(|| path.replace("%20", " "))
+}
+
+/// The project's files outside the skill's folder that its body may link to.
+pub fn outside(skill: &Skill) -> impl Iterator<Item = PathBuf> {
+    let body = skill.body();
+    memmem::find_iter(body.as_bytes(), "../")
+        .filter(|&offset| body[..offset].ends_with(['(', '<', '[']))
+        .filter_map(|offset| local_target(body[offset..].split([')', '>', ']', ' ', '\n']).next()?))
+        .map(|path| disk::normalize(&skill.folder().join(path)))
 }
 
 fn exists(snapshot: &Snapshot, skill: &Skill, path: &str) -> bool {

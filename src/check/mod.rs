@@ -5,7 +5,8 @@ pub mod agents;
 pub mod catalogue;
 mod contract;
 pub mod fix;
-mod links;
+pub mod links;
+mod slips;
 pub mod spec;
 pub mod structure;
 pub mod suppress;
@@ -38,6 +39,7 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     spec::check(skill, &mut findings);
     structure::check(snapshot, cascade, &mut findings);
     contract::check(snapshot, cascade, &mut findings);
+    slips::check(snapshot, cascade, &mut findings);
     links::check(snapshot, skill, &mut findings);
     advice::check(skill, &mut findings);
     agents::check(cascade, &mut findings);

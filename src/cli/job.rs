@@ -266,7 +266,7 @@ impl Invocation {
             job.allowed = flags
                 .allow
                 .iter()
-                .flat_map(|list| crate::skill::keys::split_tools(list))
+                .flat_map(|list| crate::skill::tool_list::split(list))
                 .map(|entry| Selector::parse(&entry))
                 .collect();
             block_on(async {

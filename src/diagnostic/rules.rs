@@ -59,7 +59,8 @@ rules! {
         BAD_SYMLINK = Warning "bad-symlink";
         /// A folder could not be listed, so any skills in it are missing.
         UNREADABLE_FOLDER = Warning "unreadable-folder";
-        /// An entry of the top main skill's `paths` is neither a folder nor `{ignore: GLOB}`.
+        /// An entry of the top main skill's `paths` is neither a folder nor `{ignore: GLOB}`, or another main skill
+        /// has `paths`.
         BAD_PATHS = Warning "bad-paths";
     }
     "Frontmatter" {
@@ -68,8 +69,8 @@ rules! {
         NO_FRONTMATTER = Error "no-frontmatter";
         /// The opening `---` has no partner, so where the frontmatter ends would be a guess.
         UNCLOSED_FRONTMATTER = Error "unclosed-frontmatter";
-        /// The frontmatter is not on the first line, or a fence is not exactly `---`. Most agents then see
-        /// no frontmatter.
+        /// The frontmatter is not on the first line, or a fence is not exactly `---`, so most agents see none. Or it
+        /// seems to end elsewhere than its author meant: at a rule in the body, or before a second block of keys.
         FENCE = Warning "fence";
         /// The frontmatter is not valid YAML, and there is no single evident repair.
         INVALID_YAML = Error "invalid-yaml";
@@ -129,6 +130,11 @@ rules! {
         INVALID_ANNOTATION = Error "invalid-annotation";
         /// The `$order` rules contradict each other.
         ORDER_CYCLE = Error "order-cycle";
+        /// A middleware that is switched on cannot be read. The skill does not run without it, since it may be a guard.
+        BROKEN_MIDDLEWARE = Error "broken-middleware";
+        /// A cascade setting is valid and does not do what it seems to: `off` for `false`, `inherit` or a marker without
+        /// its `$`, or several keys in one text.
+        CASCADE_SLIP = Warning "cascade-slip";
         /// `params` or `returns` is not a valid JSON Schema, so no call can be checked against it.
         INVALID_SCHEMA = Error "invalid-schema";
         /// The value of a middleware's key does not fit that middleware's `params`, so every run would fail.
@@ -188,7 +194,7 @@ rules! {
         EXTRA_KEY = Info "extra-key";
         /// claude.ai refuses Claude Code's own keys, and Codex, OpenCode, Gemini CLI and Antigravity ignore them.
         CLAUDE_KEY = Info "claude-key";
-        /// The format's `metadata` maps text to text. Strict validators object to more.
+        /// The format's `metadata` maps text to text, and its `license` and `compatibility` are text. Strict validators object to more.
         NESTED_METADATA = Info "nested-metadata";
         /// The format's `allowed-tools` is one text. Claude Code takes a list too.
         TOOLS_NOT_SPACED = Info "tools-not-spaced";

@@ -29,11 +29,11 @@ pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     pub tests: Vec<TestResult>,
     pub health: Health,
-    /// Hashes of the names whose meaning the report rests on, whether or not a skill has them.
+    /// Hashes of the names and linked paths that the report rests on, whether or not they exist.
     names: Vec<u64>,
 }
 
-fn hash(name: &str) -> u64 {
+fn hash(name: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);
     hasher.finish()
@@ -59,6 +59,7 @@ impl Report {
             .chain([&skill.name])
             .filter(|name| crate::project::library::sealed(name).is_none())
             .map(|name| hash(name))
+            .chain(check::links::outside(skill).map(|path| hash(&path)))
             .collect();
         Self { diagnostics, tests, health, names }
     }
@@ -114,6 +115,12 @@ impl Analysis {
         self.snapshot = next;
         let mut stale = self.dependents(&versions);
         stale.extend(changes.skills.iter().cloned());
+        if versions.iter().any(|skill| skill.role == Some(Role::Main)) {
+            // Which main skill is the top one may have changed.
+            stale.extend(
+                self.snapshot.mains().filter(|main| main.field("paths").is_some()).map(|main| main.path.clone()),
+            );
+        }
         // Any key of any skill may be a near miss for a middleware's name.
         if names_differ && versions.iter().any(|skill| skill.role == Some(Role::Middleware)) {
             stale.extend(
@@ -121,6 +128,8 @@ impl Analysis {
             );
         }
         stale.extend(changes.files.iter().flat_map(|file| self.snapshot.owners(file)).map(|skill| skill.path.clone()));
+        let places = changes.files.iter().flat_map(|file| file.ancestors());
+        stale.extend(places.filter_map(|place| self.users.get(&hash(&place))).flatten().cloned());
         if names_differ {
             // A main skill may have gained or lost its last subject, and "did you mean" may say otherwise.
             let mains = versions.iter().flat_map(|skill| self.snapshot.mains_above(skill.folder())).flatten();

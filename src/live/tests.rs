@@ -51,7 +51,10 @@ fn updates_agree_with_a_fresh_reading() {
                     touched = root.join("t/d");
                     _ = fs::remove_dir_all(&touched);
                 }
-                (_, Some("md")) => write(root, path, &skill(name, metadata[random.usize(..metadata.len())])),
+                (_, Some("md")) => {
+                    let links = ["", "[n](../t/d/notes.md)", "[a](../a.skill.md) [d](../t/d)"][random.usize(..3)];
+                    write(root, path, &(skill(name, metadata[random.usize(..metadata.len())]) + links))
+                }
                 _ if path == "u/lib.js" => write(root, path, &format!("export const name = '{name}'")),
                 _ if path.starts_with('u') => {
                     write(root, path, "import {name} from './lib.js'; export const frontmatter = {name}")

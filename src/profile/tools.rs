@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cascade::Cascade;
 use crate::project::{Snapshot, library};
-use crate::skill::{Kind, Scope, Skill, keys, strings};
+use crate::skill::{Kind, Scope, Skill, strings, tool_list};
 
 /// An entry of a tool list: a name, an alias, a glob or `#tag`, with an optional `(pattern)`.
 #[derive(Clone, Debug)]
@@ -119,7 +119,7 @@ pub fn denials(cascade: &Cascade) -> Vec<Selector> {
 
 /// A list's entries; one string may hold several, as in `allowed-tools`.
 pub fn entries(list: &serde_json::Value) -> Vec<String> {
-    list.as_str().map_or_else(|| strings(list).into_iter().map(str::to_owned).collect(), keys::split_tools)
+    list.as_str().map_or_else(|| strings(list).into_iter().map(str::to_owned).collect(), tool_list::split)
 }
 
 /// The built-in tools whose frontmatter grants them in this situation without being listed.

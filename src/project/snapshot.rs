@@ -120,11 +120,13 @@ impl Snapshot {
             .map(Vec::as_slice)
     }
 
+    pub fn mains(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.mains.values().flatten()
+    }
+
     /// The shallowest main skill of the project.
     pub fn top_main(&self) -> Option<&Arc<Skill>> {
-        self.mains
-            .values()
-            .flatten()
+        self.mains()
             .filter(|skill| skill.scope == Scope::Project)
             .min_by_key(|skill| (skill.folder().components().count(), &skill.path))
     }

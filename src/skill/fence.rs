@@ -126,7 +126,39 @@ pub fn split<'a>(text: &'a str, findings: &mut Findings) -> Result<Split<'a>, Fa
                 .fix = Some(Fix::replace_lines("write `---`", number, &["---".into()]));
         }
     }
+    if let Some(index) = swallowed_heading(&yaml) {
+        let message = format!(
+            "this looks like the body, but the frontmatter runs on to line {close_at}, so agents never see it; add `---` above it"
+        );
+        findings.add(&rules::FENCE, Pos::line(open_at + 1 + index), message);
+    }
+    let mut body = text[body_offset..].lines().zip(close_at + 1..).filter(|(line, _)| !line.trim().is_empty());
+    if let (Some((first, number)), Some((second, _))) = (body.next(), body.next())
+        && is_fence(first)
+        && is_key_line(second)
+    {
+        findings.add(
+            &rules::FENCE,
+            Pos::line(number),
+            "a second frontmatter starts here, and is read as the body; merge the two",
+        );
+    }
     Ok(Split { yaml, first_line: open_at + 1, body_offset })
+}
+
+/// With the closing fence forgotten, the first rule of the body stands in for it, and headings pass for comments.
+fn swallowed_heading(yaml: &[&str]) -> Option<usize> {
+    let is_heading = |line: &str| {
+        let title = line.trim_start_matches('#');
+        title != line
+            && title.strip_prefix(' ').is_some_and(|title| {
+                title.starts_with(char::is_uppercase) && !title.ends_with('.') && !title.contains(": ")
+            })
+    };
+    let is_known = |line: &&str| line.split_once(':').is_some_and(|(key, _)| super::keys::is_known_key(key));
+    let last_key = yaml.iter().rposition(is_known)?;
+    let is_blank = |index: usize| yaml.get(index).is_some_and(|line| line.trim().is_empty());
+    (last_key + 1..yaml.len()).find(|&index| is_heading(yaml[index]) && is_blank(index - 1) && is_blank(index + 1))
 }
 
 /// Blank lines go, comments move below the frontmatter, and a code fence around the whole file goes.

@@ -58,6 +58,14 @@ pub fn review(document: Document, source: &Source, findings: &mut Findings) -> N
             diagnostic.fix = Some(Fix::remove_lines("remove the repeat", lost.at.line..lost.at.line + 1));
         }
     }
+    for (line, number) in source.lines.iter().zip(source.first_line..).filter(|(line, _)| !line.is_ascii()) {
+        if let Some((column, odd)) =
+            (1..).zip(line.chars()).find(|(_, c)| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}' | '\u{feff}'))
+        {
+            let message = format!("some YAML parsers refuse the invisible U+{:04X} here; remove it", u32::from(odd));
+            findings.add(&rules::ENCODING, Pos { line: number, column }, message);
+        }
+    }
     let mut root = document.root;
     as_written(&mut root, source, findings);
     traps(&root, source, findings);
@@ -100,6 +108,14 @@ fn as_written(node: &mut Node, source: &Source, findings: &mut Findings) {
             }
             let reading = "inside double quotes, YAML reads this path's `\\t` or `\\n` as a control character; double each backslash";
             (&rules::LOST_TEXT, inner.to_owned(), reading.to_owned())
+        }
+        Shape::Text(text)
+            if written.starts_with('"')
+                && text.chars().any(|c| c > '\u{ffff}')
+                && written.to_lowercase().contains("\\ud8") =>
+        {
+            let reading = "many YAML parsers refuse JSON's pairs of `\\u` escapes; write the character itself";
+            (&rules::ENCODING, text.clone(), reading.to_owned())
         }
         Shape::Map(entries) => {
             return entries.iter_mut().for_each(|entry| as_written(&mut entry.node, source, findings));
@@ -196,6 +212,15 @@ fn lost_text(entry: &Entry, source: &Source, findings: &mut Findings) {
         let start = if kept.is_empty() { start } else { entry.node.at };
         findings.add(&rules::LOST_TEXT, at, message).fix = quote_fix(start, line_end, &source.folded(start, line_end))
             .filter(|_| !spaced && !entry.key.starts_with("allowed"));
+    } else if let next = source.line(end.line + 1)
+        && next.starts_with(' ')
+        && !kept.is_empty()
+        && next.trim_start().strip_prefix('#').is_some_and(|word| word.starts_with(char::is_alphanumeric))
+        && entry.key == "description"
+    {
+        let message =
+            format!("`#` starts a YAML comment, so agents never see \"{}\"; quote the value", excerpt(next, 80));
+        findings.add(&rules::LOST_TEXT, Pos { line: end.line + 1, column: next.find('#').unwrap_or(0) + 1 }, message);
     }
 }
 

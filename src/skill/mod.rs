@@ -11,6 +11,7 @@ mod read;
 pub mod repair;
 #[cfg(test)]
 mod tests;
+pub mod tool_list;
 pub mod typed;
 pub mod yaml;
 

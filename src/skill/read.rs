@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::node::Node;
-use super::{Compiled, Form, Kind, Role, Scope, Skill, fence, generated_from, intent, keys, repair};
+use super::{Compiled, Form, Kind, Role, Scope, Skill, fence, generated_from, intent, keys, repair, tool_list};
 use crate::diagnostic::{Fault, Findings, Pos, rules};
 use crate::encoding::Decoded;
 use crate::{disk, failure, js, text};
@@ -129,9 +129,9 @@ fn module(
     Ok(Content { frontmatter, body_offset: text.len() })
 }
 
-fn says_main(text: &str) -> bool {
+fn says_role(text: &str, role: &str) -> bool {
     let head = text.split("\n---").next().unwrap_or_default();
-    head.replace(['"', '\'', ' '], "").split(['\n', ',', '{', '}']).any(|part| part == "role:main")
+    head.replace(['"', '\'', ' '], "").split(['\n', ',', '{', '}']).any(|part| part.strip_prefix("role:") == Some(role))
 }
 
 fn assemble(
@@ -159,8 +159,9 @@ fn assemble(
         Some("main") => Some(Role::Main),
         Some("middleware") => Some(Role::Middleware),
         Some("context") => Some(Role::Context),
-        // A typo in a main skill must not quietly lift its denials and middleware from all below it.
-        None if broken.is_some() && says_main(&text) => Some(Role::Main),
+        // A typo in one of these must not quietly lift a denial or a guard from the skills that rest on it.
+        None if broken.is_some() && says_role(&text, "main") => Some(Role::Main),
+        None if broken.is_some() && says_role(&text, "middleware") => Some(Role::Middleware),
         _ => None,
     };
     Skill {
@@ -170,7 +171,7 @@ fn assemble(
         name: top_text("name").filter(|name| !name.is_empty()).unwrap_or(&implied_name).to_owned(),
         implied_name,
         description: top_text("description").unwrap_or_default().to_owned(),
-        allowed_tools: keys::allowed_tools(&frontmatter, &mut findings),
+        allowed_tools: tool_list::allowed(&frontmatter, &mut findings),
         frontmatter,
         metadata,
         role,

@@ -266,6 +266,12 @@ fn requote(lines: &[String], start: usize) -> Option<Repair> {
         Some(Repair { start, lines, problem: format!("{subject} {problem}"), mend: "quote the value" })
     };
     let mark = opening.chars().next()?;
+    let on_one_line = |value: String, problem| repair(vec![format!("{}{value}", first.head)], problem);
+    if parts.len() == 1
+        && let Some((value, problem)) = borrowed_syntax(first.key, opening)
+    {
+        return on_one_line(value, problem);
+    }
     let mut strip = false;
     let problem = match mark {
         '"' | '\'' if whole.trim().len() > 1 && closing.ends_with(mark) => {
@@ -310,7 +316,7 @@ fn requote(lines: &[String], start: usize) -> Option<Repair> {
         let text = if strip && mark == '"' {
             text.replace("\\\"", "\"")
         } else if strip {
-            text.replace("''", "'")
+            text.replace("''", "'").replace("\\'", "'")
         } else {
             text.to_owned()
         };
@@ -322,6 +328,30 @@ fn requote(lines: &[String], start: usize) -> Option<Repair> {
         )
     });
     repair(quoted.collect(), problem)
+}
+
+/// A value written as JSON, Python or a block scalar would have it: that value as YAML, and the problem.
+fn borrowed_syntax(key: Option<&str>, value: &str) -> Option<(String, &'static str)> {
+    let is_valid = |value: &str| yaml::parse(&format!("k: {value}"), 1).is_ok();
+    let list = format!("[{}]", value.trim_end_matches(','));
+    match value.split_once(' ') {
+        _ if let Some(text) =
+            ["\"\"\"", "'''"].iter().find_map(|mark| value.strip_prefix(mark)?.strip_suffix(mark)) =>
+        {
+            Some((yaml::quote(text), "stands in triple quotes"))
+        }
+        Some(("|" | "|-" | ">-", text)) => {
+            Some((yaml::quote(text.trim_start()), "has text on the line of its block mark"))
+        }
+        _ if !value.starts_with(['"', '\'']) => None,
+        _ if let Some(quoted) = value.strip_suffix(',').filter(|quoted| is_valid(quoted)) => {
+            Some((quoted.to_owned(), "has a comma after its closing quote"))
+        }
+        _ if matches!(key, Some("allowed-tools" | "allowedTools" | "tags")) && is_valid(&list) => {
+            Some((list, "is a list without brackets"))
+        }
+        _ => None,
+    }
 }
 
 /// The items of `[a[b], c]`, if the first bracket closes at the very end.

@@ -56,6 +56,11 @@ fn invalid_yaml_with_one_evident_meaning() {
         ("description: **Bold** start", "/description", json!("**Bold** start")),
         ("description: [Beta] Sorts mail", "/description", json!("[Beta] Sorts mail")),
         ("description: > Folds on one line", "/description", json!("> Folds on one line")),
+        ("description: | On one line", "/description", json!("On one line")),
+        (r"description: 'It\'s tea'", "/description", json!("It's tea")),
+        (r#"description: """Tea""""#, "/description", json!("Tea")),
+        (r#"description: "Tea","#, "/description", json!("Tea")),
+        (r#"allowed-tools: "Read", 'Bash(git *)'"#, "/allowed-tools", json!(["Read", "Bash(git *)"])),
         ("description:No space", "/description", json!("No space")),
         ("description:\u{a0}Pasted", "/description", json!("Pasted")),
         ("description：全角", "/description", json!("全角")),
@@ -95,6 +100,38 @@ fn values_that_are_really_text() {
         [json!("1.10"), json!(["3.10", "007"]), json!("007"), json!(3), json!("123456789012345678901234")]
     );
     assert_eq!(rules(&skill), ["not-text"; 2]);
+}
+
+#[test]
+fn valid_yaml_that_loses_something() {
+    assert_mended(&fenced(r#"description: "A \ud83d\ude00""#), "/description", &json!("A 😀"), "encoding");
+    let cases: [(&str, &[_]); 6] = [
+        ("description: One\n  #12 is fixed\nlicense: MIT\n", &["lost-text"]),
+        ("description: One\u{2028}two\n", &["encoding"]),
+        ("allowed-tools:\n- Read\n\n# Steps\n\n- Commit\n\n", &["fence"]),
+        ("---\n---\ndescription: Two\n", &["fence"]),
+        ("\n# Tools\n\nallowed-tools: Read\n", &[]),
+        ("\n# license: MIT\n\n", &[]),
+    ];
+    for (yaml, want) in cases {
+        assert_eq!(rules(&read(format!("---\nname: a\n{yaml}---\nBody\n").as_bytes()).1), want, "{yaml}");
+    }
+}
+
+#[test]
+fn stray_punctuation_in_a_list_of_tools() {
+    for list in [
+        r#"Read, "Bash(git *)""#,
+        "\n  -Read\n  -Bash(git *)",
+        "\n- Read,\n- Bash(git *)",
+        "\n- Read, Bash(git *)",
+        r#""[Read, Bash(git *)]""#,
+        "Read Bash (git *)",
+    ] {
+        let (_, skill) = read(&fenced(&format!("allowed-tools: {list}")));
+        assert_eq!((rules(&skill), skill.allowed_tools.join("|")), (vec!["wrong-shape"], "Read|Bash(git *)".into()));
+    }
+    assert_eq!(rules(&read(&fenced("allowed-tools: Bash(git * Read")).1), ["wrong-shape"]);
 }
 
 #[test]
