@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Exit, Invocation};
 use crate::disk::slashed;
-use crate::failure::Result;
+use crate::failure::{Kind, Result};
+use crate::project::{Project, Roots};
 use crate::scaffold::{self, Files, NewSkill, TIERS, Template};
 
 #[derive(clap::Args)]
@@ -28,6 +29,15 @@ pub struct New {
 
 pub fn init(args: &Init, cx: &Invocation) -> Result<Exit> {
     let root = args.dir.as_ref().map_or_else(|| cx.folder().to_owned(), |dir| cx.folder().join(dir));
+    let present = Roots::project(&root).map(|roots| Project::open(roots).into_snapshot());
+    if let Some(main) =
+        present.iter().flat_map(|snapshot| snapshot.top_main()).find(|main| main.folder() == Path::new(""))
+    {
+        return Err(Kind::Denied.because(format!(
+            "{} is this folder's main skill already; `skilldeck init NAME` starts a project in a new folder",
+            slashed(&main.path)
+        )));
+    }
     create(&root, &scaffold::starter(), cx)?;
     if !cx.out.is_json {
         cx.out.note(format!("Open it with: skilldeck {}", root.display()));
@@ -45,7 +55,11 @@ pub fn new(args: &New, cx: &Invocation) -> Result<Exit> {
         tier: args.tier.as_deref(),
         folder: crate::disk::parent(&args.name),
     };
-    create(&cx.roots()?.project, &skill.files()?, cx)?;
+    let snapshot = cx.snapshot::<&str>(&[])?;
+    create(snapshot.root(), &skill.files()?, cx)?;
+    if let Some(other) = snapshot.namesakes(&name).first() {
+        cx.out.note(format!("note: {} has this name too", slashed(&other.path)));
+    }
     Ok(Exit::Fine)
 }
 

@@ -143,7 +143,16 @@ impl Cursor<'_> {
             ]
             .concat(),
             Some([.., "allowed-tools"] | [.., "tools", _]) => {
-                skills(&|skill| library::is_tool(skill) || (is_own(skill) && skill.role.is_none()))
+                let aliases = library::tools().flat_map(|tool| {
+                    let names = tool.own("tool").map(|about| strings(&about["aliases"])).unwrap_or_default();
+                    names
+                        .into_iter()
+                        .filter(|name| name.starts_with(char::is_uppercase))
+                        .map(|name| (name.to_owned(), excerpt(&tool.description, 100)))
+                });
+                aliases
+                    .chain(skills(&|skill| library::is_tool(skill) || (is_own(skill) && skill.role.is_none())))
+                    .collect()
             }
             Some([.., "$inherit"] | [.., "escalation_path", _]) => skills(&is_own),
             Some([.., "role"]) => words(&["main", "middleware", "context"]),
@@ -216,7 +225,14 @@ impl Cursor<'_> {
 
     pub fn definition(&self) -> Option<(Arc<Path>, Pos)> {
         let word = self.word();
-        let file = crate::disk::normalize(&self.skill.folder().join(word.trim_end_matches('.')));
+        // On a link's label, its target is meant.
+        let target = self
+            .line()
+            .1
+            .split_once("](")
+            .filter(|(label, _)| !label.contains(['[', ']']))
+            .and_then(|(_, rest)| rest.split([')', '#', ' ']).next());
+        let file = crate::disk::normalize(&self.skill.folder().join(target.unwrap_or(word.trim_end_matches('.'))));
         let linked = self
             .snapshot
             .files_within(&file)

@@ -69,6 +69,18 @@ impl Writer<'_> {
             base,
         ));
         entries.extend(cascade.faults.iter().map(|fault| self.problem(fault, false)));
+        // Up here, since a short pane has no room for the list below.
+        let touched = subject.affected.iter().filter(|affected| !affected.changes.is_empty()).count();
+        entries.extend((touched > 0).then(|| {
+            self.entry(
+                vec![theme.span(
+                    "ui.changed",
+                    format!(" This edit affects {touched} of {}", count(subject.affected.len(), "skill")),
+                )],
+                1,
+                None,
+            )
+        }));
 
         // `default`'s own switches are in the middleware list, and would only add noise here.
         let is_plumbing = |origin: &Origin| origin.path == library::default().path && cascade.chain.len() > 1;
@@ -161,12 +173,7 @@ impl Writer<'_> {
         if all.is_empty() {
             return Vec::new();
         }
-        let heading = match all.iter().filter(|affected| !affected.changes.is_empty()).count() {
-            0 => theme.strong(format!(" Reaches {}", count(all.len(), "skill"))),
-            changed => {
-                theme.span("ui.changed", format!(" This edit affects {changed} of {}", count(all.len(), "skill")))
-            }
-        };
+        let heading = theme.strong(format!(" Reaches {}", count(all.len(), "skill")));
         let rows = all.iter().take(MOST_LISTED).map(|affected| {
             let spans = match affected.changes.is_empty() {
                 true => vec![theme.dim(format!(" {}", affected.name))],

@@ -316,14 +316,17 @@ impl Tree {
             }
             (Item::Skill { path, health }, None) => {
                 let Some(skill) = snapshot.at(path) else { return Line::default() };
-                let name = if snapshot.shadowed_by(skill).is_some() {
+                // Among matches there is no group to say so.
+                let is_built_in = skill.scope == Scope::Library && self.query().is_some();
+                let badge = if is_built_in { Some("built in") } else { badge(skill) };
+                let name = if is_built_in || snapshot.shadowed_by(skill).is_some() {
                     theme.dim(&skill.name)
                 } else {
                     theme.plain(&skill.name)
                 };
                 (
                     vec![mark(*health), " ".into(), name],
-                    dot(path).into_iter().chain(badge(skill).map(|badge| theme.dim(format!(" {badge}")))).collect(),
+                    dot(path).into_iter().chain(badge.map(|badge| theme.dim(format!(" {badge}")))).collect(),
                 )
             }
         };
