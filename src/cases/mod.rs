@@ -80,6 +80,8 @@ impl Case {
     }
 }
 
+pub const TEST_FILES: [&str; 4] = ["evals.json", "baseline.json", "triggers.json", "recordings"];
+
 /// `evals/NAME` in a skill's folder, or `SKILL.NAME` beside a one-file skill.
 pub fn file(skill: &Skill, name: &str) -> PathBuf {
     match skill.form.owns_folder {
@@ -108,9 +110,7 @@ pub fn misnamed(snapshot: &Snapshot, skill: &Skill) -> Vec<PathBuf> {
 
 /// Whether one of a skill's files belongs to its tests rather than to the skill.
 pub fn is_test_file(skill: &Skill, path: &Path) -> bool {
-    ["evals.json", "baseline.json", "triggers.json", "recordings"]
-        .iter()
-        .any(|name| path.starts_with(file(skill, name)))
+    TEST_FILES.iter().any(|name| path.starts_with(file(skill, name)))
         || (skill.form.owns_folder && path.starts_with(skill.folder().join("evals")))
 }
 

@@ -81,6 +81,18 @@ pub fn check(snapshot: &Snapshot, cascade: &Cascade, findings: &mut Findings) {
         );
         findings.add(&rules::STALE_COMPILED, Pos::START, message);
     }
+    for entry in skill.own("tools").map(|lists| tools::entries(&lists["denied"])).unwrap_or_default() {
+        let name = entry.split('(').next().unwrap_or_default();
+        if let Some(near) =
+            tools::slip(name).filter(|_| snapshot.named(name).is_none() && !name.contains(['*', '?', '#']))
+        {
+            findings.add(
+                &rules::UNKNOWN_TOOL,
+                place("tools"),
+                format!("`tools.denied` lists `{name}`, which denies nothing; did you mean `{near}`?"),
+            );
+        }
+    }
     for name in skill.own("tools").map(|lists| tools::entries(&lists["required"])).unwrap_or_default() {
         let is_plain_name = name.chars().all(|c| c.is_lowercase() || c.is_ascii_digit() || c == '-');
         if is_plain_name && tools::callee(snapshot, &name).is_none() {

@@ -78,7 +78,10 @@ pub fn run(args: &Run, cx: &Invocation) -> Result<Exit> {
         cx.job(&args.flags, snapshot.root(), Detail::Transcript, async |mut job| {
             job.must_confine = kept.is_some_and(|kept| kept.tier == crate::config::Trust::Unknown);
             (job.events, saved) = log::record(&job.events, snapshot.root(), &skill.name);
-            runtime::run(&job, setting, skill, input).await.map(|result| job.events.secrets().hide_in(&result))
+            // What a skill fails to find is a failed run, and no wrong usage.
+            runtime::run(&job, setting, skill, input).await.map(|result| job.events.secrets().hide_in(&result)).map_err(
+                |failure| if failure.kind == Kind::NotFound { Kind::Threw.because(failure.message) } else { failure },
+            )
         });
     if cx.out.is_json {
         let log = saved.map(|path| disk::slashed(path.strip_prefix(snapshot.root()).unwrap_or(&path)));

@@ -289,23 +289,18 @@ impl Session<'_> {
             return Ok(outcome);
         }
         let mut all = Vec::new();
+        let options =
+            compare::Options { against, harness: self.harness.as_ref(), runs: args.runs.into(), fresh: args.fresh };
+        let mut absent = Vec::new();
         for (skill, cases) in chosen {
-            all.push(
-                compare::compare(
-                    job,
-                    snapshot,
-                    &skill,
-                    cases,
-                    &compare::Options {
-                        against,
-                        harness: self.harness.as_ref(),
-                        runs: args.runs.into(),
-                        fresh: args.fresh,
-                    },
-                )
-                .await?,
-            );
+            match compare::compare(job, snapshot, &skill, cases, &options).await {
+                Err(failure) if failure.kind == Kind::NotFound => absent.push(failure),
+                compared => all.push(compared?),
+            }
         }
+        // A new skill has no older self, which is no reason to say nothing of the others.
+        absent.first().filter(|_| all.is_empty()).cloned().map_or(Ok(()), Err)?;
+        absent.iter().for_each(|failure| self.cx.out.note(format!("note: {failure}")));
         let mut outcome = Outcome::new(
             json!({"comparisons": all}),
             all.iter().any(|found| found.verdict == "worse"),

@@ -139,7 +139,8 @@ rules! {
         INVALID_SCHEMA = Error "invalid-schema";
         /// The value of a middleware's key does not fit that middleware's `params`, so every run would fail.
         MIDDLEWARE_ARGS = Error "middleware-args";
-        /// `tools.required` names something that is no tool, no skill, and not spelt like a harness's tool.
+        /// `tools.required` names something that is no tool, no skill, and not spelt like a harness's tool. Or
+        /// `tools.denied` misspells a tool.
         UNKNOWN_TOOL = Warning "unknown-tool";
         /// The name belongs to a built-in tool, to `default` or to its middleware. Those cannot be replaced,
         /// so other skills that use the name get the built-in one.

@@ -168,7 +168,7 @@ impl Comparison {
             skill: skill.to_owned(),
             against: against.to_owned(),
             difference,
-            verdict: difference.verdict(),
+            verdict: if paired.is_empty() { "no verdict" } else { difference.verdict() },
             paired_cases: paired.len(),
             errors: cases
                 .iter()

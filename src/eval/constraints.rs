@@ -80,13 +80,18 @@ impl Evidence<'_> {
 
     /// A slip in a name would make `not_called` a check that cannot fail.
     fn known<'n>(&self, tool: &'n str) -> Result<&'n str, String> {
-        let is_foreign = tool.contains("__") || (tool.starts_with(char::is_uppercase) && !tool.contains('('));
+        let slip = crate::profile::tools::slip(tool);
+        let is_foreign =
+            tool.contains("__") || (tool.starts_with(char::is_uppercase) && !tool.contains('(') && slip.is_none());
         match crate::profile::tools::callee(self.snapshot, tool).is_some()
             || self.case.mocks.contains_key(tool)
             || is_foreign
         {
             true => Ok(canonical(tool)),
-            false => Err(format!("`{tool}` is no tool or skill here{}", did_you_mean(tool, self.snapshot.names()))),
+            false => Err(format!(
+                "`{tool}` is no tool or skill here{}",
+                did_you_mean(tool, self.snapshot.names().chain(slip.map(|name| -> &str { name })))
+            )),
         }
     }
 

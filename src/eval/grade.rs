@@ -42,6 +42,8 @@ pub fn work(result: &Value, calls: &[ToolUse], files: &[(String, Vec<u8>)]) -> S
 /// Spacing, emphasis and the style of quotation marks may differ; the words may not.
 pub fn is_quoted(quote: &str, text: &str) -> bool {
     let bare = |text: &str| {
+        // The labels are skilldeck's own, and show nothing about the work.
+        let text = text.replace("[tool call]", " ").replace("[file]", " ");
         let words = text.replace("\\n", " ").replace(['*', '`', '"', '\'', '“', '”', '‘', '’', '\\'], "");
         words.split_whitespace().collect::<Vec<_>>().join(" ")
     };
@@ -99,8 +101,9 @@ fn a_pass_needs_a_real_quote() {
         (r#"{"grades": [{"n": 1, "passed": true, "quote": "t"}]}"#, Status::Error),
         (r#"{"grades": [{"n": 1, "passed": true}]}"#, Status::Error),
         (r#"{"grades": [{"n": 2, "passed": false}]}"#, Status::Error),
+        (r#"{"grades": [{"n": 1, "passed": true, "quote": "tool call"}]}"#, Status::Error),
         ("PASS", Status::Error),
     ] {
-        assert_eq!(read(answer, "The **total** is\n3.", 1)[0].0, want, "{answer}");
+        assert_eq!(read(answer, "The **total** is\n3.\n[tool call] shell", 1)[0].0, want, "{answer}");
     }
 }

@@ -1,6 +1,7 @@
 //! Runs one case, and notes all that it did.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use serde_json::Value;
 use super::host;
 use super::scratch::Folder;
 use crate::cascade::Cascade;
-use crate::cases::Case;
+use crate::cases::{self, Case};
 use crate::event::{Event, SpanId, SpanKind};
 use crate::failure::{Kind, Result};
 use crate::profile::tools::{self, Selector};
@@ -81,6 +82,14 @@ fn mocks(case: &Case) -> Tools {
     Arc::new(case.mocks.iter().map(|(name, written)| (canonical(name).to_owned(), mock(written.clone()))).collect())
 }
 
+/// What would tell a run how it is judged. Only the arm with the skill could reach it, which would pass for a gain.
+fn answers(subject: &Subject, case: &Case) -> Vec<PathBuf> {
+    let own = cases::TEST_FILES.map(|name| cases::file(&subject.skill, name));
+    let beside = ["graders", "case.yaml"].map(|name| case.path.with_file_name(name));
+    let all = own.into_iter().chain(beside.into_iter().filter(|_| case.plugin.is_some())).chain([".skilldeck".into()]);
+    all.filter_map(|path| subject.snapshot.root().join(path).canonicalize().ok()).collect()
+}
+
 /// The case as a request in words, for an agent that takes no arguments.
 pub fn request(subject: &Subject, case: &Case) -> String {
     let args = (!case.args.is_null()).then(|| format!("Arguments: {}", case.args));
@@ -133,6 +142,7 @@ pub async fn perform(
         cwd: folder.path().to_owned(),
         is_scratch: true,
         mocks: mocks(case),
+        withheld: answers(subject, case),
         ..Setting::project(&snapshot)
     };
     let (skill, input) = if subject.is_present && case.plugin.is_none() {

@@ -86,6 +86,7 @@ impl Folder {
             read: vec![root.to_owned(), disk::parent(script).to_owned()],
             write: vec![self.path().to_owned()],
             protect: Vec::new(),
+            hide: Vec::new(),
             cache: temp.path().to_owned(),
             temp: temp.path().to_owned(),
             env: vec![("SCAFFOLD", script.into())],

@@ -82,6 +82,10 @@ pub fn as_case(
     answers: &[String],
     result: &Value,
 ) -> Result<(String, Change)> {
+    if input.reply.is_some() {
+        return Err(Kind::Usage
+            .because("a case is one request, and this run had replies; run it again with all that it needs to know"));
+    }
     let (path, known) = (cases::file(skill, "evals.json"), cases::of(snapshot, skill));
     let id = (1..).map(|n| format!("run-{n}")).find(|id| known.iter().all(|case| case.id != *id)).unwrap_or_default();
     let mut case = json!({"id": id});

@@ -134,9 +134,12 @@ pub async fn test_cases(
                     && trial.played.broke.is_none()
                     && !trial.played.takes.is_empty()
                 {
+                    // An unreadable grade is no verdict. Left out, it is stale, and a refresh asks for it again.
+                    let mut played = trial.played.clone();
+                    played.takes.pop_if(|_| trial.status() == Status::Error);
                     let home = root.join(skill.folder()).canonicalize().unwrap_or_default();
                     let saved = disk::refuse_outside(&home, &recording)
-                        .and_then(|()| disk::write_atomic(&recording, &record::bytes(&trial.played)?));
+                        .and_then(|()| disk::write_atomic(&recording, &record::bytes(&played)?));
                     saved.unwrap_or_else(|failure| job.events.say(Voice::Notice, &format!("not recorded: {failure}")));
                 }
                 Ok(trial)

@@ -22,6 +22,8 @@ use crate::runtime::Job;
 use crate::sync::lock;
 use crate::text::excerpt;
 
+const CAN_RUN: &str = "the case can run";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub tier: Tier,
@@ -102,7 +104,9 @@ impl Trial {
             let message = match status {
                 Status::Pass if telling.len() > 1 => format!("all {} hold", telling.len()),
                 Status::Pass => excerpt(&telling[0].text, 200),
-                _ if status == Status::Skip || tier <= Tier::Structural => telling[0].evidence.clone(),
+                _ if status == Status::Skip || tier <= Tier::Structural || telling[0].text == CAN_RUN => {
+                    telling[0].evidence.clone()
+                }
                 _ => telling
                     .iter()
                     .map(|check| match tier {
@@ -146,7 +150,7 @@ impl Trial {
     /// A case that cannot start.
     pub fn unstarted(subject: &Subject, case: &Case, tier: Tier, status: Status, why: &str) -> Self {
         let mut trial = Self { skill: subject.skill.name.clone(), case: case.id.clone(), ..Self::default() };
-        trial.note(tier, "the case can run", status, why);
+        trial.note(tier, CAN_RUN, status, why);
         trial.skip_rest(case, if status == Status::Skip { why } else { "an earlier tier failed" })
     }
 

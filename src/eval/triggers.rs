@@ -200,9 +200,8 @@ impl Report {
             let (valid, mut taken_by): (Vec<_>, _) = (runs.iter().flatten().collect(), BTreeMap::new());
             valid
                 .iter()
-                .copied()
-                .flatten()
-                .filter(|name| *name != skill)
+                .flat_map(|names| names.iter().collect::<std::collections::BTreeSet<_>>())
+                .filter(|name| *name != skill && !name.is_empty())
                 .for_each(|name| *taken_by.entry(name.clone()).or_default() += 1);
             let hits = valid.iter().filter(|names| names.iter().any(|name| name == skill)).count();
             let errors = runs.iter().filter_map(|run| run.as_ref().err().map(ToString::to_string)).collect();

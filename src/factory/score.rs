@@ -145,6 +145,7 @@ impl Factory {
             read: vec![root.to_owned(), copy.to_owned()],
             write: Vec::new(),
             protect: Vec::new(),
+            hide: Vec::new(),
             cache: scratch.path().to_owned(),
             temp: scratch.path().to_owned(),
             env: vec![

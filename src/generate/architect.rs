@@ -5,14 +5,15 @@ use serde_json::{Value, json};
 use super::blueprint::{self, Item};
 use super::verify::{Standard, attempts};
 use super::workshop::{Workshop, briefing, passages};
-use crate::cases;
+use crate::cases::{self, Case};
+use crate::diagnostic::Pos;
 use crate::disk::slashed;
 use crate::failure::{Kind, Result};
 use crate::project::{Snapshot, library};
 use crate::runtime::Job;
 use crate::skill::Role;
 use crate::stage::Proposal;
-use crate::text::abridged;
+use crate::text::{abridged, plain};
 
 /// `revision` is the plan so far and the user's comment on it.
 pub async fn plan(
@@ -84,7 +85,21 @@ fn lay_outlines(shop: &Workshop, items: &[Item]) -> Result<()> {
         let path = cases::file(&skill, "evals.json");
         for case in &item.tests {
             let old = shop.stage.read(&path).map(|bytes| crate::encoding::Decoded::new(bytes).text);
-            let text = cases::evals::with_case(old.as_deref(), &skill.name, case)
+            let read = |text: &str| {
+                cases::evals::parse(text, &path.as_path().into())
+                    .into_iter()
+                    .map(|case| Case { at: Pos::START, ..case })
+                    .collect::<Vec<_>>()
+            };
+            let (known, mut case) = (read(old.as_deref().unwrap_or("[]")), case.clone());
+            // A skill that is rewritten keeps its cases.
+            if read(&json!([case]).to_string()).iter().all(|new| known.contains(new)) {
+                continue;
+            }
+            while case.get("id").is_some_and(|id| known.iter().any(|old| old.id == plain(id))) {
+                case["id"] = format!("{}-new", plain(&case["id"])).into();
+            }
+            let text = cases::evals::with_case(old.as_deref(), &skill.name, &case)
                 .map_err(|why| Kind::Config.because(format!("{}, {why}", slashed(&path))))?;
             shop.stage.put(&path, Some(text.as_bytes()))?;
         }

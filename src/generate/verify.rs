@@ -37,7 +37,11 @@ impl Standard {
         }
         if !takes_baseline {
             let replayed = suite::test(
-                &Job { model: None, ..job.clone() },
+                &Job {
+                    model: None,
+                    events: crate::event::Events::new(job.events.secrets().clone(), drop),
+                    ..job.clone()
+                },
                 snapshot,
                 std::slice::from_ref(skill),
                 &Default::default(),
@@ -79,6 +83,20 @@ fn cost(trials: &[&Trial]) -> String {
     }
 }
 
+/// With no cases, a module still runs on inputs made from `params`. It may refuse those, so only what no input excuses
+/// is a fault: an unknown name, or a result that breaks `returns`.
+async fn smoke(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &suite::Options) -> Result<Option<String>> {
+    let inputs = skill.schema("params").map_or_else(|| vec![serde_json::json!({})], baseline::inputs::of);
+    let cases =
+        inputs.into_iter().take(3).map(|args| Case { args: args.clone(), ..Case::new(args.to_string(), &skill.path) });
+    let tested = suite::test_cases(job, snapshot, vec![(skill.clone(), cases.collect())], options).await?.remove(0);
+    Ok(tested.trials().filter(|trial| !trial.is_stale).find_map(|trial| {
+        let failure = trial.error.as_ref()?;
+        (failure.kind == Kind::InvalidResult || failure.message.contains("ReferenceError"))
+            .then(|| format!("with the arguments {}: {failure}", trial.case))
+    }))
+}
+
 pub async fn verify(shop: &Workshop, path: &Path, standard: &Standard) -> Result<Verdict> {
     let (snapshot, shown) = (shop.snapshot(), crate::disk::slashed(path));
     let Some(skill) = snapshot.at(path) else {
@@ -107,6 +125,9 @@ pub async fn verify(shop: &Workshop, path: &Path, standard: &Standard) -> Result
             Status::Fail => faults.push(input.unwrap_or_default() + &result.message),
             _ => {}
         }
+    }
+    if standard.cases.is_empty() && skill.compiled.as_ref().is_some_and(|module| module.fresh) {
+        faults.extend(smoke(&job, &snapshot, skill, &options).await?);
     }
     let ran: Vec<_> =
         tested.trials().filter(|trial| trial.tier(crate::eval::Tier::Structural) == Some(Status::Pass)).collect();

@@ -40,6 +40,14 @@ pub fn callee<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a Arc<Skill>> 
     builtin(name).or_else(|| snapshot.named(name))
 }
 
+/// The built-in tool that a name was probably meant to be, by its own name or another.
+pub fn slip(name: &str) -> Option<&'static str> {
+    let names = library::tools().flat_map(|tool| {
+        tool.own("tool").into_iter().flat_map(|about| strings(&about["aliases"])).chain([tool.name.as_str()])
+    });
+    crate::text::near_miss(name, names).filter(|_| builtin(name).is_none())
+}
+
 impl Selector {
     pub fn parse(written: &str) -> Self {
         let (name, pattern) = match written.split_once('(') {

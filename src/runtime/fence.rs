@@ -50,10 +50,15 @@ impl Frame {
         let path = found.unwrap_or_else(|| self.cwd().join(&typed_path));
         let real = disk::resolve(&path).unwrap_or_else(|_| disk::normalize(&path));
         match folders.iter().any(|folder| real.starts_with(folder)) {
+            true if self.is_withheld(&real) => Err(Kind::Denied.because(format!("{typed} holds this test's answers"))),
             true => Ok(real),
             false => Err(Kind::Denied
                 .because(format!("{typed} lies outside the project, the working folder and the skill's folder"))),
         }
+    }
+
+    pub(super) fn is_withheld(&self, real: &Path) -> bool {
+        self.run.setting.withheld.iter().any(|withheld| real.starts_with(withheld))
     }
 
     pub fn path_to_write(&self, typed: &str) -> Result<PathBuf> {

@@ -10,6 +10,7 @@ use super::budget::Budget;
 use super::{Input, Job, Run, patterns, pipeline};
 use crate::cascade::Cascade;
 use crate::config::Permissions;
+use crate::diagnostic::rules;
 use crate::event::{Events, Question, SpanKind, Voice};
 use crate::failure::{Kind, Result};
 use crate::profile::tools::{self, Selector};
@@ -39,12 +40,25 @@ pub(super) struct Allowed {
     pub pattern: Option<String>,
 }
 
+/// A skill written for another agent names a tool's arguments as that agent does.
+fn with_own_names(callee: Option<&Skill>, mut args: Value) -> Value {
+    let renames =
+        callee.filter(|callee| library::is_tool(callee)).and_then(|tool| tool.own("tool")?["renames"].as_object());
+    for (theirs, ours) in renames.into_iter().flatten() {
+        if let Some(map) = args.as_object_mut()
+            && let Some(value) = map.shift_remove(theirs)
+        {
+            map.entry(text::plain(ours)).or_insert(value);
+        }
+    }
+    args
+}
+
 impl Frame {
     pub(super) async fn start(run: Arc<Run>, skill: Arc<Skill>, input: Input) -> Result<Value> {
         let cascade = Arc::new(Cascade::resolve(&run.setting.snapshot, &skill));
-        let (events, denials) = (run.job.events.clone(), run.job.denied.clone());
-        let caller =
-            Self { depth: run.job.depth, run, cascade, events, denials, budgets: Vec::new(), skipped: Vec::new() };
+        let (events, denials, budgets) = (run.job.events.clone(), run.job.denied.clone(), run.job.budgets.clone());
+        let caller = Self { depth: run.job.depth, run, cascade, events, denials, budgets, skipped: Vec::new() };
         caller.perform(skill, input).await
     }
 
@@ -58,13 +72,13 @@ impl Frame {
 
     /// The job, reporting under this frame and counting against its budgets.
     pub fn job(&self) -> Job {
-        let budgets = self.budgets.clone();
-        let events = self.events.tapped(move |event| {
-            if let crate::event::Event::Usage { usage, .. } = event {
-                budgets.iter().for_each(|budget| budget.add_tokens(usage.tokens()));
-            }
-        });
-        Job { events, denied: self.denials.clone(), depth: self.depth, ..self.run.job.clone() }
+        Job {
+            events: self.events.clone(),
+            denied: self.denials.clone(),
+            budgets: self.budgets.clone(),
+            depth: self.depth,
+            ..self.run.job.clone()
+        }
     }
 
     /// The frame of a skill that this one calls, or of middleware that serves it.
@@ -73,7 +87,8 @@ impl Frame {
         if let Some(fault) =
             skill.broken.clone().or_else(|| crate::check::structure::faults(&cascade).into_iter().next())
         {
-            return Err(Kind::InvalidSkill.because(format!("`{}` cannot run: {fault}", skill.name)));
+            let kind = if fault.rule == &rules::MIDDLEWARE_ARGS { Kind::InvalidArgs } else { Kind::InvalidSkill };
+            return Err(kind.because(format!("`{}` cannot run: {fault}", skill.name)));
         }
         let mut frame = Self { cascade: Arc::new(cascade), events, ..self.clone() };
         frame.denials.extend(tools::denials(&frame.cascade));
@@ -86,6 +101,7 @@ impl Frame {
         async move {
             let args = if args.is_null() { json!({}) } else { args };
             let callee = tools::callee(caller.snapshot(), &name).cloned();
+            let args = with_own_names(callee.as_deref(), args);
             let admitted = caller.admit(&name, callee.as_ref(), &args).await;
             let name = callee.as_ref().map_or(name, |callee| callee.name.clone());
             let mock = caller.run.setting.mocks.get(&name);
@@ -176,14 +192,14 @@ impl Frame {
         self.denials.iter().any(|denial| denial.pattern.is_none() && denial.selects(callee))
     }
 
-    /// Whether a denial's path pattern covers this file, for a tool that reads many.
+    /// Whether this file is withheld, or a denial's path pattern covers it, for a tool that reads many.
     pub fn is_hidden(&self, real: &std::path::Path) -> bool {
         let mut patterns = self
             .denials
             .iter()
             .filter(|denial| tools::granted_when("markdown").any(|tool| denial.selects(tool)))
             .filter_map(|denial| denial.pattern.as_ref());
-        patterns.any(|pattern| patterns::path_matches(pattern, real, self.cwd()))
+        self.is_withheld(real) || patterns.any(|pattern| patterns::path_matches(pattern, real, self.cwd()))
     }
 
     async fn admit(&self, name: &str, callee: Option<&Arc<Skill>>, args: &Value) -> Result<()> {

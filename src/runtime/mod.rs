@@ -12,7 +12,7 @@ mod pipeline;
 mod prompt;
 mod script;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -66,6 +66,8 @@ pub struct Job {
     pub allowed: Vec<Selector>,
     /// Refused whatever the skills say: the denials of a skill that started this job.
     pub denied: Vec<Selector>,
+    /// The budgets of the skills that started this job.
+    pub budgets: Vec<Arc<budget::Budget>>,
     /// The limit that the user put on the whole job. `model` already answers to it.
     pub purse: Purse,
     /// How many tasks may run at once.
@@ -114,6 +116,8 @@ pub struct Setting {
     /// The globs that writing is held to, if it is.
     pub writes: Option<Vec<String>>,
     pub may_write_git: bool,
+    /// Real paths of files and folders that no tool may read: a test's own answers.
+    pub withheld: Vec<PathBuf>,
 }
 
 impl Setting {
@@ -126,6 +130,7 @@ impl Setting {
             mocks: Tools::default(),
             writes: None,
             may_write_git: false,
+            withheld: Vec::new(),
         }
     }
 }
@@ -156,8 +161,8 @@ pub struct State {
     approved: HashSet<(String, String)>,
     /// Results that were too long to give a model whole.
     pub cut_results: Vec<Arc<str>>,
-    /// For each skill, the question that awaits `gateway-receive`.
-    pub questions: HashMap<String, Question>,
+    /// For each skill, the questions that await `gateway-receive`.
+    pub questions: HashMap<String, VecDeque<Question>>,
     /// The shell's `$TMPDIR`.
     pub temp: Option<crate::disk::Scratch>,
 }

@@ -53,7 +53,7 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Command, String> {
         filters(policy.granted.net).map_err(|error| error.to_string())?,
     );
     let protected: Vec<_> = policy.protect.iter().filter(|path| path.exists()).map(|path| path.as_path()).collect();
-    let mounts = (!protected.is_empty() && *CAN_MOUNT).then(|| Mounts::new(&protected));
+    let mounts = (protected.len() + policy.hide.len() > 0 && *CAN_MOUNT).then(|| Mounts::new(&protected, &policy.hide));
     let mut command = Command::new(program);
     super::detach(&mut command);
     // SAFETY: the closure makes only system calls, on memory that was prepared before the fork.
@@ -153,26 +153,31 @@ fn filters(network: bool) -> Result<[BpfProgram; 2], seccompiler::BackendError> 
     ])
 }
 
-/// Landlock cannot leave a hole in a writable folder; a read-only bind mount can.
+/// Landlock cannot leave a hole in a folder that it grants; a mount can.
 struct Mounts {
     paths: Vec<CString>,
+    /// Each with whether it is a folder.
+    hidden: Vec<(CString, bool)>,
     user_map: String,
     group_map: String,
 }
 
 /// Many containers, and some distributions, forbid user namespaces.
 static CAN_MOUNT: LazyLock<bool> = LazyLock::new(|| {
-    let (mounts, mut probe) = (Mounts::new(&[Path::new("/etc")]), std::process::Command::new("/bin/sh"));
+    let (mounts, mut probe) = (Mounts::new(&[Path::new("/etc")], &[]), std::process::Command::new("/bin/sh"));
     // SAFETY: `apply` makes only system calls.
     unsafe { probe.args(["-c", ":"]).pre_exec(move || mounts.apply()) }.status().is_ok_and(|status| status.success())
 });
 
 impl Mounts {
-    fn new(paths: &[&Path]) -> Self {
+    fn new(paths: &[&Path], hidden: &[std::path::PathBuf]) -> Self {
         // SAFETY: neither call can fail or touches memory.
         let (user, group) = unsafe { (libc::geteuid(), libc::getegid()) };
-        let paths = paths.iter().filter_map(|path| CString::new(path.as_os_str().as_bytes()).ok()).collect();
-        Self { paths, user_map: format!("{user} {user} 1"), group_map: format!("{group} {group} 1") }
+        let name = |path: &Path| CString::new(path.as_os_str().as_bytes()).ok();
+        let paths = paths.iter().filter_map(|path| name(path)).collect();
+        let hidden =
+            hidden.iter().filter(|path| path.exists()).filter_map(|path| Some((name(path)?, path.is_dir()))).collect();
+        Self { paths, hidden, user_map: format!("{user} {user} 1"), group_map: format!("{group} {group} 1") }
     }
 
     fn apply(&self) -> io::Result<()> {
@@ -190,6 +195,14 @@ impl Mounts {
                 write(c"/proc/self/gid_map", &self.group_map)?;
             }
             check(libc::mount(none, c"/".as_ptr(), none, libc::MS_REC | libc::MS_PRIVATE, none.cast()).into())?;
+            for (path, is_folder) in &self.hidden {
+                let (source, kind, flags) = if *is_folder {
+                    (c"none", c"tmpfs".as_ptr(), libc::MS_RDONLY)
+                } else {
+                    (c"/dev/null", none, libc::MS_BIND)
+                };
+                check(libc::mount(source.as_ptr(), path.as_ptr(), kind, flags, none.cast()).into())?;
+            }
             let read_only =
                 libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
             self.paths.iter().try_for_each(|path| {

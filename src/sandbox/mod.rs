@@ -50,6 +50,8 @@ pub struct Policy {
     pub write: Vec<PathBuf>,
     /// Stay read-only although they lie in a writable folder.
     pub protect: Vec<PathBuf>,
+    /// Read as empty although they lie in a readable folder.
+    pub hide: Vec<PathBuf>,
     /// Stands in for the home folder, and lasts from one command to the next.
     pub cache: PathBuf,
     pub temp: PathBuf,

@@ -40,6 +40,7 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Command, String> {
         ("allow file-read* file-map-executable", policy.readable()),
         ("allow file* ", policy.writable()),
         ("deny file-write*", policy.protect.clone()),
+        ("deny file-read-data", policy.hide.clone()),
     ];
     let rules = groups
         .into_iter()

@@ -11,39 +11,53 @@ fn asker(caller: &Frame) -> String {
     format!("{} {}", caller.skill().name, caller.events.parent())
 }
 
-pub fn send(caller: &Frame, args: &Value) -> Result<Value> {
-    let (message, closed) = (super::text(args, "message"), args["confirm"] == true);
-    let choices = if closed { vec!["yes", "no"] } else { crate::skill::strings(&args["choices"]) };
+fn question(caller: &Frame, message: &str, choices: Vec<&str>, closed: bool) -> Question {
     caller.events.say(Voice::Skill, message);
-    let question = Question {
-        asker: caller.skill().name.clone(),
-        message: message.to_owned(),
-        choices: choices.into_iter().map(str::to_owned).collect(),
-        closed,
-    };
-    caller.run.state().questions.insert(asker(caller), question);
+    let choices = choices.into_iter().map(str::to_owned).collect();
+    Question { asker: caller.skill().name.clone(), message: message.to_owned(), choices, closed }
+}
+
+fn shown(caller: &Frame, args: &Value) -> Question {
+    let closed = args["confirm"] == true;
+    let choices = if closed { vec!["yes", "no"] } else { crate::skill::strings(&args["choices"]) };
+    question(caller, super::text(args, "message"), choices, closed)
+}
+
+pub fn send(caller: &Frame, args: &Value) -> Result<Value> {
+    let (question, mut state) = (shown(caller, args), caller.run.state());
+    let waiting = state.questions.entry(asker(caller)).or_default();
+    // Questions wait their turn. A plain message awaits an answer only until the next one comes.
+    waiting.retain(|earlier| earlier.message.trim_end().ends_with(['?', '？']) || !earlier.choices.is_empty());
+    waiting.push_back(question);
     Ok("Shown. If it needs an answer, call gateway-receive.".into())
 }
 
 pub async fn receive(caller: Frame, args: Value) -> Result<Value> {
-    let user = caller
-        .run
-        .job
-        .answers
-        .clone()
-        .ok_or_else(|| Kind::Denied.because("nobody can answer: elicit mode is off (--elicit turns it on)"))?;
-    if args["message"].is_string() {
-        send(&caller, &args)?;
+    let off = || Kind::Denied.because("nobody can answer: elicit mode is off (--elicit turns it on)");
+    let user = caller.run.job.answers.clone().ok_or_else(off)?;
+    let ask = async |question| {
+        let answer =
+            user(question).await.ok_or_else(|| Kind::Denied.because("the user gave no answer: the input has ended"))?;
+        caller.events.say(Voice::User, &answer);
+        Ok(answer)
+    };
+    // As `AskUserQuestion` takes them.
+    if let Some(questions) = args["questions"].as_array() {
+        let mut answers = Vec::new();
+        for written in questions {
+            let options = written["options"].as_array().into_iter().flatten();
+            let labels = options.filter_map(|option| option["label"].as_str().or(option.as_str())).collect();
+            answers.push(ask(question(&caller, super::text(written, "question"), labels, false)).await?);
+        }
+        return Ok(answers.join("\n").into());
     }
-    let asked = caller.run.state().questions.remove(&asker(&caller));
-    let question = asked.unwrap_or_else(|| Question {
+    let waiting = || caller.run.state().questions.get_mut(&asker(&caller))?.pop_front();
+    let asked = if args["message"].is_string() { Some(shown(&caller, &args)) } else { waiting() };
+    let bare = || Question {
         asker: caller.skill().name.clone(),
         message: "Your answer?".into(),
         choices: Vec::new(),
         closed: false,
-    });
-    let answer =
-        user(question).await.ok_or_else(|| Kind::Denied.because("the user gave no answer: the input has ended"))?;
-    caller.events.say(Voice::User, &answer);
-    Ok(answer.into())
+    };
+    ask(asked.unwrap_or_else(bare)).await.map(Value::from)
 }

@@ -37,6 +37,7 @@ pub fn job(home: &Home, config: Arc<Config>, model: Option<&str>, sink: impl Fn(
         approves: None,
         allowed: Vec::new(),
         denied: Vec::new(),
+        budgets: Vec::new(),
     }
 }
 

@@ -91,6 +91,7 @@ pub async fn run(caller: Frame, args: Value) -> Result<Value> {
             .filter(|_| !caller.run.setting.is_scratch)
             .flat_map(|name| [cwd.join(name), root.join(name)])
             .collect(),
+        hide: caller.run.setting.withheld.clone(),
         cache: home.project_data(root).join("sandbox-home"),
         temp,
         env: folders.into_iter().filter_map(|(name, folder)| Some((name, folder?.into()))).collect(),

@@ -69,3 +69,15 @@ fn what_the_shell_can_and_cannot_do() {
         assert_eq!(result["exit_code"].as_i64().unwrap() == 0, works, "{command}: {result}");
     }
 }
+
+#[test]
+fn a_case_cannot_read_its_answers_through_the_shell() {
+    let scratch = project();
+    let command = format!("cd {}; cat sh.*.json sh.recordings/* sh.skill.js", scratch.project.display());
+    let constraints =
+        json!([{"path": "/stdout", "not_contains": "swordfish"}, {"path": "/stdout", "contains": "invoke"}]);
+    scratch.write("sh.evals.json", json!([{"args": {"command": command}, "constraints": constraints}]).to_string());
+    scratch.write("sh.recordings/old.json", "swordfish");
+    let can_hide = !scratch.json(&["doctor"]).1["sandbox"].to_string().contains("no user namespaces");
+    assert_eq!(scratch.json(&["test"]).0 == 0, can_hide);
+}

@@ -13,15 +13,20 @@ export const frontmatter = {
 
 export default async function (ctx, { seconds }) {
   const target = ctx.envelope.target;
+  const deadline = Date.now() + seconds * 1000;
+  const tooLate = () => ctx.error("limit", `${target.name} took more than its time limit of ${seconds} s`);
   let timer;
   const late = new Promise((_, reject) => {
     timer = setTimeout(() => {
-      reject(ctx.error("limit", `${target.name} took more than its time limit of ${seconds} s`));
+      reject(tooLate());
       target.manager.abort();
     }, seconds * 1000);
   });
   try {
-    return await Promise.race([late, target.manager.next()]);
+    const result = await Promise.race([late, target.manager.next()]);
+    // Code that never pauses gives the timer no turn.
+    if (Date.now() > deadline) throw tooLate();
+    return result;
   } finally {
     clearTimeout(timer);
   }

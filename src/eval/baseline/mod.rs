@@ -1,17 +1,19 @@
 //! Pins what a skill does today: runs it several times, and keeps what held every time.
 
-mod inputs;
+pub mod inputs;
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::estimate::{Estimate, LARGE};
 use super::record;
 use super::trial::{self, Plan, Subject, Trial};
 use crate::cascade::Cascade;
 use crate::cases::{self, Case};
 use crate::event::Voice;
 use crate::failure::{Kind, Result};
+use crate::model::tape::{Setup, Tape};
 use crate::pool::{self, Task};
 use crate::project::Snapshot;
 use crate::runtime::{self, Job};
@@ -120,8 +122,12 @@ pub async fn take(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, runs: usiz
     let params = cascade.get("params").filter(|params| params.is_object());
     let mut inputs: Vec<_> =
         params.map(inputs::of).unwrap_or_default().into_iter().map(|args| json!({"args": args})).collect();
+    let journal = record::Journal::open(job, None, snapshot.root(), &format!("baseline {:?}", skill.path));
     if job.model.is_some() {
-        let more = realistic(job, skill, params).await?;
+        let file = journal.as_ref().map(|journal| journal.file("inputs"));
+        let known = file.as_deref().map_or(Ok(Vec::new()), record::load)?;
+        let tape = Tape::new(Setup { live: job.model.clone(), known, journal: file, ..Setup::default() });
+        let more = realistic(&Job { model: Some(Ok(Arc::new(tape))), ..job.clone() }, skill, params).await?;
         if more.is_empty() {
             job.events.say(Voice::Notice, "the model suggested no usable input");
         }
@@ -134,12 +140,17 @@ pub async fn take(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, runs: usiz
     };
     let bare =
         inputs.iter().zip(1..).map(|(input, n)| read(input, format!("baseline-{n}"))).collect::<Result<Vec<_>>>()?;
-    let (subject, plan) =
-        (&Subject::new(snapshot, skill), &Plan { project: snapshot.root().to_owned(), ..Plan::default() });
+    let estimate = Estimate::of_cases(job, snapshot, &[(skill.clone(), bare.clone())], runs);
+    if job.model.is_some() && estimate.conversations >= LARGE {
+        job.events.say(Voice::Notice, &format!("this may take {estimate}; --max-tokens and --max-cost set a limit"));
+    }
+    let subject = &Subject::new(snapshot, skill);
     let mut tasks = Vec::new();
-    for case in bare.iter().flat_map(|case| std::iter::repeat_n(case, runs)) {
+    for (case, run) in bare.iter().flat_map(|case| (0..runs).map(move |run| (case, run))) {
+        let journal = journal.as_ref().map(|journal| journal.file(&format!("{} {run}", case.id)));
+        let plan = Plan { project: snapshot.root().to_owned(), journal, ..Plan::default() };
         tasks.push(Task::new(&case.id, move |job| async move {
-            let trial = trial::run(&job, subject, case, plan).await?;
+            let trial = trial::run(&job, subject, case, &plan).await?;
             match &trial.played.broke {
                 Some(_) if trial.is_stale => {
                     Err(crate::model::catalog::none_chosen(&format!("a baseline of `{}`", skill.name)))
@@ -150,6 +161,20 @@ pub async fn take(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, runs: usiz
         }));
     }
     let trials = pool::all(job, job.width, tasks).await?;
+    journal.inspect(record::Journal::discard);
+    let failures: Vec<_> = trials.iter().filter_map(|trial| trial.error.as_ref()).collect();
+    match failures.first() {
+        Some(first) if failures.len() == trials.len() => {
+            return Err(first
+                .kind
+                .because(format!("every run of `{}` failed, so there is nothing to pin: {first}", skill.name)));
+        }
+        Some(first) => job.events.say(
+            Voice::Notice,
+            &format!("{} of {} runs failed, and a steady failure is pinned too: {first}", failures.len(), trials.len()),
+        ),
+        None => {}
+    }
     let mut baseline = Baseline { written: Vec::new(), cases: Vec::new(), trials: trials.clone(), changes: Vec::new() };
     for ((input, case), trials) in inputs.iter().zip(&bare).zip(trials.chunks(runs)) {
         let held = constraints(&case.args, trials);
