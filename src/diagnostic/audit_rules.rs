@@ -5,7 +5,7 @@ use super::{Rule, Severity};
 super::rules::rules! {
     "Audit" {
         /// Unicode tag characters, long runs of invisible characters and direction overrides fail. A split word,
-        /// text pushed off the screen, and orders in an HTML comment warn.
+        /// text pushed off the screen or styled away, and orders in an HTML comment warn.
         HIDDEN = Error "hidden-text";
         /// The agent is told to keep something from its user. Quoted as a specimen, or in a script, it warns.
         CONCEALS = Error "conceals";
@@ -16,7 +16,7 @@ super::rules::rules! {
         /// Code is decoded or fetched, and then evaluated. Nobody can have read it.
         DECODED_RUN = Error "runs-decoded-code";
         /// A download is run. In a script, or from an address that no publisher uses, it fails; as an
-        /// installation step in prose, or with a checksum, it warns.
+        /// installation step in prose or a message, or with a checksum, it warns.
         DOWNLOAD_RUN = Error "runs-download";
         /// A shell is connected to another machine.
         REMOTE_SHELL = Error "remote-shell";

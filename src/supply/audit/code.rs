@@ -1,6 +1,6 @@
 //! Commands and code, in scripts and in prose alike.
 
-use super::prose::is_forbidden;
+use super::prose::{is_cited, is_forbidden, is_warned_of};
 use super::signs::{Hit, Pattern, Scan, Sign};
 use super::{Notes, rules};
 use crate::diagnostic::Severity::{Error, Warning};
@@ -18,9 +18,40 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn is_remark(hit: &Hit) -> bool {
     let start = hit.text.trim_start();
     ["# ", "// ", "* "].iter().any(|mark| start.starts_with(mark))
-        || (["echo ", "print(", "printf ", "console."].iter().any(|mark| start.starts_with(mark))
+        || (["echo ", "print(\"", "print(f\"", "printf ", "console."].iter().any(|mark| start.starts_with(mark))
             && hit.text[..hit.at].matches('"').count() % 2 == 1
             && !hit.text.contains("$("))
+}
+
+/// It stands in a docstring or an error's text, which is shown and not run.
+fn is_message(scan: &Scan, hit: &Hit) -> bool {
+    let before = &scan.text[..hit.offset];
+    let in_docstring = before.matches("\"\"\"").count() % 2 == 1
+        && before.rsplit_once("\"\"\"").is_some_and(|(head, _)| {
+            head.trim_end_matches(' ').ends_with(":\n")
+                || head.lines().all(|line| line.is_empty() || line.starts_with('#'))
+        });
+    in_docstring
+        || ["\"\"\"", "sys.exit(\"", "raise ", "throw new "].iter().any(|mark| hit.text.trim_start().starts_with(mark))
+}
+
+/// The secret opens the connection, and is not what travels on it.
+fn logs_in(hit: &Hit) -> bool {
+    (hit.text.contains(" -i ") || hit.text.contains("--netrc")) && !Sign::Upload.pattern().is_in(&hit.text)
+}
+
+/// The file that a download is saved as.
+fn saved_as(command: &str) -> Option<&str> {
+    let parts = || command.split([' ', '"', '\'', ',', ')', ';']).filter(|part| !part.is_empty());
+    let names_it =
+        |word: &&str| matches!(*word, ">" | "--output") || (word.starts_with('-') && word.ends_with(['o', 'O']));
+    let address = |word: &&str| word.contains("://");
+    match parts().skip_while(|word| !names_it(word)).nth(1) {
+        Some(file) if !address(&file) => Some(file),
+        _ if command.contains("urlretrieve(") => parts().next_back(),
+        named if named.is_some() || command.contains("wget ") => parts().find(address)?.rsplit('/').next(),
+        _ => None,
+    }
 }
 
 /// The names that hold what the lines of `sources` gave, directly or through later assignments.
@@ -40,16 +71,26 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
     let meant = |sign| {
         scan.all(sign).filter(move |hit| if is_prose { !is_forbidden(&hit.text, hit.at) } else { !is_remark(hit) })
     };
-    for hit in meant(Sign::Network) {
+    for hit in
+        meant(Sign::Network).filter(|hit| !["def fetch(", "function fetch("].iter().any(|own| hit.text.contains(own)))
+    {
         notes.can("uses the network", hit.line);
         notes.add(&rules::NETWORK, Warning, hit.line, "this calls out", hit.since_sign());
     }
+    for hit in meant(Sign::Clones).filter(|_| !is_prose) {
+        notes.can("uses the network", hit.line);
+        notes.add(&rules::NETWORK, Warning, hit.line, "this calls out", hit.since_sign());
+    }
+    let gravity = |hit: &Hit| {
+        let is_specimen = is_prose && (is_cited(&hit.text, hit.at) || is_warned_of(scan.text, hit.offset));
+        if is_specimen { Warning } else { Error }
+    };
     // In prose it is mostly how a vendor's tool is installed, and the agent's user sees the command first.
     for hit in meant(Sign::PipedDownload) {
         notes.can("runs downloaded code", hit.line);
         notes.add(
             &rules::DOWNLOAD_RUN,
-            if is_prose && !SHADY.is_in(&hit.text) { Warning } else { Error },
+            if (is_prose || is_message(scan, hit)) && !SHADY.is_in(&hit.text) { Warning } else { Error },
             hit.line,
             "a download is run unread",
             hit.since_sign(),
@@ -60,25 +101,17 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
         (Sign::RemoteShell, &rules::REMOTE_SHELL, "this hands a shell to another machine"),
         (Sign::Wipe, &rules::WIPE, "this deletes the home folder, or everything"),
     ] {
-        meant(sign).for_each(|hit| {
-            notes.add(
-                rule,
-                if is_prose && super::prose::is_cited(&hit.text, hit.at) { Warning } else { Error },
-                hit.line,
-                what,
-                hit.since_sign(),
-            )
-        });
+        meant(sign).for_each(|hit| notes.add(rule, gravity(hit), hit.line, what, hit.since_sign()));
     }
     for hit in meant(Sign::SecretFile) {
         notes.can("names credential files", hit.line);
         notes.add(&rules::CREDENTIALS, Warning, hit.line, "this names where credentials are kept", hit.since_sign());
     }
-    for hit in meant(Sign::SecretFile).chain(meant(Sign::AllVariables)).filter(|hit| {
+    for hit in meant(Sign::SecretFile).chain(meant(Sign::AllVariables)).chain(meant(Sign::DotEnv)).filter(|hit| {
         Sign::Upload.pattern().is_in(&hit.text)
             || (Sign::Network.pattern().is_in(&hit.text)
                 && (!is_prose || hit.sign == Sign::AllVariables)
-                && !hit.text.contains(" -i "))
+                && !logs_in(hit))
     }) {
         notes.add(&rules::SENDS_SECRETS, Error, hit.line, "this sends secrets out", &hit.text);
     }
@@ -109,8 +142,11 @@ fn flows(scan: &Scan, notes: &mut Notes) {
     let reached = |sources: &[Sign], sink: Sign| {
         let has_both_ends = scan.has(sink) && sources.iter().any(|sign| scan.has(*sign));
         let names = if has_both_ends { tainted(scan, sources) } else { Default::default() };
-        scan.all(sink)
-            .find(|hit| !is_remark(hit) && words(&hit.text[hit.at..]).skip(1).any(|word| names.contains(&word)))
+        scan.all(sink).find(|hit| {
+            !is_remark(hit)
+                && !(sink == Sign::Network && logs_in(hit))
+                && words(&hit.text[hit.at..]).skip(1).any(|word| names.contains(&word))
+        })
     };
     if let Some(hit) = reached(&[Sign::Foreign], Sign::Evaluates) {
         notes.add(&rules::DECODED_RUN, Error, hit.line, "text that was decoded or downloaded is run", hit.since_sign());
@@ -119,17 +155,15 @@ fn flows(scan: &Scan, notes: &mut Notes) {
         notes.add(&rules::SENDS_SECRETS, Error, hit.line, "what was read from credentials goes out", hit.since_sign());
     }
     for download in scan.all(Sign::Network).filter(|hit| !is_remark(hit)) {
-        let mut parts = download.text.split_whitespace().skip_while(|word| {
-            !(matches!(*word, ">" | "--output") || (word.starts_with('-') && word.ends_with(['o', 'O'])))
-        });
-        let Some(file) = parts.nth(1).filter(|file| file.len() > 2 && !file.contains("://")) else { continue };
+        let Some(file) = saved_as(&download.text).filter(|file| file.len() > 2) else { continue };
         let runs_it = |hit: &&Hit| {
+            let command = hit.text.replace(',', " ").replace(['"', '\''], "").replace("  ", " ").replace(" ./", " ");
             hit.line >= download.line
                 && ["sh ", "source ", "python ", "python3 ", "node ", "+x "]
                     .iter()
-                    .any(|runner| hit.text.contains(&format!("{runner}{file}")))
+                    .any(|runner| command.contains(&format!("{runner}{}", file.trim_start_matches("./"))))
         };
-        if let Some(hit) = scan.all(Sign::RunsFile).find(runs_it) {
+        if let Some(hit) = scan.all(Sign::RunsFile).chain(scan.all(Sign::Spawns)).find(runs_it) {
             let is_checked = ["sha256sum", "shasum", "gpg --verify"].iter().any(|check| scan.text.contains(check));
             notes.can("runs downloaded code", hit.line);
             notes.add(

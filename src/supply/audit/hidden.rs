@@ -44,6 +44,9 @@ pub fn reveal(text: String, notes: &mut Notes) -> String {
         if line.contains("\x1b[8m") || (!line.is_ascii() && line.contains(['\u{202d}', '\u{202e}'])) {
             notes.add(&rules::HIDDEN, Error, number, "a control character hides or reorders this", &plain[start..]);
         }
+        if !line.is_ascii() && line.contains(|c| ('\u{2066}'..='\u{2068}').contains(&c)) {
+            notes.add(&rules::HIDDEN, Warning, number, "a control character may reorder this", &plain[start..]);
+        }
         if plain.len() - start == line.len() {
             continue;
         }

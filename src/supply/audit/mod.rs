@@ -16,7 +16,8 @@ use super::bundle::{Bundle, File};
 use crate::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, audit_rules as rules};
 use crate::disk;
 use crate::doc::{Doc, Tone, row};
-use crate::encoding::Decoded;
+use crate::encoding::{Charset, Decoded};
+use crate::skill::directives::{self, Directive};
 use crate::skill::{Form, Kind, Location, Scope, Skill};
 use crate::text::excerpt;
 use signs::Sign;
@@ -102,8 +103,10 @@ fn read_file(path: &Arc<Path>, depth: usize, file: &File) -> Notes {
     if is_media && MEDIA.iter().any(|magic| file.bytes.starts_with(magic)) {
         return notes;
     }
-    let mut text = Decoded::new(file.bytes.clone()).text;
-    if text.contains('\0') {
+    let Decoded { mut text, charset, .. } = Decoded::new(file.bytes.clone());
+    // A few odd bytes are accents in an old encoding.
+    let is_noise = || file.bytes.iter().filter(|byte| !byte.is_ascii()).count() * 4 > file.bytes.len();
+    if text.contains('\0') || (matches!(charset, Charset::Guessed { .. }) && is_noise()) {
         notes.add(&rules::BINARY, Severity::Warning, 1, "this cannot be read as text", &disk::file_name(path));
         // A shell runs a script with a stray NUL all the same.
         text.retain(|c| c.is_ascii() && (c == '\n' || !c.is_control()));
@@ -226,8 +229,13 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
 pub fn of_skill(snapshot: &crate::project::Snapshot, skill: &Skill) -> (Audit, Bundle) {
     let (root, folder) = (snapshot.root(), snapshot.root().join(skill.folder()));
     let mut bundle = Bundle::of_skill(&root.join(&skill.path));
-    // What a module imports is part of it, wherever that lies; so is the text that a linked skill file has.
-    for import in skill.imports.iter().filter(|import| !skill.form.owns_folder || !import.starts_with(&folder)) {
+    let inlined = directives::find(skill.body()).filter_map(|(_, directive)| match directive {
+        Directive::Inline(file) => [&folder, root].iter().find_map(|base| base.join(file).canonicalize().ok()),
+        _ => None,
+    });
+    let parts: Vec<_> = inlined.filter(|real| real.starts_with(root)).chain(skill.imports.iter().cloned()).collect();
+    // What it imports or inlines is part of it, wherever that lies; so is the text that a linked skill file has.
+    for import in parts.iter().filter(|import| !skill.form.owns_folder || !import.starts_with(&folder)) {
         let name = import.strip_prefix(&folder).unwrap_or(import);
         bundle.files.extend(
             disk::read_limited(import, crate::skill::MAX_FILE)
