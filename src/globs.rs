@@ -1,9 +1,11 @@
 //! Whether two path patterns can match one path. A path is a pattern too, so the same test holds a step
 //! to its `writes`.
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Part {
     Char(char),
+    /// What stands between the brackets.
+    Class(Vec<char>),
     AnyChar,
     AnyText,
 }
@@ -29,13 +31,32 @@ fn alternatives(text: &str) -> Vec<String> {
         .collect()
 }
 
+impl Part {
+    fn takes(&self, c: char) -> bool {
+        let Self::Class(class) = self else { return *self == Self::Char(c) || *self == Self::AnyChar };
+        let (listed, is_wanted) = match &class[..] {
+            ['!' | '^', rest @ ..] => (rest, false),
+            all => (all, true),
+        };
+        (listed.contains(&c) || listed.windows(3).any(|range| range[1] == '-' && (range[0]..=range[2]).contains(&c)))
+            == is_wanted
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Char(c), any) | (any, Self::Char(c)) => any.takes(*c),
+            _ => (' '..='~').any(|c| self.takes(c) && other.takes(c)),
+        }
+    }
+}
+
 fn segment(text: &str) -> Segment {
     let mut chars = text.chars();
     let next = || {
         Some(match chars.next()? {
             '*' => Part::AnyText,
             '?' => Part::AnyChar,
-            '[' if chars.as_str().contains(']') => chars.find(|c| *c == ']').map(|_| Part::AnyChar)?,
+            '[' if chars.as_str().contains(']') => Part::Class(chars.by_ref().take_while(|c| *c != ']').collect()),
             c => Part::Char(c),
         })
     };
@@ -43,9 +64,11 @@ fn segment(text: &str) -> Segment {
 }
 
 /// A name with no extension and no wildcard is taken for a folder, and covers what is in it.
-pub fn is_folder(pattern: &str) -> bool {
+fn is_folder(pattern: &str) -> bool {
     let last = pattern.rsplit('/').next().unwrap_or_default();
-    !last.contains(['*', '?', '[']) && !last.trim_start_matches('.').contains('.')
+    let is_known_file = last.ends_with("file") && last.starts_with(char::is_uppercase)
+        || ["LICENSE", "README", "VERSION"].contains(&last);
+    !is_known_file && !last.contains(['*', '?', '[']) && !last.trim_start_matches('.').contains('.')
 }
 
 /// Whether two sequences, in which a star stands for any run, can be the same.
@@ -76,7 +99,9 @@ impl Pattern {
                 .chain(is_folder(text).then_some(None))
                 .collect()
         };
-        Self(alternatives(text).iter().map(read).collect())
+        // `app/[id].tsx` is also a file's own name.
+        let literal = text.contains('[').then(|| read(&text.replace('[', "[[]")));
+        Self(alternatives(text).iter().map(read).chain(literal).collect())
     }
 
     /// A path whose every character means itself.
@@ -87,9 +112,15 @@ impl Pattern {
     pub fn overlaps(&self, other: &Self) -> bool {
         let names_fit = |a: &Segment, b: &Segment| {
             let [a, b] = [a, b].map(|name| name.as_deref().unwrap_or_default());
-            can_meet(a, b, |part| *part == Part::AnyText, |x, y| x == y || *x == Part::AnyChar || *y == Part::AnyChar)
+            can_meet(a, b, |part| *part == Part::AnyText, Part::meets)
         };
-        self.0.iter().any(|a| other.0.iter().any(|b| can_meet(a, b, Option::is_none, names_fit)))
+        // `conf.d` looks like a file until another path goes on below it.
+        let is_literal =
+            |name: &Segment| name.as_ref().is_some_and(|parts| parts.iter().all(|part| matches!(part, Part::Char(_))));
+        let holds = |a: &[Segment], b: &[Segment]| b.starts_with(a) && a.iter().all(is_literal);
+        self.0
+            .iter()
+            .any(|a| other.0.iter().any(|b| can_meet(a, b, Option::is_none, names_fit) || holds(a, b) || holds(b, a)))
     }
 }
 
@@ -107,9 +138,14 @@ fn overlaps() {
         ("*.md", "docs/a.md", false),
         ("{a,b}/x.rs", "b/*", true),
         ("a/[xy].rs", "a/x.rs", true),
+        ("a/[xy].rs", "a/z.rs", false),
+        ("[a-c].rs", "[!a-c].rs", false),
+        ("conf.d", "conf.d/a.txt", true),
+        ("Makefile", "**/*.md", false),
         ("a/*/c.rs", "a/b/d/c.rs", false),
     ] {
         let [x, y] = [a, b].map(Pattern::new);
         assert_eq!([x.overlaps(&y), y.overlaps(&x)], [want; 2], "{a} and {b}");
     }
+    assert!(Pattern::new("app/[id]/*.tsx").overlaps(&Pattern::path("app/[id]/page.tsx")));
 }

@@ -44,8 +44,10 @@ pub struct Args {
     flags: JobFlags,
 }
 
-fn load(snapshot: &Snapshot, file: &Path) -> Result<Analysis> {
-    let analysis = Analysis::of(snapshot, &plans::read(&snapshot.root().join(file))?);
+fn load(snapshot: &Snapshot, file: &Path, args: &Args) -> Result<Analysis> {
+    let mut plan = plans::read(&snapshot.root().join(file))?;
+    Budget { max_tool_calls: args.budget_calls, max_tokens: args.budget_tokens }.bind(&mut plan);
+    let analysis = Analysis::of(snapshot, &plan);
     let line = |step: usize| {
         Some(
             crate::skill::repair::forgiving(&plans::text(&snapshot.root().join(file)).ok()?)
@@ -65,12 +67,12 @@ fn load(snapshot: &Snapshot, file: &Path) -> Result<Analysis> {
 pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot::<&str>(&[])?;
     if let Some(file) = &args.check {
-        let analysis = load(&snapshot, file)?;
+        let analysis = load(&snapshot, file, args)?;
         cx.out.show(&analysis.json(), &analysis.doc());
         return Ok(Exit::Fine);
     }
     if let Some(file) = &args.run {
-        let analysis = load(&snapshot, file)?;
+        let analysis = load(&snapshot, file, args)?;
         let options = run::Options {
             name: crate::disk::slashed(&snapshot.locate(file)),
             resumes: args.resume,
@@ -100,7 +102,13 @@ pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
         max_tokens: args.budget_tokens.or(limits.max_tokens),
     };
     let planned = match &args.workflow {
-        Some(name) => Planned::Plan(planner::workflow(&snapshot, name, request)?),
+        Some(name) => {
+            let mut plan = planner::workflow(&snapshot, name, request)?;
+            limit.bind(&mut plan);
+            Analysis::of(&snapshot, &plan)
+                .overrun()
+                .map_or(Ok(Planned::Plan(plan)), |why| Err(crate::failure::Kind::Budget.because(why)))?
+        }
         None => {
             cx.job(&args.flags, snapshot.root(), Detail::Transcript, async |job| {
                 planner::plan(&job, &snapshot, request, limit, None).await

@@ -33,6 +33,15 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// Lowers a plan's own budget to this one.
+    pub fn bind(self, plan: &mut Value) {
+        for (key, limit) in [("max_tool_calls", self.max_tool_calls), ("max_tokens", self.max_tokens)] {
+            if let Some(limit) = limit.filter(|_| plan["budget"].is_null() || plan["budget"].is_object()) {
+                plan["budget"][key] = plan["budget"][key].as_u64().map_or(limit, |own| own.min(limit)).into();
+            }
+        }
+    }
+
     pub fn of_user(config: &crate::config::Config) -> Self {
         Self { max_tool_calls: config.limits.plan_tool_calls, max_tokens: config.limits.plan_tokens }
     }

@@ -287,7 +287,9 @@ pub async fn run(job: &Job, snapshot: &Snapshot, analysis: &Analysis, options: O
     };
     let mut pool = Roster::load(root)?.pool(root, job.width);
     pool.paused = options.paused;
-    let job = job.clone().capped(Purse::new(Cap { tokens: analysis.plan.budget.max_tokens, cost: None }, "the plan"));
+    let mut job =
+        job.clone().capped(Purse::new(Cap { tokens: analysis.plan.budget.max_tokens, cost: None }, "the plan"));
+    job.budgets.push(Arc::new(runtime::Budget::new("the plan".into(), analysis.plan.budget.max_tool_calls, None)));
     let mut ends = pool.run(&job, open.iter().map(task).collect()).await?;
     pool.history.keep(root).unwrap_or_else(|failure| job.events.say(Voice::Notice, &failure.message));
     let outcome = |(index, step): (usize, &super::plan::Step)| {

@@ -80,6 +80,10 @@ impl Analysis {
 
 pub fn preview(snapshot: &Snapshot, plan: &Value) -> Preview {
     let analysis = Analysis::of(snapshot, plan);
+    let widest = |of: fn(&super::plan::Step) -> &String| {
+        analysis.plan.steps.iter().map(|step| of(step).chars().count()).max().unwrap_or(0).min(16)
+    };
+    let (id_width, skill_width) = (widest(|step| &step.id), widest(|step| &step.skill));
     let item = |(index, step): (usize, &super::plan::Step)| {
         let own = |remarks: &[super::plan::Remark], tone| {
             remarks
@@ -120,7 +124,10 @@ pub fn preview(snapshot: &Snapshot, plan: &Value) -> Preview {
                     .map(|(label, text)| row![Dim: label, Plain: text]),
             )
             .section("Problems", problems);
-        (row![[mark.0]: mark.1, Strong: format!("{:<10}", step.id), Plain: format!(" {:<16}", step.skill)], doc)
+        (
+            row![[mark.0]: mark.1, Strong: format!("{:<id_width$}", step.id), Plain: format!("  {:<skill_width$}", step.skill)],
+            doc,
+        )
     };
     Preview {
         items: analysis.plan.steps.iter().enumerate().map(item).collect(),

@@ -18,19 +18,16 @@ pub struct Budget {
 impl Budget {
     pub fn of(cascade: &Cascade) -> Self {
         let limit = |key: &str| cascade.get("budget")?[key].as_u64();
-        Self {
-            owner: cascade.skill().name.clone(),
-            max_calls: limit("max_tool_calls"),
-            max_tokens: limit("max_tokens"),
-            calls: 0.into(),
-            tokens: 0.into(),
-            has_refused: false.into(),
-        }
+        Self::new(format!("`{}`", cascade.skill().name), limit("max_tool_calls"), limit("max_tokens"))
+    }
+
+    pub fn new(owner: String, max_calls: Option<u64>, max_tokens: Option<u64>) -> Self {
+        Self { owner, max_calls, max_tokens, calls: 0.into(), tokens: 0.into(), has_refused: false.into() }
     }
 
     fn refuse(&self, limit: u64, noun: &str) -> Failure {
         self.has_refused.store(true, Relaxed);
-        Kind::Budget.because(format!("`{}` has spent its budget of {}", self.owner, count(limit as usize, noun)))
+        Kind::Budget.because(format!("{} has spent its budget of {}", self.owner, count(limit as usize, noun)))
     }
 
     pub fn take_call(&self) -> Result<()> {

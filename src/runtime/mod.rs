@@ -22,6 +22,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 pub use agent::{page, sub_agent};
+pub use budget::Budget;
 pub use frame::Frame;
 pub use offer::{preview, tool_spec};
 
@@ -67,7 +68,7 @@ pub struct Job {
     /// Refused whatever the skills say: the denials of a skill that started this job.
     pub denied: Vec<Selector>,
     /// The budgets of the skills that started this job.
-    pub budgets: Vec<Arc<budget::Budget>>,
+    pub budgets: Vec<Arc<Budget>>,
     /// The limit that the user put on the whole job. `model` already answers to it.
     pub purse: Purse,
     /// How many tasks may run at once.

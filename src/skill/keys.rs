@@ -80,6 +80,13 @@ pub fn metadata(root: &Node, findings: &mut Findings) -> Vec<Field> {
         near_misses_inside(entry, findings);
     }
     for entry in inner {
+        if entry.key == "escalation_path" && !entry.node.is_null() && shaped(&entry.key, &entry.node).is_none() {
+            findings.add(
+                &rules::WRONG_SHAPE,
+                entry.at,
+                "`escalation_path` must map conditions to skills' names; this one is ignored",
+            );
+        }
         if let Some(near) = near_miss(&entry.key, ANNOTATIONS).filter(|_| entry.key.starts_with('$')) {
             findings.add(
                 &rules::MISSPELT_KEY,

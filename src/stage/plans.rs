@@ -7,12 +7,27 @@ use serde_json::Value;
 use super::preview::to_yaml;
 use crate::doc::Doc;
 use crate::failure::{Kind, Result};
+use crate::skill::node::{Node, Shape};
 use crate::{config, disk};
 
+/// As numbers, the steps 1.1 and 1.10 would be one.
+fn keep_ids(node: &mut Node, is_id: bool) {
+    match &mut node.shape {
+        Shape::Plain(text) if is_id && text.contains('.') => node.shape = Shape::Text(std::mem::take(text)),
+        Shape::List(items) => items.iter_mut().for_each(|item| keep_ids(item, is_id)),
+        Shape::Map(entries) => entries
+            .iter_mut()
+            .filter(|entry| matches!(&*entry.key, "steps" | "id" | "after"))
+            .for_each(|entry| keep_ids(&mut entry.node, true)),
+        _ => {}
+    }
+}
+
 pub fn parse(name: &str, text: &str) -> Result<Value> {
-    let parsed = crate::skill::repair::forgiving(text).map_err(|fault| {
+    let mut parsed = crate::skill::repair::forgiving(text).map_err(|fault| {
         Kind::InvalidArgs.because(format!("{name}:{}:{}: {}", fault.at.line, fault.at.column, fault.message))
     })?;
+    keep_ids(&mut parsed.root, false);
     Some(parsed.root.to_json())
         .filter(Value::is_object)
         .ok_or_else(|| Kind::InvalidArgs.because(format!("{name}:1:1: this must be `key: value` pairs")))

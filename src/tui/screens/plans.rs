@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Screen, View};
 use crate::compose::run::{Outcome, Status};
-use crate::doc::{Doc, Tone, row};
+use crate::doc::{Doc, Row, Tone, row};
+use crate::event::AgentState;
 use crate::generate::{architect, blueprint};
 use crate::project::Snapshot;
 use crate::stage::preview::{Preview, to_yaml};
@@ -39,14 +40,6 @@ fn list_key(plan: &Value) -> &'static str {
 
 fn has_steps(plan: &Value) -> bool {
     plan.get("files").is_none()
-}
-
-fn progress_mark(outcome: Option<&Outcome>) -> (Tone, String) {
-    match outcome.map(|outcome| outcome.status) {
-        Some(Status::Done) => (Tone::Good, "✓ ".into()),
-        Some(Status::Failed) => (Tone::Bad, "✗ ".into()),
-        _ => (Tone::Dim, "○ ".into()),
-    }
 }
 
 impl Plans {
@@ -90,32 +83,38 @@ impl View for Plans {
             return Panes { titles: ["Plan".into(), String::new()], empty, ..Panes::default() };
         };
         let state = match self.preview.errors.len() {
+            0 if self.is_unfinished && author.session.active.is_some() => (Tone::Accent, "running".into()),
+            0 if self.is_unfinished => (Tone::Warning, "stopped".into()),
             0 => (Tone::Good, "ready".into()),
             errors => (Tone::Bad, count(errors, "error")),
         };
         let first = row![Strong: "The plan  ", [state.0]: state.1];
         let id = |item: usize| crate::text::plain(&plan["steps"][item]["id"]);
         let outcome = |item: usize| self.outcomes.iter().find(|outcome| outcome.id == id(item));
-        let standing = |item: usize| match (
-            author.session.agents.get(&id(item)).filter(|_| author.session.active.is_some()),
-            outcome(item),
-        ) {
-            (Some((agent, state)), _) => {
-                row![Accent: format!("  {}", crate::text::plain(&json!(state))), Dim: format!(" {agent}")]
-            }
-            (None, Some(outcome)) => {
-                row![[if outcome.error.is_some() { Tone::Bad } else { Tone::Dim }]: format!("  {}", crate::text::plain(&json!(outcome.status)))]
-            }
-            _ => Vec::new(),
-        };
-        let rows = [first].into_iter().chain(self.preview.items.iter().enumerate().map(|(item, (row, _))| {
+        let is_running = self.is_unfinished && author.session.active.is_some();
+        let step = |(item, (row, _)): (usize, &(Row, Doc))| {
             let mut row = row.clone();
-            // Beside a step, a tick reads as done.
-            if let Some(mark) = row.first_mut().filter(|mark| mark.0 == Tone::Good && has_steps(plan)) {
-                *mark = progress_mark(outcome(item));
+            // A run that was stopped has no outcomes, but its agents still tell what it finished.
+            let agent = author
+                .session
+                .agents
+                .get(&id(item))
+                .filter(|_| self.is_unfinished && (is_running || self.outcomes.is_empty()));
+            let (tone, mark, state) = match (agent, outcome(item).map(|outcome| outcome.status)) {
+                (Some((_, AgentState::Completed)), _) | (_, Some(Status::Done)) => (Tone::Good, "✓ ", "done".into()),
+                (Some((_, AgentState::Failed)), _) | (None, Some(Status::Failed)) => (Tone::Bad, "✗ ", "failed".into()),
+                (Some((agent, state)), _) if is_running => {
+                    (Tone::Accent, "▸ ", format!("{} {agent}", crate::text::plain(&json!(state))))
+                }
+                _ => (Tone::Dim, "○ ", String::new()),
+            };
+            // Beside a step, the preview's tick would read as done.
+            if has_steps(plan) && (row[0].0 == Tone::Good || !state.is_empty()) {
+                row[0] = (tone, mark.into());
             }
-            [row, standing(item)].concat()
-        }));
+            [row, row![[tone]: format!(" {state}")]].concat()
+        };
+        let rows = [first].into_iter().chain(self.preview.items.iter().enumerate().map(step));
         let mut detail = Doc::default();
         match self.item().and_then(|item| self.preview.items.get(item)) {
             Some((_, doc)) => detail.append(doc.clone()),
