@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::job::{Detail, JobFlags};
 use super::review::Consent;
@@ -85,38 +85,78 @@ pub fn export(args: &Export, cx: &Invocation) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-/// The skills of the lock file, each from the project, the vault, or after vetting from its source.
-async fn locked(job: &Job, snapshot: &Snapshot, yes: bool, cx: &Invocation) -> Result<Vec<Subject>> {
-    let (lock, vault, mut subjects) = (lock::read(snapshot.root())?, Vault::of(&job.home), Vec::new());
-    for (name, entry) in lock["skills"].as_object().into_iter().flatten() {
-        let (address, is_it) = (lock::address(entry), |bundle: &Bundle| entry["computedHash"] == bundle.lock_hash());
-        if let Some(kept) = vault
-            .all()?
-            .into_iter()
-            .rfind(|kept| kept.name == *name && vault.open(kept).is_ok_and(|(_, bundle)| is_it(&bundle)))
+/// A skill of the lock file: from the project, the vault, or after vetting from its source.
+async fn locked(
+    job: &Job,
+    snapshot: &Snapshot,
+    (name, entry): (&String, &Value),
+    yes: bool,
+    cx: &Invocation,
+) -> Result<Subject> {
+    let (vault, address) = (Vault::of(&job.home), lock::address(entry));
+    let is_it = |bundle: &Bundle| entry["computedHash"] == bundle.lock_hash();
+    if let Some(kept) = vault
+        .all()?
+        .into_iter()
+        .rfind(|kept| kept.name == *name && vault.open(kept).is_ok_and(|(_, bundle)| is_it(&bundle)))
+    {
+        return Subject::vaulted(&vault, kept);
+    }
+    if entry["sourceType"] == "local" && snapshot.find(&address).is_ok() {
+        return Subject::find(job, snapshot, &address);
+    }
+    // The lock file is the project's word, and a project does not choose what is fetched.
+    if job.config.sources().iter().all(|source| source.url != address)
+        && !yes
+        && !cx.confirms(&format!("Fetch {name} from {address}?"))
+    {
+        return Err(Kind::Denied.because(format!(
+            "the lock file takes `{name}` from {address}, which is none of your sources; --yes fetches and vets it"
+        )));
+    }
+    let applicant = Applicant::fetch(&job.home, &job.config, snapshot.root(), &address, Some(name)).await?;
+    if !is_it(&applicant.bundle) {
+        return Err(Kind::Denied.because(format!(
+            "`{name}` at {address} is no longer what the lock file names; `vault add` and `install` take the new one"
+        )));
+    }
+    Subject::vaulted(&vault, super::supply::vet(&applicant, yes, cx)?)
+}
+
+/// One skill that is refused does not keep the others out.
+async fn restore(
+    job: &Job,
+    snapshot: &Snapshot,
+    agents: &[Agent],
+    options: install::Options,
+    yes: bool,
+    cx: &Invocation,
+) -> Result<Vec<install::Placed>> {
+    let (lock, mut rows, mut failures) = (lock::read(snapshot.root())?, Vec::new(), Vec::new());
+    let listed: Vec<_> = lock["skills"].as_object().into_iter().flatten().collect();
+    for entry in &listed {
+        match async {
+            locked(job, snapshot, *entry, yes, cx).await?.install(job, snapshot.root(), agents, options).await
+        }
+        .await
         {
-            subjects.push(Subject::vaulted(&vault, kept)?);
-        } else if entry["sourceType"] == "local" && snapshot.find(&address).is_ok() {
-            subjects.push(Subject::find(job, snapshot, &address)?);
-        } else {
-            // The lock file is the project's word, and a project does not choose what is fetched.
-            if job.config.sources().iter().all(|source| source.url != address)
-                && !yes
-                && !cx.confirms(&format!("Fetch {name} from {address}?"))
-            {
-                return Err(Kind::Denied.because(format!("the lock file takes `{name}` from {address}, which is none of your sources; --yes fetches and vets it")));
-            }
-            let applicant = Applicant::fetch(&job.home, &job.config, snapshot.root(), &address, Some(name)).await?;
-            if !is_it(&applicant.bundle) {
-                return Err(Kind::Denied.because(format!("`{name}` at {address} is no longer what the lock file names; `vault add` and `install` take the new one")));
-            }
-            subjects.push(Subject::vaulted(&vault, super::supply::vet(&applicant, yes, cx)?)?);
+            Ok(placed) => rows.extend(placed),
+            Err(failure) => failures.push(failure),
         }
     }
-    if subjects.is_empty() {
-        Err(Kind::Usage.because("name a skill to install; skills-lock.json lists none to restore"))
-    } else {
-        Ok(subjects)
+    match failures.first() {
+        _ if listed.is_empty() => {
+            Err(Kind::Usage.because("name a skill to install; skills-lock.json lists none to restore"))
+        }
+        None => Ok(rows),
+        Some(first) => {
+            let why: String = failures.iter().map(|failure| format!("\n{failure}")).collect();
+            Err(first.kind.because(format!(
+                "{} of {} skills were restored:{why}",
+                listed.len() - failures.len(),
+                listed.len()
+            )))
+        }
     }
 }
 
@@ -129,14 +169,14 @@ pub fn install(args: &Install, cx: &Invocation) -> Result<Exit> {
             if args.status {
                 return install::status(&job, &snapshot, &args.references, &agents, options).await;
             }
-            let subjects = match args.references.is_empty() {
-                true => locked(&job, &snapshot, args.consent.yes, cx).await?,
-                false => args
-                    .references
-                    .iter()
-                    .map(|reference| Subject::find(&job, &snapshot, reference))
-                    .collect::<Result<_>>()?,
-            };
+            if args.references.is_empty() {
+                return restore(&job, &snapshot, &agents, options, args.consent.yes, cx).await;
+            }
+            let subjects = args
+                .references
+                .iter()
+                .map(|reference| Subject::find(&job, &snapshot, reference))
+                .collect::<Result<Vec<_>>>()?;
             let mut rows = Vec::new();
             for subject in subjects {
                 rows.extend(subject.install(&job, snapshot.root(), &agents, options).await?);

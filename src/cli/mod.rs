@@ -200,6 +200,12 @@ impl Invocation {
                 .filter(|real| !typed.starts_with(&roots.project) && !real.starts_with(&roots.project))
             {
                 roots.named.push(if real.is_dir() { real } else { disk::parent(&real).to_owned() });
+            } else if let Ok(inside) = typed.strip_prefix(&roots.project)
+                && inside.iter().any(disk::is_skipped_folder)
+                && typed.exists()
+            {
+                // A search skips `dist`, where exports go, but a path that names it is meant.
+                roots.named.push(if typed.is_dir() { inside } else { disk::parent(inside) }.to_owned());
             }
         }
         roots.only_named =

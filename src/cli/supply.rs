@@ -215,7 +215,11 @@ pub fn vault(command: &VaultCommand, cx: &Invocation) -> Result<Exit> {
             Ok(Exit::findings_if(json.get("error").is_some()))
         }
         VaultCommand::Remove { name } => {
-            vault.remove(name).map(|()| cx.out.report(&json!({"removed": name}), &format!("removed {name}")))
+            vault.remove(name)?;
+            for link in supply::install::dangling(&cx.home) {
+                cx.out.note(format!("note: the link {} now leads nowhere", link.display()));
+            }
+            Ok(cx.out.report(&json!({"removed": name}), &format!("removed {name}")))
         }
         VaultCommand::List | VaultCommand::Verify => {
             let (verifies, changed) =

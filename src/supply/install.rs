@@ -186,7 +186,13 @@ impl Subject {
             let is_ours = written.folders.get(folder) == Some(&there.hash())
                 || locked["skills"][&placed.name]["computedHash"] == there.lock_hash()
                 || folder.is_symlink();
-            if *folder == source || (placed.state == State::Different && !is_ours) {
+            if *folder == source {
+                return Err(Kind::Denied.because(format!(
+                    "{} is itself the only copy here; `vault add` takes it from its source",
+                    placed.path
+                )));
+            }
+            if placed.state == State::Different && !is_ours {
                 return Err(Kind::Denied.because(format!(
                     "{} has edits that skilldeck did not make, so nothing was installed; `install --status` shows them",
                     placed.path
@@ -239,6 +245,12 @@ fn link(source: &Path, folder: &Path, root: &Path) -> std::io::Result<()> {
     return std::os::unix::fs::symlink(target, folder);
     #[cfg(windows)]
     return std::os::windows::fs::symlink_dir(target, folder);
+}
+
+/// The links that skilldeck made, and that now lead nowhere.
+pub fn dangling(home: &config::Home) -> Vec<PathBuf> {
+    let written: Written = config::read_json(&home.data.join("installed.json")).ok().flatten().unwrap_or_default();
+    written.folders.into_keys().filter(|folder| folder.is_symlink() && !folder.exists()).collect()
 }
 
 /// The agents that already have a folder here; with none, Claude Code and the shared `.agents`.

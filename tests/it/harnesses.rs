@@ -81,6 +81,10 @@ fn a_harness_that_fails_half_way_repeats_no_finished_run() {
 
 #[test]
 fn a_missing_or_mute_harness_is_an_error_and_a_dry_run_skips_no_permission() {
+    let mute = with_program("mine", "echo 'not logged in' >&2");
+    mute.write("../home/config.toml", "[harnesses.mine]\ncommand = ['mine']\n");
+    let (exit, said) = mute.json(&["dispatch", "hi", "--harness", "mine"]);
+    assert!(exit == 3 && said.to_string().contains("not logged in"), "{said}");
     let scratch = with_program("claude", "true");
     let (exit, table) = scratch.json(&["test", "--harness", "claude,codex"]);
     assert!(

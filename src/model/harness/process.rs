@@ -37,6 +37,8 @@ pub struct Process {
     queue: VecDeque<Said>,
     name: String,
     is_done: bool,
+    /// Its stream has no known last event, so any output counts as a result.
+    has_no_ending: bool,
     silence: Duration,
     _temp: Scratch,
 }
@@ -113,7 +115,8 @@ impl Process {
             reader: Reader::new(harness.make),
             queue: VecDeque::new(),
             name: harness.name.clone(),
-            is_done: matches!(harness.make, Make::Antigravity | Make::Other),
+            is_done: false,
+            has_no_ending: matches!(harness.make, Make::Antigravity | Make::Other),
             silence,
             _temp: temp,
         })
@@ -147,6 +150,7 @@ impl Process {
                         .await
                         .map_err(|_| silent(&self.name, self.silence))?
                     {
+                        self.is_done |= self.has_no_ending;
                         self.queue.extend(self.reader.line(String::from_utf8_lossy(&line).trim_end()));
                         continue;
                     }
