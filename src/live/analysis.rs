@@ -58,7 +58,7 @@ impl Report {
             .chain(&required)
             .chain([&skill.name])
             .filter(|name| crate::project::library::sealed(name).is_none())
-            .map(|name| hash(name))
+            .map(hash)
             .chain(check::links::outside(skill).map(|path| hash(&path)))
             .collect();
         Self { diagnostics, tests, health, names }

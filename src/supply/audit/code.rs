@@ -143,8 +143,7 @@ fn flows(scan: &Scan, notes: &mut Notes) {
         let has_both_ends = scan.has(sink) && sources.iter().any(|sign| scan.has(*sign));
         let names = if has_both_ends { tainted(scan, sources) } else { Default::default() };
         scan.all(sink).find(|hit| {
-            !is_remark(hit)
-                && !(sink == Sign::Network && logs_in(hit))
+            !(is_remark(hit) || sink == Sign::Network && logs_in(hit))
                 && words(&hit.text[hit.at..]).skip(1).any(|word| names.contains(&word))
         })
     };
