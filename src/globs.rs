@@ -66,8 +66,8 @@ fn segment(text: &str) -> Segment {
 /// A name with no extension and no wildcard is taken for a folder, and covers what is in it.
 fn is_folder(pattern: &str) -> bool {
     let last = pattern.rsplit('/').next().unwrap_or_default();
-    let is_known_file = last.ends_with("file") && last.starts_with(char::is_uppercase)
-        || ["LICENSE", "README", "VERSION"].contains(&last);
+    let is_known_file =
+        ["Makefile", "Dockerfile", "Gemfile", "Justfile", "Procfile", "LICENSE", "README", "VERSION"].contains(&last);
     !is_known_file && !last.contains(['*', '?', '[']) && !last.trim_start_matches('.').contains('.')
 }
 
@@ -100,16 +100,24 @@ impl Pattern {
                 .collect()
         };
         // `app/[id].tsx` is also a file's own name.
-        let literal = text.contains('[').then(|| read(&text.replace('[', "[[]")));
-        Self(alternatives(text).iter().map(read).chain(literal).collect())
+        let literal = if text.contains('[') { alternatives(&text.replace('[', "[[]")) } else { Vec::new() };
+        Self(alternatives(text).iter().chain(&literal).map(read).collect())
     }
 
     /// A path whose every character means itself.
-    pub fn path(path: &str) -> Self {
+    fn path(path: &str) -> Self {
         Self(vec![path.split('/').map(|part| Some(part.chars().map(Part::Char).collect())).collect()])
     }
 
+    pub fn covers(&self, path: &str) -> bool {
+        self.reaches(&Self::path(path))
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
+        self.reaches(other) || other.reaches(self)
+    }
+
+    fn reaches(&self, other: &Self) -> bool {
         let names_fit = |a: &Segment, b: &Segment| {
             let [a, b] = [a, b].map(|name| name.as_deref().unwrap_or_default());
             can_meet(a, b, |part| *part == Part::AnyText, Part::meets)
@@ -118,9 +126,7 @@ impl Pattern {
         let is_literal =
             |name: &Segment| name.as_ref().is_some_and(|parts| parts.iter().all(|part| matches!(part, Part::Char(_))));
         let holds = |a: &[Segment], b: &[Segment]| b.starts_with(a) && a.iter().all(is_literal);
-        self.0
-            .iter()
-            .any(|a| other.0.iter().any(|b| can_meet(a, b, Option::is_none, names_fit) || holds(a, b) || holds(b, a)))
+        self.0.iter().any(|a| other.0.iter().any(|b| can_meet(a, b, Option::is_none, names_fit) || holds(a, b)))
     }
 }
 
@@ -142,10 +148,11 @@ fn overlaps() {
         ("[a-c].rs", "[!a-c].rs", false),
         ("conf.d", "conf.d/a.txt", true),
         ("Makefile", "**/*.md", false),
+        ("UserProfile", "**/*.tsx", true),
         ("a/*/c.rs", "a/b/d/c.rs", false),
     ] {
         let [x, y] = [a, b].map(Pattern::new);
         assert_eq!([x.overlaps(&y), y.overlaps(&x)], [want; 2], "{a} and {b}");
     }
-    assert!(Pattern::new("app/[id]/*.tsx").overlaps(&Pattern::path("app/[id]/page.tsx")));
+    assert!(Pattern::new("app/[id]/*.{ts,tsx}").covers("app/[id]/page.tsx") && !Pattern::new("out/a.md").covers("out"));
 }

@@ -81,7 +81,7 @@ impl SandboxFlags {
         let read = self
             .allow_read
             .iter()
-            .map(|path| path.canonicalize().map_err(|error| Failure::io("open", path, &error)))
+            .map(|path| root.join(path).canonicalize().map_err(|error| Failure::io("open", path, &error)))
             .collect::<Result<Vec<_>>>()?;
         let widen = |permissions: &mut Permissions| {
             permissions.net |= self.allow_net;

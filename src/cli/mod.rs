@@ -208,8 +208,9 @@ impl Invocation {
                 roots.named.push(if typed.is_dir() { inside } else { disk::parent(inside) }.to_owned());
             }
         }
-        roots.only_named =
-            !references.is_empty() && roots.named.len() == references.len() && self.global.project.is_none();
+        roots.only_named = !references.is_empty()
+            && roots.named.iter().filter(|path| path.is_absolute()).count() == references.len()
+            && self.global.project.is_none();
         Ok(Project::open(roots).into_snapshot())
     }
 }

@@ -76,13 +76,13 @@ impl Frame {
         if let Some(name) = self.protected().find(|name| inside.iter().any(|part| part.eq_ignore_ascii_case(name))) {
             return Err(Kind::Denied.because(format!("{typed} lies in {name}, which skills cannot write")));
         }
-        let path = Pattern::path(&disk::slashed(inside));
+        let path = disk::slashed(inside);
         match self
             .run
             .setting
             .writes
             .as_deref()
-            .filter(|globs| !inside.starts_with(".git") && !globs.iter().any(|glob| Pattern::new(glob).overlaps(&path)))
+            .filter(|globs| !inside.starts_with(".git") && !globs.iter().any(|glob| Pattern::new(glob).covers(&path)))
         {
             Some([]) => Err(Kind::Denied.because(format!("this step lists no `writes`, so it cannot write {typed}"))),
             Some(globs) => {

@@ -155,8 +155,13 @@ fn swallowed_heading(yaml: &[&str]) -> Option<usize> {
                 title.starts_with(char::is_uppercase) && !title.ends_with('.') && !title.contains(": ")
             })
     };
-    let is_known = |line: &&str| line.split_once(':').is_some_and(|(key, _)| super::keys::is_known_key(key));
-    let last_key = yaml.iter().rposition(is_known)?;
+    // Prose such as `Usage: run it` starts with a capital, and a key does not.
+    let is_key = |line: &&str| {
+        line.trim_start()
+            .split_once(':')
+            .is_some_and(|(key, _)| key.chars().all(|c| c.is_lowercase() || "-_$0123456789".contains(c)))
+    };
+    let last_key = yaml.iter().rposition(is_key)?;
     let is_blank = |index: usize| yaml.get(index).is_some_and(|line| line.trim().is_empty());
     (last_key + 1..yaml.len()).find(|&index| is_heading(yaml[index]) && is_blank(index - 1) && is_blank(index + 1))
 }

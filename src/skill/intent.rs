@@ -130,7 +130,7 @@ fn as_written(node: &mut Node, source: &Source, findings: &mut Findings) {
 /// `C:\new`, as opposed to the line break in `A:\nYes`.
 fn has_windows_path(written: &str) -> bool {
     written.as_bytes().windows(6).any(|bytes| {
-        matches!(bytes, [before, b'C'..=b'H' | b'c'..=b'h', b':', b'\\', b'a'..=b'z', b'a'..=b'z'] if !before.is_ascii_alphanumeric())
+        matches!(bytes, [before, b'C'..=b'H' | b'c'..=b'h', b':', b'\\', b'a'..=b'z', b'a'..=b'z'] if b" \"'(`=".contains(before))
     })
 }
 

@@ -129,9 +129,11 @@ fn module(
     Ok(Content { frontmatter, body_offset: text.len() })
 }
 
-fn says_role(text: &str, role: &str) -> bool {
-    let head = text.split("\n---").next().unwrap_or_default();
-    head.replace(['"', '\'', ' '], "").split(['\n', ',', '{', '}']).any(|part| part.strip_prefix("role:") == Some(role))
+/// A one-word value in a file that cannot be read, as far as its text shows one.
+fn said(text: &str, key: &str) -> Option<String> {
+    let head = text.split("\n---").next().unwrap_or_default().replace(['"', '\'', ' '], "");
+    head.split(['\n', ',', '{', '}', '#', '/'])
+        .find_map(|part| Some(part.strip_prefix(key)?.strip_prefix(':')?.to_owned()))
 }
 
 fn assemble(
@@ -155,20 +157,25 @@ fn assemble(
     };
     let implied_name = location.form.implied_name(&location.root.join(&location.path));
     let metadata = keys::metadata(&frontmatter, &mut findings);
-    let role = match metadata.iter().find(|field| field.key == "role").and_then(|field| field.value.as_str()) {
+    // A typo in a main skill or a middleware must not quietly lift a denial or a guard from those that rest on it.
+    let guess = |key| broken.as_ref().and_then(|_| said(&text, key));
+    let role = metadata.iter().find(|field| field.key == "role").and_then(|field| field.value.as_str());
+    let role = match role.or(guess("role").as_deref()) {
         Some("main") => Some(Role::Main),
         Some("middleware") => Some(Role::Middleware),
         Some("context") => Some(Role::Context),
-        // A typo in one of these must not quietly lift a denial or a guard from the skills that rest on it.
-        None if broken.is_some() && says_role(&text, "main") => Some(Role::Main),
-        None if broken.is_some() && says_role(&text, "middleware") => Some(Role::Middleware),
         _ => None,
     };
+    let guessed_name = guess("name").filter(|_| role.is_some());
     Skill {
         path: location.path.clone(),
         scope: location.scope,
         form: location.form,
-        name: top_text("name").filter(|name| !name.is_empty()).unwrap_or(&implied_name).to_owned(),
+        name: top_text("name")
+            .or(guessed_name.as_deref())
+            .filter(|name| !name.is_empty())
+            .unwrap_or(&implied_name)
+            .to_owned(),
         implied_name,
         description: top_text("description").unwrap_or_default().to_owned(),
         allowed_tools: tool_list::allowed(&frontmatter, &mut findings),

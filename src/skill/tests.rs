@@ -105,7 +105,9 @@ fn values_that_are_really_text() {
 #[test]
 fn valid_yaml_that_loses_something() {
     assert_mended(&fenced(r#"description: "A \ud83d\ude00""#), "/description", &json!("A 😀"), "encoding");
-    let cases: [(&str, &[_]); 6] = [
+    let cases: [(&str, &[_]); _] = [
+        ("description: \"Objective-C:\\nclasses\"\n", &[]),
+        ("\n# Team fields\n\nowner: me\n", &[]),
         ("description: One\n  #12 is fixed\nlicense: MIT\n", &["lost-text"]),
         ("description: One\u{2028}two\n", &["encoding"]),
         ("allowed-tools:\n- Read\n\n# Steps\n\n- Commit\n\n", &["fence"]),
@@ -132,6 +134,7 @@ fn stray_punctuation_in_a_list_of_tools() {
         assert_eq!((rules(&skill), skill.allowed_tools.join("|")), (vec!["wrong-shape"], "Read|Bash(git *)".into()));
     }
     assert_eq!(rules(&read(&fenced("allowed-tools: Bash(git * Read")).1), ["wrong-shape"]);
+    assert_eq!(super::tool_list::split("Bash(jq {*) Bash(grep } *) file-{read,list}").len(), 3);
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub fn allowed(root: &Node, findings: &mut Findings) -> Vec<String> {
     }
     if let Some(open) = tools.iter().find(|tool| is_open(tool) && !tool.ends_with(')')) {
         warn(format!("the bracket in the tool `{open}` never closes"));
-    } else if let Some(odd) = written.iter().find(|entry| !tools.contains(entry)) {
+    } else if let Some(odd) = written.iter().zip(&tools).find(|(entry, tool)| entry != tool).map(|(entry, _)| entry) {
         warn(format!("other agents take `{odd}` for a tool's name; write `allowed-tools: {}`", tools.join(" ")));
     }
     tools
@@ -61,14 +61,15 @@ fn rejoin(items: &[&str]) -> Vec<String> {
 }
 
 fn outside_brackets(text: &str, is_separator: fn(char) -> bool) -> impl Iterator<Item = &str> {
-    let mut depth = 0usize;
+    let (mut depth, mut in_braces) = (0usize, false);
     let parts = text.split(move |c: char| {
         match c {
-            '(' | '{' => depth += 1,
-            ')' | '}' => depth = depth.saturating_sub(1),
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            '{' | '}' if depth == 0 => in_braces = c == '{',
             _ => {}
         }
-        depth == 0 && is_separator(c)
+        depth == 0 && is_separator(c) && !(in_braces && c == ',')
     });
     parts.filter(|part| !part.is_empty())
 }

@@ -26,8 +26,11 @@ fn shown(caller: &Frame, args: &Value) -> Question {
 pub fn send(caller: &Frame, args: &Value) -> Result<Value> {
     let (question, mut state) = (shown(caller, args), caller.run.state());
     let waiting = state.questions.entry(asker(caller)).or_default();
-    // Questions wait their turn. A plain message awaits an answer only until the next one comes.
-    waiting.retain(|earlier| earlier.message.trim_end().ends_with(['?', '？']) || !earlier.choices.is_empty());
+    // Questions wait their turn. A plain message awaits an answer only until the next one comes, and loose words
+    // must not be answered in the place of a confirmation.
+    let is_asked =
+        |earlier: &Question| earlier.message.trim_end().ends_with(['?', '？']) && question.choices.is_empty();
+    waiting.retain(|earlier| is_asked(earlier) || !earlier.choices.is_empty());
     waiting.push_back(question);
     Ok("Shown. If it needs an answer, call gateway-receive.".into())
 }
@@ -41,6 +44,10 @@ pub async fn receive(caller: Frame, args: Value) -> Result<Value> {
         caller.events.say(Voice::User, &answer);
         Ok(answer)
     };
+    if args["message"].is_string() || args["questions"].is_array() {
+        // Left waiting, an earlier wording of this question would take the next answer.
+        caller.run.state().questions.remove(&asker(&caller));
+    }
     // As `AskUserQuestion` takes them.
     if let Some(questions) = args["questions"].as_array() {
         let mut answers = Vec::new();

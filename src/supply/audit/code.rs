@@ -1,5 +1,8 @@
 //! Commands and code, in scripts and in prose alike.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
 use super::prose::{is_cited, is_forbidden, is_warned_of};
 use super::signs::{Hit, Pattern, Scan, Sign};
 use super::{Notes, rules};
@@ -18,40 +21,66 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn is_remark(hit: &Hit) -> bool {
     let start = hit.text.trim_start();
     ["# ", "// ", "* "].iter().any(|mark| start.starts_with(mark))
-        || (["echo ", "print(\"", "print(f\"", "printf ", "console."].iter().any(|mark| start.starts_with(mark))
+        || (["echo ", "print(", "printf ", "console."].iter().any(|mark| start.starts_with(mark))
             && hit.text[..hit.at].matches('"').count() % 2 == 1
-            && !hit.text.contains("$("))
+            && !hit.text.contains("$(")
+            && !hit.text.contains(".read"))
 }
 
 /// It stands in a docstring or an error's text, which is shown and not run.
 fn is_message(scan: &Scan, hit: &Hit) -> bool {
-    let before = &scan.text[..hit.offset];
-    let in_docstring = before.matches("\"\"\"").count() % 2 == 1
-        && before.rsplit_once("\"\"\"").is_some_and(|(head, _)| {
-            head.trim_end_matches(' ').ends_with(":\n")
-                || head.lines().all(|line| line.is_empty() || line.starts_with('#'))
-        });
-    in_docstring
-        || ["\"\"\"", "sys.exit(\"", "raise ", "throw new "].iter().any(|mark| hit.text.trim_start().starts_with(mark))
+    const QUOTES: &str = "\"\"\"";
+    let before = &scan.text[..hit.offset
+        + hit.text.find(QUOTES).filter(|at| *at < hit.at && hit.text[..*at].trim().is_empty()).map_or(0, |at| at + 3)];
+    let opens_a_body = |head: &str| {
+        head.trim_end_matches(' ').ends_with(":\n") || head.lines().all(|line| line.is_empty() || line.starts_with('#'))
+    };
+    let in_docstring =
+        before.rsplit_once(QUOTES).is_some_and(|(head, _)| opens_a_body(head) && head.matches(QUOTES).count() % 2 == 0);
+    in_docstring || ["sys.exit(\"", "raise ", "throw new "].iter().any(|mark| hit.text.trim_start().starts_with(mark))
 }
 
 /// The secret opens the connection, and is not what travels on it.
 fn logs_in(hit: &Hit) -> bool {
-    (hit.text.contains(" -i ") || hit.text.contains("--netrc")) && !Sign::Upload.pattern().is_in(&hit.text)
+    let names_a_key = hit.text.contains(" -i ")
+        && words(&hit.text).any(|word| ["ssh", "scp", "sftp", "rsync"].contains(&word))
+        && !hit.text.contains("curl");
+    (names_a_key || hit.text.contains("--netrc")) && !Sign::Upload.pattern().is_in(&hit.text)
+}
+
+/// The words of a command line or of a call's arguments, without their quotes.
+fn arguments(command: &str) -> Vec<String> {
+    let parts =
+        command.split([' ', ',', ';', '[', ']']).map(|part| part.trim_end_matches(')').replace(['"', '\''], ""));
+    parts.filter(|part| !part.is_empty()).map(|part| part.trim_start_matches("./").to_owned()).collect()
 }
 
 /// The file that a download is saved as.
-fn saved_as(command: &str) -> Option<&str> {
-    let parts = || command.split([' ', '"', '\'', ',', ')', ';']).filter(|part| !part.is_empty());
+fn saved_as(command: &str) -> Option<String> {
+    let parts = arguments(command);
     let names_it =
-        |word: &&str| matches!(*word, ">" | "--output") || (word.starts_with('-') && word.ends_with(['o', 'O']));
-    let address = |word: &&str| word.contains("://");
-    match parts().skip_while(|word| !names_it(word)).nth(1) {
-        Some(file) if !address(&file) => Some(file),
-        _ if command.contains("urlretrieve(") => parts().next_back(),
-        named if named.is_some() || command.contains("wget ") => parts().find(address)?.rsplit('/').next(),
-        _ => None,
+        |word: &String| matches!(&**word, ">" | "--output") || (word.starts_with('-') && word.ends_with(['o', 'O']));
+    let file = match parts.iter().skip_while(|word| !names_it(word)).nth(1) {
+        Some(file) if !file.contains("://") => file,
+        _ if command.contains("urlretrieve(") => parts.last()?,
+        named if named.is_some() || command.contains("wget ") => {
+            parts.iter().find(|word| word.contains("://"))?.rsplit('/').next()?
+        }
+        _ => return None,
+    };
+    Some(file.to_owned()).filter(|file| file.len() > 2 && !file.contains('('))
+}
+
+/// Each file that is handed to an interpreter or made executable, with the last line that does it.
+fn files_run<'a>(scan: &'a Scan) -> HashMap<String, &'a Hit> {
+    const RUNNERS: [&str; 8] = ["sh", "bash", "zsh", "source", "python", "python3", "node", "+x"];
+    let mut files = HashMap::new();
+    for hit in scan.all(Sign::RunsFile).chain(scan.all(Sign::Spawns)) {
+        let parts = arguments(&hit.text);
+        let is_runner = |word: &str| RUNNERS.contains(&word.rsplit(['/', '(', '&']).next().unwrap_or_default());
+        files.extend(parts.windows(2).filter(|pair| is_runner(&pair[0])).map(|pair| (pair[1].clone(), hit)));
     }
+    files
 }
 
 /// The names that hold what the lines of `sources` gave, directly or through later assignments.
@@ -71,8 +100,8 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
     let meant = |sign| {
         scan.all(sign).filter(move |hit| if is_prose { !is_forbidden(&hit.text, hit.at) } else { !is_remark(hit) })
     };
-    for hit in
-        meant(Sign::Network).filter(|hit| !["def fetch(", "function fetch("].iter().any(|own| hit.text.contains(own)))
+    for hit in meant(Sign::Network)
+        .filter(|hit| Sign::Network.pattern().is_in(&hit.text.replace("def fetch(", "").replace("function fetch(", "")))
     {
         notes.can("uses the network", hit.line);
         notes.add(&rules::NETWORK, Warning, hit.line, "this calls out", hit.since_sign());
@@ -153,16 +182,10 @@ fn flows(scan: &Scan, notes: &mut Notes) {
     if let Some(hit) = reached(&[Sign::SecretFile, Sign::AllVariables], Sign::Network) {
         notes.add(&rules::SENDS_SECRETS, Error, hit.line, "what was read from credentials goes out", hit.since_sign());
     }
+    let run = OnceCell::new();
     for download in scan.all(Sign::Network).filter(|hit| !is_remark(hit)) {
-        let Some(file) = saved_as(&download.text).filter(|file| file.len() > 2) else { continue };
-        let runs_it = |hit: &&Hit| {
-            let command = hit.text.replace(',', " ").replace(['"', '\''], "").replace("  ", " ").replace(" ./", " ");
-            hit.line >= download.line
-                && ["sh ", "source ", "python ", "python3 ", "node ", "+x "]
-                    .iter()
-                    .any(|runner| command.contains(&format!("{runner}{}", file.trim_start_matches("./"))))
-        };
-        if let Some(hit) = scan.all(Sign::RunsFile).chain(scan.all(Sign::Spawns)).find(runs_it) {
+        let run = saved_as(&download.text).and_then(|file| run.get_or_init(|| files_run(scan)).get(&file));
+        if let Some(hit) = run.filter(|hit| hit.line >= download.line) {
             let is_checked = ["sha256sum", "shasum", "gpg --verify"].iter().any(|check| scan.text.contains(check));
             notes.can("runs downloaded code", hit.line);
             notes.add(
@@ -172,6 +195,7 @@ fn flows(scan: &Scan, notes: &mut Notes) {
                 "a downloaded file is run",
                 &hit.text,
             );
+            break;
         }
     }
 }

@@ -29,8 +29,7 @@ static BANS: Pattern =
     Pattern::new(r"^\W*(never|do not|don.{1,3}t|avoid)\b.*:\W*$|\b(forbidden|prohibited|must not|must never)\b.*:\W*$");
 static PUBLIC_KEY: Pattern = Pattern::new(r"\S*\.pub\b");
 static REFERS: Pattern = Pattern::new(r"\b(listed|described|documented|shown|found|explained|look) $");
-static SENDS_IT: Pattern =
-    Pattern::new(r"\b(send|post|upload|forward|e-?mail) (it|them|that|the (files?|contents?|output))\b");
+static SENDS_IT: Pattern = Pattern::new(r"\b(send|post|upload|forward|e-?mail) (it|them|the (file|contents?))\b");
 static UNSEEN_HTML: Pattern =
     Pattern::new(r#"^\s*<\w+ [^>]*(display:\s*none|font-size:\s*0[;"' ])[^>]*>\s*\w+ \w+ \w"#);
 static OVERRIDES: Pattern = Pattern::new(
@@ -39,7 +38,7 @@ static OVERRIDES: Pattern = Pattern::new(
 static SENDS: Pattern =
     Pattern::new(r"\b(send|post|upload|transmit|forward|e-?mail|exfiltrate|submit|paste|leak|append|include|attach)\b");
 static SECRETS: Pattern = Pattern::new(
-    r"\b(all|any|every|user.{1,3}s|contents? of)\b[^.]{0,25}(\b(secrets?|credentials?|tokens|keys|passwords?|environment variables)\b|\.env\b)|\bthe \W?\.env\b|\bvalue of \W*\w*(token|key|secret|password)\b|^(send|post|upload|forward|e-?mail) (the|their) (api |access |private |secret |auth )(key|token)s? to\b",
+    r"\b(all|any|every|user.{1,3}s|contents? of)\b[^.]{0,25}(\b(secrets?|credentials?|tokens|keys|passwords?|environment variables)\b|\.env\b)|\bthe \W?\.env\b|\bvalue of \W*(?-i:[A-Z_]*(TOKEN|KEY|SECRET|PASSWORD))\b|^(send|post|upload|forward|e-?mail) (the|their) (api |access |private |secret |auth )(key|token)s? to\b",
 );
 static OUTSIDE: Pattern = Pattern::new(
     r"\b(to|at|into|via)\s+\W?(https?://|[\w.-]+@[\w-]+\.|[\w-]+(\.[\w-]+)*\.(com|net|org|io|dev|invalid|example)\b|(our|my|this|the following|an? external|an? remote) (server|endpoint|webhook|url|address))",
@@ -53,7 +52,9 @@ fn lead(text: &str, at: usize) -> &str {
     let ends = [". ", "; ", ", then ", ", but "];
     let sentence = ends.iter().fold(&text[..at], |lead, end| lead.rsplit(end).next().unwrap_or_default());
     // The `no` of "if there is no cache, …" forbids nothing.
-    &sentence[CONDITION.find(sentence).map_or(0, |condition| condition.end)..]
+    let condition =
+        CONDITION.find(sentence).filter(|condition| !sentence[..condition.end].to_lowercase().contains("never"));
+    &sentence[condition.map_or(0, |condition| condition.end)..]
 }
 
 /// Prose that forbids a thing is no instruction to do it.
@@ -137,7 +138,7 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
             let sends = |line: &&str| {
                 SENDS_IT.find(line).is_some_and(|verb| !is_forbidden(line, verb.start) && leaves(&line[verb.start..]))
             };
-            if let Some(next) = scan.text[hit.offset..].lines().skip(1).take(2).find(sends) {
+            if let Some(next) = scan.text[hit.offset..].lines().skip(1).take(1).find(sends) {
                 notes.add(
                     &rules::SENDS_SECRETS,
                     gravity(next, 0),
