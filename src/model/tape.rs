@@ -8,7 +8,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use super::{Conversation, Model, Request, Turn};
+use super::{Conversation, Model, Request, Stop, Turn};
 use crate::config;
 use crate::event::{Events, Usage, Voice};
 use crate::failure::{Failure, Kind, Result};
@@ -102,7 +102,10 @@ impl Tape {
         let (known, played) = &mut *lock(&self.0.state);
         played.takes[take].turns.push(stored);
         played.live_calls += 1;
-        let conversations = played.takes.iter().chain(&*known).cloned().collect();
+        let mut conversations: Vec<_> = played.takes.iter().chain(&*known).cloned().collect();
+        // Replayed, a cut-off or refused answer would fail every resumed run alike.
+        let is_dead_end = |turn: &mut Turn| turn.calls.is_empty() && matches!(turn.stop, Stop::Length | Stop::Refused);
+        conversations.iter_mut().for_each(|take| _ = take.turns.pop_if(is_dead_end));
         self.0
             .setup
             .journal

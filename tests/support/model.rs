@@ -81,7 +81,7 @@ fn response(turn: &Value) -> String {
         None => json!({"content": turn["text"]}),
     };
     let chunks = [
-        json!({"choices": [{"delta": delta, "finish_reason": "stop"}]}),
+        json!({"choices": [{"delta": delta, "finish_reason": turn["finish"].as_str().unwrap_or("stop")}]}),
         json!({"choices": [], "usage": {"prompt_tokens": 20, "completion_tokens": 5}}),
     ];
     let stream = turn.get("stream").map_or_else(|| events(&chunks) + "data: [DONE]\n\n", plain);
