@@ -34,10 +34,10 @@ pub struct Args {
     /// Write the plan here
     #[arg(long, value_name = "FILE", requires = "request")]
     save_plan: Option<PathBuf>,
-    /// The most tool calls that the plan's steps may come to [default: your config]
+    /// The most tool calls that the plan's steps may come to [default when planning: your config]
     #[arg(long, value_name = "N")]
     budget_calls: Option<u64>,
-    /// The most tokens that they may come to [default: your config]
+    /// The most tokens that they may come to [default when planning: your config]
     #[arg(long, value_name = "N")]
     budget_tokens: Option<u64>,
     #[command(flatten)]

@@ -1,11 +1,12 @@
 //! `factory`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::job::JobFlags;
+use super::job::{Detail, Finished, JobFlags};
+use super::output::Output;
 use super::review::Consent;
 use super::{Exit, Invocation};
 use crate::factory::brief::{Brief, Mode};
@@ -48,6 +49,9 @@ struct Build {
     /// The most experiments in this run
     #[arg(long, value_name = "N")]
     experiments: Option<usize>,
+    /// The most tokens in the whole build, in place of the brief's; --max-tokens limits only this run
+    #[arg(long, value_name = "N")]
+    budget_tokens: Option<u64>,
     /// Start over
     #[arg(long)]
     fresh: bool,
@@ -58,8 +62,21 @@ struct Build {
 }
 
 impl Build {
-    fn options(&self) -> Options {
-        Options { experiments: self.experiments, watcher: Arc::new(|_| {}) }
+    /// Each new phase and decision goes to standard error.
+    fn options(&self, start: &State, out: Output) -> Options {
+        let shown = Mutex::new((None, start.ledger.len() * usize::from(start.spent.tokens() > 0)));
+        let watcher = move |state: &State| {
+            let (phase, decisions) = &mut *crate::sync::lock(&shown);
+            state
+                .ledger
+                .iter()
+                .skip(std::mem::replace(decisions, state.ledger.len()))
+                .for_each(|decision| out.note(format!("  {decision}")));
+            if phase.replace(state.phase) != Some(state.phase) && state.phase != Phase::Done {
+                out.note(format!("▸ {:?}", state.phase));
+            }
+        };
+        Options { experiments: self.experiments, watcher: Arc::new(watcher) }
     }
 
     /// The build to go on with, or a new one.
@@ -73,7 +90,12 @@ impl Build {
     ) -> Result<State> {
         let (tunes, only_scores) =
             (matches!(part, Some(Part::TuneDescription(_))), matches!(part, Some(Part::Evaluate(_))));
-        let saved = State::load(snapshot.root(), name)?
+        let last = State::load(snapshot.root(), name)?;
+        if self.fresh {
+            interview::forget(snapshot, name);
+        }
+        let saved = last
+            .clone()
             .filter(|saved| !self.fresh && (saved.brief.tunes_description() == tunes || saved.phase != Phase::Done));
         let mut brief = match (saved, written) {
             (Some(saved), None) if only_scores => saved.brief,
@@ -81,6 +103,11 @@ impl Build {
                 return Err(
                     Kind::Usage.because(format!("another kind of build of `{name}` is unfinished; --fresh drops it"))
                 );
+            }
+            (Some(saved), _) if !only_scores && saved.phase == Phase::Done && saved.is_outdated(snapshot.root()) => {
+                return Err(Kind::Usage.because(format!(
+                    "the finished build of `{name}` is of an earlier version; --fresh starts a new one"
+                )));
             }
             (Some(mut saved), written) if !only_scores => {
                 // The budget and the target may move on the way. Other cases or scoring would make the scores incomparable.
@@ -95,6 +122,10 @@ impl Build {
                         ));
                     }
                 }
+                saved.brief.budget.max_tokens = self.budget_tokens.or(saved.brief.budget.max_tokens);
+                if saved.phase == Phase::Done {
+                    job.events.say(crate::event::Voice::Notice, "this build is finished; --fresh starts a new one");
+                }
                 return Ok(saved);
             }
             _ if tunes => Brief::for_description(snapshot, snapshot.find(name)?, None)?,
@@ -102,11 +133,16 @@ impl Build {
             _ if let Some(user) = job.answers.as_ref().filter(|_| part.is_none()) => {
                 interview::interview(user, snapshot, name).await?
             }
+            _ if let Some(last) = last.filter(|last| !last.brief.tunes_description()) => last.brief,
             _ if snapshot.namesakes(name).is_empty() => {
-                return Err(Kind::Usage.because("a new skill needs the interview (--elicit) or --brief FILE"));
+                let hint = crate::text::did_you_mean(name, snapshot.names());
+                return Err(
+                    Kind::Usage.because(format!("a new skill needs the interview (--elicit) or --brief FILE{hint}"))
+                );
             }
             _ => Brief { name: name.to_owned(), ..Brief::default() },
         };
+        brief.budget.max_tokens = self.budget_tokens.or(brief.budget.max_tokens);
         if part.is_some() && brief.mode == Mode::Build {
             brief.mode = Mode::Autoresearch;
         }
@@ -159,16 +195,11 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
         }
         Some(Part::Evaluate(_)) => {
             let scoring = async |job: Job| {
-                Factory::open(
-                    &job,
-                    &snapshot,
-                    build.state(&job, &snapshot, part, written, &name).await?,
-                    build.options(),
-                )?
-                .evaluate()
-                .await
+                let state = build.state(&job, &snapshot, part, written, &name).await?;
+                let options = build.options(&state, cx.out);
+                Factory::open(&job, &snapshot, state, options)?.evaluate().await
             };
-            let metrics = cx.job(&flags, root, super::job::Detail::Progress, scoring).outcome?;
+            let metrics = cx.job(&flags, root, Detail::Progress, scoring).outcome?;
             let lines: String = metrics
                 .iter()
                 .map(|(name, score)| format!("METRIC {}={score:.4}\n", name.replace(char::is_whitespace, "_")))
@@ -176,28 +207,25 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
             Ok(cx.out.report(&json!({"metrics": metrics.into_iter().collect::<Value>()}), &lines))
         }
         _ => {
-            let (state, usage) = cx.logged(&flags, root, &format!("factory {name}"), async |job| {
+            let Finished { outcome, usage, .. } = cx.job(&flags, root, Detail::Progress, async |mut job| {
+                job.events = crate::runtime::log::record(&job.events, root, &format!("factory {name}")).0;
                 job.model("the factory").map(drop).or_else(|failure| {
                     State::load(root, &name)?
                         .filter(|saved| saved.phase == Phase::Done && !build.fresh)
                         .map(drop)
                         .ok_or(failure)
                 })?;
-                Factory::open(
-                    &job,
-                    &snapshot,
-                    build.state(&job, &snapshot, part, written, &name).await?,
-                    build.options(),
-                )?
-                .run()
-                .await
-            })?;
+                let state = build.state(&job, &snapshot, part, written, &name).await?;
+                let options = build.options(&state, cx.out);
+                Factory::open(&job, &snapshot, state, options)?.run().await
+            });
+            let state = outcome?;
             let experiments: Value = state.experiments.iter().map(|one| json!({"hypothesis": one.hypothesis, "score": one.score, "fate": one.fate, "finding": one.finding})).collect();
             let json = json!({
                 "phase": state.phase, "stopped": state.stopped, "score": state.best_scores.mean(), "experiments": experiments, "panel": state.panels.last(), "decisions": state.ledger,
                 "claim": state.claim(), "usage": usage, "records": format!(".skilldeck/{}", factory::folder(&name)),
             });
-            if state.phase != Phase::Done {
+            if state.phase != Phase::Done || state.is_blocked() {
                 cx.out.show(&json, &state.report());
                 return Ok(Exit::Findings);
             }

@@ -104,7 +104,7 @@ impl Invocation {
             self.out.json(&extra);
         } else if is_held {
             proposal.changes.iter().for_each(|change| self.out.doc(&change.doc()));
-            self.out.note("Nothing was written. `skilldeck apply --yes` accepts this; so would --yes have.");
+            self.out.note("Nothing was written. `skilldeck apply --yes` accepts this.");
         } else {
             changes.iter().for_each(|change| self.out.line(format!("{} {}", change.verb(), slashed(&change.path))));
             changes.first().inspect(|_| self.out.note("`skilldeck undo` takes this back."));

@@ -4,17 +4,17 @@ use std::io::BufRead;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::check::Format;
 use super::job::{Detail, JobFlags};
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::doc::{Doc, Tone, row};
+use crate::doc::{Doc, Tone};
 use crate::failure::{Failure, Kind, Result};
 use crate::search::vectors::Vectors;
 use crate::supply::audit::{self, Verdict};
-use crate::supply::vault::{Applicant, Decision, Kept, Vault};
+use crate::supply::vault::{Applicant, Decision, Inspected, Kept, Vault};
 use crate::supply::{self, sources};
 use crate::text::{count, excerpt};
 
@@ -222,24 +222,10 @@ pub fn vault(command: &VaultCommand, cx: &Invocation) -> Result<Exit> {
             Ok(cx.out.report(&json!({"removed": name}), &format!("removed {name}")))
         }
         VaultCommand::List | VaultCommand::Verify => {
-            let (verifies, changed) =
-                (matches!(command, VaultCommand::Verify), vault.changed_upstream(&cx.home, &config)?);
-            let all: Vec<_> = if verifies { vault.all()? } else { vault.current()? }
-                .into_iter()
-                .map(|kept| (vault.open(&kept).is_ok(), changed.contains(&kept.name), kept))
-                .collect();
-            let mut doc = Doc::default();
-            doc.text(Tone::Dim, if all.is_empty() { "The vault is empty; `skilldeck vault add` vets a skill for it." } else { "" }).table(all.iter().map(|(intact, changed, kept)| {
-                let (tone, state) = match (intact, changed) { (false, _) => (Tone::Bad, "tampered with"), (_, true) => (Tone::Warning, "changed upstream"), _ => (Tone::Good, "intact") };
-                row![Strong: kept.name, [tone]: state, Dim: format!("{:.12}", kept.hash), Plain: format!("{}, {}", kept.tier, kept.verdict), Dim: kept.origin.url]
-            }));
-            let rows = all.iter().map(|(intact, changed, kept)| {
-                let mut row = json!(kept);
-                (row["intact"], row["changed_upstream"]) = (json!(intact), json!(changed));
-                row
-            });
-            cx.out.show(&json!({"skills": rows.collect::<Value>()}), &doc);
-            Ok(Exit::findings_if(verifies && all.iter().any(|(intact, ..)| !intact)))
+            let verifies = matches!(command, VaultCommand::Verify);
+            let stock = vault.inspect(if verifies { vault.all()? } else { vault.current()? }, &cx.home, &config)?;
+            cx.out.show(&json!({"skills": stock}), &Inspected::table(&stock));
+            Ok(Exit::findings_if(verifies && stock.iter().any(|skill| !skill.intact)))
         }
     }
 }

@@ -241,7 +241,19 @@ impl Analysis {
             (step.on_failure == OnFailure::Escalate && targets.count() == 0)
                 .then(|| format!("{} should escalate, but `{}` has no usable escalation_path", step.id, step.skill)),
         );
+        risks.extend(self.misuse(index));
         risks.into_iter().for_each(|risk| self.remarks.risk(index, risk));
+    }
+
+    /// A main skill, a middleware or a context skill serves other skills, and does no task of its own.
+    pub fn misuse(&self, index: usize) -> Option<String> {
+        let skill = self.skill(index)?;
+        Some(format!(
+            "{} runs `{}`, whose role is {}",
+            self.plan.steps[index].id,
+            skill.name,
+            crate::text::plain(&json!(skill.role?))
+        ))
     }
 
     pub fn total(&self) -> [u64; 2] {

@@ -48,10 +48,12 @@ impl Planned {
                     doc.text(Tone::Warning, format!("No skill fits: {}", plain(&subtask["subtask"])));
                     doc.text(
                         Tone::Plain,
-                        format!(
-                            "Escalate it to `{}`. `skilldeck architect` can design a skill for it.",
-                            plain(&subtask["escalate_to"])
-                        ),
+                        match plain(&subtask["escalate_to"]).as_str() {
+                            "architect" => "`skilldeck architect` can design a skill for it.".into(),
+                            target => format!(
+                                "Escalate it to `{target}`, or have `skilldeck architect` design a skill for it."
+                            ),
+                        },
                     );
                 }
             }
@@ -138,8 +140,14 @@ pub async fn plan(
         }
         let (analysis, steps) =
             (Analysis::of(snapshot, &plan), answer["steps"].as_array().map_or(&[][..], Vec::as_slice));
-        let faults: Vec<_> =
-            analysis.remarks.errors.iter().map(|error| error.message.clone()).chain(duplicates(steps)).collect();
+        let faults: Vec<_> = analysis
+            .remarks
+            .errors
+            .iter()
+            .map(|error| error.message.clone())
+            .chain(duplicates(steps))
+            .chain((0..steps.len()).filter_map(|step| analysis.misuse(step)))
+            .collect();
         match (steps, analysis.overrun()) {
             ([step], _) if faults.is_empty() && revision.is_none() => return Ok(Planned::Single(step.clone())),
             _ if faults.is_empty() => return Ok(Planned::Plan(plan)),

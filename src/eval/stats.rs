@@ -31,9 +31,20 @@ pub struct Difference {
 impl Difference {
     /// From one difference for each case. Cases are the unit: runs of one case are not independent.
     pub fn paired(differences: &[f64]) -> Self {
+        Self::within(differences, 1.0)
+    }
+
+    /// For graded scores, which seldom swing from end to end: an unseen case is taken to stray as far as the
+    /// largest difference seen, or `least`.
+    pub fn of_scores(differences: &[f64], least: f64) -> Self {
+        Self::within(differences, differences.iter().map(|difference| difference.abs()).fold(least, f64::max))
+    }
+
+    fn within(differences: &[f64], swing: f64) -> Self {
         let (n, mean) = (differences.len() as f64, mean(differences));
-        let reach = StudentsT::new(0.0, 1.0, n - 1.0)
-            .map_or(2.0, |t| t.inverse_cdf(0.975) * ((squares(differences) + UNSEEN_SPREAD) / (n - 1.0) / n).sqrt());
+        let reach = StudentsT::new(0.0, 1.0, n - 1.0).map_or(2.0, |t| {
+            t.inverse_cdf(0.975) * ((squares(differences) + UNSEEN_SPREAD * swing * swing) / (n - 1.0) / n).sqrt()
+        });
         Self { mean, low: (mean - reach).max(-1.0), high: (mean + reach).min(1.0) }
     }
 
@@ -55,6 +66,17 @@ impl std::fmt::Display for Difference {
             self.low * 100.0,
             self.high * 100.0
         )
+    }
+}
+
+#[test]
+fn five_scores_can_show_a_steady_gain_and_seldom_show_a_false_one() {
+    assert_eq!(Difference::of_scores(&[0.6; 5], 0.1).verdict(), "better");
+    let mut random = fastrand::Rng::with_seed(5);
+    for steps in [2, 3, 10] {
+        let mut score = || f64::from(random.u8(..steps)) / 10.0;
+        let mut claims = || Difference::of_scores(&[(); 5].map(|()| score() - score()), 0.1).low > 0.0;
+        assert!((0..2000).filter(|_| claims()).count() <= 50, "{steps}");
     }
 }
 

@@ -136,6 +136,21 @@ pub fn existing_cases(snapshot: &Snapshot, skill: &Skill) -> Vec<Gold> {
     crate::cases::of(snapshot, skill).into_iter().filter_map(gold).collect()
 }
 
+pub fn refuse_unbuildable(snapshot: &Snapshot, name: &str) -> Result<()> {
+    let is_usable = |skill: &Skill| {
+        skill.kind() == crate::skill::Kind::Markdown
+            && skill.broken.is_none()
+            && crate::project::is_within(&skill.path, Path::new(""))
+    };
+    let fault = match snapshot.namesakes(name).first() {
+        Some(skill) => {
+            (!is_usable(skill)).then(|| format!("`{name}` is not a readable markdown skill of this project"))
+        }
+        None => crate::check::spec::name_fault(name).map(|fault| format!("the name `{name}` {fault}")),
+    };
+    fault.map_or(Ok(()), |fault| Err(Kind::Usage.because(fault)))
+}
+
 impl Brief {
     pub fn is_loop_only(&self) -> bool {
         self.mode != Mode::Build
@@ -192,21 +207,14 @@ impl Brief {
         let absent_file = files
             .find(|file| bases.iter().all(|base| !snapshot.root().join(base).join(file).exists()))
             .map(str::to_owned);
-        let is_usable = |skill: &Skill| {
-            skill.kind() == crate::skill::Kind::Markdown
-                && skill.broken.is_none()
-                && crate::project::is_within(&skill.path, Path::new(""))
-        };
+        refuse_unbuildable(snapshot, &self.name)?;
         let fault = match () {
-            () if let Some(fault) = crate::check::spec::name_fault(&self.name).filter(|_| skill.is_none()) => {
-                format!("the name `{}` {fault}", self.name)
-            }
-            () if skill.is_some_and(|skill| !is_usable(skill)) => {
-                format!("`{}` is not a readable markdown skill of this project", self.name)
-            }
             () if skill.is_none() && self.is_loop_only() => format!("there is no skill `{}` to improve", self.name),
             () if self.purpose.trim().is_empty() => "it has no purpose".into(),
-            () if self.cases.len() < 3 => format!("it needs at least three gold cases, and has {}", self.cases.len()),
+            () if self.cases.len() < 3 => format!(
+                "it needs at least three gold cases, and has {}; give more in the interview (--elicit) or in --brief FILE",
+                self.cases.len()
+            ),
             () if self
                 .rubric
                 .values()
@@ -222,7 +230,7 @@ impl Brief {
             () if let Some(path) = absent => format!("{} is not in the project", path.display()),
             () => return Ok(self),
         };
-        Err(Kind::Usage.because(format!("the brief will not do: {fault}")))
+        Err(Kind::Usage.because(format!("cannot build `{}`: {fault}", self.name)))
     }
 
     /// The weighted mean of one score for each dimension.
@@ -232,7 +240,19 @@ impl Brief {
     }
 }
 
+/// Shorter than this, a case's text could stand in any file by chance.
+const TELLING_LENGTH: usize = 12;
+
 impl Gold {
+    /// Whether a text quotes the input or the reference, as it is or as JSON would.
+    pub fn stands_in(&self, text: &str) -> bool {
+        let forms = [&self.input, &self.reference]
+            .map(plain)
+            .into_iter()
+            .flat_map(|part| [Value::from(&*part).to_string().trim_matches('"').to_owned(), part]);
+        forms.filter(|form| form.len() >= TELLING_LENGTH).any(|form| text.contains(form.trim()))
+    }
+
     pub fn text(&self) -> String {
         format!("Input: {}\nReference: {}", plain(&self.input), plain(&self.reference))
     }

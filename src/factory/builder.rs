@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Factory;
 use super::state::Files;
@@ -15,28 +15,21 @@ use crate::pool::{self, Task};
 use crate::runtime::Job;
 use crate::text::{excerpt, fenced, json_in, plain};
 
-/// Shorter than this, a case's text could stand in any file by chance.
-const TELLING_LENGTH: usize = 12;
 const RESEARCHERS: usize = 4;
 
 impl Factory {
     /// A copy with this version of the skill, and no trace of the cases in `hidden`.
     pub(super) async fn workshop(&self, job: &Job, role: &str, files: &Files, hidden: &[usize]) -> Result<Workshop> {
         let (state, cases) = (&self.state, hidden.iter().map(|&case| &self.state.brief.cases[case]));
-        let texts: Vec<_> = cases
-            .clone()
-            .flat_map(|gold| [plain(&gold.input), plain(&gold.reference)])
-            .flat_map(|text| [json!(text).to_string().trim_matches('"').to_owned(), text])
-            .filter(|text| text.len() >= TELLING_LENGTH)
-            .collect();
         let given: Vec<_> = cases
+            .clone()
             .flat_map(|gold| crate::skill::strings(&gold.files))
             .map(|file| file.trim_start_matches(['.', '/']))
             .collect();
         let is_withheld = |path: &Path| {
             let is_test = self.snapshot.owners(path).iter().any(|skill| crate::cases::is_test_file(skill, path));
             let holds_a_case =
-                || self.snapshot.read(path).is_ok_and(|text| texts.iter().any(|held| text.contains(held.trim())));
+                || self.snapshot.read(path).is_ok_and(|text| cases.clone().any(|gold| gold.stands_in(&text)));
             is_test
                 || Some(slashed(path)) == state.brief_file
                 || state.original.contains_key(&slashed(path))
@@ -58,7 +51,23 @@ impl Factory {
         Ok(shop)
     }
 
+    async fn note_withheld(&mut self) -> Result<()> {
+        let copy = self.role(&self.job, "factory-researcher", "withheld").await?;
+        let files = self.state.brief.materials.iter().flat_map(|path| self.snapshot.files_within(path));
+        let withheld: Vec<_> =
+            files.filter(|file| !copy.stage.root().join(file).exists()).map(|file| slashed(file)).collect();
+        let decision = format!(
+            "Withheld from study, as tests or for quoting a held-out case: {}.",
+            excerpt(&withheld.join(", "), 600)
+        );
+        if !withheld.is_empty() && !self.state.ledger.iter().any(|known| known.ends_with(&decision)) {
+            self.state.decide(decision);
+        }
+        Ok(())
+    }
+
     pub(super) async fn research(&mut self) -> Result<()> {
+        self.note_withheld().await?;
         let (this, materials) = (&*self, &self.state.brief.materials);
         let mut tasks = Vec::new();
         for share in materials.chunks(materials.len().div_ceil(RESEARCHERS).max(1)) {

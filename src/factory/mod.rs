@@ -63,11 +63,12 @@ impl Factory {
                 *lock(&counted) += *usage;
             }
         });
-        let left = Cap {
-            tokens: state.brief.budget.max_tokens.map(|most| most.saturating_sub(state.spent.tokens())),
-            cost: None,
-        };
-        let job = Job { events, ..job.clone() }.capped(Purse::new(left, "this build"));
+        let purse = Purse::new(
+            Cap { tokens: state.brief.budget.max_tokens, cost: None },
+            "this build (--budget-tokens raises it)",
+        );
+        purse.add(state.spent);
+        let job = Job { events, ..job.clone() }.capped(purse);
         let journal = Journal::at(
             config::own_folder(snapshot.root(), &format!("{}/journal", self::folder(&state.brief.name)))?
                 .join(&state.id),
@@ -153,7 +154,9 @@ impl Factory {
             span.end(&outcome.clone().map(|_| serde_json::Value::Null));
             match &outcome {
                 Ok(Some(next)) => self.state.phase = *next,
-                Ok(None) => self.state.stopped = Some("this run's experiments are spent".into()),
+                Ok(None) => {
+                    self.state.stopped = Some("this run's experiments are spent; starting it again goes on".into())
+                }
                 Err(failure) => self.state.stopped = Some(failure.message.clone()),
             }
             self.save()?;
@@ -176,10 +179,14 @@ impl Drop for Factory {
 }
 
 impl State {
+    pub fn is_blocked(&self) -> bool {
+        self.panels.last().is_some_and(|panel| panel.verdict == consensus::Verdict::Block)
+    }
+
     /// The skill's own files and nothing of the process. They were made from `original`, so a file that a
     /// person has changed since is not overwritten.
     pub fn proposal(&self, root: &std::path::Path) -> Result<Proposal> {
-        if self.panels.last().is_some_and(|panel| panel.verdict == consensus::Verdict::Block) {
+        if self.is_blocked() {
             return Err(Kind::InvalidResult.because(format!(
                 "the panel blocked `{}`; its report is in .skilldeck/{}",
                 self.brief.name,

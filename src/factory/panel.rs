@@ -8,6 +8,7 @@ use super::consensus::{self, Agreement, Verdict};
 use super::score::read_score;
 use super::state::Phase;
 use crate::eval::grade::is_quoted;
+use crate::eval::record;
 use crate::event::{Question, Voice};
 use crate::failure::{Kind, Result};
 use crate::pool::{self, Task};
@@ -127,6 +128,10 @@ impl Factory {
             })
             .collect();
         let message = format!("The panel cannot agree on {dimension}. Your score?{said}");
+        let file = self.journal.file(&format!("user {} {dimension}", self.state.panels.len()));
+        if let Some(score) = record::recall(&file, &message) {
+            return Ok(score);
+        }
         let user = self.job.answers.as_ref().or(self.job.approves.as_ref());
         let question = Question {
             asker: "factory".into(),
@@ -140,7 +145,11 @@ impl Factory {
         };
         answer
             .and_then(|answer| answer.parse().ok())
-            .ok_or_else(|| Kind::Denied.because(format!("{message}\nRun it again with --elicit to answer.")))
+            .inspect(|score| record::keep(&self.job, &file, &message, score, None))
+            .ok_or_else(|| {
+                Kind::Denied
+                    .because(format!("{message}\nNobody answered; start it again where you can answer (--elicit)."))
+            })
     }
 
     pub(super) async fn verify(&mut self) -> Result<Phase> {

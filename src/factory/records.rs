@@ -14,12 +14,16 @@ impl State {
             &self.brief.name,
             self.experiments.iter().filter(|experiment| experiment.fate == super::state::Fate::Kept).count(),
         );
-        let next = match (self.phase, self.brief.tunes_description()) {
-            (Phase::Done, _) => format!("`skilldeck factory {name}` shows the report and offers the change."),
-            (_, true) => {
-                format!("`skilldeck factory tune-description {name}` goes on; no finished call is made again.")
+        let command = format!(
+            "`skilldeck factory {}{name}`",
+            if self.brief.tunes_description() { "tune-description " } else { "" }
+        );
+        let next = match self.phase {
+            Phase::Done if self.is_blocked() => {
+                format!("panel.txt says why it was blocked; {command} with --fresh starts over.")
             }
-            _ => format!("`skilldeck factory {name}` goes on; no finished call is made again."),
+            Phase::Done => format!("{command} shows the report and offers the change."),
+            _ => format!("{command} goes on; no finished call is made again."),
         };
         format!(
             "# Handoff: {name}\n\n{}\n\n- Phase: {:?}{}\n- Best score: {:.2}, with a target of {:.2}\n- Experiments: {} of {}, {kept} kept\n- Spent: {}\n- Next: {next}\n\n## The last decisions\n\n{}\n",
@@ -56,7 +60,10 @@ pub fn write(folder: &Path, state: &State) -> Result<()> {
         ("panel.txt", state.panels.iter().map(|panel| format!("{}\n", panel.doc())).collect()),
         ("report.txt", if state.phase == Phase::Done { state.report().to_string() } else { String::new() }),
     ];
-    pages.iter().filter(|(_, text)| !text.is_empty()).try_for_each(|(name, text)| put(name, text.as_bytes()))?;
+    for (name, text) in pages {
+        // A page that is left from an earlier build would pass for this one's.
+        if text.is_empty() { _ = std::fs::remove_file(folder.join(name)) } else { put(name, text.as_bytes())? }
+    }
     // Only ever appended to. The state has the entries too, so one that a kill kept out is added next time.
     let (ledger, heading) = (folder.join("ledger.md"), format!("## {}\n", state.id));
     disk::refuse_outside(folder, &ledger)?;

@@ -10,6 +10,8 @@ use crate::eval::stats::Difference;
 use crate::text::{count, grouped};
 
 const FEWEST_UNSEEN: usize = 5;
+/// One point of a judge's ten.
+const JUDGE_STEP: f64 = 0.1;
 const CHART_ROWS: usize = 9;
 const CHART_COLUMNS: usize = 20;
 
@@ -81,8 +83,9 @@ impl State {
             );
         };
         let against = |(other, label): (&Scores, &str)| {
-            let difference = Difference::paired(
+            let difference = Difference::of_scores(
                 &self.test.iter().map(|&case| result.over(&[case]) - other.over(&[case])).collect::<Vec<_>>(),
+                self.baselines.as_ref().map_or(0.0, |base| base.noise).max(JUDGE_STEP),
             );
             format!(
                 "{} over {label}: {difference}.",
@@ -112,8 +115,11 @@ impl State {
         let step = ((high - low) / (CHART_ROWS - 1) as f64).max(0.01);
         let level = |value: f64| ((value - low) / step).round() as i64;
         for height in (0..CHART_ROWS as i64).rev() {
-            let labels: Vec<_> =
-                lines.iter().filter(|(_, value)| level(*value) == height).map(|(label, _)| *label).collect();
+            let labels: Vec<_> = lines
+                .iter()
+                .filter(|(_, value)| level(*value) == height)
+                .map(|(label, value)| format!("{label} {value:.2}"))
+                .collect();
             let cells = points.iter().map(|&(score, (tone, mark), best)| match () {
                 () if score.is_some_and(|score| level(score) == height) => (tone, format!("{mark} ")),
                 () if (level(best - base.noise)..=level(best + base.noise)).contains(&height) => {

@@ -128,10 +128,6 @@ impl State {
         let brief = brief.completed(snapshot)?;
         let (skill, mut train): (_, Vec<_>) =
             (snapshot.namesakes(&brief.name).first(), (0..brief.cases.len()).collect());
-        // By a hash, so that a seed gives the same split in every release.
-        train.sort_by_cached_key(|case| crate::text::short_hash(format!("{} {case}", brief.seed).as_bytes()));
-        let tenths = |share: usize| if brief.cases.len() >= 10 { (brief.cases.len() * share + 5) / 10 } else { 0 };
-        let (test, validation) = (train.drain(..tenths(1)).collect(), train.drain(..tenths(2)).collect());
         let own = skill.into_iter().flat_map(|skill| {
             snapshot
                 .files_of(skill)
@@ -148,6 +144,31 @@ impl State {
                 ))
             })
             .collect();
+        // The builder must read the skill, so a case that the skill quotes cannot be held out. One that a material
+        // quotes is held out last, since the material would be withheld with it.
+        let materials: Vec<_> = brief
+            .materials
+            .iter()
+            .flat_map(|path| snapshot.files_within(path))
+            .filter_map(|file| snapshot.read(file).ok())
+            .collect();
+        let is_known = |case: &usize| original.values().any(|text| brief.cases[*case].stands_in(text));
+        // Then by a hash, so that a seed gives the same split in every release.
+        train.sort_by_cached_key(|case| {
+            (
+                is_known(case),
+                materials.iter().any(|text| brief.cases[*case].stands_in(text)),
+                crate::text::short_hash(format!("{} {case}", brief.seed).as_bytes()),
+            )
+        });
+        let known = train.iter().filter(|case| is_known(case)).count();
+        let tenths = |share: usize| if brief.cases.len() >= 10 { (brief.cases.len() * share + 5) / 10 } else { 0 };
+        let validation_size = tenths(2).min(train.len() - known);
+        let test = train.drain(..tenths(1).min(train.len() - known - validation_size)).collect();
+        let validation = train.drain(..validation_size).collect();
+        let ledger = (known > 0 && tenths(1) > 0).then(|| {
+            format!("1. Held out none of the {} that the skill itself quotes.", crate::text::count(known, "case"))
+        });
         let path = skill.map_or_else(|| format!("{}/SKILL.md", brief.name), |skill| disk::slashed(&skill.path));
         if skill.is_some() && !original.contains_key(&path) {
             return Err(crate::failure::Kind::InvalidSkill
@@ -173,9 +194,15 @@ impl State {
             round_start: 0,
             panels: Vec::new(),
             unseen: None,
-            ledger: Vec::new(),
+            ledger: ledger.into_iter().collect(),
             brief,
         })
+    }
+
+    /// The skill on disk is neither what the build began with nor what it made.
+    pub fn is_outdated(&self, root: &Path) -> bool {
+        let now = std::fs::read_to_string(root.join(&self.path)).ok();
+        [&self.original, &self.best].iter().all(|files| files.get(&self.path) != now.as_ref())
     }
 
     /// The cases that the builder may see now, and those that its edit is validated on. Under leave-one-out,

@@ -9,7 +9,7 @@ use super::bundle::Bundle;
 use super::sources;
 use crate::config::{self, Config, Home, Trust};
 use crate::disk::{self, Scratch};
-use crate::doc::{Doc, Tone, row};
+use crate::doc::{Doc, Row, Tone, row};
 use crate::failure::{Kind, Result};
 use crate::skill::{Form, Location, Scope, Skill};
 
@@ -38,6 +38,36 @@ pub struct Kept {
 #[derive(Default, Serialize, Deserialize)]
 struct Ledger {
     skills: Vec<Kept>,
+}
+
+/// A vaulted skill, and what has become of it since.
+#[derive(Serialize)]
+pub struct Inspected {
+    #[serde(flatten)]
+    kept: Kept,
+    pub intact: bool,
+    changed_upstream: bool,
+}
+
+impl Inspected {
+    pub fn table(stock: &[Self]) -> Doc {
+        let mut doc = Doc::default();
+        if stock.is_empty() {
+            doc.text(Tone::Dim, "The vault is empty; `skilldeck vault add` vets a skill for it.");
+        }
+        doc.table(stock.iter().map(Self::row));
+        doc
+    }
+
+    fn row(&self) -> Row {
+        let Kept { name, hash, tier, verdict, origin, .. } = &self.kept;
+        let (tone, state) = match (self.intact, self.changed_upstream) {
+            (false, _) => (Tone::Bad, "tampered with"),
+            (_, true) => (Tone::Warning, "changed upstream"),
+            _ => (Tone::Good, "intact"),
+        };
+        row![Strong: name, [tone]: state, Dim: format!("{hash:.12}"), Plain: format!("{tier}, {verdict}"), Dim: origin.url]
+    }
 }
 
 pub struct Vault(PathBuf);
@@ -150,6 +180,16 @@ impl Vault {
             bundle.write(&self.folder(skills.push_mut(kept.clone())), false)
         })?;
         Ok(kept)
+    }
+
+    pub fn inspect(&self, skills: Vec<Kept>, home: &Home, config: &Config) -> Result<Vec<Inspected>> {
+        let changed = self.changed_upstream(home, config)?;
+        let inspect = |kept: Kept| Inspected {
+            intact: self.open(&kept).is_ok(),
+            changed_upstream: changed.contains(&kept.name),
+            kept,
+        };
+        Ok(skills.into_iter().map(inspect).collect())
     }
 
     /// Every version of it.

@@ -117,6 +117,9 @@ actions! {
         Workflow "workflow" "" "" "Make the plan of a named workflow";
         Build "build" "B" "" "Build or improve a skill in the factory";
         TuneDescription "tune-description" "" "" "Improve this skill's description against its trigger queries";
+        Autoresearch "autoresearch" "" "" "Run only the factory's experiments on this skill";
+        Evaluate "evaluate" "" "" "Score this skill against its gold cases";
+        Handoff "handoff" "" "" "Show where the open build stands";
         Premortem "premortem" "" "" "List how this skill could fail";
         Introspect "introspect" "K" "" "Look something up in the docs, the source and the project";
     }
@@ -125,6 +128,7 @@ actions! {
         Audit "audit" "" "" "Read this skill for danger";
         Install "install" "I" "" "Export this skill into an agent's folder";
         Dispatch "dispatch" "D" "" "Send a task to a coding harness, with the skills that fit it";
+        Vault "vault" "" "" "List the vault, and verify each skill in it";
         Installed "installed" "" "" "Show each skill by agent as same, different or missing";
     }
     "Reviewing" {
@@ -141,6 +145,7 @@ actions! {
         OpenRun "runs" "o" "" "Open a saved run; on their screens, a plan or a build";
         ShowTranscript "transcript" "v" "" "Go to the transcript";
         ChooseModel "model" "M" "" "Choose the model";
+        Doctor "doctor" "" "" "Show the sandbox, and the permissions that this project has";
         ToggleElicit "elicit" "" "" "Switch skills' questions on or off";
     }
     "Editing" {

@@ -64,6 +64,7 @@ fn top_line(app: &App, canvas: &mut Canvas, area: Rect) {
         session
             .model
             .as_ref()
+            .filter(|_| right.iter().map(Span::width).sum::<usize>() + 66 <= area.width.into())
             .map(|model| theme.dim(format!("{}  ", text::excerpt(model, if area.width < 110 { 16 } else { 40 })))),
     );
     right.extend((session.spent.tokens() > 0).then(|| theme.dim(format!("{} ", session.spent))));

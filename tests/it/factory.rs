@@ -88,7 +88,7 @@ fn a_build_keeps_only_real_gains_and_nobody_sees_what_they_should_not() {
         scratch.read("poem/SKILL.md").ends_with("RULES: GOOD\n")
             && scratch
                 .read(".skilldeck/factory/poem/ledger.md")
-                .contains("9. Stopped experimenting at 0.70: a plateau")
+                .contains("10. Stopped experimenting at 0.70: a plateau")
     );
     assert_eq!(std::fs::read_dir(scratch.project.join("poem")).unwrap().count(), 1);
     assert!(
@@ -96,6 +96,7 @@ fn a_build_keeps_only_real_gains_and_nobody_sees_what_they_should_not() {
             && built["claim"].to_string().contains("prove nothing")
     );
     assert_eq!(built["panel"]["verdict"], "SHIP_WITH_CAVEATS");
+    assert!(built["decisions"][0].to_string().contains("Withheld from study"));
 
     let state: Value = serde_json::from_str(&scratch.read(".skilldeck/factory/poem/state.json")).unwrap();
     let to = |words: [&str; 3]| {
@@ -163,6 +164,37 @@ fn a_build_resumes_after_a_kill_in_each_phase() {
 }
 
 #[test]
+fn an_answer_that_was_cut_off_is_asked_for_again() {
+    let (mut scratch, shown, premortems) = (project(), Mutex::default(), AtomicUsize::new(0));
+    scratch.use_model(&Server::answering(move |request, _| {
+        if system(request).contains("in use for a month") && premortems.fetch_add(1, SeqCst) == 0 {
+            return json!({"text": "It could", "finish": "length"});
+        }
+        answer(request, &shown)
+    }));
+    let (exit, stopped) = scratch.json(&BUILD);
+    assert!(exit == 1 && stopped.to_string().contains("ran out of output tokens"), "{stopped}");
+    assert_eq!(scratch.json(&BUILD).0, 0);
+}
+
+#[test]
+fn a_case_that_the_skill_quotes_is_not_held_out_and_a_spent_build_can_go_on() {
+    let (mut scratch, shown) = (project(), Mutex::default());
+    scratch.use_model(&Server::answering(move |request, _| answer(request, &shown)));
+    scratch.write("poem/SKILL.md", skill("poem", &[]).replace("Reply.", "RULES:"));
+    scratch.write("poem/examples.md", (0..7).map(|n| format!("Request number {n} of ten\n")).collect::<String>());
+    let build = |tokens| scratch.json(&[&BUILD[..], &["--budget-tokens", tokens]].concat());
+    let (exit, stopped) = build("60");
+    assert!(exit == 1 && stopped.to_string().contains("--budget-tokens"), "{stopped}");
+    let state: Value = serde_json::from_str(&scratch.read(".skilldeck/factory/poem/state.json")).unwrap();
+    let held: Vec<_> = ["test", "validation"].iter().flat_map(|split| state[split].as_array().unwrap()).collect();
+    assert!(held.len() == 3 && held.iter().all(|case| case.as_u64() >= Some(7)), "{held:?}");
+    assert_eq!(build("1000000").0, 0);
+    scratch.write("poem/SKILL.md", skill("poem", &[]));
+    assert!(scratch.json(&["factory", "poem"]).1["error"]["message"].to_string().contains("--fresh"));
+}
+
+#[test]
 fn the_interview_the_screen_and_the_review() {
     let (mut scratch, shown) = (project(), Mutex::default());
     scratch.use_model(&Server::answering(move |request, _| answer(request, &shown)));
@@ -196,7 +228,11 @@ fn the_interview_the_screen_and_the_review() {
         .send("A")
         .see("Review:")
         .send("A")
-        .see("Wrote 1 file");
+        .see("Wrote 1 file")
+        .send("B")
+        .see("name of a new one")
+        .send("\x15poem\r")
+        .see("has a build already");
 }
 
 #[test]

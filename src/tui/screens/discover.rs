@@ -11,7 +11,7 @@ use crate::doc::{Doc, Tone, row};
 use crate::search::discover::{Candidate, Finder};
 use crate::search::vectors::Vectors;
 use crate::supply::bundle::Bundle;
-use crate::supply::vault::{Applicant, Decision, Vault};
+use crate::supply::vault::{Applicant, Decision, Inspected, Vault};
 use crate::supply::{self, audit, install, sources};
 use crate::text::{count, excerpt};
 use crate::tui::actions::Action;
@@ -134,6 +134,18 @@ impl App {
                     discover.candidates.iter().position(|candidate| Some(&candidate.name) == was.as_ref()).unwrap_or(0),
                 );
                 app.audit_selected();
+            },
+        );
+    }
+
+    pub fn show_vault(&mut self) {
+        let (vault, home, config) = (Vault::of(&self.home), self.home.clone(), self.config.clone());
+        self.in_background(
+            crate::sync::blocking(move || vault.inspect(vault.current()?, &home, &config)),
+            |app, outcome| {
+                if let Some(stock) = app.attempt(outcome) {
+                    app.page("Vault", &Inspected::table(&stock));
+                }
             },
         );
     }

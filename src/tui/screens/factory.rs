@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Screen, View};
 use crate::doc::{Doc, Tone, row};
-use crate::factory::brief::Brief;
+use crate::factory::brief::{Brief, Mode};
 use crate::factory::state::{Phase, State};
 use crate::factory::{Factory, Options, interview, panel};
 use crate::failure::{Kind, Result};
@@ -13,7 +13,7 @@ use crate::runtime::Job;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Look, Message};
 use crate::tui::author::Author;
-use crate::tui::layers::{Picker, Prompt};
+use crate::tui::layers::{Pager, Picker, Prompt};
 use crate::tui::session::sequel;
 use crate::tui::widgets::{Panes, Split};
 
@@ -31,12 +31,17 @@ impl View for Builds {
         &mut self.split
     }
 
-    fn panes(&self, _: &Author, look: &Look) -> Panes {
-        let empty = format!(
-            "The factory builds or improves a skill against gold cases, and measures the gain. {} starts a build; {} opens an earlier one.",
-            look.key(Action::Build),
-            look.key(Action::OpenRun)
-        );
+    fn panes(&self, author: &Author, look: &Look) -> Panes {
+        let is_interviewing = author.session.active.as_ref().is_some_and(|active| active.title == "factory");
+        let empty = if is_interviewing {
+            "The build starts after the interview. Each answer is kept as you give it.".into()
+        } else {
+            format!(
+                "The factory builds or improves a skill against gold cases, and measures the gain. {} starts a build; {} opens an earlier one.",
+                look.key(Action::Build),
+                look.key(Action::OpenRun)
+            )
+        };
         let Some(state) = &self.state else {
             return Panes { titles: ["Factory".into(), String::new()], empty, ..Panes::default() };
         };
@@ -80,6 +85,17 @@ impl View for Builds {
     }
 }
 
+/// With the brief of its last build, or else only its evals.
+fn on_its_own_cases(snapshot: &Snapshot, name: &str) -> Result<State> {
+    let last = State::load(snapshot.root(), name)?.filter(|last| !last.brief.tunes_description());
+    let (brief, file) = last.map(|last| (last.brief, last.brief_file)).unwrap_or_default();
+    State::new(
+        snapshot,
+        Brief { name: name.to_owned(), mode: Mode::Autoresearch, ..brief },
+        file.as_ref().map(AsRef::as_ref),
+    )
+}
+
 impl App {
     fn run_factory<F: Future<Output = Result<State>> + Send + 'static>(
         &mut self,
@@ -115,33 +131,75 @@ impl App {
             "Factory",
             "A skill to improve, the name of a new one, or a brief's .yaml file.",
             &selected,
-            |app, name| {
-                app.run_factory(|job, snapshot| async move {
-                    if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) {
-                        return State::new(
-                            &snapshot,
-                            Brief::read(&snapshot.root().join(&name))?,
-                            Some(&snapshot.locate(name.as_ref())),
-                        );
-                    }
-                    if let Some(unfinished) =
-                        State::load(snapshot.root(), &name)?.filter(|saved| saved.phase != Phase::Done)
-                    {
-                        return Ok(unfinished);
+            |app, typed| {
+                let is_file = [".yaml", ".yml", ".json"].iter().any(|end| typed.ends_with(end));
+                let written = is_file.then(|| Brief::read(&app.snapshot().root().join(&typed))).transpose();
+                let Some(written) = app.attempt(written) else { return };
+                let name = written.as_ref().map_or(&typed, |brief| &brief.name).clone();
+                app.begin_build(&name, |job, snapshot| async move {
+                    if let Some(brief) = written {
+                        return State::new(&snapshot, brief, Some(&snapshot.locate(typed.as_ref())));
                     }
                     let user = job.approves.ok_or_else(|| Kind::Denied.because("nobody can be interviewed"))?;
-                    State::new(&snapshot, interview::interview(&user, &snapshot, &name).await?, None)
+                    State::new(&snapshot, interview::interview(&user, &snapshot, &typed).await?, None)
                 })
             },
         ));
     }
 
+    /// A skill has one build, so a new one replaces the last only if the user says so.
+    fn begin_build<F: Future<Output = Result<State>> + Send + 'static>(
+        &mut self,
+        name: &str,
+        begin: impl FnOnce(Job, Snapshot) -> F + Send + 'static,
+    ) {
+        match self.attempt(State::load(self.snapshot().root(), name)) {
+            Some(Some(last)) => {
+                let pager = Pager::new(format!("{name} has a build already"), self.look.theme.doc(&last.report()));
+                let pager = pager.choice('o', "open it", |app| {
+                    app.screens.factory.state = Some(last);
+                    app.go(Screen::Factory);
+                });
+                self.push(pager.choice('n', "start over", |app| app.run_factory(begin)));
+            }
+            Some(None) => self.run_factory(begin),
+            None => {}
+        }
+    }
+
     pub fn tune_description(&mut self) {
         let Some(skill) = self.saved_subject(Self::tune_description) else { return };
-        self.run_factory(|_, snapshot| async move {
-            let unfinished = State::load(snapshot.root(), &skill.name)?.filter(|saved| saved.phase != Phase::Done);
-            unfinished.map_or_else(|| State::new(&snapshot, Brief::for_description(&snapshot, &skill, None)?, None), Ok)
+        self.begin_build(&skill.name.clone(), |_, snapshot| async move {
+            State::new(&snapshot, Brief::for_description(&snapshot, &skill, None)?, None)
         });
+    }
+
+    pub fn autoresearch(&mut self) {
+        let Some(skill) = self.saved_subject(Self::autoresearch) else { return };
+        self.begin_build(&skill.name.clone(), |_, snapshot| async move { on_its_own_cases(&snapshot, &skill.name) });
+    }
+
+    pub fn evaluate(&mut self) {
+        let Some(skill) = self.saved_subject(Self::evaluate) else { return };
+        let snapshot = self.snapshot().clone();
+        self.with_model(|app| {
+            app.start("scoring", |job| async move {
+                let options = Options { experiments: None, watcher: Arc::new(|_| {}) };
+                let scores = Factory::open(&job, &snapshot, on_its_own_cases(&snapshot, &skill.name)?, options)?
+                    .evaluate()
+                    .await?;
+                let rows = scores.into_iter().map(|(name, score)| row![Plain: name, Strong: format!("{score:.2}")]);
+                sequel(move |app| app.page("Scores", Doc::default().table(rows)))
+            })
+        });
+    }
+
+    pub fn show_handoff(&mut self) {
+        match self.screens.factory.state.as_ref().map(State::handoff) {
+            Some(handoff) => self.page("Handoff", Doc::default().text(Tone::Plain, handoff)),
+            None => self
+                .say(format!("No build is open; {} on the Factory screen opens one.", self.look.key(Action::OpenRun))),
+        }
     }
 
     pub fn premortem(&mut self) {
@@ -158,6 +216,9 @@ impl App {
     pub(super) fn factory_act(&mut self, action: Action) -> bool {
         match (action, self.screens.factory.state.clone()) {
             (Action::NewSkill, _) | (Action::Run, None) => self.ask_build(),
+            (Action::OpenRun, _) if State::all(self.snapshot().root()).is_empty() => {
+                self.say(format!("There is no build yet; {} starts one.", self.look.key(Action::Build)))
+            }
             (Action::OpenRun, _) => {
                 let mut picker = Picker::new("Builds");
                 State::all(self.snapshot().root()).into_iter().for_each(|state| {

@@ -94,8 +94,10 @@ impl App {
     /// Returns whether the screen took the action. One that only Author knows leads there.
     pub fn screen_act(&mut self, action: Action) -> bool {
         let (is_docked, screen) = (self.author.has_focus(Pane::Transcript), self.screens.current);
+        let is_running = self.author.session.active.is_some();
         let Some(view) = self.screens.view() else { return false };
         match action {
+            Action::Back if is_docked && is_running => return false,
             Action::Back | Action::NextPane | Action::PreviousPane | Action::ShowTranscript if is_docked => {
                 self.author.focus(Pane::Tree)
             }
@@ -105,7 +107,7 @@ impl App {
                 return false;
             }
             _ if view.split().act(action) => self.audit_selected(),
-            Action::Back if self.author.session.active.is_some() => return false,
+            Action::Back if is_running => return false,
             Action::Back => self.go(Screen::Author),
             _ if match screen {
                 Screen::Author => false,

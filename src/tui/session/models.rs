@@ -1,7 +1,9 @@
-//! The model picker.
+//! The model picker, and what else a run depends on.
 
 use std::sync::{Arc, Mutex};
 
+use crate::config::{Permissions, abbreviate};
+use crate::doc::{Doc, row};
 use crate::model::catalog;
 use crate::sync::lock;
 use crate::tui::app::App;
@@ -38,6 +40,22 @@ impl App {
             app.notice = None;
             app.push(picker);
         });
+    }
+
+    pub fn show_doctor(&mut self) {
+        let Some(granted) = self.attempt(Permissions::load(&self.home, self.snapshot().root())) else { return };
+        let (granted, mut doc) = (serde_json::json!(granted), Doc::default());
+        doc.table([
+            row![Strong: "model", Plain: self.author.session.model.as_deref().unwrap_or("none chosen")],
+            row![Strong: "sandbox", Plain: crate::sandbox::describe().unwrap_or_else(|why| why)],
+            row![Strong: "config", Plain: abbreviate(&self.home.config_file())],
+        ]);
+        let rows = granted
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| row![Plain: name, Plain: crate::text::flow(value)]);
+        self.page("Doctor", doc.section("Permissions; `skilldeck permissions` changes them", rows));
     }
 
     fn use_model(&mut self, name: Option<String>, next: &Next) {
