@@ -9,7 +9,7 @@ use super::job::{Detail, Finished, JobFlags};
 use super::output::Output;
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::factory::brief::{Brief, Mode};
+use crate::factory::brief::{Brief, Budget, Mode};
 use crate::factory::state::{Phase, State};
 use crate::factory::{self, Factory, Options, interview, panel};
 use crate::failure::{Kind, Result};
@@ -91,13 +91,22 @@ impl Build {
         let (tunes, only_scores) =
             (matches!(part, Some(Part::TuneDescription(_))), matches!(part, Some(Part::Evaluate(_))));
         let last = State::load(snapshot.root(), name)?;
-        if self.fresh {
+        // With a build to replace, --fresh is also how its interview is taken up again.
+        if self.fresh && last.is_none() {
             interview::forget(snapshot, name);
         }
         let saved = last
             .clone()
             .filter(|saved| !self.fresh && (saved.brief.tunes_description() == tunes || saved.phase != Phase::Done));
+        let mut file = self.brief.as_deref().map(|file| snapshot.locate(file));
+        let mut like = |last: State| {
+            last.next_brief(snapshot.root()).map(|(brief, its_file)| {
+                file = its_file;
+                brief
+            })
+        };
         let mut brief = match (saved, written) {
+            (Some(saved), None) if only_scores && tunes == saved.brief.tunes_description() => like(saved)?,
             (Some(saved), None) if only_scores => saved.brief,
             (Some(saved), _) if !only_scores && saved.brief.tunes_description() != tunes => {
                 return Err(
@@ -110,19 +119,23 @@ impl Build {
                 )));
             }
             (Some(mut saved), written) if !only_scores => {
+                let mut budget = saved.brief.budget.clone();
                 // The budget and the target may move on the way. Other cases or scoring would make the scores incomparable.
                 if let Some(written) = written
                     .map(|written| Brief { mode: saved.brief.mode, ..written }.completed(snapshot))
                     .transpose()?
                 {
-                    (saved.brief.budget, saved.brief.target) = (written.budget.clone(), written.target);
-                    if (Brief { version: saved.brief.version, ..written }) != saved.brief {
+                    budget = Budget { max_tokens: written.budget.max_tokens.or(budget.max_tokens), ..written.budget };
+                    saved.brief.target = written.target;
+                    if (Brief { version: saved.brief.version, budget: saved.brief.budget.clone(), ..written })
+                        != saved.brief
+                    {
                         return Err(Kind::Usage.because(
                             "the brief differs from that of the saved build in more than its budget and target; --fresh starts over",
                         ));
                     }
                 }
-                saved.brief.budget.max_tokens = self.budget_tokens.or(saved.brief.budget.max_tokens);
+                saved.set_budget(Budget { max_tokens: self.budget_tokens.or(budget.max_tokens), ..budget });
                 if saved.phase == Phase::Done {
                     job.events.say(crate::event::Voice::Notice, "this build is finished; --fresh starts a new one");
                 }
@@ -133,7 +146,7 @@ impl Build {
             _ if let Some(user) = job.answers.as_ref().filter(|_| part.is_none()) => {
                 interview::interview(user, snapshot, name).await?
             }
-            _ if let Some(last) = last.filter(|last| !last.brief.tunes_description()) => last.brief,
+            _ if let Some(last) = last.filter(|last| !last.brief.tunes_description()) => like(last)?,
             _ if snapshot.namesakes(name).is_empty() => {
                 let hint = crate::text::did_you_mean(name, snapshot.names());
                 return Err(
@@ -142,11 +155,11 @@ impl Build {
             }
             _ => Brief { name: name.to_owned(), ..Brief::default() },
         };
-        brief.budget.max_tokens = self.budget_tokens.or(brief.budget.max_tokens);
+        brief.budget.max_tokens = self.budget_tokens.or(brief.budget.max_tokens.filter(|_| !only_scores));
         if part.is_some() && brief.mode == Mode::Build {
             brief.mode = Mode::Autoresearch;
         }
-        State::new(snapshot, brief, self.brief.as_deref().map(|file| snapshot.locate(file)).as_deref())
+        State::new(snapshot, brief, file.as_deref())
     }
 }
 

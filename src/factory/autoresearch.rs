@@ -1,7 +1,8 @@
 //! The loop: one hypothesis, one bounded edit, a measurement, and keep or revert.
 
 use super::Factory;
-use super::state::{Baselines, Experiment, Fate, Files, Scores, State};
+use super::brief::Budget;
+use super::state::{Baselines, Experiment, Fate, Files, Phase, Scores, State};
 use crate::event::Voice;
 use crate::failure::Result;
 
@@ -31,6 +32,20 @@ impl State {
         let budget = &self.brief.budget;
         self.experiments.len() < budget.experiments
             && budget.max_tokens.is_none_or(|most| (self.spent.tokens() as f64) < most as f64 * SHARE_FOR_EXPERIMENTS)
+    }
+
+    pub fn is_out_of_tokens(&self) -> bool {
+        self.brief.budget.max_tokens.is_some_and(|most| self.spent.tokens() >= most)
+    }
+
+    /// A loop that only the budget had stopped goes on, if the panel has not spoken yet.
+    pub fn set_budget(&mut self, budget: Budget) {
+        let was_spent = !self.has_budget();
+        self.brief.budget = budget;
+        if was_spent && self.phase == Phase::Verify && self.reason_to_stop().is_none() {
+            self.phase = Phase::Autoresearch;
+            self.decide("Went back to the experiments, with a larger budget.".into());
+        }
     }
 
     fn reason_to_stop(&self) -> Option<&'static str> {

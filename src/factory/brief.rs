@@ -243,16 +243,21 @@ impl Brief {
 /// Shorter than this, a case's text could stand in any file by chance.
 const TELLING_LENGTH: usize = 12;
 
-impl Gold {
-    /// Whether a text quotes the input or the reference, as it is or as JSON would.
-    pub fn stands_in(&self, text: &str) -> bool {
-        let forms = [&self.input, &self.reference]
-            .map(plain)
-            .into_iter()
-            .flat_map(|part| [Value::from(&*part).to_string().trim_matches('"').to_owned(), part]);
-        forms.filter(|form| form.len() >= TELLING_LENGTH).any(|form| text.contains(form.trim()))
+impl Brief {
+    /// Whether a text quotes a case's input or reference, as it is or as JSON would, however it is indented. A
+    /// reference that several cases share is a label, and gives none of them away.
+    pub fn is_quoted(&self, case: usize, text: &str) -> bool {
+        let Gold { input, reference, .. } = &self.cases[case];
+        let is_label = self.cases.iter().filter(|other| other.reference == *reference).count() > 1;
+        let parts = [input].into_iter().chain((!is_label).then_some(reference)).map(plain);
+        let forms = parts.flat_map(|part| [Value::from(&*part).to_string().trim_matches('"').to_owned(), part]);
+        let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = squeezed(text);
+        forms.map(|form| squeezed(&form)).any(|form| form.len() >= TELLING_LENGTH && text.contains(&form))
     }
+}
 
+impl Gold {
     pub fn text(&self) -> String {
         format!("Input: {}\nReference: {}", plain(&self.input), plain(&self.reference))
     }

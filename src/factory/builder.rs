@@ -28,8 +28,9 @@ impl Factory {
             .collect();
         let is_withheld = |path: &Path| {
             let is_test = self.snapshot.owners(path).iter().any(|skill| crate::cases::is_test_file(skill, path));
-            let holds_a_case =
-                || self.snapshot.read(path).is_ok_and(|text| cases.clone().any(|gold| gold.stands_in(&text)));
+            let holds_a_case = || {
+                self.snapshot.read(path).is_ok_and(|text| hidden.iter().any(|case| state.brief.is_quoted(*case, &text)))
+            };
             is_test
                 || Some(slashed(path)) == state.brief_file
                 || state.original.contains_key(&slashed(path))

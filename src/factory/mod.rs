@@ -65,7 +65,7 @@ impl Factory {
         });
         let purse = Purse::new(
             Cap { tokens: state.brief.budget.max_tokens, cost: None },
-            "this build (--budget-tokens raises it)",
+            "this build (raise it with --budget-tokens, or go on in the workbench)",
         );
         purse.add(state.spent);
         let job = Job { events, ..job.clone() }.capped(purse);

@@ -1,11 +1,11 @@
 //! All that a build knows. It is the one file that resuming reads; the other records are made from it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::brief::Brief;
+use super::brief::{Brief, Mode};
 use super::panel::Panel;
 use crate::event::Usage;
 use crate::failure::Result;
@@ -152,12 +152,12 @@ impl State {
             .flat_map(|path| snapshot.files_within(path))
             .filter_map(|file| snapshot.read(file).ok())
             .collect();
-        let is_known = |case: &usize| original.values().any(|text| brief.cases[*case].stands_in(text));
+        let is_known = |case: &usize| original.values().any(|text| brief.is_quoted(*case, text));
         // Then by a hash, so that a seed gives the same split in every release.
         train.sort_by_cached_key(|case| {
             (
                 is_known(case),
-                materials.iter().any(|text| brief.cases[*case].stands_in(text)),
+                materials.iter().any(|text| brief.is_quoted(*case, text)),
                 crate::text::short_hash(format!("{} {case}", brief.seed).as_bytes()),
             )
         });
@@ -197,6 +197,16 @@ impl State {
             ledger: ledger.into_iter().collect(),
             brief,
         })
+    }
+
+    /// The brief for another build like this one, and its file: read again, if it is still there.
+    pub fn next_brief(self, root: &Path) -> Result<(Brief, Option<PathBuf>)> {
+        let file = self.brief_file.map(PathBuf::from).filter(|file| root.join(file).exists());
+        let brief = match &file {
+            Some(file) => Brief { name: self.brief.name, ..Brief::read(&root.join(file))? },
+            None => Brief { mode: Mode::Build, ..self.brief },
+        };
+        Ok((brief, file))
     }
 
     /// The skill on disk is neither what the build began with nor what it made.

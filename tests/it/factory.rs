@@ -189,9 +189,31 @@ fn a_case_that_the_skill_quotes_is_not_held_out_and_a_spent_build_can_go_on() {
     let state: Value = serde_json::from_str(&scratch.read(".skilldeck/factory/poem/state.json")).unwrap();
     let held: Vec<_> = ["test", "validation"].iter().flat_map(|split| state[split].as_array().unwrap()).collect();
     assert!(held.len() == 3 && held.iter().all(|case| case.as_u64() >= Some(7)), "{held:?}");
-    assert_eq!(build("1000000").0, 0);
+    assert_eq!(scratch.json(&BUILD).0, 1, "the limit outlasts the flag");
+    assert_eq!(scratch.json(&["factory", "evaluate", "poem"]).0, 0, "and does not bind scoring");
+    let mut pty = Pty::open(&scratch);
+    pty.see("poem").send("5o").see("Builds").send("\r").see("Factory: poem").send("r").see("used its tokens");
+    pty.send("\x151000000\r").see("The build is done");
     scratch.write("poem/SKILL.md", skill("poem", &[]));
     assert!(scratch.json(&["factory", "poem"]).1["error"]["message"].to_string().contains("--fresh"));
+}
+
+#[test]
+fn a_raised_budget_goes_back_to_the_experiments_and_a_fresh_build_reads_the_brief_again() {
+    let (mut scratch, shown) = (project(), Mutex::default());
+    scratch.use_model(&Server::answering(move |request, _| answer(request, &shown)));
+    let experiments = |report: Value| report["experiments"].as_array().unwrap().len();
+    assert_eq!(scratch.json(&[&BUILD[..], &["--budget-tokens", "2500"]].concat()).0, 1);
+    assert!(experiments(scratch.json(&["factory", "poem", "--budget-tokens", "100000"]).1) > 2);
+
+    // A classifier names its labels, which tell nothing about a case.
+    let cases: Value =
+        (0..20).map(|n| json!({"input": format!("Another request, {n}."), "reference": "feature-request"})).collect();
+    scratch.write("brief.json", json!({"name": "poem", "cases": cases}).to_string());
+    scratch.write("poem/SKILL.md", skill("poem", &[]).replace("Reply.", "RULES: say feature-request"));
+    scratch.json(&["factory", "poem", "--fresh", "--budget-tokens", "1"]);
+    let state: Value = serde_json::from_str(&scratch.read(".skilldeck/factory/poem/state.json")).unwrap();
+    assert_eq!((state["test"].as_array().unwrap().len(), &state["brief_file"]), (2, &json!("brief.json")));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Screen, View};
 use crate::doc::{Doc, Tone, row};
-use crate::factory::brief::{Brief, Mode};
+use crate::factory::brief::{Brief, Budget, Mode};
 use crate::factory::state::{Phase, State};
 use crate::factory::{Factory, Options, interview, panel};
 use crate::failure::{Kind, Result};
@@ -76,7 +76,7 @@ impl View for Builds {
     }
 
     fn hints(&self) -> Vec<(Action, &'static str)> {
-        let next = self.state.as_ref().map(|state| {
+        let next = self.state.as_ref().filter(|state| !state.is_blocked()).map(|state| {
             if state.phase == Phase::Done { (Action::Approve, "review the result") } else { (Action::Run, "go on") }
         });
         next.into_iter()
@@ -88,12 +88,8 @@ impl View for Builds {
 /// With the brief of its last build, or else only its evals.
 fn on_its_own_cases(snapshot: &Snapshot, name: &str) -> Result<State> {
     let last = State::load(snapshot.root(), name)?.filter(|last| !last.brief.tunes_description());
-    let (brief, file) = last.map(|last| (last.brief, last.brief_file)).unwrap_or_default();
-    State::new(
-        snapshot,
-        Brief { name: name.to_owned(), mode: Mode::Autoresearch, ..brief },
-        file.as_ref().map(AsRef::as_ref),
-    )
+    let (brief, file) = last.map(|last| last.next_brief(snapshot.root())).transpose()?.unwrap_or_default();
+    State::new(snapshot, Brief { name: name.to_owned(), mode: Mode::Autoresearch, ..brief }, file.as_deref())
 }
 
 impl App {
@@ -107,17 +103,20 @@ impl App {
                 let state = state.clone();
                 outbox.send(Message::Then(Box::new(|app| app.screens.factory.state = Some(state))));
             };
+            app.screens.factory.state = None;
             app.go(Screen::Factory);
             app.start("factory", move |job| async move {
                 let state = begin(job.clone(), snapshot.clone()).await?;
-                Factory::open(&job, &snapshot, state, Options { experiments: None, watcher: Arc::new(show) })?
-                    .run()
-                    .await?;
-                sequel(|app| {
-                    app.say(format!(
-                        "The build is done; {} on the Factory screen reviews the result.",
-                        app.look.key(Action::Approve)
-                    ));
+                let options = Options { experiments: None, watcher: Arc::new(show) };
+                let is_blocked = Factory::open(&job, &snapshot, state, options)?.run().await?.is_blocked();
+                sequel(move |app| {
+                    match is_blocked {
+                        true => app.warn("The panel blocked the skill; its row on the Factory screen says why."),
+                        false => app.say(format!(
+                            "The build is done; {} on the Factory screen reviews the result.",
+                            app.look.key(Action::Approve)
+                        )),
+                    }
                     app.hide_transcript();
                 })
             });
@@ -167,6 +166,22 @@ impl App {
         }
     }
 
+    fn raise_budget(&mut self, state: State) {
+        let spent = state.spent.tokens();
+        let about = format!("The build has used its tokens: {}. The most in all, from now on?", state.spent);
+        self.push(Prompt::new("Budget", about, &(spent * 2).to_string(), move |typed| {
+            let most = typed
+                .replace([',', '_'], "")
+                .parse()
+                .ok()
+                .filter(|most| *most > spent)
+                .ok_or("It takes a whole number above what is spent.")?;
+            let mut state = state.clone();
+            state.set_budget(Budget { max_tokens: Some(most), ..state.brief.budget });
+            Ok(Box::new(|app| app.run_factory(|_, _| async { Ok(state) })))
+        }));
+    }
+
     pub fn tune_description(&mut self) {
         let Some(skill) = self.saved_subject(Self::tune_description) else { return };
         self.begin_build(&skill.name.clone(), |_, snapshot| async move {
@@ -185,9 +200,9 @@ impl App {
         self.with_model(|app| {
             app.start("scoring", |job| async move {
                 let options = Options { experiments: None, watcher: Arc::new(|_| {}) };
-                let scores = Factory::open(&job, &snapshot, on_its_own_cases(&snapshot, &skill.name)?, options)?
-                    .evaluate()
-                    .await?;
+                let mut state = on_its_own_cases(&snapshot, &skill.name)?;
+                state.brief.budget.max_tokens = None;
+                let scores = Factory::open(&job, &snapshot, state, options)?.evaluate().await?;
                 let rows = scores.into_iter().map(|(name, score)| row![Plain: name, Strong: format!("{score:.2}")]);
                 sequel(move |app| app.page("Scores", Doc::default().table(rows)))
             })
@@ -227,6 +242,9 @@ impl App {
                     })
                 });
                 self.push(picker);
+            }
+            (Action::Run, Some(state)) if state.phase != Phase::Done && state.is_out_of_tokens() => {
+                self.raise_budget(state)
             }
             (Action::Run, Some(state)) => self.run_factory(|_, _| async { Ok(state) }),
             (Action::Approve, Some(state)) if state.phase == Phase::Done => self

@@ -97,7 +97,7 @@ impl App {
         let is_running = self.author.session.active.is_some();
         let Some(view) = self.screens.view() else { return false };
         match action {
-            Action::Back if is_docked && is_running => return false,
+            Action::Back if is_running => return false,
             Action::Back | Action::NextPane | Action::PreviousPane | Action::ShowTranscript if is_docked => {
                 self.author.focus(Pane::Tree)
             }
@@ -107,7 +107,6 @@ impl App {
                 return false;
             }
             _ if view.split().act(action) => self.audit_selected(),
-            Action::Back if is_running => return false,
             Action::Back => self.go(Screen::Author),
             _ if match screen {
                 Screen::Author => false,
