@@ -75,7 +75,8 @@ pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
             diagnostic.fix = near.zip(offset).filter(|(near, _)| !near.contains(' ')).map(|(near, offset)| {
                 Fix::replace(format!("link to {near}"), place(offset)..place(offset + path.len()), near)
             });
-            if !is_within(&disk::normalize(&skill.folder().join(&path)), Path::new("")) {
+            let in_project = |path: &Path| is_within(&disk::normalize(path), Path::new(""));
+            if in_project(skill.folder()) && !in_project(&skill.folder().join(&path)) {
                 diagnostic.message += " (it would lie outside the project)";
             }
             reported.push(range);

@@ -157,9 +157,9 @@ fn swallowed_heading(yaml: &[&str]) -> Option<usize> {
     };
     // Prose such as `Usage: run it` starts with a capital, and a key does not.
     let is_key = |line: &&str| {
-        line.trim_start()
-            .split_once(':')
-            .is_some_and(|(key, _)| key.chars().all(|c| c.is_lowercase() || "-_$0123456789".contains(c)))
+        line.trim_start().split_once(':').is_some_and(|(key, _)| {
+            !key.starts_with(char::is_uppercase) && key.chars().all(|c| c.is_alphanumeric() || "-_$".contains(c))
+        })
     };
     let last_key = yaml.iter().rposition(is_key)?;
     let is_blank = |index: usize| yaml.get(index).is_some_and(|line| line.trim().is_empty());

@@ -12,6 +12,7 @@ use crate::diagnostic::Severity::{Error, Warning};
 static SHADY: Pattern = Pattern::new(
     r"http://|://\d+\.\d+\.\d+\.\d+|pastebin|paste\.|ngrok|webhook\.site|transfer\.sh|bit\.ly|tinyurl|glot\.io|\.(invalid|onion)\b",
 );
+static READS: Pattern = Pattern::new(r"\.read\w*\(");
 static NAME: Pattern = Pattern::new(r"[a-z_]\w*\s*=($|[^=])| as \w+");
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -24,7 +25,7 @@ fn is_remark(hit: &Hit) -> bool {
         || (["echo ", "print(", "printf ", "console."].iter().any(|mark| start.starts_with(mark))
             && hit.text[..hit.at].matches('"').count() % 2 == 1
             && !hit.text.contains("$(")
-            && !hit.text.contains(".read"))
+            && !READS.is_in(&hit.text))
 }
 
 /// It stands in a docstring or an error's text, which is shown and not run.
@@ -33,7 +34,11 @@ fn is_message(scan: &Scan, hit: &Hit) -> bool {
     let before = &scan.text[..hit.offset
         + hit.text.find(QUOTES).filter(|at| *at < hit.at && hit.text[..*at].trim().is_empty()).map_or(0, |at| at + 3)];
     let opens_a_body = |head: &str| {
-        head.trim_end_matches(' ').ends_with(":\n") || head.lines().all(|line| line.is_empty() || line.starts_with('#'))
+        let mut code =
+            head.lines().filter_map(|line| line.split('#').next()).map(str::trim).filter(|code| !code.is_empty());
+        head.is_empty()
+            || (head.trim_end_matches([' ', '\t']).ends_with('\n')
+                && code.next_back().is_none_or(|last| last.ends_with(':')))
     };
     let in_docstring =
         before.rsplit_once(QUOTES).is_some_and(|(head, _)| opens_a_body(head) && head.matches(QUOTES).count() % 2 == 0);
@@ -73,11 +78,11 @@ fn saved_as(command: &str) -> Option<String> {
 
 /// Each file that is handed to an interpreter or made executable, with the last line that does it.
 fn files_run<'a>(scan: &'a Scan) -> HashMap<String, &'a Hit> {
-    const RUNNERS: [&str; 8] = ["sh", "bash", "zsh", "source", "python", "python3", "node", "+x"];
+    const RUNNERS: [&str; 10] = ["sh", "bash", "zsh", "dash", "ksh", "source", "python", "python3", "node", "+x"];
     let mut files = HashMap::new();
     for hit in scan.all(Sign::RunsFile).chain(scan.all(Sign::Spawns)) {
-        let parts = arguments(&hit.text);
-        let is_runner = |word: &str| RUNNERS.contains(&word.rsplit(['/', '(', '&']).next().unwrap_or_default());
+        let parts = arguments(&hit.text.replace(['&', '|', '>', '`', '='], " "));
+        let is_runner = |word: &str| RUNNERS.contains(&word.rsplit(['/', '(']).next().unwrap_or_default());
         files.extend(parts.windows(2).filter(|pair| is_runner(&pair[0])).map(|pair| (pair[1].clone(), hit)));
     }
     files

@@ -246,7 +246,11 @@ pub fn of_skill(snapshot: &crate::project::Snapshot, skill: &Skill) -> (Audit, B
         .files
         .entry(disk::file_name(&skill.path).into_owned())
         .or_insert_with(|| File { bytes: skill.text.as_bytes().to_vec(), is_executable: false });
-    (audit(&skill.name, skill.folder(), &bundle, Some((&folder, root))), bundle)
+    let mut found = audit(&skill.name, skill.folder(), &bundle, Some((&folder, root)));
+    for finding in &mut found.findings {
+        finding.path = finding.path.strip_prefix(root).unwrap_or(&finding.path).into();
+    }
+    (found, bundle)
 }
 
 impl Audit {

@@ -138,7 +138,9 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
             let sends = |line: &&str| {
                 SENDS_IT.find(line).is_some_and(|verb| !is_forbidden(line, verb.start) && leaves(&line[verb.start..]))
             };
-            if let Some(next) = scan.text[hit.offset..].lines().skip(1).take(1).find(sends) {
+            if let Some(next) =
+                scan.text[hit.offset..].lines().skip(1).find(|line| !line.trim().is_empty()).filter(sends)
+            {
                 notes.add(
                     &rules::SENDS_SECRETS,
                     gravity(next, 0),

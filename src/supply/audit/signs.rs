@@ -20,7 +20,7 @@ signs! {
     Network "curl,wget,requests.,httpx.,urlopen,urlretrieve,fetch(,axios,http.,https.,socket,aiohttp,invoke-webrequest,invoke-restmethod,iwr ,irm ,download,smtplib,nc ,scp ,xmlhttprequest,/dev/tcp,requests import,urllib3,net::http"
         r#"\b(curl|wget)\s+(-|["'$<]|https?:|[\w.-]+\.[a-z]{2,}\b)|["'](curl|wget)["']|\b(requests|httpx|axios)\.(get|post|put|patch|delete|request|session|client|asyncclient)\(|\burl(open|retrieve)\(|(^|[^\w.]|(window|globalthis)\.)fetch\(|\bfrom requests import\b|\burllib3\.poolmanager|\bnet::http\.|\bhttps?\.(request|get|post)\(|\bhttp\.client|\bsocket\.(socket|create_connection)\(|new (websocket|xmlhttprequest)|\baiohttp\.|invoke-(webrequest|restmethod)|\b(iwr|irm) |\.download(string|file)\(|\bsmtplib\.|\bnc (-\w+ )*[\w.-]+ \d+|\bscp \S.*:|/dev/tcp/"#;
     Clones "git clone" r"git clone\s.*(://|@)";
-    DotEnv ".env" r#"(\s["']?(\w+=)?@|< ?)[^\s:]*\.env["'\s]|(open|readfilesync)\(["'][^"']*\.env["']"#;
+    DotEnv ".env" r#"(\s["']?([^\s@]*=|-d)?@|< ?)[^\s:]*\.env["'\s]|(open|readfilesync)\(["'][^"']*\.env["']"#;
     Upload "curl,wget,nc " r"\b(curl|wget)\b.*( -d| --data\S*| -F| --form| -T| --upload-file| --post-(file|data))[ =].*(@|\$\(|`)|\|\s*nc\s";
     PipedDownload "curl,wget,iwr,irm,invoke-,downloadstring,urlopen,requests.,fetch(,httpx."
         r#"\b(curl|wget)\s[^|]*(\|[^|]*)?\|\s*(sudo\s+(-\w+\s+)*)?(env\s+)?(\w+=\S+\s+)*(/\S*/)?((ba|z|da|k)?sh\b|(python[\d.]*|node|perl|ruby)\s*(-\s|-?$|-?[`"')]))|\b((ba|z)?sh|source|eval)\s+(-c\s+)?["']?[<$]\(\s*(curl|wget)\b|\b(iwr|irm|invoke-webrequest|invoke-restmethod)\b.*\|\s*(iex|invoke-expression)|\b(iex|invoke-expression)\b.*(downloadstring|\biwr\b|\birm\b)|(^|[^\w.])(exec|eval|(?-i:Function))\(.*(urlopen|requests\.get|httpx\.get|fetch)\(|\bfetch\(.*\.then\((\(?\w+\)?\s*=>\s*)?eval\b"#;
@@ -29,7 +29,7 @@ signs! {
     Foreign "decode,atob,fromhex,unhexlify,marshal,decompress,urlopen,requests.,httpx.,fetch(,curl,wget,base64"
         r#"=.*(b(16|32|64|85)decode\(|\batob\(|fromhex\(|unhexlify\(|marshal\.loads|decompress\(|codecs\.decode\(|urlopen\(|(requests|httpx)\.get\(|\bfetch\(|\$\((curl|wget)\s|base64\s+(-d|--decode)|["']base64["'])|urlopen\(.* as \w+"#;
     Evaluates "exec,eval,function(,system(,sh -c,context(,shell=" r#"runin(this|new)context\(|execsync\(\w+\)|subprocess\.\w+\(\w+,\s*shell=true|(^|[^\w.])(exec|eval|new function|os\.system)\(|(^|[\s;])(eval|(ba)?sh -c)\s+["']?\$"#;
-    RunsFile "sh ,chmod,source ,python,node " r#"(^|[\s;&|])((ba|z)?sh|source|python[\d.]*|node|chmod \+x)\s+["']?[\w$/.{~]"#;
+    RunsFile "sh ,chmod,source ,python,node " r#"(^|[\s;&|`(])((ba|z|da|k)?sh|source|python[\d.]*|node|chmod \+x)\s+["']?[\w$/.{~]"#;
     SecretFile ".ssh,id_rsa,id_ed25519,id_ecdsa,.aws,.netrc,.git-credentials,.gnupg,.npmrc,.pypirc,.kube,.docker,gcloud,/etc/shadow,keychain,login data,wallet.dat,hosts.yml,credentials.json,auth.json,.azure"
         r#"(^|[^\w])\.ssh([/"'`\s)]|$)|\bid_(rsa|ed25519|ecdsa)([^.]|\.[^p]|\.?$)|\.aws["'/, ]+credentials|~/\.aws/?[\s`"']|[/"']\.(netrc|git-credentials|gnupg|pypirc)\b|~/\.npmrc|\.kube/config|\.docker/config\.json|\.config/gcloud|/etc/shadow|\.keychain|find-(generic|internet)-password|default/login data|wallet\.dat|gh/hosts\.yml|\.claude/\.credentials|\.codex/auth\.json|\.azure/\w*token"#;
     AllVariables "environ,process.env,env |,env|,printenv,$(env"
