@@ -54,12 +54,52 @@ pub fn is_skipped_folder(name: &OsStr) -> bool {
     SKIPPED.iter().any(|skipped| name == *skipped)
 }
 
-/// The regular files at or under a path, sorted, without following links or entering skipped folders.
+/// What is no folder at or under a path, sorted, without following links.
+fn leaves(start: &Path, enters: fn(&Path) -> bool) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
+    let entries = walkdir::WalkDir::new(start)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(move |entry| entry.depth() == 0 || !entry.file_type().is_dir() || enters(entry.path()));
+    entries.flatten().filter(|entry| !entry.file_type().is_dir())
+}
+
+fn regular(entry: walkdir::DirEntry) -> Option<PathBuf> {
+    entry.file_type().is_file().then(|| entry.into_path())
+}
+
+/// The regular files outside skipped folders.
 pub fn plain_files(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = walkdir::WalkDir::new(start).sort_by_file_name().into_iter().filter_entry(|entry| {
-        entry.depth() == 0 || !entry.file_type().is_dir() || !is_skipped_folder(entry.file_name())
+    leaves(start, |folder| !folder.file_name().is_some_and(is_skipped_folder)).filter_map(regular)
+}
+
+/// `dist` and `target` hold no skills, but may hold what a skill made, unless a tool has tagged them as its cache.
+fn holds_work(folder: &Path) -> bool {
+    match folder.file_name() {
+        Some(name) if name == "dist" || name == "target" => !folder.join("CACHEDIR.TAG").exists(),
+        name => !name.is_some_and(is_skipped_folder),
+    }
+}
+
+/// The plain files, and those that a build made.
+pub fn work_files(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    leaves(start, holds_work).filter_map(regular)
+}
+
+pub fn work_files_and_links(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    leaves(start, holds_work).map(walkdir::DirEntry::into_path)
+}
+
+/// With no folder skipped.
+pub fn all_files_and_links(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    leaves(start, |_| true).map(walkdir::DirEntry::into_path)
+}
+
+/// The `.git` of each repository that lies in the folder, or up to three folders below it.
+pub fn repositories(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let folders = walkdir::WalkDir::new(start).max_depth(3).into_iter().filter_entry(|entry| {
+        entry.depth() == 0 || (entry.file_type().is_dir() && !is_skipped_folder(entry.file_name()))
     });
-    entries.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+    folders.flatten().map(|folder| folder.path().join(".git")).filter(|git| git.exists())
 }
 
 /// Copies a file with its permissions, making the folders. The copy can always be written.
@@ -72,11 +112,10 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     copy().map_err(|error| Failure::io("copy", from, &error))
 }
 
-/// Leaves in `to` the plain files of `from`, and no others.
+/// Leaves in `to` the work files of `from`, and no others.
 pub fn mirror(from: &Path, to: &Path) -> Result<()> {
-    plain_files(to)
-        .try_for_each(|file| fs::remove_file(&file).map_err(|error| Failure::io("remove", &file, &error)))?;
-    plain_files(from).try_for_each(|file| copy(&file, &to.join(file.strip_prefix(from).unwrap_or(&file))))
+    work_files(to).try_for_each(|file| fs::remove_file(&file).map_err(|error| Failure::io("remove", &file, &error)))?;
+    work_files(from).try_for_each(|file| copy(&file, &to.join(file.strip_prefix(from).unwrap_or(&file))))
 }
 
 pub fn is_executable(path: &Path) -> bool {

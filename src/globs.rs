@@ -18,17 +18,18 @@ type Segment = Option<Vec<Part>>;
 pub struct Pattern(Vec<Vec<Segment>>);
 
 fn alternatives(text: &str) -> Vec<String> {
-    let Some((head, (choices, tail))) =
-        text.split_once('{').and_then(|(head, rest)| Some((head, rest.split_once('}')?)))
-    else {
-        return vec![text.to_owned()];
-    };
-    let tails = alternatives(tail);
-    choices
-        .split(',')
-        .flat_map(|choice| tails.iter().map(move |tail| format!("{head}{choice}{tail}")))
-        .take(256)
-        .collect()
+    const MOST: usize = 256;
+    let (mut open, mut done) = (vec![text.to_owned()], Vec::new());
+    while let Some(text) = open.pop().filter(|_| done.len() < MOST) {
+        // The innermost braces first.
+        match text.split_once('}').and_then(|(rest, tail)| Some((rest.rsplit_once('{')?, tail))) {
+            Some(((head, choices), tail)) => {
+                open.extend(choices.split(',').map(|choice| format!("{head}{choice}{tail}")))
+            }
+            None => done.push(text),
+        }
+    }
+    done
 }
 
 impl Part {
@@ -143,6 +144,7 @@ fn overlaps() {
         ("src", "src/x/**", true),
         ("*.md", "docs/a.md", false),
         ("{a,b}/x.rs", "b/*", true),
+        ("{src,lib/{a,b}}/x.rs", "lib/b/x.rs", true),
         ("a/[xy].rs", "a/x.rs", true),
         ("a/[xy].rs", "a/z.rs", false),
         ("[a-c].rs", "[!a-c].rs", false),

@@ -57,7 +57,7 @@ impl Server {
             );
         }
         let describe = |skill: &Arc<Skill>| {
-            let spec = runtime::tool_spec(skill);
+            let spec = runtime::tool_spec(snapshot, skill);
             let hints = json!({"readOnlyHint": library::is_tool(skill) && Selector::parse("#read").selects(skill)});
             (
                 json!({"name": spec.name, "description": spec.description, "inputSchema": spec.schema, "annotations": hints}),

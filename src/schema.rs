@@ -36,21 +36,46 @@ pub fn violations(schema: &Value, value: &Value) -> Vec<String> {
     }
 }
 
-/// Fills in the `default` of each absent property, at any depth.
-pub fn fill_defaults(schema: &Value, value: &mut Value) {
-    match value {
-        Value::Object(map) => {
-            for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-                if let (None, Some(default)) = (map.get(name), property.get("default")) {
-                    map.insert(name.clone(), default.clone());
-                }
-                if let Some(inner) = map.get_mut(name) {
-                    fill_defaults(property, inner);
-                }
+/// A schema, with those that its `allOf` and its local `$ref` bring in.
+fn parts<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
+    let (mut parts, mut next) = (vec![schema], 0);
+    while let Some(&part) = parts.get(next) {
+        let target = part["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
+        for more in target.into_iter().chain(part["allOf"].as_array().into_iter().flatten()) {
+            if !parts.iter().any(|known| std::ptr::eq(*known, more)) {
+                parts.push(more);
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| fill_defaults(&schema["items"], item)),
-        _ => {}
+        next += 1;
+    }
+    parts
+}
+
+/// Fills in the `default` of each absent property, at any depth.
+pub fn fill_defaults(schema: &Value, value: &mut Value) {
+    fill(schema, schema, value, false);
+}
+
+/// Within a default, only the schema as written counts: one that refers to itself would never end.
+fn fill(root: &Value, schema: &Value, value: &mut Value, is_default: bool) {
+    for part in if is_default { vec![schema] } else { parts(root, schema) } {
+        match value {
+            Value::Object(map) => {
+                for (name, property) in part["properties"].as_object().into_iter().flatten() {
+                    let is_absent = !map.contains_key(name);
+                    if is_absent
+                        && let Some(default) = parts(root, property).iter().find_map(|part| part.get("default"))
+                    {
+                        map.insert(name.clone(), default.clone());
+                    }
+                    if let Some(inner) = map.get_mut(name) {
+                        fill(root, property, inner, is_default || is_absent);
+                    }
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| fill(root, &part["items"], item, is_default)),
+            _ => {}
+        }
     }
 }
 

@@ -74,6 +74,9 @@ pub fn check(snapshot: &Snapshot, cascade: &Cascade, findings: &mut Findings) {
             ),
         );
     }
+    if let Some(fault) = skill.compiled_fault() {
+        findings.add(fault.rule, fault.at, fault.message.clone());
+    }
     if let Some(module) = skill.compiled.as_ref().filter(|module| !module.fresh) {
         let message = format!(
             "{} was generated from an older version of this file, and no longer runs",

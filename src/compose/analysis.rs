@@ -120,7 +120,7 @@ impl Analysis {
         }
     }
 
-    fn declared(&self, step: usize, key: &str) -> &Value {
+    pub(super) fn declared(&self, step: usize, key: &str) -> &Value {
         self.cascades[step].as_ref().and_then(|cascade| cascade.get(key)).unwrap_or(&Value::Null)
     }
 

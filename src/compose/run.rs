@@ -197,13 +197,7 @@ impl Execution<'_> {
 
     /// The entry whose condition is the failure's kind, or whose words its message has; or else the first.
     async fn escalate(&self, job: &Job, index: usize, failure: Failure) -> Result<Value> {
-        let path: Vec<_> = self
-            .analysis
-            .skill(index)
-            .and_then(|skill| skill.own("escalation_path")?.as_object())
-            .into_iter()
-            .flatten()
-            .collect();
+        let path: Vec<_> = self.analysis.declared(index, "escalation_path").as_object().into_iter().flatten().collect();
         let said = format!("{} {}", flow(&json!(failure.kind)), failure.message).to_lowercase().replace('_', " ");
         let named =
             path.iter().find(|(condition, _)| said.contains(&condition.to_lowercase().replace(['_', '-'], " ")));

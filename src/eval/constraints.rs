@@ -9,6 +9,8 @@ use crate::encoding::Decoded;
 use crate::project::Snapshot;
 use crate::text::{did_you_mean, excerpt, plain};
 
+const TOOLS_OWN: [&str; 3] = [".git", "node_modules", ".venv"];
+
 pub struct Evidence<'a> {
     pub snapshot: &'a Snapshot,
     pub case: &'a Case,
@@ -64,9 +66,13 @@ impl Evidence<'_> {
             }
             Subject::File(name) => {
                 let glob = globset::Glob::new(name.trim_start_matches("./")).ok().map(|glob| glob.compile_matcher());
-                let mut files = self.folder.files();
-                let (_, bytes) =
-                    files.find(|(path, _)| path == name || glob.as_ref().is_some_and(|glob| glob.is_match(path)))?;
+                // A wildcard is after what the skill made, and not what its tools keep.
+                let fits = |path: &str| {
+                    path == name.trim_start_matches("./")
+                        || (glob.as_ref().is_some_and(|glob| glob.is_match(path))
+                            && path.split('/').all(|part| name.contains(part) || !TOOLS_OWN.contains(&part)))
+                };
+                let bytes = self.folder.find(fits)?;
                 Some(Decoded::new(bytes).text.into())
             }
             Subject::FileNames => {

@@ -113,5 +113,5 @@ pub fn own_tiers(skill: &Skill, unresolved: Option<&Diagnostic>) -> Vec<TestResu
         Some(_) => result(Tier::Structural, Status::Skip, "the file does not read"),
         None => verdict(Tier::Structural, unresolved, "the cascade, schemas and middleware resolve"),
     };
-    vec![verdict(Tier::Parse, skill.broken.as_ref(), "the file reads"), structural]
+    vec![verdict(Tier::Parse, skill.broken.as_ref().or(skill.compiled_fault()), "the file reads"), structural]
 }

@@ -176,9 +176,17 @@ pub async fn perform(
     let seconds = plugin.timeout_seconds.unwrap_or(u32::MAX.into());
     let outcome = tokio::time::timeout(Duration::from_secs(seconds), runtime::run(&job, setting, &skill, input)).await;
     let calls = std::mem::take(&mut lock(&calls).0);
+    // `validate-returns` can be switched off, and other middleware can answer before it.
+    let returns = crate::schema::of_result(&Cascade::resolve(&snapshot, &skill).metadata().into());
+    let fitted = |result| match returns.map(|returns| crate::schema::violations(&returns, &result)).unwrap_or_default()
+    {
+        faults if faults.is_empty() => Ok(result),
+        faults => Err(Kind::InvalidResult.because(format!("the result does not fit `returns`: {}", faults.join("; ")))),
+    };
     Performance {
         outcome: outcome
-            .unwrap_or_else(|_| Err(Kind::Provider.because(format!("no result within the case's {seconds} s")))),
+            .unwrap_or_else(|_| Err(Kind::Provider.because(format!("no result within the case's {seconds} s"))))
+            .and_then(fitted),
         calls,
     }
 }

@@ -44,15 +44,20 @@ impl Folder {
                     .because(format!("the case's file {written} lies outside the project and the skill's folder"))),
             }
         };
+        // Prompts name a file by its path or by its name alone, so it is laid under both. Paths come first.
+        let (mut paths, mut names) = (Vec::new(), Vec::new());
         for written in &case.files {
             let (real, as_written) = (find(written)?, disk::normalize(Path::new(written)));
-            // Prompts name a file by its path or by its name alone, so it is laid under both.
-            let names =
-                [Some(as_written).filter(|path| is_within(path, Path::new(""))), real.file_name().map(PathBuf::from)];
-            for (name, file) in
-                names.iter().flatten().flat_map(|name| disk::plain_files(&real).map(move |file| (name, file)))
-            {
-                let target = disk::normalize(&folder.path().join(name).join(file.strip_prefix(&real).unwrap_or(&file)));
+            names.extend(real.file_name().map(|name| (PathBuf::from(name), real.clone())));
+            paths.extend(is_within(&as_written, Path::new("")).then_some((as_written, real)));
+        }
+        let is_in_reach = |file: &PathBuf| {
+            file.canonicalize().is_ok_and(|real| real.is_file() && (real.starts_with(root) || real.starts_with(&own)))
+        };
+        for (name, real) in paths.into_iter().chain(names) {
+            for file in disk::work_files_and_links(&real).filter(is_in_reach) {
+                let target =
+                    disk::normalize(&folder.path().join(&name).join(file.strip_prefix(&real).unwrap_or(&file)));
                 if !target.exists() {
                     disk::copy(&file, &target)?;
                 }
@@ -106,8 +111,19 @@ impl Folder {
         self.scratch.path()
     }
 
-    pub fn files(&self) -> impl Iterator<Item = (String, Vec<u8>)> {
-        disk::plain_files(self.path()).filter_map(|file| {
+    /// The first file whose path fits, in whatever folder.
+    pub fn find(&self, fits: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
+        let is_wanted = |file: &PathBuf| {
+            file.strip_prefix(self.path()).is_ok_and(|path| fits(&disk::slashed(path)))
+                && file.canonicalize().is_ok_and(|real| real.starts_with(self.path()))
+        };
+        disk::all_files_and_links(self.path())
+            .filter(is_wanted)
+            .find_map(|file| disk::read_limited(&file, MAX_FILE).ok())
+    }
+
+    fn files(&self) -> impl Iterator<Item = (String, Vec<u8>)> {
+        disk::work_files(self.path()).filter_map(|file| {
             Some((disk::slashed(file.strip_prefix(self.path()).ok()?), disk::read_limited(&file, MAX_FILE).ok()?))
         })
     }

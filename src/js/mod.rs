@@ -26,6 +26,15 @@ pub struct Limits {
 /// Reading happens on every save, to code that nobody has vetted.
 const READING: Limits = Limits { time: Duration::from_secs(2), heap: 64 << 20 };
 const STACK: usize = 1 << 20;
+/// The clock stops scripts, but not a loop inside a built-in such as `join`. This long past the limit, whoever
+/// waits gives up and leaves the engine's thread behind.
+pub const GRACE: Duration = Duration::from_secs(1);
+
+/// Gives an engine a thread of its own.
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<(), Thrown> {
+    let started = std::thread::Builder::new().stack_size(8 * STACK).spawn(work);
+    started.map(drop).map_err(|error| Thrown::new(Kind::Limit, format!("cannot start a thread: {error}")))
+}
 
 /// Why JavaScript stopped.
 #[derive(Clone, Debug)]
@@ -41,6 +50,10 @@ pub struct Thrown {
 impl Thrown {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), places: Vec::new(), is_relayed: false }
+    }
+
+    pub fn overran(limit: Duration) -> Self {
+        Self::new(Kind::Limit, format!("JavaScript ran for {} s without a pause", limit.as_secs_f32()))
     }
 
     pub fn never_settles() -> Self {
@@ -106,7 +119,7 @@ impl Engine {
         if self.cancel.is_cancelled() {
             return Thrown::new(Kind::Cancelled, "cancelled");
         }
-        Thrown::new(Kind::Limit, format!("JavaScript ran for {} s without a pause", self.limits.time.as_secs_f32()))
+        Thrown::overran(self.limits.time)
     }
 
     /// Describes the exception that `error` stands for.
@@ -166,11 +179,12 @@ pub struct Exports {
 
 /// Loads a module with no access to anything. Also gives the files that it imported or tried to.
 pub fn read_exports(modules: Modules, name: &str) -> (Result<Exports, Thrown>, Vec<PathBuf>) {
-    let read = |engine: Engine| {
+    let name = name.to_owned();
+    let read = move |engine: Engine| {
         engine.with(|ctx| {
             let thrown = |error| engine.thrown(&ctx, &error);
             ctx.eval::<(), _>("globalThis.console = new Proxy({}, {get: () => () => {}})").map_err(thrown)?;
-            let loading = Module::import(&ctx, name).map_err(thrown)?;
+            let loading = Module::import(&ctx, name.as_str()).map_err(thrown)?;
             let exports: Object =
                 engine.settle(&ctx, &loading)?.ok_or_else(Thrown::never_settles)?.get().map_err(thrown)?;
             let json = ctx.json_stringify(exports.get::<_, Value>("frontmatter").map_err(thrown)?).map_err(thrown)?;
@@ -185,6 +199,11 @@ pub fn read_exports(modules: Modules, name: &str) -> (Result<Exports, Thrown>, V
             })
         })
     };
-    let exports = Engine::new(modules.clone(), READING, CancellationToken::new()).and_then(read);
+    let ((finished, outcome), reach) = (std::sync::mpsc::channel(), modules.clone());
+    let exports =
+        spawn(move || _ = finished.send(Engine::new(reach, READING, CancellationToken::new()).and_then(read)))
+            .and_then(|()| {
+                outcome.recv_timeout(READING.time + GRACE).unwrap_or_else(|_| Err(Thrown::overran(READING.time)))
+            });
     (exports, modules.files_read())
 }

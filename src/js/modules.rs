@@ -1,15 +1,14 @@
 //! What `import` can reach: relative files inside given folders.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::module::Declared;
 use rquickjs::{Ctx, Exception, Module};
 
+use crate::sync::lock;
 use crate::{disk, failure};
 
 const MAX_MODULE: u64 = 4 << 20;
@@ -20,14 +19,14 @@ pub struct Modules {
     root: PathBuf,
     reach: Vec<PathBuf>,
     given: HashMap<String, Arc<str>>,
-    read: Rc<RefCell<Vec<PathBuf>>>,
+    read: Arc<Mutex<Vec<PathBuf>>>,
 }
 
 impl Modules {
     /// Imports may come from `root` and from the other `folders`.
     pub fn new(root: &Path, folders: impl IntoIterator<Item = PathBuf>) -> Self {
         let reach = folders.into_iter().chain([root.to_owned()]).collect();
-        Self { root: root.to_owned(), reach, given: HashMap::new(), read: Rc::default() }
+        Self { root: root.to_owned(), reach, given: HashMap::new(), read: Arc::default() }
     }
 
     /// Supplies a module's text, which may be unsaved or built in.
@@ -37,7 +36,7 @@ impl Modules {
     }
 
     pub fn files_read(&self) -> Vec<PathBuf> {
-        self.read.borrow().clone()
+        lock(&self.read).clone()
     }
 
     fn source(&self, name: &str) -> Result<String, String> {
@@ -48,7 +47,7 @@ impl Modules {
         if !self.reach.iter().filter_map(|folder| folder.canonicalize().ok()).any(|folder| real.starts_with(folder)) {
             return Err("it lies outside the project and the skill's folder".into());
         }
-        self.read.borrow_mut().push(real.clone());
+        lock(&self.read).push(real.clone());
         let bytes = disk::read_limited(&real, MAX_MODULE).map_err(|error| failure::cause(&error))?;
         let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text")?;
         let text = text.trim_start_matches('\u{feff}');

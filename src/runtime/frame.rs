@@ -199,7 +199,8 @@ impl Frame {
             .iter()
             .filter(|denial| tools::granted_when("markdown").any(|tool| denial.selects(tool)))
             .filter_map(|denial| denial.pattern.as_ref());
-        self.is_withheld(real) || patterns.any(|pattern| patterns::path_matches(pattern, real, self.cwd()))
+        self.is_withheld(real)
+            || patterns.any(|pattern| patterns::deny_path(&self.with_folders(pattern), real, &self.readable_folders()))
     }
 
     async fn admit(&self, name: &str, callee: Option<&Arc<Skill>>, args: &Value) -> Result<()> {
@@ -217,10 +218,14 @@ impl Frame {
         let value = subject.and_then(|subject| args[subject].as_str()).unwrap_or(".");
         let fits = |pattern: &String, denies: bool| match subject {
             Some("command") if denies => patterns::deny_command(&self.with_folders(pattern), value),
-            Some("path") => [self.path_to_read(value), self.path_to_write(value)]
-                .iter()
-                .flatten()
-                .any(|real| patterns::path_matches(&self.with_folders(pattern), real, self.cwd())),
+            Some("path") => {
+                let (pattern, writes) = (self.with_folders(pattern), callee.own_list("tags").contains(&"write"));
+                let real = if writes { self.path_to_write(value) } else { self.path_to_read(value) };
+                real.is_ok_and(|real| match denies {
+                    true => patterns::deny_path(&pattern, &real, &self.readable_folders()),
+                    false => patterns::path_matches(&pattern, &real, self.cwd()),
+                })
+            }
             _ => subject.is_none(),
         };
         if let Some(denial) = self

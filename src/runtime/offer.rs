@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use super::contract::Contract;
 use super::{Frame, Input, Job, Setting, lock};
+use crate::cascade::Cascade;
 use crate::event::Events;
 use crate::failure::{Kind, Result};
 use crate::model::{Conversation, Model, Request, ToolSpec, Turn};
 use crate::profile::tools::{self, Selector};
-use crate::project::library;
+use crate::project::{Snapshot, library};
 use crate::skill::{self, Scope, Skill};
 use crate::{disk, text};
 
@@ -83,8 +84,16 @@ fn spec(callee: &Skill, params: Option<&Value>, patterns: &[String]) -> (ToolSpe
 }
 
 /// A skill or a tool as a caller's model sees it.
-pub fn tool_spec(callee: &Skill) -> ToolSpec {
-    spec(callee, callee.schema("params"), &[]).0
+pub fn tool_spec(snapshot: &Snapshot, callee: &Arc<Skill>) -> ToolSpec {
+    spec(callee, params_of(snapshot, callee).as_ref(), &[]).0
+}
+
+/// A base can hand them down with `$public`.
+fn params_of(snapshot: &Snapshot, callee: &Arc<Skill>) -> Option<Value> {
+    match callee.scope {
+        Scope::Library => callee.schema("params").cloned(),
+        _ => Cascade::resolve(snapshot, callee).get("params").filter(|params| params.is_object()).cloned(),
+    }
 }
 
 impl Frame {
@@ -128,13 +137,13 @@ impl Frame {
                 .filter(|allowed| allowed.callee.path == callee.path)
                 .map(|allowed| Some(self.with_folders(allowed.pattern.as_ref()?)))
                 .collect();
-            let (mut spec, hidden) = spec(callee, callee.schema("params"), &patterns.unwrap_or_default());
+            let params = params_of(self.snapshot(), callee);
+            let (mut spec, hidden) = spec(callee, params.as_ref(), &patterns.unwrap_or_default());
             if offer.specs.iter().any(|other| other.name == spec.name) {
                 spec.name += &offer.specs.len().to_string();
             }
             if callee.scope != Scope::Library {
-                offer.identity +=
-                    &format!("\n{}: {} {}", callee.name, callee.description, json!(callee.schema("params")));
+                offer.identity += &format!("\n{}: {} {}", callee.name, callee.description, json!(params));
             }
             offer.specs.push(spec);
             offer.callees.push((callee.name.clone(), hidden));

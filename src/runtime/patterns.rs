@@ -1,6 +1,6 @@
 //! Whether a call falls under `Bash(git *)` or `Read(src/**)`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 
@@ -78,6 +78,14 @@ pub fn path_matches(pattern: &str, path: &Path, cwd: &Path) -> bool {
         .build()
         .map(|glob| glob.compile_matcher())
         .is_ok_and(|glob| subject.ancestors().any(|above| glob.is_match(above)))
+}
+
+/// A denial holds from each folder that a path may be relative to, and for where its own path leads.
+pub fn deny_path(pattern: &str, real: &Path, bases: &[PathBuf]) -> bool {
+    let leads_there = |base: &Path| {
+        base.join(pattern.trim_end_matches("/**")).canonicalize().is_ok_and(|target| real.starts_with(target))
+    };
+    bases.iter().any(|base| path_matches(pattern, real, base) || leads_there(base))
 }
 
 #[cfg(test)]

@@ -30,8 +30,11 @@
   const log = (...values) => tell("log", -1, values.map(show).join(" "));
   globalThis.console = { log, info: log, warn: log, error: log, debug: log };
   globalThis.structuredClone ??= (value) => parse(stringify(value));
+  // An error in a timer has no caller to go to, so it fails the run.
+  let crash;
+  const crashed = new Promise((_, reject) => (crash = reject));
   globalThis.setTimeout = (work, ms, ...args) => {
-    host("sleep", -1, Number(ms) || 0).then(() => work(...args), () => {});
+    host("sleep", -1, Number(ms) || 0).then(() => work(...args), () => {}).catch(crash);
     return lastId;
   };
   globalThis.clearTimeout = (id) => void waiting.delete(id);
@@ -101,6 +104,13 @@
     return (await exported(step))(ctx, step.args);
   }
 
+  class Watched extends Promise {
+    then(...handlers) {
+      this.isWatched = true;
+      return super.then(...handlers);
+    }
+  }
+
   async function from(start) {
     for (let index = start; index < plan.steps.length; index++) {
       const step = plan.steps[index];
@@ -114,9 +124,9 @@
       let value;
       tell("enter", index);
       try {
-        value = await middleware(step, index, () => (rest = from(index + 1).finally(() => (restIsDone = true))));
-        // Middleware that started the rest and did not wait for it still must not cut it short.
-        if (value === undefined && rest && !restIsDone) await rest;
+        value = await middleware(step, index, () => (rest = Watched.resolve(from(index + 1).finally(() => (restIsDone = true)))));
+        // Middleware that started the rest and did not wait for it must neither cut it short nor lose its error.
+        if (value === undefined && rest && !(restIsDone && rest.isWatched)) await rest;
       } catch (thrown) {
         tell("leave", index, { error: { kind: thrown?.kind ?? "threw", message: show(thrown?.message ?? thrown) } });
         throw thrown;
@@ -129,7 +139,7 @@
   }
 
   return {
-    done: from(0).then((result) => stringify(result) ?? "null"),
+    done: Promise.race([from(0), crashed]).then((result) => stringify(result) ?? "null"),
     isWaiting: () => waiting.size > 0,
     settle(id, json) {
       waiting.get(id)?.(parse(json));

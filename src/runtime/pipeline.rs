@@ -1,8 +1,8 @@
 //! The host side of a pipeline: plans its steps, starts its script, and does what the script asks.
 
 use std::collections::HashMap;
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -20,9 +20,8 @@ use crate::event::{Span, SpanKind, Voice};
 use crate::failure::{Kind, Result};
 use crate::skill::directives::{self, Directive};
 use crate::skill::{self, Skill};
-use crate::{disk, schema};
-
-const SCRIPT_STACK: usize = 8 << 20;
+use crate::sync::lock;
+use crate::{disk, js, schema};
 
 /// The module that runs for a skill: its own, or its compiled form while that is fresh.
 fn module(skill: &Skill) -> Option<(String, Arc<str>)> {
@@ -81,7 +80,9 @@ pub async fn run(frame: Frame, mut input: Input) -> Result<Value> {
         (tokio::sync::mpsc::unbounded_channel(), mpsc::channel(), CancellationToken::new());
     let _stop_script = cancel.clone().drop_guard();
     let folders = involved().map(|skill| frame.snapshot().root().join(skill.folder())).collect();
+    let busy_since = Arc::new(Mutex::new(Some(Instant::now())));
     let script = Script {
+        busy_since: busy_since.clone(),
         frame: frame.clone(),
         plan: plan.clone(),
         modules: involved().filter_map(|skill| module(skill)).collect(),
@@ -91,8 +92,11 @@ pub async fn run(frame: Frame, mut input: Input) -> Result<Value> {
         cancel,
     };
     let (finished, outcome) = tokio::sync::oneshot::channel();
-    let started = std::thread::Builder::new().stack_size(SCRIPT_STACK).spawn(move || finished.send(script.run()));
-    started.map_err(|error| Kind::Limit.because(format!("cannot start a thread: {error}")))?;
+    let failed =
+        |thrown: js::Thrown| thrown.kind.because(format!("{}: {}", disk::slashed(&skill.path), thrown.message));
+    js::spawn(move || _ = finished.send(script.run())).map_err(failed)?;
+    let limit = Duration::from_secs(frame.run.job.config.limits.js_seconds);
+    let is_stuck = || lock(&busy_since).is_some_and(|since| since.elapsed().saturating_sub(js::GRACE) > limit);
 
     let mut host = Host {
         frame,
@@ -104,8 +108,16 @@ pub async fn run(frame: Frame, mut input: Input) -> Result<Value> {
         pending: Vec::new(),
         answers,
     };
-    while let Some(ask) = inbox.recv().await {
-        host.serve(ask);
+    loop {
+        match tokio::time::timeout(js::GRACE, inbox.recv()).await {
+            Ok(Some(ask)) => host.serve(ask),
+            Ok(None) => break,
+            Err(_) if is_stuck() => {
+                host.tasks.shutdown().await;
+                return Err(failed(js::Thrown::overran(limit)));
+            }
+            Err(_) => {}
+        }
     }
     // What the skill left running has no one to report to, and ends before the skill does.
     host.tasks.shutdown().await;

@@ -55,6 +55,9 @@ impl Frame {
     fn inline(&self, file: &str) -> Result<String> {
         let beside = self.skill_folder().unwrap_or_default().join(self.with_folders(file));
         let real = self.path_to_read(&if beside.exists() { disk::slashed(&beside) } else { file.to_owned() })?;
+        if self.is_hidden(&real) {
+            return Err(Kind::Denied.because(format!("cannot inline {file}: reading it is denied")));
+        }
         let bytes = disk::read_limited(&real, MAX_FILE).map_err(|error| {
             Kind::InvalidSkill.because(format!("cannot inline {file}: {}", crate::failure::cause(&error)))
         })?;

@@ -1,6 +1,7 @@
 //! The JavaScript side of a pipeline. It has a thread of its own, so that a busy skill blocks nothing.
 
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Instant;
 
 use rquickjs::context::EvalOptions;
 use rquickjs::{Function, Object, Promise};
@@ -12,6 +13,7 @@ use super::Frame;
 use crate::failure::{Failure, Kind, Result};
 use crate::js::{Engine, Limits, Modules, Thrown};
 use crate::schema;
+use crate::sync::lock;
 
 const DRIVER: &str = "<pipeline>";
 
@@ -30,11 +32,13 @@ pub struct Script {
     pub frame: Frame,
     pub plan: Value,
     /// The skills whose modules may be imported, each with the module's name and text.
-    pub modules: Vec<(String, std::sync::Arc<str>)>,
+    pub modules: Vec<(String, Arc<str>)>,
     pub folders: Vec<std::path::PathBuf>,
     pub asks: UnboundedSender<Ask>,
     pub answers: mpsc::Receiver<Answer>,
     pub cancel: CancellationToken,
+    /// `None` while it waits for the host.
+    pub busy_since: Arc<Mutex<Option<Instant>>>,
 }
 
 fn envelope(outcome: Result<Value>) -> String {
@@ -117,7 +121,9 @@ impl Script {
                 if !is_waiting.call::<_, bool>(()).map_err(thrown)? {
                     return Err(Thrown::never_settles());
                 }
+                *lock(&self.busy_since) = None;
                 let (id, outcome) = self.answers.recv().map_err(|_| Thrown::new(Kind::Cancelled, "stopped"))?;
+                *lock(&self.busy_since) = Some(Instant::now());
                 engine.resume();
                 settle.call::<_, ()>((id, envelope(outcome))).map_err(thrown)?;
             }

@@ -55,6 +55,8 @@ pub struct Compiled {
     pub text: Arc<str>,
     /// The module was made from the markdown as it is now.
     pub fresh: bool,
+    /// Why a fresh one cannot run.
+    pub fault: Option<Diagnostic>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,6 +120,11 @@ impl Skill {
 
     pub fn own(&self, key: &str) -> Option<&Value> {
         self.field(key).map(|field| &field.value)
+    }
+
+    /// Why the compiled form that would run in its place cannot.
+    pub fn compiled_fault(&self) -> Option<&Diagnostic> {
+        self.compiled.as_ref().filter(|module| module.fresh)?.fault.as_ref()
     }
 
     pub fn own_text(&self, key: &str) -> Option<&str> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::node::Node;
 use super::{Compiled, Form, Kind, Role, Scope, Skill, fence, generated_from, intent, keys, repair, tool_list};
-use crate::diagnostic::{Fault, Findings, Pos, rules};
+use crate::diagnostic::{Diagnostic, Fault, Findings, Pos, rules};
 use crate::encoding::Decoded;
 use crate::{disk, failure, js, text};
 
@@ -43,7 +43,8 @@ impl Skill {
         let compiled = module.and_then(|path| {
             let module = Decoded::new(disk::read_limited(&location.root.join(path), MAX_FILE).ok()?).text;
             let fresh = generated_from(&module)? == text::short_hash(&bytes);
-            Some(Compiled { path: path.clone(), text: module.into(), fresh })
+            let fault = fresh.then(|| unloadable(location, path, &module)).flatten();
+            Some(Compiled { path: path.clone(), text: module.into(), fresh, fault })
         });
         Self { compiled, ..Self::from_bytes(location, bytes) }
     }
@@ -79,6 +80,20 @@ fn markdown(text: &str, findings: &mut Findings) -> Result<Content, Fault> {
     keys::respell(&mut document.root, true, findings);
     let frontmatter = intent::review(document, &intent::Source { lines: &lines, first_line }, findings);
     Ok(Content { frontmatter, body_offset })
+}
+
+fn unloadable(location: &Location, compiled: &Path, text: &str) -> Option<Diagnostic> {
+    let (name, folder) = (disk::slashed(compiled), location.root.join(disk::parent(compiled)));
+    let why = match js::read_exports(js::Modules::new(location.root, [folder]).with(&name, text.into()), &name).0 {
+        Ok(exports) if exports.runnable => return None,
+        Ok(_) => "it has no default export to run".to_owned(),
+        Err(thrown) => {
+            thrown.places.first().map(|(file, at)| format!("{file}:{}: ", at.line)).unwrap_or_default()
+                + &thrown.message
+        }
+    };
+    let message = format!("its compiled form does not load, so compile it again or delete {name}: {why}");
+    Some(Diagnostic::new(&rules::INVALID_MODULE, &location.path, Pos::START, message))
 }
 
 fn module(

@@ -73,6 +73,17 @@ impl Stage {
         paths.into_iter().map(change).filter(|change| change.old != change.new).collect()
     }
 
+    /// The paths that are new, changed or gone, in any folder and of any size.
+    pub fn touched(&self) -> Vec<PathBuf> {
+        let present = disk::all_files_and_links(self.root())
+            .filter_map(|file| Some(file.strip_prefix(self.root()).ok()?.to_owned()));
+        let paths: std::collections::BTreeSet<_> = present.chain(self.originals.keys().cloned()).collect();
+        paths
+            .into_iter()
+            .filter(|path| self.originals.get(path).is_none_or(|old| self.read(path).as_ref() != Some(old)))
+            .collect()
+    }
+
     /// Takes back every change that `is_wanted` refuses, and names them.
     pub fn keep_only(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
         let stray = self.changes().into_iter().filter(|change| !is_wanted(&change.path));

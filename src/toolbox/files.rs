@@ -80,7 +80,7 @@ fn files_under(caller: &Frame, args: &Value) -> Result<impl Iterator<Item = (Pat
     let start = caller.path_to_read(typed)?;
     start.metadata().map_err(|error| Failure::io("search", Path::new(typed), &error))?;
     let (base, caller) = (if start.is_dir() { start.clone() } else { disk::parent(&start).to_owned() }, caller.clone());
-    let files = disk::plain_files(&start).filter(move |real| !caller.is_hidden(real));
+    let files = disk::work_files(&start).filter(move |real| !caller.is_hidden(real));
     Ok(files.map(move |real| (real.strip_prefix(&base).unwrap_or(&real).to_owned(), real)))
 }
 

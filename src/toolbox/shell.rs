@@ -36,16 +36,19 @@ fn writable_folders(caller: &Frame) -> Result<Option<Vec<PathBuf>>> {
 /// Brings over from the copy what the step may write, and names the rest.
 fn bring_back(caller: &Frame, copy: &Stage) -> Result<Option<String>> {
     let mut refused = Vec::new();
-    for change in copy.changes() {
-        match (caller.path_to_write(&disk::slashed(&change.path)), change.new) {
-            (Ok(real), Some(_)) => disk::copy(&copy.root().join(&change.path), &real)?,
-            (Ok(real), None) => _ = std::fs::remove_file(real),
-            (Err(_), _) => refused.push(disk::slashed(&change.path)),
+    for path in copy.touched() {
+        let made = copy.root().join(&path);
+        match (caller.path_to_write(&disk::slashed(&path)), made.symlink_metadata()) {
+            // Through a folder that became a link, the copy could name any file of the machine.
+            _ if disk::refuse_outside(copy.root(), &made).is_err() => refused.push(disk::slashed(&path)),
+            (Ok(real), Ok(metadata)) if metadata.is_file() => disk::copy(&made, &real)?,
+            (Ok(real), Err(_)) => _ = std::fs::remove_file(real),
+            _ => refused.push(disk::slashed(&path)),
         }
     }
     Ok((!refused.is_empty()).then(|| {
         format!(
-            "these lie outside this step's `writes`, and were not changed: {}",
+            "these lie outside this step's `writes` or are links, and were not changed: {}",
             crate::text::excerpt(&refused.join(", "), 400)
         )
     }))
@@ -63,7 +66,7 @@ pub async fn run(caller: Frame, args: Value) -> Result<Value> {
     let copy = match writable.is_none() && !caller.run.setting.may_write_git {
         true => Some(Stage::copy(
             cwd,
-            disk::plain_files(cwd).collect::<Vec<_>>().iter().filter_map(|file| file.strip_prefix(cwd).ok()),
+            disk::work_files_and_links(cwd).collect::<Vec<_>>().iter().filter_map(|file| file.strip_prefix(cwd).ok()),
         )?),
         false => None,
     };
@@ -89,7 +92,12 @@ pub async fn run(caller: Frame, args: Value) -> Result<Value> {
         protect: caller
             .protected()
             .filter(|_| !caller.run.setting.is_scratch)
-            .flat_map(|name| [cwd.join(name), root.join(name)])
+            .flat_map(|name| {
+                let nested = (name == ".git").then(|| disk::repositories(cwd)).into_iter().flatten();
+                nested.chain([cwd.join(name), root.join(name)])
+            })
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
             .collect(),
         hide: caller.run.setting.withheld.clone(),
         cache: home.project_data(root).join("sandbox-home"),

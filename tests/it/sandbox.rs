@@ -54,6 +54,7 @@ fn a_refusal_names_its_grant_and_the_grant_is_remembered() {
 fn what_the_shell_can_and_cannot_do() {
     let scratch = project();
     scratch.write(".git/config", "mine");
+    scratch.write("vendor/lib/.git/config", "theirs");
     let guards_git = !scratch.json(&["doctor"]).1["sandbox"].as_str().unwrap().contains(".git");
     let cases = [
         ("echo x > $TMPDIR/a && echo x > ~/b && mkdir d && mv $TMPDIR/a d/ && cat <(echo x) > /dev/null", true),
@@ -63,6 +64,7 @@ fn what_the_shell_can_and_cannot_do() {
         ("grep -q token /proc/$PPID/environ", false),
         ("sleep 600", false),
         ("echo x >> .git/config", !guards_git),
+        ("echo x >> vendor/lib/.git/config", !guards_git),
     ];
     for (command, works) in cases {
         let result = shell(&scratch, command, &[]);
