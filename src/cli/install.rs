@@ -69,7 +69,8 @@ pub fn export(args: &Export, cx: &Invocation) -> Result<Exit> {
     if folder.canonicalize().is_ok_and(|real| snapshot.root().join(&skill.path).starts_with(real)) {
         return Err(Kind::Denied.because(format!("{shown} holds the skill itself; choose another --out")));
     }
-    if !old.files.is_empty() && old.hash() != exported.bundle.hash() && !args.consent.yes {
+    let is_taken = folder.is_file() || !old.files.is_empty() || !old.links.is_empty();
+    if is_taken && old.hash() != exported.bundle.hash() && !args.consent.yes {
         cx.out.note(old.diff(&exported.bundle));
         if !cx.confirms(&format!("Replace {shown}?")) {
             return Err(Kind::Denied.because(format!("{shown} differs from this export; --yes replaces it")));
@@ -114,7 +115,8 @@ async fn locked(
             "the lock file takes `{name}` from {address}, which is none of your sources; --yes fetches and vets it"
         )));
     }
-    let applicant = Applicant::fetch(&job.home, &job.config, snapshot.root(), &address, Some(name)).await?;
+    let wanted: Vec<_> = entry["skillPath"].as_str().into_iter().chain([name.as_str()]).collect();
+    let applicant = Applicant::fetch(&job.home, &job.config, snapshot.root(), &address, &wanted).await?;
     if !is_it(&applicant.bundle) {
         return Err(Kind::Denied.because(format!(
             "`{name}` at {address} is no longer what the lock file names; `vault add` and `install` take the new one"

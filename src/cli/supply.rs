@@ -199,7 +199,7 @@ pub fn vault(command: &VaultCommand, cx: &Invocation) -> Result<Exit> {
             let root = cx.roots()?.project;
             let applicant = cx
                 .job(&JobFlags::offline(), &root, Detail::Progress, async |_| {
-                    Applicant::fetch(&cx.home, &config, &root, source, skill.as_deref()).await
+                    Applicant::fetch(&cx.home, &config, &root, source, skill.as_deref().as_slice()).await
                 })
                 .outcome?;
             let mut json = json!({"audit": applicant.audit, "decision": applicant.decision(), "new_capabilities": applicant.new_capabilities(), "diff": applicant.previous.as_ref().map(|(_, old)| old.diff(&applicant.bundle).to_string())});

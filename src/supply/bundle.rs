@@ -30,6 +30,10 @@ pub struct Bundle {
     pub unread: Vec<(String, String)>,
 }
 
+fn is_hashed_for_lock(name: &str) -> bool {
+    !name.split('/').any(|part| part == "node_modules" || part == ".git")
+}
+
 impl Bundle {
     /// Everything in a folder but `.git`.
     pub fn folder(folder: &Path) -> Self {
@@ -102,11 +106,7 @@ impl Bundle {
 
     /// As the `skills` npm package computes it: paths in JavaScript's `localeCompare` order.
     pub fn lock_hash(&self) -> String {
-        let mut files: Vec<_> = self
-            .files
-            .iter()
-            .filter(|(name, _)| !name.split('/').any(|part| part == "node_modules" || part == ".git"))
-            .collect();
+        let mut files: Vec<_> = self.files.iter().filter(|(name, _)| is_hashed_for_lock(name)).collect();
         let mut collator = feruca::Collator::new(feruca::Tailoring::default(), false, true);
         files.sort_by(|a, b| collator.collate(a.0.as_str(), b.0.as_str()));
         hex(&files
@@ -115,11 +115,15 @@ impl Bundle {
             .finalize())
     }
 
-    /// Makes `folder` hold exactly these files. It is built beside its place and then moved there.
+    pub fn is_all_in_lock_hash(&self) -> bool {
+        self.links.is_empty() && self.unread.is_empty() && self.files.keys().all(|name| is_hashed_for_lock(name))
+    }
+
+    /// Makes `folder` hold exactly these files, and its `.git` if it has one. It is built beside its place and then moved there.
     pub fn write(&self, folder: &Path, is_writable: bool) -> Result<()> {
         let write = || {
             std::fs::create_dir_all(disk::parent(folder))?;
-            let beside = tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempdir_in(disk::parent(folder))?;
+            let mut beside = tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempdir_in(disk::parent(folder))?;
             let new = beside.path().join("new");
             for (name, file) in &self.files {
                 std::fs::create_dir_all(disk::parent(&new.join(name)))?;
@@ -131,10 +135,18 @@ impl Bundle {
                 )?;
                 disk::set_writable(&new.join(name), is_writable)?;
             }
+            // Should a step fail from here on, the old folder survives beside its place.
+            beside.disable_cleanup(true);
+            let old = beside.path().join("old");
             if folder.symlink_metadata().is_ok() {
-                std::fs::rename(folder, beside.path().join("old"))?;
+                std::fs::rename(folder, &old)?;
             }
-            std::fs::rename(&new, folder)
+            std::fs::rename(&new, folder)?;
+            if !old.is_symlink() && old.join(".git").exists() {
+                std::fs::rename(old.join(".git"), folder.join(".git"))?;
+            }
+            beside.disable_cleanup(false);
+            Ok(())
         };
         if self.files.is_empty() {
             Err(Kind::InvalidSkill.because("the skill has no files"))

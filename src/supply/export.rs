@@ -1,10 +1,12 @@
 //! Flattens a skill to a plain `SKILL.md` folder, for agents that know nothing of the cascade.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
 use super::bundle::{Bundle, File};
+use super::install::is_in_agent_folder;
 use crate::cascade::Cascade;
 use crate::check::agents::{self, Agent};
 use crate::diagnostic::Severity;
@@ -48,6 +50,14 @@ pub async fn export(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, target: 
             && !name.starts_with(".skilldeck/")
             && !(skill.compiled.is_some() && name == "index.skill.js")
     });
+    // A skill that is the whole project shares its folder with its own copies, and with the project's secrets.
+    if skill.folder() == Path::new("") {
+        let own_export = format!("dist/{}/", skill.name);
+        bundle.files.retain(|name, _| {
+            !is_in_agent_folder(name.as_ref()) && !name.starts_with(&own_export) && name != "skills-lock.json"
+        });
+        lost.extend(bundle.files.remove(".env").map(|_| "the project's .env".to_owned()));
+    }
     lost.extend(skill.compiled.as_ref().map(|_| "its compiled form".to_owned()));
     let mut found = check::skill(snapshot, &cascade).diagnostics;
     found.retain(|found| found.rule.name != "name-mismatch");

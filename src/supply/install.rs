@@ -79,7 +79,7 @@ fn is_inert(name: &str, file: &super::bundle::File) -> bool {
     is_data && !name.ends_with("package.json") && !file.is_executable && !file.bytes.starts_with(b"#!")
 }
 
-fn is_in_agent_folder(path: &Path) -> bool {
+pub fn is_in_agent_folder(path: &Path) -> bool {
     FOLDERS.iter().any(|(_, folder, _)| path.starts_with(Path::new(folder).join("skills")))
 }
 
@@ -184,9 +184,17 @@ impl Subject {
             }
             let there = Bundle::folder(folder);
             let is_ours = written.folders.get(folder) == Some(&there.hash())
-                || locked["skills"][&placed.name]["computedHash"] == there.lock_hash()
+                || (there.is_all_in_lock_hash() && locked["skills"][&placed.name]["computedHash"] == there.lock_hash())
                 || folder.is_symlink();
-            if *folder == source {
+            if options.link && !folder.is_symlink() && folder.join(".git").exists() {
+                return Err(
+                    Kind::Denied.because(format!("{} is a git repository, which a link would replace", placed.path))
+                );
+            }
+            // The agent's whole folder may be a link to where the skill lives.
+            let place =
+                disk::resolve(disk::parent(folder)).map_or_else(|_| folder.clone(), |real| real.join(&placed.name));
+            if source.canonicalize().is_ok_and(|real| real.starts_with(&place)) {
                 return Err(Kind::Denied.because(format!(
                     "{} is itself the only copy here; `vault add` takes it from its source",
                     placed.path
@@ -232,12 +240,11 @@ impl Subject {
 
 /// Inside a project the link is relative, so that it survives a clone.
 fn link(source: &Path, folder: &Path, root: &Path) -> std::io::Result<()> {
-    let target = source
-        .strip_prefix(root)
-        .ok()
-        .filter(|_| folder.starts_with(root))
-        .map_or_else(|| source.to_owned(), |inside| Path::new("../..").join(inside));
     std::fs::create_dir_all(disk::parent(folder))?;
+    let target = match (source.strip_prefix(root), disk::parent(folder).canonicalize()?.strip_prefix(root)) {
+        (Ok(inside), Ok(depth)) => depth.iter().map(|_| "..").collect::<PathBuf>().join(inside),
+        _ => source.to_owned(),
+    };
     if folder.symlink_metadata().is_ok() {
         std::fs::remove_dir_all(folder)?;
     }

@@ -240,7 +240,7 @@ impl Applicant {
     }
 
     /// `wanted` is an indexed skill (`NAME` or `SOURCE/NAME`), a folder, or a git URL; `skill` picks among several.
-    pub async fn fetch(home: &Home, config: &Config, root: &Path, wanted: &str, skill: Option<&str>) -> Result<Self> {
+    pub async fn fetch(home: &Home, config: &Config, root: &Path, wanted: &str, choices: &[&str]) -> Result<Self> {
         let mut listed = config.sources();
         // An update comes from where the skill came from.
         let known_url = Vault::of(home).find(wanted).ok().map(|kept| kept.origin.url);
@@ -290,7 +290,13 @@ impl Applicant {
         let names =
             crate::text::excerpt(&found.iter().map(|found| found.name.as_str()).collect::<Vec<_>>().join(", "), 400);
         let is_only = |one: &Skill| found.len() == 1 || (one.form.owns_folder && one.folder() == Path::new(""));
-        let chosen = found.iter().find(|one| skill.map_or_else(|| is_only(one), |name| one.name == name));
+        let chosen = match choices {
+            [] => found.iter().find(|one| is_only(one)),
+            // Each is a name or a path, and the first that fits wins.
+            _ => choices
+                .iter()
+                .find_map(|choice| found.iter().find(|one| one.name == *choice || *one.path == *Path::new(choice))),
+        };
         let chosen = chosen.ok_or_else(|| {
             Kind::Usage.because(format!("choose a skill of {wanted} with --skill; it has: [{names}]"))
         })?;

@@ -122,6 +122,49 @@ fn install_withholds_unknown_scripts_keeps_edits_and_restores() {
 }
 
 #[test]
+fn install_and_export_destroy_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("skills/a/SKILL.md", skill("a", &[]));
+    std::fs::create_dir(scratch.project.join(".gemini")).unwrap();
+    std::os::unix::fs::symlink("../skills", scratch.project.join(".gemini/skills")).unwrap();
+    assert_eq!(scratch.json(&["install", "a", "--link", "-a", "gemini"]).0, 1);
+    assert_eq!(scratch.read("skills/a/SKILL.md"), skill("a", &[]));
+
+    let install = || scratch.json(&["install", "a", "-a", "claude-code"]).0;
+    assert_eq!(install(), 0);
+    scratch.write(".claude/skills/a/.git/HEAD", "mine");
+    assert_eq!((install(), scratch.read(".claude/skills/a/.git/HEAD")), (0, "mine".into()));
+    scratch.write(".claude/skills/a/node_modules/x.js", "mine");
+    assert_eq!(install(), 1);
+    scratch.write("dist/a", "mine");
+    assert_eq!((scratch.json(&["export", "a"]).0, scratch.read("dist/a")), (1, "mine".into()));
+}
+
+#[test]
+fn a_skill_at_the_root_is_not_copied_into_itself() {
+    let scratch = Scratch::new();
+    scratch.write("SKILL.md", skill("a", &[]));
+    scratch.write(".env", "KEY=1");
+    for command in ["export", "install", "install"] {
+        assert_eq!(scratch.json(&[command, "a"]).0, 0);
+    }
+    assert_eq!(std::fs::read_dir(scratch.project.join(".claude/skills/a")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_lock_file_tells_namesakes_apart_by_their_path() {
+    let (scratch, upstream) = with_source("trusted");
+    upstream.write("a/weather/SKILL.md", skill("weather", &[]));
+    commit(&upstream);
+    let url = format!("file://{}", upstream.project.display());
+    assert_eq!(scratch.json(&["vault", "add", &url, "--skill", "skills/weather/SKILL.md", "--yes"]).0, 0);
+    assert_eq!(scratch.json(&["install", "weather"]).0, 0);
+    let clone = Scratch::new();
+    clone.write("skills-lock.json", scratch.read("skills-lock.json"));
+    assert_eq!(clone.json(&["install", "--yes"]).0, 0);
+}
+
+#[test]
 fn an_export_is_flat_and_valid() {
     let scratch = Scratch::new();
     scratch.json(&["init"]);

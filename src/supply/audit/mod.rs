@@ -120,13 +120,25 @@ fn read_file(path: &Arc<Path>, depth: usize, file: &File) -> Notes {
         || disk::file_name(path) == "hooks.json"
         || disk::file_name(path) == "package.json"
     {
-        at_load(&text, &mut notes);
+        at_load(path, &text, &mut notes);
     }
     notes
 }
 
+/// Where `hooks` stands and what it holds, as YAML reads it: the key may be quoted, and a command folded.
+fn parsed_hooks(path: &Arc<Path>, text: &str) -> Option<(usize, String)> {
+    let location = Location { root: Path::new(""), path: path.clone(), form: Form::of(path)?, scope: Scope::Project };
+    let skill = Skill::from_bytes(&location, text.into());
+    let (entry, all) = (skill.frontmatter.entry("hooks")?, std::cell::RefCell::new(String::new()));
+    crate::text::map_strings(&entry.node.to_json(), &|text| {
+        *all.borrow_mut() += &format!("{text}\n");
+        String::new()
+    });
+    Some((entry.at.offset(text), all.take()))
+}
+
 /// What an agent or a package manager runs with nobody asking.
-fn at_load(text: &str, notes: &mut Notes) {
+fn at_load(path: &Arc<Path>, text: &str, notes: &mut Notes) {
     let fenced = text.match_indices("```!").map(|(at, _)| (at, text[at + 4..].split("```").next().unwrap_or_default()));
     let frontmatter =
         &text[..crate::skill::frontmatter_lines(text).map_or(0, |lines| Pos::line(*lines.end()).offset(text))];
@@ -136,6 +148,9 @@ fn at_load(text: &str, notes: &mut Notes) {
             .find(|(end, _)| frontmatter[at + end + 2..].starts_with(char::is_alphabetic));
         (at + 1, &frontmatter[at + 1..end.map_or(frontmatter.len(), |(end, _)| at + 1 + end)])
     });
+    let parsed =
+        (frontmatter.contains("hooks") || frontmatter.contains('\\')).then(|| parsed_hooks(path, text)).flatten();
+    let hooks = parsed.as_ref().map(|(at, commands)| (*at, commands.as_str())).or(hooks);
     let in_json = ["\"command\"", "\"preinstall\"", "\"postinstall\"", "\"install\""]
         .into_iter()
         .filter(|_| text.trim_start().starts_with('{'))

@@ -232,7 +232,7 @@ impl App {
     fn vet(&mut self, candidate: Candidate) {
         let (home, config, root) = (self.home.clone(), self.config.clone(), self.snapshot().root().to_owned());
         let fetch = async move {
-            Applicant::fetch(&home, &config, &root, &format!("{}/{}", candidate.place.source, candidate.name), None)
+            Applicant::fetch(&home, &config, &root, &format!("{}/{}", candidate.place.source, candidate.name), &[])
                 .await
         };
         self.in_background(fetch, |app, applicant| {
