@@ -36,9 +36,9 @@ pub fn violations(schema: &Value, value: &Value) -> Vec<String> {
     }
 }
 
-/// A schema, with those that its `allOf` and its local `$ref` bring in.
-fn parts<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
-    let (mut parts, mut next) = (vec![schema], 0);
+/// Some schemas, with those that their `allOf` and their local `$ref` bring in.
+fn parts<'a>(root: &'a Value, mut parts: Vec<&'a Value>) -> Vec<&'a Value> {
+    let mut next = 0;
     while let Some(&part) = parts.get(next) {
         let target = part["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
         for more in target.into_iter().chain(part["allOf"].as_array().into_iter().flatten()) {
@@ -53,29 +53,35 @@ fn parts<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
 
 /// Fills in the `default` of each absent property, at any depth.
 pub fn fill_defaults(schema: &Value, value: &mut Value) {
-    fill(schema, schema, value, false);
+    fill(schema, vec![schema], value, false);
 }
 
-/// Within a default, only the schema as written counts: one that refers to itself would never end.
-fn fill(root: &Value, schema: &Value, value: &mut Value, is_default: bool) {
-    for part in if is_default { vec![schema] } else { parts(root, schema) } {
-        match value {
-            Value::Object(map) => {
-                for (name, property) in part["properties"].as_object().into_iter().flatten() {
-                    let is_absent = !map.contains_key(name);
-                    if is_absent
-                        && let Some(default) = parts(root, property).iter().find_map(|part| part.get("default"))
-                    {
-                        map.insert(name.clone(), default.clone());
-                    }
-                    if let Some(inner) = map.get_mut(name) {
-                        fill(root, property, inner, is_default || is_absent);
-                    }
+/// Within a default, only the schemas as written count: one that refers to itself would never end.
+fn fill<'a>(root: &'a Value, schemas: Vec<&'a Value>, value: &mut Value, is_default: bool) {
+    let schemas = if is_default { schemas } else { parts(root, schemas) };
+    match value {
+        Value::Object(map) => {
+            let mut properties = indexmap::IndexMap::<_, Vec<_>>::new();
+            for (name, property) in schemas.iter().filter_map(|schema| schema["properties"].as_object()).flatten() {
+                properties.entry(name).or_default().push(property);
+            }
+            for (name, schemas) in properties {
+                let is_absent = !map.contains_key(name);
+                if is_absent
+                    && let Some(default) = parts(root, schemas.clone()).iter().find_map(|part| part.get("default"))
+                {
+                    map.insert(name.clone(), default.clone());
+                }
+                if let Some(inner) = map.get_mut(name) {
+                    fill(root, schemas, inner, is_default || is_absent);
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| fill(root, &part["items"], item, is_default)),
-            _ => {}
         }
+        Value::Array(items) => {
+            let schemas: Vec<_> = schemas.iter().filter_map(|schema| schema.get("items")).collect();
+            items.iter_mut().for_each(|item| fill(root, schemas.clone(), item, is_default));
+        }
+        _ => {}
     }
 }
 

@@ -65,7 +65,10 @@ pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
                 .filter_map(|file| file.strip_prefix(skill.folder()).ok())
                 .map(disk::slashed)
                 .find(|file| file.eq_ignore_ascii_case(plain.trim_start_matches("./")));
-            let offset = body[range.clone()].rfind(&path).map(|at| range.start + at);
+            // A label or a title may repeat the path, and a reference link has it elsewhere.
+            let offset = ["](", "](<"]
+                .iter()
+                .find_map(|open| Some(range.start + body[range.clone()].rfind(&format!("{open}{path}"))? + open.len()));
             let hint = near.as_ref().map(|near| format!("; the file is {near}")).unwrap_or_default();
             let diagnostic = findings.add(
                 &rules::BROKEN_LINK,

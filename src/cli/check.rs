@@ -88,7 +88,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         return portability(&snapshot, args, cx);
     }
     if args.fix || args.diff {
-        fixed = fix(&snapshot, &select(&snapshot, &args.paths)?, cx)?;
+        fixed = fix(&snapshot, &select(&snapshot, &args.paths)?, &args.ignore, cx)?;
         if args.diff {
             let (proposal, mut doc) = (
                 Proposal { changes: fixed.into_iter().map(|(change, _)| change).collect(), ..Proposal::default() },
@@ -116,7 +116,16 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     diagnostics.retain(|found| !args.ignore.iter().any(|name| name == found.rule.name));
     if let Some(file) = &args.write_baseline {
         diagnostics.retain(|found| found.severity > Severity::Info);
-        crate::config::write_json(&snapshot.root().join(file), &Baseline::of(&diagnostics))?;
+        let real = snapshot.root().join(file);
+        if std::fs::read(&real).is_ok_and(|old| !old.trim_ascii().is_empty())
+            && crate::config::read_json::<Baseline>(&real).is_err()
+        {
+            return Err(Kind::Usage.because(format!(
+                "{} is no baseline, and is left as it is; delete it, or name another file",
+                file.display()
+            )));
+        }
+        crate::config::write_json(&real, &Baseline::of(&diagnostics))?;
         return Ok(cx.out.report(
             &json!({"baseline": file, "findings": diagnostics.len()}),
             &format!("{} now holds {}", file.display(), count(diagnostics.len(), "finding")),
@@ -213,7 +222,12 @@ pub fn select<'a, P: AsRef<Path>>(snapshot: &'a Snapshot, paths: &[P]) -> Result
     Ok(skills)
 }
 
-fn fix(snapshot: &Snapshot, skills: &[&Arc<Skill>], cx: &Invocation) -> Result<Vec<(Change, Vec<String>)>> {
+fn fix(
+    snapshot: &Snapshot,
+    skills: &[&Arc<Skill>],
+    ignored: &[String],
+    cx: &Invocation,
+) -> Result<Vec<(Change, Vec<String>)>> {
     let mut paths: Vec<_> = check::skills(snapshot, skills)
         .into_iter()
         .filter(|d| d.fix.is_some())
@@ -237,7 +251,7 @@ fn fix(snapshot: &Snapshot, skills: &[&Arc<Skill>], cx: &Invocation) -> Result<V
             continue;
         }
         let bytes = disk::read_limited(&file, MAX_FILE).map_err(|error| Failure::io("read", &file, &error))?;
-        let outcome = check::fix::apply(snapshot, skill, bytes);
+        let outcome = check::fix::apply_except(snapshot, skill, bytes, ignored);
         if !outcome.made.is_empty() {
             fixed.push((Change::to(snapshot.root(), &*skill.path, outcome.bytes), outcome.made));
         }

@@ -25,6 +25,10 @@ pub struct Limits {
 
 /// Reading happens on every save, to code that nobody has vetted.
 const READING: Limits = Limits { time: Duration::from_secs(2), heap: 64 << 20 };
+/// What a run gives a module, with nothing behind it.
+const IDLE_GLOBALS: &str = "globalThis.console = new Proxy({}, {get: () => () => {}});
+    globalThis.setTimeout = globalThis.clearTimeout = () => 0;
+    globalThis.structuredClone ??= (value) => JSON.parse(JSON.stringify(value));";
 const STACK: usize = 1 << 20;
 /// The clock stops scripts, but not a loop inside a built-in such as `join`. This long past the limit, whoever
 /// waits gives up and leaves the engine's thread behind.
@@ -183,7 +187,7 @@ pub fn read_exports(modules: Modules, name: &str) -> (Result<Exports, Thrown>, V
     let read = move |engine: Engine| {
         engine.with(|ctx| {
             let thrown = |error| engine.thrown(&ctx, &error);
-            ctx.eval::<(), _>("globalThis.console = new Proxy({}, {get: () => () => {}})").map_err(thrown)?;
+            ctx.eval::<(), _>(IDLE_GLOBALS).map_err(thrown)?;
             let loading = Module::import(&ctx, name.as_str()).map_err(thrown)?;
             let exports: Object =
                 engine.settle(&ctx, &loading)?.ok_or_else(Thrown::never_settles)?.get().map_err(thrown)?;

@@ -85,7 +85,7 @@ pub fn deny_path(pattern: &str, real: &Path, bases: &[PathBuf]) -> bool {
     let leads_there = |base: &Path| {
         base.join(pattern.trim_end_matches("/**")).canonicalize().is_ok_and(|target| real.starts_with(target))
     };
-    bases.iter().any(|base| path_matches(pattern, real, base) || leads_there(base))
+    bases.iter().any(|base| path_matches(pattern, real, base) || (!pattern.contains("..") && leads_there(base)))
 }
 
 #[cfg(test)]

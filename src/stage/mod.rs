@@ -73,6 +73,11 @@ impl Stage {
         paths.into_iter().map(change).filter(|change| change.old != change.new).collect()
     }
 
+    /// The project has this file, and the copy was not given it.
+    pub fn lacks(&self, path: &Path) -> bool {
+        !self.originals.contains_key(path) && self.project.join(path).symlink_metadata().is_ok()
+    }
+
     /// The paths that are new, changed or gone, in any folder and of any size.
     pub fn touched(&self) -> Vec<PathBuf> {
         let present = disk::all_files_and_links(self.root())

@@ -37,21 +37,21 @@ fn writable_folders(caller: &Frame) -> Result<Option<Vec<PathBuf>>> {
 fn bring_back(caller: &Frame, copy: &Stage) -> Result<Option<String>> {
     let mut refused = Vec::new();
     for path in copy.touched() {
-        let made = copy.root().join(&path);
-        match (caller.path_to_write(&disk::slashed(&path)), made.symlink_metadata()) {
-            // Through a folder that became a link, the copy could name any file of the machine.
-            _ if disk::refuse_outside(copy.root(), &made).is_err() => refused.push(disk::slashed(&path)),
-            (Ok(real), Ok(metadata)) if metadata.is_file() => disk::copy(&made, &real)?,
-            (Ok(real), Err(_)) => _ = std::fs::remove_file(real),
-            _ => refused.push(disk::slashed(&path)),
+        let (made, name) = (copy.root().join(&path), disk::slashed(&path));
+        // A link that the command made could name any file of the machine.
+        let is_link = made.is_symlink() || disk::refuse_outside(copy.root(), &made).is_err();
+        match caller.path_to_write(&name) {
+            Err(_) => refused.push(format!("{name} (outside this step's `writes`)")),
+            Ok(_) if copy.lacks(&path) => {
+                refused.push(format!("{name} (not in the shell's copy; list its folder in `writes`)"))
+            }
+            Ok(real) if !is_link && made.is_file() => disk::copy(&made, &real)?,
+            Ok(real) if !is_link && !caller.cwd().join(&path).is_symlink() => _ = std::fs::remove_file(real),
+            Ok(_) => refused.push(format!("{name} (a link)")),
         }
     }
-    Ok((!refused.is_empty()).then(|| {
-        format!(
-            "these lie outside this step's `writes` or are links, and were not changed: {}",
-            crate::text::excerpt(&refused.join(", "), 400)
-        )
-    }))
+    Ok((!refused.is_empty())
+        .then(|| format!("these were not changed: {}", crate::text::excerpt(&refused.join(", "), 400))))
 }
 
 pub async fn run(caller: Frame, args: Value) -> Result<Value> {
