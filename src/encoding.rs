@@ -29,6 +29,10 @@ pub struct Decoded {
 }
 
 impl Decoded {
+    pub fn is_crlf(&self) -> bool {
+        self.endings.first() == Some(&"\r\n")
+    }
+
     pub fn new(bytes: Vec<u8>) -> Self {
         let (raw, charset) = decode(bytes);
         if !raw.contains('\r') {

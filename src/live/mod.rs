@@ -119,7 +119,9 @@ impl Worker<'_> {
 
     /// Waits for events, then for them to stop. `None` when it is time to end.
     fn next_batch(&self, inbox: &mpsc::Receiver<Message>) -> Option<(BTreeSet<PathBuf>, bool)> {
-        let (mut touched, mut lost_events) = (BTreeSet::new(), self.watcher.is_err());
+        // A folder that is gone cannot be watched for its return.
+        let (mut touched, mut lost_events) =
+            (BTreeSet::new(), self.watcher.is_err() || !self.project.snapshot().root().exists());
         let mut message = inbox.recv_timeout(if lost_events { POLL } else { Duration::MAX });
         let deadline = Instant::now() + MAX_WAIT;
         loop {

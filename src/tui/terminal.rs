@@ -79,6 +79,32 @@ pub fn suspend() {
     }
 }
 
+/// While the editor has the terminal, Ctrl-C is for it alone, and Ctrl-Z stops both.
+#[cfg(unix)]
+fn lend_terminal(editor: &mut std::process::Command) -> std::io::Result<std::process::ExitStatus> {
+    // Unlike an ignored signal, a handled one is not passed on to the editor.
+    extern "C" fn pass(_: libc::c_int) {}
+    let pass = pass as *const () as libc::sighandler_t;
+    // SAFETY: an all-zero `sigaction` is valid, each pointer is to a live one, and the handler does nothing.
+    unsafe {
+        let before =
+            [(libc::SIGINT, pass), (libc::SIGQUIT, pass), (libc::SIGTSTP, libc::SIG_DFL)].map(|(signal, handler)| {
+                let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
+                (new.sa_sigaction, new.sa_flags) = (handler, libc::SA_RESTART);
+                libc::sigaction(signal, &new, &mut old);
+                (signal, old)
+            });
+        let status = editor.status();
+        before.iter().for_each(|(signal, old)| _ = libc::sigaction(*signal, old, std::ptr::null_mut()));
+        status
+    }
+}
+
+#[cfg(not(unix))]
+fn lend_terminal(editor: &mut std::process::Command) -> std::io::Result<std::process::ExitStatus> {
+    editor.status()
+}
+
 /// Runs the user's editor on a file, and waits for it.
 pub fn edit_externally(file: &Path, line: usize) -> Result<(), String> {
     let chosen =
@@ -95,7 +121,7 @@ pub fn edit_externally(file: &Path, line: usize) -> Result<(), String> {
     {
         command.arg(format!("+{line}"));
     }
-    match command.arg(file).status() {
+    match lend_terminal(command.arg(file)) {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{chosen}` ended with {status}")),
         Err(error) => Err(format!("cannot run `{chosen}`: {}; set $EDITOR", crate::failure::cause(&error))),

@@ -165,9 +165,9 @@ fn editing() {
 #[test]
 fn an_outside_change_loses_neither_side() {
     for (choice, saved, set_aside) in [
-        ("m", "Mine 1\n2\n3\n4 disk\n", None),
-        ("o", "Mine 1\n2\n3\n4\n", Some("4 disk")),
-        ("t", "1\n2\n3\n4 disk\n", Some("Mine")),
+        ("m", "Mine 1\n2\n3\n4 disk\n", "4 disk"),
+        ("o", "Mine 1\n2\n3\n4\n", "4 disk"),
+        ("t", "1\n2\n3\n4 disk\n", "Mine"),
     ] {
         let mut bench = Bench::open(100, 30, &[("a/SKILL.md", "1\n2\n3\n4\n")]);
         bench.keys("eMine ");
@@ -181,7 +181,7 @@ fn an_outside_change_loses_neither_side() {
             .flatten()
             .flatten();
         let copies: String = copies.map(|copy| std::fs::read_to_string(copy.path()).unwrap()).collect();
-        assert!(set_aside.map_or(copies.is_empty(), |text| copies.contains(text)), "{copies}");
+        assert!(copies.contains(set_aside), "{copies}");
     }
 }
 

@@ -102,6 +102,8 @@ fn the_users_editor_keys_and_no_color_are_honoured() {
     scratch.env.extend([("EDITOR".into(), editor.to_str().unwrap().into()), ("NO_COLOR".into(), "1".into())]);
     let mut pty = Pty::spawn(&scratch, BINARY, &["team/child/SKILL.md"]);
     pty.see("Cascade").send("\x05").see("Type:").send("From outside.\r").see("8 From outside.");
+    pty.send("\x05").wait_until("the editor again", |screen| screen.contents().matches("Type:").count() == 2);
+    pty.send("\x03").see("ended with");
     let is_plain =
         |cell: &vt100::Cell| cell.fgcolor() == vt100::Color::Default && cell.bgcolor() == vt100::Color::Default;
     pty.wait_until("no colour", |screen| {
@@ -148,4 +150,42 @@ fn a_run_with_no_model_offers_the_picker_and_remembers() {
     assert!(server.requests().is_empty());
     pty.send("\r").see("Hello there.");
     assert_eq!(scratch.read("../home/config.toml"), "# mine\nmouse = false\nmodel = \"compat/m\"\n");
+}
+
+#[test]
+fn edits_follow_a_renamed_folder_and_a_run_asks_to_save_what_it_imports() {
+    let scratch = Scratch::new();
+    scratch.write("a/index.skill.js", "import word from './lib.js';\nexport const frontmatter = {name: 'a', description: 'A'};\nexport default () => `got ${word}`;");
+    scratch.write("a/lib.js", "export default 'old';\n");
+    let mut pty = Pty::open(&scratch);
+    pty.see("Cascade").send("lj").see("a/lib.js").send(&format!("e{SEARCH}old\rnot-")).see("not-old");
+    std::fs::rename(scratch.project.join("a"), scratch.project.join("b")).unwrap();
+    pty.see("b/lib.js").send(ESC).see("quit").send("r").see("uses b/lib.js").send("s").see("got not-old");
+    assert!(!scratch.project.join("a").exists());
+}
+
+#[test]
+fn tab_indents_a_selection_and_a_file_that_cannot_be_read_is_not_written_over() {
+    let scratch = family();
+    let mut pty = Pty::spawn(&scratch, BINARY, &["team/child/SKILL.md"]);
+    pty.see("Cascade").send(&format!("e{SEARCH}Reply\r\x1b[1;2C\t{SAVE}")).see("Saved");
+    assert!(scratch.read("team/child/SKILL.md").contains("\n  Reply."));
+    pty.send("new").see("new");
+    scratch.write("team/child/SKILL.md", "a".repeat(5 << 20));
+    pty.see("cannot be read any more").send(SAVE).see("not written over");
+    assert_eq!(scratch.read("team/child/SKILL.md").len(), 5 << 20);
+}
+
+#[test]
+fn a_project_that_is_moved_away_is_picked_up_when_it_returns() {
+    let scratch = family();
+    let mut pty = Pty::open(&scratch);
+    pty.see("child");
+    let away = scratch.project.with_file_name("away");
+    std::fs::rename(&scratch.project, &away).unwrap();
+    pty.see("no skills");
+    std::fs::rename(&away, &scratch.project).unwrap();
+    pty.see("child");
+    scratch.write("team/late/SKILL.md", skill("late", &[]));
+    pty.see("late");
 }

@@ -65,6 +65,13 @@ impl App {
             &initial,
             move |typed| {
                 let typed = PathBuf::from(typed);
+                if !crate::project::is_within(&disk::normalize(&typed), Path::new(""))
+                    || disk::parent(&typed).iter().any(disk::is_skipped_folder)
+                {
+                    return Err(
+                        "No skill would be found there: it lies outside the project, or in a skipped folder.".into()
+                    );
+                }
                 let skill = NewSkill {
                     name: &disk::file_name(&typed),
                     template,

@@ -40,6 +40,9 @@ impl App {
         self.author.buffers.keep_unsaved();
         self.live.touched(disk::resolve(&root.join(&path)).unwrap_or_default());
         self.say(format!("Saved {}", abbreviate(&path)));
+        if !self.snapshot().has(&path) {
+            self.author.expected = Some(path);
+        }
         Some(())
     }
 
@@ -70,7 +73,7 @@ impl App {
         self.push(pager);
     }
 
-    /// The side that loses is copied to the data folder first.
+    /// The side that loses, or would if a merge were undone, is copied to the data folder first.
     fn resolve(&mut self, resolution: Resolution) {
         let Some(buffer @ Buffer { outside: Some(Outside::Changed(disk)), .. }) = self.author.buffers.current() else {
             return;
@@ -95,7 +98,7 @@ impl App {
                     0 => "Merged, and not saved yet.".to_owned(),
                     n => format!("Merged; {} marked with <<<<<<< for you to settle.", text::count(n, "conflict")),
                 };
-                (merge.to_string(), Ok(remark))
+                (merge.to_string(), set_aside(disk.encode(&disk.text), "").map(|_| remark))
             }
         };
         let disk = disk.clone();

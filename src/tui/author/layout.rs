@@ -202,6 +202,7 @@ impl Author {
             (Some(Outside::Changed(_)), _) => {
                 Some(format!("Changed on disk too. {} shows the diff; both versions are kept.", key(Action::Diff)))
             }
+            (Some(Outside::Unreadable(cause)), _) => Some(format!("On disk it cannot be read any more: {cause}.")),
             (Some(Outside::Deleted), _) => {
                 Some(format!("Deleted or renamed on disk. {} writes it here again.", key(Action::Save)))
             }

@@ -140,19 +140,31 @@ impl Author {
             .filter(|path| new.at(path).is_none())
             .filter_map(|path| self.analysis.snapshot.at(path))
         {
+            if !self.buffers.has_open(if gone.form.owns_folder { gone.folder() } else { &gone.path }) {
+                continue;
+            }
             let mut arrived = update
                 .changes
                 .skills
                 .iter()
                 .filter(|path| self.analysis.snapshot.at(path).is_none())
                 .filter_map(|path| new.at(path));
-            if let Some(same) = arrived.find(|skill| skill.text == gone.text) {
-                self.expected = self
-                    .buffers
-                    .follow_rename(&gone.path, &same.path)
-                    .then(|| same.path.clone())
-                    .or(self.expected.take());
-            }
+            let Some(same) = arrived
+                .clone()
+                .find(|skill| skill.text == gone.text)
+                .or_else(|| arrived.find(|skill| skill.body() == gone.body() && skill.description == gone.description))
+            else {
+                continue;
+            };
+            let (from, to) = match gone.form.owns_folder
+                && same.form.owns_folder
+                && gone.folder() != same.folder()
+                && !new.has(gone.folder())
+            {
+                true => (gone.folder(), same.folder()),
+                false => (&*gone.path, &*same.path),
+            };
+            self.expected = self.buffers.follow_rename(from, to).or(self.expected.take());
         }
         self.buffers.reconcile(|path| update.changes.walked || update.changes.files.contains(path));
         self.analysis = update.analysis;
@@ -241,6 +253,9 @@ impl Author {
         let Some(buffer) = self.buffers.current_mut() else { return };
         let before = (buffer.revision, buffer.is_dirty());
         edit(buffer);
+        if !buffer.is_dirty() && buffer.outside.is_some() {
+            buffer.reconcile(self.analysis.snapshot.root());
+        }
         if (buffer.revision, buffer.is_dirty()) != before {
             self.buffers.keep_unsaved();
             self.edited_or_changed();

@@ -18,6 +18,8 @@ use crate::skill::MAX_FILE;
 pub enum Outside {
     Changed(Decoded),
     Deleted,
+    /// It is there, but cannot be read, for this cause.
+    Unreadable(String),
 }
 
 pub struct Buffer {
@@ -157,6 +159,7 @@ impl Buffer {
             }
             // A pasted line feed, from a terminal that does not bracket pastes.
             (KeyCode::Char('j'), false) => return self.edit(|area| area.insert_str("\n")),
+            (KeyCode::Tab, true) => return self.indent(),
             // In YAML, a line that loses its indent changes its meaning.
             (KeyCode::Enter, _) => {
                 let (row, column) = self.area.cursor();
@@ -188,6 +191,25 @@ impl Buffer {
             }
         }
         false
+    }
+
+    /// Indents the selected lines, or types an indent: a tab where the file uses them, which YAML never may.
+    fn indent(&mut self) -> bool {
+        let is_yaml = self.path.extension().is_some_and(|end| ["md", "yaml", "yml"].iter().any(|known| end == *known));
+        let uses_tabs = self.path.ends_with("Makefile") || (!is_yaml && self.text.contains("\n\t"));
+        let unit = if uses_tabs { "\t" } else { "  " };
+        let Some(((first, _), (last, column))) = self.area.selection_range().filter(|(from, to)| from != to) else {
+            return self.edit(|area| area.insert_str(unit));
+        };
+        let rows = first..last + usize::from(column > 0);
+        let lines = self.area.lines().iter().enumerate().map(|(row, line)| {
+            if rows.contains(&row) && !line.is_empty() { format!("{unit}{line}") } else { line.clone() }
+        });
+        self.replace(&lines.collect::<Vec<_>>().join("\n"));
+        self.move_to(first, 0);
+        self.area.start_selection();
+        self.move_to(last, if column > 0 { column + unit.len() } else { 0 });
+        true
     }
 
     /// Replaces the whole text, as an edit that can be undone. Only the part that differs is touched.
@@ -236,7 +258,8 @@ impl Buffer {
                 self.base = disk;
                 None
             }
-            Err(_) => Some(Outside::Deleted),
+            Err(_) if !root.join(&self.path).exists() => Some(Outside::Deleted),
+            Err(error) => Some(Outside::Unreadable(failure::cause(&error))),
         };
     }
 
@@ -245,6 +268,10 @@ impl Buffer {
         self.reconcile(root);
         if matches!(self.outside, Some(Outside::Changed(_))) {
             return Err(Kind::Denied.because(format!("{} changed on disk", disk::slashed(&self.path))));
+        }
+        if let Some(Outside::Unreadable(cause)) = &self.outside {
+            return Err(Kind::Denied
+                .because(format!("{} cannot be read, so it is not written over: {cause}", disk::slashed(&self.path))));
         }
         let bytes = self.bytes();
         disk::write_atomic(&root.join(&self.path), &bytes)

@@ -53,6 +53,10 @@ impl Buffers {
         self.open.get_mut(self.current.as_ref()?)
     }
 
+    pub fn has_open(&self, at_or_under: &Path) -> bool {
+        self.open.keys().any(|path| path.starts_with(at_or_under))
+    }
+
     pub fn is_unsaved(&self, path: &Path) -> bool {
         self.open.get(path).is_some_and(Buffer::is_dirty)
     }
@@ -88,12 +92,15 @@ impl Buffers {
         }
     }
 
-    /// Edits move with their file. Returns whether it is the one on screen.
-    pub fn follow_rename(&mut self, old: &Arc<Path>, new: &Arc<Path>) -> bool {
-        let Some(mut buffer) = self.open.remove(old) else { return false };
-        buffer.path = new.clone();
-        self.open.insert(new.clone(), buffer);
-        self.current.as_mut().filter(|current| *current == old).map(|current| *current = new.clone()).is_some()
+    /// Edits move with their file or its folder. Gives the new path of the file on screen, if it moved.
+    pub fn follow_rename(&mut self, old: &Path, new: &Path) -> Option<Arc<Path>> {
+        let moved = |path: &Path| Some(Arc::from(crate::disk::normalize(&new.join(path.strip_prefix(old).ok()?))));
+        for (path, mut buffer) in std::mem::take(&mut self.open) {
+            buffer.path = moved(&path).unwrap_or(path);
+            self.open.insert(buffer.path.clone(), buffer);
+        }
+        self.current = Some(moved(self.current.as_ref()?)?);
+        self.current.clone()
     }
 
     /// Call after any edit or save.
@@ -101,6 +108,7 @@ impl Buffers {
         let copy = |buffer: &Buffer| Unsaved {
             path: buffer.path.to_path_buf(),
             base: buffer.base.text.clone(),
+            is_crlf: buffer.base.is_crlf(),
             text: buffer.text.clone(),
         };
         self.recovery.keep(self.unsaved().map(copy).collect());
@@ -119,7 +127,8 @@ impl Buffers {
             buffer.locked = None;
             buffer.replace(&unsaved.text);
             if buffer.base.text != unsaved.base {
-                buffer.base = Decoded::new(unsaved.base.clone().into_bytes());
+                buffer.base =
+                    Decoded::new(unsaved.base.replace('\n', if unsaved.is_crlf { "\r\n" } else { "\n" }).into_bytes());
                 buffer.reconcile(&self.root);
             }
             let same = unsaved.base.bytes().zip(unsaved.text.bytes()).take_while(|(a, b)| a == b).count();

@@ -19,6 +19,8 @@ pub struct Unsaved {
     pub path: PathBuf,
     /// The file's text when the edits began.
     pub base: String,
+    #[serde(default)]
+    pub is_crlf: bool,
     pub text: Arc<str>,
 }
 

@@ -91,7 +91,7 @@ impl Session {
                 let typed = std::mem::take(&mut self.answer);
                 let picked = question.choices.get(self.choice).filter(|_| typed.text().is_empty()).cloned();
                 if let Some((answer, (_, reply))) = picked
-                    .or_else(|| question.interpret(typed.text()))
+                    .or_else(|| question.interpret(&typed.lines()))
                     .and_then(|answer| Some((answer, self.questions.pop_front()?)))
                 {
                     let _ = reply.send(answer);
@@ -111,7 +111,7 @@ impl Session {
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.answer.paste(text);
+        self.answer.paste_lines(text);
     }
 
     pub fn answer_hints(&self) -> Option<Vec<(String, String)>> {

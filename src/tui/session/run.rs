@@ -59,13 +59,25 @@ impl App {
             self.say("Select a skill first.");
             return None;
         };
-        if !self.author.buffers.is_unsaved(&skill.path) {
+        let (snapshot, cascade) = (self.snapshot(), Cascade::resolve(self.snapshot(), &skill));
+        let is_used = |path: &std::path::Path| {
+            let mut levels = cascade.chain.iter().chain(cascade.middleware.iter().map(|step| &step.skill));
+            levels.any(|level| *level.path == *path || level.imports.contains(&snapshot.root().join(path)))
+                || snapshot.owners(path).iter().any(|owner| owner.path == skill.path)
+        };
+        let Some(unsaved) = self.author.buffers.unsaved().map(|buffer| buffer.path.clone()).find(|path| is_used(path))
+        else {
             return Some(skill);
-        }
-        let lines = vec![self.look.theme.plain("This uses the file as it is saved.").into()];
+        };
+        let lines = vec![
+            self.look.theme.plain(format!("This uses {} as it is saved.", crate::config::abbreviate(&unsaved))).into(),
+        ];
         self.push(Pager::new("Unsaved edits", lines).choice('s', "save and go on", move |app| {
-            app.author.show(skill.path.clone());
-            app.after_update = app.write().map(|()| Box::new(again) as _);
+            app.author.show(unsaved);
+            if app.write().is_some() {
+                app.author.show(skill.path.clone());
+                app.after_update = Some(Box::new(again));
+            }
         }));
         None
     }

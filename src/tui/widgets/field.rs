@@ -7,6 +7,8 @@ use tui_textarea::{CursorMove, TextArea};
 
 use super::{Canvas, ellipsize_start};
 
+const LINE_END: &str = "␤";
+
 #[derive(Default)]
 pub struct Field(Box<TextArea<'static>>);
 
@@ -33,6 +35,15 @@ impl Field {
 
     pub fn paste(&mut self, text: &str) {
         self.0.insert_str(text.trim_end_matches('\n').replace('\n', " "));
+    }
+
+    /// Keeps the line ends, as marks that `lines` turns back.
+    pub fn paste_lines(&mut self, text: &str) {
+        self.0.insert_str(text.trim_end_matches('\n').replace('\n', LINE_END));
+    }
+
+    pub fn lines(&self) -> String {
+        self.text().replace(LINE_END, "\n")
     }
 
     /// Draws `label` and the text, or `placeholder` while it is empty.
