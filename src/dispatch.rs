@@ -15,6 +15,7 @@ use crate::model::harness::{Ability, Harness, Launch, Order};
 use crate::project::{Snapshot, library};
 use crate::runtime::Job;
 use crate::search::vectors::Vectors;
+use crate::skill::directives::{self, Directive};
 use crate::supply::{self, install::Subject};
 use crate::text::{grouped, tokens};
 
@@ -59,18 +60,26 @@ async fn prepared(job: &Job, snapshot: &Snapshot, name: &str, source: &str, why:
         .map(|file| crate::encoding::Decoded::new(file.bytes.clone()).text)
         .unwrap_or_default();
     // A harness would run an unknown source's scripts outside the sandbox, so it is not told where they are.
-    let folder = subject.folder_to_share().filter(|_| exported.bundle.files.len() > 1);
+    let names_a_folder =
+        directives::find(&text).any(|(_, found)| matches!(found, Directive::SkillFolder | Directive::PluginRoot));
+    let folder = subject.folder_to_share().filter(|_| exported.bundle.files.len() > 1 || names_a_folder);
     let place = folder
         .as_ref()
         .map(|folder| {
             format!("\nIts references and scripts are in {}; read them when it says to.", disk::slashed(folder))
         })
         .unwrap_or_default();
-    let text = format!(
-        "## Skill: {}{place}\n\n{}",
-        exported.name,
-        text.replace("{baseDir}", &disk::slashed(&folder.clone().unwrap_or_default()))
-    );
+    let plugin = folder.as_deref().map(|folder| {
+        folder.ancestors().find(|above| above.join(".claude-plugin").is_dir()).unwrap_or(snapshot.root())
+    });
+    let text = directives::expand(&text, |directive| {
+        Ok::<_, crate::failure::Failure>(match directive {
+            Directive::SkillFolder => folder.as_deref().map(disk::slashed),
+            Directive::PluginRoot => plugin.map(disk::slashed),
+            _ => None,
+        })
+    })?;
+    let text = format!("## Skill: {}{place}\n\n{text}", exported.name);
     Ok(Knowledge {
         name: exported.name,
         source: source.to_owned(),

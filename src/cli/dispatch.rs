@@ -59,6 +59,10 @@ pub struct Mcp {
 
 pub fn dispatch(args: &Dispatch, cx: &Invocation) -> Result<Exit> {
     let (snapshot, harness) = (cx.snapshot::<&str>(&[])?, Harness::named(&args.harness, &cx.config()?)?);
+    if args.deny.contains(&Ability::Read) {
+        return Err(crate::failure::Kind::Usage
+            .because("reading cannot be taken from a harness; --deny takes write, shell and web"));
+    }
     let finished = cx.job(&args.flags, snapshot.root(), Detail::Transcript, async |mut job| {
         let knowledge = dispatch::choose(&job, &snapshot, &args.task, &args.skill, (args.max_skills, args.budget)).await?;
         let brief = Brief { task: args.task.clone(), files: args.file.clone(), verify: args.verify.clone(), role: args.role.clone(), denied: args.deny.clone(), skips_permissions: args.skip_permissions, knowledge };

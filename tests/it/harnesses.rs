@@ -173,3 +173,15 @@ fn mcp_serves_reading_tools_and_passes_questions_on() {
     drop(input);
     assert!(server.wait().unwrap().success());
 }
+
+#[test]
+fn a_dispatched_skill_finds_its_folder_and_a_harness_may_leave_something_running() {
+    let answer =
+        format!("sleep 600 & cat '{}/tests/harnesses/recorded/claude-answer.jsonl'", env!("CARGO_MANIFEST_DIR"));
+    let scratch = with_program("claude", &answer);
+    scratch.write("deep/fold.skill.md", skill("fold", &[]).replace("Reply.", "Read ${CLAUDE_SKILL_DIR}/guide.md"));
+    let dispatch =
+        |more: &[&str]| scratch.json(&[&["dispatch", "x", "--harness", "claude", "--skill", "fold"], more].concat());
+    assert!(dispatch(&["--dry-run"]).1.to_string().contains("/project/deep/guide.md"));
+    assert_eq!((dispatch(&["--deny", "read"]).0, &dispatch(&[]).1["result"]), (2, &json!("Folded.")));
+}

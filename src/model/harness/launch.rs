@@ -131,6 +131,11 @@ impl Builder<'_> {
             true => self.args(["--dangerously-bypass-approvals-and-sandbox"]),
             false => self.args(["-s", if self.can(Ability::Write) { "workspace-write" } else { "read-only" }]),
         }
+        if order.skips_permissions && !self.can(Ability::Write) {
+            self.launch
+                .caveats
+                .push("only its sandbox keeps Codex from writing, and --skip-permissions turns that off".into());
+        }
         if !self.can(Ability::Shell) {
             self.args(["--disable", "shell_tool", "--disable", "view_image"]);
             self.launch.caveats.extend(

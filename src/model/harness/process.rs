@@ -37,6 +37,7 @@ pub struct Process {
     queue: VecDeque<Said>,
     name: String,
     is_done: bool,
+    has_exited: bool,
     /// Its stream has no known last event, so any output counts as a result.
     has_no_ending: bool,
     silence: Duration,
@@ -116,6 +117,7 @@ impl Process {
             queue: VecDeque::new(),
             name: harness.name.clone(),
             is_done: false,
+            has_exited: false,
             has_no_ending: matches!(harness.make, Make::Antigravity | Make::Other),
             silence,
             _temp: temp,
@@ -146,11 +148,21 @@ impl Process {
                         Kind::Provider
                             .because(format!("{name} said nothing for {} s, and was stopped", silence.as_secs()))
                     };
-                    if let Ok(Some(line)) = tokio::time::timeout(self.silence, self.lines.next_segment())
-                        .await
-                        .map_err(|_| silent(&self.name, self.silence))?
-                    {
-                        self.is_done |= self.has_no_ending;
+                    // What it left running may keep the pipe open.
+                    let patience = if self.has_exited { Duration::from_secs(1) } else { self.silence };
+                    let line = tokio::select! {
+                        biased;
+                        line = tokio::time::timeout(patience, self.lines.next_segment()) => line,
+                        _ = self.child.wait(), if !self.has_exited => {
+                            self.has_exited = true;
+                            continue;
+                        }
+                    };
+                    if line.is_err() && !self.has_exited {
+                        return Err(silent(&self.name, self.silence));
+                    }
+                    if let Ok(Ok(Some(line))) = line {
+                        self.is_done |= self.has_no_ending && !line.trim_ascii().is_empty();
                         self.queue.extend(self.reader.line(String::from_utf8_lossy(&line).trim_end()));
                         continue;
                     }
