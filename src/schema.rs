@@ -85,6 +85,19 @@ fn fill<'a>(root: &'a Value, schemas: Vec<&'a Value>, value: &mut Value, is_defa
     }
 }
 
+/// A schema without its descriptions.
+pub fn shape(schema: &Value) -> Value {
+    match schema {
+        Value::Object(map) => map
+            .iter()
+            .filter(|(key, value)| *key != "description" || !value.is_string())
+            .map(|(key, value)| (key.clone(), shape(value)))
+            .collect(),
+        Value::Array(items) => items.iter().map(shape).collect(),
+        other => other.clone(),
+    }
+}
+
 /// One line for each property: `name (type, required): description`.
 pub fn outline(schema: &Value) -> Vec<String> {
     let required = |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|n| n == name));

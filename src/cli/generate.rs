@@ -67,6 +67,9 @@ pub struct Architect {
     /// Save the plan here, and build nothing
     #[arg(long, value_name = "FILE")]
     save_plan: Option<PathBuf>,
+    /// Let the planned cases call the model
+    #[arg(long)]
+    live: bool,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -153,7 +156,8 @@ pub fn architect(args: &Architect, cx: &Invocation) -> Result<Exit> {
         }
     }
     // A plan that fails to build is still worth keeping.
-    let built = cx.logged(&args.flags, root, "architect", async |job| architect::build(&job, &snapshot, &plan).await);
+    let built = cx
+        .logged(&args.flags, root, "architect", async |job| architect::build(&job, &snapshot, &plan, args.live).await);
     let (proposal, usage) = built.inspect_err(|_| {
         _ = plans::save(root, None, &plan).map(|file| cx.out.note(format!("note: the plan is in {file}")))
     })?;

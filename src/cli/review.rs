@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Exit, Invocation};
 use crate::disk::slashed;
 use crate::event::Question;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::stage::store::Store;
 use crate::stage::{Change, Proposal};
 
@@ -116,12 +116,11 @@ impl Invocation {
 pub fn apply(args: &Apply, cx: &Invocation) -> Result<Exit> {
     let root = cx.roots()?.project;
     let (file, proposal) = Store { home: &cx.home, root: &root }.pending()?;
-    let exit = match args.discard {
-        true => cx.out.report(&json!({"discarded": proposal.title}), &format!("discarded: {}", proposal.title)),
-        false => cx.settle(&root, &proposal, args.consent.yes, json!({}))?,
-    };
-    let _ = std::fs::remove_file(file);
-    Ok(exit)
+    if !args.discard {
+        return cx.settle(&root, &proposal, args.consent.yes, json!({}));
+    }
+    std::fs::remove_file(&file).map_err(|error| Failure::io("remove", &file, &error))?;
+    Ok(cx.out.report(&json!({"discarded": proposal.title}), &format!("discarded: {}", proposal.title)))
 }
 
 pub fn undo(cx: &Invocation) -> Result<Exit> {

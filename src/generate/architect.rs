@@ -1,17 +1,24 @@
 //! From a description to a plan, and from an approved plan to files.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::blueprint::{self, Item};
 use super::verify::{Standard, attempts};
 use super::workshop::{Workshop, briefing, passages};
+use crate::cascade::Cascade;
 use crate::cases::{self, Case};
 use crate::diagnostic::Pos;
 use crate::disk::slashed;
+use crate::eval::{Status, TestResult, suite};
+use crate::event::Events;
 use crate::failure::{Kind, Result};
+use crate::profile::tools;
 use crate::project::{Snapshot, library};
 use crate::runtime::Job;
-use crate::skill::Role;
+use crate::skill::{Role, Skill};
 use crate::stage::Proposal;
 use crate::text::{abridged, plain};
 
@@ -68,6 +75,24 @@ fn departures(shop: &Workshop, item: &Item) -> Vec<String> {
     let mut faults: Vec<_> = differing
         .map(|field| format!("{path}: `{}` must be {}, as the user approved", field.key, field.value))
         .collect();
+    let is_checked_apart =
+        |key: &str| ["name", "description", "metadata", "allowed-tools"].contains(&key) || planned.field(key).is_some();
+    for entry in
+        planned.frontmatter.entries().iter().filter(|entry| written.broken.is_none() && !is_checked_apart(&entry.key))
+    {
+        let value = entry.node.to_json();
+        if written.frontmatter.entry(&entry.key).is_none_or(|own| own.node.to_json() != value) {
+            faults.push(format!("{path}: `{}` must be {value}, as the user approved", entry.key));
+        }
+    }
+    // These would give it another cascade, middleware or tools than the review showed.
+    let has_effect = |key: &str| {
+        key.starts_with('$')
+            || ["role", "tools"].contains(&key)
+            || snapshot.named(key).is_some_and(|named| named.role == Some(Role::Middleware))
+    };
+    let added = written.metadata.iter().filter(|field| planned.field(&field.key).is_none() && has_effect(&field.key));
+    faults.extend(added.map(|field| format!("{path}: `{}` is not in the plan that the user approved", field.key)));
     faults.extend((written.name != planned.name).then(|| format!("{path}: the name must be `{}`", planned.name)));
     faults.extend(
         (written.allowed_tools != planned.allowed_tools)
@@ -107,15 +132,72 @@ fn lay_outlines(shop: &Workshop, items: &[Item]) -> Result<()> {
     Ok(())
 }
 
-pub async fn build(job: &Job, snapshot: &Snapshot, plan: &Value) -> Result<Proposal> {
+/// What others import, run under or call comes first, so that their tests can pass.
+fn in_order(mut items: Vec<Item>, root: &Path) -> Vec<Item> {
+    items.sort_by_cached_key(|item| item.outline(root).map(|skill| skill.role.is_none()));
+    let mut waiting: Vec<_> = items.into_iter().map(|item| (item.outline(root), item)).collect();
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let calls_one_that_waits = |caller: &Skill| {
+            let listed = caller
+                .own("tools")
+                .into_iter()
+                .flat_map(|lists| ["required", "optional"].map(|list| tools::entries(&lists[list])))
+                .flatten();
+            let names: Vec<_> = listed.chain(caller.allowed_tools.iter().cloned()).collect();
+            waiting
+                .iter()
+                .filter_map(|(skill, _)| skill.as_ref())
+                .any(|skill| skill.name != caller.name && names.contains(&skill.name))
+        };
+        let next = waiting.iter().position(|(skill, _)| !skill.as_ref().is_some_and(calls_one_that_waits));
+        ordered.push(waiting.remove(next.unwrap_or(0)).1);
+    }
+    ordered
+}
+
+/// The cases of other skills that pass now, and would not under the new bases and middleware. No model is asked.
+async fn broken_cases(shop: &Workshop, items: &[Item]) -> Result<Vec<String>> {
+    let (after, is_planned) = (shop.snapshot(), |skill: &Skill| items.iter().any(|item| *item.path == *skill.path));
+    let is_reached = |skill: &&Arc<Skill>| {
+        let cascade = Cascade::resolve(&after, skill);
+        !is_planned(skill)
+            && cascade
+                .chain
+                .iter()
+                .chain(cascade.middleware.iter().map(|step| &step.skill))
+                .any(|level| is_planned(level))
+    };
+    let paths: Vec<_> = after.skills().filter(is_reached).map(|skill| skill.path.clone()).collect();
+    let job = Job { model: None, events: Events::new(shop.job.events.secrets().clone(), drop), ..shop.job.clone() };
+    let options = suite::Options { project: Some(shop.project.root().to_owned()), ..Default::default() };
+    let mut failures = Vec::new();
+    for snapshot in [&shop.project, &after] {
+        let skills: Vec<_> = paths.iter().filter_map(|path| snapshot.at(path)).cloned().collect();
+        let results =
+            suite::test(&job, snapshot, &skills, &options).await?.into_iter().flat_map(|tested| tested.results());
+        failures.push(results.filter(|result| result.status == Status::Fail).collect::<Vec<_>>());
+    }
+    let is_new = |new: &&TestResult| failures[0].iter().all(|old| (&old.skill, &old.case) != (&new.skill, &new.case));
+    Ok(failures[1]
+        .iter()
+        .filter(is_new)
+        .map(|new| format!("This breaks a test of {}: {}", new.skill, new.message))
+        .collect())
+}
+
+/// `is_live` lets the planned cases call the model.
+pub async fn build(job: &Job, snapshot: &Snapshot, plan: &Value, is_live: bool) -> Result<Proposal> {
     if let Some(error) = blueprint::preview(snapshot, plan).errors.first() {
         return Err(Kind::InvalidSkill.because(format!("the plan cannot be built: {error}")));
     }
-    let (mut items, mut shop, mut notes) =
-        (blueprint::items(plan)?, Workshop::open(job, snapshot, "architect-agent").await?, Vec::new());
+    let (items, mut shop, mut notes) = (
+        in_order(blueprint::items(plan)?, snapshot.root()),
+        Workshop::open(job, snapshot, "architect-agent").await?,
+        Vec::new(),
+    );
     lay_outlines(&shop, &items)?;
-    // What others import or run under comes first, so that their tests can pass.
-    items.sort_by_cached_key(|item| item.outline(snapshot.root()).map(|skill| skill.role.is_none()));
+
     for (done, item) in items.iter().enumerate() {
         job.events.progress(done, items.len());
         let (copy, path) = (shop.snapshot(), slashed(&item.path));
@@ -129,7 +211,7 @@ pub async fn build(job: &Job, snapshot: &Snapshot, plan: &Value) -> Result<Propo
         match copy.at(&item.path) {
             Some(skill) => {
                 let (standard, message) = (
-                    Standard { cases: cases::of(&copy, skill), ..Standard::default() },
+                    Standard { cases: cases::of(&copy, skill), is_live, ..Standard::default() },
                     format!("{message}\n\n{}", briefing(&copy, skill).await),
                 );
                 let found = attempts(&mut shop, message, [&item.path, &item.path], &standard, |shop| {
@@ -154,5 +236,9 @@ pub async fn build(job: &Job, snapshot: &Snapshot, plan: &Value) -> Result<Propo
         }
         span.end(&Ok(Value::Null));
     }
-    Ok(Proposal { title: "architect's files".into(), notes, changes: shop.stage.changes() })
+    let changes = shop.stage.changes();
+    let untouched = items.iter().filter(|item| changes.iter().all(|change| change.path != item.path));
+    notes.extend(untouched.map(|item| format!("The agent left {} as it was.", slashed(&item.path))));
+    notes.extend(broken_cases(&shop, &items).await?);
+    Ok(Proposal { title: "architect's files".into(), notes, changes })
 }

@@ -62,6 +62,12 @@ impl Item {
         let (form, frontmatter) =
             (Form::of(&self.path)?, if self.frontmatter.is_null() { &json!({}) } else { &self.frontmatter });
         let text = match form.kind {
+            // A main skill is mostly its frontmatter, so its outline can stand as it is.
+            skill::Kind::Markdown
+                if [frontmatter, &frontmatter["metadata"]].iter().any(|map| map["role"] == "main") =>
+            {
+                format!("---\n{}---\n\n{}\n", to_yaml(frontmatter), self.purpose)
+            }
             skill::Kind::Markdown => format!("---\n{}---\n\nNot written yet.\n", to_yaml(frontmatter)),
             skill::Kind::Code => {
                 format!("export const frontmatter = {frontmatter:#};\n\nexport default async function () {{}}\n")
@@ -139,6 +145,13 @@ pub fn preview(snapshot: &Snapshot, plan: &Value) -> Preview {
             .unwrap_or_default();
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         preview.items.push((row![[tone]: mark, Dim: folder, Plain: name, Dim: role], doc));
+    }
+    for skill in snapshot.skills().filter(|skill| items.iter().all(|item| *item.path != *skill.path)) {
+        let faults = |snapshot| check::structure::faults(&Cascade::resolve(snapshot, skill));
+        let fault = faults(&planned).into_iter().next().filter(|_| faults(snapshot).is_empty());
+        preview
+            .errors
+            .extend(fault.map(|fault| format!("{} would break: {}", disk::slashed(&skill.path), fault.message)));
     }
     preview.overview.section("Problems", preview.errors.iter().map(|error| row![Bad: error]));
     preview

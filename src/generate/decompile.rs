@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Options;
 use super::verify::{Standard, attempts};
 use super::workshop::{Workshop, briefing};
+use super::{Options, preserve};
 use crate::disk::slashed;
 use crate::failure::{Kind, Result};
 use crate::project::Snapshot;
 use crate::runtime::Job;
+use crate::schema;
 use crate::skill::{self, Skill};
 use crate::stage::Proposal;
 
@@ -32,12 +33,15 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
         let Some(new) = shop.snapshot().at(&target).cloned().filter(|new| new.broken.is_none()) else {
             return Ok(Vec::new());
         };
-        let lost = skill
-            .metadata
-            .iter()
-            .filter(|field| new.own(&field.key).is_none())
-            .map(|field| format!("the metadata key `{}` is missing", field.key));
-        Ok(lost.chain((new.name != skill.name).then(|| format!("the name must stay `{}`", skill.name))).collect())
+        if snapshot.at(&target).is_some_and(|old| old.text == new.text) {
+            return Ok(vec![format!("{} is as it was before; write it with file-write", slashed(&target))]);
+        }
+        // A model may need other tools than the code did, and more words on the same schemas.
+        let same_shape = |key: &str| skill.schema(key).map(schema::shape) == new.schema(key).map(schema::shape);
+        Ok(preserve::departures(skill, &new, |key| match key {
+            "params" | "returns" => same_shape(key),
+            _ => ["description", "metadata", "allowed-tools", "tools"].contains(&key),
+        }))
     };
     let mut notes = attempts(&mut shop, message, [&target, &target], &standard, same_contract).await?;
     match options.replace {

@@ -56,7 +56,7 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
         }
         let bytes = original.encode(&preserve::restored(skill, &written, options.frontmatter_only));
         shop.stage.put(&skill.path, Some(&bytes))?;
-        Ok(preserve::losses(skill, &read(bytes)))
+        Ok(preserve::losses(skill, &read(bytes), |key| options.instructions.is_some() || advice.contains(key)))
     };
     let notes = attempts(&mut shop, message, [&skill.path, &skill.path], &standard, mend).await?;
     let changes = shop.stage.changes();

@@ -61,3 +61,33 @@ fn a_revision_keeps_comments_keys_and_on_request_the_body() {
         "---\n# Owned by ops\n# short\nname: a\ndescription: New\nx-team:\n  lead: b\n---\n\nOld  body"
     );
 }
+
+#[test]
+fn a_module_keeps_all_but_its_frontmatter() {
+    let module = |rate: u8, about: &str| {
+        format!(
+            "/* Mine */\nexport default () => RATE;\nexport const frontmatter = {{description: {about}}};\nconst RATE = {rate};\n"
+        )
+    };
+    let [old, new] = [module(2, "'Old'"), module(3, "'New }; it\\'s' /* ) */")]
+        .map(|text| Snapshot::of(&[("a.skill.js", text)]).find("a").unwrap().clone());
+    assert_eq!(super::preserve::restored(&old, &new, true), module(2, "'New }; it\\'s' /* ) */"));
+}
+
+#[test]
+fn a_revision_may_not_thin_out_a_key_a_denial_or_a_comment() {
+    let [old, new] = [
+        "owner: {team: a, pager: b}\ntools: {denied: [shell]}\n---\n<!-- Mine -->",
+        "owner: {team: a}\ntools: {}\n---\nNew",
+    ]
+    .map(|rest| {
+        Snapshot::of(&[("a/SKILL.md", format!("---\nname: a\ndescription: A\n{rest}"))]).find("a").unwrap().clone()
+    });
+    let losses = |is_asked: bool| super::preserve::losses(&old, &new, |_| is_asked).join("\n");
+    assert!(
+        ["`owner` must stay", "list shell", "<!-- Mine -->"].iter().all(|loss| losses(false).contains(loss)),
+        "{}",
+        losses(false)
+    );
+    assert!(!losses(true).contains("owner"));
+}

@@ -92,8 +92,9 @@ async fn smoke(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &sui
     let tested = suite::test_cases(job, snapshot, vec![(skill.clone(), cases.collect())], options).await?.remove(0);
     Ok(tested.trials().filter(|trial| !trial.is_stale).find_map(|trial| {
         let failure = trial.error.as_ref()?;
-        (failure.kind == Kind::InvalidResult || failure.message.contains("ReferenceError"))
-            .then(|| format!("with the arguments {}: {failure}", trial.case))
+        (failure.kind == Kind::InvalidResult
+            || ["ReferenceError", "TypeError: not a function"].iter().any(|slip| failure.message.contains(slip)))
+        .then(|| format!("with the arguments {}: {failure}", trial.case))
     }))
 }
 

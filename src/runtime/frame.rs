@@ -257,6 +257,12 @@ impl Frame {
         self.spend_call()
     }
 
+    /// Refuses what `file-write` would refuse.
+    pub async fn admit_writing(&self, path: &str) -> Result<()> {
+        self.admit("file-write", tools::callee(self.snapshot(), "file-write"), &json!({"path": path})).await?;
+        self.path_to_write(path).map(drop)
+    }
+
     fn spend_call(&self) -> Result<()> {
         self.budgets.iter().try_for_each(|budget| budget.take_call())
     }

@@ -20,6 +20,8 @@ impl Frame {
         let text = directives::expand(self.skill().body().trim(), |directive| {
             Ok(Some(match directive {
                 Directive::Arguments => arguments_text(request, args),
+                // An agent that only reads the skill fills it in itself.
+                Directive::Arg(name) if args.is_null() => format!("<{name}>"),
                 Directive::Arg(name) => directives::look_up(args, name),
                 Directive::Config(key) => directives::look_up(config, key),
                 Directive::Inline(file) => self.inline(file)?,

@@ -19,7 +19,9 @@ pub fn cut(file: &str, text: &str) -> Vec<Chunk> {
     let is_markdown = file.to_lowercase().ends_with(".md");
     let (mut chunks, mut headings, mut in_code) = (Vec::<Chunk>::new(), Vec::new(), false);
     headings.extend(text.lines().next().and_then(|line| line.strip_prefix("//! ")));
-    for (line, number) in text.lines().zip(1..) {
+    for (line, number) in
+        text.lines().zip(1..).flat_map(|(line, number)| pieces(line).map(move |piece| (piece, number)))
+    {
         in_code ^= line.starts_with("```");
         let level = line.bytes().take_while(|byte| *byte == b'#').count();
         let is_heading = is_markdown && !in_code && level > 0 && line[level..].starts_with(' ');
@@ -41,9 +43,29 @@ pub fn cut(file: &str, text: &str) -> Vec<Chunk> {
                 text: String::new(),
             }),
         };
-        chunk.text.extend([&line[..line.floor_char_boundary(2 * USUAL_SIZE)], "\n"]);
+        chunk.text.extend([line, "\n"]);
         chunk.end_line = if line.trim().is_empty() { chunk.end_line } else { number };
     }
     chunks.retain(|chunk| !chunk.text.trim().is_empty());
     chunks
+}
+
+/// A line, cut between words if it is longer than a chunk may be.
+fn pieces(line: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(line);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let most = text.floor_char_boundary(2 * USUAL_SIZE);
+        let end = text[..most].rfind(' ').filter(|_| most < text.len()).map_or(most, |space| space + 1);
+        rest = Some(&text[end..]).filter(|rest| !rest.is_empty());
+        Some(&text[..end])
+    })
+}
+
+#[test]
+fn no_word_of_a_long_line_is_left_out() {
+    let line = "слово ".repeat(2000) + "last";
+    let chunks = cut("a.md", &line);
+    assert_eq!(chunks.iter().map(|chunk| chunk.text.replace('\n', "")).collect::<String>(), line);
+    assert!(chunks.len() > 5 && chunks.iter().all(|chunk| chunk.end_line == 1));
 }

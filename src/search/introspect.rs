@@ -110,8 +110,9 @@ pub async fn answer(
     let wanted = part.clone();
     let files = blocking(move || Ok(files(&project, &wanted, &may_see))).await?;
     if files.is_empty() {
-        return Err(Kind::NotFound
-            .because(format!("no text file has `{part}` in its path; introspect with no arguments lists them")));
+        return Err(Kind::NotFound.because(format!(
+            "no text file of up to 512 KiB has `{part}` in its path; introspect with no arguments lists them"
+        )));
     }
     if let Some(query) = request.query.as_deref().filter(|query| !query.trim().is_empty()) {
         return search(files, query, request.limit.unwrap_or(5), vectors).await;

@@ -34,7 +34,10 @@ impl Store<'_> {
 
     /// Keeps a proposal for later, so that paid work is not lost for want of an answer.
     pub fn hold(&self, proposal: &Proposal) -> Result<PathBuf> {
-        self.save("pending", proposal)
+        match self.newest("pending") {
+            Ok(Some((file, waiting))) if waiting.changes == proposal.changes => Ok(file),
+            _ => self.save("pending", proposal),
+        }
     }
 
     /// The newest proposal that waits, and its file, to remove once it is settled.

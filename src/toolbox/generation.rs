@@ -30,20 +30,16 @@ pub async fn introspect(caller: Frame, args: Value) -> Result<Value> {
     .await
 }
 
-/// With `yes` the files go through the caller's own `file-write`, so that it gains no right by this tool.
+/// With `yes` the caller must be allowed to write each file itself, so that it gains no right by this tool. If it is not, the change waits.
 async fn settle(caller: &Frame, proposal: Proposal, args: &Value) -> Result<Value> {
-    let root = caller.snapshot().root();
-    if args["yes"] == true {
-        for (change, bytes) in proposal.changes.iter().filter_map(|change| Some((change, change.new.as_ref()?))) {
-            caller
-                .invoke(
-                    "file-write",
-                    json!({"path": root.join(&change.path), "content": String::from_utf8_lossy(bytes)}),
-                )
-                .await?;
+    let store = Store { home: &caller.run.job.home, root: caller.snapshot().root() };
+    let held = (!proposal.changes.is_empty()).then(|| store.hold(&proposal)).transpose()?;
+    if let Some(held) = held.filter(|_| args["yes"] == true) {
+        for change in &proposal.changes {
+            caller.admit_writing(&crate::disk::slashed(&store.root.join(&change.path))).await?;
         }
-    } else if !proposal.changes.is_empty() {
-        Store { home: &caller.run.job.home, root }.hold(&proposal)?;
+        store.apply(&proposal)?;
+        let _ = std::fs::remove_file(held);
     }
     Ok(proposal.json(args["yes"] == true))
 }
@@ -57,7 +53,7 @@ pub async fn generate(kind: generate::Kind, caller: Frame, args: Value) -> Resul
 pub async fn architect(caller: Frame, args: Value) -> Result<Value> {
     let (snapshot, job) = (current(&caller).await?, caller.job());
     match args.get("plan") {
-        Some(plan) => settle(&caller, architect::build(&job, &snapshot, plan).await?, &args).await,
+        Some(plan) => settle(&caller, architect::build(&job, &snapshot, plan, false).await?, &args).await,
         None => {
             let plan = architect::plan(&job, &snapshot, text(&args, "description"), None).await?;
             Ok(json!({"problems": generate::blueprint::preview(&snapshot, &plan).errors, "plan": plan}))

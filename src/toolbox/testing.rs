@@ -38,7 +38,7 @@ pub async fn baseline(caller: Frame, args: Value) -> Result<Value> {
 
 pub fn load(caller: &Frame, args: &Value) -> Result<Value> {
     // Plugins name their skills `plugin:skill`.
-    caller
-        .instructions_of(caller.snapshot().find(text(args, "skill").rsplit(':').next().unwrap_or_default())?)
-        .map(Value::from)
+    let (snapshot, name) = (caller.snapshot(), text(args, "skill"));
+    let skill = snapshot.find(name).or_else(|_| snapshot.find(name.rsplit(':').next().unwrap_or_default()))?;
+    caller.instructions_of(skill).map(Value::from)
 }

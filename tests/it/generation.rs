@@ -122,3 +122,71 @@ fn introspect_reads_searches_and_embeds_only_what_changed() {
     assert_eq!(scratch.json(&["introspect", "--index"]).1["embedded"], 1);
     assert_eq!(scratch.json(&["introspect", "doggo"]).1["results"][0]["file"], "notes/pets.md");
 }
+
+#[test]
+fn a_change_that_a_tool_applies_keeps_the_encoding_and_can_be_undone() {
+    let (mut scratch, old) = (Scratch::new(), skill("a", &[]));
+    let wide = |text: &str| {
+        "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>()
+    };
+    scratch.write("a/SKILL.md", wide(&old));
+    scratch
+        .use_model(&Server::scripted(vec![write("a/SKILL.md", &skill("a", &["tags: [é]"])), json!({"text": "Done."})]));
+    scratch.write("b.skill.js", "export const frontmatter = {description: 'B', 'allowed-tools': 'skill-revise file-write'};\nexport default (ctx) => ctx.manager.invoke('skill-revise', {ref: 'a', yes: true});");
+    let on_disk = || std::fs::read(scratch.project.join("a/SKILL.md")).unwrap();
+    assert_eq!((scratch.json(&["run", "b"]).0, on_disk()), (0, wide(&skill("a", &["tags: [é]"]))));
+    assert_eq!((scratch.json(&["undo"]).0, on_disk()), (0, wide(&old)));
+}
+
+#[test]
+fn a_change_that_was_refused_once_can_still_be_discarded() {
+    let mut scratch = Scratch::new();
+    scratch.write("a/SKILL.md", skill("a", &[]));
+    scratch.use_model(&Server::scripted(vec![
+        write("a/SKILL.md", &skill("a", &["tags: [new]"])),
+        json!({"text": "Done."}),
+    ]));
+    assert_eq!([scratch.json(&["revise", "a"]).0, scratch.json(&["apply"]).0], [1, 1]);
+    scratch.write("a/SKILL.md", skill("a", &["tags: [mine]"]));
+    assert_eq!(["--yes", "--discard", "--yes"].map(|flag| scratch.json(&["apply", flag]).0), [1, 0, 2]);
+}
+
+#[test]
+fn architect_writes_callees_first_adds_nothing_unapproved_and_names_what_it_breaks() {
+    let module = |frontmatter: Value, body: &str| {
+        format!("export const frontmatter = {frontmatter};\nexport default async (ctx) => {body};")
+    };
+    let mut scratch = Scratch::new();
+    scratch.write("old.skill.js", module(json!({"description": "Old"}), "ctx.locals.config.tone ?? 'none'"));
+    scratch.write("old.evals.json", r#"[{"id": 1, "constraints": [{"equals": "none"}]}]"#);
+    let (caller, callee) =
+        (json!({"description": "Caller", "allowed-tools": "callee"}), json!({"description": "Callee"}));
+    let main = json!({"name": "top", "description": "Top", "metadata": {"role": "main", "tone": "dry"}});
+    scratch.write("plan.json", json!({"summary": "All", "files": [
+    {"path": "caller.skill.js", "purpose": "Calls", "frontmatter": caller, "tests": [{"constraints": [{"equals": 7}]}]},
+    {"path": "callee.skill.js", "purpose": "Answers", "frontmatter": callee},
+    {"path": "main.skill.md", "purpose": "Sets the tone.", "frontmatter": main},
+]}).to_string());
+    let done = || json!({"text": "Done."});
+    let server = Server::scripted(vec![
+        done(),
+        write("callee.skill.js", &module(json!({"description": "Callee", "metadata": {"validate-args": false}}), "7")),
+        done(),
+        write("callee.skill.js", &module(callee, "7")),
+        done(),
+        write("caller.skill.js", &module(caller, "ctx.manager.invoke('callee')")),
+        done(),
+    ]);
+    scratch.use_model(&server);
+    let (exit, built) = scratch.json(&["architect", "--plan", "plan.json", "--yes"]);
+    assert!(exit == 0 && built["notes"].to_string().contains("breaks a test of old"), "{built}");
+    assert!(server.requests()[3].to_string().contains("`validate-args` is not in the plan"));
+    assert!(scratch.read("main.skill.md").ends_with("Sets the tone.\n"));
+
+    scratch.write("old.skill.js", module(json!({"description": "Old", "metadata": {"$inherit": "callee"}}), "1"));
+    let renamed = json!({"path": "callee.skill.js", "frontmatter": {"name": "other", "description": "Callee"}});
+    scratch.write("plan.json", json!({"files": [renamed]}).to_string());
+    assert!(
+        scratch.json(&["architect", "--plan", "plan.json", "--yes"]).1.to_string().contains("old.skill.js would break")
+    );
+}

@@ -320,7 +320,7 @@ impl App {
         let snapshot = self.snapshot().clone();
         self.with_model(move |app| {
             app.start("writing", move |job| async move {
-                let proposal = architect::build(&job, &snapshot, &plan).await?;
+                let proposal = architect::build(&job, &snapshot, &plan, false).await?;
                 sequel(|app| app.review(proposal))
             })
         });
