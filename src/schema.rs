@@ -85,16 +85,14 @@ fn fill<'a>(root: &'a Value, schemas: Vec<&'a Value>, value: &mut Value, is_defa
     }
 }
 
-/// A schema without its descriptions.
-pub fn shape(schema: &Value) -> Value {
-    match schema {
-        Value::Object(map) => map
-            .iter()
-            .filter(|(key, value)| *key != "description" || !value.is_string())
-            .map(|(key, value)| (key.clone(), shape(value)))
-            .collect(),
-        Value::Array(items) => items.iter().map(shape).collect(),
-        other => other.clone(),
+/// Whether `new` says all that `old` does, descriptions aside.
+pub fn extends(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, old)| {
+            (key == "description" && old.is_string()) || new.get(key).is_some_and(|new| extends(new, old))
+        }),
+        (Value::Array(new), Value::Array(old)) => old.iter().all(|old| new.iter().any(|new| extends(new, old))),
+        _ => new == old,
     }
 }
 

@@ -138,19 +138,19 @@ fn in_order(mut items: Vec<Item>, root: &Path) -> Vec<Item> {
     let mut waiting: Vec<_> = items.into_iter().map(|item| (item.outline(root), item)).collect();
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
-        let calls_one_that_waits = |caller: &Skill| {
+        let callee_of = |at: &usize| {
+            let caller = waiting[*at].0.as_ref()?;
             let listed = caller
                 .own("tools")
                 .into_iter()
                 .flat_map(|lists| ["required", "optional"].map(|list| tools::entries(&lists[list])))
                 .flatten();
             let names: Vec<_> = listed.chain(caller.allowed_tools.iter().cloned()).collect();
-            waiting
-                .iter()
-                .filter_map(|(skill, _)| skill.as_ref())
-                .any(|skill| skill.name != caller.name && names.contains(&skill.name))
+            waiting.iter().position(|(skill, _)| {
+                skill.as_ref().is_some_and(|skill| skill.name != caller.name && names.contains(&skill.name))
+            })
         };
-        let next = waiting.iter().position(|(skill, _)| !skill.as_ref().is_some_and(calls_one_that_waits));
+        let next = std::iter::successors(Some(0), callee_of).take(waiting.len()).last();
         ordered.push(waiting.remove(next.unwrap_or(0)).1);
     }
     ordered

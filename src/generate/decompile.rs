@@ -20,6 +20,8 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
     let target =
         if skill.form.owns_folder { skill.path.with_file_name("SKILL.md") } else { skill.path.with_extension("md") };
     let mut shop = Workshop::open(job, snapshot, "decompile-agent").await?;
+    // A file that is there already must not pass for the agent's work.
+    shop.stage.put(&target, None)?;
     // Markdown cannot run without the model, so its cases always get it.
     let standard = Standard { is_live: true, ..Standard::of(job, snapshot, skill, options.live).await? };
     let wishes = options.instructions.as_deref().unwrap_or_default();
@@ -33,14 +35,11 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
         let Some(new) = shop.snapshot().at(&target).cloned().filter(|new| new.broken.is_none()) else {
             return Ok(Vec::new());
         };
-        if snapshot.at(&target).is_some_and(|old| old.text == new.text) {
-            return Ok(vec![format!("{} is as it was before; write it with file-write", slashed(&target))]);
-        }
-        // A model may need other tools than the code did, and more words on the same schemas.
-        let same_shape = |key: &str| skill.schema(key).map(schema::shape) == new.schema(key).map(schema::shape);
+        let is_kept = |key: &str| skill.own(key).zip(new.own(key)).is_some_and(|(old, new)| schema::extends(new, old));
         Ok(preserve::departures(skill, &new, |key| match key {
-            "params" | "returns" => same_shape(key),
-            _ => ["description", "metadata", "allowed-tools", "tools"].contains(&key),
+            _ if options.instructions.is_some() => true,
+            "params" | "returns" => is_kept(key),
+            _ => preserve::REVISED.contains(&key),
         }))
     };
     let mut notes = attempts(&mut shop, message, [&target, &target], &standard, same_contract).await?;

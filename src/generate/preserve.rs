@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::skill::{Kind, Skill, frontmatter_lines};
 
 /// What a revision is there to change.
-const REVISED: [&str; 11] = [
+pub const REVISED: [&str; 11] = [
     "description",
     "metadata",
     "allowed-tools",
@@ -115,7 +115,8 @@ fn values(skill: &Skill) -> serde_json::Map<String, Value> {
 pub fn departures(old: &Skill, new: &Skill, may_change: impl Fn(&str) -> bool) -> Vec<String> {
     let now = values(new);
     let fault = |(key, was): (String, Value)| match now.get(&key) {
-        None if key != "metadata" => Some(format!("`{key}` is gone; put it back")),
+        None if key == "metadata" || (key == "allowed-tools" && now.contains_key("tools")) => None,
+        None => Some(format!("`{key}` is gone; put it back")),
         Some(is) if *is != was && key != "name" && !may_change(&key) => Some(format!("`{key}` must stay {was}")),
         _ => None,
     };
@@ -124,17 +125,23 @@ pub fn departures(old: &Skill, new: &Skill, may_change: impl Fn(&str) -> bool) -
     });
     let allowed = was_denied
         .iter()
-        .filter(|tool| !is_denied.contains(tool))
+        .filter(|tool| {
+            !may_change("denied")
+                && !is_denied.iter().any(|still| still == *tool || tool.starts_with(&format!("{still}(")))
+        })
         .map(|tool| format!("`tools.denied` must still list {tool}"));
     let renamed = (old.name != new.name).then(|| format!("the name must stay `{}`", old.name));
     values(old).into_iter().filter_map(fault).chain(allowed).chain(renamed).collect()
 }
 
-/// What is still missing, for the agent to mend. `is_asked` tells the keys that the user or `check` wants changed.
-pub fn losses(old: &Skill, new: &Skill, is_asked: impl Fn(&str) -> bool) -> Vec<String> {
+/// What is still missing, for the agent to mend. The user's own wishes may change anything, and `check`'s advice the keys that it names.
+pub fn losses(old: &Skill, new: &Skill, has_wishes: bool, advice: &str) -> Vec<String> {
     let comments = loose_comments(old)
         .into_iter()
-        .filter(|line| !new.text.contains(line))
+        .filter(|line| !new.text.contains(line) && !has_wishes)
         .map(|line| format!("`{line}` is gone; put it back"));
-    departures(old, new, |key| REVISED.contains(&key) || is_asked(key)).into_iter().chain(comments).collect()
+    departures(old, new, |key| REVISED.contains(&key) || has_wishes || (key != "denied" && advice.contains(key)))
+        .into_iter()
+        .chain(comments)
+        .collect()
 }

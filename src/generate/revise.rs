@@ -9,7 +9,7 @@ use crate::encoding::Decoded;
 use crate::failure::Result;
 use crate::project::Snapshot;
 use crate::runtime::Job;
-use crate::skill::Skill;
+use crate::skill::{Kind, Skill};
 use crate::stage::Proposal;
 
 fn missing(skill: &Skill) -> Vec<String> {
@@ -55,8 +55,13 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
             return Ok(vec![cause.to_string()]);
         }
         let bytes = original.encode(&preserve::restored(skill, &written, options.frontmatter_only));
+        if skill.kind() == Kind::Code && read(bytes.clone()).frontmatter.to_json() != written.frontmatter.to_json() {
+            return Ok(vec![
+                "only the statement that declares `frontmatter` may change, so write the new values inside it".into(),
+            ]);
+        }
         shop.stage.put(&skill.path, Some(&bytes))?;
-        Ok(preserve::losses(skill, &read(bytes), |key| options.instructions.is_some() || advice.contains(key)))
+        Ok(preserve::losses(skill, &read(bytes), options.instructions.is_some(), &advice))
     };
     let notes = attempts(&mut shop, message, [&skill.path, &skill.path], &standard, mend).await?;
     let changes = shop.stage.changes();

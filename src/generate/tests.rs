@@ -83,7 +83,7 @@ fn a_revision_may_not_thin_out_a_key_a_denial_or_a_comment() {
     .map(|rest| {
         Snapshot::of(&[("a/SKILL.md", format!("---\nname: a\ndescription: A\n{rest}"))]).find("a").unwrap().clone()
     });
-    let losses = |is_asked: bool| super::preserve::losses(&old, &new, |_| is_asked).join("\n");
+    let losses = |has_wishes| super::preserve::losses(&old, &new, has_wishes, "").join("\n");
     assert!(
         ["`owner` must stay", "list shell", "<!-- Mine -->"].iter().all(|loss| losses(false).contains(loss)),
         "{}",

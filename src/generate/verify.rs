@@ -90,10 +90,18 @@ async fn smoke(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &sui
     let cases =
         inputs.into_iter().take(3).map(|args| Case { args: args.clone(), ..Case::new(args.to_string(), &skill.path) });
     let tested = suite::test_cases(job, snapshot, vec![(skill.clone(), cases.collect())], options).await?.remove(0);
+    // `ctx` has one method, so a call of another is no fault of the input.
+    let calls_ctx =
+        skill.compiled.as_ref().is_some_and(|module| {
+            module.text.split("ctx.").skip(1).any(|rest| {
+                rest.trim_start_matches(char::is_alphanumeric).starts_with('(') && !rest.starts_with("error(")
+            })
+        });
     Ok(tested.trials().filter(|trial| !trial.is_stale).find_map(|trial| {
         let failure = trial.error.as_ref()?;
         (failure.kind == Kind::InvalidResult
-            || ["ReferenceError", "TypeError: not a function"].iter().any(|slip| failure.message.contains(slip)))
+            || failure.message.contains("ReferenceError")
+            || (calls_ctx && failure.message.contains("not a function")))
         .then(|| format!("with the arguments {}: {failure}", trial.case))
     }))
 }

@@ -82,10 +82,15 @@ pub fn path_matches(pattern: &str, path: &Path, cwd: &Path) -> bool {
 
 /// A denial holds from each folder that a path may be relative to, and for where its own path leads.
 pub fn deny_path(pattern: &str, real: &Path, bases: &[PathBuf]) -> bool {
+    // `../**` means what lies outside, although from a skill's folder it leads to the whole project.
+    let is_everything =
+        |target: &Path| pattern.contains("..") && bases.first().is_some_and(|cwd| cwd.starts_with(target));
     let leads_there = |base: &Path| {
-        base.join(pattern.trim_end_matches("/**")).canonicalize().is_ok_and(|target| real.starts_with(target))
+        base.join(pattern.trim_end_matches("/**"))
+            .canonicalize()
+            .is_ok_and(|target| real.starts_with(&target) && !is_everything(&target))
     };
-    bases.iter().any(|base| path_matches(pattern, real, base) || (!pattern.contains("..") && leads_there(base)))
+    bases.iter().any(|base| path_matches(pattern, real, base) || leads_there(base))
 }
 
 #[cfg(test)]

@@ -115,8 +115,11 @@ impl Bundle {
             .finalize())
     }
 
-    pub fn is_all_in_lock_hash(&self) -> bool {
-        self.links.is_empty() && self.unread.is_empty() && self.files.keys().all(|name| is_hashed_for_lock(name))
+    /// Nothing that the lock hash leaves out would be lost to `next`.
+    pub fn is_all_in_lock_hash(&self, next: &Self) -> bool {
+        self.links.is_empty()
+            && self.unread.is_empty()
+            && self.files.iter().all(|(name, file)| is_hashed_for_lock(name) || next.files.get(name) == Some(file))
     }
 
     /// Makes `folder` hold exactly these files, and its `.git` if it has one. It is built beside its place and then moved there.

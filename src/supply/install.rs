@@ -178,13 +178,14 @@ impl Subject {
         let (mut written, locked, mut prepared) =
             (config::read_json::<Written>(&record)?.unwrap_or_default(), lock::read(root)?, Vec::new());
         for agent in agents {
-            let (placed, folder, _) = prepared.push_mut(self.prepare(job, root, *agent, options).await?);
+            let (placed, folder, next) = prepared.push_mut(self.prepare(job, root, *agent, options).await?);
             if !options.global {
                 disk::refuse_outside(root, disk::parent(folder))?;
             }
             let there = Bundle::folder(folder);
             let is_ours = written.folders.get(folder) == Some(&there.hash())
-                || (there.is_all_in_lock_hash() && locked["skills"][&placed.name]["computedHash"] == there.lock_hash())
+                || (there.is_all_in_lock_hash(next)
+                    && locked["skills"][&placed.name]["computedHash"] == there.lock_hash())
                 || folder.is_symlink();
             if options.link && !folder.is_symlink() && folder.join(".git").exists() {
                 return Err(

@@ -149,7 +149,7 @@ impl Process {
                             .because(format!("{name} said nothing for {} s, and was stopped", silence.as_secs()))
                     };
                     // What it left running may keep the pipe open.
-                    let patience = if self.has_exited { Duration::from_secs(1) } else { self.silence };
+                    let patience = if self.has_exited && self.is_done { Duration::from_secs(1) } else { self.silence };
                     let line = tokio::select! {
                         biased;
                         line = tokio::time::timeout(patience, self.lines.next_segment()) => line,

@@ -149,16 +149,15 @@ impl Author {
                 .iter()
                 .filter(|path| self.analysis.snapshot.at(path).is_none())
                 .filter_map(|path| new.at(path));
-            let Some(same) = arrived
-                .clone()
-                .find(|skill| skill.text == gone.text)
-                .or_else(|| arrived.find(|skill| skill.body() == gone.body() && skill.description == gone.description))
-            else {
+            let Some(same) = arrived.clone().find(|skill| skill.text == gone.text).or_else(|| {
+                arrived.find(|skill| {
+                    !gone.body().is_empty() && skill.body() == gone.body() && skill.description == gone.description
+                })
+            }) else {
                 continue;
             };
             let (from, to) = match gone.form.owns_folder
-                && same.form.owns_folder
-                && gone.folder() != same.folder()
+                && gone.path.file_name() == same.path.file_name()
                 && !new.has(gone.folder())
             {
                 true => (gone.folder(), same.folder()),
