@@ -176,11 +176,15 @@ impl Analysis {
             self.declared(target, "params")["properties"][argument].clone(),
             [source, target].map(|step| self.plan.steps[step].id.clone()),
         );
+        // Below a key that lists its own properties, a name must be one of them.
+        let above = |keys: &str| keys.split('.').fold(returns, |schema, key| &schema["properties"][key]);
+        let is_stray =
+            given.is_null() && field.rsplit_once('.').is_some_and(|(keys, _)| above(keys)["properties"].is_object());
         let is_declared = key.is_empty()
             || returns["properties"].get(key).is_some()
             || [self.declared(source, "outputs"), &returns["required"]].iter().any(|list| strings(list).contains(&key));
-        let (gives, takes) = (strings(&given["type"]), strings(&taken["type"]));
-        if !is_declared && self.cascades[source].is_some() {
+        let key = if is_stray { field } else { key };
+        if (is_stray || !is_declared) && self.cascades[source].is_some() {
             self.remarks.risk(
                 target,
                 format!(
@@ -188,15 +192,13 @@ impl Analysis {
                     self.plan.steps[source].skill
                 ),
             );
-        } else if !takes.is_empty()
-            && !gives.iter().all(|kind| takes.contains(kind) || (*kind == "integer" && takes.contains(&"number")))
-        {
+        } else if !type_fits(&given, &taken) {
             self.remarks.risk(
                 target,
                 format!(
                     "{from} gives `{field}` as {}, and {to} takes `{argument}` as {}",
-                    flow(&given["type"]),
-                    flow(&taken["type"])
+                    type_name(&given),
+                    type_name(&taken)
                 ),
             );
         }
@@ -231,6 +233,23 @@ impl Analysis {
             .filter(|name| !is_given(name))
             .map(|name| format!("{} is given no `{name}`, which `{}` requires", step.id, step.skill))
             .collect();
+        let is_unknown = |name: &&String| {
+            params["additionalProperties"] == false
+                && params.get("patternProperties").is_none()
+                && params["properties"].get(name).is_none()
+        };
+        risks.extend(
+            step.args
+                .keys()
+                .chain(step.inputs.keys())
+                .filter(is_unknown)
+                .map(|name| format!("{} is given `{name}`, which `{}` does not take", step.id, step.skill)),
+        );
+        for (name, value) in &step.args {
+            let taken = params["properties"].get(name).filter(|taken| !taken.to_string().contains("$ref"));
+            let fault = taken.and_then(|taken| crate::schema::violations(taken, value).into_iter().next());
+            risks.extend(fault.map(|fault| format!("{} is given a `{name}` that does not fit: {fault}", step.id)));
+        }
         let targets = self
             .declared(index, "escalation_path")
             .as_object()
@@ -354,4 +373,16 @@ impl Analysis {
         json["compose_plan"] = summary;
         json
     }
+}
+
+/// As far as both schemas say, and down through lists.
+fn type_fits(given: &Value, taken: &Value) -> bool {
+    let takes = strings(&taken["type"]);
+    let is_taken = |kind: &&str| takes.contains(kind) || (*kind == "integer" && takes.contains(&"number"));
+    takes.is_empty() || (strings(&given["type"]).iter().all(is_taken) && type_fits(&given["items"], &taken["items"]))
+}
+
+fn type_name(schema: &Value) -> String {
+    let items = schema["items"].get("type").map(|_| format!(" of {}", type_name(&schema["items"])));
+    flow(&schema["type"]) + &items.unwrap_or_default()
 }

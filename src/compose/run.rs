@@ -15,8 +15,8 @@ use crate::doc::{Doc, Tone, row};
 use crate::event::Voice;
 use crate::failure::{Failure, Kind, Result};
 use crate::model::cap::{Cap, Purse};
-use crate::pool::Task;
 use crate::pool::roster::Roster;
+use crate::pool::{Needs, Task};
 use crate::project::Snapshot;
 use crate::runtime::{self, Input, Job, Setting};
 use crate::skill::{self, Skill, strings};
@@ -161,6 +161,16 @@ impl Execution<'_> {
         Ok((result, lacking))
     }
 
+    /// On an agent of its own, so that the limits of its type hold as they did the first time.
+    async fn run_again(&self, job: &Job, index: usize, wanted: &str) -> Result<Value> {
+        let remark = format!("This is a second run. The first lacked a usable {wanted}; do only what that needs.");
+        let mut task = Task::new("", move |job| async move { Ok(self.attempt(&job, index, Some(remark)).await?.0) });
+        task.needs = Needs { after: Vec::new(), ..self.analysis.needs(index) };
+        let root = self.snapshot.root();
+        let ends = Roster::load(root)?.pool(root, 1).run(job, vec![task]).await?;
+        ends.into_iter().flatten().next().unwrap_or_else(|| Err(Kind::Cancelled.because("stopped")))
+    }
+
     async fn backtrack(&self, job: Job, index: usize) -> Result<()> {
         let mut repeated = self.floor.write().await;
         for contract in self.unmet(index) {
@@ -175,19 +185,17 @@ impl Execution<'_> {
                 .contracts
                 .iter()
                 .filter(|other| other.steps.0 == source && Self::take(other, &result).is_err());
-            let wanted = wanted.map(|other| format!("`{}`", other.field)).collect::<Vec<_>>().join(", ");
+            let fields: Vec<_> = wanted.map(|other| other.field.as_str()).collect();
+            let wanted = fields.iter().map(|field| format!("`{field}`")).collect::<Vec<_>>().join(", ");
             job.events.say(Voice::Notice, &format!("running {} again, for {wanted}", contract.source));
-            match (
-                self.attempt(
-                    &job,
-                    source,
-                    Some(format!("This is a second run. The first lacked a usable {wanted}; do only what that needs.")),
-                )
-                .await?
-                .0,
-                &mut result,
-            ) {
-                (Value::Object(more), Value::Object(earlier)) => earlier.extend(more),
+            // What later steps may already have taken stays as it was.
+            let is_wanted =
+                |key: &str| fields.iter().any(|field| field.is_empty() || field.split('.').next() == Some(key));
+            match (self.run_again(&job, source, &wanted).await?, &mut result) {
+                (Value::Object(mut more), Value::Object(earlier)) => {
+                    more.retain(|key, _| is_wanted(key) || !earlier.contains_key(key));
+                    earlier.extend(more);
+                }
                 (other, _) => result = other,
             }
             self.keep(&job, source, &result);

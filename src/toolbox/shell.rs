@@ -35,7 +35,7 @@ fn writable_folders(caller: &Frame) -> Result<Option<Vec<PathBuf>>> {
 
 /// Brings over from the copy what the step may write, and names the rest.
 fn bring_back(caller: &Frame, copy: &Stage) -> Result<Option<String>> {
-    let mut refused = Vec::new();
+    let (mut refused, mut removed) = (Vec::new(), Vec::new());
     for path in copy.touched() {
         let (made, name) = (copy.root().join(&path), disk::slashed(&path));
         // A link that the command made could name any file of the machine.
@@ -46,9 +46,15 @@ fn bring_back(caller: &Frame, copy: &Stage) -> Result<Option<String>> {
                 refused.push(format!("{name} (not in the shell's copy; list its folder in `writes`)"))
             }
             Ok(real) if !is_link && made.is_file() => disk::copy(&made, &real)?,
-            Ok(real) if !is_link && !caller.cwd().join(&path).is_symlink() => _ = std::fs::remove_file(real),
+            Ok(real) if !is_link && !caller.cwd().join(&path).is_symlink() => removed.push((name, real)),
             Ok(_) => refused.push(format!("{name} (a link)")),
         }
+    }
+    // A file may be gone because it moved to a place that was refused.
+    if refused.is_empty() {
+        removed.iter().for_each(|(_, real)| _ = std::fs::remove_file(real));
+    } else {
+        refused.extend(removed.iter().map(|(name, _)| format!("{name} (not deleted, since the rest was refused)")));
     }
     Ok((!refused.is_empty())
         .then(|| format!("these were not changed: {}", crate::text::excerpt(&refused.join(", "), 400))))
@@ -72,17 +78,10 @@ pub async fn run(caller: Frame, args: Value) -> Result<Value> {
     };
     let place: &Path = copy.as_ref().map_or(cwd, Stage::root);
     let named = || {
-        caller
-            .run
-            .setting
-            .writes
-            .iter()
-            .flatten()
-            .map(String::as_str)
-            .chain([".git"])
-            .map(|name| cwd.join(name))
-            .filter(|file| file.exists() && !file.is_symlink())
-            .collect()
+        let globs: Vec<_> = caller.run.setting.writes.iter().flatten().collect();
+        let matching = disk::work_files(cwd).filter(|file| caller.path_to_write(&disk::slashed(file)).is_ok());
+        let literal = globs.iter().map(|name| cwd.join(name.trim_end_matches("/**"))).chain([cwd.join(".git")]);
+        literal.filter(|file| file.exists() && !file.is_symlink()).chain(matching).collect()
     };
     let policy = Policy {
         cwd: place.to_owned(),
