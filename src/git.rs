@@ -5,7 +5,11 @@ use std::process::Stdio;
 
 use tokio::process::Command;
 
+use crate::disk;
 use crate::failure::{self, Kind, Result};
+
+const MOST_IGNORED: usize = 2000;
+const LARGEST_IGNORED: u64 = 8 << 20;
 
 const INERT: [&str; 5] = [
     "core.hooksPath=/dev/null",
@@ -65,5 +69,24 @@ pub async fn check_out(root: &Path, revision: &str, into: &Path) -> Result<PathB
     output(command(root).env("GIT_INDEX_FILE", &index).args(["read-tree", &id])).await?;
     let target = format!("--prefix={}/", into.join("tree").display());
     output(command(root).env("GIT_INDEX_FILE", &index).args(["checkout-index", "--all", &target])).await?;
-    Ok(into.join("tree").join(prefix.trim_end_matches('\n')))
+    let copy = into.join("tree").join(prefix.trim_end_matches('\n'));
+    // No revision has what git ignores, so both sides get today's.
+    let ignored =
+        output(command(root).args(["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"]))
+            .await?;
+    let paths = ignored
+        .split_terminator('\0')
+        .map(Path::new)
+        .filter(|path| !path.iter().any(disk::is_skipped_folder) && !root.join(path).is_symlink());
+    for file in paths.flat_map(|path| disk::plain_files(&root.join(path))).take(MOST_IGNORED) {
+        let target = copy.join(file.strip_prefix(root).unwrap_or(&file));
+        if copy.exists()
+            && file.metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_IGNORED)
+            && target.symlink_metadata().is_err()
+            && disk::refuse_outside(&copy, &target).is_ok()
+        {
+            disk::copy(&file, &target)?;
+        }
+    }
+    Ok(copy)
 }

@@ -11,6 +11,7 @@ use super::{Exit, Invocation};
 use crate::disk;
 use crate::doc::{Doc, Tone, row};
 use crate::eval::estimate::{Estimate, LARGE};
+use crate::eval::record::Journal;
 use crate::eval::suite::{self, Tested};
 use crate::eval::trial::Trial;
 use crate::eval::{Status, affected, baseline, compare, report, store, triggers};
@@ -298,6 +299,7 @@ impl Session<'_> {
                 compared => all.push(compared?),
             }
         }
+        Journal::close_all(all.iter().map(|found| &found.finished));
         // A new skill has no older self, which is no reason to say nothing of the others.
         absent.first().filter(|_| all.is_empty()).cloned().map_or(Ok(()), Err)?;
         absent.iter().for_each(|failure| self.cx.out.note(format!("note: {failure}")));
@@ -347,6 +349,7 @@ impl Session<'_> {
                     .await?,
             );
         }
+        Journal::close_all(all.iter().map(|report| &report.finished));
         let is_wrong = all.iter().flat_map(|report| &report.queries).any(|found| found.is_right() == Some(false));
         let mut outcome =
             Outcome::new(json!({"triggers": all}), is_wrong, all.iter().any(|report| report.errors().next().is_some()));

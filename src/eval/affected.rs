@@ -36,6 +36,9 @@ pub fn among<'a>(
     });
     let owners: BTreeSet<_> = changed.iter().flat_map(|path| snapshot.owners(path)).map(|skill| &skill.path).collect();
     let real: BTreeSet<_> = changed.iter().map(|path| disk::normalize(&snapshot.root().join(path))).collect();
+    // What a skill reads at run time cannot be known, but it most likely names it.
+    let loose: Vec<_> =
+        changed.iter().filter(|path| snapshot.owners(path).is_empty()).map(|path| disk::file_name(path)).collect();
     let is_touched = |skill: &Skill| {
         let inlined = crate::skill::directives::find(skill.body()).filter_map(|(_, directive)| match directive {
             crate::skill::directives::Directive::Inline(file) => {
@@ -43,7 +46,9 @@ pub fn among<'a>(
             }
             _ => None,
         });
-        owners.contains(&skill.path) || inlined.chain(skill.imports.iter().cloned()).any(|file| real.contains(&file))
+        owners.contains(&skill.path)
+            || loose.iter().any(|name| skill.text.contains(&**name))
+            || inlined.chain(skill.imports.iter().cloned()).any(|file| real.contains(&file))
     };
     let lies_under = |folder: &Path| changed.iter().any(|path| path.starts_with(disk::normalize(folder)));
     let has_changed_case = |skill: &Skill| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::record::Journal;
 use super::stats::{Difference, mean, stddev};
 use super::trial::{self, Plan, Subject, Trial};
 use super::{Status, suite};
@@ -40,6 +41,9 @@ pub struct Comparison {
     pub pass_either_way: Vec<String>,
     pub run_summary: Value,
     pub cases: Vec<Pair>,
+    /// Its journal, if every call was made.
+    #[serde(skip)]
+    pub finished: Option<Journal>,
 }
 
 fn rate(trials: &[Trial]) -> Option<f64> {
@@ -117,14 +121,18 @@ pub async fn compare(
     if trials.iter().any(|trial| trial.is_stale) {
         return Err(crate::model::catalog::none_chosen("this comparison"));
     }
-    suite::close(journal, trials.iter());
+    let unstarted = trials.iter().step_by(2).find_map(|trial| Some((&trial.case, trial.why_unstarted()?)));
+    if let Some((case, why)) = unstarted {
+        return Err(Kind::InvalidSkill.because(format!("case {case} of `{}` cannot run: {why}", skill.name)));
+    }
+    let finished = journal.filter(|_| trials.iter().all(|trial| trial.played.broke.is_none()));
     let arm = |trials: &[Trial], first: usize| trials.iter().skip(first).step_by(2).cloned().collect();
     let pairs = cases.iter().zip(trials.chunks(2 * options.runs)).map(|(case, trials)| Pair {
         case: case.id.clone(),
         with: arm(trials, 0),
         without: arm(trials, 1),
     });
-    Ok(Comparison::of(&skill.name, options.against, pairs.collect()))
+    Ok(Comparison { finished, ..Comparison::of(&skill.name, options.against, pairs.collect()) })
 }
 
 impl Comparison {
@@ -178,6 +186,7 @@ impl Comparison {
             pass_either_way: always.collect(),
             run_summary: json!({"with_skill": with, "without_skill": without, "delta": delta}),
             cases,
+            finished: None,
         }
     }
 
@@ -230,6 +239,12 @@ impl Comparison {
                 ),
             );
         }
+        let hopeless = self.cases.iter().flat_map(|pair| {
+let always_fails = |text: &str| pair.with.iter().chain(&pair.without).all(|trial| trial.scored().any(|check| check.text == text && check.status == Status::Fail));
+let first = pair.with.iter().take(1).flat_map(Trial::scored);
+first.filter(move |check| always_fails(&check.text)).map(|check| row![Dim: format!("{}: {}: {}", pair.case, excerpt(&check.text, 80), excerpt(&check.evidence, 160))])
+});
+        doc.section("These fail either way, so the check itself may be wrong", hopeless);
         doc.section(
             "These pass either way, so they say nothing about the skill",
             self.pass_either_way.iter().map(|text| row![Dim: text]),

@@ -90,6 +90,17 @@ impl Journal {
         self.0.exists()
     }
 
+    /// The journals of one command go together: while one part is unfinished, a second run must not pay for the others.
+    pub fn close_all<'a>(finished: impl IntoIterator<Item = &'a Option<Self>>) {
+        finished
+            .into_iter()
+            .map(Option::as_ref)
+            .collect::<Option<Vec<_>>>()
+            .into_iter()
+            .flatten()
+            .for_each(Self::discard);
+    }
+
     pub fn discard(&self) {
         let _ = std::fs::remove_dir_all(&self.0);
     }

@@ -79,7 +79,7 @@ pub fn journal(job: &Job, harness: Option<&Harness>, root: &Path, purpose: &str,
 }
 
 /// A journal outlives a run only if a call was refused or failed, so that running again finishes the rest.
-pub fn close<'a>(journal: Option<Journal>, mut trials: impl Iterator<Item = &'a Trial>) {
+fn close<'a>(journal: Option<Journal>, mut trials: impl Iterator<Item = &'a Trial>) {
     journal.filter(|_| trials.all(|trial| trial.played.broke.is_none())).inspect(|journal| journal.discard());
 }
 

@@ -154,13 +154,21 @@ impl Trial {
         trial.skip_rest(case, if status == Status::Skip { why } else { "an earlier tier failed" })
     }
 
+    pub fn why_unstarted(&self) -> Option<&str> {
+        self.checks
+            .iter()
+            .find(|check| check.text == CAN_RUN && check.status == Status::Fail)
+            .map(|check| check.evidence.as_str())
+    }
+
     /// What a missing turn makes of a check.
     fn interrupted(&mut self, failure: &Failure, had_recording: bool) -> (Status, String) {
         self.is_stale |= failure.kind == Kind::NoModel;
         match failure.kind {
-            Kind::NoModel if had_recording => {
-                (Status::Skip, "stale: the skill or the case changed since it was recorded".into())
-            }
+            Kind::NoModel if had_recording => (
+                Status::Skip,
+                "stale: the skill, the case or the work to be graded changed since it was recorded".into(),
+            ),
             Kind::NoModel => (Status::Skip, "not recorded yet, and no model is in use".into()),
             _ => (Status::Error, failure.message.clone()),
         }

@@ -52,6 +52,9 @@ pub struct Report {
     pub precision: Option<f64>,
     pub recall: Option<f64>,
     pub queries: Vec<Outcome>,
+    /// Its journal, if every call was made.
+    #[serde(skip)]
+    pub finished: Option<Journal>,
 }
 
 impl Outcome {
@@ -189,8 +192,7 @@ pub async fn measure(
         }
         None => run(job, &catalogue(snapshot), &skill.name, queries, runs, journal.as_ref()).await?,
     };
-    journal.filter(|_| report.errors().next().is_none()).inspect(|journal| journal.discard());
-    Ok(report)
+    Ok(Report { finished: journal.filter(|_| report.errors().next().is_none()), ..report })
 }
 
 impl Report {
@@ -224,6 +226,7 @@ impl Report {
             |others: f64| Some(count(true, true) / (count(true, true) + others)).filter(|share| share.is_finite());
         Self {
             skill: skill.to_owned(),
+            finished: None,
             precision: share(count(false, false)),
             recall: share(count(true, false)),
             queries,

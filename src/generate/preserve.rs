@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::skill::{Kind, Skill, frontmatter_lines};
 
 /// What a revision is there to change.
-pub const REVISED: [&str; 11] = [
+pub const REVISED: [&str; 12] = [
+    "version",
     "description",
     "metadata",
     "allowed-tools",

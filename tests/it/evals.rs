@@ -204,3 +204,38 @@ fn the_example_project_passes_offline() {
         assert_eq!(exit, 0, "{json}");
     }
 }
+
+#[test]
+fn a_comparison_of_several_skills_pays_for_no_call_twice() {
+    let (mut scratch, server) = (greeter(1), Server::answering(knows_only_what_it_is_told));
+    scratch.write("other/SKILL.md", skill("other", &[]));
+    scratch.write("other/evals/evals.json", scratch.read("greet/evals/evals.json").replace("\"shell\"", "\"shel\""));
+    scratch.use_model(&server);
+    let compare = ["test", "--compare", "none", "--runs", "1", "-j", "1"];
+    assert_eq!(scratch.json(&[&compare[..], &["--max-tokens", "50"]].concat()).0, 3);
+    let report = String::from_utf8(scratch.command(BINARY, &compare).output().unwrap().stdout).unwrap();
+    assert!(
+        server.requests().len() == 4 && report.contains("fail either way") && report.contains("`shel` is no tool"),
+        "{report}"
+    );
+    scratch.write(
+        "other/evals/evals.json",
+        r#"[{"prompt": "Go", "files": ["nope.csv"], "constraints": [{"contains": "a"}]}]"#,
+    );
+    assert!(scratch.json(&compare).1.to_string().contains("nope.csv does not exist"));
+}
+
+#[test]
+fn a_file_that_a_skill_reads_counts_for_a_revision_and_for_changed() {
+    let scratch = Scratch::new();
+    scratch.write("a.skill.js", "export const frontmatter = {description: 'A', 'allowed-tools': 'Read'};\nexport default (ctx) => ctx.manager.invoke('Read', {path: 'data/rates.txt'});");
+    scratch.write("a.evals.json", r#"[{"constraints": [{"equals": "1"}]}]"#);
+    scratch.write(".gitignore", "data\n");
+    scratch.write("data/rates.txt", "1");
+    [&["init"][..], &["add", "."], &["commit", "-m", "first"]].iter().for_each(|args| scratch.git(args));
+    let summary = &scratch.json(&["test", "--compare", "HEAD"]).1["comparisons"][0]["run_summary"];
+    assert_eq!(summary["without_skill"]["pass_rate"]["mean"], 1.0);
+    scratch.write(".gitignore", "");
+    scratch.write("data/rates.txt", "2");
+    assert_eq!(scratch.json(&["test", "--changed", "HEAD"]).0, 1);
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Sequel, sequel};
 use crate::doc::Doc;
 use crate::eval::estimate::Estimate;
+use crate::eval::record::Journal;
 use crate::eval::{baseline, compare, report, store, suite, triggers};
 use crate::failure::Result;
 use crate::skill::{Scope, Skill};
@@ -94,18 +95,11 @@ impl App {
                         Estimate::of_cases(&app.job(), &snapshot, &[(skill.clone(), cases.clone())], 2 * RUNS);
                     app.after_estimate("With and without", estimate, move |app| {
                         app.start("comparison", move |job| async move {
-                            shown(
-                                "With and without",
-                                compare::compare(
-                                    &job,
-                                    &snapshot,
-                                    &skill,
-                                    cases,
-                                    &compare::Options { against: &against, harness: None, runs: RUNS, fresh: false },
-                                )
-                                .await?
-                                .doc(),
-                            )
+                            let options =
+                                compare::Options { against: &against, harness: None, runs: RUNS, fresh: false };
+                            let found = compare::compare(&job, &snapshot, &skill, cases, &options).await?;
+                            Journal::close_all([&found.finished]);
+                            shown("With and without", found.doc())
                         })
                     });
                 },
@@ -137,10 +131,9 @@ impl App {
                 Estimate::of_queries(&app.job(), &catalogue, queries.len() * RUNS),
                 move |app| {
                     app.start("trigger eval", move |job| async move {
-                        shown(
-                            "Trigger eval",
-                            triggers::measure(&job, None, &snapshot, &skill, &queries, RUNS, false).await?.doc(),
-                        )
+                        let report = triggers::measure(&job, None, &snapshot, &skill, &queries, RUNS, false).await?;
+                        Journal::close_all([&report.finished]);
+                        shown("Trigger eval", report.doc())
                     })
                 },
             );
