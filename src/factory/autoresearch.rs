@@ -108,7 +108,7 @@ impl Factory {
     async fn experiment(&mut self) -> Result<()> {
         let (hypothesis, after, faults) = self.edit().await?;
         let mut experiment = Experiment {
-            hypothesis,
+            hypothesis: if hypothesis.trim().is_empty() { "No hypothesis was given.".into() } else { hypothesis },
             before: self.state.best.clone(),
             after,
             score: None,
