@@ -69,9 +69,7 @@ async fn prepared(job: &Job, snapshot: &Snapshot, name: &str, source: &str, why:
             format!("\nIts references and scripts are in {}; read them when it says to.", disk::slashed(folder))
         })
         .unwrap_or_default();
-    let plugin = folder.as_deref().map(|folder| {
-        folder.ancestors().find(|above| above.join(".claude-plugin").is_dir()).unwrap_or(snapshot.root())
-    });
+    let plugin = folder.as_deref().map(|folder| directives::plugin_root(folder, snapshot.root()));
     let text = directives::expand(&text, |directive| {
         Ok::<_, crate::failure::Failure>(match directive {
             Directive::SkillFolder => folder.as_deref().map(disk::slashed),

@@ -165,6 +165,11 @@ impl Cascade {
         &self.chain[0]
     }
 
+    /// The skills that a run of this one rests on: its chain, itself first, and its middleware.
+    pub fn involved(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.chain.iter().chain(self.middleware.iter().map(|step| &step.skill))
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.values.get(key).map(|resolved| &resolved.value)
     }

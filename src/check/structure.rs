@@ -84,7 +84,7 @@ pub fn check(snapshot: &Snapshot, cascade: &Cascade, findings: &mut Findings) {
         );
         findings.add(&rules::STALE_COMPILED, Pos::START, message);
     }
-    for entry in skill.own("tools").map(|lists| tools::entries(&lists["denied"])).unwrap_or_default() {
+    for entry in tools::own_entries(skill, "denied") {
         let name = entry.split('(').next().unwrap_or_default();
         if let Some(near) =
             tools::slip(name).filter(|_| snapshot.named(name).is_none() && !name.contains(['*', '?', '#']))
@@ -96,7 +96,7 @@ pub fn check(snapshot: &Snapshot, cascade: &Cascade, findings: &mut Findings) {
             );
         }
     }
-    for name in skill.own("tools").map(|lists| tools::entries(&lists["required"])).unwrap_or_default() {
+    for name in tools::own_entries(skill, "required") {
         let is_plain_name = name.chars().all(|c| c.is_lowercase() || c.is_ascii_digit() || c == '-');
         if is_plain_name && tools::callee(snapshot, &name).is_none() {
             let hint = text::did_you_mean(&name, snapshot.names());

@@ -106,7 +106,7 @@ impl Build {
             })
         };
         let mut brief = match (saved, written) {
-            (Some(saved), None) if only_scores && tunes == saved.brief.tunes_description() => like(saved)?,
+            (Some(saved), None) if only_scores && !saved.brief.tunes_description() => like(saved)?,
             (Some(saved), None) if only_scores => saved.brief,
             (Some(saved), _) if !only_scores && saved.brief.tunes_description() != tunes => {
                 return Err(
@@ -220,8 +220,8 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
             Ok(cx.out.report(&json!({"metrics": metrics.into_iter().collect::<Value>()}), &lines))
         }
         _ => {
-            let Finished { outcome, usage, .. } = cx.job(&flags, root, Detail::Progress, async |mut job| {
-                job.events = crate::runtime::log::record(&job.events, root, &format!("factory {name}")).0;
+            let title = format!("factory {name}");
+            let Finished { outcome, usage, .. } = cx.recorded(&flags, root, &title, Detail::Progress, async |job| {
                 job.model("the factory").map(drop).or_else(|failure| {
                     State::load(root, &name)?
                         .filter(|saved| saved.phase == Phase::Done && !build.fresh)

@@ -219,13 +219,25 @@ impl Invocation {
         title: &str,
         work: impl AsyncFnOnce(Job) -> Result<T>,
     ) -> Result<(T, Usage)> {
-        let Finished { outcome, usage, .. } = self.job(flags, root, Detail::Transcript, async |job| {
-            work(Job { events: crate::runtime::log::record(&job.events, root, title).0, ..job }).await
-        });
+        let Finished { outcome, usage, .. } = self.recorded(flags, root, title, Detail::Transcript, work);
         if usage.tokens() > 0 && !self.out.is_json {
             self.out.note(usage);
         }
         Ok((outcome?, usage))
+    }
+
+    /// A job whose events are saved as a run.
+    pub fn recorded<T>(
+        &self,
+        flags: &JobFlags,
+        root: &Path,
+        title: &str,
+        detail: Detail,
+        work: impl AsyncFnOnce(Job) -> Result<T>,
+    ) -> Finished<T> {
+        self.job(flags, root, detail, async |job| {
+            work(Job { events: crate::runtime::log::record(&job.events, root, title).0, ..job }).await
+        })
     }
 
     /// Runs `work` to its end or until a signal.

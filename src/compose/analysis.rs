@@ -171,15 +171,16 @@ impl Analysis {
 
     fn add_contract(&mut self, (source, target): (usize, usize), argument: &str, field: &str) {
         let (key, returns) = (field.split('.').next().unwrap_or_default(), self.declared(source, "returns"));
-        let given = field.split_terminator('.').fold(returns, |schema, key| &schema["properties"][key]).clone();
+        let schema_at = |keys: &str| keys.split_terminator('.').fold(returns, |schema, key| &schema["properties"][key]);
+        let given = schema_at(field).clone();
         let (taken, [from, to]) = (
             self.declared(target, "params")["properties"][argument].clone(),
             [source, target].map(|step| self.plan.steps[step].id.clone()),
         );
         // Below a key that lists its own properties, a name must be one of them.
-        let above = |keys: &str| keys.split('.').fold(returns, |schema, key| &schema["properties"][key]);
-        let is_stray =
-            given.is_null() && field.rsplit_once('.').is_some_and(|(keys, _)| above(keys)["properties"].is_object());
+
+        let is_stray = given.is_null()
+            && field.rsplit_once('.').is_some_and(|(keys, _)| schema_at(keys)["properties"].is_object());
         let is_declared = key.is_empty()
             || returns["properties"].get(key).is_some()
             || [self.declared(source, "outputs"), &returns["required"]].iter().any(|list| strings(list).contains(&key));

@@ -16,7 +16,7 @@ fn reach(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Cascade> {
     while let Some(next) = open.pop() {
         if next.scope != Scope::Library && seen.insert(next.path.clone()) {
             let cascade = found.push_mut(Cascade::resolve(snapshot, &next));
-            open.extend(cascade.chain.iter().chain(cascade.middleware.iter().map(|step| &step.skill)).cloned());
+            open.extend(cascade.involved().cloned());
             open.extend(tools::grants(snapshot, cascade).into_iter().filter_map(|grant| grant.callee));
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::record::Journal;
 use super::stats::{Difference, mean, stddev};
-use super::trial::{self, Plan, Subject, Trial};
+use super::trial::{self, Check, Plan, Subject, Trial};
 use super::{Status, suite};
 use crate::cases::{Case, Constraint};
 use crate::disk::{self, Scratch};
@@ -24,6 +24,15 @@ pub struct Pair {
     pub case: String,
     pub with: Vec<Trial>,
     pub without: Vec<Trial>,
+}
+
+impl Pair {
+    fn always_failed(&self) -> impl Iterator<Item = &Check> {
+        let fails =
+            |trial: &Trial, text: &str| trial.scored().any(|check| check.text == text && check.status == Status::Fail);
+        let first = self.with.iter().take(1).flat_map(Trial::scored);
+        first.filter(move |check| self.with.iter().chain(&self.without).all(|trial| fails(trial, &check.text)))
+    }
 }
 
 #[derive(Clone, Serialize)]
@@ -125,7 +134,7 @@ pub async fn compare(
     if let Some((case, why)) = unstarted {
         return Err(Kind::InvalidSkill.because(format!("case {case} of `{}` cannot run: {why}", skill.name)));
     }
-    let finished = journal.filter(|_| trials.iter().all(|trial| trial.played.broke.is_none()));
+    let finished = suite::finished(journal, trials.iter());
     let arm = |trials: &[Trial], first: usize| trials.iter().skip(first).step_by(2).cloned().collect();
     let pairs = cases.iter().zip(trials.chunks(2 * options.runs)).map(|(case, trials)| Pair {
         case: case.id.clone(),
@@ -240,11 +249,10 @@ impl Comparison {
             );
         }
         let hopeless = self.cases.iter().flat_map(|pair| {
-let always_fails = |text: &str| pair.with.iter().chain(&pair.without).all(|trial| trial.scored().any(|check| check.text == text && check.status == Status::Fail));
-let first = pair.with.iter().take(1).flat_map(Trial::scored);
-first.filter(move |check| always_fails(&check.text)).map(|check| row![Dim: format!("{}: {}: {}", pair.case, excerpt(&check.text, 80), excerpt(&check.evidence, 160))])
-});
-        doc.section("These fail either way, so the check itself may be wrong", hopeless);
+            pair.always_failed()
+                .map(|check| format!("{}: {}: {}", pair.case, excerpt(&check.text, 80), excerpt(&check.evidence, 160)))
+        });
+        doc.section("These fail either way, so the check itself may be wrong", hopeless.map(|text| row![Dim: text]));
         doc.section(
             "These pass either way, so they say nothing about the skill",
             self.pass_either_way.iter().map(|text| row![Dim: text]),

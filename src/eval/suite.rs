@@ -78,9 +78,9 @@ pub fn journal(job: &Job, harness: Option<&Harness>, root: &Path, purpose: &str,
     Some(journal)
 }
 
-/// A journal outlives a run only if a call was refused or failed, so that running again finishes the rest.
-fn close<'a>(journal: Option<Journal>, mut trials: impl Iterator<Item = &'a Trial>) {
-    journal.filter(|_| trials.all(|trial| trial.played.broke.is_none())).inspect(|journal| journal.discard());
+/// The journal, unless a call was refused or failed: then it must outlive the run, so that running again finishes the rest.
+pub fn finished<'a>(journal: Option<Journal>, mut trials: impl Iterator<Item = &'a Trial>) -> Option<Journal> {
+    journal.filter(|_| trials.all(|trial| trial.played.broke.is_none()))
 }
 
 pub async fn test(job: &Job, snapshot: &Snapshot, skills: &[Arc<Skill>], options: &Options) -> Result<Vec<Tested>> {
@@ -150,7 +150,7 @@ pub async fn test_cases(
     for (tested, (_, cases)) in tested.iter_mut().zip(chosen) {
         tested.cases = cases.into_iter().zip(&mut trials).collect();
     }
-    close(journal, tested.iter().flat_map(Tested::trials));
+    finished(journal, tested.iter().flat_map(Tested::trials)).inspect(Journal::discard);
     Ok(tested)
 }
 

@@ -13,7 +13,7 @@ use crate::cases::{self, Case};
 use crate::diagnostic::Pos;
 use crate::disk::slashed;
 use crate::eval::{Status, TestResult, suite};
-use crate::event::Events;
+
 use crate::failure::{Kind, Result};
 use crate::profile::tools;
 use crate::project::{Snapshot, library};
@@ -140,11 +140,7 @@ fn in_order(mut items: Vec<Item>, root: &Path) -> Vec<Item> {
     while !waiting.is_empty() {
         let callee_of = |at: &usize| {
             let caller = waiting[*at].0.as_ref()?;
-            let listed = caller
-                .own("tools")
-                .into_iter()
-                .flat_map(|lists| ["required", "optional"].map(|list| tools::entries(&lists[list])))
-                .flatten();
+            let listed = ["required", "optional"].into_iter().flat_map(|list| tools::own_entries(caller, list));
             let names: Vec<_> = listed.chain(caller.allowed_tools.iter().cloned()).collect();
             waiting.iter().position(|(skill, _)| {
                 skill.as_ref().is_some_and(|skill| skill.name != caller.name && names.contains(&skill.name))
@@ -161,15 +157,10 @@ async fn broken_cases(shop: &Workshop, items: &[Item]) -> Result<Vec<String>> {
     let (after, is_planned) = (shop.snapshot(), |skill: &Skill| items.iter().any(|item| *item.path == *skill.path));
     let is_reached = |skill: &&Arc<Skill>| {
         let cascade = Cascade::resolve(&after, skill);
-        !is_planned(skill)
-            && cascade
-                .chain
-                .iter()
-                .chain(cascade.middleware.iter().map(|step| &step.skill))
-                .any(|level| is_planned(level))
+        !is_planned(skill) && cascade.involved().any(|level| is_planned(level))
     };
     let paths: Vec<_> = after.skills().filter(is_reached).map(|skill| skill.path.clone()).collect();
-    let job = Job { model: None, events: Events::new(shop.job.events.secrets().clone(), drop), ..shop.job.clone() };
+    let job = shop.job.offstage();
     let options = suite::Options { project: Some(shop.project.root().to_owned()), ..Default::default() };
     let mut failures = Vec::new();
     for snapshot in [&shop.project, &after] {

@@ -121,9 +121,7 @@ pub fn departures(old: &Skill, new: &Skill, may_change: impl Fn(&str) -> bool) -
         Some(is) if *is != was && key != "name" && !may_change(&key) => Some(format!("`{key}` must stay {was}")),
         _ => None,
     };
-    let [was_denied, is_denied] = [old, new].map(|skill| {
-        skill.own("tools").map(|lists| crate::profile::tools::entries(&lists["denied"])).unwrap_or_default()
-    });
+    let [was_denied, is_denied] = [old, new].map(|skill| crate::profile::tools::own_entries(skill, "denied"));
     let allowed = was_denied
         .iter()
         .filter(|tool| {

@@ -36,17 +36,8 @@ impl Standard {
             )));
         }
         if !takes_baseline {
-            let replayed = suite::test(
-                &Job {
-                    model: None,
-                    events: crate::event::Events::new(job.events.secrets().clone(), drop),
-                    ..job.clone()
-                },
-                snapshot,
-                std::slice::from_ref(skill),
-                &Default::default(),
-            )
-            .await?;
+            let replayed =
+                suite::test(&job.offstage(), snapshot, std::slice::from_ref(skill), &Default::default()).await?;
             return Ok(Self {
                 cases,
                 before: replayed.iter().flat_map(Tested::trials).filter(|trial| !trial.is_stale).cloned().collect(),

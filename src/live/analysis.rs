@@ -50,7 +50,7 @@ impl Report {
             Some(Severity::Warning) => Health::Warning,
             _ => Health::Fine,
         };
-        let required = skill.own("tools").map(|lists| tools::entries(&lists["required"])).unwrap_or_default();
+        let required = tools::own_entries(skill, "required");
         let names = cascade
             .values
             .keys()

@@ -144,8 +144,7 @@ impl Cursor<'_> {
             .concat(),
             Some([.., "allowed-tools"] | [.., "tools", _]) => {
                 let aliases = library::tools().flat_map(|tool| {
-                    let names = tool.own("tool").map(|about| strings(&about["aliases"])).unwrap_or_default();
-                    names
+                    crate::profile::tools::aliases(tool)
                         .into_iter()
                         .filter(|name| name.starts_with(char::is_uppercase))
                         .map(|name| (name.to_owned(), excerpt(&tool.description, 100)))

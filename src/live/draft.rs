@@ -51,13 +51,7 @@ pub fn affected(saved: &Analysis, overlaid: &Snapshot, path: &Path) -> Vec<Affec
             Cascade::resolve(&saved.snapshot, saved.snapshot.at(other)?),
             Cascade::resolve(overlaid, overlaid.at(other)?),
         );
-        let uses_it = |cascade: &Cascade| {
-            cascade
-                .chain
-                .iter()
-                .chain(cascade.middleware.iter().map(|step| &step.skill))
-                .any(|level| *level.path == *path)
-        };
+        let uses_it = |cascade: &Cascade| cascade.involved().any(|level| *level.path == *path);
         let steps =
             |cascade: &Cascade| cascade.middleware.iter().map(|step| step.skill.name.clone()).collect::<Vec<_>>();
         let mut changes = after.differences(&before);

@@ -27,10 +27,7 @@ enum Target {
 
 /// The built-in tool with this name or alias, in either case.
 pub fn builtin(name: &str) -> Option<&'static Arc<Skill>> {
-    let is_alias = |tool: &Skill| {
-        tool.own("tool")
-            .is_some_and(|about| strings(&about["aliases"]).iter().any(|alias| alias.eq_ignore_ascii_case(name)))
-    };
+    let is_alias = |tool: &Skill| aliases(tool).iter().any(|alias| alias.eq_ignore_ascii_case(name));
     let exact = library::named(name).filter(|skill| library::is_tool(skill));
     exact.or_else(|| library::tools().find(|tool| tool.name.eq_ignore_ascii_case(name) || is_alias(tool)))
 }
@@ -40,11 +37,14 @@ pub fn callee<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a Arc<Skill>> 
     builtin(name).or_else(|| snapshot.named(name))
 }
 
+/// What other agents call a built-in tool.
+pub fn aliases(tool: &Skill) -> Vec<&str> {
+    tool.own("tool").map(|about| strings(&about["aliases"])).unwrap_or_default()
+}
+
 /// The built-in tool that a name was probably meant to be, by its own name or another.
 pub fn slip(name: &str) -> Option<&'static str> {
-    let names = library::tools().flat_map(|tool| {
-        tool.own("tool").into_iter().flat_map(|about| strings(&about["aliases"])).chain([tool.name.as_str()])
-    });
+    let names = library::tools().flat_map(|tool| aliases(tool).into_iter().chain([tool.name.as_str()]));
     crate::text::near_miss(name, names).filter(|_| builtin(name).is_none())
 }
 
@@ -119,10 +119,14 @@ pub struct Grant {
 
 /// What any level of the chain denies. No merge or `$remove` can take a denial back.
 pub fn denials(cascade: &Cascade) -> Vec<Selector> {
-    let listed =
-        cascade.chain.iter().filter_map(|level| level.own("tools")).flat_map(|tools| entries(&tools["denied"]));
+    let listed = cascade.chain.iter().flat_map(|level| own_entries(level, "denied"));
     let disallowed = cascade.skill().frontmatter.entry("disallowed-tools").map(|entry| entries(&entry.node.to_json()));
     listed.chain(disallowed.unwrap_or_default()).map(|entry| Selector::parse(&entry)).collect()
+}
+
+/// The entries of one list under a skill's own `tools`.
+pub fn own_entries(skill: &Skill, list: &str) -> Vec<String> {
+    skill.own("tools").map(|lists| entries(&lists[list])).unwrap_or_default()
 }
 
 /// A list's entries; one string may hold several, as in `allowed-tools`.

@@ -6,7 +6,7 @@ use super::Frame;
 use crate::disk;
 use crate::failure::{Failure, Kind, Result};
 use crate::globs::Pattern;
-use crate::skill::Scope;
+use crate::skill::{Scope, directives};
 
 /// Writing in these would reach beyond the run: hooks, and skilldeck's own records.
 const PROTECTED: [&str; 2] = [".git", ".skilldeck"];
@@ -18,14 +18,8 @@ impl Frame {
         (skill.scope != Scope::Library).then(|| disk::normalize(&self.snapshot().root().join(skill.folder())))
     }
 
-    /// The nearest folder that holds a plugin's manifest, or else the project.
     pub fn plugin_root(&self) -> PathBuf {
-        let folder = self.skill_folder().unwrap_or_default();
-        folder
-            .ancestors()
-            .find(|above| above.join(".claude-plugin").is_dir())
-            .unwrap_or(self.snapshot().root())
-            .to_owned()
+        directives::plugin_root(&self.skill_folder().unwrap_or_default(), self.snapshot().root()).to_owned()
     }
 
     pub fn project(&self) -> &Path {

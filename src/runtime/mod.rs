@@ -80,6 +80,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// With no model, and showing nothing: for tests that only inform other work.
+    pub fn offstage(&self) -> Self {
+        Self { model: None, events: Events::new(self.events.secrets().clone(), drop), ..self.clone() }
+    }
+
     pub fn model(&self, needed_for: &str) -> Result<Arc<dyn Model>> {
         self.model.clone().unwrap_or_else(|| Err(crate::model::catalog::none_chosen(needed_for)))
     }

@@ -1,6 +1,7 @@
 //! The placeholders of a markdown body.
 
 use std::ops::Range;
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -54,6 +55,11 @@ pub fn expand<E>(text: &str, mut value: impl FnMut(Directive) -> Result<Option<S
         }
     }
     Ok(expanded + &text[done..])
+}
+
+/// The nearest folder that holds a plugin's manifest, or else the project.
+pub fn plugin_root<'a>(skill_folder: &'a Path, project: &'a Path) -> &'a Path {
+    skill_folder.ancestors().find(|above| above.join(".claude-plugin").is_dir()).unwrap_or(project)
 }
 
 /// A key or a dotted path as prompt text: a string as it is, nothing for an absent value, JSON otherwise.

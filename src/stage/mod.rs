@@ -5,7 +5,7 @@ pub mod plans;
 pub mod preview;
 pub mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -60,11 +60,15 @@ impl Stage {
         }
     }
 
+    /// The project's paths for these files of the copy, and for those that it was given.
+    fn with_originals(&self, present: impl Iterator<Item = PathBuf>) -> BTreeSet<PathBuf> {
+        let present = present.filter_map(|file| Some(file.strip_prefix(self.root()).ok()?.to_owned()));
+        present.chain(self.originals.keys().cloned()).collect()
+    }
+
     /// How the copy now differs from the project as it was.
     pub fn changes(&self) -> Vec<Change> {
-        let present =
-            disk::plain_files(self.root()).filter_map(|file| Some(file.strip_prefix(self.root()).ok()?.to_owned()));
-        let paths: std::collections::BTreeSet<_> = present.chain(self.originals.keys().cloned()).collect();
+        let paths = self.with_originals(disk::plain_files(self.root()));
         let change = |path: PathBuf| {
             // A file that was withheld from the copy still has to be shown as overwritten.
             let old = self.originals.get(&path).cloned().or_else(|| fs::read(self.project.join(&path)).ok());
@@ -80,10 +84,7 @@ impl Stage {
 
     /// The paths that are new, changed or gone, in any folder and of any size.
     pub fn touched(&self) -> Vec<PathBuf> {
-        let present = disk::all_files_and_links(self.root())
-            .filter_map(|file| Some(file.strip_prefix(self.root()).ok()?.to_owned()));
-        let paths: std::collections::BTreeSet<_> = present.chain(self.originals.keys().cloned()).collect();
-        paths
+        self.with_originals(disk::all_files_and_links(self.root()))
             .into_iter()
             .filter(|path| self.originals.get(path).is_none_or(|old| self.read(path).as_ref() != Some(old)))
             .collect()

@@ -95,7 +95,7 @@ fn foreign_name(selector: &Selector, callee: Option<&Arc<Skill>>) -> Option<Stri
     let Some(tool) = callee.filter(|_| !selector.written.starts_with(char::is_uppercase)) else {
         return Some(selector.written.clone());
     };
-    let alias = *strings(&tool.own("tool")?["aliases"]).first()?;
+    let alias = *tools::aliases(tool).first()?;
     Some(selector.pattern.as_ref().map_or_else(|| alias.to_owned(), |pattern| format!("{alias}({pattern})")))
 }
 

@@ -78,9 +78,9 @@ pub async fn run(caller: Frame, args: Value) -> Result<Value> {
     };
     let place: &Path = copy.as_ref().map_or(cwd, Stage::root);
     let named = || {
-        let globs: Vec<_> = caller.run.setting.writes.iter().flatten().collect();
+        let globs = caller.run.setting.writes.iter().flatten();
         let matching = disk::work_files(cwd).filter(|file| caller.path_to_write(&disk::slashed(file)).is_ok());
-        let literal = globs.iter().map(|name| cwd.join(name.trim_end_matches("/**"))).chain([cwd.join(".git")]);
+        let literal = globs.map(|name| cwd.join(name.trim_end_matches("/**"))).chain([cwd.join(".git")]);
         literal.filter(|file| file.exists() && !file.is_symlink()).chain(matching).collect()
     };
     let policy = Policy {

@@ -162,11 +162,12 @@ fn architect_writes_callees_first_adds_nothing_unapproved_and_names_what_it_brea
     let (caller, callee) =
         (json!({"description": "Caller", "allowed-tools": "callee"}), json!({"description": "Callee"}));
     let main = json!({"name": "top", "description": "Top", "metadata": {"role": "main", "tone": "dry"}});
-    scratch.write("plan.json", json!({"summary": "All", "files": [
-    {"path": "caller.skill.js", "purpose": "Calls", "frontmatter": caller, "tests": [{"constraints": [{"equals": 7}]}]},
-    {"path": "callee.skill.js", "purpose": "Answers", "frontmatter": callee},
-    {"path": "main.skill.md", "purpose": "Sets the tone.", "frontmatter": main},
-]}).to_string());
+    let files = [
+        json!({"path": "caller.skill.js", "purpose": "Calls", "frontmatter": caller, "tests": [{"constraints": [{"equals": 7}]}]}),
+        json!({"path": "callee.skill.js", "purpose": "Answers", "frontmatter": callee}),
+        json!({"path": "main.skill.md", "purpose": "Sets the tone.", "frontmatter": main}),
+    ];
+    scratch.write("plan.json", json!({"summary": "All", "files": files}).to_string());
     let done = || json!({"text": "Done."});
     let server = Server::scripted(vec![
         done(),

@@ -105,13 +105,9 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
     let meant = |sign| {
         scan.all(sign).filter(move |hit| if is_prose { !is_forbidden(&hit.text, hit.at) } else { !is_remark(hit) })
     };
-    for hit in meant(Sign::Network)
-        .filter(|hit| Sign::Network.pattern().is_in(&hit.text.replace("def fetch(", "").replace("function fetch(", "")))
-    {
-        notes.can("uses the network", hit.line);
-        notes.add(&rules::NETWORK, Warning, hit.line, "this calls out", hit.since_sign());
-    }
-    for hit in meant(Sign::Clones).filter(|_| !is_prose) {
+    let is_a_call =
+        |hit: &&Hit| Sign::Network.pattern().is_in(&hit.text.replace("def fetch(", "").replace("function fetch(", ""));
+    for hit in meant(Sign::Network).filter(is_a_call).chain(meant(Sign::Clones).filter(|_| !is_prose)) {
         notes.can("uses the network", hit.line);
         notes.add(&rules::NETWORK, Warning, hit.line, "this calls out", hit.since_sign());
     }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::bundle::{Bundle, File};
 use crate::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, audit_rules as rules};
@@ -129,12 +130,18 @@ fn read_file(path: &Arc<Path>, depth: usize, file: &File) -> Notes {
 fn parsed_hooks(path: &Arc<Path>, text: &str) -> Option<(usize, String)> {
     let location = Location { root: Path::new(""), path: path.clone(), form: Form::of(path)?, scope: Scope::Project };
     let skill = Skill::from_bytes(&location, text.into());
-    let (entry, all) = (skill.frontmatter.entry("hooks")?, std::cell::RefCell::new(String::new()));
-    crate::text::map_strings(&entry.node.to_json(), &|text| {
-        *all.borrow_mut() += &format!("{text}\n");
-        String::new()
-    });
-    Some((entry.at.offset(text), all.take()))
+    let entry = skill.frontmatter.entry("hooks")?;
+    Some((entry.at.offset(text), lines_of(&entry.node.to_json())))
+}
+
+/// Every text in a value, each on lines of its own.
+fn lines_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(lines_of).collect(),
+        Value::Object(map) => map.values().map(lines_of).collect(),
+        _ => String::new(),
+    }
 }
 
 /// What an agent or a package manager runs with nobody asking.

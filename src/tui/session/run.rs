@@ -61,8 +61,7 @@ impl App {
         };
         let (snapshot, cascade) = (self.snapshot(), Cascade::resolve(self.snapshot(), &skill));
         let is_used = |path: &std::path::Path| {
-            let mut levels = cascade.chain.iter().chain(cascade.middleware.iter().map(|step| &step.skill));
-            levels.any(|level| *level.path == *path || level.imports.contains(&snapshot.root().join(path)))
+            cascade.involved().any(|level| *level.path == *path || level.imports.contains(&snapshot.root().join(path)))
                 || snapshot.owners(path).iter().any(|owner| owner.path == skill.path)
         };
         let Some(unsaved) = self.author.buffers.unsaved().map(|buffer| buffer.path.clone()).find(|path| is_used(path))
