@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use aho_corasick::AhoCorasick;
+
 use crate::cascade::Cascade;
 use crate::profile::tools;
 use crate::project::Snapshot;
@@ -37,8 +39,8 @@ pub fn among<'a>(
     let owners: BTreeSet<_> = changed.iter().flat_map(|path| snapshot.owners(path)).map(|skill| &skill.path).collect();
     let real: BTreeSet<_> = changed.iter().map(|path| disk::normalize(&snapshot.root().join(path))).collect();
     // What a skill reads at run time cannot be known, but it most likely names it.
-    let loose: Vec<_> =
-        changed.iter().filter(|path| snapshot.owners(path).is_empty()).map(|path| disk::file_name(path)).collect();
+    let loose = changed.iter().filter(|path| snapshot.owners(path).is_empty());
+    let names = AhoCorasick::new(loose.map(|path| disk::file_name(path).into_owned()));
     let is_touched = |skill: &Skill| {
         let inlined = crate::skill::directives::find(skill.body()).filter_map(|(_, directive)| match directive {
             crate::skill::directives::Directive::Inline(file) => {
@@ -47,7 +49,7 @@ pub fn among<'a>(
             _ => None,
         });
         owners.contains(&skill.path)
-            || loose.iter().any(|name| skill.text.contains(&**name))
+            || names.as_ref().map_or(true, |names| names.is_match(&*skill.text))
             || inlined.chain(skill.imports.iter().cloned()).any(|file| real.contains(&file))
     };
     let lies_under = |folder: &Path| changed.iter().any(|path| path.starts_with(disk::normalize(folder)));

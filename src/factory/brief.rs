@@ -13,6 +13,9 @@ use crate::project::Snapshot;
 use crate::skill::Skill;
 use crate::text::plain;
 
+/// Shorter than this, a case's text could stand in any file by chance.
+const TELLING_LENGTH: usize = 12;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Gold {
@@ -233,27 +236,25 @@ impl Brief {
         Err(Kind::Usage.because(format!("cannot build `{}`: {fault}", self.name)))
     }
 
+    /// Those of `cases` whose input or reference a text quotes, as it is or as JSON would, however it is indented. A
+    /// reference that several cases share is a label, and gives none of them away.
+    pub fn quoted_in(&self, text: &str, cases: &[usize]) -> Vec<usize> {
+        let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = squeezed(text);
+        let is_quoted = |&case: &usize| {
+            let Gold { input, reference, .. } = &self.cases[case];
+            let is_label = self.cases.iter().filter(|other| other.reference == *reference).count() > 1;
+            let parts = [input].into_iter().chain((!is_label).then_some(reference)).map(plain);
+            let forms = parts.flat_map(|part| [Value::from(&*part).to_string().trim_matches('"').to_owned(), part]);
+            forms.map(|form| squeezed(&form)).any(|form| form.len() >= TELLING_LENGTH && text.contains(&form))
+        };
+        cases.iter().copied().filter(is_quoted).collect()
+    }
+
     /// The weighted mean of one score for each dimension.
     pub fn weigh(&self, score: impl Fn(&str) -> f64) -> f64 {
         self.rubric.iter().map(|(name, dimension)| dimension.weight() * score(name)).sum::<f64>()
             / self.rubric.values().map(Dimension::weight).sum::<f64>()
-    }
-}
-
-/// Shorter than this, a case's text could stand in any file by chance.
-const TELLING_LENGTH: usize = 12;
-
-impl Brief {
-    /// Whether a text quotes a case's input or reference, as it is or as JSON would, however it is indented. A
-    /// reference that several cases share is a label, and gives none of them away.
-    pub fn is_quoted(&self, case: usize, text: &str) -> bool {
-        let Gold { input, reference, .. } = &self.cases[case];
-        let is_label = self.cases.iter().filter(|other| other.reference == *reference).count() > 1;
-        let parts = [input].into_iter().chain((!is_label).then_some(reference)).map(plain);
-        let forms = parts.flat_map(|part| [Value::from(&*part).to_string().trim_matches('"').to_owned(), part]);
-        let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let text = squeezed(text);
-        forms.map(|form| squeezed(&form)).any(|form| form.len() >= TELLING_LENGTH && text.contains(&form))
     }
 }
 

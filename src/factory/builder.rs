@@ -28,9 +28,8 @@ impl Factory {
             .collect();
         let is_withheld = |path: &Path| {
             let is_test = self.snapshot.owners(path).iter().any(|skill| crate::cases::is_test_file(skill, path));
-            let holds_a_case = || {
-                self.snapshot.read(path).is_ok_and(|text| hidden.iter().any(|case| state.brief.is_quoted(*case, &text)))
-            };
+            let holds_a_case =
+                || self.snapshot.read(path).is_ok_and(|text| !state.brief.quoted_in(&text, hidden).is_empty());
             is_test
                 || Some(slashed(path)) == state.brief_file
                 || state.original.contains_key(&slashed(path))
@@ -53,6 +52,9 @@ impl Factory {
     }
 
     async fn note_withheld(&mut self) -> Result<()> {
+        if self.state.brief.materials.is_empty() {
+            return Ok(());
+        }
         let copy = self.role(&self.job, "factory-researcher", "withheld").await?;
         let files = self.state.brief.materials.iter().flat_map(|path| self.snapshot.files_within(path));
         let withheld: Vec<_> =

@@ -1,6 +1,6 @@
 //! All that a build knows. It is the one file that resuming reads; the other records are made from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -146,22 +146,22 @@ impl State {
             .collect();
         // The builder must read the skill, so a case that the skill quotes cannot be held out. One that a material
         // quotes is held out last, since the material would be withheld with it.
-        let materials: Vec<_> = brief
+        let known: BTreeSet<_> = original.values().flat_map(|text| brief.quoted_in(text, &train)).collect();
+        let materials = brief
             .materials
             .iter()
             .flat_map(|path| snapshot.files_within(path))
-            .filter_map(|file| snapshot.read(file).ok())
-            .collect();
-        let is_known = |case: &usize| original.values().any(|text| brief.is_quoted(*case, text));
+            .filter_map(|file| snapshot.read(file).ok());
+        let studied: BTreeSet<_> = materials.flat_map(|text| brief.quoted_in(&text, &train)).collect();
         // Then by a hash, so that a seed gives the same split in every release.
         train.sort_by_cached_key(|case| {
             (
-                is_known(case),
-                materials.iter().any(|text| brief.is_quoted(*case, text)),
+                known.contains(case),
+                studied.contains(case),
                 crate::text::short_hash(format!("{} {case}", brief.seed).as_bytes()),
             )
         });
-        let known = train.iter().filter(|case| is_known(case)).count();
+        let known = known.len();
         let tenths = |share: usize| if brief.cases.len() >= 10 { (brief.cases.len() * share + 5) / 10 } else { 0 };
         let validation_size = tenths(2).min(train.len() - known);
         let test = train.drain(..tenths(1).min(train.len() - known - validation_size)).collect();

@@ -228,21 +228,24 @@ impl App {
         });
     }
 
+    fn pick_build(&mut self) {
+        let builds = State::all(self.snapshot().root());
+        if builds.is_empty() {
+            return self.say(format!("There is no build yet; {} starts one.", self.look.key(Action::Build)));
+        }
+        let mut picker = Picker::new("Builds");
+        for state in builds {
+            picker.add(state.brief.name.clone(), format!("{:?}", state.phase), |app| {
+                app.screens.factory.state = Some(state)
+            });
+        }
+        self.push(picker);
+    }
+
     pub(super) fn factory_act(&mut self, action: Action) -> bool {
         match (action, self.screens.factory.state.clone()) {
             (Action::NewSkill, _) | (Action::Run, None) => self.ask_build(),
-            (Action::OpenRun, _) if State::all(self.snapshot().root()).is_empty() => {
-                self.say(format!("There is no build yet; {} starts one.", self.look.key(Action::Build)))
-            }
-            (Action::OpenRun, _) => {
-                let mut picker = Picker::new("Builds");
-                State::all(self.snapshot().root()).into_iter().for_each(|state| {
-                    _ = picker.add(state.brief.name.clone(), format!("{:?}", state.phase), |app| {
-                        app.screens.factory.state = Some(state)
-                    })
-                });
-                self.push(picker);
-            }
+            (Action::OpenRun, _) => self.pick_build(),
             (Action::Run, Some(state)) if state.phase != Phase::Done && state.is_out_of_tokens() => {
                 self.raise_budget(state)
             }

@@ -82,8 +82,9 @@ impl View for Plans {
         let Some(plan) = self.versions.last() else {
             return Panes { titles: ["Plan".into(), String::new()], empty, ..Panes::default() };
         };
+        let is_running = self.is_unfinished && author.session.active.is_some();
         let state = match self.preview.errors.len() {
-            0 if self.is_unfinished && author.session.active.is_some() => (Tone::Accent, "running".into()),
+            0 if is_running => (Tone::Accent, "running".into()),
             0 if self.is_unfinished => (Tone::Warning, "stopped".into()),
             0 => (Tone::Good, "ready".into()),
             errors => (Tone::Bad, count(errors, "error")),
@@ -91,7 +92,7 @@ impl View for Plans {
         let first = row![Strong: "The plan  ", [state.0]: state.1];
         let id = |item: usize| crate::text::plain(&plan["steps"][item]["id"]);
         let outcome = |item: usize| self.outcomes.iter().find(|outcome| outcome.id == id(item));
-        let is_running = self.is_unfinished && author.session.active.is_some();
+
         let step = |(item, (row, _)): (usize, &(Row, Doc))| {
             let mut row = row.clone();
             // A run that was stopped has no outcomes, but its agents still tell what it finished.
