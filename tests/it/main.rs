@@ -12,7 +12,10 @@ mod layers;
 mod lsp;
 mod plans;
 mod providers;
+mod resuming;
 mod sandbox;
+mod security;
+mod spending;
 mod supply;
 #[path = "../support/mod.rs"]
 mod support;

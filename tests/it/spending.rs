@@ -1,0 +1,1 @@
+//! Nothing is spent unasked, and a limit binds.
