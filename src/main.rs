@@ -17,6 +17,7 @@ mod factory;
 mod failure;
 mod generate;
 mod git;
+mod gitignore;
 mod globs;
 mod js;
 mod live;

@@ -35,10 +35,15 @@ struct Server {
 }
 
 impl Server {
-    /// The agent edits files between calls.
     fn snapshot(&self) -> Snapshot {
+        self.snapshot_with(&[])
+    }
+
+    /// The agent edits files between calls, and may name a skill that git ignores.
+    fn snapshot_with(&self, references: &[&str]) -> Snapshot {
         let mut project = lock(&self.project);
         project.rescan();
+        project.include(references);
         project.snapshot().clone()
     }
 
@@ -68,7 +73,8 @@ impl Server {
     }
 
     async fn run(&self, name: &str, args: Value, user: Option<User>) -> Result<Value> {
-        let snapshot = self.snapshot();
+        let references: Vec<_> = ["ref", "skill"].iter().filter_map(|key| args[key].as_str()).collect();
+        let snapshot = self.snapshot_with(&references);
         let served = self.served(&snapshot).into_iter().find(|(spec, _)| spec["name"] == name);
         let (_, skill) = served.ok_or_else(|| {
             Kind::Denied.because(format!("`{name}` is not served; start the server with `--allow {name}`"))

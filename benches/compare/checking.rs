@@ -7,7 +7,7 @@ use crate::support::{BINARY, Scratch};
 use crate::{copies, peer, wall_time};
 
 /// In MiB, of the largest process. A child's peak starts at its parent's, so a new, small process does the asking.
-fn peak_memory(scratch: &Scratch, program: &str, args: &[&str]) -> f64 {
+pub fn peak_memory(scratch: &Scratch, program: &str, args: &[&str]) -> f64 {
     let mut asker = scratch.command(std::env::current_exe().unwrap().to_str().unwrap(), &[PEAK_OF, program]);
     String::from_utf8(asker.args(args).output().unwrap().stdout).unwrap().trim().parse().unwrap()
 }

@@ -3,6 +3,7 @@
 //! usage: cargo bench -- CORPUS [PART…]
 
 mod checking;
+mod ignored;
 mod plans;
 mod running;
 mod supply;
@@ -89,6 +90,7 @@ fn main() {
         ("workbench", workbench::run),
         ("running", running::run),
         ("checking", checking::run),
+        ("ignored", ignored::run),
         ("plans", plans::run),
         ("audit", supply::audit),
         ("typing", supply::typing),

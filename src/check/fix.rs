@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::cascade::Cascade;
+use crate::diagnostic::{Diagnostic, Fix, Pos, Rule, rules};
 use crate::encoding::Decoded;
 use crate::project::Snapshot;
 use crate::skill::Skill;
@@ -20,35 +21,122 @@ pub fn apply(snapshot: &Snapshot, skill: &Skill, bytes: Vec<u8>) -> Fixed {
     apply_except(snapshot, skill, bytes, &[])
 }
 
-/// One fix at a time, reading the file again after each, so that no fix works from stale positions.
-pub fn apply_except(snapshot: &Snapshot, skill: &Skill, mut bytes: Vec<u8>, ignored: &[String]) -> Fixed {
-    let (location, mut made) = (skill.location(snapshot.root()), Vec::new());
-    let mut current = Arc::new(Skill::from_bytes(&location, bytes.clone()));
-    let mut most_found = 0;
-    while made.len() < MAX_ROUNDS + most_found {
-        let mut diagnostics = super::skill(snapshot, &Cascade::resolve(snapshot, &current)).diagnostics;
-        if made.is_empty() {
-            most_found = diagnostics.len();
-        }
-        // Other fixes take their positions from the repaired YAML, so the repairs go first.
-        diagnostics.sort_by_key(|diagnostic| diagnostic.rule != &crate::diagnostic::rules::REPAIRED_YAML);
-        let decoded = Decoded::new(bytes.clone()).portable();
-        let fixes = diagnostics
-            .into_iter()
-            .filter(|diagnostic| {
-                diagnostic.path == skill.path && !ignored.iter().any(|name| name == diagnostic.rule.name)
-            })
-            .filter_map(|diagnostic| diagnostic.fix);
-        let mut attempts =
-            fixes.map(|fix| (decoded.encode(&fix.apply(&decoded.text)), fix.title)).filter(|(next, _)| *next != bytes);
-        let accepted = attempts.find_map(|(next, title)| {
-            let reread = Skill::from_bytes(&location, next.clone());
-            reread.broken.is_none().then_some((next, reread, title))
-        });
-        let Some((next, reread, title)) = accepted else { break };
-        drop(attempts);
-        (bytes, current) = (next, Arc::new(reread));
-        made.push(title);
+/// The file is read again after each round, so that no fix works from stale positions. A round makes one fix, or
+/// all of a rule's fixes that each stay within a line.
+pub fn apply_except(snapshot: &Snapshot, skill: &Skill, bytes: Vec<u8>, ignored: &[String]) -> Fixed {
+    let fixer = Fixer { snapshot, skill, ignored };
+    let mut current = fixer.check(bytes);
+    let mut made = Vec::new();
+    let most_fixes = MAX_ROUNDS + current.findings.len();
+    while made.len() < most_fixes {
+        let Some(round) = fixer.fix_many(&current).or_else(|| fixer.fix_one(&current)) else { break };
+        current = round.version;
+        made.extend(round.titles);
     }
-    Fixed { bytes, made }
+    Fixed { bytes: current.bytes, made }
+}
+
+/// The file after some fixes.
+struct Version {
+    bytes: Vec<u8>,
+    is_broken: bool,
+    findings: Vec<Diagnostic>,
+}
+
+impl Version {
+    fn count(&self, rule: &Rule) -> usize {
+        self.findings.iter().filter(|found| found.rule == rule).count()
+    }
+}
+
+struct Round {
+    version: Version,
+    titles: Vec<String>,
+}
+
+struct Fixer<'a> {
+    snapshot: &'a Snapshot,
+    skill: &'a Skill,
+    ignored: &'a [String],
+}
+
+impl Fixer<'_> {
+    fn check(&self, bytes: Vec<u8>) -> Version {
+        let skill = Arc::new(Skill::from_bytes(&self.skill.location(self.snapshot.root()), bytes.clone()));
+        let mut findings = super::skill(self.snapshot, &Cascade::resolve(self.snapshot, &skill)).diagnostics;
+        findings.retain(|found| found.path == skill.path && !self.ignored.iter().any(|name| name == found.rule.name));
+        // Other fixes take their positions from the repaired YAML, so the repairs go first.
+        findings.sort_by_key(|found| found.rule != &rules::REPAIRED_YAML);
+        Version { bytes, is_broken: skill.broken.is_some(), findings }
+    }
+
+    fn fix_one(&self, current: &Version) -> Option<Round> {
+        let decoded = Decoded::new(current.bytes.clone()).portable();
+        for fix in current.findings.iter().filter_map(|found| found.fix.as_ref()) {
+            let bytes = decoded.encode(&fix.apply(&decoded.text));
+            if bytes == current.bytes {
+                continue;
+            }
+            let version = self.check(bytes);
+            if !version.is_broken {
+                return Some(Round { version, titles: vec![fix.title.clone()] });
+            }
+        }
+        None
+    }
+
+    fn fix_many(&self, current: &Version) -> Option<Round> {
+        let rule = current.findings.iter().find(|found| found.fix.is_some())?.rule;
+        let of_rule = current.findings.iter().filter(|found| found.rule == rule);
+        let edits = separate_edits(of_rule.filter_map(|found| found.fix.as_ref()));
+        if edits.len() < 2 {
+            return None;
+        }
+        let decoded = Decoded::new(current.bytes.clone()).portable();
+        let version = self.check(decoded.encode(&apply_edits(&decoded.text, &edits)));
+        // Fixes that are right one by one may clash, as when two keys get the same spelling.
+        let clashes = version.count(&rules::DUPLICATE_KEY) > current.count(&rules::DUPLICATE_KEY);
+        let all_took = version.count(rule) + edits.len() <= current.count(rule);
+        if version.is_broken || clashes || !all_took {
+            return None;
+        }
+        Some(Round { version, titles: edits.iter().map(|edit| edit.title.to_owned()).collect() })
+    }
+}
+
+/// A fix that replaces a part of one line.
+struct LineEdit<'a> {
+    title: &'a str,
+    start: Pos,
+    end: Pos,
+    text: &'a str,
+}
+
+/// Those fixes that stay within a line and do not overlap, by place.
+fn separate_edits<'a>(fixes: impl Iterator<Item = &'a Fix>) -> Vec<LineEdit<'a>> {
+    let mut edits = Vec::new();
+    for fix in fixes {
+        if let [(range, text)] = &fix.edits[..]
+            && range.start.line == range.end.line
+            && !text.contains('\n')
+        {
+            edits.push(LineEdit { title: &fix.title, start: range.start, end: range.end, text });
+        }
+    }
+    edits.sort_by_key(|edit| edit.start);
+    edits.dedup_by(|later, earlier| later.start <= earlier.end);
+    edits
+}
+
+fn apply_edits(text: &str, edits: &[LineEdit]) -> String {
+    let mut lines: Vec<_> = text.split('\n').map(str::to_owned).collect();
+    // From the end, so that the columns of earlier edits still hold.
+    for edit in edits.iter().rev() {
+        if let Some(line) = lines.get_mut(edit.start.line - 1) {
+            let offset = |at: Pos| Pos { line: 1, ..at }.offset(line);
+            let range = offset(edit.start)..offset(edit.end);
+            line.replace_range(range, edit.text);
+        }
+    }
+    lines.join("\n")
 }

@@ -1,6 +1,7 @@
 //! Files that a body points to, and that are not there.
 
-use std::ops::Range;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
@@ -41,7 +42,24 @@ fn exists(snapshot: &Snapshot, skill: &Skill, path: &str) -> bool {
 
 pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
     let (body, start) = (skill.body(), skill.text.len() - skill.body().len());
-    let place = |offset: usize| Pos::of_offset(&skill.text, start + offset);
+    // Few skills have a dead link, and some have hundreds.
+    let line_starts = LazyCell::new(|| {
+        let after_breaks = memchr::memchr_iter(b'\n', skill.text.as_bytes()).map(|end| end + 1);
+        [0].into_iter().chain(after_breaks).collect::<Vec<_>>()
+    });
+    let place = |offset: usize| {
+        let line = line_starts.partition_point(|&line_start| line_start <= start + offset);
+        let line_start = line_starts[line - 1];
+        Pos { line, ..Pos::of_offset(&skill.text[line_start..], start + offset - line_start) }
+    };
+    let by_lower_case = LazyCell::new(|| {
+        let mut files = HashMap::new();
+        for file in snapshot.files_within(skill.folder()) {
+            let name = disk::slashed(file.strip_prefix(skill.folder()).unwrap_or(file));
+            files.entry(name.to_ascii_lowercase()).or_insert(name);
+        }
+        files
+    });
     let target_at = |offset: usize| {
         body[offset + 2..]
             .split([')', '\n'])
@@ -53,18 +71,15 @@ pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
             .unwrap_or_default()
     };
     let is_dead = |target: &str| local_target(target).filter(|path| !exists(snapshot, skill, path));
-    let mut reported: Vec<Range<usize>> = Vec::new();
+    // The start and end of each dead link.
+    let mut reported = BTreeMap::new();
     // Parsing is the costly part, so it waits until something looks like a dead link.
     if memmem::find_iter(body.as_bytes(), "](").any(|offset| is_dead(target_at(offset)).is_some()) {
         for (event, range) in Parser::new(body).into_offset_iter() {
             let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event else { continue };
             let Some(path) = is_dead(&dest_url) else { continue };
             let plain = path.replace('\\', "/");
-            let near = snapshot
-                .files_within(skill.folder())
-                .filter_map(|file| file.strip_prefix(skill.folder()).ok())
-                .map(disk::slashed)
-                .find(|file| file.eq_ignore_ascii_case(plain.trim_start_matches("./")));
+            let near = by_lower_case.get(&plain.trim_start_matches("./").to_ascii_lowercase()).cloned();
             // A label or a title may repeat the path, and a reference link has it elsewhere.
             let offset = ["](", "](<"]
                 .iter()
@@ -82,7 +97,7 @@ pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
             if in_project(skill.folder()) && !in_project(&skill.folder().join(&path)) {
                 diagnostic.message += " (it would lie outside the project)";
             }
-            reported.push(range);
+            reported.insert(range.start, range.end);
         }
     }
     for (range, directive) in directives::find(body) {
@@ -98,8 +113,9 @@ pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
             );
         }
     }
-    let mut seen = Vec::new();
-    for (offset, path) in mentions(body).filter(|(offset, _)| !reported.iter().any(|link| link.contains(offset))) {
+    let mut seen = HashSet::new();
+    let is_reported = |offset: usize| reported.range(..=offset).next_back().is_some_and(|(_, end)| offset < *end);
+    for (offset, path) in mentions(body).filter(|(offset, _)| !is_reported(*offset)) {
         let is_anchored = ["{baseDir}/", "${CLAUDE_SKILL_DIR}/"].iter().any(|anchor| body[..offset].ends_with(anchor));
         let is_bare =
             !body[..offset].trim_end_matches("./").ends_with(|c: char| c.is_alphanumeric() || "/._-}>\\".contains(c));
@@ -108,8 +124,8 @@ pub fn check(snapshot: &Snapshot, skill: &Skill, findings: &mut Findings) {
             is_anchored || (is_bare && snapshot.has(&skill.folder().join(path.split('/').next().unwrap_or_default())))
         };
         if skill.form.owns_folder
-            && !seen.contains(&path)
-            && !exists(snapshot, skill, seen.push_mut(path))
+            && seen.insert(path)
+            && !exists(snapshot, skill, path)
             && is_own()
             && !is_explained(snapshot, skill, body, offset, path)
         {

@@ -116,7 +116,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     diagnostics.retain(|found| !args.ignore.iter().any(|name| name == found.rule.name));
     if let Some(file) = &args.write_baseline {
         diagnostics.retain(|found| found.severity > Severity::Info);
-        let real = snapshot.root().join(file);
+        let real = snapshot.output_path(file)?;
         if std::fs::read(&real).is_ok_and(|old| !old.trim_ascii().is_empty())
             && crate::config::read_json::<Baseline>(&real).is_err()
         {
@@ -209,7 +209,7 @@ pub fn select<'a, P: AsRef<Path>>(snapshot: &'a Snapshot, paths: &[P]) -> Result
     let mut skills = Vec::new();
     for typed in paths.iter().map(AsRef::as_ref) {
         let path = snapshot.locate(typed);
-        let within: Vec<_> = snapshot.skills().filter(|skill| is_within(&skill.path, &path)).collect();
+        let within: Vec<_> = snapshot.skills_within(&path).collect();
         match snapshot.find(&typed.to_string_lossy()) {
             _ if !within.is_empty() => skills.extend(within),
             Ok(skill) => skills.push(skill),
@@ -237,16 +237,11 @@ fn fix(
     let mut fixed = Vec::new();
     for skill in paths.iter().filter_map(|path| snapshot.at(path)) {
         let file = snapshot.root().join(&skill.path);
-        // A link in a stranger's repository could lead to any of the user's files.
-        if let Some(real) = file
-            .canonicalize()
-            .ok()
-            .filter(|real| skill.scope == crate::skill::Scope::Project && !real.starts_with(snapshot.root()))
-        {
+        if !snapshot.may_write(skill) {
             cx.out.note(format!(
                 "note: {} is not fixed, because it lies outside the project; name {} to fix it",
                 disk::slashed(&skill.path),
-                real.display()
+                disk::resolve(&file).unwrap_or_default().display()
             ));
             continue;
         }

@@ -65,7 +65,8 @@ pub fn export(args: &Export, cx: &Invocation) -> Result<Exit> {
         })
         .outcome?;
     let (shown, mut doc) = (crate::disk::slashed(&args.out.join(&exported.name)), Doc::default());
-    let (folder, old) = (snapshot.root().join(&shown), Bundle::folder(&snapshot.root().join(&shown)));
+    let folder = snapshot.output_path(shown.as_ref())?;
+    let old = Bundle::folder(&folder);
     if folder.canonicalize().is_ok_and(|real| snapshot.root().join(&skill.path).starts_with(real)) {
         return Err(Kind::Denied.because(format!("{shown} holds the skill itself; choose another --out")));
     }
@@ -162,10 +163,23 @@ async fn restore(
     }
 }
 
+/// The references that may mean a skill in the project's folder. The vault comes before what git ignores.
+fn local_references<'a>(args: &'a Install, cx: &Invocation) -> Vec<&'a String> {
+    let vault = Vault::of(&cx.home);
+    let is_outside = |reference: &str| cx.roots().is_ok_and(|roots| roots.outside(reference.as_ref()).is_some());
+    let is_vaulted = |reference: &str| vault.find(reference.trim_start_matches("vault:")).is_ok();
+    args.references.iter().filter(|reference| !is_outside(reference) && !is_vaulted(reference)).collect()
+}
+
 pub fn install(args: &Install, cx: &Invocation) -> Result<Exit> {
-    let snapshot = cx.snapshot::<&str>(&[])?;
+    let snapshot = cx.snapshot(&local_references(args, cx))?;
     let agents = if args.agent.is_empty() { install::usual_agents(snapshot.root()) } else { args.agent.clone() };
-    let options = install::Options { link: args.link, global: args.global, with_scripts: args.with_scripts };
+    let options = install::Options {
+        link: args.link,
+        global: args.global,
+        with_scripts: args.with_scripts,
+        replace_namesake: args.consent.yes,
+    };
     let rows = cx
         .job(&JobFlags::offline(), snapshot.root(), Detail::Progress, async |job| {
             if args.status {
@@ -179,11 +193,7 @@ pub fn install(args: &Install, cx: &Invocation) -> Result<Exit> {
                 .iter()
                 .map(|reference| Subject::find(&job, &snapshot, reference))
                 .collect::<Result<Vec<_>>>()?;
-            let mut rows = Vec::new();
-            for subject in subjects {
-                rows.extend(subject.install(&job, snapshot.root(), &agents, options).await?);
-            }
-            Ok(rows)
+            install::install_all(&job, snapshot.root(), &subjects, &agents, options).await
         })
         .outcome?;
     let listed = rows.iter().map(|placed| {

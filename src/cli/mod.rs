@@ -27,7 +27,7 @@ use crate::config::{Config, Home};
 use crate::disk;
 use crate::failure::{Kind, Result};
 use crate::generate::{Kind as Agent, Options};
-use crate::project::{Project, Roots, Snapshot};
+use crate::project::{Ignored, Project, Roots, Snapshot};
 use output::Output;
 
 /// A terminal workbench for agent skills. With no command, it opens the workbench.
@@ -54,6 +54,15 @@ struct Global {
     /// Include the skills in your agents' user-level folders
     #[arg(long, global = true)]
     user: bool,
+    /// Include what git ignores, and other worktrees and clones inside the project
+    #[arg(long, global = true)]
+    no_ignore: bool,
+}
+
+impl Global {
+    fn ignored(&self) -> Ignored {
+        if self.no_ignore { Ignored::Included } else { Ignored::LeftOut }
+    }
 }
 
 #[derive(Subcommand)]
@@ -186,32 +195,18 @@ impl Invocation {
 
     fn roots(&self) -> Result<Roots> {
         let user = if self.global.user { self.config()?.user_folders() } else { Vec::new() };
-        Ok(Roots { user, ..Roots::project(self.folder())? })
+        Ok(Roots { user, ignored: self.global.ignored(), ..Roots::project(self.folder())? })
     }
 
-    /// Reads the project, and the folders of any `references` that are paths outside it.
+    /// Reads the project, with any `references` that lie outside it or in what git ignores.
     fn snapshot<R: AsRef<Path>>(&self, references: &[R]) -> Result<Snapshot> {
         let mut roots = self.roots()?;
-        for reference in references {
-            let typed = disk::normalize(&roots.project.join(reference));
-            if let Some(real) = typed
-                .canonicalize()
-                .ok()
-                .filter(|real| !typed.starts_with(&roots.project) && !real.starts_with(&roots.project))
-            {
-                roots.named.push(if real.is_dir() { real } else { disk::parent(&real).to_owned() });
-            } else if let Ok(inside) = typed.strip_prefix(&roots.project)
-                && inside.iter().any(disk::is_skipped_folder)
-                && typed.exists()
-            {
-                // A search skips `dist`, where exports go, but a path that names it is meant.
-                roots.named.push(if typed.is_dir() { inside } else { disk::parent(inside) }.to_owned());
-            }
-        }
-        roots.only_named = !references.is_empty()
-            && roots.named.iter().filter(|path| path.is_absolute()).count() == references.len()
-            && self.global.project.is_none();
-        Ok(Project::open(roots).into_snapshot())
+        roots.named = references.iter().filter_map(|reference| roots.outside(reference.as_ref())).collect();
+        let all_are_outside = !references.is_empty() && roots.named.len() == references.len();
+        roots.only_named = all_are_outside && self.global.project.is_none();
+        let mut project = Project::open(roots);
+        project.include(references);
+        Ok(project.into_snapshot())
     }
 }
 
@@ -303,6 +298,16 @@ fn workbench(target: &Path, cx: &Invocation) -> Result<Exit> {
         );
     }
     let config = cx.config()?;
-    crate::tui::run(Roots { user: config.user_folders(), ..roots }, file, cx.home.clone(), config)?;
+    crate::tui::run(
+        Roots {
+            user: config.user_folders(),
+            ignored: cx.global.ignored(),
+            named: file.iter().cloned().collect(),
+            ..roots
+        },
+        file.clone(),
+        cx.home.clone(),
+        config,
+    )?;
     Ok(Exit::Fine)
 }

@@ -3,7 +3,6 @@
 use std::io::BufRead;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use serde_json::json;
 
 use super::check::Format;
@@ -126,8 +125,8 @@ pub fn audit(args: &Audit, cx: &Invocation) -> Result<Exit> {
     if skills.is_empty() && !args.paths.is_empty() {
         return Err(Kind::NotFound.because("there is no skill there to audit"));
     }
-    let (mut audits, mut unreviewed): (Vec<_>, _) =
-        (skills.par_iter().map(|skill| audit::of_skill(&snapshot, skill).0).collect(), None);
+    let mut audits = audit::of_skills(&snapshot, &skills);
+    let mut unreviewed = None;
     if args.review {
         let reviewing = cx.job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
             for (done, (found, skill)) in audits.iter_mut().zip(&skills).enumerate() {

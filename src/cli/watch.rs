@@ -36,7 +36,7 @@ fn report(update: &Update, tested: &[Tested], cx: &Invocation) {
         update.rechecked.iter().partition(|path| update.analysis.report(path).is_some());
     let reports = || checked.iter().filter_map(|path| update.analysis.report(path));
     let mut diagnostics: Vec<_> = reports().flat_map(|report| report.diagnostics.clone()).collect();
-    if update.revision == 0 || update.changes.walked {
+    if update.revision == 0 || update.changes.folders_listed > 0 {
         diagnostics.extend(update.analysis.snapshot.problems.iter().cloned());
     }
     Diagnostic::tidy(&mut diagnostics);

@@ -105,7 +105,7 @@ impl Worker<'_> {
                 changes = self.project.rescan();
             }
             let snapshot = self.project.snapshot();
-            let folders_may_differ = changes.walked
+            let folders_may_differ = changes.folders_listed > 0
                 || changes.skills.iter().any(|path| snapshot.at(path).is_some_and(|skill| !skill.imports.is_empty()));
             self.take(changes, started);
             if folders_may_differ {
@@ -142,20 +142,23 @@ impl Worker<'_> {
     /// Watches the project's folders, then looks again for what changed before the watch began.
     fn cover(&mut self) {
         loop {
-            let covered = self
-                .watcher
-                .as_mut()
-                .map_err(|why| why.clone())
-                .and_then(|watcher| watcher.cover(self.project.folders_to_watch()));
+            let covered = match &mut self.watcher {
+                Ok(watcher) => watcher.cover(self.project.folders_to_watch()),
+                Err(why) => Err(why.clone()),
+            };
+            let started = Instant::now();
             match covered {
-                Ok(false) => return,
-                Ok(true) => {}
-                Err(ref why) => self.watcher = Err(why.clone()),
-            }
-            let (started, changes) = (Instant::now(), self.project.rescan());
-            self.take(changes, started);
-            if covered.is_err() {
-                return;
+                Ok(added) if added.is_empty() => return,
+                Ok(added) => {
+                    let changes = self.project.list_folders(&added);
+                    self.take(changes, started);
+                }
+                Err(why) => {
+                    self.watcher = Err(why);
+                    let changes = self.project.rescan();
+                    self.take(changes, started);
+                    return;
+                }
             }
         }
     }

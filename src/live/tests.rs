@@ -17,6 +17,10 @@ fn updates_agree_with_a_fresh_reading() {
         "u/lib.js",
         "t/d/notes.md",
         "t/d/evals/evals.json",
+        ".gitignore",
+        "t/.gitignore",
+        ".claude/skills/a/SKILL.md",
+        "skills-lock.json",
     ];
     let metadata = [
         "",
@@ -51,6 +55,12 @@ fn updates_agree_with_a_fresh_reading() {
                     touched = root.join("t/d");
                     _ = fs::remove_dir_all(&touched);
                 }
+                (_, Some("gitignore")) => {
+                    // None hides a link's target: what git ignores is not watched.
+                    let patterns = ["", "c.*", "e.*", "u\n.claude", "evals"];
+                    write(root, path, patterns[random.usize(..patterns.len())])
+                }
+                _ if path == "skills-lock.json" => write(root, path, &format!(r#"{{"skills": {{"{name}": {{}}}}}}"#)),
                 (_, Some("md")) => {
                     let links = ["", "[n](../t/d/notes.md)", "[a](../a.skill.md) [d](../t/d)"][random.usize(..3)];
                     write(root, path, &(skill(name, metadata[random.usize(..metadata.len())]) + links))
@@ -67,7 +77,7 @@ fn updates_agree_with_a_fresh_reading() {
             }
             let changes = project.update(&BTreeSet::from([touched]));
             analysis.advance(project.snapshot().clone(), &changes);
-            let fresh = Analysis::new(Project::open(roots.clone()).into_snapshot());
+            let fresh = Analysis::new(Project::open(project.roots().clone()).into_snapshot());
             assert_eq!(
                 analysis.snapshot.skills().collect::<Vec<_>>(),
                 fresh.snapshot.skills().collect::<Vec<_>>(),
@@ -102,7 +112,24 @@ fn a_change_rechecks_only_what_rests_on_it() {
     let rechecked: Vec<_> =
         analysis.advance(project.snapshot().clone(), &changes).iter().map(|path| crate::disk::slashed(path)).collect();
     assert_eq!(rechecked, ["base.skill.md", "child.skill.md", "grandchild.skill.md"]);
-    assert!(!changes.walked);
+    assert_eq!(changes.folders_listed, 0);
+}
+
+#[test]
+fn a_new_folder_costs_a_walk_of_itself_alone() {
+    let dir = tempfile::tempdir().unwrap();
+    let roots = Roots::project(dir.path()).unwrap();
+    let root = &roots.project;
+    write(root, ".gitignore", "build/");
+    for number in 0..20 {
+        write(root, &format!("s{number}/SKILL.md"), &skill(&format!("s{number}"), ""));
+    }
+    let mut project = Project::open(roots.clone());
+    write(root, "new/inner/SKILL.md", &skill("inner", ""));
+    write(root, "build/made/SKILL.md", &skill("made", ""));
+    let changes = project.update(&BTreeSet::from([root.join("new"), root.join("build")]));
+    assert_eq!(changes.folders_listed, 2);
+    assert_eq!(project.snapshot().skills().len(), 21);
 }
 
 #[test]

@@ -61,6 +61,20 @@ impl Files {
             .filter(move |(key, _)| key.get(length).is_none_or(|&kind| kind == NAME))
             .map(|(_, path)| path)
     }
+
+    /// The files of the folder whose names begin so, and all in its folders whose names do.
+    pub fn starting_with<'a>(
+        &'a self,
+        folder: &Path,
+        beginning: &str,
+    ) -> impl Iterator<Item = &'a Arc<Path>> + use<'a> {
+        use std::ops::Bound::{Included, Unbounded};
+        let mut start = key(folder);
+        start.push(NAME);
+        start.extend(beginning.as_bytes());
+        let from = self.0.range::<_, [u8]>((Included(&start[..]), Unbounded));
+        from.take_while(move |(key, _)| key.starts_with(&start)).map(|(_, path)| path)
+    }
 }
 
 impl FromIterator<Arc<Path>> for Files {

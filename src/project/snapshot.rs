@@ -1,6 +1,7 @@
 //! The project at one moment. Its maps are persistent, so a copy costs nothing, a change costs
 //! little however large the project, and workers never need a lock.
 
+use std::collections::HashSet;
 use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -8,15 +9,20 @@ use std::sync::Arc;
 use imbl::{HashMap, OrdMap};
 
 use super::files::Files;
-use super::library;
+use super::names::{self, Installed};
+use super::{Ignored, Roots, library};
 use crate::diagnostic::Diagnostic;
 use crate::failure::{Kind, Result};
+use crate::gitignore::IgnoreRules;
 use crate::skill::{Form, Role, Scope, Skill};
 use crate::{disk, text};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
-    root: Arc<Path>,
+    pub(super) roots: Arc<Roots>,
+    /// Those in the project folder.
+    pub(super) ignore_rules: IgnoreRules,
+    installed: Arc<Installed>,
     skills: OrdMap<Arc<Path>, Arc<Skill>>,
     /// The skills of each name, the winner first.
     names: HashMap<Arc<str>, Vec<Arc<Skill>>>,
@@ -28,11 +34,6 @@ pub struct Snapshot {
     pub problems: Arc<Vec<Diagnostic>>,
 }
 
-fn precedence(skill: &Skill) -> (Scope, usize, &Path) {
-    // `a/SKILL.md` and `a.skill.md` stand at the same depth.
-    (skill.scope, skill.path.components().count() - usize::from(skill.form.owns_folder), &skill.path)
-}
-
 /// `a` is within `""`, but `../a` and `/a` are not.
 pub fn is_within(path: &Path, folder: &Path) -> bool {
     path.strip_prefix(folder)
@@ -41,8 +42,14 @@ pub fn is_within(path: &Path, folder: &Path) -> bool {
 
 impl Snapshot {
     pub fn empty(root: &Path) -> Self {
+        Self::new(Roots { project: root.to_owned(), ..Roots::default() })
+    }
+
+    pub(super) fn new(roots: Roots) -> Self {
         Self {
-            root: root.into(),
+            roots: Arc::new(roots),
+            ignore_rules: IgnoreRules::none(),
+            installed: Arc::default(),
             skills: OrdMap::new(),
             names: HashMap::new(),
             mains: HashMap::new(),
@@ -54,7 +61,21 @@ impl Snapshot {
 
     /// The project folder: absolute, with links resolved.
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.roots.project
+    }
+
+    /// What the walk left out in a real folder: nothing with `--no-ignore`.
+    pub fn ignore_rules_in(&self, folder: &Path) -> IgnoreRules {
+        self.ignore_rules.down_to(self.root(), folder)
+    }
+
+    /// What git ignores in a real folder, whatever the walk was told.
+    pub fn git_rules_in(&self, folder: &Path) -> IgnoreRules {
+        if self.roots.ignored == Ignored::Included {
+            IgnoreRules::at(self.root()).down_to(self.root(), folder)
+        } else {
+            self.ignore_rules_in(folder)
+        }
     }
 
     /// All skills but the library's, by path.
@@ -62,7 +83,7 @@ impl Snapshot {
         self.skills.values()
     }
 
-    pub fn skills_within<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Arc<Skill>> {
+    pub fn skills_within<'a>(&'a self, folder: &Path) -> impl Iterator<Item = &'a Arc<Skill>> {
         let from = self.skills.range::<_, Path>((Bound::Included(folder), Bound::Unbounded));
         from.take_while(move |(path, _)| path.starts_with(folder))
             .filter(move |(path, _)| is_within(path, folder))
@@ -100,15 +121,8 @@ impl Snapshot {
 
     /// A copy that `install` put in an agent's folder, of a skill whose source is here too.
     pub fn is_installed_copy(&self, skill: &Skill) -> bool {
-        let is_for_agent = |skill: &Skill| {
-            let mut parts = skill.path.iter();
-            parts.next().is_some_and(|first| first.as_encoded_bytes().starts_with(b"."))
-                && parts.next().is_some_and(|second| second == "skills")
-        };
-        let lock = || serde_json::from_str::<serde_json::Value>(&self.read(Path::new("skills-lock.json")).ok()?).ok();
-        is_for_agent(skill)
-            && self.namesakes(&skill.name).iter().any(|other| other.scope == Scope::Project && !is_for_agent(other))
-            && lock().is_some_and(|lock| lock["skills"].get(&skill.name).is_some())
+        let is_source = |other: &Arc<Skill>| other.scope == Scope::Project && !self.installed.is_copy(other);
+        self.installed.is_copy(skill) && self.namesakes(&skill.name).iter().any(is_source)
     }
 
     /// The main skills of `folder` and of each folder above it that has any, nearest first.
@@ -131,6 +145,16 @@ impl Snapshot {
             .min_by_key(|skill| (skill.folder().components().count(), &skill.path))
     }
 
+    /// The skill outside the library that `NAME` or `PLUGIN:NAME` means.
+    pub fn by_name(&self, reference: &str) -> Option<&Arc<Skill>> {
+        self.namesakes(reference).first().or_else(|| {
+            let (plugin, name) = reference.split_once(':')?;
+            self.namesakes(name)
+                .iter()
+                .find(|skill| names::plugin_of(self.root(), skill).is_some_and(|own| own == plugin))
+        })
+    }
+
     /// What a person means by a name, or by the path of a skill's file or folder.
     pub fn find(&self, reference: &str) -> Result<&Arc<Skill>> {
         let by_path = || {
@@ -142,13 +166,13 @@ impl Snapshot {
             };
             self.at(&path).or_else(|| self.at(&owner()?))
         };
-        self.namesakes(reference).first().or_else(by_path).or_else(|| library::named(reference)).ok_or_else(|| {
+        self.by_name(reference).or_else(by_path).or_else(|| library::named(reference)).ok_or_else(|| {
             let hint = match text::did_you_mean(reference, self.names()) {
                 hint if hint.is_empty() => "; `skilldeck list` shows them all".into(),
                 hint => hint,
             };
             Kind::NotFound
-                .because(format!("no skill has the name or path `{reference}` in {}{hint}", self.root.display()))
+                .because(format!("no skill has the name or path `{reference}` in {}{hint}", self.root().display()))
         })
     }
 
@@ -158,13 +182,16 @@ impl Snapshot {
         if self.has(&path) {
             return path;
         }
-        let real = disk::resolve(&self.root.join(typed)).unwrap_or(path);
-        real.strip_prefix(&self.root).map_or_else(|_| real.clone(), Path::to_owned)
+        let real = disk::resolve(&self.root().join(typed)).unwrap_or(path);
+        real.strip_prefix(self.root()).map_or_else(|_| real.clone(), Path::to_owned)
     }
 
     /// The text of a file, or why there is none.
     pub fn read(&self, path: &Path) -> Result<String, String> {
-        let bytes = disk::read_limited(&self.root.join(path), crate::skill::MAX_FILE);
+        if self.leads_astray(path) {
+            return Err(format!("{} is a link to a file outside the project and its skills", disk::slashed(path)));
+        }
+        let bytes = disk::read_limited(&self.root().join(path), crate::skill::MAX_FILE);
         let decoded = bytes
             .map(crate::encoding::Decoded::new)
             .map_err(|error| crate::failure::Failure::io("read", path, &error).message)?;
@@ -174,6 +201,38 @@ impl Snapshot {
             }
             _ => Ok(decoded.text),
         }
+    }
+
+    /// Whether a file of the project is a link to an outside file that belongs to no skill.
+    pub fn leads_astray(&self, path: &Path) -> bool {
+        let file = self.root().join(path);
+        if !is_within(path, Path::new("")) || !file.is_symlink() {
+            return false;
+        }
+        let Ok(target) = file.canonicalize() else { return false };
+        let holds_target = |skill: &&Arc<Skill>| {
+            let real = self.root().join(&skill.path).canonicalize();
+            !skill.is_unreadable() && real.is_ok_and(|real| target.starts_with(disk::parent(&real)))
+        };
+        !target.starts_with(self.root()) && !self.owners(path).iter().any(holds_target)
+    }
+
+    /// Whether a skill really lies in the project, or in a folder that the user chose. Neither a link nor
+    /// `metadata.paths` may steer a write anywhere else.
+    pub fn may_write(&self, skill: &Skill) -> bool {
+        let Ok(real) = self.root().join(&skill.path).canonicalize() else { return false };
+        let mut chosen = self.roots.named_folders().filter(|folder| folder.is_absolute());
+        skill.scope == Scope::User || real.starts_with(self.root()) || chosen.any(|folder| real.starts_with(folder))
+    }
+
+    /// Where to write what the user typed. They may name a place outside the project, but a link in the project
+    /// may not lead there for them.
+    pub fn output_path(&self, typed: &Path) -> Result<PathBuf> {
+        let path = self.root().join(typed);
+        if disk::normalize(&path).starts_with(self.root()) {
+            disk::refuse_outside(self.root(), &path)?;
+        }
+        Ok(path)
     }
 
     /// There is a file at this path, or a folder with files in it.
@@ -186,7 +245,7 @@ impl Snapshot {
         // On some file systems another letter case would do, and would break the link on others.
         let is_other_case =
             || self.files_within(disk::parent(path)).any(|file| file.as_os_str().eq_ignore_ascii_case(path));
-        self.root.join(path).exists() && !is_other_case()
+        self.root().join(path).exists() && !is_other_case()
     }
 
     pub fn files_within<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Arc<Path>> {
@@ -220,17 +279,23 @@ impl Snapshot {
 
     /// A skill's references, scripts, tests and compiled form.
     pub fn files_of(&self, skill: &Skill) -> Vec<Arc<Path>> {
-        let prefix = format!("{}.", skill.implied_name);
-        let is_near = |file: &Path| {
-            let first = file.strip_prefix(skill.folder()).ok().and_then(|rest| rest.iter().next());
-            skill.form.owns_folder || first.is_some_and(|first| first.to_string_lossy().starts_with(&prefix))
+        let near: Vec<_> = if skill.form.owns_folder {
+            self.files_within(skill.folder()).collect()
+        } else {
+            self.files.starting_with(skill.folder(), &format!("{}.", skill.implied_name)).collect()
         };
-        let inner_skills: Vec<_> =
-            self.skills_within(skill.folder()).filter(|s| s.form.owns_folder && s.folder() != skill.folder()).collect();
+        let inner_skill_folders: HashSet<_> = near
+            .iter()
+            .filter(|file| Form::of(file).is_some_and(|form| form.owns_folder) && self.skills.contains_key(&***file))
+            .map(|file| disk::parent(file))
+            .filter(|folder| *folder != skill.folder())
+            .collect();
         let is_own = |file: &Path| {
-            !self.skills.contains_key(file) && !inner_skills.iter().any(|inner| file.starts_with(inner.folder()))
+            let is_inner =
+                !inner_skill_folders.is_empty() && file.ancestors().any(|above| inner_skill_folders.contains(above));
+            !is_inner && !self.skills.contains_key(file)
         };
-        self.files_within(skill.folder()).filter(|file| is_near(file) && is_own(file)).cloned().collect()
+        near.iter().filter(|file| is_own(file)).map(|file| Arc::clone(file)).collect()
     }
 
     /// The project as it would be with this skill saved.
@@ -240,10 +305,34 @@ impl Snapshot {
         next
     }
 
+    /// Kept sorted, so that two walks that found the same compare equal.
+    pub(super) fn set_problems(&mut self, mut problems: Vec<Diagnostic>) {
+        Diagnostic::tidy(&mut problems);
+        self.problems = Arc::new(problems);
+    }
+
+    /// Gives the skills whose place among their namesakes may have changed.
+    pub(super) fn set_installed(&mut self, installed: Installed) -> Vec<Arc<Path>> {
+        if *self.installed == installed {
+            return Vec::new();
+        }
+        let old = std::mem::replace(&mut self.installed, Arc::new(installed));
+        let mut affected = Vec::new();
+        for name in old.names().chain(self.installed.names()) {
+            if let Some(namesakes) = self.names.get_mut(name) {
+                namesakes.sort_by(|a, b| self.installed.precedence(a).cmp(&self.installed.precedence(b)));
+                affected.extend(namesakes.iter().map(|skill| skill.path.clone()));
+            }
+        }
+        affected
+    }
+
     pub(super) fn put(&mut self, skill: Arc<Skill>) {
         self.remove(&skill.path);
+        let installed = &self.installed;
         let insert = |list: &mut Vec<Arc<Skill>>| {
-            list.insert(list.partition_point(|other| precedence(other) < precedence(&skill)), skill.clone())
+            let place = list.partition_point(|other| installed.precedence(other) < installed.precedence(&skill));
+            list.insert(place, skill.clone())
         };
         insert(self.names.entry(skill.name.as_str().into()).or_default());
         if skill.role == Some(Role::Main) {

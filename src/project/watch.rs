@@ -1,6 +1,6 @@
 //! File events for exactly the folders that the project has.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use notify::{EventKindMask, PathOp, RecommendedWatcher, Watcher as _};
@@ -46,8 +46,8 @@ impl Watcher {
         }
     }
 
-    /// Watches just these folders. Returns whether any is new: it may have changed before its watch began.
-    pub fn cover(&mut self, mut folders: HashSet<PathBuf>) -> Result<bool, String> {
+    /// Watches just these folders. Gives those that are new: they may have changed before their watch began.
+    pub fn cover(&mut self, mut folders: HashSet<PathBuf>) -> Result<BTreeSet<PathBuf>, String> {
         if !FOLDER_BY_FOLDER {
             let all = folders.clone();
             folders.retain(|folder| !folder.ancestors().skip(1).any(|above| all.contains(above)));
@@ -68,9 +68,9 @@ impl Watcher {
             failed.extend(error.origin.map(PathOp::into_path));
             pending = error.remaining;
         }
-        let before = self.watched.len();
-        self.watched.extend(fresh.into_iter().filter(|folder| !failed.contains(folder)));
-        Ok(self.watched.len() > before)
+        let added: BTreeSet<_> = fresh.into_iter().filter(|folder| !failed.contains(folder)).collect();
+        self.watched.extend(added.iter().cloned());
+        Ok(added)
     }
 }
 

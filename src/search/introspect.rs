@@ -11,10 +11,12 @@ use super::bm25::Index;
 use super::chunks::{self, Chunk};
 use super::vectors::Vectors;
 use super::{best, fuse, terms};
+use crate::config::Home;
 use crate::disk;
 use crate::doc::{Doc, Tone, row};
+use crate::encoding::Decoded;
 use crate::failure::{Kind, Result};
-use crate::project::{Snapshot, library};
+use crate::project::{Snapshot, exceptions, library, litter};
 use crate::sync::blocking;
 
 static DOCS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs");
@@ -60,28 +62,72 @@ fn own_files() -> Vec<(String, &'static str)> {
     all
 }
 
-/// The text files whose name holds `part`: the project's first.
-fn files(snapshot: &Snapshot, part: &str, may_see: &Filter) -> Vec<(String, String)> {
+/// The text files that were read, the project's first.
+#[derive(Default)]
+struct Corpus {
+    files: Vec<(String, String)>,
+    /// How many of the project's files were passed over, for lack of room.
+    omitted: usize,
+}
+
+/// How much of the project to read.
+#[derive(Clone, Copy)]
+struct Room {
+    files: usize,
+    bytes: usize,
+}
+
+const FOR_SEARCH: Room = Room { files: 20_000, bytes: 32 << 20 };
+const FOR_CONTENTS: Room = Room { files: 300, bytes: usize::MAX };
+
+/// Passages go to a model unasked, so dot files and dot folders, where keys are kept, stay out. The skills in an
+/// agent's folder are no secret.
+fn is_searchable(path: &Path) -> bool {
+    let is_hidden = |part: &std::ffi::OsStr| {
+        let part = part.to_string_lossy();
+        part.starts_with('.') || part.ends_with("recordings")
+    };
+    !exceptions::within_agent_skills(path).unwrap_or(path).iter().any(is_hidden)
+}
+
+/// The files whose path holds `part`.
+fn corpus(snapshot: &Snapshot, part: &str, room: Room, may_see: &Filter) -> Corpus {
+    let home = Home::find();
+    let own_folders: Vec<_> = [home.config, home.data].iter().filter_map(|folder| folder.canonicalize().ok()).collect();
     let read = |path: &Path| {
-        let real = snapshot
-            .root()
-            .join(path)
-            .canonicalize()
-            .ok()
-            .filter(|real| real.starts_with(snapshot.root()) && may_see(real))?;
-        Some(crate::encoding::Decoded::new(disk::read_limited(&real, MAX_FILE).ok()?).text)
-            .filter(|text| !text.contains('\0'))
+        let real = snapshot.root().join(path).canonicalize().ok()?;
+        // A link is judged by where it leads, too.
+        let is_open = is_searchable(real.strip_prefix(snapshot.root()).ok()?)
+            && !own_folders.iter().any(|folder| real.starts_with(folder) && !snapshot.root().starts_with(folder))
+            && !litter::is_secret(&real);
+        if !is_open || !may_see(&real) {
+            return None;
+        }
+        let text = Decoded::new(disk::read_limited(&real, MAX_FILE).ok()?).text;
+        if text.contains('\0') { None } else { Some(text) }
     };
-    // Passages go to a model unasked, so dot files, where keys are kept, stay out.
-    let is_wanted = |path: &Path| {
-        !disk::file_name(path).starts_with('.')
-            && !path.iter().any(|part| part.to_string_lossy().ends_with("recordings"))
-    };
-    let project =
-        snapshot.files_within(Path::new("")).filter(|path| is_wanted(path) && disk::slashed(path).contains(part));
-    let own =
-        own_files().into_iter().filter(|(name, _)| name.contains(part)).map(|(name, text)| (name, text.to_owned()));
-    project.filter_map(|path| Some((disk::slashed(path), read(path)?))).chain(own).collect()
+
+    let all = snapshot.files_within(Path::new(""));
+    let mut paths: Vec<_> = all.filter(|path| is_searchable(path) && disk::slashed(path).contains(part)).collect();
+    // Where room is short, the very file that was asked for and the skills' own files get it.
+    paths.sort_by_cached_key(|path| (***path != *Path::new(part), snapshot.owners(path).is_empty()));
+    let mut corpus = Corpus::default();
+    let mut bytes = 0;
+    for path in paths {
+        if corpus.files.len() >= room.files || bytes >= room.bytes {
+            corpus.omitted += 1;
+        } else if let Some(text) = read(path) {
+            bytes += text.len();
+            corpus.files.push((disk::slashed(path), text));
+        }
+    }
+    corpus.files.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
+    for (name, text) in own_files() {
+        if name.contains(part) {
+            corpus.files.push((name, text.to_owned()));
+        }
+    }
+    corpus
 }
 
 fn for_embedding(chunk: &Chunk) -> String {
@@ -94,8 +140,10 @@ fn cut(files: &[(String, String)]) -> Vec<Chunk> {
 
 /// Embeds every passage that has no vector yet. Gives how many there are, and how many were new.
 pub async fn index(snapshot: &Snapshot, vectors: &Vectors) -> Result<(usize, usize)> {
-    let texts: Vec<_> =
-        cut(&files(snapshot, "", &(Arc::new(|_: &Path| true) as Filter))).iter().map(for_embedding).collect();
+    let texts: Vec<_> = cut(&corpus(snapshot, "", FOR_SEARCH, &(Arc::new(|_: &Path| true) as Filter)).files)
+        .iter()
+        .map(for_embedding)
+        .collect();
     Ok((texts.len(), vectors.of(&texts).await?.1))
 }
 
@@ -108,14 +156,22 @@ pub async fn answer(
     let (project, part) =
         (snapshot.clone(), request.file.as_deref().unwrap_or_default().trim_start_matches("./").to_owned());
     let wanted = part.clone();
-    let files = blocking(move || Ok(files(&project, &wanted, &may_see))).await?;
+    let query = request.query.as_deref().filter(|query| !query.trim().is_empty());
+    let room = if query.is_some() { FOR_SEARCH } else { FOR_CONTENTS };
+    let Corpus { files, omitted } = blocking(move || Ok(corpus(&project, &wanted, room, &may_see))).await?;
+    let with_omitted = |mut answer: Value| {
+        if omitted > 0 {
+            answer["omitted_files"] = omitted.into();
+        }
+        answer
+    };
     if files.is_empty() {
         return Err(Kind::NotFound.because(format!(
             "no text file of up to 512 KiB has `{part}` in its path; introspect with no arguments lists them"
         )));
     }
-    if let Some(query) = request.query.as_deref().filter(|query| !query.trim().is_empty()) {
-        return search(files, query, request.limit.unwrap_or(5), vectors).await;
+    if let Some(query) = query {
+        return search(files, query, request.limit.unwrap_or(5), vectors).await.map(with_omitted);
     }
     let exact = files.iter().find(|(name, _)| *name == part || name.strip_prefix(OWN) == Some(&part));
     if let Some((name, text)) = exact.or(files.first().filter(|_| files.len() == 1)) {
@@ -129,7 +185,7 @@ pub async fn answer(
             .find_map(|line| ["description: ", "# ", "//! "].iter().find_map(|mark| line.strip_prefix(mark)));
         json!({"file": name, "lines": text.lines().count(), "title": crate::text::excerpt(title.unwrap_or_default(), 80)})
     };
-    Ok(json!({"contents": files.iter().map(entry).collect::<Value>()}))
+    Ok(with_omitted(json!({"contents": files.iter().map(entry).collect::<Value>()})))
 }
 
 async fn search(files: Vec<(String, String)>, query: &str, most: usize, vectors: Option<&Vectors>) -> Result<Value> {
@@ -204,6 +260,9 @@ pub fn doc(answer: &Value) -> Doc {
     for result in answer["results"].as_array().into_iter().flatten() {
         doc.heading(format!("{}:{}-{}", text(&result["file"]), result["start_line"], result["end_line"]))
             .text(Tone::Plain, text(&result["text"]).trim());
+    }
+    if let Some(omitted) = answer["omitted_files"].as_u64() {
+        doc.text(Tone::Dim, format!("{omitted} more files were not read; --file narrows it to a folder."));
     }
     if answer["results"] == json!([]) {
         doc.text(Tone::Dim, "Nothing matches; try other words.");

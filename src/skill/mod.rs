@@ -22,7 +22,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use form::{Form, Kind, generated_from};
-pub use read::{Location, MAX_FILE, frontmatter_lines};
+pub use read::{Location, MAX_FILE, STRAY_LINK, frontmatter_lines, is_stray_link};
 
 use crate::diagnostic::{Diagnostic, Pos};
 use crate::disk;
@@ -65,6 +65,8 @@ pub struct Skill {
     pub path: Arc<Path>,
     pub scope: Scope,
     pub form: Form,
+    /// Its file is a link to another.
+    pub is_link: bool,
     pub name: String,
     /// The name of its folder or file, which stands in for a missing `name`.
     pub implied_name: String,
@@ -92,6 +94,11 @@ impl Skill {
 
     pub fn kind(&self) -> Kind {
         self.form.kind
+    }
+
+    /// There is no text to show: the file is missing, forbidden or too large.
+    pub fn is_unreadable(&self) -> bool {
+        self.broken.as_ref().is_some_and(|cause| cause.rule == &crate::diagnostic::rules::UNREADABLE)
     }
 
     /// Whether an agent would list the skill for its model.

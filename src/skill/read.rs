@@ -11,6 +11,8 @@ use crate::{disk, failure, js, text};
 
 pub const MAX_FILE: u64 = 4 << 20;
 
+pub const STRAY_LINK: &str = "it is a link to a file outside the project that is no skill";
+
 /// A skill file's place.
 #[derive(Clone)]
 pub struct Location<'a> {
@@ -29,16 +31,29 @@ struct Content {
 impl Skill {
     /// Reads the file. `module` is the file that may be its compiled form.
     pub fn load(location: &Location, module: Option<&Arc<Path>>) -> Self {
+        let file = location.root.join(&location.path);
+        let is_link = file.is_symlink();
+        let mut skill = Self::read(location, module);
+        if is_link && !skill.proves_to_be_a_skill() && leads_to_other_outside_file(location) {
+            skill = Self::unreadable(location, STRAY_LINK);
+        }
+        Self { is_link, ..skill }
+    }
+
+    /// Notes and web pages have frontmatter too, but seldom both of these.
+    fn proves_to_be_a_skill(&self) -> bool {
+        self.frontmatter.entry("name").is_some() && !self.description.is_empty()
+    }
+
+    fn unreadable(location: &Location, cause: &str) -> Self {
+        let fault = Fault::new(&rules::UNREADABLE, Pos::START, format!("cannot read the file: {cause}"));
+        assemble(location, "".into(), Err(fault), Findings::new(&location.path), Vec::new())
+    }
+
+    fn read(location: &Location, module: Option<&Arc<Path>>) -> Self {
         let bytes = match disk::read_limited(&location.root.join(&location.path), MAX_FILE) {
             Ok(bytes) => bytes,
-            Err(error) => {
-                let fault = Fault::new(
-                    &rules::UNREADABLE,
-                    Pos::START,
-                    format!("cannot read the file: {}", failure::cause(&error)),
-                );
-                return assemble(location, "".into(), Err(fault), Findings::new(&location.path), Vec::new());
-            }
+            Err(error) => return Self::unreadable(location, &failure::cause(&error)),
         };
         let compiled = module.and_then(|path| {
             let module = Decoded::new(disk::read_limited(&location.root.join(path), MAX_FILE).ok()?).text;
@@ -63,6 +78,19 @@ impl Skill {
     pub fn location<'a>(&self, root: &'a Path) -> Location<'a> {
         Location { root, path: self.path.clone(), form: self.form, scope: self.scope }
     }
+}
+
+/// Whether a file of the project is named like a skill, and leads to an outside file that is none.
+pub fn is_stray_link(root: &Path, path: &Path) -> bool {
+    let Some(form) = Form::of(path).filter(|_| path.is_relative()) else { return false };
+    let location = Location { root, path: path.into(), form, scope: Scope::Project };
+    leads_to_other_outside_file(&location) && Skill::load(&location, None).is_unreadable()
+}
+
+/// A stranger's project may link a skill's name to any file of the user's. The user's own folders are their choice.
+fn leads_to_other_outside_file(location: &Location) -> bool {
+    let Ok(target) = location.root.join(&location.path).canonicalize() else { return false };
+    location.scope != Scope::User && !target.starts_with(location.root) && Form::of(&target).is_none()
 }
 
 /// The line numbers of a markdown file's two fences, if it has them.
@@ -186,6 +214,7 @@ fn assemble(
         path: location.path.clone(),
         scope: location.scope,
         form: location.form,
+        is_link: false,
         name: top_text("name")
             .or(guessed_name.as_deref())
             .filter(|name| !name.is_empty())

@@ -5,15 +5,12 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use super::reader::LeftOut;
 use crate::disk;
 use crate::doc::Doc;
-use crate::failure::{Failure, Kind, Result, cause};
-use crate::skill::Form;
+use crate::failure::{Failure, Kind, Result};
 use crate::stage::Change;
 use crate::text::hex;
-
-const MAX_FILE: u64 = 256 << 20;
-const MAX_BUNDLE: usize = 1 << 30;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct File {
@@ -28,6 +25,7 @@ pub struct Bundle {
     pub links: Vec<(String, PathBuf)>,
     /// What could not be read, and why.
     pub unread: Vec<(String, String)>,
+    pub left_out: Vec<LeftOut>,
 }
 
 fn is_hashed_for_lock(name: &str) -> bool {
@@ -35,57 +33,6 @@ fn is_hashed_for_lock(name: &str) -> bool {
 }
 
 impl Bundle {
-    /// Everything in a folder but `.git`.
-    pub fn folder(folder: &Path) -> Self {
-        Self::matching(folder, |_| true)
-    }
-
-    /// The skill that this file is: its folder, or for a one-file skill the files that share its name.
-    pub fn of_skill(file: &Path) -> Self {
-        match Form::of(file).filter(|form| !form.owns_folder) {
-            Some(form) => Self::matching(disk::parent(file), |name| name.starts_with(&(form.implied_name(file) + "."))),
-            None => Self::folder(disk::parent(file)),
-        }
-    }
-
-    fn matching(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Self {
-        let (mut bundle, mut size, real) =
-            (Self::default(), 0, folder.canonicalize().unwrap_or_else(|_| folder.to_owned()));
-        let name = |path: &Path| disk::slashed(path.strip_prefix(&real).unwrap_or(path));
-        let entries = walkdir::WalkDir::new(&real).min_depth(1).sort_by_file_name().into_iter();
-        for entry in entries.filter_entry(|entry| {
-            !(entry.depth() == 1 && entry.file_name() == ".git") && is_wanted(&name(entry.path()))
-        }) {
-            match entry {
-                Err(error) => bundle.unread.push((name(error.path().unwrap_or(&real)), "it cannot be listed".into())),
-                Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry)
-                    if entry.path_is_symlink()
-                        && !entry
-                            .path()
-                            .canonicalize()
-                            .is_ok_and(|target| target.starts_with(&real) && target.is_file()) =>
-                {
-                    bundle.links.push((name(entry.path()), std::fs::read_link(entry.path()).unwrap_or_default()));
-                }
-                Ok(entry) if size > MAX_BUNDLE => {
-                    bundle.unread.push((name(entry.path()), "the skill is larger than 1 GiB".into()))
-                }
-                Ok(entry) => match disk::read_limited(entry.path(), MAX_FILE) {
-                    Ok(bytes) => {
-                        size += bytes.len();
-                        bundle.files.insert(
-                            name(entry.path()),
-                            File { bytes, is_executable: disk::is_executable(entry.path()) },
-                        );
-                    }
-                    Err(error) => bundle.unread.push((name(entry.path()), cause(&error))),
-                },
-            }
-        }
-        bundle
-    }
-
     /// Names and lengths are part of it, so no two bundles share one.
     pub fn hash(&self) -> String {
         let mut hasher = Sha256::new();

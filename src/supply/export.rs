@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::bundle::{Bundle, File};
 use super::install::is_in_agent_folder;
+use super::reader::{BundleReader, Selection};
 use crate::cascade::Cascade;
 use crate::check::agents::{self, Agent};
 use crate::diagnostic::Severity;
@@ -41,22 +42,19 @@ pub async fn export(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, target: 
             if skill.description.is_empty() { "has none" } else { "is code, so decompile it first" }
         )));
     }
-    let mut bundle = Bundle::of_skill(&snapshot.root().join(&skill.path));
+    let mut bundle = shareable_files(snapshot, skill);
+    let mut left_out = std::mem::take(&mut bundle.left_out);
+    left_out.retain(|left| skill.form.owns_folder && left.path != ".skilldeck/");
     let mut lost: Vec<_> =
         bundle.links.drain(..).map(|(link, _)| format!("the link {link}, which leaves the folder")).collect();
     lost.extend(bundle.unread.drain(..).map(|(file, why)| format!("{file}: {why}")));
-    bundle.files.retain(|name, _| {
-        skill.form.owns_folder
-            && !name.starts_with(".skilldeck/")
-            && !(skill.compiled.is_some() && name == "index.skill.js")
-    });
-    // A skill that is the whole project shares its folder with its own copies, and with the project's secrets.
+    bundle.files.retain(|name, _| skill.form.owns_folder && !(skill.compiled.is_some() && name == "index.skill.js"));
+    // A skill that is the whole project shares its folder with its own copies.
     if skill.folder() == Path::new("") {
         let own_export = format!("dist/{}/", skill.name);
         bundle.files.retain(|name, _| {
             !is_in_agent_folder(name.as_ref()) && !name.starts_with(&own_export) && name != "skills-lock.json"
         });
-        lost.extend(bundle.files.remove(".env").map(|_| "the project's .env".to_owned()));
     }
     lost.extend(skill.compiled.as_ref().map(|_| "its compiled form".to_owned()));
     let mut found = check::skill(snapshot, &cascade).diagnostics;
@@ -87,7 +85,14 @@ pub async fn export(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, target: 
         bundle.files.remove(&*disk::file_name(&skill.path));
         bundle.files.insert("SKILL.md".into(), File { bytes: text.into_bytes(), is_executable: false });
     }
+    lost.extend(left_out.iter().map(ToString::to_string));
     Ok(Exported { name, bundle, is_plain, lost })
+}
+
+/// A skill's files, without those that must not leave with it.
+pub fn shareable_files(snapshot: &Snapshot, skill: &Skill) -> Bundle {
+    let select = |real: &Path| Selection::Shareable(snapshot.git_rules_in(real));
+    BundleReader::default().skill(&snapshot.root().join(&skill.path), select)
 }
 
 /// A tool under the name that agents know, where there is one.

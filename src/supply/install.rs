@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::bundle::Bundle;
-use super::export::export;
+use super::export::{export, shareable_files};
 use super::vault::{Kept, Origin, Vault};
 use super::{audit, lock};
 use crate::check::agents::Agent;
@@ -16,6 +17,7 @@ use crate::doc::{Doc, Tone, row};
 use crate::failure::{Failure, Kind, Result};
 use crate::project::{Project, Roots, Snapshot};
 use crate::runtime::Job;
+use crate::skill::{Scope, Skill};
 
 /// Each agent's folder in a project, and under the home folder.
 pub const FOLDERS: [(Agent, &str, &str); 7] = [
@@ -38,6 +40,8 @@ pub struct Options {
     pub global: bool,
     /// An unknown source's scripts too.
     pub with_scripts: bool,
+    /// Another of the project's skills that has the same name may be replaced.
+    pub replace_namesake: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -64,12 +68,22 @@ pub struct Placed {
 #[derive(Default, Serialize, Deserialize)]
 struct Written {
     folders: BTreeMap<PathBuf, String>,
+    /// The file of the skill that each folder was made from.
+    #[serde(default)]
+    sources: BTreeMap<PathBuf, PathBuf>,
+}
+
+/// A skill as it would be placed for one agent.
+struct Prepared {
+    placed: Placed,
+    folder: PathBuf,
+    bundle: Bundle,
 }
 
 /// A skill that may be installed: one of the project's own, or one from the vault.
 pub struct Subject {
     snapshot: Snapshot,
-    skill: std::sync::Arc<crate::skill::Skill>,
+    skill: Arc<Skill>,
     kept: Option<Kept>,
 }
 
@@ -86,7 +100,7 @@ pub fn is_in_agent_folder(path: &Path) -> bool {
 impl Subject {
     pub fn vaulted(vault: &Vault, kept: Kept) -> Result<Self> {
         let file = vault.open(&kept)?.0;
-        let snapshot = Project::open(Roots::project(disk::parent(&file))?).into_snapshot();
+        let snapshot = Project::open(Roots::copy(disk::parent(&file))?).into_snapshot();
         Ok(Self { skill: snapshot.find(&disk::file_name(&file))?.clone(), snapshot, kept: Some(kept) })
     }
 
@@ -97,18 +111,28 @@ impl Subject {
             snapshot
                 .namesakes(reference)
                 .iter()
-                .find(|skill| !is_in_agent_folder(&skill.path) && skill.scope != crate::skill::Scope::User),
+                .find(|skill| !is_in_agent_folder(&skill.path) && skill.scope != Scope::User),
         );
         let skill = match (own, vault.find(reference.trim_start_matches("vault:"))) {
             (Some(skill), _) => skill,
             (None, Ok(kept)) => return Self::vaulted(&vault, kept),
             (None, Err(absent)) => snapshot.find(reference).map_err(|_| absent)?,
         };
-        if skill.scope == crate::skill::Scope::Added && skill.path.is_absolute() {
-            return Err(Kind::Denied
-                .because(format!("{reference} lies outside the project; `skilldeck vault add` vets it first")));
+        Self::own(snapshot, skill)
+    }
+
+    pub fn own(snapshot: &Snapshot, skill: &Arc<Skill>) -> Result<Self> {
+        if skill.scope == Scope::Added && skill.path.is_absolute() {
+            let path = skill.path.display();
+            return Err(
+                Kind::Denied.because(format!("{path} lies outside the project; `skilldeck vault add` vets it first"))
+            );
         }
         Ok(Self { snapshot: snapshot.clone(), skill: skill.clone(), kept: None })
+    }
+
+    fn file(&self) -> PathBuf {
+        self.snapshot.root().join(&self.skill.path)
     }
 
     pub async fn export(&self, job: &Job, agent: Agent) -> Result<super::export::Exported> {
@@ -117,12 +141,7 @@ impl Subject {
 
     /// Its folder, unless an agent with no sandbox should not be led to its scripts.
     pub fn folder_to_share(&self) -> Option<PathBuf> {
-        let has_scripts = || {
-            Bundle::of_skill(&self.snapshot.root().join(&self.skill.path))
-                .files
-                .iter()
-                .any(|(name, file)| !is_inert(name, file))
-        };
+        let has_scripts = || Bundle::of_skill(&self.file()).files.iter().any(|(name, file)| !is_inert(name, file));
         (!self.is_unknown() || !has_scripts()).then(|| disk::normalize(&self.snapshot.root().join(self.skill.folder())))
     }
 
@@ -130,13 +149,7 @@ impl Subject {
         self.kept.as_ref().is_some_and(|kept| kept.tier == Trust::Unknown)
     }
 
-    async fn prepare(
-        &self,
-        job: &Job,
-        root: &Path,
-        agent: Agent,
-        options: Options,
-    ) -> Result<(Placed, PathBuf, Bundle)> {
+    async fn prepare(&self, job: &Job, root: &Path, agent: Agent, options: Options) -> Result<Prepared> {
         let (_, local, global) = FOLDERS
             .into_iter()
             .find(|(known, ..)| *known == agent)
@@ -167,76 +180,147 @@ impl Subject {
         };
         let path = folder.strip_prefix(root).map_or_else(|_| config::abbreviate(&folder), disk::slashed);
         let diff = if state == State::Different { there.diff(&exported.bundle) } else { Doc::default() };
-        if options.link && !exported.is_plain {
-            exported.lost = vec!["all that an export resolves, since a link shows the skill as it is written".into()];
+        if options.link {
+            exported.lost.clear();
         }
-        Ok((Placed { name: exported.name, agent, path, state, lost: exported.lost, diff }, folder, exported.bundle))
+        if options.link && !exported.is_plain {
+            exported.lost.push("all that an export resolves, since a link shows the skill as it is written".into());
+        }
+        let placed = Placed { name: exported.name, agent, path, state, lost: exported.lost, diff };
+        Ok(Prepared { placed, folder, bundle: exported.bundle })
     }
 
     pub async fn install(&self, job: &Job, root: &Path, agents: &[Agent], options: Options) -> Result<Vec<Placed>> {
-        let (record, source) = (job.home.data.join("installed.json"), self.snapshot.root().join(self.skill.folder()));
-        let (mut written, locked, mut prepared) =
-            (config::read_json::<Written>(&record)?.unwrap_or_default(), lock::read(root)?, Vec::new());
-        for agent in agents {
-            let (placed, folder, next) = prepared.push_mut(self.prepare(job, root, *agent, options).await?);
-            if !options.global {
-                disk::refuse_outside(root, disk::parent(folder))?;
-            }
-            let there = Bundle::folder(folder);
-            let is_ours = written.folders.get(folder) == Some(&there.hash())
-                || (there.is_all_in_lock_hash(next)
-                    && locked["skills"][&placed.name]["computedHash"] == there.lock_hash())
-                || folder.is_symlink();
-            if options.link && !folder.is_symlink() && folder.join(".git").exists() {
-                return Err(
-                    Kind::Denied.because(format!("{} is a git repository, which a link would replace", placed.path))
-                );
-            }
-            // The agent's whole folder may be a link to where the skill lives.
-            let place =
-                disk::resolve(disk::parent(folder)).map_or_else(|_| folder.clone(), |real| real.join(&placed.name));
-            if source.canonicalize().is_ok_and(|real| real.starts_with(&place)) {
-                return Err(Kind::Denied.because(format!(
-                    "{} is itself the only copy here; `vault add` takes it from its source",
-                    placed.path
-                )));
-            }
-            if placed.state == State::Different && !is_ours {
-                return Err(Kind::Denied.because(format!(
-                    "{} has edits that skilldeck did not make, so nothing was installed; `install --status` shows them",
-                    placed.path
-                )));
-            }
-        }
-        for (placed, folder, bundle) in &mut prepared {
-            match options.link {
-                true if !self.skill.form.owns_folder => {
-                    return Err(Kind::Usage.because("only a skill with a folder of its own can be linked"));
-                }
-                true => link(&source, folder, root).map_err(|error| Failure::io("link", folder, &error))?,
-                false => bundle.write(folder, true)?,
-            }
-            placed.state = State::Same;
-            written.folders.insert(folder.clone(), bundle.hash());
-            config::write_json(&record, &written)?;
-        }
-        let own = || Origin {
-            url: format!(
-                "./{}",
-                disk::slashed(if self.skill.form.owns_folder { self.skill.folder() } else { &self.skill.path })
-            ),
-            ..Origin::default()
-        };
-        if let Some((placed, ..)) = prepared.first().filter(|_| !options.global) {
-            lock::note(
-                root,
-                &placed.name,
-                &self.kept.as_ref().map_or_else(own, |kept| kept.origin.clone()),
-                &Bundle::of_skill(&self.snapshot.root().join(&self.skill.path)).lock_hash(),
-            )?;
-        }
-        Ok(prepared.into_iter().map(|(placed, ..)| placed).collect())
+        install_all(job, root, std::slice::from_ref(self), agents, options).await
     }
+
+    /// Refuses to put the skill where that would lose something.
+    fn check_place(&self, root: &Path, next: &Prepared, records: &Records, options: Options) -> Result<()> {
+        let Prepared { placed, folder, bundle } = next;
+        let refuse = |why: &str| Err(Kind::Denied.because(format!("{} {why}", placed.path)));
+        if !options.global {
+            disk::refuse_outside(root, disk::parent(folder))?;
+        }
+        if options.link && !self.skill.form.owns_folder {
+            return Err(Kind::Usage.because("only a skill with a folder of its own can be linked"));
+        }
+        if options.link && !folder.is_symlink() && folder.join(".git").exists() {
+            return refuse("is a git repository, which a link would replace");
+        }
+        // The agent's whole folder may be a link to where the skill lives.
+        let place = disk::resolve(disk::parent(folder)).map_or_else(|_| folder.clone(), |real| real.join(&placed.name));
+        if disk::parent(&self.file()).canonicalize().is_ok_and(|real| real.starts_with(&place)) {
+            return refuse("is itself the only copy here; `vault add` takes it from its source");
+        }
+        let there = Bundle::folder(folder);
+        if folder.symlink_metadata().is_err() || there.hash() == bundle.hash() {
+            return Ok(());
+        }
+        let locked = &records.lock["skills"][&placed.name];
+        let is_ours = records.written.folders.get(folder) == Some(&there.hash())
+            || (there.is_all_in_lock_hash(bundle) && locked["computedHash"] == there.lock_hash())
+            || folder.is_symlink();
+        if !is_ours {
+            return refuse(
+                "has edits that skilldeck did not make, so nothing was installed; `install --status` shows them",
+            );
+        }
+        let is_its_source = |other: &&Arc<Skill>| match records.written.sources.get(folder) {
+            Some(source) => *source == root.join(&other.path),
+            None => !options.global && lock::address(locked) == local_address(other),
+        };
+        let mut namesakes =
+            self.snapshot.namesakes(&self.skill.name).iter().filter(|other| other.path != self.skill.path);
+        match namesakes.find(is_its_source) {
+            Some(other) if !options.replace_namesake => refuse(&format!(
+                "holds another skill of that name, from {}; rename one of them, or replace it with --yes",
+                disk::slashed(&other.path)
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn note_in_lock(&self, root: &Path, name: &str) -> Result<()> {
+        match &self.kept {
+            Some(kept) => lock::note(root, name, &kept.origin, &Bundle::of_skill(&self.file()).lock_hash()),
+            None => {
+                let origin = Origin { url: local_address(&self.skill), ..Origin::default() };
+                lock::note(root, name, &origin, &shareable_files(&self.snapshot, &self.skill).lock_hash())
+            }
+        }
+    }
+}
+
+/// How the lock file names one of the project's own skills.
+fn local_address(skill: &Skill) -> String {
+    format!("./{}", disk::slashed(if skill.form.owns_folder { skill.folder() } else { &skill.path }))
+}
+
+/// What earlier installs left on record.
+struct Records {
+    written: Written,
+    lock: serde_json::Value,
+}
+
+/// Installs all of them, or none if one is refused.
+pub async fn install_all(
+    job: &Job,
+    root: &Path,
+    subjects: &[Subject],
+    agents: &[Agent],
+    options: Options,
+) -> Result<Vec<Placed>> {
+    let mut plan: Vec<(&Subject, Prepared)> = Vec::new();
+    for subject in subjects {
+        for agent in agents {
+            let next = subject.prepare(job, root, *agent, options).await?;
+            let rival =
+                plan.iter().find(|(other, taken)| taken.folder == next.folder && other.file() != subject.file());
+            if let Some((other, _)) = rival {
+                return Err(Kind::Denied.because(format!(
+                    "{} and {} are both named `{}`, and one would replace the other; rename one, or install only one",
+                    disk::slashed(&other.skill.path),
+                    disk::slashed(&subject.skill.path),
+                    next.placed.name,
+                )));
+            }
+            plan.push((subject, next));
+        }
+    }
+
+    // Both records are read, changed and written whole, so installs take turns.
+    let _turn = wait_for_other_installs(&job.home)?;
+    let record = job.home.data.join("installed.json");
+    let mut records = Records { written: config::read_json(&record)?.unwrap_or_default(), lock: lock::read(root)? };
+    for (subject, next) in &plan {
+        subject.check_place(root, next, &records, options)?;
+    }
+    let mut rows: Vec<Placed> = Vec::new();
+    for (subject, Prepared { placed, folder, bundle }) in plan {
+        if options.link {
+            link(disk::parent(&subject.file()), &folder, root).map_err(|error| Failure::io("link", &folder, &error))?;
+        } else {
+            bundle.write(&folder, true)?;
+        }
+        records.written.folders.insert(folder.clone(), bundle.hash());
+        records.written.sources.insert(folder, subject.file());
+        config::write_json(&record, &records.written)?;
+        let is_noted = rows.last().is_some_and(|last| last.name == placed.name);
+        if !options.global && !is_noted {
+            subject.note_in_lock(root, &placed.name)?;
+        }
+        rows.push(Placed { state: State::Same, ..placed });
+    }
+    Ok(rows)
+}
+
+fn wait_for_other_installs(home: &config::Home) -> Result<std::fs::File> {
+    let path = home.data.join("install.lock");
+    let opened = std::fs::create_dir_all(&home.data).and_then(|()| std::fs::File::create(&path));
+    let file = opened.map_err(|error| Failure::io("write", &path, &error))?;
+    // A file system with no locks should not stop the work.
+    let _ = file.lock();
+    Ok(file)
 }
 
 /// Inside a project the link is relative, so that it survives a clone.
@@ -282,7 +366,7 @@ pub async fn status(
     let own = snapshot.skills().filter(|skill| {
         skill.is_listed()
             && skill.kind() == crate::skill::Kind::Markdown
-            && skill.scope == crate::skill::Scope::Project
+            && skill.scope == Scope::Project
             && !is_in_agent_folder(&skill.path)
     });
     let all: std::collections::BTreeSet<_> = own
@@ -298,8 +382,8 @@ pub async fn status(
                     .await
             };
             match (compare(false).await, compare(true).await) {
-                (_, Ok((placed, ..))) if placed.state == State::Same => rows.push(placed),
-                (Ok((placed, ..)), _) | (_, Ok((placed, ..))) => rows.push(placed),
+                (_, Ok(Prepared { placed, .. })) if placed.state == State::Same => rows.push(placed),
+                (Ok(Prepared { placed, .. }), _) | (_, Ok(Prepared { placed, .. })) => rows.push(placed),
                 (Err(failure), _) => job.events.say(crate::event::Voice::Notice, &format!("{name}: {failure}")),
             }
         }

@@ -2,9 +2,11 @@
 
 pub mod audit;
 pub mod bundle;
+mod choose;
 pub mod export;
 pub mod install;
 pub mod lock;
+pub mod reader;
 pub mod sources;
 pub mod vault;
 
@@ -15,7 +17,10 @@ use crate::search::discover::{Candidate, Entry, Finder, Place};
 
 /// All that can be found: local skills, the vault, and each source's index. Also gives what could not be read.
 pub fn finder(snapshot: &Snapshot, home: &Home, config: &Config) -> (Finder, Vec<String>) {
-    let local = snapshot.skills().filter(|skill| skill.role.is_none() && skill.broken.is_none()).map(|skill| {
+    let mut usable: Vec<_> = snapshot.skills().filter(|skill| skill.role.is_none() && skill.broken.is_none()).collect();
+    // Of identical skills the first stands for all, and that should be the source.
+    usable.sort_by_key(|skill| snapshot.shadowed_by(skill).is_some());
+    let local = usable.into_iter().map(|skill| {
         let place = Place {
             source: "local".into(),
             tier: Trust::Local,

@@ -7,11 +7,12 @@ use std::time::Duration;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::bundle::Bundle;
+use super::reader::{BundleReader, Selection};
 use super::vault::Vault;
 use crate::config::{self, Home, Source};
 use crate::doc::{Doc, Tone, row};
 use crate::failure::{Failure, Kind, Result};
+use crate::gitignore::{self, IgnoreRules};
 use crate::pool::{self, Task};
 use crate::runtime::Job;
 use crate::search::discover::{Entry, Place};
@@ -77,8 +78,11 @@ pub async fn clone(url: &str, into: &Path) -> Result<String> {
 }
 
 /// The skills in a stranger's folder. No link is followed, and its main skill adds no paths.
-pub fn skills_in(root: &Path, under: &str) -> Vec<Skill> {
-    let paths: Vec<_> = disk::plain_files(root)
+pub fn skills_in(root: &Path, under: &str, rules: IgnoreRules) -> Vec<Skill> {
+    let entries = gitignore::walk(root, rules, |folder| !folder.file_name().is_some_and(disk::is_skipped_folder));
+    let paths: Vec<_> = entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(walkdir::DirEntry::into_path)
         .filter_map(|file| Some(file.strip_prefix(root).ok()?.to_owned()))
         .filter(|path| path.starts_with(under))
         .collect();
@@ -107,10 +111,14 @@ async fn update(home: Home, source: Source) -> Result<Index> {
                 .because(format!("{} has no folder `{}`; mend this source's `path`", source.url, source.path)));
         }
         let (broken, sound): (Vec<_>, Vec<_>) =
-            skills_in(&place, &source.path).into_iter().partition(|skill| skill.broken.is_some());
+            skills_in(&place, &source.path, IgnoreRules::none()).into_iter().partition(|skill| skill.broken.is_some());
+        let reader = BundleReader::default();
         let skills = sound
             .par_iter()
-            .map(|skill| Entry { hash: Bundle::of_skill(&place.join(&skill.path)).hash(), ..Entry::of(skill) })
+            .map(|skill| Entry {
+                hash: reader.skill(&place.join(&skill.path), |_| Selection::Everything).hash(),
+                ..Entry::of(skill)
+            })
             .collect();
         let broken = broken.iter().filter_map(|skill| skill.broken.as_ref().map(ToString::to_string)).collect();
         let index =

@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::{self, Audit, Verdict};
 use super::bundle::Bundle;
+use super::choose::{self, Namesake, is_at};
+use super::reader::{BundleReader, Selection};
 use super::sources;
 use crate::config::{self, Config, Home, Trust};
 use crate::disk::{self, Scratch};
 use crate::doc::{Doc, Row, Tone, row};
 use crate::failure::{Kind, Result};
+use crate::gitignore::IgnoreRules;
 use crate::skill::{Form, Location, Scope, Skill};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -222,12 +225,12 @@ impl Vault {
 }
 
 impl Applicant {
-    pub fn new(home: &Home, config: &Config, name: &str, file: &Path, origin: Origin) -> Result<Self> {
+    fn new(home: &Home, config: &Config, name: &str, bundle: Bundle, origin: Origin) -> Result<Self> {
         // It becomes a folder's name, here and in agents' folders.
         if name.starts_with('.') || !name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) {
             return Err(Kind::Denied.because(format!("`{name}` cannot be the name of a folder")));
         }
-        let (bundle, vault) = (Bundle::of_skill(file), Vault::of(home));
+        let vault = Vault::of(home);
         let previous = vault.find(name).ok().and_then(|kept| Some((kept.clone(), vault.open(&kept).ok()?.1)));
         Ok(Self {
             name: name.to_owned(),
@@ -239,72 +242,86 @@ impl Applicant {
         })
     }
 
-    /// `wanted` is an indexed skill (`NAME` or `SOURCE/NAME`), a folder, or a git URL; `skill` picks among several.
+    /// `wanted` is an indexed skill (`NAME` or `SOURCE/NAME`), a folder, or a git URL. Each of `choices` is a name or
+    /// a path that picks among several skills, and the first that fits wins.
     pub async fn fetch(home: &Home, config: &Config, root: &Path, wanted: &str, choices: &[&str]) -> Result<Self> {
-        let mut listed = config.sources();
-        // An update comes from where the skill came from.
-        let known_url = Vault::of(home).find(wanted).ok().map(|kept| kept.origin.url);
-        listed.sort_by_key(|source| (Some(&source.url) != known_url.as_ref(), source.tier));
-        for source in &listed {
-            let Some(index) = sources::index(home, source)? else { continue };
-            if let Some(entry) = index
-                .skills
-                .iter()
-                .find(|entry| entry.name == wanted || format!("{}/{}", source.name, entry.name) == wanted)
-            {
-                return Self::new(
-                    home,
-                    config,
-                    &entry.name,
-                    &entry.place.file,
-                    Origin { url: index.url, commit: Some(index.commit), path: entry.path.clone() },
-                );
+        if let Some(applicant) = Self::indexed(home, config, wanted, choices)? {
+            return Ok(applicant);
+        }
+        if let Ok(real) = root.join(wanted).canonicalize() {
+            let folder = if real.is_dir() { &real } else { disk::parent(&real) };
+            let origin = Origin { url: disk::slashed(folder), ..Origin::default() };
+            let mut rules = IgnoreRules::at(folder);
+            if !rules.is_in_repository() {
+                rules = IgnoreRules::none();
+            } else if rules.ignores_all_of(folder) {
+                rules = rules.sparing_folder(folder);
             }
+            return Self::from_folder(home, config, folder, &rules, origin, choices);
+        }
+        if !wanted.contains(':') {
+            return Err(Kind::NotFound.because(format!(
+                "`{wanted}` is no indexed skill, folder or git URL; `skilldeck refresh --confirm` builds the index"
+            )));
         }
         let scratch = Scratch::new()?;
-        let (folder, mut origin) =
-            match root.join(wanted).canonicalize() {
-                Ok(real) => {
-                    let folder = if real.is_dir() { real } else { disk::parent(&real).to_owned() };
-                    (folder.clone(), Origin { url: disk::slashed(&folder), ..Origin::default() })
-                }
-                Err(_) if wanted.contains(':') => {
-                    let folder = scratch.path().join(
-                        crate::text::slug(wanted.trim_end_matches(".git").rsplit('/').next().unwrap_or_default()) + "-",
-                    );
-                    (
-                        folder.clone(),
-                        Origin {
-                            url: wanted.to_owned(),
-                            commit: Some(sources::clone(wanted, &folder).await?),
-                            path: String::new(),
-                        },
-                    )
-                }
-                Err(_) => return Err(Kind::NotFound.because(format!(
-                    "`{wanted}` is no indexed skill, folder or git URL; `skilldeck refresh --confirm` builds the index"
-                ))),
+        let repository = wanted.trim_end_matches(".git").rsplit('/').next().unwrap_or_default();
+        let folder = scratch.path().join(crate::text::slug(repository) + "-");
+        let commit = sources::clone(wanted, &folder).await?;
+        let origin = Origin { url: wanted.to_owned(), commit: Some(commit), path: String::new() };
+        // Git tracks all that a clone holds.
+        Self::from_folder(home, config, &folder, &IgnoreRules::none(), origin, choices)
+    }
+
+    fn indexed(home: &Home, config: &Config, wanted: &str, choices: &[&str]) -> Result<Option<Self>> {
+        let mut listed = config.sources();
+        // An update comes from where the skill came from.
+        let known = Vault::of(home).find(wanted).ok().map(|kept| kept.origin);
+        listed.sort_by_key(|source| (Some(&source.url) != known.as_ref().map(|origin| &origin.url), source.tier));
+        for source in &listed {
+            let Some(index) = sources::index(home, source)? else { continue };
+            let is_wanted = |name: &str| name == wanted || format!("{}/{name}", source.name) == wanted;
+            let namesakes: Vec<_> = index.skills.iter().filter(|entry| is_wanted(&entry.name)).collect();
+            let known_path = known.iter().filter(|origin| origin.url == index.url).map(|origin| origin.path.as_str());
+            let mut paths = choices.iter().copied().chain(known_path);
+            let by_path = paths.find_map(|path| namesakes.iter().position(|entry| is_at(entry.path.as_ref(), path)));
+            let copies: Vec<_> =
+                namesakes.iter().map(|entry| Namesake { path: entry.path.as_ref(), text: &entry.body }).collect();
+            let chosen = match by_path {
+                Some(position) => Some(position),
+                None => choose::source_among(&copies, wanted)?,
             };
-        let mut found = sources::skills_in(&folder, "");
-        found.sort_by_key(|found| found.path.components().count());
-        let names =
-            crate::text::excerpt(&found.iter().map(|found| found.name.as_str()).collect::<Vec<_>>().join(", "), 400);
-        let is_only = |one: &Skill| found.len() == 1 || (one.form.owns_folder && one.folder() == Path::new(""));
-        let chosen = match choices {
-            [] => found.iter().find(|one| is_only(one)),
-            // Each is a name or a path, and the first that fits wins.
-            _ => choices
-                .iter()
-                .find_map(|choice| found.iter().find(|one| one.name == *choice || *one.path == *Path::new(choice))),
-        };
-        let chosen = chosen.ok_or_else(|| {
-            Kind::Usage.because(format!("choose a skill of {wanted} with --skill; it has: [{names}]"))
-        })?;
+            if let Some(entry) = chosen.map(|position| namesakes[position]) {
+                let origin =
+                    Origin { url: index.url.clone(), commit: Some(index.commit.clone()), path: entry.path.clone() };
+                return Self::new(home, config, &entry.name, Bundle::of_skill(&entry.place.file), origin).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// `rules` are those in `folder`.
+    fn from_folder(
+        home: &Home,
+        config: &Config,
+        folder: &Path,
+        rules: &IgnoreRules,
+        mut origin: Origin,
+        choices: &[&str],
+    ) -> Result<Self> {
+        let mut found = sources::skills_in(folder, "", rules.clone());
+        let is_missing = |choice: &&str| !found.iter().any(|skill| skill.name == *choice || is_at(&skill.path, choice));
+        if choices.iter().all(is_missing) && (found.is_empty() || !choices.is_empty()) {
+            found = sources::skills_in(folder, "", IgnoreRules::none());
+        }
+        let chosen = choose::skill_among(&found, choices, &origin.url)?;
         if let Some(cause) = &chosen.broken {
             return Err(Kind::InvalidSkill.because(cause.to_string()));
         }
         origin.path = disk::slashed(&chosen.path);
-        Self::new(home, config, &chosen.name, &folder.join(&chosen.path), origin)
+        let select = |real: &Path| Selection::for_audit(rules.down_to(folder, real));
+        let bundle = BundleReader::default().skill(&folder.join(&chosen.path), select);
+        Self::new(home, config, &chosen.name, bundle, origin)
     }
 
     pub fn decision(&self) -> Decision {

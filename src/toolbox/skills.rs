@@ -10,6 +10,10 @@ use crate::runtime::Frame;
 use crate::skill::Skill;
 use crate::{check, disk, profile};
 
+/// What an agent is told of the project around a skill. It can ask for the rest.
+const MAX_SIBLINGS: usize = 100;
+const MAX_PROJECT_FILES: usize = 200;
+
 pub fn list(caller: &Frame, args: &Value) -> Result<Value> {
     let (snapshot, query) = (caller.snapshot(), text(args, "query").to_lowercase());
     let relevance = |skill: &Skill| {
@@ -49,9 +53,19 @@ pub fn describe(caller: &Frame, args: &Value) -> Result<Value> {
     Ok(profile::describe(caller.snapshot(), &cascade(caller, args)?))
 }
 
+/// Cuts a list, and says under `KEY_omitted` how much is missing.
+fn shorten(profile: &mut Value, key: &str, most: usize) {
+    let Some(list) = profile[key].as_array_mut().filter(|list| list.len() > most) else { return };
+    let omitted = list.len() - most;
+    list.truncate(most);
+    profile[format!("{key}_omitted")] = omitted.into();
+}
+
 pub fn analyze(caller: &Frame, args: &Value) -> Result<Value> {
     let cascade = cascade(caller, args)?;
     let mut profile = profile::analyze(caller.snapshot(), &cascade);
+    shorten(&mut profile, "siblings", MAX_SIBLINGS);
+    shorten(&mut profile, "project_files", MAX_PROJECT_FILES);
     profile["diagnostics"] = json!(check::skill(caller.snapshot(), &cascade).diagnostics);
     Ok(profile)
 }

@@ -161,5 +161,6 @@ files!(
     composing,
     vetting,
     discovering,
-    generating
+    generating,
+    safety
 );

@@ -8,6 +8,7 @@ mod factory;
 mod generation;
 mod hardship;
 mod harnesses;
+mod ignoring;
 mod layers;
 mod lsp;
 mod plans;

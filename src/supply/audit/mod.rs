@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::bundle::{Bundle, File};
+use super::reader::{BundleReader, LeftOut, Selection};
 use crate::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, audit_rules as rules};
 use crate::disk;
 use crate::doc::{Doc, Tone, row};
 use crate::encoding::{Charset, Decoded};
+use crate::project::Snapshot;
 use crate::skill::directives::{self, Directive};
 use crate::skill::{Form, Kind, Location, Scope, Skill};
 use crate::text::excerpt;
@@ -70,6 +72,8 @@ pub struct Audit {
     pub declared: Vec<String>,
     pub findings: Vec<Diagnostic>,
     pub files: usize,
+    /// What is no part of the skill, and was not read.
+    pub left_out: Vec<LeftOut>,
 }
 
 /// What one file shows.
@@ -196,6 +200,7 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
         declared: Vec::new(),
         findings: Vec::new(),
         files: read.len(),
+        left_out: bundle.left_out.clone(),
     };
     for (file, notes) in read {
         audit.findings.extend(notes.findings.all);
@@ -248,9 +253,19 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
     audit
 }
 
-pub fn of_skill(snapshot: &crate::project::Snapshot, skill: &Skill) -> (Audit, Bundle) {
+/// Audits several of a project's skills.
+pub fn of_skills(snapshot: &Snapshot, skills: &[&Arc<Skill>]) -> Vec<Audit> {
+    let reader = BundleReader::default();
+    skills.par_iter().map(|skill| read_and_audit(&reader, snapshot, skill).0).collect()
+}
+
+pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> (Audit, Bundle) {
+    read_and_audit(&BundleReader::default(), snapshot, skill)
+}
+
+fn read_and_audit(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill) -> (Audit, Bundle) {
     let (root, folder) = (snapshot.root(), snapshot.root().join(skill.folder()));
-    let mut bundle = Bundle::of_skill(&root.join(&skill.path));
+    let mut bundle = reader.skill(&root.join(&skill.path), |real| Selection::for_audit(snapshot.ignore_rules_in(real)));
     let inlined = directives::find(skill.body()).filter_map(|(_, directive)| match directive {
         Directive::Inline(file) => [&folder, root].iter().find_map(|base| base.join(file).canonicalize().ok()),
         _ => None,
@@ -299,6 +314,9 @@ impl Audit {
         for finding in &self.findings {
             let mark = if finding.severity == Severity::Error { "  ✗ " } else { "  ! " };
             doc.row(row![[finding.severity.into()]: format!("{mark}{} ", finding.rule.name), Dim: format!("{}:{} ", disk::slashed(&finding.path), finding.at.line), Plain: finding.message]);
+        }
+        for left in &self.left_out {
+            doc.text(Tone::Dim, format!("  not read: {left}"));
         }
         doc.table(
             self.capabilities

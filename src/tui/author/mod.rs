@@ -165,7 +165,7 @@ impl Author {
             };
             self.expected = self.buffers.follow_rename(from, to).or(self.expected.take());
         }
-        self.buffers.reconcile(|path| update.changes.walked || update.changes.files.contains(path));
+        self.buffers.reconcile(|path| update.changes.folders_listed > 0 || update.changes.files.contains(path));
         self.analysis = update.analysis;
         let mut diagnostics = self.analysis.diagnostics();
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);

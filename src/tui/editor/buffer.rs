@@ -12,7 +12,7 @@ use crate::disk;
 use crate::encoding::{Charset, Decoded};
 use crate::failure::{self, Failure, Kind, Result};
 use crate::project::library;
-use crate::skill::MAX_FILE;
+use crate::skill::{self, MAX_FILE};
 
 /// What happened on disk while there were unsaved edits.
 pub enum Outside {
@@ -43,6 +43,9 @@ pub struct Buffer {
 }
 
 fn read(root: &Path, path: &Path) -> std::io::Result<Decoded> {
+    if skill::is_stray_link(root, path) {
+        return Err(std::io::Error::other(skill::STRAY_LINK));
+    }
     disk::read_limited(&root.join(path), MAX_FILE).map(Decoded::new)
 }
 

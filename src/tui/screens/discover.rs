@@ -127,11 +127,11 @@ impl App {
                 let Some((finder, problems)) = app.attempt(outcome) else { return };
                 problems.into_iter().for_each(|problem| app.warn(problem));
                 let discover = &mut app.screens.discover;
-                let was = discover.selected().map(|candidate| candidate.name.clone());
+                let was = discover.selected().map(|candidate| candidate.path.clone());
                 (discover.finder, discover.audits) = (Some(Arc::new(finder)), HashMap::new());
                 discover.rank();
                 discover.split.select(
-                    discover.candidates.iter().position(|candidate| Some(&candidate.name) == was.as_ref()).unwrap_or(0),
+                    discover.candidates.iter().position(|candidate| Some(&candidate.path) == was.as_ref()).unwrap_or(0),
                 );
                 app.audit_selected();
             },
@@ -232,8 +232,8 @@ impl App {
     fn vet(&mut self, candidate: Candidate) {
         let (home, config, root) = (self.home.clone(), self.config.clone(), self.snapshot().root().to_owned());
         let fetch = async move {
-            Applicant::fetch(&home, &config, &root, &format!("{}/{}", candidate.place.source, candidate.name), &[])
-                .await
+            let wanted = format!("{}/{}", candidate.place.source, candidate.name);
+            Applicant::fetch(&home, &config, &root, &wanted, &[&candidate.path]).await
         };
         self.in_background(fetch, |app, applicant| {
             let Some(applicant) = app.attempt(applicant) else { return };
@@ -262,22 +262,31 @@ impl App {
     }
 
     pub fn install(&mut self) {
-        let chosen = self
-            .screens
-            .discover
-            .selected()
-            .filter(|_| self.screens.current == Screen::Discover)
-            .map(|candidate| candidate.name.clone());
-        let Some(name) = chosen.or_else(|| Some(self.saved_subject(Self::install)?.name.clone())) else { return };
+        let selected = self.screens.discover.selected().filter(|_| self.screens.current == Screen::Discover).cloned();
+        let (name, path) = match selected {
+            Some(candidate) if candidate.place.source == "vault" => (candidate.name, None),
+            Some(candidate) => (candidate.name, Some(PathBuf::from(candidate.path))),
+            None => {
+                let Some(skill) = self.saved_subject(Self::install) else { return };
+                (skill.name.clone(), Some(skill.path.to_path_buf()))
+            }
+        };
         let mut picker = Picker::new(format!("Install {name} for"));
         for (agent, folder, _) in install::FOLDERS {
             let name = name.clone();
+            let path = path.clone();
             picker.add(agent.name(), format!("{folder}/skills, in this project"), move |app| {
                 let snapshot = app.snapshot().clone();
                 app.start("install", move |job| async move {
-                    let placed = install::Subject::find(&job, &snapshot, &name)?
-                        .install(&job, snapshot.root(), &[agent], Default::default())
-                        .await?;
+                    // The row that was selected, and not whichever skill has its name.
+                    let subject = match path.and_then(|path| snapshot.at(&path)) {
+                        Some(skill) => install::Subject::own(&snapshot, skill)?,
+                        None => {
+                            let vault = Vault::of(&job.home);
+                            install::Subject::vaulted(&vault, vault.find(&name)?)?
+                        }
+                    };
+                    let placed = subject.install(&job, snapshot.root(), &[agent], Default::default()).await?;
                     sequel(move |app| app.page("Installed", &install::doc(&placed)))
                 });
             });
