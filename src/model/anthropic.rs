@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::http::{Decoder, Protocol, Trouble, number, stream, text};
+use super::tape::foreign;
 use super::{Call, Message, Request, Stop, Turn};
 use crate::event::{Events, Usage, Voice};
 
@@ -13,11 +14,33 @@ pub static PROTOCOL: Protocol = Protocol { path: "/v1/messages", body, decoder: 
 /// `max_tokens` is required, and every current model allows this many.
 const MAX_OUTPUT: u64 = 16_000;
 
+const BLOCK_TYPES: [&str; 4] = ["text", "tool_use", "thinking", "redacted_thinking"];
+
+/// A turn's own blocks, or else ones made from its text and calls.
+fn blocks(turn: &Turn) -> Vec<Value> {
+    if !turn.native.is_empty() {
+        return turn.native.clone();
+    }
+    let mut blocks = Vec::new();
+    if !turn.text.trim().is_empty() {
+        blocks.push(json!({"type": "text", "text": turn.text}));
+    }
+    for call in &turn.calls {
+        let input = call.args().unwrap_or_else(|_| json!({}));
+        blocks.push(json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input}));
+    }
+    blocks
+}
+
 fn body(model: &str, request: &Request, max_output: Option<u64>) -> Value {
-    let messages = request.messages.iter().filter_map(|message| match message {
+    let history = foreign::adapt(&request.messages, &BLOCK_TYPES);
+    let messages = history.iter().filter_map(|message| match message {
         Message::User(text) => Some(json!({"role": "user", "content": text})),
         // An empty turn is refused; without it, the user's two messages are read as one.
-        Message::Assistant(turn) => (!turn.native.is_empty()).then(|| json!({"role": "assistant", "content": turn.native})),
+        Message::Assistant(turn) => {
+            let content = blocks(turn);
+            if content.is_empty() { None } else { Some(json!({"role": "assistant", "content": content})) }
+        }
         Message::Results(results) => {
             let blocks = results.iter().map(|result| json!({"type": "tool_result", "tool_use_id": result.id, "content": result.text, "is_error": result.is_error}));
             Some(json!({"role": "user", "content": blocks.collect::<Value>()}))

@@ -3,15 +3,34 @@
 use serde_json::{Value, json};
 
 use super::http::{Decoder, Protocol, Trouble, number, stream, text};
+use super::tape::foreign;
 use super::{Call, Message, Request, Stop, Turn};
 use crate::event::{Events, Usage, Voice};
 
 pub static PROTOCOL: Protocol = Protocol { path: "/responses", body, decoder: || Box::<Reader>::default() };
 
+const ITEM_TYPES: [&str; 3] = ["message", "function_call", "reasoning"];
+
+/// A turn's own items, or else ones made from its text and calls.
+fn items(turn: &Turn) -> Vec<Value> {
+    if !turn.native.is_empty() {
+        return turn.native.clone();
+    }
+    let mut items = Vec::new();
+    if !turn.text.is_empty() {
+        items.push(json!({"role": "assistant", "content": turn.text}));
+    }
+    for Call { id, name, arguments } in &turn.calls {
+        items.push(json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}));
+    }
+    items
+}
+
 fn body(model: &str, request: &Request, max_output: Option<u64>) -> Value {
-    let input = request.messages.iter().flat_map(|message| match message {
+    let history = foreign::adapt(&request.messages, &ITEM_TYPES);
+    let input = history.iter().flat_map(|message| match message {
         Message::User(text) => vec![json!({"role": "user", "content": text})],
-        Message::Assistant(turn) => turn.native.clone(),
+        Message::Assistant(turn) => items(turn),
         Message::Results(results) => results
             .iter()
             .map(|result| json!({"type": "function_call_output", "call_id": result.id, "output": result.text}))

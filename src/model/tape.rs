@@ -1,6 +1,8 @@
 //! A model that plays back the turns it knows, and records the rest from a live one. Committed
 //! recordings and the journals that resume a run are both made of these takes.
 
+pub(super) mod foreign;
+
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -62,15 +64,24 @@ pub struct Tape(Arc<Inner>);
 struct Inner {
     setup: Setup,
     name: String,
+    /// Text that is left out of every key.
+    ignored: String,
     /// The takes that no conversation has claimed yet, and what was played.
     state: Mutex<(Vec<Take>, Played)>,
 }
 
 impl Tape {
-    pub fn new(mut setup: Setup) -> Self {
+    pub fn new(setup: Setup) -> Self {
+        Self::ignoring(setup, String::new())
+    }
+
+    /// A tape whose takes still match when this text of the opening differs. The caller then answers for their
+    /// belonging to the same work.
+    pub fn ignoring(mut setup: Setup, ignored: String) -> Self {
         let live = setup.live.as_ref().and_then(|live| live.as_ref().ok()).map(|live| live.name());
         let name = live.or(setup.known.first().map(|take| take.model.as_str())).unwrap_or("none").to_owned();
-        Self(Arc::new(Inner { state: Mutex::new((std::mem::take(&mut setup.known), Played::default())), setup, name }))
+        let state = Mutex::new((std::mem::take(&mut setup.known), Played::default()));
+        Self(Arc::new(Inner { setup, name, ignored, state }))
     }
 
     pub fn played(&self) -> Played {
@@ -88,19 +99,30 @@ impl Tape {
 
     /// Claims the first known take with this opening, or begins a new one.
     fn open(&self, request: &Request, events: &Events) -> (usize, Vec<Turn>) {
-        let identity = events.secrets().hide(&self.portable(&request.identity));
+        let identity = request.identity.replacen(&self.0.ignored, "", 1);
+        let identity = events.secrets().hide(&self.portable(&identity));
         let key = short_hash(format!("{}\n{identity}", self.0.setup.context).as_bytes());
         let (known, played) = &mut *lock(&self.0.state);
         let fresh =
             || Take { key: key.clone(), about: excerpt(&identity, 80), model: self.0.name.clone(), turns: Vec::new() };
         let take = known.iter().position(|take| take.key == key).map_or_else(fresh, |index| known.remove(index));
-        (played.takes.len(), played.takes.push_mut(take).turns.clone())
+        let mut turns = take.turns.clone();
+        if take.model != self.0.name {
+            forget_native(&mut turns);
+        }
+        played.takes.push(take);
+        (played.takes.len() - 1, turns)
     }
 
     fn keep(&self, take: usize, turn: &Turn, events: &Events) -> Result<()> {
         let stored = reworded(turn, &|text| events.secrets().hide(&self.portable(text)));
         let (known, played) = &mut *lock(&self.0.state);
-        played.takes[take].turns.push(stored);
+        let take = &mut played.takes[take];
+        if take.model != self.0.name {
+            forget_native(&mut take.turns);
+            take.model.clone_from(&self.0.name);
+        }
+        take.turns.push(stored);
         played.live_calls += 1;
         let mut conversations: Vec<_> = played.takes.iter().chain(&*known).cloned().collect();
         // Replayed, a cut-off or refused answer would fail every resumed run alike.
@@ -111,6 +133,13 @@ impl Tape {
             .journal
             .as_ref()
             .map_or(Ok(()), |journal| config::write_json(journal, &Recording { conversations }))
+    }
+}
+
+/// Signed or encrypted reasoning is of use only to the model that made it, and another may refuse it.
+fn forget_native(turns: &mut [Turn]) {
+    for turn in turns {
+        turn.native.clear();
     }
 }
 
