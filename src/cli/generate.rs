@@ -9,6 +9,7 @@ use super::job::{Detail, JobFlags};
 use super::review::Consent;
 use super::{Exit, Invocation};
 use crate::failure::{Kind, Result};
+use crate::generate::resume::Progress;
 use crate::generate::{self, architect, blueprint};
 use crate::search::introspect;
 use crate::search::vectors::Vectors;
@@ -47,6 +48,9 @@ pub struct Target {
     /// Anything more that the agent should know or do
     #[arg(long, value_name = "TEXT")]
     instructions: Option<String>,
+    /// Start over, instead of going on from an interrupted run
+    #[arg(long)]
+    fresh: bool,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -70,6 +74,9 @@ pub struct Architect {
     /// Let the planned cases call the model
     #[arg(long)]
     live: bool,
+    /// Start over, instead of going on from an interrupted run
+    #[arg(long)]
+    fresh: bool,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -102,7 +109,12 @@ pub fn run(kind: generate::Kind, target: &Target, options: generate::Options, cx
     let snapshot = cx.snapshot(&[&target.reference])?;
     let (skill, options) = (
         snapshot.find(&target.reference)?,
-        generate::Options { live: target.live, instructions: target.instructions.clone(), ..options },
+        generate::Options {
+            live: target.live,
+            fresh: target.fresh,
+            instructions: target.instructions.clone(),
+            ..options
+        },
     );
     let (proposal, usage) =
         cx.logged(&target.flags, snapshot.root(), &format!("{kind:?} {}", skill.name), async |job| {
@@ -112,6 +124,21 @@ pub fn run(kind: generate::Kind, target: &Target, options: generate::Options, cx
 }
 
 pub fn architect(args: &Architect, cx: &Invocation) -> Result<Exit> {
+    let mut planning = Vec::new();
+    let outcome = plan_and_build(args, cx, &mut planning);
+    // To go on with a build, the same command has to come to the same plan, unless that cannot be built.
+    let can_go_on = outcome.as_ref().is_err_and(|failure| failure.kind != Kind::InvalidSkill);
+    if !can_go_on {
+        for progress in planning {
+            progress.discard();
+        }
+    }
+    outcome
+}
+
+/// Adds the calls that made each plan to `planning`.
+fn plan_and_build(args: &Architect, cx: &Invocation, planning: &mut Vec<Progress>) -> Result<Exit> {
+    let options = generate::Options { live: args.live, fresh: args.fresh, ..Default::default() };
     let snapshot = cx.snapshot::<&str>(&[])?;
     let (root, mut comment) = (snapshot.root(), args.comment.clone());
     let mut plan = args
@@ -124,13 +151,14 @@ pub fn architect(args: &Architect, cx: &Invocation) -> Result<Exit> {
         if plan.get("files").is_none() || comment.is_some() {
             let (request, revision) =
                 (plan["request"].as_str().unwrap_or_default(), comment.as_deref().map(|comment| (&plan, comment)));
-            let next = cx
+            let architect::Draft { plan: next, progress } = cx
                 .logged(&args.flags, root, "architect", async |job| {
-                    architect::plan(&job, &snapshot, request, revision).await
+                    architect::plan(&job, &snapshot, request, revision, &options).await
                 })?
                 .0;
             revision.filter(|_| !cx.out.is_json).inspect(|_| cx.out.doc(&plans::changes(&plan, &next)));
             plan = next;
+            planning.push(progress);
         }
         let preview = blueprint::preview(&snapshot, &plan);
         if !cx.out.is_json {
@@ -156,8 +184,8 @@ pub fn architect(args: &Architect, cx: &Invocation) -> Result<Exit> {
         }
     }
     // A plan that fails to build is still worth keeping.
-    let built = cx
-        .logged(&args.flags, root, "architect", async |job| architect::build(&job, &snapshot, &plan, args.live).await);
+    let built =
+        cx.logged(&args.flags, root, "architect", async |job| architect::build(&job, &snapshot, &plan, &options).await);
     let (proposal, usage) = built.inspect_err(|_| {
         _ = plans::save(root, None, &plan).map(|file| cx.out.note(format!("note: the plan is in {file}")))
     })?;

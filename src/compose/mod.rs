@@ -1,6 +1,7 @@
 //! A task across several skills: the plan, its checks, and its run on the pool.
 
 mod analysis;
+pub mod forecast;
 mod graph;
 pub mod plan;
 pub mod planner;

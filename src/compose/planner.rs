@@ -150,7 +150,13 @@ pub async fn plan(
             .collect();
         match (steps, analysis.overrun()) {
             ([step], _) if faults.is_empty() && revision.is_none() => return Ok(Planned::Single(step.clone())),
-            _ if faults.is_empty() => return Ok(Planned::Plan(plan)),
+            _ if faults.is_empty() => {
+                if let Some((earlier, _)) = revision {
+                    plan = crate::stage::plans::revised(earlier, &plan, "steps");
+                    limit.bind(&mut plan);
+                }
+                return Ok(Planned::Plan(plan));
+            }
             (_, Some(why)) if was_pruned => return Err(Kind::Budget.because(format!("even after pruning, {why}"))),
             _ if attempt == ATTEMPTS => {
                 return Err(

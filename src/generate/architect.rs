@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::Options;
 use super::blueprint::{self, Item};
-use super::verify::{Standard, attempts};
+use super::resume::{Progress, is_resumable};
+use super::standard::Standard;
+use super::verify::attempts;
 use super::workshop::{Workshop, briefing, passages};
 use crate::cascade::Cascade;
 use crate::cases::{self, Case};
@@ -19,8 +22,23 @@ use crate::profile::tools;
 use crate::project::{Snapshot, library};
 use crate::runtime::Job;
 use crate::skill::{Role, Skill};
-use crate::stage::Proposal;
-use crate::text::{abridged, plain};
+use crate::stage::{Proposal, plans};
+use crate::text::{abridged, plain, short_hash};
+
+/// A new plan, and the calls that made it. Discard those once the plan is in the user's hands: until then, the same
+/// request gives the same plan again for nothing.
+pub struct Draft {
+    pub plan: Value,
+    pub progress: Progress,
+}
+
+impl Draft {
+    /// For a caller that hands the plan over at once.
+    pub fn into_plan(self) -> Value {
+        self.progress.discard();
+        self.plan
+    }
+}
 
 /// `revision` is the plan so far and the user's comment on it.
 pub async fn plan(
@@ -28,8 +46,37 @@ pub async fn plan(
     snapshot: &Snapshot,
     description: &str,
     revision: Option<(&Value, &str)>,
-) -> Result<Value> {
+    options: &Options,
+) -> Result<Draft> {
     let mut shop = Workshop::open(job, snapshot, "architect-agent").await?;
+    let progress = open_progress(job, snapshot, &json!(["plan", description, revision]), options);
+    shop.start_over(progress.journal("plan"));
+    match ask_for_plan(&mut shop, snapshot, description, revision).await {
+        Ok(plan) => Ok(Draft { plan, progress }),
+        Err(failure) => {
+            if !is_resumable(&failure) {
+                progress.discard();
+            }
+            Err(progress.interrupt(&shop, "plan", failure))
+        }
+    }
+}
+
+fn open_progress(job: &Job, snapshot: &Snapshot, request: &Value, options: &Options) -> Progress {
+    let progress = Progress::open(job, snapshot.root(), &request.to_string());
+    if options.fresh {
+        progress.discard();
+    }
+    progress.announce(job);
+    progress
+}
+
+async fn ask_for_plan(
+    shop: &mut Workshop,
+    snapshot: &Snapshot,
+    description: &str,
+    revision: Option<(&Value, &str)>,
+) -> Result<Value> {
     let all = || snapshot.skills().chain(library::all().map(|skill| -> &_ { skill }));
     let middleware: Value = all()
         .filter(|skill| skill.role == Some(Role::Middleware))
@@ -54,9 +101,16 @@ pub async fn plan(
             errors => plan = shop.send_back(attempt, &errors, Some(&schema)).await?,
         }
     }
-    Ok(
-        json!({"version": crate::config::FORMAT_VERSION, "request": description, "summary": plan["summary"], "files": plan["files"]}),
-    )
+    let plan = json!({
+        "version": crate::config::FORMAT_VERSION,
+        "request": description,
+        "summary": plan["summary"],
+        "files": plan["files"],
+    });
+    Ok(match revision {
+        Some((earlier, _)) => plans::revised(earlier, &plan, "files"),
+        None => plan,
+    })
 }
 
 /// How the file falls short of the plan.
@@ -102,12 +156,15 @@ fn departures(shop: &Workshop, item: &Item) -> Vec<String> {
 }
 
 /// Outlines stand in for the skills that are not written yet, so that each resolves as it will in the end.
-fn lay_outlines(shop: &Workshop, items: &[Item]) -> Result<()> {
-    for (item, skill) in items.iter().filter_map(|item| Some((item, item.outline(shop.stage.root())?))) {
+fn lay_outlines(shop: &mut Workshop, items: &[Item]) -> Result<()> {
+    for item in items {
+        shop.stage.track(&item.path);
+        let Some(skill) = item.outline(shop.stage.root()) else { continue };
         if !shop.project.has(&item.path) {
             shop.stage.put(&item.path, Some(skill.text.as_bytes()))?;
         }
         let path = cases::file(&skill, "evals.json");
+        shop.stage.track(&path);
         for case in &item.tests {
             let old = shop.stage.read(&path).map(|bytes| crate::encoding::Decoded::new(bytes).text);
             let read = |text: &str| {
@@ -177,59 +234,62 @@ async fn broken_cases(shop: &Workshop, items: &[Item]) -> Result<Vec<String>> {
         .collect())
 }
 
-/// `is_live` lets the planned cases call the model.
-pub async fn build(job: &Job, snapshot: &Snapshot, plan: &Value, is_live: bool) -> Result<Proposal> {
+/// Has the agent write one file of the plan. Gives the notes for the reviewer.
+async fn write_item(shop: &mut Workshop, plan: &Value, item: &Item, options: &Options) -> Result<Vec<String>> {
+    let copy = shop.snapshot();
+    let path = slashed(&item.path);
+    let message = format!(
+        "The user approved this plan:\n{plan}\n\nNow write one file of it, with file-write: {path}\nIts purpose: {}",
+        item.purpose
+    );
+    let Some(skill) = copy.at(&item.path) else {
+        let is_written = |shop: &Workshop| match shop.stage.read(&item.path) {
+            Some(_) => Ok(Vec::new()),
+            None => Ok(vec![format!("{path} was not written; use file-write")]),
+        };
+        attempts(shop, message, [&item.path, &library::default().path], &Standard::default(), is_written).await?;
+        return Ok(Vec::new());
+    };
+    let standard = Standard { cases: cases::of(&copy, skill), is_live: options.live, ..Standard::default() };
+    let message = format!("{message}\n\n{}", briefing(&copy, skill).await);
+    let outcome = attempts(shop, message, [&item.path, &item.path], &standard, |shop| Ok(departures(shop, item))).await;
+    // A skill's planned cases go with it, also when the build is not finished.
+    if shop.written.contains(&item.path) {
+        shop.written.insert(cases::file(skill, "evals.json"));
+    }
+    let mut notes = outcome?;
+    notes.truncate(if standard.cases.is_empty() { 0 } else { 1 });
+    Ok(notes)
+}
+
+/// With `options.live` the planned cases may call the model.
+pub async fn build(job: &Job, snapshot: &Snapshot, plan: &Value, options: &Options) -> Result<Proposal> {
+    const TITLE: &str = "architect's files";
     if let Some(error) = blueprint::preview(snapshot, plan).errors.first() {
         return Err(Kind::InvalidSkill.because(format!("the plan cannot be built: {error}")));
     }
-    let (items, mut shop, mut notes) = (
-        in_order(blueprint::items(plan)?, snapshot.root()),
-        Workshop::open(job, snapshot, "architect-agent").await?,
-        Vec::new(),
-    );
-    lay_outlines(&shop, &items)?;
+    let items = in_order(blueprint::items(plan)?, snapshot.root());
+    let mut shop = Workshop::open(job, snapshot, "architect-agent").await?;
+    let progress = open_progress(job, snapshot, &json!(["build", plan]), options);
+    lay_outlines(&mut shop, &items)?;
 
+    let mut notes = Vec::new();
     for (done, item) in items.iter().enumerate() {
         job.events.progress(done, items.len());
-        let (copy, path) = (shop.snapshot(), slashed(&item.path));
+        let path = slashed(&item.path);
         let mut span = job.events.begin(crate::event::SpanKind::Task, &path, &Value::Null);
         shop.job.events = span.events.clone();
-        shop.start_over();
-        let message = format!(
-            "The user approved this plan:\n{plan}\n\nNow write one file of it, with file-write: {path}\nIts purpose: {}",
-            item.purpose
-        );
-        match copy.at(&item.path) {
-            Some(skill) => {
-                let (standard, message) = (
-                    Standard { cases: cases::of(&copy, skill), is_live, ..Standard::default() },
-                    format!("{message}\n\n{}", briefing(&copy, skill).await),
-                );
-                let found = attempts(&mut shop, message, [&item.path, &item.path], &standard, |shop| {
-                    Ok(departures(shop, item))
-                })
-                .await?;
-                notes.extend(found.into_iter().take(usize::from(!standard.cases.is_empty())));
-            }
-            None => {
-                let is_written = |shop: &Workshop| {
-                    Ok(shop
-                        .stage
-                        .read(&item.path)
-                        .is_none()
-                        .then(|| format!("{path} was not written; use file-write"))
-                        .into_iter()
-                        .collect())
-                };
-                attempts(&mut shop, message, [&item.path, &library::default().path], &Standard::default(), is_written)
-                    .await?;
-            }
-        }
+        // Calls that were made for another version of the file would undo the user's edit of it.
+        let version = short_hash(&shop.stage.read(&item.path).unwrap_or_default());
+        shop.start_over(progress.journal(&format!("{path} {version}")));
+        let outcome = write_item(&mut shop, plan, item, options).await;
+        notes.extend(outcome.map_err(|failure| progress.interrupt(&shop, TITLE, failure))?);
         span.end(&Ok(Value::Null));
     }
     let changes = shop.stage.changes();
     let untouched = items.iter().filter(|item| changes.iter().all(|change| change.path != item.path));
     notes.extend(untouched.map(|item| format!("The agent left {} as it was.", slashed(&item.path))));
-    notes.extend(broken_cases(&shop, &items).await?);
-    Ok(Proposal { title: "architect's files".into(), notes, changes })
+    let broken = broken_cases(&shop, &items).await;
+    notes.extend(broken.map_err(|failure| progress.interrupt(&shop, TITLE, failure))?);
+    Ok(progress.finish(Proposal { title: TITLE.into(), notes, changes }))
 }

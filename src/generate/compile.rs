@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Options;
-use super::verify::{Standard, attempts};
+use super::verify::attempts;
 use super::workshop::{Workshop, briefing};
+use super::{Assignment, Options};
 use crate::encoding::Decoded;
 use crate::failure::{Kind, Result};
 use crate::project::Snapshot;
@@ -32,8 +32,9 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
             changes: Vec::new(),
         });
     }
-    let mut shop = Workshop::open(job, snapshot, "compile-agent").await?;
-    let standard = Standard::of(job, snapshot, skill, options.live).await?;
+    let Assignment { mut shop, standard, progress } =
+        Assignment::open(job, snapshot, "compile-agent", skill, options).await?;
+    shop.stage.track(&module);
     let hash = text::short_hash(&shop.stage.read(&skill.path).unwrap_or_default());
     // An old module, stamped afresh, would pass for the agent's work.
     shop.stage.put(&module, None)?;
@@ -44,9 +45,10 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
         disk::slashed(&module),
         briefing(snapshot, skill).await
     );
-    let notes =
-        attempts(&mut shop, message, [&module, &skill.path], &standard, |shop| stamp(shop, &module, &hash)).await?;
-    Ok(Proposal { title, notes, changes: shop.stage.changes() })
+    let outcome =
+        attempts(&mut shop, message, [&module, &skill.path], &standard, |shop| stamp(shop, &module, &hash)).await;
+    let notes = outcome.map_err(|failure| progress.interrupt(&shop, &title, failure))?;
+    Ok(progress.finish(Proposal { title, notes, changes: shop.stage.changes() }))
 }
 
 /// Puts the hash on the first line, and says why the module cannot run, if it cannot.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::verify::{Standard, attempts};
+use super::verify::attempts;
 use super::workshop::{Workshop, briefing};
-use super::{Options, preserve};
+use super::{Assignment, Options, preserve};
 use crate::disk::slashed;
 use crate::failure::{Kind, Result};
 use crate::project::Snapshot;
@@ -19,11 +19,14 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
     }
     let target =
         if skill.form.owns_folder { skill.path.with_file_name("SKILL.md") } else { skill.path.with_extension("md") };
-    let mut shop = Workshop::open(job, snapshot, "decompile-agent").await?;
+    let Assignment { mut shop, mut standard, progress } =
+        Assignment::open(job, snapshot, "decompile-agent", skill, options).await?;
+    shop.stage.track(&target);
+    shop.stage.track(&skill.path);
     // A file that is there already must not pass for the agent's work.
     shop.stage.put(&target, None)?;
     // Markdown cannot run without the model, so its cases always get it.
-    let standard = Standard { is_live: true, ..Standard::of(job, snapshot, skill, options.live).await? };
+    standard.is_live = true;
     let wishes = options.instructions.as_deref().unwrap_or_default();
     let message = format!(
         "Write the markdown form of {} at {}. {wishes}\n\n{}",
@@ -42,7 +45,9 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
             _ => preserve::REVISED.contains(&key),
         }))
     };
-    let mut notes = attempts(&mut shop, message, [&target, &target], &standard, same_contract).await?;
+    let title = format!("markdown form of {}", skill.name);
+    let outcome = attempts(&mut shop, message, [&target, &target], &standard, same_contract).await;
+    let mut notes = outcome.map_err(|failure| progress.interrupt(&shop, &title, failure))?;
     match options.replace {
         true => shop.stage.put(&skill.path, None)?,
         false => notes.push(format!(
@@ -50,5 +55,5 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
             slashed(&skill.path)
         )),
     }
-    Ok(Proposal { title: format!("markdown form of {}", skill.name), notes, changes: shop.stage.changes() })
+    Ok(progress.finish(Proposal { title, notes, changes: shop.stage.changes() }))
 }

@@ -5,7 +5,9 @@ pub mod blueprint;
 pub mod compile;
 pub mod decompile;
 mod preserve;
+pub mod resume;
 pub mod revise;
+mod standard;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -13,6 +15,12 @@ pub mod workshop;
 
 use std::sync::Arc;
 
+use resume::Progress;
+use standard::Standard;
+use workshop::Workshop;
+
+use crate::cascade::Cascade;
+use crate::eval::record;
 use crate::failure::Result;
 use crate::project::Snapshot;
 use crate::runtime::Job;
@@ -38,6 +46,40 @@ pub struct Options {
     pub frontmatter_only: bool,
     /// The user's own wishes.
     pub instructions: Option<String>,
+    /// Forget an interrupted run.
+    pub fresh: bool,
+}
+
+/// An agent that is ready to work on one skill.
+struct Assignment {
+    shop: Workshop,
+    standard: Standard,
+    progress: Progress,
+}
+
+impl Assignment {
+    /// Goes on from an interrupted run with the same options, unless the skill or its cascade has changed since.
+    async fn open(job: &Job, snapshot: &Snapshot, agent: &str, skill: &Arc<Skill>, options: &Options) -> Result<Self> {
+        let mut shop = Workshop::open(job, snapshot, agent).await?;
+        let path = crate::disk::slashed(&skill.path);
+        let request = serde_json::json!([agent, path, options.live, options.frontmatter_only, options.instructions]);
+        let progress = Progress::open(job, snapshot.root(), &request.to_string());
+        if options.fresh {
+            progress.discard();
+        }
+        let involved: Vec<_> = Cascade::resolve(snapshot, skill).involved().cloned().collect();
+        let journal = progress.journal(&record::identity(snapshot, &involved));
+        if journal.is_resuming() {
+            progress.announce(job);
+        }
+        let standard = if options.live {
+            Standard::with_baseline(job, snapshot, skill, &journal).await?
+        } else {
+            Standard::of_cases(job, snapshot, skill).await?
+        };
+        shop.start_over(journal);
+        Ok(Self { shop, standard, progress })
+    }
 }
 
 impl Kind {
@@ -46,9 +88,11 @@ impl Kind {
             return Err(crate::failure::Kind::Denied
                 .because(format!("`{}` lies outside the project; open its own folder with -C", skill.name)));
         }
-        if let Some(fault) = skill.broken.clone().or_else(|| {
-            crate::check::structure::faults(&crate::cascade::Cascade::resolve(snapshot, skill)).into_iter().next()
-        }) {
+        if let Some(fault) = skill
+            .broken
+            .clone()
+            .or_else(|| crate::check::structure::faults(&Cascade::resolve(snapshot, skill)).into_iter().next())
+        {
             return Err(crate::failure::Kind::InvalidSkill.because(format!("mend `{}` first: {fault}", skill.name)));
         }
         match self {

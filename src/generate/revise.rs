@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::verify::{Standard, attempts};
+use super::verify::attempts;
 use super::workshop::{Workshop, briefing};
-use super::{Options, preserve};
+use super::{Assignment, Options, preserve};
 use crate::encoding::Decoded;
 use crate::failure::Result;
 use crate::project::Snapshot;
@@ -28,8 +28,9 @@ fn missing(skill: &Skill) -> Vec<String> {
 }
 
 pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &Options) -> Result<Proposal> {
-    let mut shop = Workshop::open(job, snapshot, "revise-agent").await?;
-    let standard = Standard::of(job, snapshot, skill, options.live).await?;
+    let Assignment { mut shop, standard, progress } =
+        Assignment::open(job, snapshot, "revise-agent", skill, options).await?;
+    shop.stage.track(&skill.path);
     let original = Decoded::new(shop.stage.read(&skill.path).unwrap_or_default());
     let advice: String = crate::check::skills(snapshot, &[skill])
         .iter()
@@ -63,11 +64,12 @@ pub async fn run(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, options: &O
         shop.stage.put(&skill.path, Some(&bytes))?;
         Ok(preserve::losses(skill, &read(bytes), options.instructions.is_some(), &advice))
     };
-    let notes = attempts(&mut shop, message, [&skill.path, &skill.path], &standard, mend).await?;
+    let title = format!("revision of {}", skill.name);
+    let outcome = attempts(&mut shop, message, [&skill.path, &skill.path], &standard, mend).await;
+    let mut notes = outcome.map_err(|failure| progress.interrupt(&shop, &title, failure))?;
     let changes = shop.stage.changes();
-    Ok(Proposal {
-        title: format!("revision of {}", skill.name),
-        notes: if changes.is_empty() { vec!["The agent changed nothing.".into()] } else { notes },
-        changes,
-    })
+    if changes.is_empty() {
+        notes = vec!["The agent changed nothing.".into()];
+    }
+    Ok(progress.finish(Proposal { title, notes, changes }))
 }

@@ -3,75 +3,55 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::resume::is_resumable;
+use super::standard::{Standard, mean_cost};
 use super::workshop::Workshop;
-use crate::cases::{self, Case, Constraint};
+use crate::cases::Case;
 use crate::diagnostic::Severity;
 use crate::eval::suite::{self, Tested};
-use crate::eval::trial::Trial;
-use crate::eval::{Status, baseline, stats};
+use crate::eval::trial::{self, Plan, Subject};
+use crate::eval::{Status, baseline};
 use crate::failure::{Kind, Result};
+use crate::pool::{self, Task};
 use crate::project::Snapshot;
 use crate::runtime::Job;
 use crate::skill::Skill;
-use crate::text::{count, duration, grouped};
-
-/// What the new form is held to.
-#[derive(Default)]
-pub struct Standard {
-    pub cases: Vec<Case>,
-    /// Runs of the skill as it was.
-    pub before: Vec<Trial>,
-    /// Cases may call the model.
-    pub is_live: bool,
-}
-
-impl Standard {
-    pub async fn of(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, takes_baseline: bool) -> Result<Self> {
-        let mut cases = cases::of(snapshot, skill);
-        if let Some((case, fault)) = cases.iter().find_map(|case| Some((case, case.faults().next()?))) {
-            return Err(Kind::InvalidSkill.because(format!(
-                "{}:{}: {fault}",
-                crate::disk::slashed(&case.path),
-                case.at.line
-            )));
-        }
-        if !takes_baseline {
-            let replayed =
-                suite::test(&job.offstage(), snapshot, std::slice::from_ref(skill), &Default::default()).await?;
-            return Ok(Self {
-                cases,
-                before: replayed.iter().flat_map(Tested::trials).filter(|trial| !trial.is_stale).cloned().collect(),
-                is_live: false,
-            });
-        }
-        let taken = baseline::take(job, snapshot, skill, 3).await?;
-        // Another form may reach the same result with other tools.
-        cases.extend(taken.cases.into_iter().map(|mut case| {
-            case.constraints.retain(|constraint| !matches!(constraint, Constraint::Called { .. }));
-            Case { id: format!("live-{}", case.id), ..case }
-        }));
-        Ok(Self { cases, before: taken.trials, is_live: true })
-    }
-}
+use crate::stage::Change;
+use crate::text::count;
 
 pub struct Verdict {
     pub faults: Vec<String>,
     pub notes: Vec<String>,
 }
 
-fn cost(trials: &[&Trial]) -> String {
-    let mean =
-        |of: fn(&Trial) -> u64| stats::mean(&trials.iter().map(|trial| of(trial) as f64).collect::<Vec<_>>()).round();
-    let time = if trials.iter().any(|trial| trial.is_replayed) {
-        "time not measured".into()
-    } else {
-        duration(mean(|trial| trial.ms) as u64)
-    };
-    if trials.is_empty() {
-        "not measured (--live measures it)".into()
-    } else {
-        format!("{} tokens, {time}", grouped(mean(|trial| trial.usage.tokens()) as usize))
+/// Runs the cases as `test` does, but with their calls kept in the conversation's journal, and none recorded.
+async fn test(shop: &Workshop, job: &Job, copy: &Snapshot, skill: &Arc<Skill>, cases: &[Case]) -> Result<Tested> {
+    let without_cases = vec![(skill.clone(), Vec::new())];
+    let mut tested = suite::test_cases(job, copy, without_cases, &suite::Options::default()).await?.remove(0);
+    if tested.own.iter().any(|result| result.status != Status::Pass) {
+        return Ok(tested);
     }
+    let subject = &Subject::new(copy, skill);
+    let mut tasks = Vec::new();
+    for case in cases {
+        let mut plan = Plan { project: shop.project.root().to_owned(), ..Plan::default() };
+        if job.model.is_some() {
+            plan.journal = shop.journal_file(&format!("case {}", case.id));
+        } else {
+            plan.recording = Some(copy.root().join(crate::eval::record::path(skill, case)));
+        }
+        tasks.push(Task::new(format!("{} · {}", skill.name, case.id), move |job| async move {
+            let trial = trial::run(&job, subject, case, &plan).await?;
+            // Replayed, an unreadable grade would stop every resumed run alike.
+            let has_unreadable_grade = trial.status() == Status::Error && trial.played.broke.is_none();
+            if has_unreadable_grade && let Some(journal) = &plan.journal {
+                let _ = std::fs::remove_file(journal);
+            }
+            Ok((case.clone(), trial))
+        }));
+    }
+    tested.cases = pool::all(job, job.width, tasks).await?;
+    Ok(tested)
 }
 
 /// With no cases, a module still runs on inputs made from `params`. It may refuse those, so only what no input excuses
@@ -114,8 +94,7 @@ pub async fn verify(shop: &Workshop, path: &Path, standard: &Standard) -> Result
         .collect();
     let job = Job { model: shop.job.model.clone().filter(|_| standard.is_live), ..shop.job.clone() };
     let options = suite::Options { project: Some(shop.project.root().to_owned()), ..Default::default() };
-    let tested =
-        suite::test_cases(&job, &snapshot, vec![(skill.clone(), standard.cases.clone())], &options).await?.remove(0);
+    let tested = test(shop, &job, &snapshot, skill, &standard.cases).await?;
     for result in tested.results() {
         let input = tested.cases.iter().find(|(case, _)| Some(&case.id) == result.case.as_ref()).map(|(case, _)| {
             format!("case {} (args {}, prompt {:?}): ", case.id, case.args, case.prompt.as_deref().unwrap_or_default())
@@ -141,14 +120,13 @@ pub async fn verify(shop: &Workshop, path: &Path, standard: &Standard) -> Result
             count(all, "case")
         ),
     };
-    let costs = (!ran.is_empty()).then(|| {
-        format!("A run before: {}. After: {}.", cost(&standard.before.iter().collect::<Vec<_>>()), cost(&ran))
-    });
+    let before = standard.cost_before.as_deref().unwrap_or("not measured (--live measures it)");
+    let costs = mean_cost(&ran).map(|after| format!("A run before: {before}. After: {after}."));
     Ok(Verdict { faults, notes: [tests].into_iter().chain(costs).collect() })
 }
 
-/// Has the agent work until `prepare` and the checks find no fault. Only `file` may change; `prepare` may
-/// amend it, and `skill` is what is then tested. Gives the notes for the reviewer.
+/// Has the agent work until `prepare` and the checks find no fault. Only `file` may change, and the stage must track
+/// it; `prepare` may amend it, and `skill` is what is then tested. Gives the notes for the reviewer.
 pub async fn attempts(
     shop: &mut Workshop,
     message: String,
@@ -156,24 +134,46 @@ pub async fn attempts(
     standard: &Standard,
     prepare: impl Fn(&Workshop) -> Result<Vec<String>>,
 ) -> Result<Vec<String>> {
-    let kept: Vec<_> = shop.stage.changes();
-    shop.say(message, None).await?;
-    let mut attempt = 1;
-    loop {
-        // An agent must not pass by changing the tests.
-        shop.stage.keep_only(|path| path == file)?;
-        kept.iter()
-            .filter(|change| change.path != file)
-            .try_for_each(|change| shop.stage.put(&change.path, change.new.as_deref()))?;
-        let mut faults = prepare(shop)?;
-        if faults.is_empty() {
-            let verdict = verify(shop, skill, standard).await?;
-            if verdict.faults.is_empty() {
-                return Ok(verdict.notes);
+    let earlier = shop.stage.changes();
+    let before = shop.stage.read(file);
+    let work = async {
+        shop.say(message, None).await?;
+        let mut attempt = 1;
+        loop {
+            revert_strays(shop, file, &earlier)?;
+            let mut faults = prepare(shop)?;
+            if faults.is_empty() {
+                let verdict = verify(shop, skill, standard).await?;
+                if verdict.faults.is_empty() {
+                    return Ok(verdict.notes);
+                }
+                faults = verdict.faults;
             }
-            faults = verdict.faults;
+            shop.send_back(attempt, &faults, None).await?;
+            attempt += 1;
         }
-        shop.send_back(attempt, &faults, None).await?;
-        attempt += 1;
+    };
+    let outcome: Result<_> = work.await;
+    match &outcome {
+        Ok(_) => _ = shop.written.insert(file.to_owned()),
+        Err(failure) => {
+            let is_tidy = revert_strays(shop, file, &earlier).is_ok();
+            let now = shop.stage.read(file);
+            if !is_resumable(failure) {
+                shop.forget_conversation();
+            } else if is_tidy && now.is_some() && now != before && prepare(shop).is_ok() {
+                shop.written.insert(file.to_owned());
+            }
+        }
     }
+    outcome
+}
+
+/// An agent must not pass by changing the tests, so every file but its own goes back to how it stood `earlier`.
+fn revert_strays(shop: &mut Workshop, file: &Path, earlier: &[Change]) -> Result<()> {
+    shop.stage.revert_all_but(file)?;
+    for change in earlier.iter().filter(|change| change.path != file) {
+        shop.stage.put(&change.path, change.new.as_deref())?;
+    }
+    Ok(())
 }

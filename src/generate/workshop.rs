@@ -1,14 +1,17 @@
 //! One agent at work in a copy of the project: its first message, its conversation and its attempts.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
 use crate::cascade::Cascade;
+use crate::eval::record::{self, Journal};
 use crate::event::Voice;
 use crate::failure::{Kind, Result};
 use crate::model::Message;
+use crate::model::tape::{Setup, Tape};
 use crate::project::Snapshot;
 use crate::runtime::{self, Input, Job, Setting};
 use crate::search::introspect;
@@ -18,13 +21,21 @@ use crate::text::{abridged, excerpt, fenced};
 
 pub const ATTEMPTS: usize = 3;
 
+/// Stands for the copy's folder in a journal. It must be text that no skill has, since replaying replaces it.
+const COPY_MARK: &str = "{{skilldeck working copy}}";
+
 pub struct Workshop {
     pub job: Job,
     pub stage: Stage,
     pub project: Snapshot,
+    /// The files that hold the agent's work, finished or not.
+    pub(super) written: BTreeSet<PathBuf>,
     agent: Arc<Skill>,
     opening: Option<String>,
     history: Arc<Mutex<Vec<Message>>>,
+    /// Where this conversation's calls are kept.
+    journal: Option<Journal>,
+    messages_sent: usize,
 }
 
 /// The guides that an agent's frontmatter names. A project's own `docs/discovery/NAME.md` replaces one.
@@ -57,12 +68,25 @@ impl Workshop {
     ) -> Result<Self> {
         let agent =
             project.named(agent).ok_or_else(|| Kind::NotFound.because(format!("there is no skill `{agent}`")))?.clone();
-        let (root, files): (_, Vec<_>) = (
-            project.root().to_owned(),
-            project.files_within(Path::new("")).filter(|path| !is_withheld(path)).cloned().collect(),
-        );
+        let root = project.root().to_owned();
+        let mut files: Vec<_> = project.files_within(Path::new("")).cloned().collect();
+        // A code skill cannot load without its imports, even those that the project does not list.
+        let imports = project.skills().flat_map(|skill| &skill.imports);
+        let imports: BTreeSet<_> = imports.filter_map(|import| import.strip_prefix(&root).ok()).collect();
+        files.extend(imports.into_iter().filter(|path| !project.has(path)).map(Arc::from));
+        files.retain(|path| !is_withheld(path));
         let stage = crate::sync::blocking(move || Stage::copy(&root, files.iter().map(|path| &**path))).await?;
-        Ok(Self { job: job.clone(), stage, project: project.clone(), agent, opening: None, history: Arc::default() })
+        Ok(Self {
+            job: job.clone(),
+            stage,
+            project: project.clone(),
+            written: BTreeSet::new(),
+            agent,
+            opening: None,
+            history: Arc::default(),
+            journal: None,
+            messages_sent: 0,
+        })
     }
 
     /// The copy as it is now.
@@ -70,15 +94,51 @@ impl Workshop {
         self.project.read_again(self.stage.root())
     }
 
-    /// The next message begins a conversation.
-    pub fn start_over(&mut self) {
-        (self.opening, self.history) = (None, Arc::default());
+    /// The next message begins a conversation, which replays the calls that the journal has and adds the rest.
+    pub fn start_over(&mut self, journal: Journal) {
+        self.opening = None;
+        self.history = Arc::default();
+        self.journal = Some(journal);
+        self.messages_sent = 0;
+    }
+
+    /// A file of the journal, for the calls that follow the latest message.
+    pub(super) fn journal_file(&self, name: &str) -> Option<PathBuf> {
+        Some(self.journal.as_ref()?.file(&format!("message {} {name}", self.messages_sent)))
+    }
+
+    /// The next run begins this conversation anew.
+    pub(super) fn forget_conversation(&self) {
+        if let Some(journal) = &self.journal {
+            journal.discard();
+        }
+    }
+
+    /// The job for the answer to one message. Its calls are found again by the message's place in the conversation and
+    /// not by its text, which lists the project's other files and so changes with edits that do not matter.
+    fn journalled(&self, message: &str) -> Result<Job> {
+        let Some(file) = self.journal_file("answer") else { return Ok(self.job.clone()) };
+        let known = record::load(&file)?;
+        // Replayed turns do not count towards the limit, or a run that reached it could never go on.
+        let mut config = (*self.job.config).clone();
+        config.limits.agent_turns += known.first().map_or(0, |take| take.turns.len());
+        let setup = Setup {
+            live: self.job.model.clone(),
+            known,
+            places: vec![(COPY_MARK, crate::disk::slashed(self.stage.root()))],
+            journal: Some(file),
+            ..Setup::default()
+        };
+        let tape = Tape::ignoring(setup, message.to_owned());
+        Ok(Job { model: Some(Ok(Arc::new(tape))), config: Arc::new(config), ..self.job.clone() })
     }
 
     /// Begins the conversation, or goes on with it.
     pub async fn say(&mut self, message: String, returns: Option<&Value>) -> Result<Value> {
         let agent = returns
             .map_or_else(|| self.agent.clone(), |returns| Arc::new(self.agent.with_field("returns", returns.clone())));
+        self.messages_sent += 1;
+        let job = self.journalled(&message)?;
         let input = Input {
             args: json!({"knowledge": knowledge(&self.project, &agent)?}),
             reply: self.opening.is_some().then(|| message.clone()),
@@ -86,7 +146,7 @@ impl Workshop {
             history: Some(self.history.clone()),
         };
         let setting = Setting { project: self.project.root().to_owned(), ..Setting::project(&self.snapshot()) };
-        runtime::run(&self.job, setting, &agent, input).await
+        runtime::run(&job, setting, &agent, input).await
     }
 
     /// Sends back what is wrong with an attempt, or gives up after the last.

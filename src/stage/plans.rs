@@ -66,6 +66,44 @@ pub fn save(root: &Path, wanted: Option<&Path>, plan: &Value) -> Result<String> 
     Ok(disk::slashed(file.strip_prefix(root).unwrap_or(&file)))
 }
 
+/// The part of a plan that an edit replaces.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Whole,
+    Item(usize),
+    NewItem,
+}
+
+/// The plan with one part replaced. `list` is the key of its items, and is added if the plan lacks it.
+pub fn edited(plan: &Value, list: &str, part: Part, written: Value) -> Result<Value> {
+    if matches!(part, Part::Whole) {
+        return Ok(written);
+    }
+    let mut items = match &plan[list] {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.clone(),
+        _ => return Err(Kind::InvalidArgs.because(format!("`{list}` is not a list; edit the whole plan to mend it"))),
+    };
+    match part {
+        Part::Item(index) if index < items.len() => items[index] = written,
+        _ => items.push(written),
+    }
+    let mut plan = plan.clone();
+    plan[list] = items.into();
+    Ok(plan)
+}
+
+/// The plan with a model's new summary and `list` of items. The rest is the user's, such as a budget, and stays.
+pub fn revised(plan: &Value, proposed: &Value, list: &str) -> Value {
+    let mut revised = proposed.clone();
+    for (key, value) in plan.as_object().into_iter().flatten() {
+        if key != "summary" && key != list {
+            revised[key] = value.clone();
+        }
+    }
+    revised
+}
+
 pub fn changes(old: &Value, new: &Value) -> Doc {
     let mut doc = Doc::default();
     doc.heading(if old == new { "The plan is as it was" } else { "What changed" }).diff(&to_yaml(old), &to_yaml(new));

@@ -9,6 +9,9 @@ use crate::config::{self, Home};
 use crate::disk;
 use crate::failure::{Failure, Kind, Result};
 
+/// A change holds the whole file twice, so none is of a file this large.
+const MAX_REPLACED: u64 = 256 << 20;
+
 pub struct Store<'a> {
     pub home: &'a Home,
     pub root: &'a Path,
@@ -70,15 +73,33 @@ impl Store<'_> {
     }
 
     fn vet(&self, changes: &[Change]) -> Result<()> {
-        changes.iter().try_for_each(|change| {
+        for change in changes {
             let file = self.root.join(&change.path);
-            disk::refuse_outside(self.root, &file)?;
-            match fs::read(&file).ok() {
-                now if now == change.old || now == change.new => Ok(()),
-                _ => Err(Kind::Denied
-                    .because(format!("{} has changed since, so nothing was written", disk::slashed(&change.path)))),
+            // Removing a link changes the folder that it lies in, wherever it leads.
+            self.refuse_outside(disk::parent(&file))?;
+            self.refuse_outside(&file)?;
+            let now = match disk::read_limited(&file, MAX_REPLACED) {
+                Ok(bytes) => Some(bytes),
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+                Err(error) => return Err(Failure::io("replace", &change.path, &error)),
+            };
+            if now != change.old && now != change.new {
+                let path = disk::slashed(&change.path);
+                return Err(Kind::Denied.because(format!("{path} has changed since, so nothing was written")));
             }
-        })
+        }
+        Ok(())
+    }
+
+    fn refuse_outside(&self, path: &Path) -> Result<()> {
+        // A path that cannot be resolved, such as `absent/../link`, could lead anywhere once its folders are made.
+        let real = disk::resolve(path).map_err(|error| Failure::io("write", path, &error))?;
+        disk::refuse_outside(self.root, &real)?;
+        // `.git` may itself be a link, to a folder of another name.
+        if self.root.join(".git").canonicalize().is_ok_and(|repository| real.starts_with(repository)) {
+            return Err(Kind::Denied.because(format!("{} leads into .git", path.display())));
+        }
+        Ok(())
     }
 
     fn write(&self, changes: &[Change]) -> Result<()> {

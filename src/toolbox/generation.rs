@@ -52,10 +52,11 @@ pub async fn generate(kind: generate::Kind, caller: Frame, args: Value) -> Resul
 
 pub async fn architect(caller: Frame, args: Value) -> Result<Value> {
     let (snapshot, job) = (current(&caller).await?, caller.job());
+    let options = generate::Options::default();
     match args.get("plan") {
-        Some(plan) => settle(&caller, architect::build(&job, &snapshot, plan, false).await?, &args).await,
+        Some(plan) => settle(&caller, architect::build(&job, &snapshot, plan, &options).await?, &args).await,
         None => {
-            let plan = architect::plan(&job, &snapshot, text(&args, "description"), None).await?;
+            let plan = architect::plan(&job, &snapshot, text(&args, "description"), None, &options).await?.into_plan();
             Ok(json!({"problems": generate::blueprint::preview(&snapshot, &plan).errors, "plan": plan}))
         }
     }

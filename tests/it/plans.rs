@@ -68,3 +68,69 @@ fn the_example_plan_needs_no_model_and_every_workflow_runs() {
             && requests[4].to_string().contains("file-write")
     );
 }
+
+const SAVE: &str = "\x13";
+
+/// The workbench, with `plan.yaml` on the Plans screen.
+fn open_plan(scratch: &Scratch) -> Pty {
+    let mut pty = Pty::open(scratch);
+    pty.see("Cascade").send("4o").see("plan.yaml").send("\r").see("version 1");
+    pty
+}
+
+#[test]
+fn adding_the_first_step_keeps_the_plan_and_saving_keeps_an_edit_made_elsewhere() {
+    let scratch = gated();
+    scratch.write("plan.yaml", "summary: Mine\nbudget: {max_tokens: 7}\n");
+    let mut pty = open_plan(&scratch);
+    pty.send("n").see("id: new").send(SAVE).see("version 2").send(SAVE).see("Wrote 1 file");
+    let saved: serde_json::Value = serde_yaml::from_str(&scratch.read("plan.yaml")).unwrap();
+    assert_eq!(
+        json!([saved["summary"], saved["budget"]["max_tokens"], saved["steps"][0]["id"]]),
+        json!(["Mine", 7, "new"])
+    );
+
+    scratch.write("plan.yaml", "summary: Edited elsewhere\n");
+    pty.send(SAVE).see("edited since it was opened");
+    assert_eq!(scratch.read("plan.yaml"), "summary: Edited elsewhere\n");
+}
+
+#[test]
+fn steps_that_are_no_list_are_not_replaced() {
+    let scratch = gated();
+    scratch.write("plan.yaml", "steps: {id: a, skill: s}\n");
+    open_plan(&scratch).send("n").see("`steps` is not a list");
+}
+
+#[test]
+fn a_comment_keeps_the_plans_own_settings() {
+    let mut scratch = Scratch::new();
+    scratch.write("a/SKILL.md", crate::skill("a", &[]));
+    let steps = |id: &str| json!([{"id": id, "skill": "a", "intent": "Reply"}]);
+    scratch.write("plan.yaml", json!({"budget": {"max_tokens": 765432}, "steps": steps("old")}).to_string());
+    let revision = json!({"call": "skill-complete", "args": {"summary": "New", "steps": steps("renamed")}});
+    scratch.use_model(&Server::scripted(vec![revision]));
+    let mut pty = open_plan(&scratch);
+    pty.send("a").see("Comment on").send("rename it\r").see("version 2").send(SAVE).see("Wrote 1 file");
+    let saved = scratch.read("plan.yaml");
+    assert!(saved.contains("renamed") && saved.contains("765432"), "{saved}");
+}
+
+#[test]
+fn the_screen_shows_an_estimate_first_and_holds_a_plan_to_the_configured_limit() {
+    let mut scratch = Scratch::new();
+    let server = Server::scripted(vec![json!({"text": "Done."})]);
+    scratch.use_model(&server);
+    scratch.write("a/SKILL.md", crate::skill("a", &[]));
+    scratch.write("plan.yaml", json!({"steps": [{"id": "one", "skill": "a"}]}).to_string());
+
+    scratch.write("../home/config.toml", "[limits]\nplan_tokens = 1000\n");
+    open_plan(&scratch).send("A").see("Over the [limits] of your config");
+
+    scratch.write("../home/config.toml", "[limits]\nplan_tokens = 200000\n");
+    let mut pty = open_plan(&scratch);
+    pty.send("A").see("1 step can call the model").see("200,000");
+    assert_eq!(server.requests().len(), 0);
+    pty.send("y").see("Every step is done");
+    assert_eq!(server.requests().len(), 1);
+}

@@ -6,8 +6,9 @@ use super::{Screen, View};
 use crate::compose::run::{Outcome, Status};
 use crate::doc::{Doc, Row, Tone, row};
 use crate::event::AgentState;
-use crate::generate::{architect, blueprint};
+use crate::generate::{Options, architect, blueprint};
 use crate::project::Snapshot;
+use crate::stage::plans::Part;
 use crate::stage::preview::{Preview, to_yaml};
 use crate::stage::{Change, Proposal, plans};
 use crate::text::count;
@@ -180,6 +181,11 @@ impl App {
         self.author.focus(crate::tui::author::Pane::Tree);
     }
 
+    /// The answer to a comment on the plan `name`. If another has been opened since, it is no version of that one.
+    pub(super) fn show_revision(&mut self, name: &str, plan: Value) {
+        self.show_plan(plan, self.screens.plans.name != name);
+    }
+
     /// Before the plan leaves the screen. It stays among the saved plans; `None` if it could not be written.
     pub fn keep_unsaved_plan(&mut self) -> Option<()> {
         let on_disk = |(file, _): &(std::path::PathBuf, _)| plans::read(&self.snapshot().root().join(file)).ok();
@@ -203,7 +209,7 @@ impl App {
     }
 
     fn save_plan(&mut self, plan: Value) {
-        let Some((file, _)) = self.screens.plans.file.clone() else {
+        let Some((file, last_saved)) = self.screens.plans.file.clone() else {
             self.save_copy(plan);
             return;
         };
@@ -212,8 +218,14 @@ impl App {
         let change = Change::to(&root, file.clone(), text.into_bytes());
         // Comments are not part of a plan's value, so their loss is for the user to accept.
         let has_comments = change.old.as_ref().is_some_and(|old| old.contains(&b'#'));
-        let proposal = Proposal { title: "plan".into(), notes: Vec::new(), changes: vec![change] };
-        if has_comments {
+        let is_known = plans::read(&root.join(&file))
+            .is_ok_and(|now| now == last_saved || self.screens.plans.versions.contains(&now));
+        let mut notes = Vec::new();
+        if change.old.is_some() && !is_known {
+            notes.push("The file was edited since it was opened, and saving replaces those edits.".to_owned());
+        }
+        let proposal = Proposal { title: "plan".into(), notes, changes: vec![change] };
+        if has_comments || !proposal.notes.is_empty() {
             self.review(proposal)
         } else {
             _ = self.apply(&proposal)
@@ -232,7 +244,8 @@ impl App {
                 |app, request| {
                     let snapshot = app.snapshot().clone();
                     app.start("architect", move |job| async move {
-                        let plan = architect::plan(&job, &snapshot, &request, None).await?;
+                        let plan =
+                            architect::plan(&job, &snapshot, &request, None, &Options::default()).await?.into_plan();
                         sequel(|app| app.show_plan(plan, true))
                     });
                 },
@@ -264,22 +277,28 @@ impl App {
         self.push(picker);
     }
 
-    /// Edits an item, a new one at the end, or with `None` the whole plan.
-    fn edit_plan(&mut self, plan: Value, item: Option<usize>) {
+    fn edit_plan(&mut self, plan: Value, part: Part) {
         let key = list_key(&plan);
         let blank = if has_steps(&plan) {
             json!({"id": "new", "skill": "", "intent": "", "after": []})
         } else {
             json!({"path": "name/SKILL.md", "purpose": "", "frontmatter": {"name": "name", "description": ""}})
         };
-        let text = to_yaml(item.map_or(&plan, |item| plan[key].get(item).unwrap_or(&blank)));
+        // Said now, and not after the item has been typed.
+        if self.attempt(plans::edited(&plan, key, part, Value::Null)).is_none() {
+            return;
+        }
+        let text = to_yaml(match part {
+            Part::Whole => &plan,
+            Part::Item(index) => plan[key].get(index).unwrap_or(&blank),
+            Part::NewItem => &blank,
+        });
+        let name = self.screens.plans.name.clone();
         self.push(Sheet::new("Edit", &text, move |text| {
-            let (edited, mut next) = (plans::parse("line", text).map_err(|failure| failure.message)?, plan.clone());
-            match item.zip(next[key].as_array_mut()) {
-                Some((item, items)) => _ = items.splice(item.min(items.len())..(item + 1).min(items.len()), [edited]),
-                None => next = edited,
-            }
-            Ok(Box::new(|app| app.show_plan(next, false)))
+            let written = plans::parse("line", text).map_err(|failure| failure.message)?;
+            let next = plans::edited(&plan, key, part, written).map_err(|failure| failure.message)?;
+            let name = name.clone();
+            Ok(Box::new(move |app| app.show_revision(&name, next)))
         }));
     }
 
@@ -294,16 +313,19 @@ impl App {
                     return app.compose(request, Some((plan, comment)));
                 }
                 let snapshot = app.snapshot().clone();
+                let name = app.screens.plans.name.clone();
                 app.start("planning", move |job| async move {
                     let next = architect::plan(
                         &job,
                         &snapshot,
                         plan["request"].as_str().unwrap_or_default(),
                         Some((&plan, &comment)),
+                        &Options::default(),
                     )
-                    .await?;
-                    sequel(|app| {
-                        app.show_plan(next, false);
+                    .await?
+                    .into_plan();
+                    sequel(move |app| {
+                        app.show_revision(&name, next);
                         app.screens.plans.split.select(0);
                     })
                 });
@@ -316,12 +338,12 @@ impl App {
             return self.warn(format!("Mend this first: {error}"));
         }
         if has_steps(&plan) {
-            return self.run_plan(plan);
+            return self.confirm_plan(plan);
         }
         let snapshot = self.snapshot().clone();
         self.with_model(move |app| {
             app.start("writing", move |job| async move {
-                let proposal = architect::build(&job, &snapshot, &plan, false).await?;
+                let proposal = architect::build(&job, &snapshot, &plan, &Options::default()).await?;
                 sequel(|app| app.review(proposal))
             })
         });
@@ -358,12 +380,16 @@ impl App {
             }
             (Action::Approve | Action::Run, Some(plan)) => self.approve(plan),
             (Action::Reply, Some(plan)) => self.with_model(|app| app.comment_on(plan)),
-            (Action::Edit | Action::Open, Some(plan)) => self.edit_plan(plan, item),
-            (Action::NewSkill, Some(plan)) => self.edit_plan(plan, Some(usize::MAX - 1)),
+            (Action::Edit | Action::Open, Some(plan)) => self.edit_plan(plan, item.map_or(Part::Whole, Part::Item)),
+            (Action::NewSkill, Some(plan)) => self.edit_plan(plan, Part::NewItem),
             (Action::Drop, Some(mut plan)) if let Some(item) = item => {
                 let key = list_key(&plan);
-                plan[key].as_array_mut().filter(|items| item < items.len()).map(|items| items.remove(item));
-                self.show_plan(plan, false);
+                if let Some(Value::Array(items)) = plan.get_mut(key)
+                    && item < items.len()
+                {
+                    items.remove(item);
+                    self.show_plan(plan, false);
+                }
             }
             (Action::Save, Some(plan)) => self.save_plan(plan),
             (Action::Drop, Some(_)) => {

@@ -24,6 +24,7 @@ impl App {
                 "Leave the body byte for byte",
                 Options { frontmatter_only: true, ..Options::default() },
             ),
+            ("start over", "As go, but forget an interrupted run", Options { fresh: true, ..Options::default() }),
         ];
         let title = format!("{kind:?} {}", skill.name);
         let mut picker = Picker::new(&title);
@@ -34,6 +35,8 @@ impl App {
             picker.add(label, about, move |app| {
                 app.with_model(move |app| {
                     let snapshot = app.snapshot().clone();
+                    // The file may have been saved again while the picker was open.
+                    let skill = snapshot.at(&skill.path).cloned().unwrap_or(skill);
                     app.start(title, move |job| async move {
                         let proposal = kind.run(&job, &snapshot, &skill, &options).await?;
                         sequel(|app| app.review(proposal))
