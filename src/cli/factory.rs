@@ -10,6 +10,7 @@ use super::output::Output;
 use super::review::Consent;
 use super::{Exit, Invocation};
 use crate::factory::brief::{Brief, Budget, Mode};
+use crate::factory::estimate::Forecast;
 use crate::factory::state::{Phase, State};
 use crate::factory::{self, Factory, Options, interview, panel};
 use crate::failure::{Kind, Result};
@@ -79,6 +80,18 @@ impl Build {
         Options { experiments: self.experiments, watcher: Arc::new(watcher) }
     }
 
+    /// Shows the estimate of large work, and on a terminal asks before it.
+    fn confirm(&self, forecast: &Forecast, job: &Job, cx: &Invocation) -> Result<()> {
+        if job.model.is_none() || !forecast.is_large() {
+            return Ok(());
+        }
+        cx.out.note(format!("note: this may take {forecast}; --max-tokens and --max-cost set a limit"));
+        if !self.consent.yes && cx.is_attended() && !cx.confirms("Go on?") {
+            return Err(Kind::Cancelled.because("nothing was run"));
+        }
+        Ok(())
+    }
+
     /// The build to go on with, or a new one.
     async fn state(
         &self,
@@ -144,7 +157,10 @@ impl Build {
             _ if tunes => Brief::for_description(snapshot, snapshot.find(name)?, None)?,
             (_, Some(written)) => written,
             _ if let Some(user) = job.answers.as_ref().filter(|_| part.is_none()) => {
-                interview::interview(user, snapshot, name).await?
+                let brief = interview::interview(user, snapshot, name).await?;
+                let notice = format!("your answers are in {}, which --brief takes", interview::kept_brief(name));
+                job.events.say(crate::event::Voice::Notice, &notice);
+                brief
             }
             _ if let Some(last) = last.filter(|last| !last.brief.tunes_description()) => like(last)?,
             _ if snapshot.namesakes(name).is_empty() => {
@@ -209,6 +225,7 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
         Some(Part::Evaluate(_)) => {
             let scoring = async |job: Job| {
                 let state = build.state(&job, &snapshot, part, written, &name).await?;
+                build.confirm(&Forecast::of_evaluation(&job, &snapshot, &state), &job, cx)?;
                 let options = build.options(&state, cx.out);
                 Factory::open(&job, &snapshot, state, options)?.evaluate().await
             };
@@ -229,6 +246,7 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
                         .ok_or(failure)
                 })?;
                 let state = build.state(&job, &snapshot, part, written, &name).await?;
+                build.confirm(&Forecast::of_build(&job, &snapshot, &state, build.experiments), &job, cx)?;
                 let options = build.options(&state, cx.out);
                 Factory::open(&job, &snapshot, state, options)?.run().await
             });

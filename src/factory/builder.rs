@@ -15,7 +15,7 @@ use crate::pool::{self, Task};
 use crate::runtime::Job;
 use crate::text::{excerpt, fenced, json_in, plain};
 
-const RESEARCHERS: usize = 4;
+pub(super) const RESEARCHERS: usize = 4;
 
 impl Factory {
     /// A copy with this version of the skill, and no trace of the cases in `hidden`.

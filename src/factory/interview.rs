@@ -59,6 +59,11 @@ fn file(snapshot: &Snapshot, name: &str) -> std::path::PathBuf {
     snapshot.root().join(".skilldeck").join(super::folder(name)).join(FILE)
 }
 
+/// Where a finished interview leaves its answers, as a brief.
+pub fn kept_brief(name: &str) -> String {
+    format!(".skilldeck/{}/brief.yaml", super::folder(name))
+}
+
 pub fn forget(snapshot: &Snapshot, name: &str) {
     let _ = std::fs::remove_file(file(snapshot, name));
 }
@@ -140,5 +145,11 @@ pub async fn interview(user: &User, snapshot: &Snapshot, name: &str) -> Result<B
             if text.is_empty() { Some(None) } else { text.replace([',', '_'], "").parse().ok().map(Some) }
         })
         .await?;
-    brief.completed(snapshot).inspect(|_| forget(snapshot, name))
+    let completed = brief.clone().completed(snapshot)?;
+    // The user may still turn the build down at its estimate, and should not have to answer again.
+    let kept = snapshot.root().join(kept_brief(name));
+    crate::disk::refuse_outside(&config::own_folder(snapshot.root(), &super::folder(name))?, &kept)?;
+    crate::disk::write_atomic(&kept, crate::stage::preview::to_yaml(&serde_json::json!(brief)).as_bytes())?;
+    forget(snapshot, name);
+    Ok(completed)
 }

@@ -7,6 +7,7 @@ mod autoresearch;
 pub mod brief;
 mod builder;
 mod consensus;
+pub mod estimate;
 pub mod interview;
 pub mod panel;
 pub mod records;
@@ -46,6 +47,8 @@ pub struct Factory {
     journal: Journal,
     spent: Arc<Mutex<Usage>>,
     options: Options,
+    /// The state is the skill's build. One that is only evaluated must never be saved over that.
+    is_building: bool,
     _lock: std::fs::File,
 }
 
@@ -82,6 +85,7 @@ impl Factory {
             folder,
             spent,
             options,
+            is_building: false,
         })
     }
 
@@ -140,6 +144,7 @@ impl Factory {
 
     /// Goes on to the end, or to this run's budget.
     pub async fn run(mut self) -> Result<State> {
+        self.is_building = true;
         self.state.stopped = None;
         self.save()?;
         let whole = self.job.events.clone();
@@ -171,7 +176,7 @@ impl Factory {
 /// Esc and Ctrl-C drop the work; the handoff still has to say so.
 impl Drop for Factory {
     fn drop(&mut self) {
-        if self.job.cancel.is_cancelled() && self.state.phase != Phase::Done {
+        if self.is_building && self.job.cancel.is_cancelled() && self.state.phase != Phase::Done {
             self.state.stopped = Some("the user stopped it".into());
             let _ = self.save();
         }

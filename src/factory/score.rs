@@ -13,6 +13,7 @@ use super::state::{Files, Scored, Scores};
 use crate::cases::{self, Case};
 use crate::config::Permissions;
 use crate::disk::{self, Scratch};
+use crate::eval::record::Journal;
 use crate::eval::trial::{self, Plan, Subject};
 use crate::eval::triggers::{self, Query};
 use crate::failure::{Kind, Result};
@@ -186,7 +187,7 @@ impl Factory {
     async fn by_triggers(&self, job: &Job, subject: &Subject, gold: &Gold, name: &str) -> Result<Scored> {
         let (query, journal) = (
             Query { query: plain(&gold.input), should_trigger: gold.reference == true, source: None },
-            crate::eval::record::Journal::at(self.journal.file(name).with_extension("")),
+            Journal::at(self.journal.file(name).with_extension("")),
         );
         let rate = if subject.is_present {
             let report = triggers::run(
@@ -241,8 +242,12 @@ impl Factory {
             .collect())
     }
 
-    /// The skill as it is, on every case but the test split.
-    pub async fn evaluate(self) -> Result<Vec<(String, f64)>> {
+    /// The skill as it is, on every case but the test split. It leaves the skill's build alone.
+    pub async fn evaluate(mut self) -> Result<Vec<(String, f64)>> {
+        // Each evaluation has a new state, so an interrupted one is found again by its model.
+        let model = self.job.model("").map(|model| model.name().to_owned()).unwrap_or_default();
+        let name = format!("evaluation-{}", short_hash(model.as_bytes()));
+        self.journal = Journal::at(self.folder.join("journal").join(name));
         let scores = self.measure(Some(&self.state.best), &self.state.seen(), 0).await?;
         self.journal.discard();
         let names: indexmap::IndexSet<_> = scores.0.iter().flat_map(|(_, scored)| scored.dimensions.keys()).collect();

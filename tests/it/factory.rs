@@ -164,6 +164,64 @@ fn a_build_resumes_after_a_kill_in_each_phase() {
 }
 
 #[test]
+fn an_interrupted_evaluation_leaves_the_build_alone_and_resumes() {
+    let mut scratch = project();
+    let shown = Mutex::default();
+    let stall_at = Arc::new(AtomicUsize::new(usize::MAX));
+    let stall = stall_at.clone();
+    let server = Server::answering(move |request, number| {
+        if number == stall.load(SeqCst) {
+            std::thread::sleep(std::time::Duration::from_secs(600));
+        }
+        answer(request, &shown)
+    });
+    scratch.use_model(&server);
+    assert_eq!(scratch.json(&BUILD).0, 0);
+    let records = || {
+        ["state.json", "report.txt", "panel.txt"].map(|name| scratch.read(&format!(".skilldeck/factory/poem/{name}")))
+    };
+    let finished = records();
+    let built = server.requests().len();
+
+    stall_at.store(built + 5, SeqCst);
+    let evaluate = ["factory", "evaluate", "poem", "-j", "1"];
+    let mut child = scratch.command(BINARY, &evaluate).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the sixth call", || server.requests().len() == built + 6);
+    assert!(scratch.command("kill", &["-INT", &child.id().to_string()]).status().unwrap().success());
+    assert!(!child.wait().unwrap().success());
+    assert!(records() == finished && !finished[1].is_empty());
+
+    assert_eq!(scratch.json(&evaluate).0, 0);
+    // A run and a grade for each of nine cases, and the call that was cut off.
+    assert_eq!(server.requests().len(), built + 19);
+}
+
+#[test]
+fn large_work_shows_its_estimate_and_on_a_terminal_waits_for_a_yes() {
+    let mut scratch = project();
+    let server = Server::scripted(vec![json!({"status": 400})]);
+    scratch.use_model(&server);
+    scratch.write("poem/SKILL.md", skill("poem", &[]));
+    let queries = (0..9).map(|n| json!({"query": format!("verse {n}"), "should_trigger": true}));
+    scratch.write("poem/evals/triggers.json", queries.collect::<Value>().to_string());
+    scratch.write("brief.json", scratch.read("brief.json").replace(r#""rhyme":1"#, r#""rhyme":1,"beat":1,"wit":1"#));
+    let commands: [&[&str]; 3] = [
+        &["factory", "--brief", "brief.json"],
+        &["factory", "evaluate", "--brief", "brief.json"],
+        &["factory", "tune-description", "poem"],
+    ];
+    for command in commands {
+        Pty::spawn(&scratch, BINARY, command).see("this may take").see("Go on?").send("no\r").see("nothing was run");
+    }
+    assert_eq!(server.requests().len(), 0);
+    assert_eq!(scratch.read(".skilldeck/factory/poem/state.json"), "");
+
+    let unattended = scratch.command(BINARY, commands[1]).output().unwrap();
+    assert!(String::from_utf8_lossy(&unattended.stderr).contains("up to 36 conversations"), "{unattended:?}");
+    assert!(!server.requests().is_empty());
+}
+
+#[test]
 fn an_answer_that_was_cut_off_is_asked_for_again() {
     let (mut scratch, shown, premortems) = (project(), Mutex::default(), AtomicUsize::new(0));
     scratch.use_model(&Server::answering(move |request, _| {
@@ -193,7 +251,7 @@ fn a_case_that_the_skill_quotes_is_not_held_out_and_a_spent_build_can_go_on() {
     assert_eq!(scratch.json(&["factory", "evaluate", "poem"]).0, 0, "and does not bind scoring");
     let mut pty = Pty::open(&scratch);
     pty.see("poem").send("5o").see("Builds").send("\r").see("Factory: poem").send("r").see("used its tokens");
-    pty.send("\x151000000\r").see("The build is done");
+    pty.send("\x151000000\r").see("its budget stops it").send("y").see("The build is done");
     scratch.write("poem/SKILL.md", skill("poem", &[]));
     assert!(scratch.json(&["factory", "poem"]).1["error"]["message"].to_string().contains("--fresh"));
 }
@@ -242,7 +300,12 @@ fn the_interview_the_screen_and_the_review() {
         .send("\r")
         .see("most tokens")
         .send("\r");
-    pty.see("The build is done")
+    pty.see("This may take").see("poem/brief.yaml");
+    assert_eq!(scratch.read(".skilldeck/factory/poem/state.json"), "", "nothing starts before the answer");
+    pty.send("\x1b").wait_until("the estimate gone", |screen| !screen.contents().contains("This may take"));
+    pty.send("B").see("name of a new one").send(".skilldeck/factory/poem/brief.yaml\r").see("This may take");
+    pty.send("y")
+        .see("The build is done")
         .see("░ noise")
         .see("prove nothing")
         .send("jjj")

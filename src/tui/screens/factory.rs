@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Screen, View};
 use crate::doc::{Doc, Tone, row};
 use crate::factory::brief::{Brief, Budget, Mode};
+use crate::factory::estimate::Forecast;
 use crate::factory::state::{Phase, State};
 use crate::factory::{Factory, Options, interview, panel};
 use crate::failure::{Kind, Result};
@@ -93,33 +94,64 @@ fn on_its_own_cases(snapshot: &Snapshot, name: &str) -> Result<State> {
 }
 
 impl App {
+    /// Does small work at once. For large work it shows the estimate, and goes on at a key.
+    fn after_forecast(&mut self, title: &str, forecast: &Forecast, work: impl FnOnce(&mut App) + 'static) {
+        if !forecast.is_large() {
+            return work(self);
+        }
+        let lines = vec![self.look.theme.plain(format!("This may take {forecast}.")).into()];
+        self.push(Pager::new(title, lines).choice('y', "go on", work));
+    }
+
+    /// Makes a new build's state, which may take an interview, and then builds.
     fn run_factory<F: Future<Output = Result<State>> + Send + 'static>(
         &mut self,
         begin: impl FnOnce(Job, Snapshot) -> F + Send + 'static,
     ) {
         self.with_model(|app| {
-            let (snapshot, outbox) = (app.snapshot().clone(), app.outbox.clone());
-            let show = move |state: &State| {
-                let state = state.clone();
-                outbox.send(Message::Then(Box::new(|app| app.screens.factory.state = Some(state))));
-            };
+            let snapshot = app.snapshot().clone();
             app.screens.factory.state = None;
             app.go(Screen::Factory);
             app.start("factory", move |job| async move {
-                let state = begin(job.clone(), snapshot.clone()).await?;
-                let options = Options { experiments: None, watcher: Arc::new(show) };
-                let is_blocked = Factory::open(&job, &snapshot, state, options)?.run().await?.is_blocked();
-                sequel(move |app| {
-                    match is_blocked {
-                        true => app.warn("The panel blocked the skill; its row on the Factory screen says why."),
-                        false => app.say(format!(
-                            "The build is done; {} on the Factory screen reviews the result.",
-                            app.look.key(Action::Approve)
-                        )),
-                    }
+                let state = begin(job, snapshot).await?;
+                sequel(|app| {
                     app.hide_transcript();
+                    let was_interviewed = state.brief.mode == Mode::Build && state.brief_file.is_none();
+                    if was_interviewed {
+                        app.say(format!("Your answers are in {}.", interview::kept_brief(&state.brief.name)));
+                    }
+                    app.confirm_build(state);
                 })
             });
+        });
+    }
+
+    fn confirm_build(&mut self, state: State) {
+        self.with_model(|app| {
+            let forecast = Forecast::of_build(&app.job(), app.snapshot(), &state, None);
+            app.after_forecast("Factory", &forecast, |app| app.build(state));
+        });
+    }
+
+    fn build(&mut self, state: State) {
+        let snapshot = self.snapshot().clone();
+        let outbox = self.outbox.clone();
+        let show = move |state: &State| {
+            let state = state.clone();
+            outbox.send(Message::Then(Box::new(|app| app.screens.factory.state = Some(state))));
+        };
+        self.start("factory", move |job| async move {
+            let options = Options { experiments: None, watcher: Arc::new(show) };
+            let is_blocked = Factory::open(&job, &snapshot, state, options)?.run().await?.is_blocked();
+            sequel(move |app| {
+                if is_blocked {
+                    app.warn("The panel blocked the skill; its row on the Factory screen says why.");
+                } else {
+                    let key = app.look.key(Action::Approve);
+                    app.say(format!("The build is done; {key} on the Factory screen reviews the result."));
+                }
+                app.hide_transcript();
+            })
         });
     }
 
@@ -178,7 +210,7 @@ impl App {
                 .ok_or("It takes a whole number above what is spent.")?;
             let mut state = state.clone();
             state.set_budget(Budget { max_tokens: Some(most), ..state.brief.budget });
-            Ok(Box::new(|app| app.run_factory(|_, _| async { Ok(state) })))
+            Ok(Box::new(|app| app.confirm_build(state)))
         }));
     }
 
@@ -196,16 +228,22 @@ impl App {
 
     pub fn evaluate(&mut self) {
         let Some(skill) = self.saved_subject(Self::evaluate) else { return };
+        self.with_model(move |app| {
+            let Some(mut state) = app.attempt(on_its_own_cases(app.snapshot(), &skill.name)) else { return };
+            // The brief's tokens are for the build, which may have spent them.
+            state.brief.budget.max_tokens = None;
+            let forecast = Forecast::of_evaluation(&app.job(), app.snapshot(), &state);
+            app.after_forecast("Scoring", &forecast, |app| app.score(state));
+        });
+    }
+
+    fn score(&mut self, state: State) {
         let snapshot = self.snapshot().clone();
-        self.with_model(|app| {
-            app.start("scoring", |job| async move {
-                let options = Options { experiments: None, watcher: Arc::new(|_| {}) };
-                let mut state = on_its_own_cases(&snapshot, &skill.name)?;
-                state.brief.budget.max_tokens = None;
-                let scores = Factory::open(&job, &snapshot, state, options)?.evaluate().await?;
-                let rows = scores.into_iter().map(|(name, score)| row![Plain: name, Strong: format!("{score:.2}")]);
-                sequel(move |app| app.page("Scores", Doc::default().table(rows)))
-            })
+        self.start("scoring", |job| async move {
+            let options = Options { experiments: None, watcher: Arc::new(|_| {}) };
+            let scores = Factory::open(&job, &snapshot, state, options)?.evaluate().await?;
+            let rows = scores.into_iter().map(|(name, score)| row![Plain: name, Strong: format!("{score:.2}")]);
+            sequel(move |app| app.page("Scores", Doc::default().table(rows)))
         });
     }
 
@@ -249,7 +287,7 @@ impl App {
             (Action::Run, Some(state)) if state.phase != Phase::Done && state.is_out_of_tokens() => {
                 self.raise_budget(state)
             }
-            (Action::Run, Some(state)) => self.run_factory(|_, _| async { Ok(state) }),
+            (Action::Run, Some(state)) => self.confirm_build(state),
             (Action::Approve, Some(state)) if state.phase == Phase::Done => self
                 .attempt(state.proposal(self.snapshot().root()))
                 .into_iter()
