@@ -1,16 +1,21 @@
 //! What long work reports, and what it asks. The transcript pane, the command line's progress and the
 //! saved run log all read this one stream.
 
+mod secrets;
+
 use std::ops::AddAssign;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use secrets::Secrets;
+
 use crate::failure::{Failure, Kind, Result};
+use crate::sync::lock;
 
 pub type SpanId = u64;
 
@@ -131,11 +136,31 @@ pub enum Event {
     },
 }
 
+type Sink = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// The end of a streamed piece, kept back because the next piece may make a key of it. It is sent when dropped.
+struct HeldText {
+    sink: Sink,
+    span: SpanId,
+    voice: Voice,
+    text: String,
+}
+
+impl Drop for HeldText {
+    fn drop(&mut self) {
+        if !self.text.is_empty() {
+            (self.sink)(Event::Text { span: self.span, voice: self.voice, text: std::mem::take(&mut self.text) });
+        }
+    }
+}
+
 /// Where events go, and the span that they belong to.
 #[derive(Clone)]
 pub struct Events {
-    sink: Arc<dyn Fn(Event) + Send + Sync>,
+    sink: Sink,
     secrets: Secrets,
+    /// Each span has its own, since several may stream at once.
+    held: Arc<Mutex<Option<HeldText>>>,
     span: SpanId,
     parent: SpanId,
 }
@@ -144,7 +169,7 @@ static NEXT_SPAN: AtomicU64 = AtomicU64::new(1);
 
 impl Events {
     pub fn new(secrets: Secrets, sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { sink: Arc::new(sink), secrets, span: 0, parent: 0 }
+        Self { sink: Arc::new(sink), secrets, held: Arc::default(), span: 0, parent: 0 }
     }
 
     /// The same stream, also shown to `listener`.
@@ -167,19 +192,57 @@ impl Events {
     }
 
     pub fn say(&self, voice: Voice, text: &str) {
-        (self.sink)(Event::Text { span: self.span, voice, text: self.secrets.hide(text) });
+        match voice {
+            Voice::Model | Voice::Thinking => self.stream(voice, text),
+            _ => self.send(Event::Text { span: self.span, voice, text: self.secrets.hide(text) }),
+        }
+    }
+
+    /// Sends a piece of a model's text, hiding a key even if it is cut across pieces.
+    fn stream(&self, voice: Voice, piece: &str) {
+        if piece.is_empty() {
+            return;
+        }
+        let mut text = String::new();
+        let earlier = lock(&self.held).take();
+        if let Some(mut earlier) = earlier
+            && earlier.voice == voice
+        {
+            text = std::mem::take(&mut earlier.text);
+        }
+        text.push_str(piece);
+        let mut text = self.secrets.hide(&text);
+        let unfinished = text.split_off(self.secrets.unfinished_key_at(&text));
+        if !text.is_empty() {
+            (self.sink)(Event::Text { span: self.span, voice, text });
+        }
+        if !unfinished.is_empty() {
+            self.hold(Some(HeldText { sink: self.sink.clone(), span: self.span, voice, text: unfinished }));
+        }
+    }
+
+    /// Sends what was held before. That happens outside the lock, because a listener may send events too.
+    fn hold(&self, text: Option<HeldText>) {
+        let earlier = std::mem::replace(&mut *lock(&self.held), text);
+        drop(earlier);
+    }
+
+    /// Any other event ends a stream of text, so what was held back goes first.
+    fn send(&self, event: Event) {
+        self.hold(None);
+        (self.sink)(event);
     }
 
     pub fn used(&self, model: &str, usage: Usage) {
-        (self.sink)(Event::Usage { span: self.span, model: model.to_owned(), usage });
+        self.send(Event::Usage { span: self.span, model: model.to_owned(), usage });
     }
 
     pub fn progress(&self, done: usize, total: usize) {
-        (self.sink)(Event::Progress { span: self.span, done, total });
+        self.send(Event::Progress { span: self.span, done, total });
     }
 
     pub fn agent(&self, agent: &str, task: &str, state: AgentState) {
-        (self.sink)(Event::Agent { span: self.span, agent: agent.to_owned(), task: task.to_owned(), state });
+        self.send(Event::Agent { span: self.span, agent: agent.to_owned(), task: task.to_owned(), state });
     }
 
     pub fn span(&self) -> SpanId {
@@ -188,14 +251,10 @@ impl Events {
 
     pub fn begin(&self, kind: SpanKind, name: &str, args: &Value) -> Span {
         let span = NEXT_SPAN.fetch_add(1, Ordering::Relaxed);
-        (self.sink)(Event::Begin {
-            span,
-            parent: self.span,
-            kind,
-            name: name.to_owned(),
-            args: self.secrets.hide_in(args),
-        });
-        Span { events: Self { span, parent: self.span, ..self.clone() }, started: Some(Instant::now()) }
+        let name = self.secrets.hide(name);
+        self.send(Event::Begin { span, parent: self.span, kind, name, args: self.secrets.hide_in(args) });
+        let events = Self { span, parent: self.span, held: Arc::default(), ..self.clone() };
+        Span { events, started: Some(Instant::now()) }
     }
 }
 
@@ -207,37 +266,17 @@ pub struct Span {
 
 impl Span {
     pub fn end(&mut self, outcome: &Result<Value>) {
-        let (Some(started), Events { sink, secrets, span, .. }) = (self.started.take(), &self.events) else { return };
+        let Some(started) = self.started.take() else { return };
+        let Events { secrets, span, .. } = &self.events;
         let result = outcome.as_ref().map(|value| secrets.hide_in(value)).unwrap_or_default();
         let error = outcome.as_ref().err().map(|failure| failure.kind.because(secrets.hide(&failure.message)));
-        sink(Event::End { span: *span, ms: started.elapsed().as_millis() as u64, result, error });
+        self.events.send(Event::End { span: *span, ms: started.elapsed().as_millis() as u64, result, error });
     }
 }
 
 impl Drop for Span {
     fn drop(&mut self) {
         self.end(&Err(Kind::Cancelled.because("stopped")));
-    }
-}
-
-/// The user's keys, which must never reach a log, a recording or the screen.
-#[derive(Clone, Default)]
-pub struct Secrets(Arc<[String]>);
-
-impl Secrets {
-    pub fn new(keys: impl IntoIterator<Item = String>) -> Self {
-        // Local servers take a placeholder such as "none", and hiding that would garble ordinary text.
-        Self(keys.into_iter().filter(|key| key.len() >= 8).collect())
-    }
-
-    pub fn hide(&self, text: &str) -> String {
-        self.0
-            .iter()
-            .fold(text.to_owned(), |text, key| if text.contains(key) { text.replace(key, "[key]") } else { text })
-    }
-
-    pub fn hide_in(&self, value: &Value) -> Value {
-        crate::text::map_strings(value, &|text| self.hide(text))
     }
 }
 

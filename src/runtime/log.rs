@@ -21,6 +21,7 @@ pub struct Header {
 
 /// The same stream, also written to a new log. A run goes on without one if it must.
 pub fn record(events: &Events, root: &Path, title: &str) -> (Events, Option<PathBuf>) {
+    let title = &events.secrets().hide(title);
     let create = || {
         let path = config::own_folder(root, "runs")?.join(format!(
             "{}-{}.jsonl",
@@ -42,6 +43,8 @@ pub fn record(events: &Events, root: &Path, title: &str) -> (Events, Option<Path
                 let mut file = super::lock(&file);
                 if let Some(Err(error)) = file.as_mut().map(|file| append(file, event)) {
                     *file = None;
+                    // The notice can release held text, which comes back through here.
+                    drop(file);
                     notices.say(
                         Voice::Notice,
                         &format!("the rest of this run is not saved: {}", crate::failure::cause(&error)),
