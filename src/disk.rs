@@ -1,9 +1,19 @@
 //! Reading and writing files without hanging, tearing or straying.
 
+#[cfg(unix)]
+mod exit;
+mod scratch;
+mod write;
+
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+
+#[cfg(unix)]
+pub use exit::before_exit;
+pub use scratch::Scratch;
+pub use write::{TEMP_PREFIX, write_atomic};
 
 use crate::failure::{Failure, Kind, Result};
 
@@ -23,32 +33,6 @@ pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
-
-/// Replaces the file in one step, through a link if it is one, keeping its permissions.
-pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let folder = target.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.prefix(TEMP_PREFIX).tempfile_in(folder)?;
-        if let Ok(old) = fs::metadata(&target) {
-            if old.permissions().readonly() {
-                return Err(io::Error::other("the file is read-only"));
-            }
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.as_file().sync_data()?;
-        file.persist(&target).map(drop).map_err(|e| e.error)
-    };
-    write().map_err(|error| Failure::io("write", path, &error))
-}
-
-/// Names the temporary half of an atomic write, so that the project never lists it.
-pub const TEMP_PREFIX: &str = ".skilldeck-tmp";
 
 pub fn is_skipped_folder(name: &OsStr) -> bool {
     SKIPPED.iter().any(|skipped| name == *skipped)
@@ -159,26 +143,6 @@ pub fn refuse_outside(root: &Path, path: &Path) -> Result<()> {
         false => {
             Err(Kind::Denied.because(format!("{} leads outside {}, or into .git", path.display(), root.display())))
         }
-    }
-}
-
-/// A temporary folder, known by its real path and removed when dropped.
-pub struct Scratch {
-    real: PathBuf,
-    _folder: tempfile::TempDir,
-}
-
-impl Scratch {
-    pub fn new() -> Result<Self> {
-        let made = tempfile::Builder::new()
-            .prefix("skilldeck-")
-            .tempdir()
-            .and_then(|folder| Ok(Self { real: folder.path().canonicalize()?, _folder: folder }));
-        made.map_err(|error| Failure::io("create a folder in", &std::env::temp_dir(), &error))
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.real
     }
 }
 
