@@ -4,6 +4,8 @@ use std::path::Path;
 
 use super::Policy;
 
+/// What a write outside the writable folders fails with, where there is a mount namespace.
+const READ_ONLY: &str = "read-only file system";
 const NO_NETWORK: [&str; 14] = [
     "resolve host",
     "name resolution",
@@ -28,11 +30,11 @@ pub fn grant_needed(script: &str, output: &str, policy: &Policy, is_passed: &dyn
     if !policy.granted.net && (refuses_a_socket || NO_NETWORK.iter().any(|words| lower.contains(words))) {
         return Some("the sandbox has no network; the user can grant it with --allow-net".into());
     }
-    if lower.contains("read-only file system") && lower.contains(".git") {
+    if lower.contains(READ_ONLY) && lower.contains(".git") {
         return Some("the sandbox keeps .git read-only, except for a git step".into());
     }
     let refusals = output.lines().filter(|line| {
-        ["permission denied", "eacces", "operation not permitted"]
+        ["permission denied", "eacces", "operation not permitted", READ_ONLY]
             .iter()
             .any(|words| line.to_lowercase().contains(words))
     });
@@ -47,7 +49,7 @@ pub fn grant_needed(script: &str, output: &str, policy: &Policy, is_passed: &dyn
         paths.rev().find(|path| !inside(path, &writable) && !path.ends_with("bin/bash") && !path.ends_with("bin/sh"))
     {
         let only_here = "the sandbox writes only in the working folder and $TMPDIR";
-        return Some(match path.exists() && !inside(&path, &readable) {
+        return Some(match path.exists() && !inside(&path, &readable) && !lower.contains(READ_ONLY) {
             true => format!("{only_here}; to read {0}, the user can grant --allow-read {0}", path.display()),
             false => format!("{only_here}, not {}; --cwd picks the working folder", path.display()),
         });

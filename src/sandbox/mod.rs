@@ -2,6 +2,11 @@
 
 mod hints;
 #[cfg(target_os = "linux")]
+mod mounts;
+mod process;
+#[cfg(target_os = "linux")]
+mod supervisor;
+#[cfg(target_os = "linux")]
 #[path = "linux.rs"]
 mod system;
 #[cfg(not(target_os = "linux"))]
@@ -17,8 +22,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
 
+pub use process::{ProcessTree, Supervised, detach};
 pub use system::describe;
 
 use crate::config::Permissions;
@@ -104,89 +109,32 @@ impl Policy {
     }
 }
 
-/// Ends a child and all that it started, when dropped.
-pub struct ProcessGroup(pub Option<u32>);
-
-impl Drop for ProcessGroup {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(leader) = self.0.and_then(|id| i32::try_from(id).ok()) {
-            // SAFETY: `killpg` takes no pointers.
-            unsafe { libc::killpg(leader, libc::SIGKILL) };
-        }
-    }
-}
-
-/// Like [`ProcessGroup`], for a program outside the sandbox, whose children may start groups of their own.
-pub struct ProcessTree(pub Option<u32>);
-
-impl Drop for ProcessTree {
-    fn drop(&mut self) {
-        let parent_of = |entry: std::fs::DirEntry| {
-            let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-            Some((
-                entry.file_name().to_str()?.parse::<u32>().ok()?,
-                stat.rsplit(')').next()?.split_whitespace().nth(1)?.parse::<u32>().ok()?,
-            ))
-        };
-        let (mut parents, mut doomed): (Vec<_>, Vec<_>) = (
-            std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect(),
-            self.0.into_iter().collect(),
-        );
-        while let Some(leader) = doomed.pop() {
-            doomed.extend(parents.extract_if(.., |(_, parent)| *parent == leader).map(|(child, _)| child));
-            drop(ProcessGroup(Some(leader)));
-        }
-    }
-}
-
-/// Makes the command lead a session of its own: it has no terminal to type into, and can be ended whole.
-pub fn detach(command: &mut Command) {
-    command.kill_on_drop(true);
-    #[cfg(unix)]
-    // SAFETY: both calls are async-signal-safe.
-    unsafe {
-        command.pre_exec(|| {
-            libc::setsid();
-            #[cfg(target_os = "linux")]
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
-}
-
 pub async fn run(script: &str, policy: &Policy, timeout: Duration) -> Result<Outcome> {
     std::fs::create_dir_all(&policy.cache).map_err(|error| Failure::io("create", &policy.cache, &error))?;
     let shell =
         ["/bin/bash", "/usr/bin/bash", "/bin/sh"].into_iter().find(|shell| Path::new(shell).exists()).unwrap_or("sh");
-    let mut command = match system::confined(shell, policy) {
-        Ok(command) => command,
-        Err(_) if policy.granted.unsandboxed => {
-            let mut command = Command::new(shell);
-            detach(&mut command);
-            command
-        }
+    let cannot_start = |error| Failure::io("start", Path::new(shell), &error);
+    let mut process = match system::confined(shell, policy) {
+        Ok(process) => process,
+        Err(_) if policy.granted.unsandboxed => Supervised::new(shell).map_err(cannot_start)?,
         Err(why) => {
             return Err(Kind::Denied
                 .because(format!("the shell has no sandbox here ({why}); --allow-unsandboxed runs it without one")));
         }
     };
     let environment = policy.environment();
-    command.args(["-c", script]).current_dir(&policy.cwd).env_clear().envs(&environment);
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .map_err(|error| Failure::io("start", Path::new(shell), &error))?;
-    let (group, pipes) = (ProcessGroup(child.id()), (child.stdout.take(), child.stderr.take()));
+    process.command.args(["-c", script]).current_dir(&policy.cwd).env_clear().envs(&environment);
+    process.command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut child, tree) = process.spawn().map_err(cannot_start)?;
+    let stdout = drain(child.stdout.take(), timeout);
+    let stderr = drain(child.stderr.take(), timeout);
     let wait = async {
         let status = tokio::time::timeout(timeout, child.wait()).await;
         // What the command left running would hold its pipes open.
-        drop(group);
+        drop(tree);
         status.ok()
     };
-    let (status, stdout, mut stderr) = tokio::join!(wait, drain(pipes.0, timeout), drain(pipes.1, timeout));
+    let (status, stdout, mut stderr) = tokio::join!(wait, stdout, stderr);
     let exit_code = match status.transpose().map_err(|error| Failure::io("wait for", Path::new(shell), &error))? {
         Some(status) => status.code().unwrap_or(137),
         None => {

@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use tokio::process::Command;
-
-use super::Policy;
+use super::{Policy, Supervised};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -32,10 +30,10 @@ pub fn describe() -> Result<String, String> {
         .ok_or_else(|| "skilldeck has no sandbox for this system".into())
 }
 
-pub fn confined(program: &str, policy: &Policy) -> Result<Command, String> {
+pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
     describe()?;
     let mut profile = [BASE, if policy.granted.net { NETWORK } else { "" }].concat();
-    let mut command = Command::new(PROGRAM);
+    let mut process = Supervised::new(PROGRAM).map_err(|error| error.to_string())?;
     let groups = [
         ("allow file-read* file-map-executable", policy.readable()),
         ("allow file* ", policy.writable()),
@@ -50,9 +48,8 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Command, String> {
         profile += &format!("({rule} (subpath (param \"P{number}\")))\n");
         let mut definition = std::ffi::OsString::from(format!("-DP{number}="));
         definition.push(path);
-        command.arg(definition);
+        process.command.arg(definition);
     }
-    command.args(["-p", &profile, "--", program]);
-    super::detach(&mut command);
-    Ok(command)
+    process.command.args(["-p", &profile, "--", program]);
+    Ok(process)
 }

@@ -14,7 +14,7 @@ use super::{Harness, Make, Order, Said};
 use crate::disk::{self, Scratch};
 use crate::event::{Events, SpanKind, Voice};
 use crate::failure::{Failure, Kind, Result, cause};
-use crate::sandbox::{ProcessTree, detach};
+use crate::sandbox::{ProcessTree, Supervised};
 use crate::text::excerpt;
 
 /// These would lead a harness back to the user's own folders.
@@ -76,8 +76,13 @@ impl Process {
         let temp = Scratch::new()?;
         let launch = harness.launch(order, cwd, temp.path());
         launch.files.iter().try_for_each(|(path, text)| disk::write_atomic(Path::new(path), text.as_bytes()))?;
-        let mut command = Command::new(&launch.command[0]);
-        command
+        let program = &launch.command[0];
+        let absent = |error| {
+            Kind::Provider.because(format!("cannot start {program}: {}; is it installed, and on PATH?", cause(&error)))
+        };
+        let mut process = Supervised::new(program).map_err(absent)?;
+        process
+            .command
             .args(&launch.command[1..])
             .envs(launch.env)
             .env("PWD", cwd)
@@ -86,18 +91,10 @@ impl Process {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         if !launch.kept.is_empty() {
-            stand_in_home(&mut command, launch.kept, &temp.path().join("home"))
+            stand_in_home(&mut process.command, launch.kept, &temp.path().join("home"))
                 .map_err(|error| Failure::io("write in", temp.path(), &error))?;
         }
-        detach(&mut command);
-        let absent = |error| {
-            Kind::Provider.because(format!(
-                "cannot start {}: {}; is it installed, and on PATH?",
-                launch.command[0],
-                cause(&error)
-            ))
-        };
-        let mut child = command.spawn().map_err(absent)?;
+        let (mut child, tree) = process.spawn().map_err(absent)?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut stdin, stdout), mut stderr) = pipes.ok_or_else(|| Kind::Io.because("the harness has no pipes"))?;
         tokio::spawn(async move { stdin.write_all(launch.stdin.as_bytes()).await });
@@ -109,7 +106,7 @@ impl Process {
             String::from_utf8_lossy(&tail).into_owned()
         });
         Ok(Self {
-            _tree: ProcessTree(child.id()),
+            _tree: tree,
             child,
             lines: BufReader::new(stdout).split(b'\n'),
             stderr,
@@ -207,7 +204,7 @@ impl Process {
                 other => answer += other.show(events),
             }
         }
-        Ok(answer)
+        Ok(events.secrets().hide(&answer))
     }
 }
 
@@ -220,7 +217,7 @@ impl Said {
                 return text;
             }
             Self::Thinking(text) => events.say(Voice::Thinking, text),
-            Self::Remark(text) => events.say(Voice::Notice, &excerpt(text, 300)),
+            Self::Remark(text) => events.say(Voice::Notice, &excerpt(&events.secrets().hide(text), 300)),
             _ => {}
         }
         ""
