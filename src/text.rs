@@ -1,5 +1,7 @@
 //! Small helpers for text that people will read.
 
+pub mod ci;
+
 use std::borrow::Cow;
 use std::fmt::Write as _;
 
@@ -18,13 +20,24 @@ pub fn stand_in(c: char) -> Option<char> {
     }
 }
 
-/// Text that is safe to write to a terminal. Line breaks and tabs stay.
+/// Text that is safe to write to a terminal, and whose line breaks start no CI command. Line breaks and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let replacement = |c| stand_in(c).filter(|_| c != '\n' && c != '\t');
+    let replacement = |c| if c == '\n' || c == '\t' { None } else { stand_in(c) };
     if !text.chars().any(|c| replacement(c).is_some()) {
-        return text.into();
+        return ci::escape_commands_in_fragment(text);
     }
-    text.replace("\r\n", "\n").chars().map(|c| replacement(c).unwrap_or(c)).collect()
+    let shown: String = text.replace("\r\n", "\n").chars().map(|c| replacement(c).unwrap_or(c)).collect();
+    ci::escape_commands_in_fragment(&shown).into_owned().into()
+}
+
+/// Like [`printable`], for text that starts a line.
+pub fn printable_lines(text: &str) -> String {
+    ci::escape_commands(&printable(text)).into_owned()
+}
+
+/// A name or a path with every control character as a symbol, line breaks and tabs included.
+pub fn printable_name(name: &str) -> String {
+    name.chars().map(|c| stand_in(c).unwrap_or(c)).collect()
 }
 
 /// The text on one line, cut to `max` characters with an ellipsis.

@@ -1,4 +1,4 @@
-//! Standard output and error: safe for a terminal, and quiet about a closed pipe.
+//! Standard output and error: safe for a terminal and a CI runner, and quiet about a closed pipe.
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::doc::{Doc, Tone};
 use crate::failure::Failure;
-use crate::text::{excerpt, printable};
+use crate::text::{ci, excerpt, printable_lines};
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -54,17 +54,17 @@ impl Output {
     }
 
     pub fn line(&self, text: impl Display) {
-        self.raw(&format!("{}\n", printable(&text.to_string())));
+        self.raw(&format!("{}\n", printable_lines(&text.to_string())));
     }
 
     /// A line on standard error, for progress and remarks.
     pub fn note(&self, text: impl Display) {
-        let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
+        let _ = writeln!(std::io::stderr(), "{}", printable_lines(&text.to_string()));
     }
 
     pub fn paint(&self, tone: Tone, text: &str) -> String {
         let style = match tone {
-            _ if !self.colour => return printable(text).into_owned(),
+            _ if !self.colour => return printable_lines(text),
             Tone::Plain => ContentStyle::new(),
             Tone::Strong => ContentStyle::new().attribute(Attribute::Bold),
             Tone::Dim => ContentStyle::new().attribute(Attribute::Dim),
@@ -73,16 +73,19 @@ impl Output {
             Tone::Warning => ContentStyle::new().with(Color::DarkYellow),
             Tone::Bad => ContentStyle::new().with(Color::DarkRed),
         };
-        style.apply(printable(text)).to_string()
+        style.apply(printable_lines(text)).to_string()
     }
 
     pub fn doc(&self, doc: &Doc) {
-        self.raw(
-            &doc.0
-                .iter()
-                .map(|row| row.iter().map(|(tone, text)| self.paint(*tone, text)).collect::<String>() + "\n")
-                .collect::<String>(),
-        );
+        let mut lines = String::new();
+        for row in &doc.0 {
+            for (tone, text) in row {
+                lines += &self.paint(*tone, text);
+            }
+            lines.push('\n');
+        }
+        // Cells that are harmless apart can make a command together.
+        self.raw(&ci::escape_commands(&lines));
     }
 
     /// Whichever of the two was asked for.
@@ -128,7 +131,7 @@ impl Output {
             text += line.trim_end();
             text.push('\n');
         }
-        self.raw(&text);
+        self.raw(&ci::escape_commands(&text));
     }
 
     /// One JSON object on one line, or indented for a terminal.
@@ -154,6 +157,7 @@ impl Output {
 
 /// JSON leaves C1 controls and direction overrides bare, and terminals obey them.
 fn escape_controls(json: String) -> String {
+    let json = ci::escape_commands_in_json(json);
     let is_bare_control = |c: char| c >= '\x7f' && crate::text::stand_in(c).is_some();
     if !json.contains(is_bare_control) {
         return json + "\n";

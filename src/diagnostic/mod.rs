@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use rules::Rule;
 
-use crate::disk;
+use crate::{disk, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -122,9 +122,12 @@ impl Diagnostic {
         Self { rule, severity: rule.severity, path: path.clone(), at, message: message.into(), fix: None }
     }
 
-    /// `path:line:column`.
+    /// `path:line:column`, which is safe at the start of a line of output.
     pub fn place(&self) -> String {
-        format!("{}:{}:{}", disk::slashed(&self.path), self.at.line, self.at.column)
+        let path = text::printable_name(&disk::slashed(&self.path));
+        // A CI runner takes a line that starts with `::` as a command, and the rest of the line could complete one.
+        let prefix = if text::ci::may_start_command(&path) { "./" } else { "" };
+        format!("{prefix}{path}:{}:{}", self.at.line, self.at.column)
     }
 
     /// Sorts by place and drops repeats: skills that share a faulty base all report its fault.
