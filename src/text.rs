@@ -37,7 +37,8 @@ pub fn printable_lines(text: &str) -> String {
 
 /// A name or a path with every control character as a symbol, line breaks and tabs included.
 pub fn printable_name(name: &str) -> String {
-    name.chars().map(|c| stand_in(c).unwrap_or(c)).collect()
+    let shown: String = name.chars().map(|c| stand_in(c).unwrap_or(c)).collect();
+    printable(&shown).into_owned()
 }
 
 /// The text on one line, cut to `max` characters with an ellipsis.
