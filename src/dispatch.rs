@@ -1,5 +1,6 @@
 //! A task for a coding harness: a role, the task itself, and the few skills that fit it.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,9 +9,11 @@ use serde::Serialize;
 use crate::check::agents::Agent;
 use crate::disk;
 use crate::doc::{Doc, Tone, row};
+use crate::eval::estimate::Estimate;
+use crate::eval::spending::Approval;
 use crate::event::Voice;
 use crate::failure::Result;
-use crate::model::harness::process::Process;
+use crate::model::harness::metered::Run;
 use crate::model::harness::{Ability, Harness, Launch, Order};
 use crate::project::{Snapshot, library};
 use crate::runtime::Job;
@@ -199,18 +202,16 @@ impl Brief {
     }
 
     pub async fn send(&self, job: &Job, snapshot: &Snapshot, harness: &Harness) -> Result<String> {
+        let order = self.order(job);
+        let estimate = Estimate::of_task(job, tokens(&order.instructions) + tokens(&order.prompt));
+        Approval::of(job).before_harness(job, &harness.model_name(), estimate).await?;
         let mut span = job.events.begin(crate::event::SpanKind::Skill, &harness.name, &self.task.as_str().into());
         self.rehearse(job, snapshot, harness).caveats.iter().for_each(|caveat| span.events.say(Voice::Notice, caveat));
-        let process = Process::start(
-            harness,
-            &self.order(job),
-            snapshot.root(),
-            Duration::from_secs(job.config.limits.model_timeout_seconds),
-        );
-        let answer = async { process?.follow(&span.events, |said| job.purse.hear(said)).await }.await;
-        let answer = answer
-            .and_then(|answer| job.purse.allow().map(|()| answer))
-            .map_err(|failure| failure.kind.because(job.events.secrets().hide(&failure.message)));
+        let silence = Duration::from_secs(job.config.limits.model_timeout_seconds);
+        let run =
+            Run { harness, order: &order, cwd: snapshot.root(), silence, purse: &job.purse, events: &span.events };
+        let ended = run.follow(|_| ControlFlow::Continue(())).await;
+        let answer = ended.answer.map_err(|failure| failure.kind.because(job.events.secrets().hide(&failure.message)));
         span.end(&answer.clone().map(Into::into));
         answer
     }

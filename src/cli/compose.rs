@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::job::{Detail, JobFlags};
+use super::review::Consent;
 use super::{Exit, Invocation};
 use crate::compose::Analysis;
 use crate::compose::plan::Budget;
 use crate::compose::planner::{self, Planned};
 use crate::compose::run::{self, Status};
+use crate::eval::destination;
+use crate::eval::estimate::Estimate;
+use crate::eval::spending::Approval;
 use crate::failure::Result;
 use crate::project::Snapshot;
 use crate::stage::plans;
@@ -34,19 +38,21 @@ pub struct Args {
     /// Write the plan here
     #[arg(long, value_name = "FILE", requires = "request")]
     save_plan: Option<PathBuf>,
-    /// The most tool calls that the plan's steps may come to [default when planning: your config]
+    /// The most tool calls that the plan's steps may come to [default: your config]
     #[arg(long, value_name = "N")]
     budget_calls: Option<u64>,
-    /// The most tokens that they may come to [default when planning: your config]
+    /// The most tokens that they may come to [default: your config]
     #[arg(long, value_name = "N")]
     budget_tokens: Option<u64>,
+    #[command(flatten)]
+    consent: Consent,
     #[command(flatten)]
     flags: JobFlags,
 }
 
-fn load(snapshot: &Snapshot, file: &Path, args: &Args) -> Result<Analysis> {
+fn load(snapshot: &Snapshot, file: &Path, limit: Budget) -> Result<Analysis> {
     let mut plan = plans::read(&snapshot.root().join(file))?;
-    Budget { max_tool_calls: args.budget_calls, max_tokens: args.budget_tokens }.bind(&mut plan);
+    limit.bind(&mut plan);
     let analysis = Analysis::of(snapshot, &plan);
     let line = |step: usize| {
         Some(
@@ -66,19 +72,26 @@ fn load(snapshot: &Snapshot, file: &Path, args: &Args) -> Result<Analysis> {
 
 pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot::<&str>(&[])?;
+    let configured = Budget::of_user(&cx.config()?);
+    let limit = Budget {
+        max_tool_calls: args.budget_calls.or(configured.max_tool_calls),
+        max_tokens: args.budget_tokens.or(configured.max_tokens),
+    };
     if let Some(file) = &args.check {
-        let analysis = load(&snapshot, file, args)?;
+        let analysis = load(&snapshot, file, limit)?;
         cx.out.show(&analysis.json(), &analysis.doc());
         return Ok(Exit::Fine);
     }
     if let Some(file) = &args.run {
-        let analysis = load(&snapshot, file, args)?;
+        let analysis = load(&snapshot, file, limit)?;
         let options = run::Options {
             name: crate::disk::slashed(&snapshot.locate(file)),
             resumes: args.resume,
             paused: tokio::sync::watch::channel(false).1,
         };
         let (steps, usage) = cx.logged(&args.flags, snapshot.root(), "plan", async |job| {
+            let skills = analysis.sequence.iter().filter_map(|&step| analysis.skill(step));
+            Approval::by(cx.spender(args.consent)).before(&job, Estimate::of_runs(&job, skills)).await?;
             run::run(&job, &snapshot, &analysis, options).await
         })?;
         let remaining: Vec<_> = analysis
@@ -96,11 +109,10 @@ pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
             Exit::findings_if(!remaining.is_empty())
         });
     }
-    let (request, limits) = (args.request.as_deref().unwrap_or_default(), Budget::of_user(&cx.config()?));
-    let limit = Budget {
-        max_tool_calls: args.budget_calls.or(limits.max_tool_calls),
-        max_tokens: args.budget_tokens.or(limits.max_tokens),
-    };
+    if let Some(file) = &args.save_plan {
+        destination::check_file(snapshot.root(), file)?;
+    }
+    let request = args.request.as_deref().unwrap_or_default();
     let planned = match &args.workflow {
         Some(name) => {
             let mut plan = planner::workflow(&snapshot, name, request)?;

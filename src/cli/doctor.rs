@@ -6,11 +6,12 @@ use serde_json::json;
 
 use super::job::{SandboxFlags, ask, block_on};
 use super::{Exit, Invocation};
-use crate::config::{Permissions, abbreviate};
+use crate::config::{Permissions, WorkbenchState, abbreviate};
 use crate::doc::Tone;
 use crate::event::Question;
 use crate::failure::Result;
 use crate::model::catalog;
+use crate::model::choice::ModelChoice;
 use crate::text::flow;
 
 #[derive(clap::Args)]
@@ -36,14 +37,16 @@ fn remember(model: &str, cx: &Invocation) -> Result<()> {
     if model != "none" {
         catalog::connect(model, &cx.config()?)?;
     }
-    cx.home.remember("model", model)
+    cx.home.remember("model", model)?;
+    WorkbenchState::forget_model(&cx.home)
 }
 
 pub fn doctor(args: &Doctor, cx: &Invocation) -> Result<Exit> {
     args.choose.as_deref().map_or(Ok(()), |model| remember(model, cx))?;
     let config = cx.config()?;
-    let (chosen, providers, sandbox) =
-        (catalog::chosen(None, &config), block_on(catalog::survey(&config))?, crate::sandbox::describe());
+    let chosen = ModelChoice::for_command(None, &config).map(|choice| choice.name);
+    let providers = block_on(catalog::survey(&config))?;
+    let sandbox = crate::sandbox::describe();
     if cx.out.is_json {
         cx.out.json(&json!({"model": chosen, "providers": providers, "sandbox": sandbox.ok(), "config": cx.home.config_file(), "data": cx.home.data}));
         return Ok(Exit::Fine);

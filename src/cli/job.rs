@@ -10,11 +10,13 @@ use futures::FutureExt;
 
 use super::Invocation;
 use super::output::Output;
+use super::review::Consent;
 use crate::config::Permissions;
+use crate::eval::spending::{self, Funding};
 use crate::event::{Event, Question, SpanId, SpanKind, Usage, User, Voice};
 use crate::failure::{Failure, Kind, Result};
-use crate::model::cap::{Cap, Purse};
-use crate::model::catalog;
+use crate::model::cap::{Cap, FirstCall};
+use crate::model::choice::ModelChoice;
 use crate::profile::tools::Selector;
 use crate::runtime::Job;
 use crate::sync::lock;
@@ -34,11 +36,11 @@ pub struct JobFlags {
     allow: Vec<String>,
     #[command(flatten)]
     sandbox: SandboxFlags,
-    /// Make no model call once this many tokens are spent
+    /// Make no model call once this many tokens are spent [default: your config]
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
-    /// Make no model call once this many US dollars are spent
-    #[arg(long, value_name = "USD")]
+    /// Make no model call once this many US dollars are spent [default: your config]
+    #[arg(long, value_name = "USD", value_parser = parse_dollars)]
     max_cost: Option<f64>,
     /// How many cases, steps or roles run at once [default: 8]
     #[arg(long, short, value_name = "N")]
@@ -48,14 +50,23 @@ pub struct JobFlags {
     quiet: bool,
 }
 
+fn parse_dollars(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|dollars| crate::config::is_amount(*dollars)).ok_or("give a number of dollars, 0 or more")
+}
+
 impl JobFlags {
+    /// The same flags, with no model whatever the environment and the config say.
+    pub fn without_model(self) -> Self {
+        Self { model: Some("none".into()), ..self }
+    }
+
     pub fn eliciting(self, also: bool) -> Self {
         Self { elicit: self.elicit || also, ..self }
     }
 
     /// For a command that calls no model.
     pub fn offline() -> Self {
-        Self { model: Some("none".into()), ..Self::default() }
+        Self::default().without_model()
     }
 }
 
@@ -210,7 +221,31 @@ pub struct Finished<T> {
     pub streamed: String,
 }
 
+/// Names each model or harness before its first live call. It is no progress, so --quiet does not hide it.
+fn announcer(choice: Option<ModelChoice>, printer: Arc<Mutex<Printer>>, out: Output) -> FirstCall {
+    Arc::new(move |name| {
+        lock(&printer).end_line();
+        match &choice {
+            Some(choice) if choice.name == name => out.note(format!("note: calling {choice}")),
+            _ => out.note(format!("note: calling {name}")),
+        }
+    })
+}
+
 impl Invocation {
+    /// Who can be asked before paid work: nobody with --yes, or off a terminal.
+    pub fn spender(&self, consent: Consent) -> Option<User> {
+        if consent.yes || !self.is_attended() {
+            return None;
+        }
+        let out = self.out;
+        Some(Arc::new(move |question| {
+            // The progress bar may be on this line.
+            let _ = std::io::stderr().write_all(b"\r\x1b[K");
+            tokio::task::spawn_blocking(move || ask(&question, out)).map(|answer| answer.ok().flatten()).boxed()
+        }))
+    }
+
     /// An agent's work: shown as it goes, and saved as a run.
     pub fn logged<T>(
         &self,
@@ -254,22 +289,24 @@ impl Invocation {
                 self.out.note("note: these grants are remembered for this project; `skilldeck permissions --reset` takes them back");
             }
             let (config, sink, asking, out) = (Arc::new(self.config()?), printer.clone(), printer.clone(), self.out);
-            let model = catalog::chosen(flags.model.as_deref(), &config);
-            let mut job =
-                crate::toolbox::job(&self.home, config, model.as_deref(), move |event| lock(&sink).show(&event));
+            let choice = ModelChoice::for_command(flags.model.as_deref(), &config);
+            let funding = Funding {
+                model: choice.as_ref().map(|choice| choice.name.as_str()),
+                limit: Cap { tokens: flags.max_tokens, cost: flags.max_cost },
+                on_first_call: Some(announcer(choice.clone(), printer.clone(), out)),
+            };
+            let unfunded = crate::toolbox::job(&self.home, config, None, move |event| lock(&sink).show(&event));
+            let mut job = spending::fund(unfunded, funding);
             if let Some(Err(failure @ Failure { kind: Kind::Usage, .. })) = job.model {
                 return Err(failure);
             }
-            if let Some(name) =
-                model.filter(|name| flags.max_cost.is_some() && catalog::price(name, &job.config).is_none())
+            // The config's limit is refused only at a call, so that it does not stop work that needs no model.
+            if let Some(choice) = &choice
+                && flags.max_cost.is_some()
             {
-                return Err(Kind::Usage.because(format!(
-                    "--max-cost needs a price for {name}; give it under [prices] in your config, or use --max-tokens"
-                )));
+                job.purse.require_price(&choice.name)?;
             }
-            job.purse = Purse::new(Cap { tokens: flags.max_tokens, cost: flags.max_cost }, "this command");
             job.width = flags.jobs.map_or(job.width, usize::from);
-            job = job.clone().capped(job.purse);
             let user: User = Arc::new(move |question| {
                 lock(&asking).end_line();
                 tokio::task::spawn_blocking(move || ask(&question, out)).map(|answer| answer.ok().flatten()).boxed()

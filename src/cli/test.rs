@@ -1,6 +1,6 @@
 //! `test` and `baseline`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -10,12 +10,14 @@ use super::review::Consent;
 use super::{Exit, Invocation};
 use crate::disk;
 use crate::doc::{Doc, Tone, row};
-use crate::eval::estimate::{Estimate, LARGE};
+use crate::eval::estimate::Estimate;
 use crate::eval::record::Journal;
+use crate::eval::spending::Approval;
 use crate::eval::suite::{self, Tested};
 use crate::eval::trial::Trial;
-use crate::eval::{Status, affected, baseline, compare, report, store, triggers};
+use crate::eval::{Status, affected, baseline, compare, destination, report, store, triggers};
 use crate::failure::{Kind, Result};
+use crate::model::choice::ModelChoice;
 use crate::model::harness::Harness;
 use crate::project::Snapshot;
 use crate::runtime::Job;
@@ -36,6 +38,9 @@ pub struct Args {
     /// Also fail on a case that is skipped for want of a recording
     #[arg(long)]
     strict: bool,
+    /// Only replay recordings: call no model, whatever the config and the environment say
+    #[arg(long, conflicts_with_all = ["stale", "harness", "draft", "model"])]
+    replay: bool,
     /// With a model, call it only where no recording matches
     #[arg(long)]
     stale: bool,
@@ -146,16 +151,31 @@ struct Session<'a> {
     snapshot: &'a Snapshot,
     job: Job,
     harness: Option<Harness>,
+    approval: &'a Approval,
+}
+
+impl Args {
+    /// A report that cannot be written should show before the run is paid for.
+    fn check_reports(&self, root: &Path) -> Result<()> {
+        for file in [&self.junit, &self.html].into_iter().flatten() {
+            destination::check_file(root, file)?;
+        }
+        self.out.as_ref().map_or(Ok(()), |folder| destination::check_folder(root, folder))
+    }
 }
 
 pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot(&args.references)?;
     let mut skills: Vec<_> = super::check::select(&snapshot, &args.references)?.into_iter().cloned().collect();
+    args.check_reports(snapshot.root())?;
+    let flags = if args.replay { args.flags.clone().without_model() } else { args.flags.clone() };
+    let choice = ModelChoice::for_command(flags.model.as_deref(), &cx.config()?);
+    let approval = &Approval::by(cx.spender(args.consent)).wary_of(choice);
     if args.draft {
         let [skill] = &skills[..] else { return Err(Kind::Usage.because("--draft needs one skill")) };
         let change = cx
-            .job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
-                triggers::draft(&job, &snapshot, skill).await
+            .job(&flags, snapshot.root(), Detail::Progress, async |job| {
+                triggers::draft(&approval.guard(job), &snapshot, skill).await
             })
             .outcome?;
         let is_new = change.old.is_none();
@@ -166,21 +186,29 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
             json!({}),
         );
     }
-    let finished = cx.job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
+    let finished = cx.job(&flags, snapshot.root(), Detail::Progress, async |job| {
+        let job = approval.guard(job);
         if let Some(revision) = &args.changed {
             skills = affected::among(&snapshot, &skills, &crate::git::changed_since(snapshot.root(), revision).await?);
         }
         let measure = async |harness| {
-            let session = Session { args, cx, snapshot: &snapshot, job: job.clone(), harness };
+            let session = Session { args, cx, snapshot: &snapshot, job: job.clone(), harness, approval };
             match &args.compare {
                 Some(against) => session.compare(&skills, against).await,
                 None if args.triggers => session.triggers(&skills).await,
                 None => session.tiers(&skills).await,
             }
         };
-        let mut outcomes = Vec::new();
+        // A slip in the last harness should show before the first is paid for.
+        let mut harnesses = Vec::new();
         for name in &args.harness {
-            outcomes.push((name, measure(Some(Harness::named(name, &job.config)?)).await?));
+            let harness = Harness::named(name, &job.config)?;
+            job.purse.require_price(&harness.model_name())?;
+            harnesses.push(harness);
+        }
+        let mut outcomes = Vec::new();
+        for (name, harness) in args.harness.iter().zip(harnesses) {
+            outcomes.push((name, measure(Some(harness)).await?));
         }
         match outcomes.len() {
             0 => measure(None).await,
@@ -190,8 +218,9 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     });
     let Outcome { mut json, doc, trials, exit } = finished.outcome?;
     if let Some(file) = &args.html {
-        disk::write_atomic(
-            &snapshot.root().join(file),
+        destination::write(
+            snapshot.root(),
+            file,
             report::page(&doc, &trials.iter().map(|(label, trial)| (label.clone(), trial)).collect::<Vec<_>>())
                 .as_bytes(),
         )?;
@@ -205,18 +234,24 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
 }
 
 impl Session<'_> {
-    /// Gives the outcome if there is to be no run.
-    fn weigh(&self, estimate: Estimate) -> Result<Option<Outcome>> {
-        if self.args.estimate {
-            let mut outcome = Outcome::new(json!({"estimate": estimate}), false, false);
-            outcome.doc.text(Tone::Plain, estimate.to_string());
-            return Ok(Some(outcome));
+    /// The outcome of --estimate.
+    fn estimated(&self, mut estimate: Estimate) -> Outcome {
+        if let Some(harness) = &self.harness {
+            estimate = estimate.priced_as(&harness.model_name(), &self.job);
         }
-        if (self.job.model.is_some() || self.harness.is_some()) && estimate.conversations >= LARGE {
-            self.cx.out.note(format!("note: this may take {estimate}; --max-tokens and --max-cost set a limit"));
-            if !self.args.consent.yes && self.cx.is_attended() && !self.cx.confirms("Go on?") {
-                return Err(Kind::Cancelled.because("nothing was run"));
-            }
+        let mut outcome = Outcome::new(json!({"estimate": estimate}), false, false);
+        outcome.doc.text(Tone::Plain, estimate.to_string());
+        outcome
+    }
+
+    /// Gives the outcome if there is to be no run.
+    async fn weigh(&self, estimate: Estimate) -> Result<Option<Outcome>> {
+        if self.args.estimate {
+            return Ok(Some(self.estimated(estimate)));
+        }
+        match &self.harness {
+            Some(harness) => self.approval.before_harness(&self.job, &harness.model_name(), estimate).await?,
+            None => self.approval.before(&self.job, estimate).await?,
         }
         Ok(None)
     }
@@ -224,8 +259,8 @@ impl Session<'_> {
     async fn tiers(&self, skills: &[Arc<Skill>]) -> Result<Outcome> {
         let Self { args, snapshot, job, cx, .. } = self;
         let chosen = suite::chosen_cases(snapshot, skills, args.case.as_deref())?;
-        if let Some(outcome) = self.weigh(Estimate::of_cases(job, snapshot, &chosen, 1))? {
-            return Ok(outcome);
+        if args.estimate {
+            return Ok(self.estimated(Estimate::of_cases(job, snapshot, &chosen, 1)));
         }
         let options = suite::Options {
             only_stale: args.stale,
@@ -235,17 +270,18 @@ impl Session<'_> {
             project: None,
             harness: self.harness.clone(),
         };
+        suite::approve(job, self.approval, snapshot, &chosen, &options).await?;
         let tested = suite::test_cases(job, snapshot, chosen, &options).await?;
         if let Err(failure) = tested.iter().try_for_each(|tested| store::keep(snapshot.root(), tested)) {
             cx.out.note(format!("note: the outputs are not kept: {failure}"));
         }
         let (results, trials): (Vec<_>, Vec<_>) =
             (tested.iter().flat_map(Tested::results).collect(), tested.iter().flat_map(Tested::trials).collect());
-        args.junit
-            .iter()
-            .try_for_each(|file| disk::write_atomic(&snapshot.root().join(file), report::junit(&results).as_bytes()))?;
+        if let Some(file) = &args.junit {
+            destination::write(snapshot.root(), file, report::junit(&results).as_bytes())?;
+        }
         for (out, trial) in args.out.iter().flat_map(|out| trials.iter().map(move |trial| (out, trial))) {
-            report::write_trial(&report::case_folder(&snapshot.root().join(out), trial).join("with_skill"), trial)?;
+            report::write_trial(snapshot.root(), &report::case_folder(out, trial).join("with_skill"), trial)?;
         }
         let cases = tested.iter().flat_map(|tested| {
             tested.trials().map(|trial| {
@@ -286,7 +322,8 @@ impl Session<'_> {
             Kind::NotFound
                 .because("there are no cases to compare on; write evals/evals.json, or run `skilldeck baseline REF`")
         })?;
-        if let Some(outcome) = self.weigh(Estimate::of_cases(job, snapshot, &chosen, 2 * usize::from(args.runs)))? {
+        let estimate = Estimate::of_cases(job, snapshot, &chosen, 2 * usize::from(args.runs));
+        if let Some(outcome) = self.weigh(estimate).await? {
             return Ok(outcome);
         }
         let mut all = Vec::new();
@@ -299,6 +336,12 @@ impl Session<'_> {
                 compared => all.push(compared?),
             }
         }
+        // While the journals stand, a report that cannot be written costs no second run.
+        if let Some(out) = &args.out {
+            for comparison in &all {
+                report::write_comparison(snapshot.root(), out, comparison)?;
+            }
+        }
         Journal::close_all(all.iter().map(|found| &found.finished));
         // A new skill has no older self, which is no reason to say nothing of the others.
         absent.first().filter(|_| all.is_empty()).cloned().map_or(Ok(()), Err)?;
@@ -309,7 +352,6 @@ impl Session<'_> {
             all.iter().any(|found| found.errors > 0),
         );
         for comparison in all {
-            args.out.iter().try_for_each(|out| report::write_comparison(&snapshot.root().join(out), &comparison))?;
             outcome.doc.append(comparison.doc());
             for (arm, trials) in
                 comparison.cases.into_iter().flat_map(|pair| [("with", pair.with), ("without", pair.without)])
@@ -339,7 +381,7 @@ impl Session<'_> {
             &triggers::catalogue(snapshot),
             chosen.iter().map(|(_, queries)| queries.len()).sum::<usize>() * usize::from(args.runs),
         );
-        if let Some(outcome) = self.weigh(estimate)? {
+        if let Some(outcome) = self.weigh(estimate).await? {
             return Ok(outcome);
         }
         let mut all = Vec::new();
@@ -363,6 +405,7 @@ pub fn baseline(args: &Baseline, cx: &Invocation) -> Result<Exit> {
     let skill = snapshot.find(&args.reference)?;
     let mut taken = cx
         .job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
+            let job = Job { approves: cx.spender(args.consent), ..job };
             baseline::take(&job, &snapshot, skill, args.runs.into()).await
         })
         .outcome?;

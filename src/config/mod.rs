@@ -2,6 +2,7 @@
 
 mod permissions;
 mod sources;
+mod workbench;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use serde::de::DeserializeOwned;
 
 pub use permissions::Permissions;
 pub use sources::{Source, Trust};
+pub use workbench::WorkbenchState;
 
 use crate::diagnostic::Pos;
 use crate::encoding::Decoded;
@@ -148,7 +150,11 @@ pub struct Limits {
     pub js_seconds: u64,
     pub js_heap_mib: usize,
     pub agent_turns: usize,
-    /// The most that the steps of a plan from `compose` may come to.
+    /// The most that one command, or one job of the workbench, may spend.
+    pub max_tokens: Option<u64>,
+    /// The same in US dollars.
+    pub max_cost: Option<f64>,
+    /// The most that the steps of a plan may come to.
     pub plan_tool_calls: Option<u64>,
     pub plan_tokens: Option<u64>,
     /// How many test cases, plan steps or roles run at once.
@@ -163,6 +169,8 @@ impl Default for Limits {
             js_seconds: 5,
             js_heap_mib: 256,
             agent_turns: 30,
+            max_tokens: None,
+            max_cost: None,
             plan_tool_calls: None,
             plan_tokens: None,
             parallel: 8,
@@ -184,6 +192,9 @@ impl Config {
     /// What the types alone let through.
     fn fault(&self) -> Option<String> {
         const YEAR: u64 = 365 * 24 * 3600;
+        if self.limits.max_cost.is_some_and(|dollars| !is_amount(dollars)) {
+            return Some("limits.max_cost must be a number of dollars, 0 or more".into());
+        }
         let unknown = |key: String, name: &str, known: &[&str]| {
             (!known.contains(&name)).then(|| format!("{key}: `{name}` is not one of {}", known.join(", ")))
         };
@@ -211,6 +222,11 @@ impl Config {
         let common = home.iter().flat_map(|home| AGENT_FOLDERS.map(|agent| home.join(agent).join("skills")));
         common.chain(self.skill_folders.iter().map(|folder| expand_home(folder))).collect()
     }
+}
+
+/// A limit or a price that is negative or not a number would never bind.
+pub fn is_amount(dollars: f64) -> bool {
+    dollars.is_finite() && dollars >= 0.0
 }
 
 pub fn refuse_newer(path: &Path, version: u32) -> Result<()> {

@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::record;
+use super::{record, suite};
 use crate::cases::Case;
 use crate::event::Usage;
+use crate::failure::Result;
+use crate::model::catalog;
+use crate::model::harness::metered::OVERHEAD_TOKENS;
 use crate::project::Snapshot;
 use crate::runtime::Job;
 use crate::skill::{Kind, Skill};
 use crate::text::tokens;
 
-/// From this many conversations on, the estimate is shown first.
+/// From this many conversations on, the user is asked first.
 pub const LARGE: usize = 30;
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -28,13 +31,58 @@ impl Estimate {
             output_tokens: output_tokens * times as u64,
             ..Usage::default()
         };
-        usage.cost = job
-            .model("")
-            .ok()
-            .and_then(|model| crate::model::catalog::price(model.name(), &job.config))
-            .map(|price| price.of(usage));
+        usage.cost =
+            job.model("").ok().and_then(|model| catalog::price(model.name(), &job.config)).map(|price| price.of(usage));
         self.conversations += times;
         self.usage += usage;
+    }
+
+    /// The same tokens, at the price of another model or of a harness.
+    pub fn priced_as(mut self, name: &str, job: &Job) -> Self {
+        self.usage.cost = catalog::price(name, &job.config).map(|price| price.of(self.usage));
+        self
+    }
+
+    /// A task in a harness is taken as ten turns.
+    pub fn of_task(job: &Job, prompt_tokens: usize) -> Self {
+        let mut estimate = Self::default();
+        estimate.add(job, 1, 10 * (OVERHEAD_TOKENS + prompt_tokens as u64), 3000);
+        estimate
+    }
+
+    /// One run of each skill, as in a plan. A markdown skill is taken as five turns.
+    pub fn of_runs<'a>(job: &Job, skills: impl IntoIterator<Item = &'a Arc<Skill>>) -> Self {
+        let mut estimate = Self::default();
+        for skill in skills {
+            let is_compiled = skill.compiled.as_ref().is_some_and(|module| module.fresh);
+            if skill.kind() == Kind::Markdown && !is_compiled {
+                estimate.add(job, 1, 5 * (tokens(&skill.text) as u64 + 2000), 1500);
+            }
+        }
+        estimate
+    }
+
+    /// Only the cases that have no current recording. To find them it replays the others, with no model.
+    pub async fn of_stale(
+        job: &Job,
+        snapshot: &Snapshot,
+        chosen: &[(Arc<Skill>, Vec<Case>)],
+        options: &suite::Options,
+    ) -> Result<Self> {
+        let mut recorded = Vec::new();
+        let mut stale = Vec::new();
+        for (skill, cases) in chosen {
+            let has_recording = |case: &Case| snapshot.root().join(record::path(skill, case)).is_file();
+            let (with, without) = cases.iter().cloned().partition(has_recording);
+            recorded.push((skill.clone(), with));
+            stale.push((skill.clone(), without));
+        }
+        let replay = suite::Options { project: options.project.clone(), ..suite::Options::default() };
+        for tested in suite::test_cases(&job.offstage(), snapshot, recorded, &replay).await? {
+            let cases = tested.cases.into_iter().filter(|(_, trial)| trial.is_stale).map(|(case, _)| case);
+            stale.push((tested.skill, cases.collect()));
+        }
+        Ok(Self::of_cases(job, snapshot, &stale, 1))
     }
 
     /// Two turns for each run, with the catalogue in both.

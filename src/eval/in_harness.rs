@@ -16,7 +16,7 @@ use crate::check::agents::Agent;
 use crate::disk::{self, Scratch};
 use crate::event::Usage;
 use crate::failure::{Failure, Kind, Result};
-use crate::model::harness::process::Process;
+use crate::model::harness::metered::{Ended, Run};
 use crate::model::harness::{Ability, Harness, Make, Order, Said};
 use crate::pool::{self, Task};
 use crate::project::Snapshot;
@@ -67,8 +67,15 @@ fn loads<'a>(tool: &str, args: &Value, names: &'a [String]) -> Option<&'a String
     })
 }
 
-fn start(job: &Job, harness: &Harness, prompt: String, abilities: &[Ability], folder: &Path) -> Result<Process> {
-    job.purse.allow()?;
+/// Gives the harness a prompt in a clean folder. `heard` gets each event, and can end the run early.
+async fn follow(
+    job: &Job,
+    harness: &Harness,
+    prompt: String,
+    abilities: &[Ability],
+    folder: &Path,
+    heard: impl FnMut(&Said) -> ControlFlow<()>,
+) -> Ended {
     let order = Order {
         prompt,
         abilities: abilities.into(),
@@ -76,7 +83,23 @@ fn start(job: &Job, harness: &Harness, prompt: String, abilities: &[Ability], fo
         is_isolated: true,
         ..Order::default()
     };
-    Process::start(harness, &order, folder, Duration::from_secs(job.config.limits.model_timeout_seconds))
+    let silence = Duration::from_secs(job.config.limits.model_timeout_seconds);
+    Run { harness, order: &order, cwd: folder, silence, purse: &job.purse, events: &job.events }.follow(heard).await
+}
+
+/// A harness's call, under the name that a constraint would use.
+fn tool_use(tool: &str, args: &Value, skills: &[String]) -> ToolUse {
+    if let Some(skill) = loads(tool, args, skills) {
+        return ToolUse { name: "skill-load".into(), args: json!({"skill": skill}), was_refused: false };
+    }
+    let name = match tool {
+        "run_shell_command" => "shell",
+        "read_file" => "file-read",
+        "write_file" => "file-write",
+        "replace" => "file-edit",
+        name => canonical(name),
+    };
+    ToolUse { name: name.to_owned(), args: args.clone(), was_refused: false }
 }
 
 /// What a run took.
@@ -128,37 +151,18 @@ async fn perform_live(
         }
         let (mut names, own) = install(job, harness, &subject.snapshot, &subject.skills(case), folder).await?;
         names.push(subject.skill.name.clone());
-        let mut note = |failure: &Failure| broke = Some(failure.clone());
-        let process =
-            start(job, harness, request(subject, case), &[Ability::Read, Ability::Write, Ability::Shell], folder)
-                .inspect_err(&mut note)?;
-        let answer = process
-            .follow(&job.events, |said| {
-                match said {
-                    Said::Used(used) => usage += *used,
-                    Said::Call { name, args, .. } => calls.push(match loads(name, args, &names) {
-                        Some(skill) => {
-                            ToolUse { name: "skill-load".into(), args: json!({"skill": skill}), was_refused: false }
-                        }
-                        None => {
-                            let name = match name.as_str() {
-                                "run_shell_command" => "shell",
-                                "read_file" => "file-read",
-                                "write_file" => "file-write",
-                                "replace" => "file-edit",
-                                name => canonical(name),
-                            };
-                            ToolUse { name: name.to_owned(), args: args.clone(), was_refused: false }
-                        }
-                    }),
-                    _ => {}
-                }
-                job.purse.hear(said)
-            })
-            .await
-            .inspect_err(&mut note)?;
+        let abilities = [Ability::Read, Ability::Write, Ability::Shell];
+        let ended = follow(job, harness, request(subject, case), &abilities, folder, |said| {
+            if let Said::Call { name, args, .. } = said {
+                calls.push(tool_use(name, args, &names));
+            }
+            ControlFlow::Continue(())
+        })
+        .await;
+        usage = ended.usage;
+        broke = ended.answer.clone().err();
+        let answer = ended.answer?;
         let _ = std::fs::remove_dir_all(folder.join(own).join("skills"));
-        job.purse.allow().inspect_err(note)?;
         if !subject.is_present && calls.iter().any(|call| call.name == "skill-load") {
             return Err(Kind::Provider.because(format!(
                 "{} loaded `{}` in the arm without it, so it is installed somewhere that could not be hidden",
@@ -201,20 +205,15 @@ pub async fn triggers(
             let (folder, mut loaded, mut calls) = (Scratch::new()?, Vec::new(), 0);
             let run = async {
                 let names = install(&job, harness, snapshot, offered, folder.path()).await?.0;
-                start(&job, harness, query.clone(), abilities, folder.path())?
-                    .follow(&job.events, |said| {
-                        if let Said::Call { name, args, .. } = said {
-                            calls += 1;
-                            loaded.extend(loads(name, args, &names).cloned());
-                        }
-                        if loaded.contains(&skill.name) || calls >= MOST_CALLS {
-                            ControlFlow::Break(())
-                        } else {
-                            job.purse.hear(said)
-                        }
-                    })
-                    .await
-                    .and_then(|_| job.purse.allow())
+                let heard = |said: &Said| {
+                    if let Said::Call { name, args, .. } = said {
+                        calls += 1;
+                        loaded.extend(loads(name, args, &names).cloned());
+                    }
+                    let is_settled = loaded.contains(&skill.name) || calls >= MOST_CALLS;
+                    if is_settled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                };
+                follow(&job, harness, query.clone(), abilities, folder.path(), heard).await.answer.map(drop)
             };
             let outcome = run.await.map(|()| loaded);
             if let (Some(file), Ok(loaded)) = (&file, &outcome) {

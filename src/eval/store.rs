@@ -65,7 +65,7 @@ pub fn keep(root: &Path, tested: &Tested) -> Result<()> {
         disk::refuse_outside(&own, &folder)?;
         let _ = std::fs::remove_dir_all(&folder);
         config::write_json(&folder.join("trial.json"), trial)?;
-        report::write_trial(&folder, trial)?;
+        report::write_trial(root, &folder, trial)?;
     }
     let mut pass_rates = history(root, &tested.skill);
     pass_rates

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::estimate::Estimate;
 use super::record::{self, Journal};
+use super::spending::Approval;
 use super::trial::{self, Plan, Subject, Trial};
-use super::{Status, TestResult, Tier, own_tiers};
+use super::{Status, TestResult, Tier, destination, own_tiers};
 use crate::cascade::Cascade;
 use crate::cases::{self, Case};
 use crate::doc::{Doc, Tone, row};
@@ -16,7 +18,7 @@ use crate::pool::{self, Task};
 use crate::project::Snapshot;
 use crate::runtime::Job;
 use crate::skill::Skill;
-use crate::{check, disk};
+use crate::{check, config, disk};
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -87,6 +89,57 @@ pub async fn test(job: &Job, snapshot: &Snapshot, skills: &[Arc<Skill>], options
     test_cases(job, snapshot, chosen_cases(snapshot, skills, options.case.as_deref())?, options).await
 }
 
+/// Shows what [`test_cases`] would cost with these options, and gets the user's approval. Gives the estimate.
+pub async fn approve(
+    job: &Job,
+    approval: &Approval,
+    snapshot: &Snapshot,
+    chosen: &[(Arc<Skill>, Vec<Case>)],
+    options: &Options,
+) -> Result<Estimate> {
+    if let Some(harness) = &options.harness {
+        let estimate = Estimate::of_cases(job, snapshot, chosen, 1);
+        approval.before_harness(job, &harness.model_name(), estimate).await?;
+        return Ok(estimate);
+    }
+    let estimate = match &job.model {
+        None => Estimate::default(),
+        Some(_) if options.only_stale => Estimate::of_stale(job, snapshot, chosen, options).await?,
+        Some(_) => Estimate::of_cases(job, snapshot, chosen, 1),
+    };
+    approval.before(job, estimate).await?;
+    Ok(estimate)
+}
+
+/// Runs a case with the job's model, and records it.
+async fn run_and_record(mut job: Job, subject: &Subject, case: &Case, plan: &Plan) -> Result<Trial> {
+    let root = subject.snapshot.root();
+    let recording = root.join(record::path(&subject.skill, case));
+    let home = root.join(subject.skill.folder()).canonicalize().unwrap_or_default();
+    let check = || disk::refuse_outside(&home, &recording).and_then(|()| destination::check_writable(&recording));
+    // Only a live call is refused: a case that replays, or that needs no model, has nothing to write.
+    if let Err(failure) = check() {
+        let message = format!("it could not be recorded, so the model was not called: {failure}");
+        job.model = Some(Err(failure.kind.because(message)));
+    }
+    let mut trial = trial::run(&job, subject, case, plan).await?;
+    if trial.played.broke.is_some() || trial.played.takes.is_empty() {
+        return Ok(trial);
+    }
+    // An unreadable grade is no verdict. Left out, it is stale, and a refresh asks for it again.
+    let mut played = trial.played.clone();
+    played.takes.pop_if(|_| trial.status() == Status::Error);
+    let bytes = record::bytes(&played)?;
+    let is_unchanged = config::read_text(&recording)
+        .is_ok_and(|old| old.is_some_and(|old| old.text.replace("\r\n", "\n").as_bytes() == bytes));
+    if !is_unchanged && let Err(failure) = check().and_then(|()| disk::write_atomic(&recording, &bytes)) {
+        let is_journalled = plan.journal.as_ref().is_some_and(|file| file.exists());
+        let comfort = if is_journalled { "; its calls are kept, so running again is free" } else { "" };
+        trial.unrecorded(failure.kind.because(format!("not recorded: {failure}{comfort}")));
+    }
+    Ok(trial)
+}
+
 pub async fn test_cases(
     job: &Job,
     snapshot: &Snapshot,
@@ -111,7 +164,7 @@ pub async fn test_cases(
                 project: options.project.clone().unwrap_or_else(|| root.to_owned()),
                 harness: options.harness.clone(),
                 recording: (options.harness.is_none() && (job.model.is_none() || options.only_stale))
-                    .then(|| recording.clone()),
+                    .then_some(recording),
                 journal: journal
                     .as_ref()
                     .map(|journal| journal.file(&format!("{} {}", disk::slashed(&skill.path), case.id))),
@@ -127,22 +180,11 @@ pub async fn test_cases(
                         "the skill itself does not pass",
                     ));
                 }
-                let trial = trial::run(&job, &subject, case, &plan).await?;
-                if options.records
-                    && options.harness.is_none()
-                    && job.model.is_some()
-                    && trial.played.broke.is_none()
-                    && !trial.played.takes.is_empty()
-                {
-                    // An unreadable grade is no verdict. Left out, it is stale, and a refresh asks for it again.
-                    let mut played = trial.played.clone();
-                    played.takes.pop_if(|_| trial.status() == Status::Error);
-                    let home = root.join(skill.folder()).canonicalize().unwrap_or_default();
-                    let saved = disk::refuse_outside(&home, &recording)
-                        .and_then(|()| disk::write_atomic(&recording, &record::bytes(&played)?));
-                    saved.unwrap_or_else(|failure| job.events.say(Voice::Notice, &format!("not recorded: {failure}")));
+                if options.records && options.harness.is_none() && job.model.is_some() {
+                    run_and_record(job, &subject, case, &plan).await
+                } else {
+                    trial::run(&job, &subject, case, &plan).await
                 }
-                Ok(trial)
             }));
         }
     }
@@ -154,6 +196,23 @@ pub async fn test_cases(
     Ok(tested)
 }
 
+/// Leaves the first of the errors that share a cause, such as a bad key. Gives a line for the rest of each.
+fn fold_repeated_errors(shown: &mut Vec<&TestResult>) -> Vec<String> {
+    let mut repeats = indexmap::IndexMap::<String, usize>::new();
+    shown.retain(|result| {
+        if result.status != Status::Error {
+            return true;
+        }
+        let more = repeats.entry(result.message.clone()).and_modify(|more| *more += 1).or_insert(0);
+        *more == 0
+    });
+    repeats.retain(|_, more| *more > 0);
+    let line = |(message, more): (String, usize)| {
+        format!("{} with the same error: {}", crate::text::count(more, "more case"), crate::text::excerpt(&message, 80))
+    };
+    repeats.into_iter().map(line).collect()
+}
+
 /// What needs attention, and the totals. A case that was skipped is named once.
 pub fn summary(results: &[TestResult], in_full: bool) -> Doc {
     let mut shown: Vec<_> = results.iter().collect();
@@ -163,6 +222,7 @@ pub fn summary(results: &[TestResult], in_full: bool) -> Doc {
             && (&later.skill, &later.case) == (&first.skill, &first.case)
             && !in_full
     });
+    let repeats = if in_full { Vec::new() } else { fold_repeated_errors(&mut shown) };
     let rows = shown.into_iter().filter(|result| in_full || result.status != Status::Pass).map(|result| {
         let name =
             [Some(result.skill.as_str()), result.case.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" · ");
@@ -187,7 +247,11 @@ pub fn summary(results: &[TestResult], in_full: bool) -> Doc {
         String::new()
     };
     let mut doc = Doc::default();
-    doc.table(rows).text(
+    doc.table(rows);
+    for line in repeats {
+        doc.text(Tone::Warning, line);
+    }
+    doc.text(
         tone,
         format!("{} passed, {} failed, {} skipped{errors}", with(Status::Pass), with(Status::Fail), with(Status::Skip)),
     );

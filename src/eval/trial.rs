@@ -133,6 +133,12 @@ impl Trial {
         self.checks.push(Check { tier, text: text.into(), status, evidence: evidence.into() });
     }
 
+    /// Its calls were paid for and could not be recorded. That is an error, which keeps the run's journal.
+    pub fn unrecorded(&mut self, failure: Failure) {
+        self.note(Tier::Structural, "it is recorded", Status::Error, &failure.message);
+        self.played.broke = Some(failure);
+    }
+
     /// Skips whatever has not been checked yet.
     fn skip_rest(mut self, case: &Case, why: &str) -> Self {
         let reached = self.checks.last().map_or(Tier::Parse, |check| check.tier);

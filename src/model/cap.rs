@@ -1,12 +1,18 @@
 //! A limit on what may be spent, checked before each call. Calls under way can overshoot it.
 
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
+use super::breaker::CircuitBreaker;
+use super::catalog::Price;
+use super::usage::{self, EstimateNotice};
 use super::{Conversation, Model, Request, Turn};
-use crate::event::{Events, Usage};
+use crate::config::Config;
+use crate::event::{Event, Events, Usage, Voice};
 use crate::failure::{Kind, Result};
 use crate::sync::lock;
 
@@ -17,17 +23,40 @@ pub struct Cap {
     pub cost: Option<f64>,
 }
 
+/// Gets the name of each model or harness, just before its first live call.
+pub type FirstCall = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What a job remembers of a model or a harness that it has called.
+#[derive(Clone, Default)]
+pub struct Payee {
+    pub breaker: CircuitBreaker,
+    pub estimate_notice: EstimateNotice,
+}
+
+/// Clones share what was spent.
 #[derive(Clone, Default)]
 pub struct Purse {
     cap: Cap,
     /// Who set the limit.
     owner: String,
     spent: Arc<Mutex<Usage>>,
+    payees: Arc<Mutex<HashMap<String, Payee>>>,
+    on_first_call: Option<FirstCall>,
+    /// Where prices come from. A limit on tokens alone needs none.
+    config: Option<Arc<Config>>,
 }
 
 impl Purse {
     pub fn new(cap: Cap, owner: impl Into<String>) -> Self {
-        Self { cap, owner: owner.into(), spent: Arc::default() }
+        Self { cap, owner: owner.into(), ..Self::default() }
+    }
+
+    pub fn priced_by(self, config: Arc<Config>) -> Self {
+        Self { config: Some(config), ..self }
+    }
+
+    pub fn announcing(self, on_first_call: Option<FirstCall>) -> Self {
+        Self { on_first_call, ..self }
     }
 
     pub fn spent(&self) -> Usage {
@@ -38,49 +67,111 @@ impl Purse {
         *lock(&self.spent) += usage;
     }
 
-    pub fn allow(&self) -> Result<()> {
-        let spent = self.spent();
-        match self.cap.tokens.is_some_and(|most| spent.tokens() >= most)
-            || self.cap.cost.is_some_and(|most| spent.cost.unwrap_or(0.0) >= most)
-        {
-            true => {
-                Err(Kind::Budget.because(format!("the spending limit of {} is reached, after {spent}", self.owner)))
-            }
-            false => Ok(()),
-        }
+    /// Puts the real figure in the place of an estimate that was added before.
+    pub fn correct(&self, estimated: Usage, real: Usage) {
+        let mut spent = lock(&self.spent);
+        spent.input_tokens = spent.input_tokens.saturating_sub(estimated.input_tokens);
+        spent.output_tokens = spent.output_tokens.saturating_sub(estimated.output_tokens);
+        spent.cost = spent.cost.map(|cost| cost - estimated.cost.unwrap_or(0.0));
+        *spent += real;
     }
 
-    /// Counts what a harness reports, and ends its run at the limit.
-    pub fn hear(&self, said: &super::harness::Said) -> std::ops::ControlFlow<()> {
-        if let super::harness::Said::Used(usage) = said {
-            self.add(*usage);
+    pub fn allow(&self) -> Result<()> {
+        let spent = self.spent();
+        let is_out_of_tokens = self.cap.tokens.is_some_and(|most| spent.tokens() >= most);
+        let is_out_of_money = self.cap.cost.is_some_and(|most| spent.cost.unwrap_or(0.0) >= most);
+        if is_out_of_tokens || is_out_of_money {
+            return Err(Kind::Budget.because(format!("the spending limit of {} is reached, after {spent}", self.owner)));
         }
-        self.allow().map_or(std::ops::ControlFlow::Break(()), std::ops::ControlFlow::Continue)
+        Ok(())
+    }
+
+    pub fn price(&self, name: &str) -> Option<Price> {
+        super::catalog::price(name, self.config.as_ref()?)
+    }
+
+    /// Refuses a model or a harness that a limit in dollars could not bind.
+    pub fn require_price(&self, name: &str) -> Result<()> {
+        if self.cap.cost.is_none() || self.price(name).is_some() {
+            return Ok(());
+        }
+        Err(Kind::Usage.because(format!(
+            "a limit in dollars (--max-cost, or limits.max_cost) needs a price for {name}; \
+             give it under [prices.\"{name}\"] in your config, or use --max-tokens"
+        )))
+    }
+
+    /// Comes before every live call of a model, and every run of a harness.
+    pub fn admit(&self, name: &str) -> Result<Payee> {
+        self.require_price(name)?;
+        self.allow()?;
+        let mut payees = lock(&self.payees);
+        if !payees.contains_key(name)
+            && let Some(on_first_call) = &self.on_first_call
+        {
+            on_first_call(name);
+        }
+        Ok(payees.entry(name.to_owned()).or_default().clone())
     }
 
     pub fn guard(&self, model: Arc<dyn Model>) -> Arc<dyn Model> {
-        Arc::new(Guarded(self.clone(), model))
+        Arc::new(GuardedModel { purse: self.clone(), model })
     }
 }
 
-struct Guarded<T>(Purse, T);
+struct GuardedModel {
+    purse: Purse,
+    model: Arc<dyn Model>,
+}
 
-impl Model for Guarded<Arc<dyn Model>> {
+impl Model for GuardedModel {
     fn name(&self) -> &str {
-        self.1.name()
+        self.model.name()
     }
 
     fn start(&self) -> Box<dyn Conversation> {
-        Box::new(Guarded(self.0.clone(), self.1.start()))
+        Box::new(GuardedConversation {
+            purse: self.purse.clone(),
+            name: self.name().to_owned(),
+            conversation: self.model.start(),
+        })
     }
 }
 
-impl Conversation for Guarded<Box<dyn Conversation>> {
-    fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>> {
-        async move {
-            self.0.allow()?;
-            self.1.next(request, events).await.inspect(|turn| self.0.add(turn.usage))
+struct GuardedConversation {
+    purse: Purse,
+    name: String,
+    conversation: Box<dyn Conversation>,
+}
+
+impl GuardedConversation {
+    async fn turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
+        self.purse.admit(&self.name)?;
+        let streamed_tokens = Arc::new(AtomicU64::new(0));
+        let counter = streamed_tokens.clone();
+        let events = events.tapped(move |event| {
+            if let Event::Text { voice: Voice::Model | Voice::Thinking, text, .. } = event {
+                counter.fetch_add(crate::text::tokens(text) as u64, Ordering::Relaxed);
+            }
+        });
+        let outcome = self.conversation.next(request, &events).await;
+        let output_tokens = streamed_tokens.load(Ordering::Relaxed);
+        match &outcome {
+            Ok(turn) => self.purse.add(turn.usage),
+            // An answer that broke off has no usage report, and is billed all the same.
+            Err(_) if output_tokens > 0 => {
+                let usage = Usage { input_tokens: usage::estimate_input(request), output_tokens, ..Usage::default() };
+                let cost = self.purse.price(&self.name).map(|price| price.of(usage));
+                self.purse.add(Usage { cost, ..usage });
+            }
+            Err(_) => {}
         }
-        .boxed()
+        outcome
+    }
+}
+
+impl Conversation for GuardedConversation {
+    fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>> {
+        self.turn(request, events).boxed()
     }
 }

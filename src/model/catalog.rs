@@ -96,7 +96,7 @@ impl Endpoint {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
@@ -168,14 +168,6 @@ pub fn secrets(config: &Config) -> Secrets {
     Secrets::new(PROVIDERS.iter().filter_map(|provider| provider.key(config)))
 }
 
-/// The model that the user chose: by flag, then by environment, then in their config.
-pub fn chosen(flag: Option<&str>, config: &Config) -> Option<String> {
-    flag.map(str::to_owned)
-        .or_else(|| variable("SKILLDECK_MODEL"))
-        .or_else(|| config.model.clone())
-        .filter(|name| name != "none")
-}
-
 pub fn none_chosen(needed_for: &str) -> Failure {
     Kind::NoModel.because(format!(
         "{needed_for} needs a model, and none was chosen; `skilldeck doctor` shows those at hand, and --model picks one"
@@ -192,7 +184,10 @@ pub fn connect(name: &str, config: &Config) -> Result<Arc<dyn Model>> {
         return Ok(Arc::new(HarnessModel {
             name: name.to_owned(),
             harness,
+            price: price(name, config),
             silence: Duration::from_secs(config.limits.model_timeout_seconds),
+            breaker: Default::default(),
+            estimate_notice: Default::default(),
         }));
     }
     let parts = name.split_once('/').filter(|(_, id)| !id.is_empty());
@@ -219,23 +214,39 @@ pub fn connect(name: &str, config: &Config) -> Result<Arc<dyn Model>> {
         price: price(name, config),
         max_output,
         timeout,
+        breaker: Default::default(),
+        estimate_notice: Default::default(),
     }))))
 }
 
+/// The config's price, or else the built-in one. `harness/NAME/MODEL` falls back on the price of `harness/NAME`.
 pub fn price(name: &str, config: &Config) -> Option<Price> {
-    let listed =
-        || PRICES.iter().find(|(id, ..)| name.strip_prefix("anthropic/").is_some_and(|name| name.starts_with(id)));
-    config.prices.get(name).copied().or_else(|| {
-        listed().map(|&(_, input, output)| Price {
-            input,
-            output,
-            cache_read: Some(input * 0.1),
-            cache_write: Some(input * 1.25),
-        })
-    })
+    let configured = |name: &str| config.prices.get(name).copied().filter(Price::is_sound);
+    if let Some(price) = configured(name) {
+        return Some(price);
+    }
+    match name.split_once('/')? {
+        ("anthropic", id) => built_in_price(id),
+        ("harness", written) => {
+            let (harness, model) = written.split_once('/')?;
+            let id = model.trim_start_matches("anthropic/");
+            configured(&format!("harness/{harness}")).or_else(|| built_in_price(id))
+        }
+        _ => None,
+    }
+}
+
+fn built_in_price(model: &str) -> Option<Price> {
+    let &(_, input, output) = PRICES.iter().find(|(id, ..)| model.starts_with(id))?;
+    Some(Price { input, output, cache_read: Some(input * 0.1), cache_write: Some(input * 1.25) })
 }
 
 impl Price {
+    fn is_sound(&self) -> bool {
+        let rates = [Some(self.input), Some(self.output), self.cache_read, self.cache_write];
+        rates.into_iter().flatten().all(crate::config::is_amount)
+    }
+
     pub fn of(self, usage: Usage) -> f64 {
         let uncached = usage.input_tokens.saturating_sub(usage.cache_read_tokens + usage.cache_write_tokens);
         let parts = [

@@ -8,10 +8,13 @@ use futures::{FutureExt, Stream, StreamExt};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::body::{self, BodyError};
+use super::breaker::CircuitBreaker;
 use super::catalog::{Endpoint, Price};
+use super::usage::{self, EstimateNotice};
 use super::{Conversation, Model, Request, Turn};
 use crate::event::{Events, Secrets, Voice};
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::text::excerpt;
 
 const RETRIES: u32 = 4;
@@ -39,11 +42,21 @@ pub struct Trouble {
     /// How many more tries are worth making.
     pub retries: u32,
     pub wait: Option<Duration>,
+    /// Any other request would meet the same, as with a bad key or an unknown model.
+    pub is_lasting: bool,
 }
 
 impl Trouble {
     fn passing(message: impl Into<String>) -> Self {
-        Self { message: message.into(), retries: RETRIES, wait: None }
+        Self { message: message.into(), retries: RETRIES, wait: None, is_lasting: false }
+    }
+
+    fn too_large() -> Self {
+        Self { retries: 0, ..Self::passing(BodyError::TooLarge.to_string()) }
+    }
+
+    fn into_failure(self) -> Failure {
+        Kind::Provider.because(self.message)
     }
 
     /// An error object, from a response's body or from inside a stream.
@@ -54,15 +67,28 @@ impl Trouble {
             ["overloaded", "api_error", "server_error", "rate_limit", "timeout", "429", "500", "502", "503"]
                 .iter()
                 .any(|word| code.contains(word));
+        let is_lasting = is_out_of_money(&error.to_string())
+            || ["authentication_error", "invalid_api_key", "model_not_found"].iter().any(|word| code.contains(word));
         Self {
-            retries: if is_passing && !is_out_of_money(&error.to_string()) { RETRIES } else { 0 },
+            retries: if is_passing && !is_lasting { RETRIES } else { 0 },
+            is_lasting,
             ..Self::passing(excerpt(&message, 600))
         }
     }
 }
 
+/// Whether an HTTP status is about the key, the account or the model, and not about this one request.
+fn is_lasting_status(status: u16, body: &str) -> bool {
+    match status {
+        401 | 402 | 404 | 498 => true,
+        // Some gateways answer 403 to one input that their moderation flags.
+        403 => !body.contains("moderation") && !body.contains("flagged"),
+        _ => false,
+    }
+}
+
 /// These come as 429 too, and no wait mends them.
-fn is_out_of_money(body: &str) -> bool {
+pub(super) fn is_out_of_money(body: &str) -> bool {
     let body = body.to_lowercase().replace(['_', '-'], " ");
     [
         "insufficient quota",
@@ -90,6 +116,39 @@ pub struct Connection {
     pub max_output: Option<u64>,
     /// The longest silence to sit through.
     pub timeout: Duration,
+    pub breaker: CircuitBreaker,
+    pub estimate_notice: EstimateNotice,
+}
+
+impl Connection {
+    async fn call(&self, request: &Request, events: &Events) -> Result<Turn> {
+        self.breaker.check()?;
+        let body = (self.protocol.body)(&self.id, request, self.max_output);
+        let attempt = || async {
+            let response = self.endpoint.send(self.protocol.path, Some(&body), self.timeout).await?;
+            decode(response.bytes_stream(), (self.protocol.decoder)(), events, self.timeout).await
+        };
+        let mut turn = match retry(&self.name, &self.endpoint, events, attempt).await {
+            Ok(turn) => turn,
+            Err(trouble) => {
+                let is_lasting = trouble.is_lasting;
+                let failure = trouble.into_failure();
+                if is_lasting {
+                    self.breaker.trip(&failure);
+                }
+                return Err(failure);
+            }
+        };
+        if turn.usage.input_tokens == 0 {
+            self.estimate_notice.give(&self.name, events);
+            turn.usage.input_tokens = usage::estimate_input(request);
+        }
+        if turn.usage.output_tokens == 0 {
+            turn.usage.output_tokens = usage::estimate_output(&turn);
+        }
+        turn.usage.cost = turn.usage.cost.or(self.price.map(|price| price.of(turn.usage)));
+        Ok(turn)
+    }
 }
 
 impl Model for HttpModel {
@@ -104,19 +163,7 @@ impl Model for HttpModel {
 
 impl Conversation for HttpModel {
     fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>> {
-        let connection = &*self.0;
-        async move {
-            let body = (connection.protocol.body)(&connection.id, request, connection.max_output);
-            let attempt = || async {
-                let response =
-                    connection.endpoint.send(connection.protocol.path, Some(&body), connection.timeout).await?;
-                decode(response.bytes_stream(), (connection.protocol.decoder)(), events, connection.timeout).await
-            };
-            let mut turn = with_retries(&connection.name, &connection.endpoint, events, attempt).await?;
-            turn.usage.cost = turn.usage.cost.or(connection.price.map(|price| price.of(turn.usage)));
-            Ok(turn)
-        }
-        .boxed()
+        self.0.call(request, events).boxed()
     }
 }
 
@@ -126,6 +173,16 @@ pub async fn with_retries<T, F: Future<Output = Result<T, Trouble>>>(
     events: &Events,
     attempt: impl Fn() -> F,
 ) -> Result<T> {
+    retry(name, endpoint, events, attempt).await.map_err(Trouble::into_failure)
+}
+
+/// The trouble that it gives up on has its final wording, with no key in it.
+async fn retry<T, F: Future<Output = Result<T, Trouble>>>(
+    name: &str,
+    endpoint: &Endpoint,
+    events: &Events,
+    attempt: impl Fn() -> F,
+) -> Result<T, Trouble> {
     let mut made = 0;
     loop {
         let trouble = match attempt().await {
@@ -135,12 +192,12 @@ pub async fn with_retries<T, F: Future<Output = Result<T, Trouble>>>(
         let message = Secrets::new(endpoint.key.clone()).hide(&format!("{name}: {}", trouble.message));
         // Jitter, so that parallel calls which failed together do not return together.
         let wait = trouble.wait.unwrap_or_else(|| (FIRST_WAIT * 2u32.pow(made)).mul_f64(1.0 - fastrand::f64() / 4.0));
-        if made >= trouble.retries || wait > LONGEST_WAIT {
-            let after = trouble
-                .wait
-                .filter(|wait| *wait > LONGEST_WAIT)
-                .map(|wait| format!("; try again in {} s", wait.as_secs()));
-            return Err(Kind::Provider.because(message + &after.unwrap_or_default()));
+        if wait > LONGEST_WAIT {
+            let message = format!("{message}; try again in {} s", wait.as_secs());
+            return Err(Trouble { message, is_lasting: true, ..trouble });
+        }
+        if made >= trouble.retries {
+            return Err(Trouble { message, ..trouble });
         }
         events.say(Voice::Notice, &format!("{message}; trying again in {:.1} s", wait.as_secs_f32()));
         tokio::time::sleep(wait).await;
@@ -197,6 +254,7 @@ impl Endpoint {
             };
             Trouble {
                 retries,
+                is_lasting: error.is_builder() || error.is_connect(),
                 ..Trouble::passing(format!("cannot reach {}: {}{hint}", self.shown_url(), root_cause(&error)))
             }
         };
@@ -206,7 +264,8 @@ impl Endpoint {
         if status.is_success() {
             return Ok(response);
         }
-        let body = tokio::time::timeout(timeout, response.text()).await.ok().and_then(Result::ok).unwrap_or_default();
+        let body = tokio::time::timeout(timeout, body::read_all(response)).await.ok().and_then(Result::ok);
+        let body = String::from_utf8_lossy(&body.unwrap_or_default()).into_owned();
         let json = serde_json::from_str::<Value>(&body).unwrap_or_else(|_| body.as_str().into());
         let is_passing = match headers.get("x-should-retry").map(|value| value == "true") {
             _ if is_out_of_money(&body) => false,
@@ -218,20 +277,24 @@ impl Endpoint {
             404 => "; `skilldeck doctor` lists the models".into(),
             _ => String::new(),
         };
-        let message = format!(
-            "HTTP {}: {}{hint}",
-            status.as_u16(),
-            Trouble::reported(json.get("error").unwrap_or(&json)).message
-        );
-        Err(Trouble { message, retries: if is_passing { RETRIES } else { 0 }, wait: asked_wait(&headers) })
+        let reported = Trouble::reported(json.get("error").unwrap_or(&json));
+        Err(Trouble {
+            message: format!("HTTP {}: {}{hint}", status.as_u16(), reported.message),
+            retries: if is_passing { RETRIES } else { 0 },
+            wait: asked_wait(&headers),
+            is_lasting: reported.is_lasting || is_lasting_status(status.as_u16(), &body),
+        })
     }
 
     pub async fn json(&self, path: &str, body: Option<&Value>, timeout: Duration) -> Result<Value, Trouble> {
-        let reading = tokio::time::timeout(timeout, self.send(path, body, timeout).await?.json());
-        reading.await.map_err(|_| silent(timeout))?.map_err(|error| Trouble {
-            retries: 1,
-            ..Trouble::passing(format!("the answer is not JSON: {}", root_cause(&error)))
-        })
+        let not_json =
+            |why: String| Trouble { retries: 1, ..Trouble::passing(format!("the answer is not JSON: {why}")) };
+        let response = self.send(path, body, timeout).await?;
+        match tokio::time::timeout(timeout, body::read_all(response)).await.map_err(|_| silent(timeout))? {
+            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| not_json(error.to_string())),
+            Err(BodyError::TooLarge) => Err(Trouble::too_large()),
+            Err(BodyError::Broken(cause)) => Err(not_json(cause)),
+        }
     }
 }
 
@@ -264,7 +327,7 @@ pub async fn decode<E: std::error::Error + Send + Sync + 'static>(
     events: &Events,
     timeout: Duration,
 ) -> Result<Turn, Trouble> {
-    let mut stream = std::pin::pin!(sse_stream::SseStream::from_bytes_stream(bytes));
+    let mut stream = std::pin::pin!(sse_stream::SseStream::from_bytes_stream(body::bounded(bytes)));
     let mut cause = String::new();
     while let Some(item) = tokio::time::timeout(timeout, stream.next()).await.map_err(|_| silent(timeout))? {
         match item.as_ref().map(|event| event.data.as_deref().unwrap_or_default().trim()) {
@@ -276,6 +339,9 @@ pub async fn decode<E: std::error::Error + Send + Sync + 'static>(
                     ..Trouble::passing(format!("an event is not JSON: {}", excerpt(data, 120)))
                 })?;
                 decoder.take(&event, events)?;
+            }
+            Err(sse_stream::Error::Body(error)) if matches!(error.downcast_ref(), Some(BodyError::TooLarge)) => {
+                return Err(Trouble::too_large());
             }
             Err(error) => {
                 cause = format!(" ({})", root_cause(error));

@@ -1,15 +1,19 @@
 //! Talking to a model, whoever provides it.
 
 mod anthropic;
+mod body;
+mod breaker;
 pub mod cap;
 pub mod catalog;
 mod chat;
+pub mod choice;
 pub mod harness;
 pub mod http;
 mod responses;
 pub mod tape;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -17,6 +21,10 @@ use serde_json::Value;
 
 use crate::event::{Events, Usage};
 use crate::failure::Result;
+
+/// The most that is read of one response, or of one run of a harness. A stream spends some 250 bytes on each token,
+/// so this leaves room for the longest answers that models give.
+pub const MAX_RESPONSE_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Request {

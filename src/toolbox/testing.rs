@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{current, text};
+use crate::eval::spending::Approval;
 use crate::eval::{baseline, suite};
 use crate::failure::Result;
 use crate::runtime::{Frame, Job};
@@ -16,8 +17,10 @@ pub async fn test(caller: Frame, args: Value) -> Result<Value> {
         project: Some(caller.project().to_owned()),
         ..Default::default()
     };
-    let tested =
-        suite::test(&job, &snapshot, std::slice::from_ref(snapshot.find(text(&args, "ref"))?), &options).await?;
+    let skill = snapshot.find(text(&args, "ref"))?;
+    let chosen = suite::chosen_cases(&snapshot, std::slice::from_ref(skill), options.case.as_deref())?;
+    suite::approve(&job, &Approval::of(&job), &snapshot, &chosen, &options).await?;
+    let tested = suite::test_cases(&job, &snapshot, chosen, &options).await?;
     Ok(json!({"results": tested.iter().flat_map(suite::Tested::results).collect::<Vec<_>>()}))
 }
 

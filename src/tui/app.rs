@@ -12,9 +12,10 @@ use super::keymap::Keymap;
 use super::layers::Layer;
 use super::session::{Report, Sequel};
 use super::theme::{self, Depth, Theme};
-use crate::config::{Config, Home};
+use crate::config::{Config, Home, WorkbenchState};
 use crate::failure::{Kind, Result};
 use crate::live::{Live, Update};
+use crate::model::choice::ModelChoice;
 use crate::project::{Roots, Snapshot};
 
 pub enum Message {
@@ -106,9 +107,8 @@ impl App {
             .map_err(|why| Kind::Config.because(format!("{}: {why}", home.config_file().display())))?;
         let theme = Theme::load(config.theme.as_deref().unwrap_or(theme::DEFAULT), &home, depth)?;
         let (root, updates) = (roots.project.clone(), outbox.clone());
-        let mut author = Author::new(&root, &home, &outbox);
-        author.session.model = crate::model::catalog::chosen(None, &config);
-        Ok(Self {
+        let author = Author::new(&root, &home, &outbox);
+        let mut app = Self {
             live: Live::start(roots, move |update| updates.send(Message::Project(Box::new(update)))),
             author,
             outbox,
@@ -125,7 +125,13 @@ impl App {
             effect: None,
             clipboard: None,
             waiting: Some((Vec::new(), file)),
-        })
+        };
+        // If what was picked cannot be read, it may have been `none`, so no model is assumed.
+        if let Some(remembered) = app.attempt(WorkbenchState::load(&app.home)) {
+            let choice = ModelChoice::for_workbench(remembered.model, &app.config);
+            app.author.session.model = choice.map(|choice| choice.name);
+        }
+        Ok(app)
     }
 
     pub fn snapshot(&self) -> &Snapshot {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::estimate::{Estimate, LARGE};
+use super::estimate::Estimate;
 use super::record;
+use super::spending::Approval;
 use super::trial::{self, Plan, Subject, Trial};
 use crate::cascade::Cascade;
 use crate::cases::{self, Case};
@@ -141,9 +142,7 @@ pub async fn take(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>, runs: usiz
     let bare =
         inputs.iter().zip(1..).map(|(input, n)| read(input, format!("baseline-{n}"))).collect::<Result<Vec<_>>>()?;
     let estimate = Estimate::of_cases(job, snapshot, &[(skill.clone(), bare.clone())], runs);
-    if job.model.is_some() && estimate.conversations >= LARGE {
-        job.events.say(Voice::Notice, &format!("this may take {estimate}; --max-tokens and --max-cost set a limit"));
-    }
+    Approval::of(job).before(job, estimate).await?;
     let subject = &Subject::new(snapshot, skill);
     let mut tasks = Vec::new();
     for (case, run) in bare.iter().flat_map(|case| (0..runs).map(move |run| (case, run))) {

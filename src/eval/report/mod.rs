@@ -11,7 +11,7 @@ pub use html::page;
 use super::compare::Comparison;
 use super::record::file_stem;
 use super::trial::Trial;
-use super::{Status, TestResult};
+use super::{Status, TestResult, destination};
 use crate::disk;
 use crate::failure::Result;
 
@@ -55,12 +55,12 @@ pub fn junit(results: &[TestResult]) -> String {
     xml + "</testsuites>\n"
 }
 
-fn write(path: &Path, value: &Value) -> Result<()> {
-    disk::write_atomic(path, format!("{value:#}\n").as_bytes())
+fn write(root: &Path, path: &Path, value: &Value) -> Result<()> {
+    destination::write(root, path, format!("{value:#}\n").as_bytes())
 }
 
 /// `grading.json`, `timing.json` and `outputs/`. Checks with no verdict are in neither count.
-pub fn write_trial(folder: &Path, trial: &Trial) -> Result<()> {
+pub fn write_trial(root: &Path, folder: &Path, trial: &Trial) -> Result<()> {
     let did_fail = trial.tier(super::Tier::Structural) == Some(Status::Fail);
     let decided: Vec<_> =
         trial.scored().filter(|check| did_fail || matches!(check.status, Status::Pass | Status::Fail)).collect();
@@ -71,27 +71,28 @@ pub fn write_trial(folder: &Path, trial: &Trial) -> Result<()> {
         .collect();
     let summary = json!({"passed": passed, "failed": decided.len() - passed, "total": decided.len(), "pass_rate": passed as f64 / decided.len().max(1) as f64});
     write(
+        root,
         &folder.join("grading.json"),
         &json!({"assertion_results": results, "expectations": results, "summary": summary}),
     )?;
-    write(&folder.join("timing.json"), &json!({"total_tokens": trial.usage.tokens(), "duration_ms": trial.ms}))?;
-    disk::write_atomic(&folder.join("result.txt"), crate::text::pretty(&trial.result).as_bytes())?;
-    trial.files.iter().try_for_each(|(name, bytes)| disk::write_atomic(&folder.join("outputs").join(name), bytes))
+    write(root, &folder.join("timing.json"), &json!({"total_tokens": trial.usage.tokens(), "duration_ms": trial.ms}))?;
+    destination::write(root, &folder.join("result.txt"), crate::text::pretty(&trial.result).as_bytes())?;
+    trial.files.iter().try_for_each(|(name, bytes)| destination::write(root, &folder.join("outputs").join(name), bytes))
 }
 
 pub fn case_folder(out: &Path, trial: &Trial) -> std::path::PathBuf {
     out.join(file_stem(&trial.skill)).join(format!("eval-{}", file_stem(&trial.case)))
 }
 
-pub fn write_comparison(out: &Path, comparison: &Comparison) -> Result<()> {
+pub fn write_comparison(root: &Path, out: &Path, comparison: &Comparison) -> Result<()> {
     let other = if comparison.against == "none" { "without_skill" } else { "old_skill" };
     for (arm, trials) in comparison.cases.iter().flat_map(|pair| [("with_skill", &pair.with), (other, &pair.without)]) {
         trials.iter().zip(1..).try_for_each(|(trial, run)| {
-            write_trial(&case_folder(out, trial).join(arm).join(format!("run-{run}")), trial)
+            write_trial(root, &case_folder(out, trial).join(arm).join(format!("run-{run}")), trial)
         })?;
     }
     let benchmark = json!({"run_summary": comparison.run_summary, "difference": comparison.difference, "verdict": comparison.verdict});
-    write(&out.join(file_stem(&comparison.skill)).join("benchmark.json"), &benchmark)
+    write(root, &out.join(file_stem(&comparison.skill)).join("benchmark.json"), &benchmark)
 }
 
 impl Trial {

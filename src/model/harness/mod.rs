@@ -2,6 +2,7 @@
 
 pub mod bridge;
 mod launch;
+pub mod metered;
 pub mod model;
 pub mod process;
 mod stream;
@@ -14,7 +15,7 @@ pub use launch::Launch;
 pub use stream::Said;
 
 use crate::config::Config;
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, Kind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Make {
@@ -71,6 +72,25 @@ pub struct Order {
     pub is_isolated: bool,
 }
 
+/// Whether every other run would fail alike: the program is missing, or its login or its quota is.
+fn is_lasting(failure: &Failure) -> bool {
+    const SIGNS: [&str; 9] = [
+        "not logged in",
+        "/login",
+        "invalid api key",
+        "api key not valid",
+        "authentication",
+        "unauthorized",
+        "error: 401",
+        "status 401",
+        "model_not_found",
+    ];
+    let message = failure.message.to_lowercase();
+    message.starts_with("cannot start")
+        || SIGNS.iter().any(|sign| message.contains(sign))
+        || super::http::is_out_of_money(&message)
+}
+
 impl Harness {
     /// `NAME` or `NAME/MODEL`. An entry of the config adds a harness, or changes a known one's command.
     pub fn named(written: &str, config: &Config) -> Result<Self> {
@@ -108,6 +128,19 @@ impl Harness {
         let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
         let all = Self::names(config).into_iter().filter_map(|name| Self::named(&name, config).ok());
         all.filter(|harness| folders.iter().any(|folder| folder.join(&harness.command[0]).is_file())).collect()
+    }
+
+    /// As in `harness/claude/opus`: the name under which it is priced and announced.
+    pub fn model_name(&self) -> String {
+        match &self.model {
+            Some(model) => format!("harness/{}/{model}", self.name),
+            None => format!("harness/{}", self.name),
+        }
+    }
+
+    /// The others report their usage at the end, or never.
+    fn reports_each_call(&self) -> bool {
+        matches!(self.make, Make::Claude | Make::Opencode)
     }
 
     /// It takes an MCP server and can be stripped of its own tools.

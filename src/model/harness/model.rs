@@ -10,15 +10,21 @@ use super::bridge::{Bridge, Reply};
 use super::process::Process;
 use super::{Harness, Order, Said};
 use crate::disk::Scratch;
-use crate::event::Events;
+use crate::event::{Events, Usage};
 use crate::failure::Result;
-use crate::model::{Call, Conversation, Message, Model, Request, Turn};
+use crate::model::breaker::CircuitBreaker;
+use crate::model::catalog::Price;
+use crate::model::usage::{self, EstimateNotice};
+use crate::model::{Call, Conversation, MAX_RESPONSE_BYTES, Message, Model, Request, Turn};
 
 #[derive(Clone)]
 pub struct HarnessModel {
     pub name: String,
     pub harness: Harness,
+    pub price: Option<Price>,
     pub silence: Duration,
+    pub breaker: CircuitBreaker,
+    pub estimate_notice: EstimateNotice,
 }
 
 struct Running {
@@ -29,7 +35,12 @@ struct Running {
     _empty: Scratch,
 }
 
-struct Talk(HarnessModel, Option<Running>);
+struct Talk {
+    model: HarnessModel,
+    running: Option<Running>,
+    /// Counted for turns that came with no usage, and taken off the harness's next report, which covers them.
+    estimated: Usage,
+}
 
 impl Model for HarnessModel {
     fn name(&self) -> &str {
@@ -37,7 +48,7 @@ impl Model for HarnessModel {
     }
 
     fn start(&self) -> Box<dyn Conversation> {
-        Box::new(Talk(self.clone(), None))
+        Box::new(Talk { model: self.clone(), running: None, estimated: Usage::default() })
     }
 }
 
@@ -76,7 +87,7 @@ impl Talk {
             ..Order::default()
         };
         Ok(Running {
-            process: Process::start(&self.0.harness, &order, empty.path(), self.0.silence)?,
+            process: Process::start(&self.model.harness, &order, empty.path(), self.model.silence)?,
             bridge,
             waiting: None,
             _empty: empty,
@@ -84,7 +95,7 @@ impl Talk {
     }
 
     async fn turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
-        let mut running = match (self.1.take(), request.messages.last()) {
+        let mut running = match (self.running.take(), request.messages.last()) {
             (Some(mut running), Some(Message::Results(results))) => {
                 let answer = |(reply, result): (Reply, &crate::model::ToolResult)| {
                     reply.send(if result.is_error { Err(result.text.clone()) } else { Ok(result.text.clone()) })
@@ -95,28 +106,56 @@ impl Talk {
             _ => self.begin(request).await?,
         };
         let mut turn = Turn::default();
-        loop {
+        let mut bytes = 0;
+        while bytes <= MAX_RESPONSE_BYTES {
             tokio::select! {
                 biased;
-                said = running.process.next() => match said? {
-                    Some(Said::Used(usage)) => turn.usage += usage,
-                    Some(Said::Call { .. }) => turn.text.clear(),
-                    Some(said) => turn.text += said.show(events),
-                    None => return Ok(turn),
-                },
+                said = running.process.next() => {
+                    let Some(said) = said? else { return Ok(turn) };
+                    bytes += said.size();
+                    match said {
+                        Said::Used(usage) => turn.usage += usage,
+                        Said::Call { .. } => turn.text.clear(),
+                        said => turn.text += said.show(events),
+                    }
+                }
                 Some((name, args, reply)) = running.bridge.calls.recv() => {
                     turn.calls.push(Call { id: format!("call_{}", request.messages.len()), name, arguments: args.to_string() });
                     running.waiting = Some(reply);
-                    self.1 = Some(running);
+                    self.running = Some(running);
                     return Ok(turn);
                 }
             }
         }
+        Err(super::metered::too_long(&self.model.harness))
+    }
+
+    async fn counted_turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
+        self.model.breaker.check()?;
+        let outcome = self.turn(request, events).await;
+        if let Err(failure) = &outcome
+            && super::is_lasting(failure)
+        {
+            self.model.breaker.trip(failure);
+        }
+        let mut turn = outcome?;
+        if turn.usage.tokens() == 0 {
+            self.model.estimate_notice.give(&self.model.name, events);
+            turn.usage.input_tokens = usage::estimate_input(request);
+            turn.usage.output_tokens = usage::estimate_output(&turn);
+            self.estimated += turn.usage;
+        } else {
+            let counted = std::mem::take(&mut self.estimated);
+            turn.usage.input_tokens = turn.usage.input_tokens.saturating_sub(counted.input_tokens);
+            turn.usage.output_tokens = turn.usage.output_tokens.saturating_sub(counted.output_tokens);
+        }
+        turn.usage.cost = self.model.price.map(|price| price.of(turn.usage));
+        Ok(turn)
     }
 }
 
 impl Conversation for Talk {
     fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>> {
-        self.turn(request, events).boxed()
+        self.counted_turn(request, events).boxed()
     }
 }

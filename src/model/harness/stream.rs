@@ -29,6 +29,20 @@ pub enum Said {
     Done,
 }
 
+impl Said {
+    /// Roughly the bytes of output that it stands for. It is never 0, so that no endless stream is free.
+    pub fn size(&self) -> usize {
+        const ENVELOPE: usize = 32;
+        let content = match self {
+            Self::Text(text) | Self::Thinking(text) | Self::Remark(text) | Self::Failed(text) => text.len(),
+            Self::Result { text, .. } => text.len(),
+            Self::Call { args, .. } => args.to_string().len(),
+            Self::Used(_) | Self::Done => 0,
+        };
+        ENVELOPE + content
+    }
+}
+
 pub struct Reader {
     make: Make,
     /// Claude Code reports usage with each part of a message, and then again in all.

@@ -25,6 +25,7 @@ use super::app::{App, Message};
 use super::author::Pane;
 use super::layers::hints;
 use super::widgets::{Canvas, Field, split_top, wrap};
+use crate::eval::spending::{self, Funding};
 use crate::event::{AgentState, Event, Question, Usage, User};
 use crate::failure::{Kind, Result};
 use crate::runtime::{Job, log};
@@ -194,10 +195,10 @@ impl App {
     pub fn job(&self) -> Job {
         let (session, events, questions) = (&self.author.session, self.outbox.clone(), self.outbox.clone());
         let number = session.number;
-        let mut job =
-            crate::toolbox::job(&self.home, Arc::new(self.config.clone()), session.model.as_deref(), move |event| {
-                events.send(Message::Job(number, Report::Event(event)))
-            });
+        let unfunded = crate::toolbox::job(&self.home, Arc::new(self.config.clone()), None, move |event| {
+            events.send(Message::Job(number, Report::Event(event)))
+        });
+        let mut job = spending::fund(unfunded, Funding { model: session.model.as_deref(), ..Funding::default() });
         let user: User = Arc::new(move |question| {
             let (reply, answer) = oneshot::channel();
             questions.send(Message::Job(number, Report::Question(question, reply)));

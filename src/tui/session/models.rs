@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::config::{Permissions, abbreviate};
+use crate::config::{Permissions, WorkbenchState, abbreviate};
 use crate::doc::{Doc, row};
 use crate::model::catalog;
 use crate::sync::lock;
@@ -61,7 +61,8 @@ impl App {
     fn use_model(&mut self, name: Option<String>, next: &Next) {
         let usable = name.as_ref().map_or(Ok(()), |name| catalog::connect(name, &self.config).map(drop));
         if self.attempt(usable).is_some() {
-            self.attempt(self.home.remember("model", name.as_deref().unwrap_or("none")));
+            let picked = name.clone().unwrap_or_else(|| "none".into());
+            self.attempt(WorkbenchState { model: Some(picked) }.save(&self.home));
             self.author.session.model = name;
             let next = lock(next).take();
             next.into_iter().for_each(|next| next(self));

@@ -6,11 +6,12 @@ use super::{Sequel, sequel};
 use crate::doc::Doc;
 use crate::eval::estimate::Estimate;
 use crate::eval::record::Journal;
-use crate::eval::{baseline, compare, report, store, suite, triggers};
+use crate::eval::spending::Approval;
+use crate::eval::{baseline, compare, destination, report, store, suite, triggers};
 use crate::failure::Result;
 use crate::skill::{Scope, Skill};
 use crate::stage::Proposal;
-use crate::tui::app::App;
+use crate::tui::app::{App, Message};
 use crate::tui::author::Pane;
 use crate::tui::layers::{Pager, Prompt};
 use crate::tui::screens::Screen;
@@ -37,15 +38,17 @@ impl App {
         };
         let snapshot = self.snapshot().clone();
         let start = move |app: &mut App| {
+            let outbox = app.outbox.clone();
             app.start("tests", move |mut job| async move {
                 job.model = job.model.filter(|_| records);
-                let tested = suite::test(
-                    &job,
-                    &snapshot,
-                    &skills,
-                    &suite::Options { only_stale: true, records, ..Default::default() },
-                )
-                .await?;
+                let options = suite::Options { only_stale: true, records, ..Default::default() };
+                let chosen = suite::chosen_cases(&snapshot, &skills, None)?;
+                let estimate = suite::approve(&job, &Approval::of(&job), &snapshot, &chosen, &options).await?;
+                // The transcript has the estimate too, but the Tests screen does not show the transcript.
+                if estimate.conversations > 0 {
+                    outbox.send(Message::Then(Box::new(move |app| app.say(format!("Recording: {estimate}")))));
+                }
+                let tested = suite::test_cases(&job, &snapshot, chosen, &options).await?;
                 sequel(move |app| {
                     let results: Vec<_> = tested.iter().flat_map(suite::Tested::results).collect();
                     let stale = tested.iter().flat_map(suite::Tested::trials).filter(|trial| trial.is_stale).count();
@@ -171,11 +174,12 @@ impl App {
             .map(|trial| (format!("{} · {}", trial.skill, trial.case), trial))
             .collect();
         let page = report::page(&suite::summary(&results, false), &trials);
-        let written = crate::config::own_folder(self.snapshot().root(), "tests")
-            .map(|folder| folder.join(crate::text::stamped("report") + ".html"));
-        if let Some(file) =
-            self.attempt(written.and_then(|file| crate::disk::write_atomic(&file, page.as_bytes()).map(|()| file)))
-        {
+        let root = self.snapshot().root();
+        let written = crate::config::own_folder(root, "tests").and_then(|folder| {
+            let file = folder.join(crate::text::stamped("report") + ".html");
+            destination::write(root, &file, page.as_bytes()).map(|()| file)
+        });
+        if let Some(file) = self.attempt(written) {
             self.say(format!("Wrote {}", file.display()));
         }
     }

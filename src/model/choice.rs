@@ -1,0 +1,59 @@
+//! Which model the user chose, and where they said so.
+
+use std::fmt;
+
+use super::catalog::variable;
+use crate::config::Config;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Flag,
+    Environment,
+    /// The workbench's picker. No command sees this choice.
+    Picker,
+    Config,
+}
+
+#[derive(Clone, Debug)]
+pub struct ModelChoice {
+    pub name: String,
+    pub origin: Origin,
+}
+
+impl ModelChoice {
+    /// By flag, then by environment, then in the config.
+    pub fn for_command(flag: Option<&str>, config: &Config) -> Option<Self> {
+        Self::first_of([
+            (Origin::Flag, flag.map(str::to_owned)),
+            (Origin::Environment, variable("SKILLDECK_MODEL")),
+            (Origin::Config, config.model.clone()),
+        ])
+    }
+
+    /// By environment, then what was last picked there, then in the config.
+    pub fn for_workbench(picked: Option<String>, config: &Config) -> Option<Self> {
+        Self::first_of([
+            (Origin::Environment, variable("SKILLDECK_MODEL")),
+            (Origin::Picker, picked),
+            (Origin::Config, config.model.clone()),
+        ])
+    }
+
+    /// `none` is a choice too: it hides those after it.
+    fn first_of(candidates: [(Origin, Option<String>); 3]) -> Option<Self> {
+        let first = candidates.into_iter().find_map(|(origin, name)| Some(Self { name: name?, origin }))?;
+        if first.name == "none" { None } else { Some(first) }
+    }
+}
+
+impl fmt::Display for ModelChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let origin = match self.origin {
+            Origin::Flag => "--model",
+            Origin::Environment => "SKILLDECK_MODEL",
+            Origin::Picker => "the workbench's picker",
+            Origin::Config => "`model` in your config",
+        };
+        write!(f, "{} (from {origin})", self.name)
+    }
+}
