@@ -166,7 +166,7 @@ fn triggers_look_past_a_first_call_and_name_who_took_a_miss() {
             ("slow", 2) => json!({"call": "file-list", "args": {}}),
             ("slow" | "greedy", _) => load("greet"),
             ("stolen", 2) => load("rival"),
-            ("down", _) => json!({"status": 401}),
+            ("down", _) => json!({"status": 400}),
             _ => json!({"text": "Done."}),
         }
     }));

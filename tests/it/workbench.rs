@@ -139,7 +139,7 @@ fn answer_a_question_grant_a_tool_reply_and_stop_a_run() {
 }
 
 #[test]
-fn a_run_with_no_model_offers_the_picker_and_remembers() {
+fn a_run_with_no_model_offers_the_picker_and_leaves_the_config_alone() {
     let mut scratch = Scratch::new();
     scratch.write("a/SKILL.md", skill("a", &[]));
     let server = Server::scripted(vec![json!({"text": "Hello there."})]);
@@ -149,7 +149,7 @@ fn a_run_with_no_model_offers_the_picker_and_remembers() {
     pty.see("Cascade").send("r").see("compat/m");
     assert!(server.requests().is_empty());
     pty.send("\r").see("Hello there.");
-    assert_eq!(scratch.read("../home/config.toml"), "# mine\nmouse = false\nmodel = \"compat/m\"\n");
+    assert_eq!(scratch.read("../home/config.toml"), "# mine\nmouse = false\n");
 }
 
 #[test]

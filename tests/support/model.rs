@@ -20,7 +20,7 @@ impl Server {
     }
 
     /// `answer` gets a request and its number, and gives a turn: `{text}`, `{call, args}`, `{status, headers,
-    /// body}`, or `{stream}` for raw events.
+    /// body}`, or `{stream}` for raw events. After any of them, `endlessly` is sent until the client hangs up.
     pub fn answering(answer: impl Fn(&Value, usize) -> Value + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), received: Arc::default() };
@@ -39,7 +39,11 @@ impl Server {
                         drop(received);
                         answer(&body, number)
                     };
-                    socket.write_all(response(&turn).as_bytes()).ok()
+                    socket.write_all(response(&turn).as_bytes()).ok()?;
+                    while let Some(piece) = turn["endlessly"].as_str() {
+                        socket.write_all(piece.as_bytes()).ok()?;
+                    }
+                    Some(())
                 });
             }
         });

@@ -1,0 +1,97 @@
+//! Recordings and reports that cannot be written, or that a project's link would steer elsewhere.
+
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::json;
+
+use super::{polite_server, project, run};
+use crate::support::model::Server;
+
+#[test]
+fn what_cannot_be_written_shows_before_any_call() {
+    let server = polite_server();
+    let mut scratch = project(1, &server);
+    scratch.use_model(&server);
+    scratch.write("file", "");
+    for report in ["--junit file/r.xml", "--html greet", "--out file"] {
+        let ran = run(&scratch, &format!("test {report}"));
+        assert!(ran.exit == 1 && ran.says("cannot write"), "{ran:?}");
+    }
+    scratch.write("greet/evals/recordings", "");
+    let ran = run(&scratch, "test");
+    assert!(ran.exit == 3 && ran.says("recordings is no folder"), "{ran:?}");
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn a_recording_that_fails_after_its_calls_is_an_error_and_costs_nothing_twice() {
+    let obstacle = Arc::new(OnceLock::<PathBuf>::new());
+    let to_place = obstacle.clone();
+    let server = Server::answering(move |_, _| {
+        std::fs::write(to_place.get().unwrap(), "").unwrap();
+        json!({"text": "Hello."})
+    });
+    let mut scratch = project(1, &server);
+    scratch.use_model(&server);
+    let obstacle = obstacle.get_or_init(|| scratch.project.join("greet/evals/recordings"));
+    let ran = run(&scratch, "test --quiet");
+    assert!(ran.exit == 3 && ran.says("not recorded") && ran.says("running again is free"), "{ran:?}");
+
+    std::fs::remove_file(obstacle).unwrap();
+    assert_eq!(run(&scratch, "test --stale").exit, 0);
+    assert_eq!(run(&scratch, "test --replay --strict").exit, 0);
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_link_in_the_project_steers_no_write_outside_it() {
+    let server = polite_server();
+    let scratch = project(1, &server);
+    let outside = scratch.project.with_file_name("outside");
+    scratch.write(outside.join("precious"), "mine");
+    scratch.write("out/keep", "");
+    let links = [
+        ("door", "../outside"),
+        ("report", "../outside/precious"),
+        ("dangling", "../outside/new"),
+        ("out/greet", "../../outside"),
+    ];
+    for (link, target) in links {
+        symlink(target, scratch.project.join(link)).unwrap();
+    }
+    let absolute = format!("test --html {}/report", scratch.project.display());
+    let commands = [
+        "test --html report",
+        "test --junit dangling",
+        "test --junit door/r.xml",
+        "test --junit missing/../door/r.xml",
+        "test --out door",
+        "test --out out",
+        "compose x --workflow plan_phase --save-plan door/plan.yaml",
+        &absolute,
+    ];
+    for command in commands {
+        let ran = run(&scratch, command);
+        assert!(ran.exit == 1 && ran.says("is a link that leads outside"), "{command}: {ran:?}");
+    }
+    symlink(&outside, scratch.project.join("greet/evals/recordings")).unwrap();
+    assert_eq!(run(&scratch, "test -m compat/m").exit, 3);
+    assert!(server.requests().is_empty());
+    assert_eq!(std::fs::read_dir(&outside).unwrap().count(), 1);
+    assert_eq!(scratch.read("../outside/precious"), "mine");
+}
+
+#[test]
+fn a_report_goes_wherever_the_user_says() {
+    let scratch = project(1, &polite_server());
+    scratch.write("reports/keep", "");
+    symlink("reports", scratch.project.join("inner")).unwrap();
+    symlink(&scratch.home, scratch.project.with_file_name("own-link")).unwrap();
+    let command = format!("test --html {}/r.html --junit inner/r.xml --out ../own-link/out", scratch.home.display());
+    assert_eq!(run(&scratch, &command).exit, 0);
+    for file in ["../home/r.html", "reports/r.xml", "../home/out/greet/eval-1/with_skill/grading.json"] {
+        assert!(!scratch.read(file).is_empty(), "{file}");
+    }
+}
