@@ -57,7 +57,7 @@ pub fn plain_files(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// `dist` and `target` hold no skills, but may hold what a skill made, unless a tool has tagged them as its cache.
-fn holds_work(folder: &Path) -> bool {
+pub fn holds_work(folder: &Path) -> bool {
     match folder.file_name() {
         Some(name) if name == "dist" || name == "target" => !folder.join("CACHEDIR.TAG").exists(),
         name => !name.is_some_and(is_skipped_folder),
@@ -143,6 +143,36 @@ pub fn refuse_outside(root: &Path, path: &Path) -> Result<()> {
         false => {
             Err(Kind::Denied.because(format!("{} leads outside {}, or into .git", path.display(), root.display())))
         }
+    }
+}
+
+/// Refuses a path that a link in the project leads out of it. The user may name any place, but the project may not.
+///
+/// `root` is the project's real path, and `path` is absolute.
+pub fn refuse_redirected(root: &Path, path: &Path) -> Result<()> {
+    let mut real = PathBuf::new();
+    let mut project_link = None;
+    // Part by part, since `missing/../link` resolves only once the write has made the missing folder.
+    for part in path.components() {
+        if part == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        let is_in_project = real.starts_with(root);
+        real.push(part);
+        if real.is_symlink() {
+            if is_in_project {
+                project_link.get_or_insert_with(|| real.clone());
+            }
+            real = resolve(&real).map_err(|error| Failure::io("write", path, &error))?;
+        }
+    }
+    match project_link {
+        Some(link) if refuse_outside(root, &real).is_err() => Err(Kind::Denied.because(format!(
+            "{} is a link that leads outside the project, or into .git, so nothing is written there",
+            link.display()
+        ))),
+        _ => Ok(()),
     }
 }
 

@@ -229,9 +229,7 @@ impl Snapshot {
     /// may not lead there for them.
     pub fn output_path(&self, typed: &Path) -> Result<PathBuf> {
         let path = self.root().join(typed);
-        if disk::normalize(&path).starts_with(self.root()) {
-            disk::refuse_outside(self.root(), &path)?;
-        }
+        disk::refuse_redirected(self.root(), &path)?;
         Ok(path)
     }
 

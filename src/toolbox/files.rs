@@ -9,10 +9,12 @@ use super::text;
 use crate::disk;
 use crate::encoding::{Charset, Decoded};
 use crate::failure::{Failure, Kind, Result};
+use crate::gitignore::{self, EntryKind, IgnoreRules};
 use crate::runtime::Frame;
 
 const MAX_FILE: u64 = 32 << 20;
 const MAX_LISTED: usize = 5000;
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 fn load(real: &Path, typed: &str) -> Result<Decoded> {
     let decoded = Decoded::new(
@@ -74,13 +76,39 @@ pub fn list(caller: &Frame, args: &Value) -> Result<Value> {
     Ok(names.into())
 }
 
-/// The files at or under the `path` argument, each with its path from there. Links are not followed.
-fn files_under(caller: &Frame, args: &Value) -> Result<impl Iterator<Item = (PathBuf, PathBuf)>> {
+/// The folder or file that a glob names before its first wildcard, if that lies under `start` and through no link.
+fn named_by(glob: &str, start: &Path) -> Option<PathBuf> {
+    let literal: PathBuf = glob.split_inclusive('/').take_while(|part| !part.contains(WILDCARDS)).collect();
+    let named = start.join(literal);
+    let real = named.canonicalize().ok()?;
+    (real == named && real.starts_with(start)).then_some(real)
+}
+
+/// What git ignores is left out of a search, unless the path or the glob names it.
+fn ignore_rules(caller: &Frame, top: &Path, glob: Option<&str>) -> IgnoreRules {
+    // All in a test's folder was put there for the run.
+    if caller.run.setting.is_scratch && top.starts_with(caller.cwd()) {
+        return IgnoreRules::none();
+    }
+    let rules = caller.snapshot().ignore_rules_in(top).sparing_folder(top);
+    match glob.and_then(|glob| glob.rsplit('/').next()) {
+        Some(file_name) => rules.sparing(&top.join(file_name), EntryKind::File),
+        None => rules,
+    }
+}
+
+/// The files at or under the `path` argument that the glob may match, each with its path from there. Links are not
+/// followed.
+fn files_under(caller: &Frame, args: &Value, glob: Option<&str>) -> Result<impl Iterator<Item = (PathBuf, PathBuf)>> {
     let typed = text(args, "path");
     let start = caller.path_to_read(typed)?;
     start.metadata().map_err(|error| Failure::io("search", Path::new(typed), &error))?;
     let (base, caller) = (if start.is_dir() { start.clone() } else { disk::parent(&start).to_owned() }, caller.clone());
-    let files = disk::work_files(&start).filter(move |real| !caller.is_hidden(real));
+    // A bare name in grep's glob matches at any depth.
+    let top = glob.filter(|glob| glob.contains('/')).and_then(|glob| named_by(glob, &start)).unwrap_or(start);
+    let entries = gitignore::walk(&top, ignore_rules(&caller, &top, glob), disk::holds_work);
+    let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    let files = files.filter(move |real| !caller.is_hidden(real));
     Ok(files.map(move |real| (real.strip_prefix(&base).unwrap_or(&real).to_owned(), real)))
 }
 
@@ -91,8 +119,8 @@ fn matcher(pattern: &str) -> Result<GlobMatcher> {
 
 pub fn glob(caller: &Frame, args: &Value) -> Result<Value> {
     let pattern = matcher(text(args, "pattern"))?;
-    let matching =
-        files_under(caller, args)?.filter(|(relative, real)| pattern.is_match(relative) || pattern.is_match(real));
+    let matching = files_under(caller, args, args["pattern"].as_str())?
+        .filter(|(relative, real)| pattern.is_match(relative) || pattern.is_match(real));
     let paths: Vec<_> = matching.take(MAX_LISTED + 1).map(|(_, real)| caller.shown(&real)).collect();
     if paths.len() > MAX_LISTED {
         Err(Kind::InvalidArgs.because(format!("more than {MAX_LISTED} files match; narrow the pattern")))
@@ -106,7 +134,7 @@ pub fn grep(caller: &Frame, args: &Value) -> Result<Value> {
         regex::Regex::new(text(args, "pattern")).map_err(|error| Kind::InvalidArgs.because(error.to_string()))?;
     let (only, most) =
         (args["glob"].as_str().map(matcher).transpose()?, args["max_matches"].as_u64().unwrap_or(1) as usize);
-    let chosen = files_under(caller, args)?.filter(|(relative, _)| {
+    let chosen = files_under(caller, args, args["glob"].as_str())?.filter(|(relative, _)| {
         only.as_ref().is_none_or(|only| only.is_match(relative) || only.is_match(&*disk::file_name(relative)))
     });
     let matches = chosen.flat_map(|(_, real)| {

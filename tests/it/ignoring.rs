@@ -129,6 +129,32 @@ fn what_is_asked_for_is_found_although_it_is_ignored() {
 }
 
 #[test]
+fn a_run_searches_what_git_ignores_only_where_it_names_it() {
+    let scratch = repository("build/\n*.log\n");
+    let source = "export const frontmatter = {name: 'find', description: 'Finds.', 'allowed-tools': 'file-glob'};
+        export default (ctx, args) => ctx.manager.invoke('file-glob', args);";
+    scratch.write("find.skill.js", source);
+    for file in ["src/a.py", "build/deep/b.py", "src/run.log", "../outside/c.py"] {
+        scratch.write(file, "");
+    }
+    symlink("../outside", scratch.project.join("door")).unwrap();
+    let cases = [
+        (json!({"pattern": "**/*.py"}), json!(["src/a.py"])),
+        (json!({"pattern": "src/*"}), json!(["src/a.py"])),
+        (json!({"pattern": "build/**/*.py"}), json!(["build/deep/b.py"])),
+        (json!({"pattern": "**/*.py", "path": "build"}), json!(["build/deep/b.py"])),
+        (json!({"pattern": "**/*.log"}), json!(["src/run.log"])),
+        (json!({"pattern": "src/run.log"}), json!(["src/run.log"])),
+        (json!({"pattern": "door/*.py"}), json!([])),
+        (json!({"pattern": "../outside/*.py"}), json!([])),
+    ];
+    for (args, expected) in cases {
+        let (_, answer) = scratch.json(&["run", "find", "--args", &args.to_string()]);
+        assert_eq!(answer["result"], expected, "{args}: {answer}");
+    }
+}
+
+#[test]
 fn an_ignored_environment_does_not_make_a_recording_stale() {
     let mut scratch = repository("venv/\n");
     scratch.skill_in("a");
