@@ -84,8 +84,13 @@ impl AddAssign for Usage {
         self.output_tokens += other.output_tokens;
         self.cache_read_tokens += other.cache_read_tokens;
         self.cache_write_tokens += other.cache_write_tokens;
-        self.cost = [self.cost, other.cost].into_iter().flatten().reduce(|a, b| a + b);
+        self.cost = [self.cost, other.cost].into_iter().flatten().reduce(add_dollars);
     }
+}
+
+/// Rounds to a billionth, so that a sum of small costs meets a limit exactly, and prints as people would write it.
+fn add_dollars(a: f64, b: f64) -> f64 {
+    ((a + b) * 1e9).round() / 1e9
 }
 
 impl std::fmt::Display for Usage {
