@@ -66,9 +66,7 @@ struct Promises {
 #[serde(deny_unknown_fields)]
 struct Promise {
     text: String,
-    #[serde(default)]
     tests: Vec<String>,
-    tested_in: Option<String>,
 }
 
 #[test]
@@ -83,10 +81,10 @@ fn every_promise_on_the_page_names_its_tests() {
     let lines = promised.lines().filter(|line| !line.starts_with("## "));
     let mut unclaimed = lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
 
-    for Promise { text, tests, tested_in } in promises.promise {
+    for Promise { text, tests } in promises.promise {
         assert!(unclaimed.contains(&text), "docs/security.md does not say: {text}");
         unclaimed = unclaimed.replacen(&text, "", 1);
-        assert!(!tests.is_empty() || tested_in.is_some_and(|file| root.join(file).exists()), "no test for: {text}");
+        assert!(!tests.is_empty(), "no test for: {text}");
         for test in tests {
             let exists = sources.contains(&format!("fn {test}(")) || sources.contains(&format!("name = \"{test}\""));
             assert!(exists, "there is no test or case named {test}");
