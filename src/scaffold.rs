@@ -86,15 +86,20 @@ impl NewSkill<'_> {
     }
 }
 
-/// The example project.
-pub fn starter() -> Files {
+/// The example project, to be written in `root`. The user did not name its folders, so no link may lead them away.
+pub fn starter(root: &Path) -> Result<Files> {
     fn collect(folder: &Dir, files: &mut Files) {
         files.extend(folder.files().map(|file| (file.path().to_owned(), file.contents().to_vec())));
         folder.dirs().filter(|inner| !inner.path().ends_with(".skilldeck")).for_each(|inner| collect(inner, files));
     }
     let mut files = Files::new();
     collect(&EXAMPLES, &mut files);
-    files
+    if let Ok(real_root) = root.canonicalize() {
+        for (path, _) in &files {
+            disk::refuse_redirected(&real_root, &real_root.join(path))?;
+        }
+    }
+    Ok(files)
 }
 
 /// Writes the files, or none of them if any is already there.

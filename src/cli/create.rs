@@ -38,7 +38,7 @@ pub fn init(args: &Init, cx: &Invocation) -> Result<Exit> {
             slashed(&main.path)
         )));
     }
-    create(&root, &scaffold::starter(), cx)?;
+    create(&root, &scaffold::starter(&root)?, cx)?;
     if !cx.out.is_json {
         cx.out.note(format!("Open it with: skilldeck {}", root.display()));
     }

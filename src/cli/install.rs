@@ -77,6 +77,7 @@ pub fn export(args: &Export, cx: &Invocation) -> Result<Exit> {
             return Err(Kind::Denied.because(format!("{shown} differs from this export; --yes replaces it")));
         }
     }
+    crate::project::names::Exports::add(snapshot.root(), &folder)?;
     exported.bundle.write(&folder, true)?;
     doc.text(Tone::Plain, format!("wrote {shown}{}", if exported.is_plain { ", byte for byte" } else { "" }))
         .section("Not carried over", exported.lost.iter().map(|what| row![Warning: what]));

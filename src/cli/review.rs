@@ -91,7 +91,9 @@ impl Invocation {
             .filter_map(|change| if yes { Some(change.clone()) } else { self.accepted(change) })
             .collect();
         if !changes.is_empty() {
-            store.apply(&Proposal { changes: changes.clone(), ..proposal.clone() })?;
+            let waits =
+                |failure: Failure| failure.kind.because(format!("{failure}; the change waits for `skilldeck apply`"));
+            store.apply(&Proposal { changes: changes.clone(), ..proposal.clone() }).map_err(waits)?;
         }
         held.filter(|_| !is_held).map(std::fs::remove_file);
         if self.out.is_json {

@@ -81,6 +81,13 @@ impl Trouble {
 fn is_lasting_status(status: u16, body: &str) -> bool {
     match status {
         401 | 402 | 404 | 498 => true,
+        // Google and xAI answer 400 to a bad key.
+        400 => {
+            let body = body.to_lowercase().replace('_', " ");
+            ["api key not valid", "api key invalid", "api key expired", "invalid api key", "incorrect api key"]
+                .iter()
+                .any(|words| body.contains(words))
+        }
         // Some gateways answer 403 to one input that their moderation flags.
         403 => !body.contains("moderation") && !body.contains("flagged"),
         _ => false,

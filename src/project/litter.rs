@@ -17,18 +17,8 @@ const CACHE_FOLDERS: [&str; 10] = [
     "__pycache__",
 ];
 
-const SECRET_FILES: [&str; 10] = [
-    ".env",
-    ".envrc",
-    ".git-credentials",
-    ".netrc",
-    ".pgpass",
-    ".pypirc",
-    "id_dsa",
-    "id_ecdsa",
-    "id_ed25519",
-    "id_rsa",
-];
+const SECRET_FILES: [&str; 9] =
+    [".envrc", ".git-credentials", ".netrc", ".pgpass", ".pypirc", "id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 
 /// `.env.example` shows what to fill in, and holds nothing.
 const SAMPLE_ENDINGS: [&str; 5] = [".example", ".sample", ".template", ".dist", ".defaults"];
@@ -49,12 +39,17 @@ pub fn is_secret(real: &Path) -> bool {
     if name.starts_with(".env.") {
         return !SAMPLE_ENDINGS.iter().any(|end| name.ends_with(end));
     }
-    // Certificates and Keynote decks have these endings too.
-    let may_be_key = [".pem", ".key", ".p8"].iter().any(|end| name.ends_with(end));
-    SECRET_FILES.contains(&&*name) || (may_be_key && holds_private_key(real))
+    // Certificates, Keynote decks and plain settings have these endings too, so the content decides.
+    match name.rsplit_once('.') {
+        Some((stem, "env")) => !["example", "sample", "template"].iter().any(|word| stem.ends_with(word)),
+        Some((_, "pem" | "key" | "p8")) => holds(real, "PRIVATE KEY-----"),
+        Some((_, "json")) => holds(real, "\"private_key\"") && holds(real, "PRIVATE KEY-----"),
+        Some(("", "npmrc")) => holds(real, "_auth") || holds(real, "_password"),
+        _ => SECRET_FILES.contains(&&*name),
+    }
 }
 
-fn holds_private_key(real: &Path) -> bool {
+fn holds(real: &Path, text: &str) -> bool {
     let bytes = disk::read_limited(real, 1 << 20).unwrap_or_default();
-    memchr::memmem::find(&bytes, b"PRIVATE KEY-----").is_some()
+    memchr::memmem::find(&bytes, text.as_bytes()).is_some()
 }

@@ -1,17 +1,31 @@
 //! Which of several skills a name means: the author's source.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::exceptions;
+use crate::failure::Result;
 use crate::skill::{Form, Scope, Skill};
 use crate::{config, disk};
 
 pub const LOCK_FILE: &str = "skills-lock.json";
 
-const FIXTURE_FOLDERS: [&str; 7] = ["test", "tests", "__tests__", "testdata", "fixture", "fixtures", "__fixtures__"];
+/// Where `export` notes the folders that it wrote, under `.skilldeck`.
+const EXPORTS_FOLDER: &str = "exports";
+const EXPORTS_FILE: &str = "folders.json";
+
+const FIXTURE_WORDS: [&str; 11] =
+    ["e2e", "evals", "examples", "fixture", "fixtures", "mocks", "samples", "templates", "test", "testdata", "tests"];
+
+/// Only the last word counts: `test-fixtures` holds fixtures, and `test-automation` may be a plugin.
+fn is_fixture_folder(name: &OsStr) -> bool {
+    let name = name.to_string_lossy().to_lowercase();
+    let last_word = name.rsplit(['-', '_', '.']).find(|word| !word.is_empty());
+    last_word.is_some_and(|word| FIXTURE_WORDS.contains(&word))
+}
 
 /// How likely a skill is to be the one that its author edits. The likeliest is first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +48,7 @@ impl Standing {
         let owns_folder = Form::of(path).is_some_and(|form| form.owns_folder);
         // A skill may itself be called `test`.
         let above = if owns_folder { disk::parent(disk::parent(path)) } else { disk::parent(path) };
-        if above.is_relative() && above.iter().any(|part| FIXTURE_FOLDERS.iter().any(|known| part == *known)) {
+        if above.is_relative() && above.iter().any(is_fixture_folder) {
             Self::TestFixture
         } else if exceptions::within_agent_skills(path).is_some() {
             Self::InAgentFolder
@@ -61,9 +75,38 @@ pub struct Precedence<'a> {
     path: &'a Path,
 }
 
-/// The names that the lock file says were installed.
+/// The folders of the project that `export` wrote. A plain skill's export is the same byte for byte, so nothing in
+/// it can say that it is a copy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exports {
+    folders: BTreeSet<PathBuf>,
+}
+
+impl Exports {
+    fn read(root: &Path) -> Self {
+        let file = root.join(".skilldeck").join(EXPORTS_FOLDER).join(EXPORTS_FILE);
+        config::read_json(&file).ok().flatten().unwrap_or_default()
+    }
+
+    /// Notes a folder, unless no walk of the project would come to it.
+    pub fn add(root: &Path, folder: &Path) -> Result<()> {
+        let folder = disk::normalize(folder);
+        let Ok(inside) = folder.strip_prefix(root) else { return Ok(()) };
+        if inside.iter().any(disk::is_skipped_folder) {
+            return Ok(());
+        }
+        let mut exports = Self::read(root);
+        exports.folders.insert(inside.to_owned());
+        config::write_own(root, EXPORTS_FOLDER, EXPORTS_FILE, &exports)
+    }
+}
+
+/// The copies that `install` and `export` made.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Installed(HashSet<String>);
+pub struct Installed {
+    locked_names: HashSet<String>,
+    exports: Exports,
+}
 
 impl Installed {
     /// A lock that cannot be read is reported by `install`, which needs it.
@@ -72,18 +115,21 @@ impl Installed {
         struct Lock {
             skills: HashMap<String, serde::de::IgnoredAny>,
         }
-        match config::read_json::<Lock>(&root.join(LOCK_FILE)) {
-            Ok(Some(lock)) => Self(lock.skills.into_keys().collect()),
-            _ => Self::default(),
-        }
+        let locked_names = match config::read_json::<Lock>(&root.join(LOCK_FILE)) {
+            Ok(Some(lock)) => lock.skills.into_keys().collect(),
+            _ => HashSet::new(),
+        };
+        Self { locked_names, exports: Exports::read(root) }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
+        let exported = self.exports.folders.iter().filter_map(|folder| folder.file_name()?.to_str());
+        self.locked_names.iter().map(String::as_str).chain(exported)
     }
 
     pub fn is_copy(&self, skill: &Skill) -> bool {
-        self.0.contains(&skill.name) && is_in_agent_folder(skill)
+        let is_installed = self.locked_names.contains(&skill.name) && is_in_agent_folder(skill);
+        is_installed || self.exports.folders.contains(skill.folder())
     }
 
     pub fn precedence<'a>(&self, skill: &'a Skill) -> Precedence<'a> {

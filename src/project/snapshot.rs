@@ -119,7 +119,7 @@ impl Snapshot {
         })
     }
 
-    /// A copy that `install` put in an agent's folder, of a skill whose source is here too.
+    /// A copy that `install` or `export` made, of a skill whose source is here too.
     pub fn is_installed_copy(&self, skill: &Skill) -> bool {
         let is_source = |other: &Arc<Skill>| other.scope == Scope::Project && !self.installed.is_copy(other);
         self.installed.is_copy(skill) && self.namesakes(&skill.name).iter().any(is_source)

@@ -46,7 +46,8 @@ impl Project {
         let needs_full_walk = work.links_changed || !self.list_again(&work.folders, &mut changes);
         if self.adopt_paths() || needs_full_walk {
             self.walk_all(&mut changes);
-        } else if changes.files.contains(Path::new(names::LOCK_FILE)) {
+        } else if changes.files.contains(Path::new(names::LOCK_FILE)) || !work.folders.is_empty() {
+            // A new folder may be an export, which is noted where no watch looks.
             self.read_lock(&mut changes);
         }
         self.include_missing_bases(&mut changes);

@@ -16,6 +16,7 @@ use crate::disk;
 use crate::doc::{Doc, Tone, row};
 use crate::encoding::Decoded;
 use crate::failure::{Kind, Result};
+use crate::gitignore::EntryKind;
 use crate::project::{Snapshot, exceptions, library, litter};
 use crate::sync::blocking;
 
@@ -90,6 +91,12 @@ fn is_searchable(path: &Path) -> bool {
     !exceptions::within_agent_skills(path).unwrap_or(path).iter().any(is_hidden)
 }
 
+/// For the target of a link, which the walk did not judge.
+fn is_ignored(snapshot: &Snapshot, real: &Path) -> bool {
+    let is_listed = real.strip_prefix(snapshot.root()).is_ok_and(|path| snapshot.has(path));
+    !is_listed && snapshot.ignore_rules_in(disk::parent(real)).ignores(real, EntryKind::File)
+}
+
 /// The files whose path holds `part`.
 fn corpus(snapshot: &Snapshot, part: &str, room: Room, may_see: &Filter) -> Corpus {
     let home = Home::find();
@@ -99,7 +106,8 @@ fn corpus(snapshot: &Snapshot, part: &str, room: Room, may_see: &Filter) -> Corp
         // A link is judged by where it leads, too.
         let is_open = is_searchable(real.strip_prefix(snapshot.root()).ok()?)
             && !own_folders.iter().any(|folder| real.starts_with(folder) && !snapshot.root().starts_with(folder))
-            && !litter::is_secret(&real);
+            && !litter::is_secret(&real)
+            && (real == snapshot.root().join(path) || !is_ignored(snapshot, &real));
         if !is_open || !may_see(&real) {
             return None;
         }

@@ -88,6 +88,20 @@ impl Selection {
     }
 }
 
+/// Why a file, or a folder on the way to it, is left out. `selection` is that in `top`.
+fn reason_to_leave_below(top: &Path, selection: &Selection, file: &Path) -> Option<Reason> {
+    let mut selection = selection.clone();
+    let mut folder = top.to_owned();
+    for step in disk::parent(file).strip_prefix(top).ok()? {
+        folder.push(step);
+        if let Some(reason) = selection.reason_to_leave(&folder, EntryKind::Folder) {
+            return Some(reason);
+        }
+        selection = selection.with_rules(|rules| rules.inside(&folder));
+    }
+    selection.reason_to_leave(file, EntryKind::File)
+}
+
 /// One folder may hold thousands of one-file skills, so a reader lists it only once.
 #[derive(Default)]
 pub struct BundleReader {
@@ -109,6 +123,7 @@ impl BundleReader {
                 rules.clone()
             }
         });
+        reading.top_selection = selection.clone();
         match Form::of(file).filter(|form| !form.owns_folder) {
             Some(form) => {
                 let prefix = form.implied_name(file) + ".";
@@ -156,6 +171,7 @@ fn sorted_names(folder: &Path) -> std::io::Result<Vec<OsString>> {
 struct Reading {
     /// The skill's real folder.
     top: PathBuf,
+    top_selection: Selection,
     bundle: Bundle,
     size: usize,
 }
@@ -163,7 +179,7 @@ struct Reading {
 impl Reading {
     fn new(folder: &Path) -> Self {
         let top = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        Self { top, bundle: Bundle::default(), size: 0 }
+        Self { top, top_selection: Selection::Everything, bundle: Bundle::default(), size: 0 }
     }
 
     fn name(&self, path: &Path) -> String {
@@ -196,19 +212,20 @@ impl Reading {
         } else if file_type.is_dir() {
             self.add_folder(path, &selection.with_rules(|rules| rules.inside(path)));
         } else if file_type.is_symlink() {
-            self.add_link(name, path, selection);
+            self.add_link(name, path);
         } else {
             self.add_file(name, path);
         }
     }
 
-    fn add_link(&mut self, name: String, link: &Path, selection: &Selection) {
+    fn add_link(&mut self, name: String, link: &Path) {
         match link.canonicalize() {
             Ok(target) if target.starts_with(&self.top) && target.is_file() => {
                 // A link must not carry out what would be left out under its own name.
-                let is_shared = matches!(selection, Selection::Shareable(_));
-                if is_shared && litter::is_secret(&target) {
-                    self.bundle.left_out.push(LeftOut { path: name, reason: Reason::Secret });
+                if matches!(self.top_selection, Selection::Shareable(_))
+                    && let Some(reason) = reason_to_leave_below(&self.top, &self.top_selection, &target)
+                {
+                    self.bundle.left_out.push(LeftOut { path: name, reason });
                 } else {
                     self.add_file(name, link);
                 }

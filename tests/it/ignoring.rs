@@ -206,6 +206,7 @@ fn export_and_install_leave_out_what_is_not_the_skills_and_say_so() {
         "a/env/pyvenv.cfg",
         "a/id_ed25519",
         "a/private/notes.md",
+        "a/prod.env",
         "a/run.log",
         "a/scripts/__pycache__/run.pyc",
     ];
@@ -213,7 +214,11 @@ fn export_and_install_leave_out_what_is_not_the_skills_and_say_so() {
         scratch.write(path, "text");
     }
     scratch.write("a/server.key", format!("-----BEGIN {0}-----\nmade-up\n-----END {0}-----\n", "PRIVATE KEY"));
-    symlink(".env", scratch.project.join("a/settings.txt")).unwrap();
+    scratch.write("a/account.json", json!({"private_key": scratch.read("a/server.key")}).to_string());
+    scratch.write("a/.npmrc", "//registry.invalid/:_authToken=made-up");
+    for (number, target) in [".env", "run.log", "private/notes.md", ".venv/bin/python"].iter().enumerate() {
+        symlink(target, scratch.project.join(format!("a/link-{number}.txt"))).unwrap();
+    }
     scratch.git(&["add", "-f", "a/forced.log"]);
 
     for (command, folder) in
@@ -259,6 +264,8 @@ fn introspect_reads_no_dot_folder_ignored_file_or_key() {
     }
     scratch.write(".claude/skills/a/SKILL.md", skill("a", &[]) + "zebrafish");
     symlink(".env", scratch.project.join("linked.md")).unwrap();
+    symlink("build/a.txt", scratch.project.join("built.md")).unwrap();
+    symlink("build", scratch.project.join("made")).unwrap();
     let (_, answer) = scratch.json(&["introspect", "zebrafish", "--limit", "20"]);
     let mut files: Vec<_> =
         answer["results"].as_array().unwrap().iter().map(|hit| hit["file"].as_str().unwrap()).collect();
@@ -379,6 +386,26 @@ fn a_name_means_the_authors_source() {
 }
 
 #[test]
+fn an_export_does_not_take_the_name_of_its_source() {
+    let scratch = Scratch::new();
+    scratch.skill_in("skills/a");
+    assert_eq!(scratch.json(&["export", "a", "-o", "out"]).0, 0);
+    scratch.write("skills/a/SKILL.md", skill("a", &[]) + "New.");
+    assert_eq!(scratch.json(&["describe", "a"]).1["path"], "skills/a/SKILL.md");
+    assert_eq!(scratch.json(&["export", "a", "-o", "out", "--yes"]).0, 0);
+    assert!(scratch.read("out/a/SKILL.md").ends_with("New."));
+}
+
+#[test]
+fn init_writes_through_no_link_that_leaves_the_project() {
+    let scratch = Scratch::new();
+    scratch.write("../outside/file", "");
+    symlink("../outside", scratch.project.join("writing")).unwrap();
+    assert_eq!(scratch.json(&["init"]).1["error"]["kind"], "denied");
+    assert_eq!(scratch.files_in("../outside"), ["file"]);
+}
+
+#[test]
 fn an_install_does_not_replace_a_namesake_unasked() {
     let scratch = Scratch::new();
     scratch.write("one/setup/SKILL.md", skill("setup", &[]) + "One.");
@@ -396,7 +423,9 @@ fn an_install_does_not_replace_a_namesake_unasked() {
 #[test]
 fn the_vault_takes_the_real_skill_or_asks_which() {
     let scratch = Scratch::new();
-    scratch.write("kit/tests/a/SKILL.md", skill("a", &[]) + "Fixture.");
+    for folder in ["tests", "test-fixtures", "lint/evals/files", "examples", "__mocks__"] {
+        scratch.write(format!("kit/{folder}/a/SKILL.md"), skill("a", &[]) + "Fixture.");
+    }
     scratch.write("kit/plugins/one/skills/a/SKILL.md", skill("a", &[]) + "One.");
     let add = |choice: &str| scratch.output(&["vault", "add", "./kit", "--skill", choice, "--yes", "--json"]);
     assert!(add("a").contains("plugins/one/skills/a/SKILL.md"));

@@ -12,7 +12,7 @@ use crate::tui::layers::{Pager, Picker, Prompt};
 
 impl App {
     pub fn init(&mut self) {
-        let files = scaffold::starter();
+        let Some(files) = self.attempt(scaffold::starter(self.snapshot().root())) else { return };
         if self.author.is_empty() {
             return self.create(files);
         }

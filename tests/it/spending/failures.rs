@@ -13,6 +13,7 @@ fn only_an_error_that_no_other_case_would_escape_stops_the_calls() {
         (error(403, "x"), 1),
         (error(404, "x"), 1),
         (error(400, "model_not_found"), 1),
+        (error(400, "API_KEY_INVALID"), 1),
         (error(429, "insufficient_quota"), 1),
         (error(400, "context_length_exceeded"), 4),
         (error(403, "flagged"), 4),

@@ -26,6 +26,23 @@ fn what_cannot_be_written_shows_before_any_call() {
 }
 
 #[test]
+fn a_baseline_that_cannot_be_written_waits_for_apply() {
+    let server = polite_server();
+    let mut scratch = project(0, &server);
+    scratch.use_model(&server);
+    scratch.write("other/SKILL.md", crate::skill("other", &[]));
+    scratch.write("../outside/file", "");
+    let link = scratch.project.join("other/evals");
+    symlink("../../outside", &link).unwrap();
+    let refused = run(&scratch, "baseline other --yes");
+    assert!(refused.says("waits for `skilldeck apply`"), "{refused:?}");
+
+    std::fs::remove_file(link).unwrap();
+    assert_eq!(run(&scratch, "apply --yes").exit, 0);
+    assert!(scratch.read("other/evals/baseline.json").contains("baseline-1"));
+}
+
+#[test]
 fn a_recording_that_fails_after_its_calls_is_an_error_and_costs_nothing_twice() {
     let obstacle = Arc::new(OnceLock::<PathBuf>::new());
     let to_place = obstacle.clone();
