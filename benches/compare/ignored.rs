@@ -48,7 +48,7 @@ fn print_row(label: &str, [without, with]: [f64; 2], memory: &str) {
 
 pub fn run(corpus: &Path) {
     // The model ends `revise` at once, so what is timed is its start.
-    let server = Server::scripted(vec![json!({"status": 400})]);
+    let server = Server::scripted(vec![json!({"text": "Nothing to change."})]);
     let projects = [0, IGNORED_FILES].map(|count| repository(corpus, &server, count));
     println!("| | without, ms | with {IGNORED_FILES} ignored files, ms | ratio | peak MiB |");
     println!("|---|---|---|---|---|");
