@@ -30,7 +30,10 @@ fn repository(corpus: &Path, server: &Server, ignored_files: usize) -> Scratch {
         assert!(scratch.command("git", args).status().unwrap().success());
     }
     for number in 0..ignored_files {
-        scratch.write(format!("build/m{}/f{number}.py", number / FILES_PER_FOLDER), "deploy = 1\n");
+        scratch.write(
+            format!("build/m{}/f{number}.py", number / FILES_PER_FOLDER),
+            "deploy = 1\n",
+        );
     }
     scratch.command("sync", &[]).status().unwrap();
     scratch
@@ -38,12 +41,17 @@ fn repository(corpus: &Path, server: &Server, ignored_files: usize) -> Scratch {
 
 /// Takes turns, so that a busy moment of the machine falls on both.
 fn medians(rounds: usize, mut measure: impl FnMut(usize, usize) -> f64) -> [f64; 2] {
-    let times: Vec<_> = (0..rounds).map(|round| [measure(0, round), measure(1, round)]).collect();
+    let times: Vec<_> = (0..rounds)
+        .map(|round| [measure(0, round), measure(1, round)])
+        .collect();
     [0, 1].map(|side| Samples::of(rounds, |round| times[round][side]).median())
 }
 
 fn print_row(label: &str, [without, with]: [f64; 2], memory: &str) {
-    println!("| {label} | {without:.1} | {with:.1} | {:.2} | {memory} |", with / without);
+    println!(
+        "| {label} | {without:.1} | {with:.1} | {:.2} | {memory} |",
+        with / without
+    );
 }
 
 pub fn run(corpus: &Path) {
@@ -52,9 +60,17 @@ pub fn run(corpus: &Path) {
     let projects = [0, IGNORED_FILES].map(|count| repository(corpus, &server, count));
     println!("| | without, ms | with {IGNORED_FILES} ignored files, ms | ratio | peak MiB |");
     println!("|---|---|---|---|---|");
-    for args in [&["check"][..], &["introspect", "deploy"], &["revise", "probe"]] {
-        let times = medians(ROUNDS, |side, _| wall_time(1, &mut projects[side].command(BINARY, args)));
-        let [without, with] = projects.each_ref().map(|project| peak_memory(project, BINARY, args));
+    for args in [
+        &["check"][..],
+        &["introspect", "deploy"],
+        &["revise", "probe"],
+    ] {
+        let times = medians(ROUNDS, |side, _| {
+            wall_time(1, &mut projects[side].command(BINARY, args))
+        });
+        let [without, with] = projects
+            .each_ref()
+            .map(|project| peak_memory(project, BINARY, args));
         print_row(args[0], times, &format!("{without:.0}, {with:.0}"));
     }
 
@@ -68,7 +84,11 @@ pub fn run(corpus: &Path) {
         let project = &projects[side];
         timed(|| {
             project.write("probe/new", probe(&format!("Saved-{round}-")));
-            fs::rename(project.project.join("probe/new"), project.project.join("probe/SKILL.md")).unwrap();
+            fs::rename(
+                project.project.join("probe/new"),
+                project.project.join("probe/SKILL.md"),
+            )
+            .unwrap();
             screens[side].see(&format!("Saved-{round}-"));
         })
     });

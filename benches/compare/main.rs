@@ -45,18 +45,30 @@ fn timed(work: impl FnOnce()) -> f64 {
 
 /// A peer on the caller's PATH; its absence is reported and its ratio left out.
 fn peer(name: &str) -> Option<String> {
-    let found =
-        std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file());
-    found.map(|path| path.to_string_lossy().into_owned()).or_else(|| {
-        println!("{name} is not on PATH, so there is no ratio to it");
-        None
-    })
+    let found = std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file());
+    found
+        .map(|path| path.to_string_lossy().into_owned())
+        .or_else(|| {
+            println!("{name} is not on PATH, so there is no ratio to it");
+            None
+        })
 }
 
 fn wall_time(runs: usize, command: &mut Command) -> f64 {
     command.stdout(Stdio::null()).stderr(Stdio::null());
     Samples::of(runs, |_| {
-        timed(|| assert!(command.status().unwrap().code().is_some_and(|code| code <= 1), "{command:?} failed"))
+        timed(|| {
+            assert!(
+                command
+                    .status()
+                    .unwrap()
+                    .code()
+                    .is_some_and(|code| code <= 1),
+                "{command:?} failed"
+            )
+        })
     })
     .median()
 }
@@ -67,7 +79,10 @@ fn copies(corpus: &Path, count: usize) -> Scratch {
     for copy in 0..count {
         assert!(
             scratch
-                .command("cp", &["-R", corpus.to_str().unwrap(), &format!("copy{copy}")])
+                .command(
+                    "cp",
+                    &["-R", corpus.to_str().unwrap(), &format!("copy{copy}")]
+                )
                 .status()
                 .unwrap()
                 .success()
@@ -78,12 +93,20 @@ fn copies(corpus: &Path, count: usize) -> Scratch {
 }
 
 fn main() {
-    let mut args = std::env::args().skip(1).filter(|arg| arg != "--bench").peekable();
+    let mut args = std::env::args()
+        .skip(1)
+        .filter(|arg| arg != "--bench")
+        .peekable();
     if args.next_if_eq(checking::PEAK_OF).is_some() {
         return println!("{}", checking::peak_of_child(&args.collect::<Vec<_>>()));
     }
-    let Some(corpus) = args.next().and_then(|path| PathBuf::from(path).canonicalize().ok()) else {
-        return println!("usage: cargo bench -- CORPUS [PART…], where CORPUS is a folder of real skills");
+    let Some(corpus) = args
+        .next()
+        .and_then(|path| PathBuf::from(path).canonicalize().ok())
+    else {
+        return println!(
+            "usage: cargo bench -- CORPUS [PART…], where CORPUS is a folder of real skills"
+        );
     };
     let wanted: Vec<_> = args.collect();
     let parts: [(_, fn(&Path)); _] = [
@@ -95,7 +118,9 @@ fn main() {
         ("audit", supply::audit),
         ("typing", supply::typing),
     ];
-    for (name, run) in parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|part| part == name))
+    for (name, run) in parts
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|part| part == name))
     {
         println!("\n## {name}\n");
         run(&corpus);

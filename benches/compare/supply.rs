@@ -18,7 +18,10 @@ pub fn audit(folder: &Path) {
                 .command(&scanner, &["scan-all", "copy0", "--recursive"])
                 .env("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
         );
-        println!("skill-scanner, rules only: {time:.0} ms, {:.0} times as long", time / own);
+        println!(
+            "skill-scanner, rules only: {time:.0} ms, {:.0} times as long",
+            time / own
+        );
     }
 }
 
@@ -28,17 +31,41 @@ pub fn typing(corpus: &Path) {
     scratch
         .command(
             "find",
-            &[".", "-name", "SKILL.md", "-exec", "sh", "-c", "for f; do echo \"$f\" >> \"$f\"; done", "sh", "{}", "+"],
+            &[
+                ".",
+                "-name",
+                "SKILL.md",
+                "-exec",
+                "sh",
+                "-c",
+                "for f; do echo \"$f\" >> \"$f\"; done",
+                "sh",
+                "{}",
+                "+",
+            ],
         )
         .status()
         .unwrap();
     let mut pty = Pty::open(&scratch);
-    println!("index of ten copies: {:.0} ms", timed(|| _ = pty.see("Cascade").send("3").see("Describe a task")));
+    println!(
+        "index of ten copies: {:.0} ms",
+        timed(|| _ = pty.see("Cascade").send("3").see("Describe a task"))
+    );
     println!(
         "{}",
-        pty.text().lines().find(|line| line.contains("Describe a task")).unwrap_or_default().trim_matches(['│', ' '])
+        pty.text()
+            .lines()
+            .find(|line| line.contains("Describe a task"))
+            .unwrap_or_default()
+            .trim_matches(['│', ' '])
     );
     let task = "deploy-a-container-to-the-cloud-and-test";
-    let keys = Samples::of(task.len(), |n| timed(|| _ = pty.send(&task[n..=n]).see(&format!("› {}", &task[..=n]))));
-    println!("key to ranked frame: median {:.1} ms, p95 {:.1} ms", keys.median(), keys.p95());
+    let keys = Samples::of(task.len(), |n| {
+        timed(|| _ = pty.send(&task[n..=n]).see(&format!("› {}", &task[..=n])))
+    });
+    println!(
+        "key to ranked frame: median {:.1} ms, p95 {:.1} ms",
+        keys.median(),
+        keys.p95()
+    );
 }

@@ -11,19 +11,30 @@ use crate::{Samples, copies, peer, timed, wall_time};
 const IDLE: Duration = Duration::from_secs(3);
 
 fn probe(name: &str, metadata: &str, body: &str) -> String {
-    format!("---\nname: {name}\ndescription: A probe. Use when measuring.\nmetadata:\n  {metadata}\n---\n{body}")
+    format!(
+        "---\nname: {name}\ndescription: A probe. Use when measuring.\nmetadata:\n  {metadata}\n---\n{body}"
+    )
 }
 
 /// The sum of one field over every thread's `/proc` status.
 fn thread_total(pid: u32, field: &str) -> u64 {
-    fs::read_dir(format!("/proc/{pid}/task")).unwrap().map(|task| status(&task.unwrap().path(), field)).sum()
+    fs::read_dir(format!("/proc/{pid}/task"))
+        .unwrap()
+        .map(|task| status(&task.unwrap().path(), field))
+        .sum()
 }
 
 fn status(process: &Path, field: &str) -> u64 {
     let text = fs::read_to_string(process.join("status")).unwrap();
     text.lines()
         .filter(|line| line.contains(field))
-        .map(|line| line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap())
+        .map(|line| {
+            line.split_whitespace()
+                .nth(1)
+                .unwrap()
+                .parse::<u64>()
+                .unwrap()
+        })
         .sum()
 }
 
@@ -51,8 +62,16 @@ fn typing(pty: &mut Pty, at: &str) -> Samples {
     settle(pty);
     let samples = Samples::of(100, |n| {
         std::thread::sleep(Duration::from_millis(30));
-        let (key, shown) = if n % 2 == 0 { ("Q", format!("Q{at}")) } else { ("\x7f", format!(" {at}")) };
-        timed(|| _ = pty.send(key).wait_until(&shown, |screen| screen.rows(24, 58).any(|row| row.contains(&shown))))
+        let (key, shown) = if n % 2 == 0 {
+            ("Q", format!("Q{at}"))
+        } else {
+            ("\x7f", format!(" {at}"))
+        };
+        timed(|| {
+            _ = pty.send(key).wait_until(&shown, |screen| {
+                screen.rows(24, 58).any(|row| row.contains(&shown))
+            })
+        })
     });
     pty.send("\x1b").see("find");
     samples
@@ -61,12 +80,28 @@ fn typing(pty: &mut Pty, at: &str) -> Samples {
 /// Prints a row, and gives the time from save to repaint.
 fn measure(label: &str, scratch: &Scratch) -> f64 {
     let paragraph = "Some **steps** to follow, with `code` and [a link](https://example.com), in a line that is long enough to wrap.\n\n";
-    scratch.write("probe/probe-base.skill.md", probe("probe-base", "stamp: first", ""));
-    scratch
-        .write("probe/probe-child/SKILL.md", probe("probe-child", "$inherit: probe-base\n  own: marker", "Reply.\n"));
+    scratch.write(
+        "probe/probe-base.skill.md",
+        probe("probe-base", "stamp: first", ""),
+    );
+    scratch.write(
+        "probe/probe-child/SKILL.md",
+        probe(
+            "probe-child",
+            "$inherit: probe-base\n  own: marker",
+            "Reply.\n",
+        ),
+    );
     scratch.write(
         "probe/probe-large/SKILL.md",
-        probe("probe-large", "own: x", &format!("{0}The middle\n{0}", paragraph.repeat(150_000 / paragraph.len() + 1))),
+        probe(
+            "probe-large",
+            "own: x",
+            &format!(
+                "{0}The middle\n{0}",
+                paragraph.repeat(150_000 / paragraph.len() + 1)
+            ),
+        ),
     );
     let first_frame = Samples::of(5, |_| {
         let mut pty = None;
@@ -84,17 +119,30 @@ fn measure(label: &str, scratch: &Scratch) -> f64 {
         std::thread::sleep(Duration::from_millis(50));
         // As editors save: a new file, renamed over the old.
         timed(|| {
-            scratch.write("probe/new", probe("probe-base", &format!("stamp: saved-{n}-"), ""));
-            fs::rename(scratch.project.join("probe/new"), scratch.project.join("probe/probe-base.skill.md")).unwrap();
+            scratch.write(
+                "probe/new",
+                probe("probe-base", &format!("stamp: saved-{n}-"), ""),
+            );
+            fs::rename(
+                scratch.project.join("probe/new"),
+                scratch.project.join("probe/probe-base.skill.md"),
+            )
+            .unwrap();
             pty.see(&format!("saved-{n}-"));
         })
     });
     let key = typing(&mut pty, "marker");
     let large_key = typing(pty.send("/probe-large\r"), "middle");
     settle(&pty);
-    let before = (thread_total(pty.pid(), "ctxt_switches"), cpu_ticks(pty.pid()));
+    let before = (
+        thread_total(pty.pid(), "ctxt_switches"),
+        cpu_ticks(pty.pid()),
+    );
     std::thread::sleep(IDLE);
-    let (wakes, ticks) = (thread_total(pty.pid(), "ctxt_switches") - before.0, cpu_ticks(pty.pid()) - before.1);
+    let (wakes, ticks) = (
+        thread_total(pty.pid(), "ctxt_switches") - before.0,
+        cpu_ticks(pty.pid()) - before.1,
+    );
     let memory = status(Path::new(&format!("/proc/{}", pty.pid())), "VmHWM") / 1024;
     println!(
         "| {label} | {:.0} | {:.0} | {:.1} / {:.1} | {:.1} / {:.1} | {:.1} | {memory} | {wakes}, {ticks} |",
@@ -111,11 +159,19 @@ fn measure(label: &str, scratch: &Scratch) -> f64 {
 
 pub fn run(corpus: &Path) {
     let (hundred, one) = (Scratch::new(), copies(corpus, 1));
-    let listed = one.command(crate::support::BINARY, &["list", "--json"]).output().unwrap();
-    let skills =
-        serde_json::from_slice::<serde_json::Value>(&listed.stdout).unwrap()["skills"].as_array().unwrap().clone();
-    for path in
-        skills.iter().step_by((skills.len() / 100).max(1)).take(100).map(|skill| skill["path"].as_str().unwrap())
+    let listed = one
+        .command(crate::support::BINARY, &["list", "--json"])
+        .output()
+        .unwrap();
+    let skills = serde_json::from_slice::<serde_json::Value>(&listed.stdout).unwrap()["skills"]
+        .as_array()
+        .unwrap()
+        .clone();
+    for path in skills
+        .iter()
+        .step_by((skills.len() / 100).max(1))
+        .take(100)
+        .map(|skill| skill["path"].as_str().unwrap())
     {
         hundred.write(path, fs::read(one.project.join(path)).unwrap());
     }
@@ -126,9 +182,16 @@ pub fn run(corpus: &Path) {
     let small = measure("100", &hundred);
     let whole = measure(&skills.len().to_string(), &one);
     let large = measure(&(skills.len() * 10).to_string(), &copies(corpus, 10));
-    println!("\nsave to repaint, ten copies against 100 skills: {:.2} times, {:+.1} ms", large / small, large - small);
+    println!(
+        "\nsave to repaint, ten copies against 100 skills: {:.2} times, {:+.1} ms",
+        large / small,
+        large - small
+    );
     if let Some(agnix) = peer("agnix") {
         let time = wall_time(3, &mut one.command(&agnix, &["."]));
-        println!("agnix checks the corpus in {time:.0} ms; save to repaint takes 1/{:.0} of that", time / whole);
+        println!(
+            "agnix checks the corpus in {time:.0} ms; save to repaint takes 1/{:.0} of that",
+            time / whole
+        );
     }
 }

@@ -7,17 +7,17 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use serde_json::json;
 
 use super::{Exit, Invocation};
-use crate::check::agents::{self, Agent};
-use crate::check::suppress::Baseline;
-use crate::check::{self, Tally, catalogue};
-use crate::diagnostic::{Diagnostic, Pos, Severity, formats, rules};
-use crate::disk;
-use crate::doc::Doc;
-use crate::failure::{Failure, Kind, Result};
-use crate::project::{Snapshot, is_within};
-use crate::skill::{MAX_FILE, Skill};
-use crate::stage::{Change, Proposal};
-use crate::text::{count, did_you_mean, printable};
+use crate::analysis::check::agents::{self, Agent};
+use crate::analysis::check::suppress::Baseline;
+use crate::analysis::check::{self, Tally, catalogue};
+use crate::analysis::project::{Snapshot, is_within};
+use crate::analysis::skill::{MAX_FILE, Skill};
+use crate::base::diagnostic::{Diagnostic, Pos, Severity, formats, rules};
+use crate::base::disk;
+use crate::base::doc::Doc;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::stage::{Change, Proposal};
+use crate::base::text::{count, did_you_mean, printable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,28 +78,47 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     if let Some(name) = &args.explain {
         return explain(name, cx);
     }
-    args.ignore.iter().try_for_each(|name| rule(name).map(drop))?;
+    args.ignore
+        .iter()
+        .try_for_each(|name| rule(name).map(drop))?;
     let (mut snapshot, mut fixed) = (cx.snapshot(&args.paths)?, Vec::new());
     if args.catalogue {
-        cx.out.show(&json!({"catalogue": catalogue::costs(&snapshot)}), &catalogue::doc(&snapshot));
+        cx.out.show(
+            &json!({"catalogue": catalogue::costs(&snapshot)}),
+            &catalogue::doc(&snapshot),
+        );
         return Ok(Exit::Fine);
     }
     if args.portability {
         return portability(&snapshot, args, cx);
     }
     if args.fix || args.diff {
-        fixed = fix(&snapshot, &select(&snapshot, &args.paths)?, &args.ignore, cx)?;
+        fixed = fix(
+            &snapshot,
+            &select(&snapshot, &args.paths)?,
+            &args.ignore,
+            cx,
+        )?;
         if args.diff {
             let (proposal, mut doc) = (
-                Proposal { changes: fixed.into_iter().map(|(change, _)| change).collect(), ..Proposal::default() },
+                Proposal {
+                    changes: fixed.into_iter().map(|(change, _)| change).collect(),
+                    ..Proposal::default()
+                },
                 Doc::default(),
             );
-            proposal.changes.iter().for_each(|change| _ = doc.append(change.doc()));
+            proposal
+                .changes
+                .iter()
+                .for_each(|change| _ = doc.append(change.doc()));
             cx.out.show(&proposal.json(false), &doc);
             return Ok(Exit::findings_if(!proposal.changes.is_empty()));
         }
         fixed.iter().try_for_each(|(change, _)| {
-            disk::write_atomic(&snapshot.root().join(&change.path), change.new.as_deref().unwrap_or_default())
+            disk::write_atomic(
+                &snapshot.root().join(&change.path),
+                change.new.as_deref().unwrap_or_default(),
+            )
         })?;
         snapshot = cx.snapshot(&args.paths)?;
     }
@@ -108,7 +127,11 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let skills = select(&snapshot, &args.paths)?;
     let mut diagnostics = check::project(&snapshot, &skills);
     let is_asked = |problem: &&Diagnostic| {
-        args.paths.is_empty() || args.paths.iter().any(|path| is_within(&problem.path, &snapshot.locate(path)))
+        args.paths.is_empty()
+            || args
+                .paths
+                .iter()
+                .any(|path| is_within(&problem.path, &snapshot.locate(path)))
     };
     diagnostics.extend(snapshot.problems.iter().filter(is_asked).cloned());
     Diagnostic::tidy(&mut diagnostics);
@@ -118,30 +141,40 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         diagnostics.retain(|found| found.severity > Severity::Info);
         let real = snapshot.output_path(file)?;
         if std::fs::read(&real).is_ok_and(|old| !old.trim_ascii().is_empty())
-            && crate::config::read_json::<Baseline>(&real).is_err()
+            && crate::base::config::read_json::<Baseline>(&real).is_err()
         {
             return Err(Kind::Usage.because(format!(
                 "{} is no baseline, and is left as it is; delete it, or name another file",
                 file.display()
             )));
         }
-        crate::config::write_json(&real, &Baseline::of(&diagnostics))?;
+        crate::base::config::write_json(&real, &Baseline::of(&diagnostics))?;
         return Ok(cx.out.report(
             &json!({"baseline": file, "findings": diagnostics.len()}),
-            &format!("{} now holds {}", file.display(), count(diagnostics.len(), "finding")),
+            &format!(
+                "{} now holds {}",
+                file.display(),
+                count(diagnostics.len(), "finding")
+            ),
         ));
     }
     if let Some(file) = &args.baseline {
-        let known: Option<Baseline> = crate::config::read_json(&snapshot.root().join(file))?;
+        let known: Option<Baseline> = crate::base::config::read_json(&snapshot.root().join(file))?;
         known
             .ok_or_else(|| {
-                Kind::NotFound.because(format!("there is no {}; --write-baseline makes it", file.display()))
+                Kind::NotFound.because(format!(
+                    "there is no {}; --write-baseline makes it",
+                    file.display()
+                ))
             })?
             .remove_known(&mut diagnostics);
     }
     let tally = Tally::of(&diagnostics);
-    let shown: Vec<_> =
-        diagnostics.iter().filter(|found| args.info || found.severity > Severity::Info).cloned().collect();
+    let shown: Vec<_> = diagnostics
+        .iter()
+        .filter(|found| args.info || found.severity > Severity::Info)
+        .cloned()
+        .collect();
     match args.format {
         Format::Sarif => cx.out.json(&formats::sarif(&shown)),
         format if format == Format::Json || cx.out.is_json => {
@@ -153,21 +186,32 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         }
         format => {
             fixed.iter().for_each(|(change, made)| {
-                cx.out.line(format!("fixed {}: {}", disk::slashed(&change.path), made.join(", ")))
+                cx.out.line(format!(
+                    "fixed {}: {}",
+                    disk::slashed(&change.path),
+                    made.join(", ")
+                ))
             });
             let line = |text: String| printable(&text).replace('\n', " ") + "\n";
             let entries = shown.iter().map(|found| match format {
-                Format::Concise => {
-                    line(format!("{}: {}[{}]: {}", found.place(), found.severity, found.rule.name, found.message))
-                }
+                Format::Concise => line(format!(
+                    "{}: {}[{}]: {}",
+                    found.place(),
+                    found.severity,
+                    found.rule.name,
+                    found.message
+                )),
                 Format::Github => line(formats::github(found)),
                 _ => annotated(found, &snapshot, cx.out.colour) + "\n\n",
             });
             cx.out.raw(&entries.collect::<String>());
-            cx.out.line(summary(skills.len(), tally, &diagnostics, args.info));
+            cx.out
+                .line(summary(skills.len(), tally, &diagnostics, args.info));
         }
     }
-    Ok(Exit::findings_if(tally.errors > 0 || (args.strict && tally.warnings > 0)))
+    Ok(Exit::findings_if(
+        tally.errors > 0 || (args.strict && tally.warnings > 0),
+    ))
 }
 
 fn portability(snapshot: &Snapshot, args: &Args, cx: &Invocation) -> Result<Exit> {
@@ -175,9 +219,16 @@ fn portability(snapshot: &Snapshot, args: &Args, cx: &Invocation) -> Result<Exit
     for skill in select(snapshot, &args.paths)? {
         let found = check::skills(snapshot, &[skill]);
         doc.heading(&skill.name).append(agents::portability(&found));
-        let verdicts = agents::verdicts(&found).into_iter().map(|(agent, gravest)| {
-            (agent.name(), json!(gravest.map(|(severity, found)| json!({"severity": severity, "rule": found.rule}))))
-        });
+        let verdicts = agents::verdicts(&found)
+            .into_iter()
+            .map(|(agent, gravest)| {
+                (
+                    agent.name(),
+                    json!(gravest.map(
+                        |(severity, found)| json!({"severity": severity, "rule": found.rule})
+                    )),
+                )
+            });
         rows.push(json!({"name": skill.name, "agents": verdicts.collect::<serde_json::Value>()}));
     }
     cx.out.show(&json!({"portability": rows}), &doc);
@@ -186,23 +237,37 @@ fn portability(snapshot: &Snapshot, args: &Args, cx: &Invocation) -> Result<Exit
 
 fn rule(name: &str) -> Result<&'static rules::Rule> {
     let unknown = || {
-        Kind::NotFound
-            .because(format!("there is no rule `{name}`{}", did_you_mean(name, rules::all().map(|rule| rule.name))))
+        Kind::NotFound.because(format!(
+            "there is no rule `{name}`{}",
+            did_you_mean(name, rules::all().map(|rule| rule.name))
+        ))
     };
-    rules::all().find(|rule| rule.name == name).ok_or_else(unknown)
+    rules::all()
+        .find(|rule| rule.name == name)
+        .ok_or_else(unknown)
 }
 
 fn explain(name: &str, cx: &Invocation) -> Result<Exit> {
     let rule = rule(name)?;
     match cx.out.is_json {
-        true => cx.out.json(&json!({"rule": rule, "severity": rule.severity, "explanation": rule.explanation()})),
-        false => cx.out.line(format!("{} ({})\n\n{}", rule.name, rule.severity, rule.explanation())),
+        true => cx.out.json(
+            &json!({"rule": rule, "severity": rule.severity, "explanation": rule.explanation()}),
+        ),
+        false => cx.out.line(format!(
+            "{} ({})\n\n{}",
+            rule.name,
+            rule.severity,
+            rule.explanation()
+        )),
     }
     Ok(Exit::Fine)
 }
 
 /// The skills under the paths, those that own them, and those that they name.
-pub fn select<'a, P: AsRef<Path>>(snapshot: &'a Snapshot, paths: &[P]) -> Result<Vec<&'a Arc<Skill>>> {
+pub fn select<'a, P: AsRef<Path>>(
+    snapshot: &'a Snapshot,
+    paths: &[P],
+) -> Result<Vec<&'a Arc<Skill>>> {
     if paths.is_empty() {
         return Ok(snapshot.skills().collect());
     }
@@ -213,7 +278,9 @@ pub fn select<'a, P: AsRef<Path>>(snapshot: &'a Snapshot, paths: &[P]) -> Result
         match snapshot.find(&typed.to_string_lossy()) {
             _ if !within.is_empty() => skills.extend(within),
             Ok(skill) => skills.push(skill),
-            Err(_) if snapshot.root().join(&path).symlink_metadata().is_ok() => skills.extend(snapshot.owners(&path)),
+            Err(_) if snapshot.root().join(&path).symlink_metadata().is_ok() => {
+                skills.extend(snapshot.owners(&path))
+            }
             Err(failure) => return Err(failure),
         }
     }
@@ -245,10 +312,14 @@ fn fix(
             ));
             continue;
         }
-        let bytes = disk::read_limited(&file, MAX_FILE).map_err(|error| Failure::io("read", &file, &error))?;
+        let bytes = disk::read_limited(&file, MAX_FILE)
+            .map_err(|error| Failure::io("read", &file, &error))?;
         let outcome = check::fix::apply_except(snapshot, skill, bytes, ignored);
         if !outcome.made.is_empty() {
-            fixed.push((Change::to(snapshot.root(), &*skill.path, outcome.bytes), outcome.made));
+            fixed.push((
+                Change::to(snapshot.root(), &*skill.path, outcome.bytes),
+                outcome.made,
+            ));
         }
     }
     Ok(fixed)
@@ -256,7 +327,11 @@ fn fix(
 
 fn summary(skills: usize, tally: Tally, diagnostics: &[Diagnostic], shows_info: bool) -> String {
     let mut text = match tally {
-        Tally { errors: 0, warnings: 0, .. } => format!("{}, no problems", count(skills, "skill")),
+        Tally {
+            errors: 0,
+            warnings: 0,
+            ..
+        } => format!("{}, no problems", count(skills, "skill")),
         _ => format!(
             "{}, {}, {}",
             count(skills, "skill"),
@@ -264,7 +339,10 @@ fn summary(skills: usize, tally: Tally, diagnostics: &[Diagnostic], shows_info: 
             count(tally.warnings, "warning")
         ),
     };
-    let fixable = diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count();
+    let fixable = diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.fix.is_some())
+        .count();
     if fixable > 0 {
         text += &format!("; --fix mends {fixable}");
     }
@@ -281,13 +359,26 @@ fn annotated(diagnostic: &Diagnostic, snapshot: &Snapshot, colour: bool) -> Stri
         Severity::Info => Level::INFO,
     };
     let path = printable(&disk::slashed(&diagnostic.path)).into_owned();
-    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.rule.name));
-    let line =
-        snapshot.at(&diagnostic.path).and_then(|skill| skill.text.lines().nth(diagnostic.at.line - 1)).map(printable);
+    let mut group = Group::with_title(
+        level
+            .primary_title(printable(&diagnostic.message))
+            .id(diagnostic.rule.name),
+    );
+    let line = snapshot
+        .at(&diagnostic.path)
+        .and_then(|skill| skill.text.lines().nth(diagnostic.at.line - 1))
+        .map(printable);
     group = match line.filter(|line| !line.trim().is_empty()) {
         Some(line) => {
-            let start = Pos { line: 1, ..diagnostic.at }.offset(&line);
-            let word = line[start..].find(' ').filter(|&end| end > 0).unwrap_or(line.len() - start);
+            let start = Pos {
+                line: 1,
+                ..diagnostic.at
+            }
+            .offset(&line);
+            let word = line[start..]
+                .find(' ')
+                .filter(|&end| end > 0)
+                .unwrap_or(line.len() - start);
             group.element(
                 Snippet::source(line)
                     .line_start(diagnostic.at.line)
@@ -295,10 +386,20 @@ fn annotated(diagnostic: &Diagnostic, snapshot: &Snapshot, colour: bool) -> Stri
                     .annotation(AnnotationKind::Primary.span(start..start + word)),
             )
         }
-        None => group.element(Origin::path(path).line(diagnostic.at.line).char_column(diagnostic.at.column)),
+        None => group.element(
+            Origin::path(path)
+                .line(diagnostic.at.line)
+                .char_column(diagnostic.at.column),
+        ),
     };
     if let Some(fix) = &diagnostic.fix {
         group = group.element(Level::HELP.message(format!("--fix will {}", printable(&fix.title))));
     }
-    if colour { Renderer::styled() } else { Renderer::plain() }.term_width(110).render(&[group])
+    if colour {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    }
+    .term_width(110)
+    .render(&[group])
 }

@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 use super::job::{Detail, JobFlags};
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::compose::Analysis;
-use crate::compose::plan::Budget;
-use crate::compose::planner::{self, Planned};
-use crate::compose::run::{self, Status};
+use crate::analysis::project::Snapshot;
+use crate::base::failure::Result;
 use crate::eval::destination;
 use crate::eval::estimate::Estimate;
 use crate::eval::spending::Approval;
-use crate::failure::Result;
-use crate::project::Snapshot;
-use crate::stage::plans;
+use crate::workflows::compose::Analysis;
+use crate::workflows::compose::plan::Budget;
+use crate::workflows::compose::planner::{self, Planned};
+use crate::workflows::compose::run::{self, Status};
+use crate::workflows::plan_file;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").required(true).args(["request", "check", "run"])))]
@@ -51,23 +51,27 @@ pub struct Args {
 }
 
 fn load(snapshot: &Snapshot, file: &Path, limit: Budget) -> Result<Analysis> {
-    let mut plan = plans::read(&snapshot.root().join(file))?;
+    let mut plan = plan_file::read(&snapshot.root().join(file))?;
     limit.bind(&mut plan);
     let analysis = Analysis::of(snapshot, &plan);
     let line = |step: usize| {
         Some(
-            crate::skill::repair::forgiving(&plans::text(&snapshot.root().join(file)).ok()?)
-                .ok()?
-                .root
-                .entry("steps")?
-                .node
-                .items()
-                .get(step)?
-                .at
-                .line,
+            crate::analysis::skill::repair::forgiving(
+                &plan_file::text(&snapshot.root().join(file)).ok()?,
+            )
+            .ok()?
+            .root
+            .entry("steps")?
+            .node
+            .items()
+            .get(step)?
+            .at
+            .line,
         )
     };
-    analysis.sound(|step| format!("{}:{}: ", file.display(), step.and_then(line).unwrap_or(1))).map(|()| analysis)
+    analysis
+        .sound(|step| format!("{}:{}: ", file.display(), step.and_then(line).unwrap_or(1)))
+        .map(|()| analysis)
 }
 
 pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
@@ -85,13 +89,18 @@ pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
     if let Some(file) = &args.run {
         let analysis = load(&snapshot, file, limit)?;
         let options = run::Options {
-            name: crate::disk::slashed(&snapshot.locate(file)),
+            name: crate::base::disk::slashed(&snapshot.locate(file)),
             resumes: args.resume,
             paused: tokio::sync::watch::channel(false).1,
         };
         let (steps, usage) = cx.logged(&args.flags, snapshot.root(), "plan", async |job| {
-            let skills = analysis.sequence.iter().filter_map(|&step| analysis.skill(step));
-            Approval::by(cx.spender(args.consent)).before(&job, Estimate::of_runs(&job, skills)).await?;
+            let skills = analysis
+                .sequence
+                .iter()
+                .filter_map(|&step| analysis.skill(step));
+            Approval::by(cx.spender(args.consent))
+                .before(&job, Estimate::of_runs(&job, skills))
+                .await?;
             run::run(&job, &snapshot, &analysis, options).await
         })?;
         let remaining: Vec<_> = analysis
@@ -101,13 +110,22 @@ pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
             .filter(|step| step.status != Status::Done)
             .map(|step| &step.id)
             .collect();
-        cx.out.show(&json!({"steps": steps, "remaining": remaining, "usage": usage}), &run::doc(&steps));
-        let mut failures = steps.iter().filter_map(|step| step.error.as_ref()).peekable();
-        return Ok(if failures.peek().is_some() && failures.all(|failure| failure.kind.exit_status() == 3) {
-            Exit::Degraded
-        } else {
-            Exit::findings_if(!remaining.is_empty())
-        });
+        cx.out.show(
+            &json!({"steps": steps, "remaining": remaining, "usage": usage}),
+            &run::doc(&steps),
+        );
+        let mut failures = steps
+            .iter()
+            .filter_map(|step| step.error.as_ref())
+            .peekable();
+        return Ok(
+            if failures.peek().is_some() && failures.all(|failure| failure.kind.exit_status() == 3)
+            {
+                Exit::Degraded
+            } else {
+                Exit::findings_if(!remaining.is_empty())
+            },
+        );
     }
     if let Some(file) = &args.save_plan {
         destination::check_file(snapshot.root(), file)?;
@@ -119,25 +137,36 @@ pub fn compose(args: &Args, cx: &Invocation) -> Result<Exit> {
             limit.bind(&mut plan);
             Analysis::of(&snapshot, &plan)
                 .overrun()
-                .map_or(Ok(Planned::Plan(plan)), |why| Err(crate::failure::Kind::Budget.because(why)))?
+                .map_or(Ok(Planned::Plan(plan)), |why| {
+                    Err(crate::base::failure::Kind::Budget.because(why))
+                })?
         }
         None => {
-            cx.job(&args.flags, snapshot.root(), Detail::Transcript, async |job| {
-                planner::plan(&job, &snapshot, request, limit, None).await
-            })
+            cx.job(
+                &args.flags,
+                snapshot.root(),
+                Detail::Transcript,
+                async |job| planner::plan(&job, &snapshot, request, limit, None).await,
+            )
             .outcome?
         }
     };
     let (mut json, mut doc): (Value, _) = planned.report(&snapshot);
     match (&planned, &args.save_plan) {
         (Planned::Plan(plan), Some(wanted)) => {
-            json["saved"] = plans::save(snapshot.root(), Some(wanted), plan)?.into();
-            doc.heading(format!("`skilldeck compose --run {}` runs it.", wanted.display()));
+            json["saved"] = plan_file::save(snapshot.root(), Some(wanted), plan)?.into();
+            doc.heading(format!(
+                "`skilldeck compose --run {}` runs it.",
+                wanted.display()
+            ));
         }
         (Planned::Plan(plan), None) => {
             _ = doc
                 .heading("The plan file (--save-plan FILE writes it)")
-                .text(crate::doc::Tone::Plain, crate::stage::preview::to_yaml(plan))
+                .text(
+                    crate::base::doc::Tone::Plain,
+                    crate::base::stage::preview::to_yaml(plan),
+                )
         }
         _ => {}
     }

@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::job::{Detail, JobFlags, block_on};
 use super::{Exit, Invocation};
-use crate::dispatch::{self, Brief};
-use crate::failure::Result;
+use crate::base::failure::Result;
 use crate::model::harness::{Ability, Harness, bridge};
+use crate::workflows::dispatch::{self, Brief};
 
 #[derive(clap::Args)]
 pub struct Dispatch {
@@ -58,9 +58,12 @@ pub struct Mcp {
 }
 
 pub fn dispatch(args: &Dispatch, cx: &Invocation) -> Result<Exit> {
-    let (snapshot, harness) = (cx.snapshot::<&str>(&[])?, Harness::named(&args.harness, &cx.config()?)?);
+    let (snapshot, harness) = (
+        cx.snapshot::<&str>(&[])?,
+        Harness::named(&args.harness, &cx.config()?)?,
+    );
     if args.deny.contains(&Ability::Read) {
-        return Err(crate::failure::Kind::Usage
+        return Err(crate::base::failure::Kind::Usage
             .because("reading cannot be taken from a harness; --deny takes write, shell and web"));
     }
     let finished = cx.job(&args.flags, snapshot.root(), Detail::Transcript, async |mut job| {
@@ -77,7 +80,13 @@ pub fn dispatch(args: &Dispatch, cx: &Invocation) -> Result<Exit> {
     });
     if let Some(mut json) = finished.outcome? {
         json["usage"] = json!(finished.usage);
-        cx.out.report(&json, json["result"].as_str().filter(|result| *result != finished.streamed).unwrap_or_default());
+        cx.out.report(
+            &json,
+            json["result"]
+                .as_str()
+                .filter(|result| *result != finished.streamed)
+                .unwrap_or_default(),
+        );
     }
     Ok(Exit::Fine)
 }
@@ -86,9 +95,12 @@ pub fn mcp(args: &Mcp, cx: &Invocation) -> Result<Exit> {
     match &args.bridge {
         Some(file) => block_on(bridge::join(file))??,
         None => {
-            cx.job(&args.flags, &cx.roots()?.project, Detail::Progress, async |job| {
-                crate::mcp::serve(job, cx.roots()?).await
-            })
+            cx.job(
+                &args.flags,
+                &cx.roots()?.project,
+                Detail::Progress,
+                async |job| crate::serve::mcp::serve(job, cx.roots()?).await,
+            )
             .outcome?
         }
     }

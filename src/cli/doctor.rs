@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::job::{SandboxFlags, ask, block_on};
 use super::{Exit, Invocation};
-use crate::config::{Permissions, WorkbenchState, abbreviate};
-use crate::doc::Tone;
-use crate::event::Question;
-use crate::failure::Result;
+use crate::base::config::{Permissions, WorkbenchState, abbreviate};
+use crate::base::doc::Tone;
+use crate::base::event::Question;
+use crate::base::failure::Result;
+use crate::base::text::flow;
 use crate::model::catalog;
 use crate::model::choice::ModelChoice;
-use crate::text::flow;
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -42,11 +42,13 @@ fn remember(model: &str, cx: &Invocation) -> Result<()> {
 }
 
 pub fn doctor(args: &Doctor, cx: &Invocation) -> Result<Exit> {
-    args.choose.as_deref().map_or(Ok(()), |model| remember(model, cx))?;
+    args.choose
+        .as_deref()
+        .map_or(Ok(()), |model| remember(model, cx))?;
     let config = cx.config()?;
     let chosen = ModelChoice::for_command(None, &config).map(|choice| choice.name);
     let providers = block_on(catalog::survey(&config))?;
-    let sandbox = crate::sandbox::describe();
+    let sandbox = crate::base::sandbox::describe();
     if cx.out.is_json {
         cx.out.json(&json!({"model": chosen, "providers": providers, "sandbox": sandbox.ok(), "config": cx.home.config_file(), "data": cx.home.data}));
         return Ok(Exit::Fine);
@@ -60,15 +62,25 @@ pub fn doctor(args: &Doctor, cx: &Invocation) -> Result<Exit> {
                 "none chosen; all but markdown runs, grading and generation work without one".into()
             }),
         ),
-        sandbox.map_or_else(|why| row("sandbox", Tone::Warning, why), |text| row("sandbox", Tone::Plain, text)),
+        sandbox.map_or_else(
+            |why| row("sandbox", Tone::Warning, why),
+            |text| row("sandbox", Tone::Plain, text),
+        ),
         row("config", Tone::Plain, abbreviate(&cx.home.config_file())),
         row("data", Tone::Plain, abbreviate(&cx.home.data)),
     ];
-    let absent: Vec<_> =
-        config.skill_folders.iter().filter(|folder| !crate::config::expand_home(folder).is_dir()).collect();
-    rows.extend(
-        absent.iter().map(|folder| row("skill_folders", Tone::Warning, format!("{} is no folder", folder.display()))),
-    );
+    let absent: Vec<_> = config
+        .skill_folders
+        .iter()
+        .filter(|folder| !crate::base::config::expand_home(folder).is_dir())
+        .collect();
+    rows.extend(absent.iter().map(|folder| {
+        row(
+            "skill_folders",
+            Tone::Warning,
+            format!("{} is no folder", folder.display()),
+        )
+    }));
     rows.extend(providers.iter().map(|found| match &found.problem {
         Some(why) => row(found.provider, Tone::Dim, why.clone()),
         None => row(
@@ -77,13 +89,20 @@ pub fn doctor(args: &Doctor, cx: &Invocation) -> Result<Exit> {
             format!(
                 "{}{}",
                 if found.has_key { "key set, " } else { "" },
-                crate::text::count(found.models.len(), "model")
+                crate::base::text::count(found.models.len(), "model")
             ),
         ),
     }));
     cx.out.table(0, &rows);
-    let models: Vec<_> = providers.into_iter().flat_map(|found| found.models).collect();
-    if chosen.is_none() && args.choose.is_none() && !models.is_empty() && std::io::stdin().is_terminal() {
+    let models: Vec<_> = providers
+        .into_iter()
+        .flat_map(|found| found.models)
+        .collect();
+    if chosen.is_none()
+        && args.choose.is_none()
+        && !models.is_empty()
+        && std::io::stdin().is_terminal()
+    {
         let question = Question {
             asker: "doctor".into(),
             message: "Which model shall skilldeck use? Enter alone chooses none.".into(),
@@ -95,8 +114,11 @@ pub fn doctor(args: &Doctor, cx: &Invocation) -> Result<Exit> {
             cx.out.line(format!("Using {model} from now on."));
         }
     } else if !models.is_empty() && args.choose.is_none() {
-        cx.out.heading("Models (`skilldeck doctor --use MODEL` chooses one)");
-        models.iter().for_each(|model| cx.out.line(format!("  {model}")));
+        cx.out
+            .heading("Models (`skilldeck doctor --use MODEL` chooses one)");
+        models
+            .iter()
+            .for_each(|model| cx.out.line(format!("  {model}")));
     }
     Ok(Exit::Fine)
 }
@@ -105,7 +127,14 @@ pub fn permissions(args: &PermissionArgs, cx: &Invocation) -> Result<Exit> {
     let root = cx.roots()?.project;
     if args.reset || args.trust {
         Permissions::change(&cx.home, &root, |all| {
-            *all = Permissions { trusted: args.trust, ..if args.reset { Permissions::default() } else { all.clone() } }
+            *all = Permissions {
+                trusted: args.trust,
+                ..if args.reset {
+                    Permissions::default()
+                } else {
+                    all.clone()
+                }
+            }
         })?;
     }
     args.sandbox.remember(&root, cx)?;

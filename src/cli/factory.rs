@@ -9,13 +9,13 @@ use super::job::{Detail, Finished, JobFlags};
 use super::output::Output;
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::factory::brief::{Brief, Budget, Mode};
-use crate::factory::estimate::Forecast;
-use crate::factory::state::{Phase, State};
-use crate::factory::{self, Factory, Options, interview, panel};
-use crate::failure::{Kind, Result};
-use crate::project::Snapshot;
+use crate::analysis::project::Snapshot;
+use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
+use crate::workflows::factory::brief::{Brief, Budget, Mode};
+use crate::workflows::factory::estimate::Forecast;
+use crate::workflows::factory::state::{Phase, State};
+use crate::workflows::factory::{self, Factory, Options, interview, panel};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -65,9 +65,12 @@ struct Build {
 impl Build {
     /// Each new phase and decision goes to standard error.
     fn options(&self, start: &State, out: Output) -> Options {
-        let shown = Mutex::new((None, start.ledger.len() * usize::from(start.spent.tokens() > 0)));
+        let shown = Mutex::new((
+            None,
+            start.ledger.len() * usize::from(start.spent.tokens() > 0),
+        ));
         let watcher = move |state: &State| {
-            let (phase, decisions) = &mut *crate::sync::lock(&shown);
+            let (phase, decisions) = &mut *crate::base::sync::lock(&shown);
             state
                 .ledger
                 .iter()
@@ -77,7 +80,10 @@ impl Build {
                 out.note(format!("▸ {:?}", state.phase));
             }
         };
-        Options { experiments: self.experiments, watcher: Arc::new(watcher) }
+        Options {
+            experiments: self.experiments,
+            watcher: Arc::new(watcher),
+        }
     }
 
     /// Shows the estimate of large work, and on a terminal asks before it.
@@ -85,7 +91,9 @@ impl Build {
         if job.model.is_none() || !forecast.is_large() {
             return Ok(());
         }
-        cx.out.note(format!("note: this may take {forecast}; --max-tokens and --max-cost set a limit"));
+        cx.out.note(format!(
+            "note: this may take {forecast}; --max-tokens and --max-cost set a limit"
+        ));
         if !self.consent.yes && cx.is_attended() && !cx.confirms("Go on?") {
             return Err(Kind::Cancelled.because("nothing was run"));
         }
@@ -101,16 +109,18 @@ impl Build {
         written: Option<Brief>,
         name: &str,
     ) -> Result<State> {
-        let (tunes, only_scores) =
-            (matches!(part, Some(Part::TuneDescription(_))), matches!(part, Some(Part::Evaluate(_))));
+        let (tunes, only_scores) = (
+            matches!(part, Some(Part::TuneDescription(_))),
+            matches!(part, Some(Part::Evaluate(_))),
+        );
         let last = State::load(snapshot.root(), name)?;
         // With a build to replace, --fresh is also how its interview is taken up again.
         if self.fresh && last.is_none() {
             interview::forget(snapshot, name);
         }
-        let saved = last
-            .clone()
-            .filter(|saved| !self.fresh && (saved.brief.tunes_description() == tunes || saved.phase != Phase::Done));
+        let saved = last.clone().filter(|saved| {
+            !self.fresh && (saved.brief.tunes_description() == tunes || saved.phase != Phase::Done)
+        });
         let mut file = self.brief.as_deref().map(|file| snapshot.locate(file));
         let mut like = |last: State| {
             last.next_brief(snapshot.root()).map(|(brief, its_file)| {
@@ -122,11 +132,15 @@ impl Build {
             (Some(saved), None) if only_scores && !saved.brief.tunes_description() => like(saved)?,
             (Some(saved), None) if only_scores => saved.brief,
             (Some(saved), _) if !only_scores && saved.brief.tunes_description() != tunes => {
-                return Err(
-                    Kind::Usage.because(format!("another kind of build of `{name}` is unfinished; --fresh drops it"))
-                );
+                return Err(Kind::Usage.because(format!(
+                    "another kind of build of `{name}` is unfinished; --fresh drops it"
+                )));
             }
-            (Some(saved), _) if !only_scores && saved.phase == Phase::Done && saved.is_outdated(snapshot.root()) => {
+            (Some(saved), _)
+                if !only_scores
+                    && saved.phase == Phase::Done
+                    && saved.is_outdated(snapshot.root()) =>
+            {
                 return Err(Kind::Usage.because(format!(
                     "the finished build of `{name}` is of an earlier version; --fresh starts a new one"
                 )));
@@ -135,22 +149,40 @@ impl Build {
                 let mut budget = saved.brief.budget.clone();
                 // The budget and the target may move on the way. Other cases or scoring would make the scores incomparable.
                 if let Some(written) = written
-                    .map(|written| Brief { mode: saved.brief.mode, ..written }.completed(snapshot))
+                    .map(|written| {
+                        Brief {
+                            mode: saved.brief.mode,
+                            ..written
+                        }
+                        .completed(snapshot)
+                    })
                     .transpose()?
                 {
-                    budget = Budget { max_tokens: written.budget.max_tokens.or(budget.max_tokens), ..written.budget };
+                    budget = Budget {
+                        max_tokens: written.budget.max_tokens.or(budget.max_tokens),
+                        ..written.budget
+                    };
                     saved.brief.target = written.target;
-                    if (Brief { version: saved.brief.version, budget: saved.brief.budget.clone(), ..written })
-                        != saved.brief
+                    if (Brief {
+                        version: saved.brief.version,
+                        budget: saved.brief.budget.clone(),
+                        ..written
+                    }) != saved.brief
                     {
                         return Err(Kind::Usage.because(
                             "the brief differs from that of the saved build in more than its budget and target; --fresh starts over",
                         ));
                     }
                 }
-                saved.set_budget(Budget { max_tokens: self.budget_tokens.or(budget.max_tokens), ..budget });
+                saved.set_budget(Budget {
+                    max_tokens: self.budget_tokens.or(budget.max_tokens),
+                    ..budget
+                });
                 if saved.phase == Phase::Done {
-                    job.events.say(crate::event::Voice::Notice, "this build is finished; --fresh starts a new one");
+                    job.events.say(
+                        crate::base::event::Speaker::Notice,
+                        "this build is finished; --fresh starts a new one",
+                    );
                 }
                 return Ok(saved);
             }
@@ -158,20 +190,30 @@ impl Build {
             (_, Some(written)) => written,
             _ if let Some(user) = job.answers.as_ref().filter(|_| part.is_none()) => {
                 let brief = interview::interview(user, snapshot, name).await?;
-                let notice = format!("your answers are in {}, which --brief takes", interview::kept_brief(name));
-                job.events.say(crate::event::Voice::Notice, &notice);
+                let notice = format!(
+                    "your answers are in {}, which --brief takes",
+                    interview::kept_brief(name)
+                );
+                job.events.say(crate::base::event::Speaker::Notice, &notice);
                 brief
             }
-            _ if let Some(last) = last.filter(|last| !last.brief.tunes_description()) => like(last)?,
-            _ if snapshot.namesakes(name).is_empty() => {
-                let hint = crate::text::did_you_mean(name, snapshot.names());
-                return Err(
-                    Kind::Usage.because(format!("a new skill needs the interview (--elicit) or --brief FILE{hint}"))
-                );
+            _ if let Some(last) = last.filter(|last| !last.brief.tunes_description()) => {
+                like(last)?
             }
-            _ => Brief { name: name.to_owned(), ..Brief::default() },
+            _ if snapshot.namesakes(name).is_empty() => {
+                let hint = crate::base::text::did_you_mean(name, snapshot.names());
+                return Err(Kind::Usage.because(format!(
+                    "a new skill needs the interview (--elicit) or --brief FILE{hint}"
+                )));
+            }
+            _ => Brief {
+                name: name.to_owned(),
+                ..Brief::default()
+            },
         };
-        brief.budget.max_tokens = self.budget_tokens.or(brief.budget.max_tokens.filter(|_| !only_scores));
+        brief.budget.max_tokens = self
+            .budget_tokens
+            .or(brief.budget.max_tokens.filter(|_| !only_scores));
         if part.is_some() && brief.mode == Mode::Build {
             brief.mode = Mode::Autoresearch;
         }
@@ -189,8 +231,14 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
          | Part::Premortem(build)
          | Part::Handoff(build))| build,
     );
-    let (root, written) =
-        (snapshot.root(), build.brief.as_ref().map(|file| Brief::read(&snapshot.root().join(file))).transpose()?);
+    let (root, written) = (
+        snapshot.root(),
+        build
+            .brief
+            .as_ref()
+            .map(|file| Brief::read(&snapshot.root().join(file)))
+            .transpose()?,
+    );
     let name = build
         .name
         .clone()
@@ -199,59 +247,92 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
     let name = snapshot
         .find(&name)
         .ok()
-        .filter(|skill| skill.scope != crate::skill::Scope::Library)
+        .filter(|skill| skill.scope != crate::analysis::skill::Scope::Library)
         .map_or(name.clone(), |skill| skill.name.clone());
     if let Some(other) = written.as_ref().map(|brief| &brief.name).filter(|other| {
-        !other.is_empty() && **other != name && snapshot.find(other).ok().is_none_or(|skill| skill.name != name)
+        !other.is_empty()
+            && **other != name
+            && snapshot
+                .find(other)
+                .ok()
+                .is_none_or(|skill| skill.name != name)
     }) {
-        cx.out.note(format!("note: the brief is for `{other}`; using it for `{name}`"));
+        cx.out.note(format!(
+            "note: the brief is for `{other}`; using it for `{name}`"
+        ));
     }
-    let (written, flags) =
-        (written.map(|brief| Brief { name: name.clone(), ..brief }), build.flags.clone().eliciting(cx.is_attended()));
+    let (written, flags) = (
+        written.map(|brief| Brief {
+            name: name.clone(),
+            ..brief
+        }),
+        build.flags.clone().eliciting(cx.is_attended()),
+    );
     match part {
         Some(Part::Premortem(_)) => {
             let risks = cx
-                .logged(&flags, root, "premortem", async |job| panel::premortem(&job, snapshot.find(&name)?).await)?
+                .logged(&flags, root, "premortem", async |job| {
+                    panel::premortem(&job, snapshot.find(&name)?).await
+                })?
                 .0;
             Ok(cx.out.report(&json!({"premortem": risks}), &risks))
         }
         Some(Part::Handoff(_)) => {
             let state = State::load(root, &name)?.ok_or_else(|| {
-                Kind::NotFound
-                    .because(format!("there is no build of `{name}`; for other work, run the `handoff` skill"))
+                Kind::NotFound.because(format!(
+                    "there is no build of `{name}`; for other work, run the `handoff` skill"
+                ))
             })?;
-            Ok(cx.out.report(&json!({"handoff": state.handoff(), "phase": state.phase}), &state.handoff()))
+            Ok(cx.out.report(
+                &json!({"handoff": state.handoff(), "phase": state.phase}),
+                &state.handoff(),
+            ))
         }
         Some(Part::Evaluate(_)) => {
             let scoring = async |job: Job| {
                 let state = build.state(&job, &snapshot, part, written, &name).await?;
                 build.confirm(&Forecast::of_evaluation(&job, &snapshot, &state), &job, cx)?;
                 let options = build.options(&state, cx.out);
-                Factory::open(&job, &snapshot, state, options)?.evaluate().await
+                Factory::open(&job, &snapshot, state, options)?
+                    .evaluate()
+                    .await
             };
             let metrics = cx.job(&flags, root, Detail::Progress, scoring).outcome?;
             let lines: String = metrics
                 .iter()
-                .map(|(name, score)| format!("METRIC {}={score:.4}\n", name.replace(char::is_whitespace, "_")))
+                .map(|(name, score)| {
+                    format!(
+                        "METRIC {}={score:.4}\n",
+                        name.replace(char::is_whitespace, "_")
+                    )
+                })
                 .collect();
-            Ok(cx.out.report(&json!({"metrics": metrics.into_iter().collect::<Value>()}), &lines))
+            Ok(cx.out.report(
+                &json!({"metrics": metrics.into_iter().collect::<Value>()}),
+                &lines,
+            ))
         }
         _ => {
             let title = format!("factory {name}");
-            let Finished { outcome, usage, .. } = cx.recorded(&flags, root, &title, Detail::Progress, async |job| {
-                job.model("the factory").map(drop).or_else(|failure| {
-                    State::load(root, &name)?
-                        .filter(|saved| saved.phase == Phase::Done && !build.fresh)
-                        .map(drop)
-                        .ok_or(failure)
-                })?;
-                let state = build.state(&job, &snapshot, part, written, &name).await?;
-                build.confirm(&Forecast::of_build(&job, &snapshot, &state, build.experiments), &job, cx)?;
-                let options = build.options(&state, cx.out);
-                Factory::open(&job, &snapshot, state, options)?.run().await
-            });
+            let Finished { outcome, usage, .. } =
+                cx.recorded(&flags, root, &title, Detail::Progress, async |job| {
+                    job.model("the factory").map(drop).or_else(|failure| {
+                        State::load(root, &name)?
+                            .filter(|saved| saved.phase == Phase::Done && !build.fresh)
+                            .map(drop)
+                            .ok_or(failure)
+                    })?;
+                    let state = build.state(&job, &snapshot, part, written, &name).await?;
+                    build.confirm(
+                        &Forecast::of_build(&job, &snapshot, &state, build.experiments),
+                        &job,
+                        cx,
+                    )?;
+                    let options = build.options(&state, cx.out);
+                    Factory::open(&job, &snapshot, state, options)?.run().await
+                });
             let state = outcome?;
-            let experiments: Value = state.experiments.iter().map(|one| json!({"hypothesis": one.hypothesis, "score": one.score, "fate": one.fate, "finding": one.finding})).collect();
+            let experiments: Value = state.experiments.iter().map(|one| json!({"hypothesis": one.hypothesis, "score": one.score, "fate": one.outcome, "finding": one.finding})).collect();
             let json = json!({
                 "phase": state.phase, "stopped": state.stopped, "score": state.best_scores.mean(), "experiments": experiments, "panel": state.panels.last(), "decisions": state.ledger,
                 "claim": state.claim(), "usage": usage, "records": format!(".skilldeck/{}", factory::folder(&name)),
@@ -265,7 +346,10 @@ pub fn factory(args: &Args, cx: &Invocation) -> Result<Exit> {
             }
             cx.settle(
                 root,
-                &crate::stage::Proposal { notes: Vec::new(), ..state.proposal(root)? },
+                &crate::base::stage::Proposal {
+                    notes: Vec::new(),
+                    ..state.proposal(root)?
+                },
                 build.consent.yes,
                 json,
             )

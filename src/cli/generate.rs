@@ -8,12 +8,12 @@ use serde_json::json;
 use super::job::{Detail, JobFlags};
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::failure::{Kind, Result};
-use crate::generate::resume::Progress;
-use crate::generate::{self, architect, blueprint};
-use crate::search::introspect;
-use crate::search::vectors::Vectors;
-use crate::stage::plans;
+use crate::analysis::search::introspect;
+use crate::analysis::search::vectors::Vectors;
+use crate::base::failure::{Kind, Result};
+use crate::workflows::generate::resume::Progress;
+use crate::workflows::generate::{self, architect, blueprint};
+use crate::workflows::plan_file;
 
 #[derive(clap::Args)]
 pub struct Introspect {
@@ -22,9 +22,19 @@ pub struct Introspect {
     /// A file to show, or a part of the paths to search in
     #[arg(long)]
     file: Option<String>,
-    #[arg(long, value_name = "N", requires = "file", help = "The first line to show")]
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "file",
+        help = "The first line to show"
+    )]
     start_line: Option<u64>,
-    #[arg(long, value_name = "N", requires = "file", help = "The last line to show")]
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "file",
+        help = "The last line to show"
+    )]
     end_line: Option<u64>,
     /// The most passages to give
     #[arg(long, default_value_t = 5)]
@@ -105,7 +115,12 @@ pub fn introspect(args: &Introspect, cx: &Invocation) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-pub fn run(kind: generate::Kind, target: &Target, options: generate::Options, cx: &Invocation) -> Result<Exit> {
+pub fn run(
+    kind: generate::Kind,
+    target: &Target,
+    options: generate::Options,
+    cx: &Invocation,
+) -> Result<Exit> {
     let snapshot = cx.snapshot(&[&target.reference])?;
     let (skill, options) = (
         snapshot.find(&target.reference)?,
@@ -116,18 +131,27 @@ pub fn run(kind: generate::Kind, target: &Target, options: generate::Options, cx
             ..options
         },
     );
-    let (proposal, usage) =
-        cx.logged(&target.flags, snapshot.root(), &format!("{kind:?} {}", skill.name), async |job| {
-            kind.run(&job, &snapshot, skill, &options).await
-        })?;
-    cx.settle(snapshot.root(), &proposal, target.consent.yes, json!({"usage": usage}))
+    let (proposal, usage) = cx.logged(
+        &target.flags,
+        snapshot.root(),
+        &format!("{kind:?} {}", skill.name),
+        async |job| kind.run(&job, &snapshot, skill, &options).await,
+    )?;
+    cx.settle(
+        snapshot.root(),
+        &proposal,
+        target.consent.yes,
+        json!({"usage": usage}),
+    )
 }
 
 pub fn architect(args: &Architect, cx: &Invocation) -> Result<Exit> {
     let mut planning = Vec::new();
     let outcome = plan_and_build(args, cx, &mut planning);
     // To go on with a build, the same command has to come to the same plan, unless that cannot be built.
-    let can_go_on = outcome.as_ref().is_err_and(|failure| failure.kind != Kind::InvalidSkill);
+    let can_go_on = outcome
+        .as_ref()
+        .is_err_and(|failure| failure.kind != Kind::InvalidSkill);
     if !can_go_on {
         for progress in planning {
             progress.discard();
@@ -138,25 +162,36 @@ pub fn architect(args: &Architect, cx: &Invocation) -> Result<Exit> {
 
 /// Adds the calls that made each plan to `planning`.
 fn plan_and_build(args: &Architect, cx: &Invocation, planning: &mut Vec<Progress>) -> Result<Exit> {
-    let options = generate::Options { live: args.live, fresh: args.fresh, ..Default::default() };
+    let options = generate::Options {
+        live: args.live,
+        fresh: args.fresh,
+        ..Default::default()
+    };
     let snapshot = cx.snapshot::<&str>(&[])?;
     let (root, mut comment) = (snapshot.root(), args.comment.clone());
     let mut plan = args
         .plan
         .as_deref()
-        .map(|file| plans::read(&root.join(file)))
+        .map(|file| plan_file::read(&root.join(file)))
         .transpose()?
         .unwrap_or_else(|| json!({"request": args.description}));
     loop {
         if plan.get("files").is_none() || comment.is_some() {
-            let (request, revision) =
-                (plan["request"].as_str().unwrap_or_default(), comment.as_deref().map(|comment| (&plan, comment)));
-            let architect::Draft { plan: next, progress } = cx
+            let (request, revision) = (
+                plan["request"].as_str().unwrap_or_default(),
+                comment.as_deref().map(|comment| (&plan, comment)),
+            );
+            let architect::Draft {
+                plan: next,
+                progress,
+            } = cx
                 .logged(&args.flags, root, "architect", async |job| {
                     architect::plan(&job, &snapshot, request, revision, &options).await
                 })?
                 .0;
-            revision.filter(|_| !cx.out.is_json).inspect(|_| cx.out.doc(&plans::changes(&plan, &next)));
+            revision
+                .filter(|_| !cx.out.is_json)
+                .inspect(|_| cx.out.doc(&plan_file::changes(&plan, &next)));
             plan = next;
             planning.push(progress);
         }
@@ -167,14 +202,17 @@ fn plan_and_build(args: &Architect, cx: &Invocation, planning: &mut Vec<Progress
         let answer = match &args.save_plan {
             Some(_) => None,
             None if args.consent.yes => break,
-            None => cx.choose("Build this plan?", &["approve", "comment", "save it to edit", "reject"]),
+            None => cx.choose(
+                "Build this plan?",
+                &["approve", "comment", "save it to edit", "reject"],
+            ),
         };
         match answer.as_deref() {
             Some("approve") => break,
             Some("reject") => return Ok(Exit::Findings),
             Some("comment") => comment = cx.ask_text("What should change?"),
             _ => {
-                let file = plans::save(root, args.save_plan.as_deref(), &plan)?;
+                let file = plan_file::save(root, args.save_plan.as_deref(), &plan)?;
                 cx.out.report(
                     &json!({"plan": plan, "problems": preview.errors, "saved": file}),
                     &format!("\nThe plan is in {file}; `skilldeck architect --plan {file} --yes` builds it."),
@@ -184,10 +222,17 @@ fn plan_and_build(args: &Architect, cx: &Invocation, planning: &mut Vec<Progress
         }
     }
     // A plan that fails to build is still worth keeping.
-    let built =
-        cx.logged(&args.flags, root, "architect", async |job| architect::build(&job, &snapshot, &plan, &options).await);
+    let built = cx.logged(&args.flags, root, "architect", async |job| {
+        architect::build(&job, &snapshot, &plan, &options).await
+    });
     let (proposal, usage) = built.inspect_err(|_| {
-        _ = plans::save(root, None, &plan).map(|file| cx.out.note(format!("note: the plan is in {file}")))
+        _ = plan_file::save(root, None, &plan)
+            .map(|file| cx.out.note(format!("note: the plan is in {file}")))
     })?;
-    cx.settle(root, &proposal, args.consent.yes, json!({"plan": plan, "usage": usage}))
+    cx.settle(
+        root,
+        &proposal,
+        args.consent.yes,
+        json!({"plan": plan, "usage": usage}),
+    )
 }

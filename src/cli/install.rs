@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::job::{Detail, JobFlags};
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::check::agents::Agent;
-use crate::doc::{Doc, Tone, row};
-use crate::failure::{Kind, Result};
-use crate::project::Snapshot;
+use crate::analysis::check::agents::Agent;
+use crate::analysis::project::Snapshot;
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
 use crate::supply::install::{self, Subject};
@@ -38,7 +38,13 @@ pub struct Install {
     #[arg(value_name = "REF")]
     references: Vec<String>,
     /// [default: those with a folder here, or else claude-code and codex]
-    #[arg(long, short, visible_alias = "target", value_enum, value_delimiter = ',')]
+    #[arg(
+        long,
+        short,
+        visible_alias = "target",
+        value_enum,
+        value_delimiter = ','
+    )]
     agent: Vec<Agent>,
     /// Link to the skill as it is written, instead of exporting it
     #[arg(long)]
@@ -60,27 +66,53 @@ pub fn export(args: &Export, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot(&[&args.reference])?;
     let skill = snapshot.find(&args.reference)?;
     let exported = cx
-        .job(&JobFlags::offline(), snapshot.root(), Detail::Progress, async |job| {
-            crate::supply::export::export(&job, &snapshot, skill, args.target).await
-        })
+        .job(
+            &JobFlags::offline(),
+            snapshot.root(),
+            Detail::Progress,
+            async |job| crate::supply::export::export(&job, &snapshot, skill, args.target).await,
+        )
         .outcome?;
-    let (shown, mut doc) = (crate::disk::slashed(&args.out.join(&exported.name)), Doc::default());
+    let (shown, mut doc) = (
+        crate::base::disk::slashed(&args.out.join(&exported.name)),
+        Doc::default(),
+    );
     let folder = snapshot.output_path(shown.as_ref())?;
     let old = Bundle::folder(&folder);
-    if folder.canonicalize().is_ok_and(|real| snapshot.root().join(&skill.path).starts_with(real)) {
-        return Err(Kind::Denied.because(format!("{shown} holds the skill itself; choose another --out")));
+    if folder
+        .canonicalize()
+        .is_ok_and(|real| snapshot.root().join(&skill.path).starts_with(real))
+    {
+        return Err(Kind::Denied.because(format!(
+            "{shown} holds the skill itself; choose another --out"
+        )));
     }
     let is_taken = folder.is_file() || !old.files.is_empty() || !old.links.is_empty();
     if is_taken && old.hash() != exported.bundle.hash() && !args.consent.yes {
         cx.out.note(old.diff(&exported.bundle));
         if !cx.confirms(&format!("Replace {shown}?")) {
-            return Err(Kind::Denied.because(format!("{shown} differs from this export; --yes replaces it")));
+            return Err(Kind::Denied.because(format!(
+                "{shown} differs from this export; --yes replaces it"
+            )));
         }
     }
-    crate::project::names::Exports::add(snapshot.root(), &folder)?;
+    crate::analysis::project::names::Exports::add(snapshot.root(), &folder)?;
     exported.bundle.write(&folder, true)?;
-    doc.text(Tone::Plain, format!("wrote {shown}{}", if exported.is_plain { ", byte for byte" } else { "" }))
-        .section("Not carried over", exported.lost.iter().map(|what| row![Warning: what]));
+    doc.text(
+        Tone::Plain,
+        format!(
+            "wrote {shown}{}",
+            if exported.is_plain {
+                ", byte for byte"
+            } else {
+                ""
+            }
+        ),
+    )
+    .section(
+        "Not carried over",
+        exported.lost.iter().map(|what| row![Warning: what]),
+    );
     cx.out.show(
         &json!({"name": exported.name, "path": shown, "unchanged": exported.is_plain, "lost": exported.lost}),
         &doc,
@@ -98,18 +130,20 @@ async fn locked(
 ) -> Result<Subject> {
     let (vault, address) = (Vault::of(&job.home), lock::address(entry));
     let is_it = |bundle: &Bundle| entry["computedHash"] == bundle.lock_hash();
-    if let Some(kept) = vault
-        .all()?
-        .into_iter()
-        .rfind(|kept| kept.name == *name && vault.open(kept).is_ok_and(|(_, bundle)| is_it(&bundle)))
-    {
+    if let Some(kept) = vault.all()?.into_iter().rfind(|kept| {
+        kept.name == *name && vault.open(kept).is_ok_and(|(_, bundle)| is_it(&bundle))
+    }) {
         return Subject::vaulted(&vault, kept);
     }
     if entry["sourceType"] == "local" && snapshot.find(&address).is_ok() {
         return Subject::find(job, snapshot, &address);
     }
     // The lock file is the project's word, and a project does not choose what is fetched.
-    if job.config.sources().iter().all(|source| source.url != address)
+    if job
+        .config
+        .sources()
+        .iter()
+        .all(|source| source.url != address)
         && !yes
         && !cx.confirms(&format!("Fetch {name} from {address}?"))
     {
@@ -117,8 +151,13 @@ async fn locked(
             "the lock file takes `{name}` from {address}, which is none of your sources; --yes fetches and vets it"
         )));
     }
-    let wanted: Vec<_> = entry["skillPath"].as_str().into_iter().chain([name.as_str()]).collect();
-    let applicant = Applicant::fetch(&job.home, &job.config, snapshot.root(), &address, &wanted).await?;
+    let wanted: Vec<_> = entry["skillPath"]
+        .as_str()
+        .into_iter()
+        .chain([name.as_str()])
+        .collect();
+    let applicant =
+        Applicant::fetch(&job.home, &job.config, snapshot.root(), &address, &wanted).await?;
     if !is_it(&applicant.bundle) {
         return Err(Kind::Denied.because(format!(
             "`{name}` at {address} is no longer what the lock file names; `vault add` and `install` take the new one"
@@ -140,7 +179,10 @@ async fn restore(
     let listed: Vec<_> = lock["skills"].as_object().into_iter().flatten().collect();
     for entry in &listed {
         match async {
-            locked(job, snapshot, *entry, yes, cx).await?.install(job, snapshot.root(), agents, options).await
+            locked(job, snapshot, *entry, yes, cx)
+                .await?
+                .install(job, snapshot.root(), agents, options)
+                .await
         }
         .await
         {
@@ -150,11 +192,15 @@ async fn restore(
     }
     match failures.first() {
         _ if listed.is_empty() => {
-            Err(Kind::Usage.because("name a skill to install; skills-lock.json lists none to restore"))
+            Err(Kind::Usage
+                .because("name a skill to install; skills-lock.json lists none to restore"))
         }
         None => Ok(rows),
         Some(first) => {
-            let why: String = failures.iter().map(|failure| format!("\n{failure}")).collect();
+            let why: String = failures
+                .iter()
+                .map(|failure| format!("\n{failure}"))
+                .collect();
             Err(first.kind.because(format!(
                 "{} of {} skills were restored:{why}",
                 listed.len() - failures.len(),
@@ -167,14 +213,24 @@ async fn restore(
 /// The references that may mean a skill in the project's folder. The vault comes before what git ignores.
 fn local_references<'a>(args: &'a Install, cx: &Invocation) -> Vec<&'a String> {
     let vault = Vault::of(&cx.home);
-    let is_outside = |reference: &str| cx.roots().is_ok_and(|roots| roots.outside(reference.as_ref()).is_some());
+    let is_outside = |reference: &str| {
+        cx.roots()
+            .is_ok_and(|roots| roots.outside(reference.as_ref()).is_some())
+    };
     let is_vaulted = |reference: &str| vault.find(reference.trim_start_matches("vault:")).is_ok();
-    args.references.iter().filter(|reference| !is_outside(reference) && !is_vaulted(reference)).collect()
+    args.references
+        .iter()
+        .filter(|reference| !is_outside(reference) && !is_vaulted(reference))
+        .collect()
 }
 
 pub fn install(args: &Install, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot(&local_references(args, cx))?;
-    let agents = if args.agent.is_empty() { install::usual_agents(snapshot.root()) } else { args.agent.clone() };
+    let agents = if args.agent.is_empty() {
+        install::usual_agents(snapshot.root())
+    } else {
+        args.agent.clone()
+    };
     let options = install::Options {
         link: args.link,
         global: args.global,
@@ -182,20 +238,26 @@ pub fn install(args: &Install, cx: &Invocation) -> Result<Exit> {
         replace_namesake: args.consent.yes,
     };
     let rows = cx
-        .job(&JobFlags::offline(), snapshot.root(), Detail::Progress, async |job| {
-            if args.status {
-                return install::status(&job, &snapshot, &args.references, &agents, options).await;
-            }
-            if args.references.is_empty() {
-                return restore(&job, &snapshot, &agents, options, args.consent.yes, cx).await;
-            }
-            let subjects = args
-                .references
-                .iter()
-                .map(|reference| Subject::find(&job, &snapshot, reference))
-                .collect::<Result<Vec<_>>>()?;
-            install::install_all(&job, snapshot.root(), &subjects, &agents, options).await
-        })
+        .job(
+            &JobFlags::offline(),
+            snapshot.root(),
+            Detail::Progress,
+            async |job| {
+                if args.status {
+                    return install::status(&job, &snapshot, &args.references, &agents, options)
+                        .await;
+                }
+                if args.references.is_empty() {
+                    return restore(&job, &snapshot, &agents, options, args.consent.yes, cx).await;
+                }
+                let subjects = args
+                    .references
+                    .iter()
+                    .map(|reference| Subject::find(&job, &snapshot, reference))
+                    .collect::<Result<Vec<_>>>()?;
+                install::install_all(&job, snapshot.root(), &subjects, &agents, options).await
+            },
+        )
         .outcome?;
     let listed = rows.iter().map(|placed| {
         let mut row = json!(placed);
@@ -204,8 +266,14 @@ pub fn install(args: &Install, cx: &Invocation) -> Result<Exit> {
     });
     cx.out.show(
         &json!({"skills": listed.collect::<Vec<_>>()}),
-        install::doc(&rows)
-            .text(Tone::Dim, if rows.is_empty() { "There is no markdown skill here or in the vault." } else { "" }),
+        install::doc(&rows).text(
+            Tone::Dim,
+            if rows.is_empty() {
+                "There is no markdown skill here or in the vault."
+            } else {
+                ""
+            },
+        ),
     );
     Ok(Exit::Fine)
 }

@@ -11,16 +11,16 @@ use futures::FutureExt;
 use super::Invocation;
 use super::output::Output;
 use super::review::Consent;
-use crate::config::Permissions;
+use crate::analysis::profile::tools::Selector;
+use crate::base::config::Permissions;
+use crate::base::event::{Event, Question, SpanId, SpanKind, Speaker, Usage, User};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::sync::lock;
+use crate::base::text::{duration, excerpt, flow, printable};
 use crate::eval::spending::{self, Funding};
-use crate::event::{Event, Question, SpanId, SpanKind, Usage, User, Voice};
-use crate::failure::{Failure, Kind, Result};
-use crate::model::cap::{Cap, FirstCall};
 use crate::model::choice::ModelChoice;
-use crate::profile::tools::Selector;
+use crate::model::spend_limit::{Cap, FirstCall};
 use crate::runtime::Job;
-use crate::sync::lock;
-use crate::text::{duration, excerpt, flow, printable};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Running")]
@@ -51,17 +51,26 @@ pub struct JobFlags {
 }
 
 fn parse_dollars(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|dollars| crate::config::is_amount(*dollars)).ok_or("give a number of dollars, 0 or more")
+    text.parse()
+        .ok()
+        .filter(|dollars| crate::base::config::is_amount(*dollars))
+        .ok_or("give a number of dollars, 0 or more")
 }
 
 impl JobFlags {
     /// The same flags, with no model whatever the environment and the config say.
     pub fn without_model(self) -> Self {
-        Self { model: Some("none".into()), ..self }
+        Self {
+            model: Some("none".into()),
+            ..self
+        }
     }
 
     pub fn eliciting(self, also: bool) -> Self {
-        Self { elicit: self.elicit || also, ..self }
+        Self {
+            elicit: self.elicit || also,
+            ..self
+        }
     }
 
     /// For a command that calls no model.
@@ -92,7 +101,11 @@ impl SandboxFlags {
         let read = self
             .allow_read
             .iter()
-            .map(|path| root.join(path).canonicalize().map_err(|error| Failure::io("open", path, &error)))
+            .map(|path| {
+                root.join(path)
+                    .canonicalize()
+                    .map_err(|error| Failure::io("open", path, &error))
+            })
             .collect::<Result<Vec<_>>>()?;
         let widen = |permissions: &mut Permissions| {
             permissions.net |= self.allow_net;
@@ -100,7 +113,11 @@ impl SandboxFlags {
             permissions.read.extend(read);
             permissions.env.extend(self.allow_env.clone());
         };
-        if *self == Self::default() { Ok(false) } else { Permissions::change(&cx.home, root, widen).map(|_| true) }
+        if *self == Self::default() {
+            Ok(false)
+        } else {
+            Permissions::change(&cx.home, root, widen).map(|_| true)
+        }
     }
 }
 
@@ -142,7 +159,11 @@ impl Printer {
 
     pub fn end_line(&mut self) {
         if self.is_mid_line {
-            self.write(if self.detail == Some(Detail::Progress) { "\r\x1b[K" } else { "\n" });
+            self.write(if self.detail == Some(Detail::Progress) {
+                "\r\x1b[K"
+            } else {
+                "\n"
+            });
             self.is_mid_line = false;
         }
     }
@@ -151,7 +172,9 @@ impl Printer {
         self.end_line();
         self.streamed.clear();
         let indent = if self.detail == Some(Detail::Transcript) {
-            self.depths.get(&span).map_or(0, |depth| depth.saturating_sub(2))
+            self.depths
+                .get(&span)
+                .map_or(0, |depth| depth.saturating_sub(2))
         } else {
             0
         };
@@ -162,37 +185,74 @@ impl Printer {
         let in_full = self.detail == Some(Detail::Transcript);
         match event {
             Event::Usage { usage, .. } => self.usage += *usage,
-            Event::Begin { span, parent, kind, name, args } => {
-                let depth = self.depths.get(parent).unwrap_or(&0) + usize::from(*kind != SpanKind::Middleware);
+            Event::Begin {
+                span,
+                parent,
+                kind,
+                name,
+                args,
+            } => {
+                let depth = self.depths.get(parent).unwrap_or(&0)
+                    + usize::from(*kind != SpanKind::Middleware);
                 self.depths.insert(*span, depth);
-                if in_full && (*kind == SpanKind::Task || (depth > 1 && *kind != SpanKind::Middleware)) {
+                if in_full
+                    && (*kind == SpanKind::Task || (depth > 1 && *kind != SpanKind::Middleware))
+                {
                     self.line(
                         *span,
-                        format!("▸ {name} {}", if args.is_null() { String::new() } else { excerpt(&flow(args), 100) })
-                            .trim_end(),
+                        format!(
+                            "▸ {name} {}",
+                            if args.is_null() {
+                                String::new()
+                            } else {
+                                excerpt(&flow(args), 100)
+                            }
+                        )
+                        .trim_end(),
                     );
                 } else if *kind == SpanKind::Middleware {
                     self.depths.remove(span);
                 }
             }
-            Event::End { span, error: Some(error), ms, .. } if in_full && self.depths.get(span) > Some(&1) => {
+            Event::End {
+                span,
+                error: Some(error),
+                ms,
+                ..
+            } if in_full && self.depths.get(span) > Some(&1) => {
                 self.line(*span, &format!("✗ {error} ({})", duration(*ms)))
             }
-            Event::Text { voice: Voice::Model, text, .. } if in_full && self.is_terminal => {
+            Event::Text {
+                speaker: Speaker::Model,
+                text,
+                ..
+            } if in_full && self.is_terminal => {
                 self.streamed += text;
                 self.write(&printable(text));
             }
-            Event::Text { span, voice: Voice::Notice, text } if self.detail.is_some() => {
-                self.line(*span, &format!("note: {text}"))
-            }
-            Event::Text { span, voice: Voice::Skill, text } if in_full => self.line(*span, text),
-            Event::Progress { span: 0, done, total }
-                if *total > 0 && self.detail == Some(Detail::Progress) && self.is_terminal =>
-            {
-                let spent = if self.usage.tokens() > 0 { format!("  {}", self.usage) } else { String::new() };
+            Event::Text {
+                span,
+                speaker: Speaker::Notice,
+                text,
+            } if self.detail.is_some() => self.line(*span, &format!("note: {text}")),
+            Event::Text {
+                span,
+                speaker: Speaker::Skill,
+                text,
+            } if in_full => self.line(*span, text),
+            Event::Progress {
+                span: 0,
+                done,
+                total,
+            } if *total > 0 && self.detail == Some(Detail::Progress) && self.is_terminal => {
+                let spent = if self.usage.tokens() > 0 {
+                    format!("  {}", self.usage)
+                } else {
+                    String::new()
+                };
                 self.write(&format!(
                     "\r\x1b[K{} {done}/{total}{spent}",
-                    crate::doc::bar(*done as f64 / *total as f64, 24)
+                    crate::base::doc::bar(*done as f64 / *total as f64, 24)
                 ));
             }
             _ => {}
@@ -207,7 +267,11 @@ pub fn ask(question: &Question, out: Output) -> Option<String> {
     let mut lines = std::io::BufRead::lines(stdin.lock());
     loop {
         out.note(format!("? {} asks: {}", question.asker, question.message));
-        question.choices.iter().zip(1..).for_each(|(choice, number)| out.note(format!("  {number}. {choice}")));
+        question
+            .choices
+            .iter()
+            .zip(1..)
+            .for_each(|(choice, number)| out.note(format!("  {number}. {choice}")));
         if let Some(answer) = question.interpret(&lines.next()?.ok()?) {
             return Some(answer);
         }
@@ -242,7 +306,9 @@ impl Invocation {
         Some(Arc::new(move |question| {
             // The progress bar may be on this line.
             let _ = std::io::stderr().write_all(b"\r\x1b[K");
-            tokio::task::spawn_blocking(move || ask(&question, out)).map(|answer| answer.ok().flatten()).boxed()
+            tokio::task::spawn_blocking(move || ask(&question, out))
+                .map(|answer| answer.ok().flatten())
+                .boxed()
         }))
     }
 
@@ -254,7 +320,8 @@ impl Invocation {
         title: &str,
         work: impl AsyncFnOnce(Job) -> Result<T>,
     ) -> Result<(T, Usage)> {
-        let Finished { outcome, usage, .. } = self.recorded(flags, root, title, Detail::Transcript, work);
+        let Finished { outcome, usage, .. } =
+            self.recorded(flags, root, title, Detail::Transcript, work);
         if usage.tokens() > 0 && !self.out.is_json {
             self.out.note(usage);
         }
@@ -271,7 +338,11 @@ impl Invocation {
         work: impl AsyncFnOnce(Job) -> Result<T>,
     ) -> Finished<T> {
         self.job(flags, root, detail, async |job| {
-            work(Job { events: crate::runtime::log::record(&job.events, root, title).0, ..job }).await
+            work(Job {
+                events: crate::runtime::log::record(&job.events, root, title).0,
+                ..job
+            })
+            .await
         })
     }
 
@@ -288,34 +359,51 @@ impl Invocation {
             if flags.sandbox.remember(root, self)? && !flags.quiet {
                 self.out.note("note: these grants are remembered for this project; `skilldeck permissions --reset` takes them back");
             }
-            let (config, sink, asking, out) = (Arc::new(self.config()?), printer.clone(), printer.clone(), self.out);
+            let (config, sink, asking, out) = (
+                Arc::new(self.config()?),
+                printer.clone(),
+                printer.clone(),
+                self.out,
+            );
             let choice = ModelChoice::for_command(flags.model.as_deref(), &config);
             let funding = Funding {
                 model: choice.as_ref().map(|choice| choice.name.as_str()),
-                limit: Cap { tokens: flags.max_tokens, cost: flags.max_cost },
+                limit: Cap {
+                    tokens: flags.max_tokens,
+                    cost: flags.max_cost,
+                },
                 on_first_call: Some(announcer(choice.clone(), printer.clone(), out)),
             };
-            let unfunded = crate::toolbox::job(&self.home, config, None, move |event| lock(&sink).show(&event));
+            let unfunded = crate::ops::toolbox::job(&self.home, config, None, move |event| {
+                lock(&sink).show(&event)
+            });
             let mut job = spending::fund(unfunded, funding);
-            if let Some(Err(failure @ Failure { kind: Kind::Usage, .. })) = job.model {
+            if let Some(Err(
+                failure @ Failure {
+                    kind: Kind::Usage, ..
+                },
+            )) = job.model
+            {
                 return Err(failure);
             }
             // The config's limit is refused only at a call, so that it does not stop work that needs no model.
             if let Some(choice) = &choice
                 && flags.max_cost.is_some()
             {
-                job.purse.require_price(&choice.name)?;
+                job.spend_limit.require_price(&choice.name)?;
             }
             job.width = flags.jobs.map_or(job.width, usize::from);
             let user: User = Arc::new(move |question| {
                 lock(&asking).end_line();
-                tokio::task::spawn_blocking(move || ask(&question, out)).map(|answer| answer.ok().flatten()).boxed()
+                tokio::task::spawn_blocking(move || ask(&question, out))
+                    .map(|answer| answer.ok().flatten())
+                    .boxed()
             });
             job.answers = flags.elicit.then_some(user);
             job.allowed = flags
                 .allow
                 .iter()
-                .flat_map(|list| crate::skill::tool_list::split(list))
+                .flat_map(|list| crate::analysis::skill::tool_list::split(list))
                 .map(|entry| Selector::parse(&entry))
                 .collect();
             block_on(async {
@@ -326,7 +414,11 @@ impl Invocation {
         let outcome = run();
         let mut printer = lock(&printer);
         printer.end_line();
-        Finished { outcome, usage: printer.usage, streamed: std::mem::take(&mut printer.streamed) }
+        Finished {
+            outcome,
+            usage: printer.usage,
+            streamed: std::mem::take(&mut printer.streamed),
+        }
     }
 }
 
@@ -346,12 +438,19 @@ async fn cancel_on_signal(cancel: tokio_util::sync::CancellationToken) {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        let mut signals: Vec<_> = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
-            .into_iter()
-            .filter_map(|kind| signal(kind).ok())
-            .collect();
+        let mut signals: Vec<_> = [
+            SignalKind::interrupt(),
+            SignalKind::terminate(),
+            SignalKind::hangup(),
+        ]
+        .into_iter()
+        .filter_map(|kind| signal(kind).ok())
+        .collect();
         futures::future::select_all(
-            signals.iter_mut().map(|signal| signal.recv().boxed()).chain([std::future::pending().boxed()]),
+            signals
+                .iter_mut()
+                .map(|signal| signal.recv().boxed())
+                .chain([std::future::pending().boxed()]),
         )
         .await;
     }

@@ -4,7 +4,7 @@ use clap::{CommandFactory, ValueEnum};
 use clap_complete::Shell;
 
 use super::{Cli, Exit, Invocation};
-use crate::failure::{Failure, Result};
+use crate::base::failure::{Failure, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,8 +34,16 @@ fn the_reference_is_current() {
                 && !["help", "version"].contains(&arg.get_id().as_str())
         });
         let row = |arg: &clap::Arg| {
-            let choices: Vec<_> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
-            let choices = if choices.is_empty() { String::new() } else { format!(" ({})", choices.join(", ")) };
+            let choices: Vec<_> = arg
+                .get_possible_values()
+                .iter()
+                .map(|value| value.get_name().to_owned())
+                .collect();
+            let choices = if choices.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", choices.join(", "))
+            };
             format!(
                 "| `{}` | {}{choices} |\n",
                 arg.to_string().replace('|', "\\|"),
@@ -48,7 +56,10 @@ fn the_reference_is_current() {
             .unwrap_or_default()
     }
     fn section(command: &clap::Command, path: &str) -> String {
-        let runs = if command.get_arguments().any(|arg| arg.get_help_heading() == Some("Running")) {
+        let runs = if command
+            .get_arguments()
+            .any(|arg| arg.get_help_heading() == Some("Running"))
+        {
             " It takes the [running options](#running-options)."
         } else {
             ""
@@ -60,7 +71,10 @@ fn the_reference_is_current() {
             .collect();
         format!(
             "\n## {path}\n\n{}.{runs}\n{}{inner}",
-            command.get_about().map(ToString::to_string).unwrap_or_default(),
+            command
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
             rows(command, None)
         )
     }
@@ -76,5 +90,5 @@ fn the_reference_is_current() {
         rows(&cli, Some("Global options")),
         rows(cli.find_subcommand("run").unwrap(), Some("Running"))
     );
-    crate::testing::assert_page("commands.md", &page);
+    crate::base::testing::assert_page("commands.md", &page);
 }

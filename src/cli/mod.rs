@@ -23,11 +23,11 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::config::{Config, Home};
-use crate::disk;
-use crate::failure::{Kind, Result};
-use crate::generate::{Kind as Agent, Options};
-use crate::project::{Ignored, Project, Roots, Snapshot};
+use crate::analysis::project::{Ignored, Project, Roots, Snapshot};
+use crate::base::config::{Config, Home};
+use crate::base::disk;
+use crate::base::failure::{Kind, Result};
+use crate::workflows::generate::{Kind as Agent, Options};
 use output::Output;
 
 /// A terminal workbench for agent skills. With no command, it opens the workbench.
@@ -61,7 +61,11 @@ struct Global {
 
 impl Global {
     fn ignored(&self) -> Ignored {
-        if self.no_ignore { Ignored::Included } else { Ignored::LeftOut }
+        if self.no_ignore {
+            Ignored::Included
+        } else {
+            Ignored::LeftOut
+        }
     }
 }
 
@@ -146,7 +150,7 @@ enum Command {
     Lsp {
         /// Count these agents' quirks as warnings and errors
         #[arg(long, value_enum, value_delimiter = ',', value_name = "AGENT")]
-        target: Vec<crate::check::agents::Agent>,
+        target: Vec<crate::analysis::check::agents::Agent>,
         /// Editors pass this; it is the only transport
         #[arg(long, hide = true)]
         stdio: bool,
@@ -194,14 +198,25 @@ impl Invocation {
     }
 
     fn roots(&self) -> Result<Roots> {
-        let user = if self.global.user { self.config()?.user_folders() } else { Vec::new() };
-        Ok(Roots { user, ignored: self.global.ignored(), ..Roots::project(self.folder())? })
+        let user = if self.global.user {
+            self.config()?.user_folders()
+        } else {
+            Vec::new()
+        };
+        Ok(Roots {
+            user,
+            ignored: self.global.ignored(),
+            ..Roots::project(self.folder())?
+        })
     }
 
     /// Reads the project, with any `references` that lie outside it or in what git ignores.
     fn snapshot<R: AsRef<Path>>(&self, references: &[R]) -> Result<Snapshot> {
         let mut roots = self.roots()?;
-        roots.named = references.iter().filter_map(|reference| roots.outside(reference.as_ref())).collect();
+        roots.named = references
+            .iter()
+            .filter_map(|reference| roots.outside(reference.as_ref()))
+            .collect();
         let all_are_outside = !references.is_empty() && roots.named.len() == references.len();
         roots.only_named = all_are_outside && self.global.project.is_none();
         let mut project = Project::open(roots);
@@ -215,11 +230,16 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let message = error.render().to_string();
-            return Output::new(true).fail(&Kind::Usage.because(message.trim_start_matches("error: ").trim_end()));
+            return Output::new(true)
+                .fail(&Kind::Usage.because(message.trim_start_matches("error: ").trim_end()));
         }
         Err(error) => error.exit(),
     };
-    let invocation = Invocation { out: Output::new(cli.global.json), global: cli.global, home: Home::find() };
+    let invocation = Invocation {
+        out: Output::new(cli.global.json),
+        global: cli.global,
+        home: Home::find(),
+    };
     match dispatch(cli.dir, cli.command, &invocation) {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(failure) => invocation.out.fail(&failure),
@@ -227,9 +247,14 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(dir: Option<PathBuf>, command: Option<Command>, cx: &Invocation) -> Result<Exit> {
-    let Some(command) = command else { return workbench(dir.as_deref().unwrap_or(cx.folder()), cx) };
+    let Some(command) = command else {
+        return workbench(dir.as_deref().unwrap_or(cx.folder()), cx);
+    };
     if let Some(dir) = dir {
-        return Err(Kind::Usage.because(format!("with a command, give the folder as `-C {}`", dir.display())));
+        return Err(Kind::Usage.because(format!(
+            "with a command, give the folder as `-C {}`",
+            dir.display()
+        )));
     }
     match command {
         Command::List(args) => inspect::list(&args, cx),
@@ -240,15 +265,36 @@ fn dispatch(dir: Option<PathBuf>, command: Option<Command>, cx: &Invocation) -> 
         Command::Baseline(args) => test::baseline(&args, cx),
         Command::Apply(args) => review::apply(&args, cx),
         Command::Introspect(args) => generate::introspect(&args, cx),
-        Command::Compile { target, force } => {
-            generate::run(Agent::Compile, &target, Options { force, ..Options::default() }, cx)
-        }
-        Command::Decompile { target, replace } => {
-            generate::run(Agent::Decompile, &target, Options { replace, ..Options::default() }, cx)
-        }
-        Command::Revise { target, frontmatter_only } => {
-            generate::run(Agent::Revise, &target, Options { frontmatter_only, ..Options::default() }, cx)
-        }
+        Command::Compile { target, force } => generate::run(
+            Agent::Compile,
+            &target,
+            Options {
+                force,
+                ..Options::default()
+            },
+            cx,
+        ),
+        Command::Decompile { target, replace } => generate::run(
+            Agent::Decompile,
+            &target,
+            Options {
+                replace,
+                ..Options::default()
+            },
+            cx,
+        ),
+        Command::Revise {
+            target,
+            frontmatter_only,
+        } => generate::run(
+            Agent::Revise,
+            &target,
+            Options {
+                frontmatter_only,
+                ..Options::default()
+            },
+            cx,
+        ),
         Command::Architect(args) => generate::architect(&args, cx),
         Command::Discover(args) => supply::discover(&args, cx),
         Command::Refresh { confirm } => supply::refresh(confirm, cx),
@@ -267,7 +313,8 @@ fn dispatch(dir: Option<PathBuf>, command: Option<Command>, cx: &Invocation) -> 
         Command::Doctor(args) => doctor::doctor(&args, cx),
         Command::Permissions(args) => doctor::permissions(&args, cx),
         Command::Lsp { target, .. } => {
-            crate::lsp::serve(cx.roots()?, cx.global.project.is_some(), target).map(|()| Exit::Fine)
+            crate::serve::lsp::serve(cx.roots()?, cx.global.project.is_some(), target)
+                .map(|()| Exit::Fine)
         }
         Command::Watch => watch::run(cx),
         Command::Init(args) => create::init(&args, cx),
@@ -280,22 +327,28 @@ fn workbench(target: &Path, cx: &Invocation) -> Result<Exit> {
     use std::io::IsTerminal;
 
     let command = Cli::command();
-    let slip = crate::text::near_miss(
+    let slip = crate::base::text::near_miss(
         target.to_str().unwrap_or_default(),
         command.get_subcommands().map(clap::Command::get_name),
     );
     if let Some(near) = slip.filter(|_| !target.exists()) {
-        return Err(
-            Kind::Usage.because(format!("`{}` is no command and no folder; did you mean `{near}`?", target.display()))
-        );
+        return Err(Kind::Usage.because(format!(
+            "`{}` is no command and no folder; did you mean `{near}`?",
+            target.display()
+        )));
     }
-    let file = target.is_file().then(|| PathBuf::from(target.file_name().unwrap_or_default()));
-    let roots =
-        Roots::project(&if file.is_some() { Path::new(".").join(disk::parent(target)) } else { target.to_owned() })?;
+    let file = target
+        .is_file()
+        .then(|| PathBuf::from(target.file_name().unwrap_or_default()));
+    let roots = Roots::project(&if file.is_some() {
+        Path::new(".").join(disk::parent(target))
+    } else {
+        target.to_owned()
+    })?;
     if cx.global.json || !std::io::stdout().is_terminal() {
-        return Err(
-            Kind::Usage.because("the workbench needs a terminal; `skilldeck --help` lists the commands that do not")
-        );
+        return Err(Kind::Usage.because(
+            "the workbench needs a terminal; `skilldeck --help` lists the commands that do not",
+        ));
     }
     let config = cx.config()?;
     crate::tui::run(

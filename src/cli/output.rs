@@ -9,9 +9,9 @@ use crossterm::style::{Attribute, Color, ContentStyle, Stylize};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::doc::{Doc, Tone};
-use crate::failure::Failure;
-use crate::text::{ci, excerpt, printable_lines};
+use crate::base::doc::{Doc, Tone};
+use crate::base::failure::Failure;
+use crate::base::text::{ci, excerpt, printable_lines};
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -32,17 +32,29 @@ impl Output {
             .flatten()
             .map(|(columns, _)| columns.into())
             .filter(|&w: &usize| w > 0);
-        Self { is_json, colour: is_terminal && wants_colour, width }
+        Self {
+            is_json,
+            colour: is_terminal && wants_colour,
+            width,
+        }
     }
 
     /// Writes text that is already safe. A closed pipe is no fault; a full disk is.
     pub fn raw(&self, text: &str) {
         let mut stdout = std::io::stdout().lock();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        match stdout
+            .write_all(text.as_bytes())
+            .and_then(|()| stdout.flush())
+        {
             Ok(()) => {}
-            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => CLOSED.store(true, Ordering::Relaxed),
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => {
+                CLOSED.store(true, Ordering::Relaxed)
+            }
             Err(error) => {
-                self.note(format!("error: cannot write the output: {}", crate::failure::cause(&error)));
+                self.note(format!(
+                    "error: cannot write the output: {}",
+                    crate::base::failure::cause(&error)
+                ));
                 std::process::exit(1);
             }
         }
@@ -90,7 +102,11 @@ impl Output {
 
     /// Whichever of the two was asked for.
     pub fn show(&self, json: &impl Serialize, doc: &Doc) {
-        if self.is_json { self.json(json) } else { self.doc(doc) }
+        if self.is_json {
+            self.json(json)
+        } else {
+            self.doc(doc)
+        }
     }
 
     /// The same, for a command that went well and has one line to say.
@@ -136,14 +152,19 @@ impl Output {
 
     /// One JSON object on one line, or indented for a terminal.
     pub fn json(&self, value: &impl Serialize) {
-        let text =
-            if self.width.is_some() { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
+        let text = if self.width.is_some() {
+            serde_json::to_string_pretty(value)
+        } else {
+            serde_json::to_string(value)
+        };
         self.raw(&escape_controls(text.unwrap_or_default()));
     }
 
     /// One JSON object on one line, for a stream of them.
     pub fn json_line(&self, value: &impl Serialize) {
-        self.raw(&escape_controls(serde_json::to_string(value).unwrap_or_default()));
+        self.raw(&escape_controls(
+            serde_json::to_string(value).unwrap_or_default(),
+        ));
     }
 
     pub fn fail(&self, failure: &Failure) -> ExitCode {
@@ -158,12 +179,18 @@ impl Output {
 /// JSON leaves C1 controls and direction overrides bare, and terminals obey them.
 fn escape_controls(json: String) -> String {
     let json = ci::escape_commands_in_json(json);
-    let is_bare_control = |c: char| c >= '\x7f' && crate::text::stand_in(c).is_some();
+    let is_bare_control = |c: char| c >= '\x7f' && crate::base::text::stand_in(c).is_some();
     if !json.contains(is_bare_control) {
         return json + "\n";
     }
     json.chars()
-        .map(|c| if is_bare_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() })
+        .map(|c| {
+            if is_bare_control(c) {
+                format!("\\u{:04x}", c as u32)
+            } else {
+                c.into()
+            }
+        })
         .chain(["\n".into()])
         .collect()
 }

@@ -8,21 +8,21 @@ use serde_json::{Value, json};
 use super::job::{Detail, JobFlags};
 use super::review::Consent;
 use super::{Exit, Invocation};
-use crate::disk;
-use crate::doc::{Doc, Tone, row};
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::disk;
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::failure::{Kind, Result};
+use crate::base::stage::Proposal;
 use crate::eval::estimate::Estimate;
 use crate::eval::record::Journal;
 use crate::eval::spending::Approval;
 use crate::eval::suite::{self, Tested};
 use crate::eval::trial::Trial;
 use crate::eval::{Status, affected, baseline, compare, destination, report, store, triggers};
-use crate::failure::{Kind, Result};
 use crate::model::choice::ModelChoice;
 use crate::model::harness::Harness;
-use crate::project::Snapshot;
 use crate::runtime::Job;
-use crate::skill::Skill;
-use crate::stage::Proposal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -117,31 +117,58 @@ impl Outcome {
         } else {
             Exit::Fine
         };
-        Self { json, doc: Doc::default(), trials: Vec::new(), exit }
+        Self {
+            json,
+            doc: Doc::default(),
+            trials: Vec::new(),
+            exit,
+        }
     }
 }
 
 /// One skill across several harnesses: each one's report, and a table.
 fn across(outcomes: Vec<(&String, Outcome)>) -> Outcome {
     let has = |exit| outcomes.iter().any(|(_, outcome)| outcome.exit == exit);
-    let json: Value = outcomes.iter().map(|(name, outcome)| (name.as_str(), outcome.json.clone())).collect();
-    let results: Value =
-        outcomes.iter().flat_map(|(_, outcome)| outcome.json["results"].as_array()).flatten().cloned().collect();
-    let mut all =
-        Outcome::new(json!({"harnesses": json, "results": results}), has(Exit::Findings), has(Exit::Degraded));
+    let json: Value = outcomes
+        .iter()
+        .map(|(name, outcome)| (name.as_str(), outcome.json.clone()))
+        .collect();
+    let results: Value = outcomes
+        .iter()
+        .flat_map(|(_, outcome)| outcome.json["results"].as_array())
+        .flatten()
+        .cloned()
+        .collect();
+    let mut all = Outcome::new(
+        json!({"harnesses": json, "results": results}),
+        has(Exit::Findings),
+        has(Exit::Degraded),
+    );
     let mut rows = vec![row![Dim: "case"]];
-    rows.extend(outcomes[0].1.trials.iter().map(|(label, _)| row![Plain: label]));
+    rows.extend(
+        outcomes[0]
+            .1
+            .trials
+            .iter()
+            .map(|(label, _)| row![Plain: label]),
+    );
     for (name, outcome) in outcomes {
         all.doc.heading(format!("In {name}")).append(outcome.doc);
         rows[0].extend(row![Dim: name]);
         for (row, (label, trial)) in rows[1..].iter_mut().zip(outcome.trials) {
-            let was_loaded =
-                trial.calls.iter().any(|call| call.name == "skill-load") || trial.status() == Status::Error;
+            let was_loaded = trial.calls.iter().any(|call| call.name == "skill-load")
+                || trial.status() == Status::Error;
             row.extend(row![[trial.status().mark().1]: format!("{}{}", trial.status(), if was_loaded { "" } else { ", not loaded" })]);
             all.trials.push((format!("{label} · {name}"), trial));
         }
     }
-    all.doc.section("Across harnesses", Some(rows).filter(|rows| rows.len() > 1).into_iter().flatten());
+    all.doc.section(
+        "Across harnesses",
+        Some(rows)
+            .filter(|rows| rows.len() > 1)
+            .into_iter()
+            .flatten(),
+    );
     all
 }
 
@@ -160,19 +187,30 @@ impl Args {
         for file in [&self.junit, &self.html].into_iter().flatten() {
             destination::check_file(root, file)?;
         }
-        self.out.as_ref().map_or(Ok(()), |folder| destination::check_folder(root, folder))
+        self.out
+            .as_ref()
+            .map_or(Ok(()), |folder| destination::check_folder(root, folder))
     }
 }
 
 pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot(&args.references)?;
-    let mut skills: Vec<_> = super::check::select(&snapshot, &args.references)?.into_iter().cloned().collect();
+    let mut skills: Vec<_> = super::check::select(&snapshot, &args.references)?
+        .into_iter()
+        .cloned()
+        .collect();
     args.check_reports(snapshot.root())?;
-    let flags = if args.replay { args.flags.clone().without_model() } else { args.flags.clone() };
+    let flags = if args.replay {
+        args.flags.clone().without_model()
+    } else {
+        args.flags.clone()
+    };
     let choice = ModelChoice::for_command(flags.model.as_deref(), &cx.config()?);
     let approval = &Approval::by(cx.spender(args.consent)).wary_of(choice);
     if args.draft {
-        let [skill] = &skills[..] else { return Err(Kind::Usage.because("--draft needs one skill")) };
+        let [skill] = &skills[..] else {
+            return Err(Kind::Usage.because("--draft needs one skill"));
+        };
         let change = cx
             .job(&flags, snapshot.root(), Detail::Progress, async |job| {
                 triggers::draft(&approval.guard(job), &snapshot, skill).await
@@ -181,7 +219,11 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         let is_new = change.old.is_none();
         return cx.settle(
             snapshot.root(),
-            &Proposal { title: format!("queries for {}", skill.name), notes: Vec::new(), changes: vec![change] },
+            &Proposal {
+                title: format!("queries for {}", skill.name),
+                notes: Vec::new(),
+                changes: vec![change],
+            },
             args.consent.yes || is_new,
             json!({}),
         );
@@ -189,10 +231,21 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let finished = cx.job(&flags, snapshot.root(), Detail::Progress, async |job| {
         let job = approval.guard(job);
         if let Some(revision) = &args.changed {
-            skills = affected::among(&snapshot, &skills, &crate::git::changed_since(snapshot.root(), revision).await?);
+            skills = affected::among(
+                &snapshot,
+                &skills,
+                &crate::base::git::changed_since(snapshot.root(), revision).await?,
+            );
         }
         let measure = async |harness| {
-            let session = Session { args, cx, snapshot: &snapshot, job: job.clone(), harness, approval };
+            let session = Session {
+                args,
+                cx,
+                snapshot: &snapshot,
+                job: job.clone(),
+                harness,
+                approval,
+            };
             match &args.compare {
                 Some(against) => session.compare(&skills, against).await,
                 None if args.triggers => session.triggers(&skills).await,
@@ -203,7 +256,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         let mut harnesses = Vec::new();
         for name in &args.harness {
             let harness = Harness::named(name, &job.config)?;
-            job.purse.require_price(&harness.model_name())?;
+            job.spend_limit.require_price(&harness.model_name())?;
             harnesses.push(harness);
         }
         let mut outcomes = Vec::new();
@@ -216,13 +269,24 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
             _ => Ok(across(outcomes)),
         }
     });
-    let Outcome { mut json, doc, trials, exit } = finished.outcome?;
+    let Outcome {
+        mut json,
+        doc,
+        trials,
+        exit,
+    } = finished.outcome?;
     if let Some(file) = &args.html {
         destination::write(
             snapshot.root(),
             file,
-            report::page(&doc, &trials.iter().map(|(label, trial)| (label.clone(), trial)).collect::<Vec<_>>())
-                .as_bytes(),
+            report::page(
+                &doc,
+                &trials
+                    .iter()
+                    .map(|(label, trial)| (label.clone(), trial))
+                    .collect::<Vec<_>>(),
+            )
+            .as_bytes(),
         )?;
     }
     json["usage"] = json!(finished.usage);
@@ -250,14 +314,24 @@ impl Session<'_> {
             return Ok(Some(self.estimated(estimate)));
         }
         match &self.harness {
-            Some(harness) => self.approval.before_harness(&self.job, &harness.model_name(), estimate).await?,
+            Some(harness) => {
+                self.approval
+                    .before_harness(&self.job, &harness.model_name(), estimate)
+                    .await?
+            }
             None => self.approval.before(&self.job, estimate).await?,
         }
         Ok(None)
     }
 
     async fn tiers(&self, skills: &[Arc<Skill>]) -> Result<Outcome> {
-        let Self { args, snapshot, job, cx, .. } = self;
+        let Self {
+            args,
+            snapshot,
+            job,
+            cx,
+            ..
+        } = self;
         let chosen = suite::chosen_cases(snapshot, skills, args.case.as_deref())?;
         if args.estimate {
             return Ok(self.estimated(Estimate::of_cases(job, snapshot, &chosen, 1)));
@@ -272,16 +346,30 @@ impl Session<'_> {
         };
         suite::approve(job, self.approval, snapshot, &chosen, &options).await?;
         let tested = suite::test_cases(job, snapshot, chosen, &options).await?;
-        if let Err(failure) = tested.iter().try_for_each(|tested| store::keep(snapshot.root(), tested)) {
-            cx.out.note(format!("note: the outputs are not kept: {failure}"));
+        if let Err(failure) = tested
+            .iter()
+            .try_for_each(|tested| store::keep(snapshot.root(), tested))
+        {
+            cx.out
+                .note(format!("note: the outputs are not kept: {failure}"));
         }
-        let (results, trials): (Vec<_>, Vec<_>) =
-            (tested.iter().flat_map(Tested::results).collect(), tested.iter().flat_map(Tested::trials).collect());
+        let (results, trials): (Vec<_>, Vec<_>) = (
+            tested.iter().flat_map(Tested::results).collect(),
+            tested.iter().flat_map(Tested::trials).collect(),
+        );
         if let Some(file) = &args.junit {
             destination::write(snapshot.root(), file, report::junit(&results).as_bytes())?;
         }
-        for (out, trial) in args.out.iter().flat_map(|out| trials.iter().map(move |trial| (out, trial))) {
-            report::write_trial(snapshot.root(), &report::case_folder(out, trial).join("with_skill"), trial)?;
+        for (out, trial) in args
+            .out
+            .iter()
+            .flat_map(|out| trials.iter().map(move |trial| (out, trial)))
+        {
+            report::write_trial(
+                snapshot.root(),
+                &report::case_folder(out, trial).join("with_skill"),
+                trial,
+            )?;
         }
         let cases = tested.iter().flat_map(|tested| {
             tested.trials().map(|trial| {
@@ -305,17 +393,24 @@ impl Session<'_> {
                 if args.strict { Tone::Bad } else { Tone::Dim },
                 format!(
                     "{} without a current recording; `test --stale --model MODEL` records just those",
-                    crate::text::count(stale, "case")
+                    crate::base::text::count(stale, "case")
                 ),
             );
         }
-        outcome.trials =
-            trials.into_iter().map(|trial| (format!("{} · {}", trial.skill, trial.case), trial.clone())).collect();
+        outcome.trials = trials
+            .into_iter()
+            .map(|trial| (format!("{} · {}", trial.skill, trial.case), trial.clone()))
+            .collect();
         Ok(outcome)
     }
 
     async fn compare(&self, skills: &[Arc<Skill>], against: &str) -> Result<Outcome> {
-        let Self { args, snapshot, job, .. } = self;
+        let Self {
+            args,
+            snapshot,
+            job,
+            ..
+        } = self;
         let mut chosen = suite::chosen_cases(snapshot, skills, args.case.as_deref())?;
         chosen.retain(|(_, cases)| !cases.is_empty());
         chosen.first().ok_or_else(|| {
@@ -327,8 +422,12 @@ impl Session<'_> {
             return Ok(outcome);
         }
         let mut all = Vec::new();
-        let options =
-            compare::Options { against, harness: self.harness.as_ref(), runs: args.runs.into(), fresh: args.fresh };
+        let options = compare::Options {
+            against,
+            harness: self.harness.as_ref(),
+            runs: args.runs.into(),
+            fresh: args.fresh,
+        };
         let mut absent = Vec::new();
         for (skill, cases) in chosen {
             match compare::compare(job, snapshot, &skill, cases, &options).await {
@@ -344,8 +443,14 @@ impl Session<'_> {
         }
         Journal::close_all(all.iter().map(|found| &found.finished));
         // A new skill has no older self, which is no reason to say nothing of the others.
-        absent.first().filter(|_| all.is_empty()).cloned().map_or(Ok(()), Err)?;
-        absent.iter().for_each(|failure| self.cx.out.note(format!("note: {failure}")));
+        absent
+            .first()
+            .filter(|_| all.is_empty())
+            .cloned()
+            .map_or(Ok(()), Err)?;
+        absent
+            .iter()
+            .for_each(|failure| self.cx.out.note(format!("note: {failure}")));
         let mut outcome = Outcome::new(
             json!({"comparisons": all}),
             all.iter().any(|found| found.verdict == "worse"),
@@ -353,33 +458,55 @@ impl Session<'_> {
         );
         for comparison in all {
             outcome.doc.append(comparison.doc());
-            for (arm, trials) in
-                comparison.cases.into_iter().flat_map(|pair| [("with", pair.with), ("without", pair.without)])
+            for (arm, trials) in comparison
+                .cases
+                .into_iter()
+                .flat_map(|pair| [("with", pair.with), ("without", pair.without)])
             {
-                outcome.trials.extend(
-                    trials
-                        .into_iter()
-                        .zip(1..)
-                        .map(|(trial, run)| (format!("{} · {} · {arm} · run {run}", trial.skill, trial.case), trial)),
-                );
+                outcome
+                    .trials
+                    .extend(trials.into_iter().zip(1..).map(|(trial, run)| {
+                        (
+                            format!("{} · {} · {arm} · run {run}", trial.skill, trial.case),
+                            trial,
+                        )
+                    }));
             }
         }
         Ok(outcome)
     }
 
     async fn triggers(&self, skills: &[Arc<Skill>]) -> Result<Outcome> {
-        let Self { args, snapshot, job, .. } = self;
-        let chosen = skills.iter().filter(|skill| skills.len() == 1 || triggers::file(snapshot, skill).is_some());
+        let Self {
+            args,
+            snapshot,
+            job,
+            ..
+        } = self;
+        let chosen = skills
+            .iter()
+            .filter(|skill| skills.len() == 1 || triggers::file(snapshot, skill).is_some());
         let chosen = chosen
-            .map(|skill| Ok((skill, triggers::read(snapshot, skill, args.queries.as_deref())?)))
+            .map(|skill| {
+                Ok((
+                    skill,
+                    triggers::read(snapshot, skill, args.queries.as_deref())?,
+                ))
+            })
             .collect::<Result<Vec<_>>>()?;
         chosen.first().ok_or_else(|| {
-            Kind::NotFound.because("no skill here has trigger queries; `test REF --triggers --draft` drafts some")
+            Kind::NotFound.because(
+                "no skill here has trigger queries; `test REF --triggers --draft` drafts some",
+            )
         })?;
         let estimate = Estimate::of_queries(
             job,
             &triggers::catalogue(snapshot),
-            chosen.iter().map(|(_, queries)| queries.len()).sum::<usize>() * usize::from(args.runs),
+            chosen
+                .iter()
+                .map(|(_, queries)| queries.len())
+                .sum::<usize>()
+                * usize::from(args.runs),
         );
         if let Some(outcome) = self.weigh(estimate).await? {
             return Ok(outcome);
@@ -387,15 +514,30 @@ impl Session<'_> {
         let mut all = Vec::new();
         for (skill, queries) in chosen {
             all.push(
-                triggers::measure(job, self.harness.as_ref(), snapshot, skill, &queries, args.runs.into(), args.fresh)
-                    .await?,
+                triggers::measure(
+                    job,
+                    self.harness.as_ref(),
+                    snapshot,
+                    skill,
+                    &queries,
+                    args.runs.into(),
+                    args.fresh,
+                )
+                .await?,
             );
         }
         Journal::close_all(all.iter().map(|report| &report.finished));
-        let is_wrong = all.iter().flat_map(|report| &report.queries).any(|found| found.is_right() == Some(false));
-        let mut outcome =
-            Outcome::new(json!({"triggers": all}), is_wrong, all.iter().any(|report| report.errors().next().is_some()));
-        all.iter().for_each(|report| _ = outcome.doc.append(report.doc()));
+        let is_wrong = all
+            .iter()
+            .flat_map(|report| &report.queries)
+            .any(|found| found.is_right() == Some(false));
+        let mut outcome = Outcome::new(
+            json!({"triggers": all}),
+            is_wrong,
+            all.iter().any(|report| report.errors().next().is_some()),
+        );
+        all.iter()
+            .for_each(|report| _ = outcome.doc.append(report.doc()));
         Ok(outcome)
     }
 }
@@ -404,20 +546,36 @@ pub fn baseline(args: &Baseline, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot(&[&args.reference])?;
     let skill = snapshot.find(&args.reference)?;
     let mut taken = cx
-        .job(&args.flags, snapshot.root(), Detail::Progress, async |job| {
-            let job = Job { approves: cx.spender(args.consent), ..job };
-            baseline::take(&job, &snapshot, skill, args.runs.into()).await
-        })
+        .job(
+            &args.flags,
+            snapshot.root(),
+            Detail::Progress,
+            async |job| {
+                let job = Job {
+                    approves: cx.spender(args.consent),
+                    ..job
+                };
+                baseline::take(&job, &snapshot, skill, args.runs.into()).await
+            },
+        )
         .outcome?;
     let (is_new, json) = (
         taken.changes[0].old.is_none(),
         json!({"path": disk::slashed(&taken.changes[0].path), "evals": taken.written}),
     );
     taken.changes.retain(|change| change.old != change.new);
-    let notes = vec![format!("{} that held in {} runs each", crate::text::count(taken.cases.len(), "case"), args.runs)];
+    let notes = vec![format!(
+        "{} that held in {} runs each",
+        crate::base::text::count(taken.cases.len(), "case"),
+        args.runs
+    )];
     cx.settle(
         snapshot.root(),
-        &Proposal { title: format!("baseline of {}", skill.name), notes, changes: taken.changes },
+        &Proposal {
+            title: format!("baseline of {}", skill.name),
+            notes,
+            changes: taken.changes,
+        },
         args.consent.yes || is_new,
         json,
     )

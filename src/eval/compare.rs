@@ -9,15 +9,15 @@ use super::record::Journal;
 use super::stats::{Difference, mean, stddev};
 use super::trial::{self, Check, Plan, Subject, Trial};
 use super::{Status, suite};
-use crate::cases::{Case, Constraint};
-use crate::disk::{self, Scratch};
-use crate::doc::{Doc, Tone, row};
-use crate::failure::{Kind, Result};
-use crate::pool::{self, Task};
-use crate::project::{Project, Roots, Snapshot};
+use crate::analysis::cases::{Case, Constraint};
+use crate::analysis::project::{Project, Roots, Snapshot};
+use crate::analysis::skill::Skill;
+use crate::base::disk::{self, Scratch};
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::failure::{Kind, Result};
+use crate::base::text::{count, duration, excerpt, grouped};
 use crate::runtime::Job;
-use crate::skill::Skill;
-use crate::text::{count, duration, excerpt, grouped};
+use crate::runtime::pool::{self, Task};
 
 #[derive(Clone, Serialize)]
 pub struct Pair {
@@ -28,10 +28,18 @@ pub struct Pair {
 
 impl Pair {
     fn always_failed(&self) -> impl Iterator<Item = &Check> {
-        let fails =
-            |trial: &Trial, text: &str| trial.scored().any(|check| check.text == text && check.status == Status::Fail);
+        let fails = |trial: &Trial, text: &str| {
+            trial
+                .scored()
+                .any(|check| check.text == text && check.status == Status::Fail)
+        };
         let first = self.with.iter().take(1).flat_map(Trial::scored);
-        first.filter(move |check| self.with.iter().chain(&self.without).all(|trial| fails(trial, &check.text)))
+        first.filter(move |check| {
+            self.with
+                .iter()
+                .chain(&self.without)
+                .all(|trial| fails(trial, &check.text))
+        })
     }
 }
 
@@ -93,17 +101,31 @@ pub async fn compare(
         if options.harness.is_none() {
             job.model("the arm without the skill")?;
         }
-        Subject { is_present: false, ..with.clone() }
+        Subject {
+            is_present: false,
+            ..with.clone()
+        }
     } else {
         let absent = |_| {
-            Kind::NotFound.because(format!("`{}` did not exist at {}; use --compare none", skill.name, options.against))
+            Kind::NotFound.because(format!(
+                "`{}` did not exist at {}; use --compare none",
+                skill.name, options.against
+            ))
         };
         let old = Project::open(
-            Roots::project(&crate::git::check_out(snapshot.root(), options.against, checkout.path()).await?)
-                .map_err(absent)?,
+            Roots::project(
+                &crate::base::git::check_out(snapshot.root(), options.against, checkout.path())
+                    .await?,
+            )
+            .map_err(absent)?,
         )
         .into_snapshot();
-        Subject::new(&old, old.at(&skill.path).map_or_else(|| old.find(&skill.name), Ok).map_err(absent)?)
+        Subject::new(
+            &old,
+            old.at(&skill.path)
+                .map_or_else(|| old.find(&skill.name), Ok)
+                .map_err(absent)?,
+        )
     };
     let journal = suite::journal(
         job,
@@ -113,7 +135,10 @@ pub async fn compare(
         options.fresh,
     );
     let mut tasks = Vec::new();
-    for (case, run) in cases.iter().flat_map(|case| (1..=options.runs).map(move |run| (case, run))) {
+    for (case, run) in cases
+        .iter()
+        .flat_map(|case| (1..=options.runs).map(move |run| (case, run)))
+    {
         for (arm, subject) in [("with", &with), ("without", &without)] {
             let name = format!("{} · {arm} · {run}", case.id);
             let plan = Plan {
@@ -123,37 +148,63 @@ pub async fn compare(
                 harness: options.harness.cloned(),
                 ..Plan::default()
             };
-            tasks.push(Task::new(name, move |job| async move { trial::run(&job, subject, case, &plan).await }));
+            tasks.push(Task::new(name, move |job| async move {
+                trial::run(&job, subject, case, &plan).await
+            }));
         }
     }
     let trials = pool::all(job, job.width, tasks).await?;
     if trials.iter().any(|trial| trial.is_stale) {
         return Err(crate::model::catalog::none_chosen("this comparison"));
     }
-    let unstarted = trials.iter().step_by(2).find_map(|trial| Some((&trial.case, trial.why_unstarted()?)));
+    let unstarted = trials
+        .iter()
+        .step_by(2)
+        .find_map(|trial| Some((&trial.case, trial.why_unstarted()?)));
     if let Some((case, why)) = unstarted {
-        return Err(Kind::InvalidSkill.because(format!("case {case} of `{}` cannot run: {why}", skill.name)));
+        return Err(Kind::InvalidSkill
+            .because(format!("case {case} of `{}` cannot run: {why}", skill.name)));
     }
     let finished = suite::finished(journal, trials.iter());
-    let arm = |trials: &[Trial], first: usize| trials.iter().skip(first).step_by(2).cloned().collect();
-    let pairs = cases.iter().zip(trials.chunks(2 * options.runs)).map(|(case, trials)| Pair {
-        case: case.id.clone(),
-        with: arm(trials, 0),
-        without: arm(trials, 1),
-    });
-    Ok(Comparison { finished, ..Comparison::of(&skill.name, options.against, pairs.collect()) })
+    let arm =
+        |trials: &[Trial], first: usize| trials.iter().skip(first).step_by(2).cloned().collect();
+    let pairs = cases
+        .iter()
+        .zip(trials.chunks(2 * options.runs))
+        .map(|(case, trials)| Pair {
+            case: case.id.clone(),
+            with: arm(trials, 0),
+            without: arm(trials, 1),
+        });
+    Ok(Comparison {
+        finished,
+        ..Comparison::of(&skill.name, options.against, pairs.collect())
+    })
 }
 
 impl Comparison {
     fn of(skill: &str, against: &str, cases: Vec<Pair>) -> Self {
-        let paired: Vec<_> = cases.iter().filter(|pair| rate(&pair.with).and(rate(&pair.without)).is_some()).collect();
-        let differences: Vec<_> =
-            paired.iter().filter_map(|pair| Some(rate(&pair.with)? - rate(&pair.without)?)).collect();
+        let paired: Vec<_> = cases
+            .iter()
+            .filter(|pair| rate(&pair.with).and(rate(&pair.without)).is_some())
+            .collect();
+        let differences: Vec<_> = paired
+            .iter()
+            .filter_map(|pair| Some(rate(&pair.with)? - rate(&pair.without)?))
+            .collect();
         let always = paired.iter().flat_map(|pair| {
-            let valid: Vec<_> =
-                pair.with.iter().chain(&pair.without).filter(|trial| trial.pass_rate().is_some()).collect();
+            let valid: Vec<_> = pair
+                .with
+                .iter()
+                .chain(&pair.without)
+                .filter(|trial| trial.pass_rate().is_some())
+                .collect();
             let always = |text: &str| {
-                valid.iter().all(|trial| trial.scored().any(|check| check.text == text && check.status == Status::Pass))
+                valid.iter().all(|trial| {
+                    trial
+                        .scored()
+                        .any(|check| check.text == text && check.status == Status::Pass)
+                })
             };
             valid[0]
                 .scored()
@@ -165,7 +216,13 @@ impl Comparison {
             let measure = |of: fn(&Trial) -> f64| {
                 let each: Vec<Vec<_>> = paired
                     .iter()
-                    .map(|pair| arm(pair).iter().filter(|trial| trial.pass_rate().is_some()).map(of).collect())
+                    .map(|pair| {
+                        arm(pair)
+                            .iter()
+                            .filter(|trial| trial.pass_rate().is_some())
+                            .map(of)
+                            .collect()
+                    })
                     .collect();
                 json!({"mean": mean(&each.iter().map(|runs| mean(runs)).collect::<Vec<_>>()), "stddev": stddev(&each.concat())})
             };
@@ -175,17 +232,30 @@ impl Comparison {
                 "tokens": measure(|trial| trial.usage.tokens() as f64),
             })
         };
-        let (with, without, difference) =
-            (summary(|pair| &pair.with), summary(|pair| &pair.without), Difference::paired(&differences));
+        let (with, without, difference) = (
+            summary(|pair| &pair.with),
+            summary(|pair| &pair.without),
+            Difference::paired(&differences),
+        );
         let delta: Value = ["pass_rate", "time_seconds", "tokens"]
             .into_iter()
-            .map(|key| (key, with[key]["mean"].as_f64().unwrap_or(0.0) - without[key]["mean"].as_f64().unwrap_or(0.0)))
+            .map(|key| {
+                (
+                    key,
+                    with[key]["mean"].as_f64().unwrap_or(0.0)
+                        - without[key]["mean"].as_f64().unwrap_or(0.0),
+                )
+            })
             .collect();
         Self {
             skill: skill.to_owned(),
             against: against.to_owned(),
             difference,
-            verdict: if paired.is_empty() { "no verdict" } else { difference.verdict() },
+            verdict: if paired.is_empty() {
+                "no verdict"
+            } else {
+                difference.verdict()
+            },
             paired_cases: paired.len(),
             errors: cases
                 .iter()
@@ -200,9 +270,25 @@ impl Comparison {
     }
 
     pub fn doc(&self) -> Doc {
-        let (mut doc, other) = (Doc::default(), if self.against == "none" { "without" } else { &self.against });
-        let percent = |rate: Option<f64>| rate.map_or("error".into(), |rate| format!("{:.0}%", rate * 100.0));
-        doc.heading(format!("{}, against {}", self.skill, if self.against == "none" { "no skill" } else { other }));
+        let (mut doc, other) = (
+            Doc::default(),
+            if self.against == "none" {
+                "without"
+            } else {
+                &self.against
+            },
+        );
+        let percent =
+            |rate: Option<f64>| rate.map_or("error".into(), |rate| format!("{:.0}%", rate * 100.0));
+        doc.heading(format!(
+            "{}, against {}",
+            self.skill,
+            if self.against == "none" {
+                "no skill"
+            } else {
+                other
+            }
+        ));
         let rows = self
             .cases
             .iter()
@@ -215,7 +301,9 @@ impl Comparison {
         let totals = [
             total("pass rate", "pass_rate", &|rate| percent(Some(rate))),
             total("tokens a run", "tokens", &|tokens| grouped(tokens as usize)),
-            total("time a run", "time_seconds", &|seconds| duration((seconds * 1000.0) as u64)),
+            total("time a run", "time_seconds", &|seconds| {
+                duration((seconds * 1000.0) as u64)
+            }),
         ];
         doc.table(
             [row![Dim: "case", Dim: "with", Dim: other]]
@@ -249,10 +337,19 @@ impl Comparison {
             );
         }
         let hopeless = self.cases.iter().flat_map(|pair| {
-            pair.always_failed()
-                .map(|check| format!("{}: {}: {}", pair.case, excerpt(&check.text, 80), excerpt(&check.evidence, 160)))
+            pair.always_failed().map(|check| {
+                format!(
+                    "{}: {}: {}",
+                    pair.case,
+                    excerpt(&check.text, 80),
+                    excerpt(&check.evidence, 160)
+                )
+            })
         });
-        doc.section("These fail either way, so the check itself may be wrong", hopeless.map(|text| row![Dim: text]));
+        doc.section(
+            "These fail either way, so the check itself may be wrong",
+            hopeless.map(|text| row![Dim: text]),
+        );
         doc.section(
             "These pass either way, so they say nothing about the skill",
             self.pass_either_way.iter().map(|text| row![Dim: text]),

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::disk;
-use crate::failure::{Failure, Kind, Result};
+use crate::base::disk;
+use crate::base::failure::{Failure, Kind, Result};
 
 /// Finds out, as far as that can be known beforehand, whether a file can be written. It leaves nothing behind.
 pub fn check_writable(file: &Path) -> Result<()> {
@@ -12,17 +12,30 @@ pub fn check_writable(file: &Path) -> Result<()> {
         Ok(found) if found.is_dir() => Err(refusal("it is a folder")),
         Ok(found) if found.permissions().readonly() => Err(refusal("the file is read-only")),
         Ok(found) if !found.is_file() => Ok(()),
-        _ => probe(disk::parent(&disk::resolve(file).unwrap_or_else(|_| file.to_owned())), file),
+        _ => probe(
+            disk::parent(&disk::resolve(file).unwrap_or_else(|_| file.to_owned())),
+            file,
+        ),
     }
 }
 
 /// Makes a temporary file in the folder, or where the folder would be made. An error names `wanted`.
 fn probe(folder: &Path, wanted: &Path) -> Result<()> {
-    let nearest = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
+    let nearest = folder
+        .ancestors()
+        .find(|folder| folder.exists())
+        .unwrap_or(folder);
     if !nearest.is_dir() {
-        return Err(Kind::Io.because(format!("cannot write {}: {} is no folder", wanted.display(), nearest.display())));
+        return Err(Kind::Io.because(format!(
+            "cannot write {}: {} is no folder",
+            wanted.display(),
+            nearest.display()
+        )));
     }
-    match tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempfile_in(nearest) {
+    match tempfile::Builder::new()
+        .prefix(disk::TEMP_PREFIX)
+        .tempfile_in(nearest)
+    {
         Ok(_) => Ok(()),
         // The error's own text would name the temporary file.
         Err(error) => Err(Failure::io("write", wanted, &error.kind().into())),

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{record, suite};
-use crate::cases::Case;
-use crate::event::Usage;
-use crate::failure::Result;
+use crate::analysis::cases::Case;
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::{Kind, Skill};
+use crate::base::event::Usage;
+use crate::base::failure::Result;
+use crate::base::text::tokens;
 use crate::model::catalog;
 use crate::model::harness::metered::OVERHEAD_TOKENS;
-use crate::project::Snapshot;
 use crate::runtime::Job;
-use crate::skill::{Kind, Skill};
-use crate::text::tokens;
 
 /// From this many conversations on, the user is asked first.
 pub const LARGE: usize = 30;
@@ -31,8 +31,11 @@ impl Estimate {
             output_tokens: output_tokens * times as u64,
             ..Usage::default()
         };
-        usage.cost =
-            job.model("").ok().and_then(|model| catalog::price(model.name(), &job.config)).map(|price| price.of(usage));
+        usage.cost = job
+            .model("")
+            .ok()
+            .and_then(|model| catalog::price(model.name(), &job.config))
+            .map(|price| price.of(usage));
         self.conversations += times;
         self.usage += usage;
     }
@@ -72,14 +75,22 @@ impl Estimate {
         let mut recorded = Vec::new();
         let mut stale = Vec::new();
         for (skill, cases) in chosen {
-            let has_recording = |case: &Case| snapshot.root().join(record::path(skill, case)).is_file();
+            let has_recording =
+                |case: &Case| snapshot.root().join(record::path(skill, case)).is_file();
             let (with, without) = cases.iter().cloned().partition(has_recording);
             recorded.push((skill.clone(), with));
             stale.push((skill.clone(), without));
         }
-        let replay = suite::Options { project: options.project.clone(), ..suite::Options::default() };
+        let replay = suite::Options {
+            project: options.project.clone(),
+            ..suite::Options::default()
+        };
         for tested in suite::test_cases(&job.offstage(), snapshot, recorded, &replay).await? {
-            let cases = tested.cases.into_iter().filter(|(_, trial)| trial.is_stale).map(|(case, _)| case);
+            let cases = tested
+                .cases
+                .into_iter()
+                .filter(|(_, trial)| trial.is_stale)
+                .map(|(case, _)| case);
             stale.push((tested.skill, cases.collect()));
         }
         Ok(Self::of_cases(job, snapshot, &stale, 1))
@@ -87,27 +98,57 @@ impl Estimate {
 
     /// Two turns for each run, with the catalogue in both.
     pub fn of_queries(job: &Job, catalogue: &[(String, String)], runs: usize) -> Self {
-        let (mut estimate, listing) =
-            (Self::default(), catalogue.iter().map(|(name, about)| tokens(name) + tokens(about)).sum::<usize>());
+        let (mut estimate, listing) = (
+            Self::default(),
+            catalogue
+                .iter()
+                .map(|(name, about)| tokens(name) + tokens(about))
+                .sum::<usize>(),
+        );
         estimate.add(job, runs, 2 * (listing as u64 + 600), 300);
         estimate
     }
 
     /// From each case's last recording. With none, a run is taken as three turns, and a grading as one.
-    pub fn of_cases(job: &Job, snapshot: &Snapshot, chosen: &[(Arc<Skill>, Vec<Case>)], times: usize) -> Self {
+    pub fn of_cases(
+        job: &Job,
+        snapshot: &Snapshot,
+        chosen: &[(Arc<Skill>, Vec<Case>)],
+        times: usize,
+    ) -> Self {
         let mut estimate = Self::default();
-        for (skill, case) in chosen.iter().flat_map(|(skill, cases)| cases.iter().map(move |case| (skill, case))) {
-            let takes = record::load(&snapshot.root().join(record::path(skill, case))).unwrap_or_default();
+        for (skill, case) in chosen
+            .iter()
+            .flat_map(|(skill, cases)| cases.iter().map(move |case| (skill, case)))
+        {
+            let takes =
+                record::load(&snapshot.root().join(record::path(skill, case))).unwrap_or_default();
             for take in &takes {
-                let sum = |of: fn(&Usage) -> u64| take.turns.iter().map(|turn| of(&turn.usage)).sum();
-                estimate.add(job, times, sum(|usage| usage.input_tokens), sum(|usage| usage.output_tokens));
-            }
-            if takes.is_empty() {
-                let asked = tokens(&skill.text) + tokens(case.prompt.as_deref().unwrap_or_default()) + 900;
-                estimate.add(job, times * usize::from(skill.kind() == Kind::Markdown), 3 * asked as u64, 900);
+                let sum =
+                    |of: fn(&Usage) -> u64| take.turns.iter().map(|turn| of(&turn.usage)).sum();
                 estimate.add(
                     job,
-                    times * [&case.assertions, &case.rubric].iter().filter(|texts| !texts.is_empty()).count(),
+                    times,
+                    sum(|usage| usage.input_tokens),
+                    sum(|usage| usage.output_tokens),
+                );
+            }
+            if takes.is_empty() {
+                let asked =
+                    tokens(&skill.text) + tokens(case.prompt.as_deref().unwrap_or_default()) + 900;
+                estimate.add(
+                    job,
+                    times * usize::from(skill.kind() == Kind::Markdown),
+                    3 * asked as u64,
+                    900,
+                );
+                estimate.add(
+                    job,
+                    times
+                        * [&case.assertions, &case.rubric]
+                            .iter()
+                            .filter(|texts| !texts.is_empty())
+                            .count(),
                     1400,
                     250,
                 );
@@ -119,6 +160,11 @@ impl Estimate {
 
 impl std::fmt::Display for Estimate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} with the model, roughly {}", crate::text::count(self.conversations, "conversation"), self.usage)
+        write!(
+            f,
+            "{} with the model, roughly {}",
+            crate::base::text::count(self.conversations, "conversation"),
+            self.usage
+        )
     }
 }

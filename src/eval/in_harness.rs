@@ -11,17 +11,17 @@ use serde_json::{Value, json};
 use super::perform::{Performance, Subject, ToolUse, canonical, request};
 use super::record::{self, Journal};
 use super::triggers::{Query, Report};
-use crate::cases::Case;
-use crate::check::agents::Agent;
-use crate::disk::{self, Scratch};
-use crate::event::Usage;
-use crate::failure::{Failure, Kind, Result};
+use crate::analysis::cases::Case;
+use crate::analysis::check::agents::Agent;
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::disk::{self, Scratch};
+use crate::base::event::Usage;
+use crate::base::failure::{Failure, Kind, Result};
 use crate::model::harness::metered::{Ended, Run};
-use crate::model::harness::{Ability, Harness, Make, Order, Said};
-use crate::pool::{self, Task};
-use crate::project::Snapshot;
+use crate::model::harness::{Ability, Harness, HarnessEvent, Make, Order};
 use crate::runtime::Job;
-use crate::skill::Skill;
+use crate::runtime::pool::{self, Task};
 use crate::supply::{export::export, install::FOLDERS};
 
 /// A trigger query is settled after this many calls.
@@ -42,15 +42,28 @@ async fn install(
         Make::Antigravity => Agent::Antigravity,
         Make::Codex | Make::Other => Agent::Codex,
     };
-    let (own, mut names) =
-        (FOLDERS.iter().find(|(known, ..)| *known == agent).map_or(".agents", |found| found.1), Vec::new());
+    let (own, mut names) = (
+        FOLDERS
+            .iter()
+            .find(|(known, ..)| *known == agent)
+            .map_or(".agents", |found| found.1),
+        Vec::new(),
+    );
     for skill in skills {
         let exported = export(job, snapshot, skill, agent)
             .await
-            .map_err(|failure| Kind::Provider.because(format!("{} cannot take it: {failure}", harness.name)))?;
+            .map_err(|failure| {
+                Kind::Provider.because(format!("{} cannot take it: {failure}", harness.name))
+            })?;
         let mut bundle = exported.bundle;
         bundle.files.retain(|name, _| !name.starts_with("evals/"));
-        bundle.write(&folder.join(own).join("skills").join(names.push_mut(exported.name)), true)?;
+        bundle.write(
+            &folder
+                .join(own)
+                .join("skills")
+                .join(names.push_mut(exported.name)),
+            true,
+        )?;
     }
     Ok((names, own))
 }
@@ -74,7 +87,7 @@ async fn follow(
     prompt: String,
     abilities: &[Ability],
     folder: &Path,
-    heard: impl FnMut(&Said) -> ControlFlow<()>,
+    heard: impl FnMut(&HarnessEvent) -> ControlFlow<()>,
 ) -> Ended {
     let order = Order {
         prompt,
@@ -84,13 +97,26 @@ async fn follow(
         ..Order::default()
     };
     let silence = Duration::from_secs(job.config.limits.model_timeout_seconds);
-    Run { harness, order: &order, cwd: folder, silence, purse: &job.purse, events: &job.events }.follow(heard).await
+    Run {
+        harness,
+        order: &order,
+        cwd: folder,
+        silence,
+        spend_limit: &job.spend_limit,
+        events: &job.events,
+    }
+    .follow(heard)
+    .await
 }
 
 /// A harness's call, under the name that a constraint would use.
 fn tool_use(tool: &str, args: &Value, skills: &[String]) -> ToolUse {
     if let Some(skill) = loads(tool, args, skills) {
-        return ToolUse { name: "skill-load".into(), args: json!({"skill": skill}), was_refused: false };
+        return ToolUse {
+            name: "skill-load".into(),
+            args: json!({"skill": skill}),
+            was_refused: false,
+        };
     }
     let name = match tool {
         "run_shell_command" => "shell",
@@ -99,7 +125,11 @@ fn tool_use(tool: &str, args: &Value, skills: &[String]) -> ToolUse {
         "replace" => "file-edit",
         name => canonical(name),
     };
-    ToolUse { name: name.to_owned(), args: args.clone(), was_refused: false }
+    ToolUse {
+        name: name.to_owned(),
+        args: args.clone(),
+        was_refused: false,
+    }
 }
 
 /// What a run took.
@@ -126,13 +156,22 @@ pub async fn perform(
         && let Some((result, calls, spent)) = record::recall(file, given)
     {
         return (
-            Performance { outcome: disk::mirror(&file.with_extension(""), folder).map(|()| result), calls },
+            Performance {
+                outcome: disk::mirror(&file.with_extension(""), folder).map(|()| result),
+                calls,
+            },
             spent,
         );
     }
     let (performance, spent) = perform_live(job, harness, subject, case, folder).await;
     if let (Some((file, given)), Ok(result)) = (&journal, &performance.outcome) {
-        record::keep(job, file, given, &(result, &performance.calls, &spent), Some(folder));
+        record::keep(
+            job,
+            file,
+            given,
+            &(result, &performance.calls, &spent),
+            Some(folder),
+        );
     }
     (performance, spent)
 }
@@ -144,20 +183,35 @@ async fn perform_live(
     case: &Case,
     folder: &Path,
 ) -> (Performance, Spent) {
-    let (mut calls, mut usage, mut broke, started) = (Vec::new(), Usage::default(), None, Instant::now());
+    let (mut calls, mut usage, mut broke, started) =
+        (Vec::new(), Usage::default(), None, Instant::now());
     let run = async {
         if !case.mocks.is_empty() {
             return Err(Kind::Provider.because("a harness's tools cannot be mocked"));
         }
-        let (mut names, own) = install(job, harness, &subject.snapshot, &subject.skills(case), folder).await?;
+        let (mut names, own) = install(
+            job,
+            harness,
+            &subject.snapshot,
+            &subject.skills(case),
+            folder,
+        )
+        .await?;
         names.push(subject.skill.name.clone());
         let abilities = [Ability::Read, Ability::Write, Ability::Shell];
-        let ended = follow(job, harness, request(subject, case), &abilities, folder, |said| {
-            if let Said::Call { name, args, .. } = said {
-                calls.push(tool_use(name, args, &names));
-            }
-            ControlFlow::Continue(())
-        })
+        let ended = follow(
+            job,
+            harness,
+            request(subject, case),
+            &abilities,
+            folder,
+            |said| {
+                if let HarnessEvent::Call { name, args, .. } = said {
+                    calls.push(tool_use(name, args, &names));
+                }
+                ControlFlow::Continue(())
+            },
+        )
         .await;
         usage = ended.usage;
         broke = ended.answer.clone().err();
@@ -169,13 +223,28 @@ async fn perform_live(
                 harness.name, subject.skill.name
             )));
         }
-        Ok(crate::text::json_in(&answer)
-            .filter(|_| subject.skill.own("returns").or(subject.skill.own("outputs")).is_some())
+        Ok(crate::base::text::json_in(&answer)
+            .filter(|_| {
+                subject
+                    .skill
+                    .own("returns")
+                    .or(subject.skill.own("outputs"))
+                    .is_some()
+            })
             .unwrap_or_else(|| answer.into()))
     };
     // Whatever stops a harness is no verdict on the skill.
-    let outcome = run.await.map_err(|failure| Kind::Provider.because(failure.message));
-    (Performance { outcome, calls }, Spent { usage, ms: started.elapsed().as_millis() as u64, broke })
+    let outcome = run
+        .await
+        .map_err(|failure| Kind::Provider.because(failure.message));
+    (
+        Performance { outcome, calls },
+        Spent {
+            usage,
+            ms: started.elapsed().as_millis() as u64,
+            broke,
+        },
+    )
 }
 
 pub async fn triggers(
@@ -187,40 +256,71 @@ pub async fn triggers(
     runs: usize,
     journal: Option<&Journal>,
 ) -> Result<Report> {
-    let offered: &Vec<_> = &crate::check::catalogue::listed(snapshot)
+    let offered: &Vec<_> = &crate::analysis::check::catalogue::listed(snapshot)
         .into_iter()
-        .filter(|skill| skill.kind() == crate::skill::Kind::Markdown)
+        .filter(|skill| skill.kind() == crate::analysis::skill::Kind::Markdown)
         .cloned()
         .collect();
     // Codex reads a skill through its shell, which is then read-only.
-    let abilities: &[_] = if harness.make == Make::Codex { &[Ability::Read, Ability::Shell] } else { &[Ability::Read] };
+    let abilities: &[_] = if harness.make == Make::Codex {
+        &[Ability::Read, Ability::Shell]
+    } else {
+        &[Ability::Read]
+    };
     let given = &record::identity(snapshot, offered);
     let mut tasks = Vec::new();
-    for (run, query) in queries.iter().flat_map(|query| std::iter::repeat_n(&query.query, runs)).enumerate() {
-        tasks.push(Task::new(crate::text::excerpt(query, 60), move |job| async move {
-            let file = journal.map(|journal| journal.file(&format!("{run} {query}")));
-            if let Some(loaded) = file.as_ref().and_then(|file| record::recall(file, given)) {
-                return Ok(Ok(loaded));
-            }
-            let (folder, mut loaded, mut calls) = (Scratch::new()?, Vec::new(), 0);
-            let run = async {
-                let names = install(&job, harness, snapshot, offered, folder.path()).await?.0;
-                let heard = |said: &Said| {
-                    if let Said::Call { name, args, .. } = said {
-                        calls += 1;
-                        loaded.extend(loads(name, args, &names).cloned());
-                    }
-                    let is_settled = loaded.contains(&skill.name) || calls >= MOST_CALLS;
-                    if is_settled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    for (run, query) in queries
+        .iter()
+        .flat_map(|query| std::iter::repeat_n(&query.query, runs))
+        .enumerate()
+    {
+        tasks.push(Task::new(
+            crate::base::text::excerpt(query, 60),
+            move |job| async move {
+                let file = journal.map(|journal| journal.file(&format!("{run} {query}")));
+                if let Some(loaded) = file.as_ref().and_then(|file| record::recall(file, given)) {
+                    return Ok(Ok(loaded));
+                }
+                let (folder, mut loaded, mut calls) = (Scratch::new()?, Vec::new(), 0);
+                let run = async {
+                    let names = install(&job, harness, snapshot, offered, folder.path())
+                        .await?
+                        .0;
+                    let heard = |said: &HarnessEvent| {
+                        if let HarnessEvent::Call { name, args, .. } = said {
+                            calls += 1;
+                            loaded.extend(loads(name, args, &names).cloned());
+                        }
+                        let is_settled = loaded.contains(&skill.name) || calls >= MOST_CALLS;
+                        if is_settled {
+                            ControlFlow::Break(())
+                        } else {
+                            ControlFlow::Continue(())
+                        }
+                    };
+                    follow(
+                        &job,
+                        harness,
+                        query.clone(),
+                        abilities,
+                        folder.path(),
+                        heard,
+                    )
+                    .await
+                    .answer
+                    .map(drop)
                 };
-                follow(&job, harness, query.clone(), abilities, folder.path(), heard).await.answer.map(drop)
-            };
-            let outcome = run.await.map(|()| loaded);
-            if let (Some(file), Ok(loaded)) = (&file, &outcome) {
-                record::keep(&job, file, given, loaded, None);
-            }
-            Ok(outcome)
-        }));
+                let outcome = run.await.map(|()| loaded);
+                if let (Some(file), Ok(loaded)) = (&file, &outcome) {
+                    record::keep(&job, file, given, loaded, None);
+                }
+                Ok(outcome)
+            },
+        ));
     }
-    Ok(Report::of(&skill.name, queries, &pool::all(job, job.width, tasks).await?))
+    Ok(Report::of(
+        &skill.name,
+        queries,
+        &pool::all(job, job.width, tasks).await?,
+    ))
 }

@@ -26,10 +26,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, Pos};
-use crate::disk;
-use crate::doc::Tone;
-use crate::skill::Skill;
+use crate::analysis::skill::Skill;
+use crate::base::diagnostic::{Diagnostic, Pos};
+use crate::base::disk;
+use crate::base::doc::Tone;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +42,13 @@ pub enum Tier {
 }
 
 impl Tier {
-    pub const ALL: [Self; 5] = [Self::Parse, Self::Structural, Self::Constraint, Self::Assertion, Self::Judge];
+    pub const ALL: [Self; 5] = [
+        Self::Parse,
+        Self::Structural,
+        Self::Constraint,
+        Self::Assertion,
+        Self::Judge,
+    ];
 }
 
 /// In rising order of concern.
@@ -106,14 +112,27 @@ pub fn own_tiers(skill: &Skill, unresolved: Option<&Diagnostic>) -> Vec<TestResu
         at: Pos::START,
     };
     let verdict = |tier, fault: Option<&Diagnostic>, fine| match fault {
-        Some(fault) => {
-            TestResult { path: fault.path.clone(), at: fault.at, ..result(tier, Status::Fail, &fault.message) }
-        }
+        Some(fault) => TestResult {
+            path: fault.path.clone(),
+            at: fault.at,
+            ..result(tier, Status::Fail, &fault.message)
+        },
         None => result(tier, Status::Pass, fine),
     };
     let structural = match skill.broken {
         Some(_) => result(Tier::Structural, Status::Skip, "the file does not read"),
-        None => verdict(Tier::Structural, unresolved, "the cascade, schemas and middleware resolve"),
+        None => verdict(
+            Tier::Structural,
+            unresolved,
+            "the cascade, schemas and middleware resolve",
+        ),
     };
-    vec![verdict(Tier::Parse, skill.broken.as_ref().or(skill.compiled_fault()), "the file reads"), structural]
+    vec![
+        verdict(
+            Tier::Parse,
+            skill.broken.as_ref().or(skill.compiled_fault()),
+            "the file reads",
+        ),
+        structural,
+    ]
 }

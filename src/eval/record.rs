@@ -8,17 +8,17 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::scratch::content_hash;
-use crate::cases::{self, Case};
-use crate::config;
-use crate::disk;
-use crate::event::Voice;
-use crate::failure::Result;
+use crate::analysis::cases::{self, Case};
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::config;
+use crate::base::disk;
+use crate::base::event::Speaker;
+use crate::base::failure::Result;
+use crate::base::text::{short_hash, slug};
 use crate::model::harness::Harness;
-use crate::model::tape::{Played, Recording, Take};
-use crate::project::Snapshot;
+use crate::model::replay::{Played, RecordedConversation, Recording};
 use crate::runtime::Job;
-use crate::skill::Skill;
-use crate::text::{short_hash, slug};
 
 /// A file name that no other text gets.
 pub fn file_stem(text: &str) -> String {
@@ -32,13 +32,20 @@ pub fn path(skill: &Skill, case: &Case) -> PathBuf {
     cases::file(skill, "recordings").join(file_stem(&case.id) + ".json")
 }
 
-pub fn load(file: &Path) -> Result<Vec<Take>> {
-    Ok(config::read_json::<Recording>(file)?.unwrap_or_default().conversations)
+pub fn load(file: &Path) -> Result<Vec<RecordedConversation>> {
+    Ok(config::read_json::<Recording>(file)?
+        .unwrap_or_default()
+        .conversations)
 }
 
 /// The recording as it is committed: whole conversations, without times or what only the provider can use.
 pub fn bytes(played: &Played) -> Result<Vec<u8>> {
-    let mut conversations: Vec<_> = played.takes.iter().filter(|take| !take.turns.is_empty()).cloned().collect();
+    let mut conversations: Vec<_> = played
+        .takes
+        .iter()
+        .filter(|take| !take.turns.is_empty())
+        .cloned()
+        .collect();
     conversations
         .iter_mut()
         .flat_map(|take| &mut take.turns)
@@ -54,11 +61,20 @@ pub fn identity(snapshot: &Snapshot, skills: &[Arc<Skill>]) -> String {
         for file in snapshot.files_of(skill) {
             let name = disk::slashed(file.strip_prefix(skill.folder()).unwrap_or(&file));
             let is_litter = name.split('/').any(|part| {
-                part.starts_with('.') || part.ends_with('~') || part == "__pycache__" || part == "Thumbs.db"
+                part.starts_with('.')
+                    || part.ends_with('~')
+                    || part == "__pycache__"
+                    || part == "Thumbs.db"
             });
-            if !is_litter && !cases::is_test_file(skill, &file) && *file != skill.form.module_path(&skill.path) {
+            if !is_litter
+                && !cases::is_test_file(skill, &file)
+                && *file != skill.form.module_path(&skill.path)
+            {
                 all += &(name
-                    + &content_hash(disk::read_limited(&snapshot.root().join(&file), 64 << 20).unwrap_or_default()));
+                    + &content_hash(
+                        disk::read_limited(&snapshot.root().join(&file), 64 << 20)
+                            .unwrap_or_default(),
+                    ));
             }
         }
     }
@@ -72,8 +88,9 @@ pub struct Journal(PathBuf);
 impl Journal {
     /// `None` with no model and no harness, when there is nothing to lose, or where the project cannot be written.
     pub fn open(job: &Job, harness: Option<&Harness>, root: &Path, purpose: &str) -> Option<Self> {
-        let payer =
-            harness.map(|harness| format!("{harness:?}")).or_else(|| Some(job.model("").ok()?.name().into()))?;
+        let payer = harness
+            .map(|harness| format!("{harness:?}"))
+            .or_else(|| Some(job.model("").ok()?.name().into()))?;
         let key = short_hash(format!("{payer} {purpose}").as_bytes());
         Some(Self(config::own_folder(root, "journal").ok()?.join(key)))
     }
@@ -123,9 +140,22 @@ pub fn recall<T: DeserializeOwned>(file: &Path, given: &str) -> Option<T> {
 pub fn keep(job: &Job, file: &Path, given: &str, outcome: &impl Serialize, files: Option<&Path>) {
     let outcome = job.events.secrets().hide_in(&serde_json::json!(outcome));
     let kept = files
-        .map_or(Ok(()), |files| disk::mirror(files, &file.with_extension("")))
-        .and_then(|()| config::write_json(file, &Entry { key: short_hash(given.as_bytes()), outcome }));
+        .map_or(Ok(()), |files| {
+            disk::mirror(files, &file.with_extension(""))
+        })
+        .and_then(|()| {
+            config::write_json(
+                file,
+                &Entry {
+                    key: short_hash(given.as_bytes()),
+                    outcome,
+                },
+            )
+        });
     if let Err(failure) = kept {
-        job.events.say(Voice::Notice, &format!("this run cannot be resumed from: {failure}"));
+        job.events.say(
+            Speaker::Notice,
+            &format!("this run cannot be resumed from: {failure}"),
+        );
     }
 }

@@ -37,15 +37,26 @@ impl Difference {
     /// For graded scores, which seldom swing from end to end: an unseen case is taken to stray as far as the
     /// largest difference seen, or `least`.
     pub fn of_scores(differences: &[f64], least: f64) -> Self {
-        Self::within(differences, differences.iter().map(|difference| difference.abs()).fold(least, f64::max))
+        Self::within(
+            differences,
+            differences
+                .iter()
+                .map(|difference| difference.abs())
+                .fold(least, f64::max),
+        )
     }
 
     fn within(differences: &[f64], swing: f64) -> Self {
         let (n, mean) = (differences.len() as f64, mean(differences));
         let reach = StudentsT::new(0.0, 1.0, n - 1.0).map_or(2.0, |t| {
-            t.inverse_cdf(0.975) * ((squares(differences) + UNSEEN_SPREAD * swing * swing) / (n - 1.0) / n).sqrt()
+            t.inverse_cdf(0.975)
+                * ((squares(differences) + UNSEEN_SPREAD * swing * swing) / (n - 1.0) / n).sqrt()
         });
-        Self { mean, low: (mean - reach).max(-1.0), high: (mean + reach).min(1.0) }
+        Self {
+            mean,
+            low: (mean - reach).max(-1.0),
+            high: (mean + reach).min(1.0),
+        }
     }
 
     pub fn verdict(self) -> &'static str {
@@ -75,7 +86,8 @@ fn five_scores_can_show_a_steady_gain_and_seldom_show_a_false_one() {
     let mut random = fastrand::Rng::with_seed(5);
     for steps in [2, 3, 10] {
         let mut score = || f64::from(random.u8(..steps)) / 10.0;
-        let mut claims = || Difference::of_scores(&[(); 5].map(|()| score() - score()), 0.1).low > 0.0;
+        let mut claims =
+            || Difference::of_scores(&[(); 5].map(|()| score() - score()), 0.1).low > 0.0;
         assert!((0..2000).filter(|_| claims()).count() <= 50, "{steps}");
     }
 }
@@ -94,8 +106,14 @@ fn the_interval_covers_the_true_difference() {
         &[(0.6, 0.9, 0.3), (0.2, 0.2, 0.8), (0.2, 1.0, 1.0)],
     ];
     let mut random = fastrand::Rng::with_seed(4);
-    for (world, cases) in worlds.into_iter().flat_map(|world| [5, 10, 20].map(|cases| (world, cases))) {
-        let truth: f64 = world.iter().map(|(share, with, without)| share * (with - without)).sum();
+    for (world, cases) in worlds
+        .into_iter()
+        .flat_map(|world| [5, 10, 20].map(|cases| (world, cases)))
+    {
+        let truth: f64 = world
+            .iter()
+            .map(|(share, with, without)| share * (with - without))
+            .sum();
         let mut draw = || {
             let mut left = random.f64();
             let (_, with, without) = *world
@@ -105,16 +123,29 @@ fn the_interval_covers_the_true_difference() {
                     left < 1e-9
                 })
                 .unwrap();
-            (0..3).map(|_| f64::from(random.f64() < with) - f64::from(random.f64() < without)).sum::<f64>() / 3.0
+            (0..3)
+                .map(|_| f64::from(random.f64() < with) - f64::from(random.f64() < without))
+                .sum::<f64>()
+                / 3.0
         };
-        let intervals: Vec<_> =
-            (0..1000).map(|_| Difference::paired(&(0..cases).map(|_| draw()).collect::<Vec<_>>())).collect();
-        let covered = intervals.iter().filter(|found| (found.low..=found.high).contains(&truth)).count();
+        let intervals: Vec<_> = (0..1000)
+            .map(|_| Difference::paired(&(0..cases).map(|_| draw()).collect::<Vec<_>>()))
+            .collect();
+        let covered = intervals
+            .iter()
+            .filter(|found| (found.low..=found.high).contains(&truth))
+            .count();
         println!("{cases} cases, true difference {truth:.2}: covered {covered} of 1000");
         assert!(covered >= 930, "{world:?} at {cases} cases: {covered}");
         // An interval that covers by being useless would not do.
         assert!(
-            truth < 0.6 || cases < 10 || intervals.iter().filter(|found| found.verdict() == "better").count() > 950
+            truth < 0.6
+                || cases < 10
+                || intervals
+                    .iter()
+                    .filter(|found| found.verdict() == "better")
+                    .count()
+                    > 950
         );
     }
 }

@@ -13,14 +13,14 @@ use super::perform::{self, Performance};
 pub use super::perform::{Subject, ToolUse};
 use super::scratch::Folder;
 use super::{Status, TestResult, Tier, grade, record};
-use crate::cases::{Case, Constraint};
-use crate::disk;
-use crate::event::{Event, Usage};
-use crate::failure::{Failure, Kind, Result};
-use crate::model::tape::{Played, Setup, Tape};
+use crate::analysis::cases::{Case, Constraint};
+use crate::base::disk;
+use crate::base::event::{Event, Usage};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::sync::lock;
+use crate::base::text::excerpt;
+use crate::model::replay::{Played, ReplayModel, Setup};
 use crate::runtime::Job;
-use crate::sync::lock;
-use crate::text::excerpt;
 
 const CAN_RUN: &str = "the case can run";
 
@@ -73,24 +73,43 @@ pub struct Plan {
 
 impl Trial {
     pub fn status(&self) -> Status {
-        self.checks.iter().map(|check| check.status).max().unwrap_or(Status::Skip)
+        self.checks
+            .iter()
+            .map(|check| check.status)
+            .max()
+            .unwrap_or(Status::Skip)
     }
 
     pub fn tier(&self, tier: Tier) -> Option<Status> {
-        self.checks.iter().filter(|check| check.tier == tier).map(|check| check.status).max()
+        self.checks
+            .iter()
+            .filter(|check| check.tier == tier)
+            .map(|check| check.status)
+            .max()
     }
 
     /// The case's own demands; or, if it makes none, that it runs.
     pub fn scored(&self) -> impl Iterator<Item = &Check> {
-        let has_demands = self.checks.iter().any(|check| check.tier > Tier::Structural);
-        self.checks.iter().filter(move |check| check.tier > Tier::Structural || !has_demands)
+        let has_demands = self
+            .checks
+            .iter()
+            .any(|check| check.tier > Tier::Structural);
+        self.checks
+            .iter()
+            .filter(move |check| check.tier > Tier::Structural || !has_demands)
     }
 
     /// The share of checks passed. `None` if the model broke or was missing, which is no verdict.
     pub fn pass_rate(&self) -> Option<f64> {
-        let is_void = self.is_stale || self.checks.iter().any(|check| check.status == Status::Error);
+        let is_void = self.is_stale
+            || self
+                .checks
+                .iter()
+                .any(|check| check.status == Status::Error);
         (!is_void).then(|| {
-            self.scored().filter(|check| check.status == Status::Pass).count() as f64
+            self.scored()
+                .filter(|check| check.status == Status::Pass)
+                .count() as f64
                 / self.scored().count().max(1) as f64
         })
     }
@@ -99,18 +118,26 @@ impl Trial {
     pub fn results(&self, case: &Case) -> Vec<TestResult> {
         let row = |tier| {
             let status = self.tier(tier)?;
-            let telling: Vec<_> =
-                self.checks.iter().filter(|check| check.tier == tier && check.status == status).collect();
+            let telling: Vec<_> = self
+                .checks
+                .iter()
+                .filter(|check| check.tier == tier && check.status == status)
+                .collect();
             let message = match status {
                 Status::Pass if telling.len() > 1 => format!("all {} hold", telling.len()),
                 Status::Pass => excerpt(&telling[0].text, 200),
-                _ if status == Status::Skip || tier <= Tier::Structural || telling[0].text == CAN_RUN => {
+                _ if status == Status::Skip
+                    || tier <= Tier::Structural
+                    || telling[0].text == CAN_RUN =>
+                {
                     telling[0].evidence.clone()
                 }
                 _ => telling
                     .iter()
                     .map(|check| match tier {
-                        Tier::Constraint => format!("wanted: {}; {}", excerpt(&check.text, 200), check.evidence),
+                        Tier::Constraint => {
+                            format!("wanted: {}; {}", excerpt(&check.text, 200), check.evidence)
+                        }
                         _ => format!("{}: {}", excerpt(&check.text, 200), check.evidence),
                     })
                     .collect::<Vec<_>>()
@@ -129,13 +156,29 @@ impl Trial {
         Tier::ALL.into_iter().filter_map(row).collect()
     }
 
-    fn note(&mut self, tier: Tier, text: impl Into<String>, status: Status, evidence: impl Into<String>) {
-        self.checks.push(Check { tier, text: text.into(), status, evidence: evidence.into() });
+    fn note(
+        &mut self,
+        tier: Tier,
+        text: impl Into<String>,
+        status: Status,
+        evidence: impl Into<String>,
+    ) {
+        self.checks.push(Check {
+            tier,
+            text: text.into(),
+            status,
+            evidence: evidence.into(),
+        });
     }
 
     /// Its calls were paid for and could not be recorded. That is an error, which keeps the run's journal.
     pub fn unrecorded(&mut self, failure: Failure) {
-        self.note(Tier::Structural, "it is recorded", Status::Error, &failure.message);
+        self.note(
+            Tier::Structural,
+            "it is recorded",
+            Status::Error,
+            &failure.message,
+        );
         self.played.broke = Some(failure);
     }
 
@@ -143,21 +186,43 @@ impl Trial {
     fn skip_rest(mut self, case: &Case, why: &str) -> Self {
         let reached = self.checks.last().map_or(Tier::Parse, |check| check.tier);
         let demands = [
-            (Tier::Constraint, case.constraints.iter().map(ToString::to_string).collect()),
+            (
+                Tier::Constraint,
+                case.constraints.iter().map(ToString::to_string).collect(),
+            ),
             (Tier::Assertion, case.assertions.clone()),
             (Tier::Judge, case.rubric.clone()),
         ];
         for (tier, texts) in demands.into_iter().filter(|(tier, _)| *tier > reached) {
-            texts.into_iter().for_each(|text: String| self.note(tier, text, Status::Skip, why));
+            texts
+                .into_iter()
+                .for_each(|text: String| self.note(tier, text, Status::Skip, why));
         }
         self
     }
 
     /// A case that cannot start.
-    pub fn unstarted(subject: &Subject, case: &Case, tier: Tier, status: Status, why: &str) -> Self {
-        let mut trial = Self { skill: subject.skill.name.clone(), case: case.id.clone(), ..Self::default() };
+    pub fn unstarted(
+        subject: &Subject,
+        case: &Case,
+        tier: Tier,
+        status: Status,
+        why: &str,
+    ) -> Self {
+        let mut trial = Self {
+            skill: subject.skill.name.clone(),
+            case: case.id.clone(),
+            ..Self::default()
+        };
         trial.note(tier, CAN_RUN, status, why);
-        trial.skip_rest(case, if status == Status::Skip { why } else { "an earlier tier failed" })
+        trial.skip_rest(
+            case,
+            if status == Status::Skip {
+                why
+            } else {
+                "an earlier tier failed"
+            },
+        )
     }
 
     pub fn why_unstarted(&self) -> Option<&str> {
@@ -173,9 +238,13 @@ impl Trial {
         match failure.kind {
             Kind::NoModel if had_recording => (
                 Status::Skip,
-                "stale: the skill, the case or the work to be graded changed since it was recorded".into(),
+                "stale: the skill, the case or the work to be graded changed since it was recorded"
+                    .into(),
             ),
-            Kind::NoModel => (Status::Skip, "not recorded yet, and no model is in use".into()),
+            Kind::NoModel => (
+                Status::Skip,
+                "not recorded yet, and no model is in use".into(),
+            ),
             _ => (Status::Error, failure.message.clone()),
         }
     }
@@ -193,7 +262,11 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
     // The cases are always today's, even when the skill is from an older revision.
     let folder = match Folder::lay(
         job,
-        if case.files.is_empty() && case.plugin.is_none() { subject.snapshot.root() } else { &plan.project },
+        if case.files.is_empty() && case.plugin.is_none() {
+            subject.snapshot.root()
+        } else {
+            &plan.project
+        },
         &subject.skill,
         case,
     )
@@ -209,13 +282,24 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
         .collect::<Result<Vec<_>>>()
     {
         Ok(known) => known.concat(),
-        Err(failure) => return Ok(Trial::unstarted(subject, case, Tier::Structural, Status::Error, &failure.message)),
+        Err(failure) => {
+            return Ok(Trial::unstarted(
+                subject,
+                case,
+                Tier::Structural,
+                Status::Error,
+                &failure.message,
+            ));
+        }
     };
     let had_recording = !known.is_empty();
     let root = subject.snapshot.root();
     let places = [
         ("{{work}}", folder.path().to_owned()),
-        ("{{skill}}", disk::normalize(&root.join(subject.skill.folder()))),
+        (
+            "{{skill}}",
+            disk::normalize(&root.join(subject.skill.folder())),
+        ),
         ("{{project}}", root.to_owned()),
     ];
     let given = json!([
@@ -226,7 +310,7 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
         folder.identity
     ])
     .to_string();
-    let tape = Tape::new(Setup {
+    let replay = ReplayModel::new(Setup {
         live: job.model.clone(),
         known,
         context: given.clone(),
@@ -240,8 +324,10 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
     let events = Arc::new(Mutex::new(Vec::new()));
     let seen = events.clone();
     let job = Job {
-        model: Some(Ok(Arc::new(tape.clone()))),
-        events: job.events.tapped(move |event| lock(&seen).push(event.clone())),
+        model: Some(Ok(Arc::new(replay.clone()))),
+        events: job
+            .events
+            .tapped(move |event| lock(&seen).push(event.clone())),
         ..job.clone()
     };
 
@@ -253,43 +339,91 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
         }
         None => {
             let performance = perform::perform(&job, &plan.project, subject, case, &folder).await;
-            let Played { usage, replayed_ms, .. } = tape.played();
-            (performance, Spent { usage, ms: started.elapsed().as_millis() as u64 + replayed_ms, broke: None })
+            let Played {
+                usage, replayed_ms, ..
+            } = replay.played();
+            (
+                performance,
+                Spent {
+                    usage,
+                    ms: started.elapsed().as_millis() as u64 + replayed_ms,
+                    broke: None,
+                },
+            )
         }
     };
-    let (played, secrets) = (tape.played(), job.events.secrets());
+    let (played, secrets) = (replay.played(), job.events.secrets());
     let mut trial = Trial {
         skill: subject.skill.name.clone(),
         case: case.id.clone(),
         result: secrets.hide_in(performance.outcome.as_ref().unwrap_or(&Value::Null)),
-        error: performance.outcome.as_ref().err().map(|failure| failure.kind.because(secrets.hide(&failure.message))),
+        error: performance
+            .outcome
+            .as_ref()
+            .err()
+            .map(|failure| failure.kind.because(secrets.hide(&failure.message))),
         calls: performance.calls.clone(),
         usage: spent.usage,
         ms: spent.ms,
-        model: played.takes.iter().find(|take| !take.turns.is_empty()).map(|take| take.model.clone()),
-        is_replayed: played.takes.iter().map(|take| take.turns.len()).sum::<usize>() > played.live_calls,
+        model: played
+            .takes
+            .iter()
+            .find(|take| !take.turns.is_empty())
+            .map(|take| take.model.clone()),
+        is_replayed: played
+            .takes
+            .iter()
+            .map(|take| take.turns.len())
+            .sum::<usize>()
+            > played.live_calls,
         files: folder.produced(),
         ..Trial::default()
     };
 
-    trial.model = plan.harness.as_ref().map(|harness| harness.name.clone()).or(trial.model);
-    let evidence = Evidence { snapshot: &subject.snapshot, case, run: &performance, folder: &folder };
-    if run_tiers(&mut trial, &evidence, &played, had_recording) && (plan.is_thorough || trial.status() == Status::Pass)
+    trial.model = plan
+        .harness
+        .as_ref()
+        .map(|harness| harness.name.clone())
+        .or(trial.model);
+    let evidence = Evidence {
+        snapshot: &subject.snapshot,
+        case,
+        run: &performance,
+        folder: &folder,
+    };
+    if run_tiers(&mut trial, &evidence, &played, had_recording)
+        && (plan.is_thorough || trial.status() == Status::Pass)
     {
-        let (task, work) =
-            (perform::request(subject, case), tape.portable(&grade::work(&trial.result, &trial.calls, &trial.files)));
-        graded_tiers(&job, &mut trial, case, (&task, &secrets.hide(&work)), plan.is_thorough, had_recording).await;
+        let (task, work) = (
+            perform::request(subject, case),
+            replay.portable(&grade::work(&trial.result, &trial.calls, &trial.files)),
+        );
+        graded_tiers(
+            &job,
+            &mut trial,
+            case,
+            (&task, &secrets.hide(&work)),
+            plan.is_thorough,
+            had_recording,
+        )
+        .await;
     }
     if job.cancel.is_cancelled() {
         return Err(Kind::Cancelled.because("stopped"));
     }
-    trial.checks.iter_mut().for_each(|check| check.evidence = secrets.hide(&check.evidence));
+    trial
+        .checks
+        .iter_mut()
+        .for_each(|check| check.evidence = secrets.hide(&check.evidence));
     let why = trial
         .checks
         .last()
         .filter(|check| check.status == Status::Skip)
-        .map_or_else(|| "an earlier tier did not pass".into(), |check| check.evidence.clone());
-    (trial.played, trial.events) = (tape.played(), std::mem::take(&mut *lock(&events)));
+        .map_or_else(
+            || "an earlier tier did not pass".into(),
+            |check| check.evidence.clone(),
+        );
+    (trial.played, trial.events) = (replay.played(), std::mem::take(&mut *lock(&events)));
     trial.played.broke = trial.played.broke.or(spent.broke);
     Ok(trial.skip_rest(case, &why))
 }
@@ -297,18 +431,35 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
 /// The structural and constraint tiers. Returns whether there is a result to grade.
 fn run_tiers(trial: &mut Trial, evidence: &Evidence, played: &Played, had_recording: bool) -> bool {
     let Performance { outcome, .. } = evidence.run;
-    let expects_failure =
-        evidence.case.constraints.iter().any(|constraint| matches!(constraint, Constraint::Throws(_)));
-    let broke = played.broke.as_ref().or(outcome.as_ref().err().filter(|failure| failure.kind == Kind::Provider));
+    let expects_failure = evidence
+        .case
+        .constraints
+        .iter()
+        .any(|constraint| matches!(constraint, Constraint::Throws(_)));
+    let broke = played.broke.as_ref().or(outcome
+        .as_ref()
+        .err()
+        .filter(|failure| failure.kind == Kind::Provider));
     let (status, why) = match (broke, &trial.error) {
         (Some(failure), _) => trial.interrupted(failure, had_recording),
         (None, Some(failure)) if !expects_failure => (Status::Fail, failure.message.clone()),
         _ => (Status::Pass, String::new()),
     };
-    trial.note(Tier::Structural, "it runs, and keeps its contract", status, why);
-    for constraint in evidence.case.constraints.iter().filter(|_| status == Status::Pass) {
-        let (status, found) =
-            evidence.check(constraint).map_or_else(|found| (Status::Fail, found), |found| (Status::Pass, found));
+    trial.note(
+        Tier::Structural,
+        "it runs, and keeps its contract",
+        status,
+        why,
+    );
+    for constraint in evidence
+        .case
+        .constraints
+        .iter()
+        .filter(|_| status == Status::Pass)
+    {
+        let (status, found) = evidence
+            .check(constraint)
+            .map_or_else(|found| (Status::Fail, found), |found| (Status::Pass, found));
         trial.note(Tier::Constraint, constraint.to_string(), status, found);
     }
     status == Status::Pass
@@ -324,15 +475,26 @@ async fn graded_tiers(
 ) {
     for (tier, texts, lead) in [
         (Tier::Assertion, &case.assertions, ""),
-        (Tier::Judge, &case.rubric, "In substance, the work is as expected here: "),
+        (
+            Tier::Judge,
+            &case.rubric,
+            "In substance, the work is as expected here: ",
+        ),
     ] {
-        if texts.is_empty() || !(trial.status() == Status::Pass || (is_thorough && trial.pass_rate().is_some())) {
+        if texts.is_empty()
+            || !(trial.status() == Status::Pass || (is_thorough && trial.pass_rate().is_some()))
+        {
             continue;
         }
         let statements: Vec<_> = texts.iter().map(|text| format!("{lead}{text}")).collect();
         let grades = grade::grade(job, task, work, &statements)
             .await
-            .unwrap_or_else(|failure| vec![trial.interrupted(&failure, had_recording); texts.len()]);
-        texts.iter().zip(grades).for_each(|(text, (status, evidence))| trial.note(tier, text, status, evidence));
+            .unwrap_or_else(|failure| {
+                vec![trial.interrupted(&failure, had_recording); texts.len()]
+            });
+        texts
+            .iter()
+            .zip(grades)
+            .for_each(|(text, (status, evidence))| trial.note(tier, text, status, evidence));
     }
 }

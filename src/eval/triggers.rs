@@ -9,19 +9,20 @@ use serde_json::{Value, json};
 
 use super::host;
 use super::record::{self, Journal};
-use crate::disk::{self, Scratch};
-use crate::doc::{Doc, Tone, row};
-use crate::failure::{Kind, Result};
-use crate::model::tape::{Setup, Tape};
-use crate::pool::{self, Task};
-use crate::profile::tools::Selector;
-use crate::project::Snapshot;
-use crate::runtime::{self, Input, Job, Setting, Tool};
-use crate::skill::Skill;
-use crate::stage::Change;
-use crate::sync::lock;
-use crate::text::{excerpt, json_in};
-use crate::{cases, config};
+use crate::analysis::cases;
+use crate::analysis::profile::tools::Selector;
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::config;
+use crate::base::disk::{self, Scratch};
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::failure::{Kind, Result};
+use crate::base::stage::Change;
+use crate::base::sync::lock;
+use crate::base::text::{excerpt, json_in};
+use crate::model::replay::{ReplayModel, Setup};
+use crate::runtime::pool::{self, Task};
+use crate::runtime::{self, Input, Job, RunEnv, Tool};
 
 /// An agent often looks around before it loads a skill, so the first call does not settle it.
 const TURNS: usize = 4;
@@ -59,14 +60,23 @@ pub struct Report {
 
 impl Outcome {
     pub fn is_right(&self) -> Option<bool> {
-        self.trigger_rate.map(|rate| (rate >= 0.5) == self.query.should_trigger)
+        self.trigger_rate
+            .map(|rate| (rate >= 0.5) == self.query.should_trigger)
     }
 }
 
 pub fn file(snapshot: &Snapshot, skill: &Skill) -> Option<PathBuf> {
-    let names =
-        ["triggers.json", "eval_queries.json", "trigger_queries.json", "trigger-eval.json", "trigger_eval.json"];
-    names.map(|name| cases::file(skill, name)).into_iter().find(|path| snapshot.has(path))
+    let names = [
+        "triggers.json",
+        "eval_queries.json",
+        "trigger_queries.json",
+        "trigger-eval.json",
+        "trigger_eval.json",
+    ];
+    names
+        .map(|name| cases::file(skill, name))
+        .into_iter()
+        .find(|path| snapshot.has(path))
 }
 
 pub fn read(snapshot: &Snapshot, skill: &Skill, given: Option<&Path>) -> Result<Vec<Query>> {
@@ -77,20 +87,29 @@ pub fn read(snapshot: &Snapshot, skill: &Skill, given: Option<&Path>) -> Result<
             disk::slashed(&cases::file(skill, "triggers.json"))
         ))
     };
-    let path = given.map(Path::to_owned).or_else(|| file(snapshot, skill)).ok_or_else(none)?;
+    let path = given
+        .map(Path::to_owned)
+        .or_else(|| file(snapshot, skill))
+        .ok_or_else(none)?;
     let text = config::read_text(&snapshot.root().join(&path))?
         .ok_or_else(|| Kind::NotFound.because(format!("there is no file {}", path.display())))?
         .text;
     let queries: Vec<Query> = serde_json::from_str(&text).map_err(|error| {
-        Kind::Config
-            .because(format!("{}: {error}; it should be a list of {{query, should_trigger}}", disk::slashed(&path)))
+        Kind::Config.because(format!(
+            "{}: {error}; it should be a list of {{query, should_trigger}}",
+            disk::slashed(&path)
+        ))
     })?;
-    if queries.is_empty() { Err(none()) } else { Ok(queries) }
+    if queries.is_empty() {
+        Err(none())
+    } else {
+        Ok(queries)
+    }
 }
 
 /// The skills that an agent in this project would be offered: name and description.
 pub fn catalogue(snapshot: &Snapshot) -> Vec<(String, String)> {
-    crate::check::catalogue::listed(snapshot)
+    crate::analysis::check::catalogue::listed(snapshot)
         .into_iter()
         .map(|skill| (skill.name.clone(), skill.description.clone()))
         .collect()
@@ -107,38 +126,55 @@ async fn loaded(
     let (folder, names) = (Scratch::new()?, Arc::new(Mutex::new(Vec::new())));
     let (seen, wanted) = (names.clone(), target.to_owned());
     let load: Arc<dyn Tool> = Arc::new(move |_, args: Value| {
-        let is_target = *lock(&seen).push_mut(args["skill"].as_str().unwrap_or_default().to_owned()) == wanted;
+        let is_target =
+            *lock(&seen).push_mut(args["skill"].as_str().unwrap_or_default().to_owned()) == wanted;
         std::future::ready(if is_target {
             Err(Kind::Cancelled.because("the skill was chosen"))
         } else {
             Ok("Loaded. Go on with the request.".into())
         })
     });
-    let args = host::offering(catalogue.iter().map(|(name, about)| (name.as_str(), about.as_str())));
+    let args = host::offering(
+        catalogue
+            .iter()
+            .map(|(name, about)| (name.as_str(), about.as_str())),
+    );
     let known = journal.as_deref().map_or(Ok(Vec::new()), record::load)?;
-    let tape = Tape::new(Setup {
+    let replay = ReplayModel::new(Setup {
         live: job.model.clone(),
         known,
         context: args.to_string(),
         places: vec![("{{work}}", disk::slashed(folder.path()))],
         journal,
     });
-    let mut job = Job { model: Some(Ok(Arc::new(tape))), answers: None, approves: None, ..job };
+    let mut job = Job {
+        model: Some(Ok(Arc::new(replay))),
+        answers: None,
+        approves: None,
+        ..job
+    };
     job.denied.extend(["shell", "#write"].map(Selector::parse));
     Arc::make_mut(&mut job.config).limits.agent_turns = TURNS;
-    let setting = Setting {
+    let run_env = RunEnv {
         mocks: Arc::new([("skill-load".to_owned(), load)].into()),
-        ..Setting::project(&Snapshot::empty(folder.path()))
+        ..RunEnv::project(&Snapshot::empty(folder.path()))
     };
     match runtime::run(
         &job,
-        setting,
+        run_env,
         &host::skill(None),
-        Input { args, request: Some(query.to_owned()), ..Input::default() },
+        Input {
+            args,
+            request: Some(query.to_owned()),
+            ..Input::default()
+        },
     )
     .await
     {
-        Err(failure) if job.cancel.is_cancelled() || !matches!(failure.kind, Kind::Cancelled | Kind::Limit) => {
+        Err(failure)
+            if job.cancel.is_cancelled()
+                || !matches!(failure.kind, Kind::Cancelled | Kind::Limit) =>
+        {
             Err(failure)
         }
         _ => Ok(std::mem::take(&mut *lock(&names))),
@@ -160,19 +196,27 @@ pub async fn run(
         )));
     }
     let mut tasks = Vec::new();
-    for (query, run) in queries.iter().flat_map(|query| (1..=runs).map(move |run| (query, run))) {
+    for (query, run) in queries
+        .iter()
+        .flat_map(|query| (1..=runs).map(move |run| (query, run)))
+    {
         let file = journal.map(|journal| {
             journal.file(&format!(
                 "{run} {} {}",
                 query.query,
-                crate::text::short_hash(json!(catalogue).to_string().as_bytes())
+                crate::base::text::short_hash(json!(catalogue).to_string().as_bytes())
             ))
         });
-        tasks.push(Task::new(excerpt(&query.query, 60), move |job| async move {
-            Ok(loaded(job, catalogue, skill, &query.query, file).await)
-        }));
+        tasks.push(Task::new(
+            excerpt(&query.query, 60),
+            move |job| async move { Ok(loaded(job, catalogue, skill, &query.query, file).await) },
+        ));
     }
-    Ok(Report::of(skill, queries, &pool::all(job, job.width, tasks).await?))
+    Ok(Report::of(
+        skill,
+        queries,
+        &pool::all(job, job.width, tasks).await?,
+    ))
 }
 
 /// Against the project's real catalogue, going on from an interrupted run.
@@ -185,28 +229,63 @@ pub async fn measure(
     runs: usize,
     fresh: bool,
 ) -> Result<Report> {
-    let journal = super::suite::journal(job, harness, snapshot.root(), &format!("triggers {:?}", skill.path), fresh);
+    let journal = super::suite::journal(
+        job,
+        harness,
+        snapshot.root(),
+        &format!("triggers {:?}", skill.path),
+        fresh,
+    );
     let report = match harness {
         Some(harness) => {
-            super::in_harness::triggers(job, harness, snapshot, skill, queries, runs, journal.as_ref()).await?
+            super::in_harness::triggers(
+                job,
+                harness,
+                snapshot,
+                skill,
+                queries,
+                runs,
+                journal.as_ref(),
+            )
+            .await?
         }
-        None => run(job, &catalogue(snapshot), &skill.name, queries, runs, journal.as_ref()).await?,
+        None => {
+            run(
+                job,
+                &catalogue(snapshot),
+                &skill.name,
+                queries,
+                runs,
+                journal.as_ref(),
+            )
+            .await?
+        }
     };
-    Ok(Report { finished: journal.filter(|_| report.errors().next().is_none()), ..report })
+    Ok(Report {
+        finished: journal.filter(|_| report.errors().next().is_none()),
+        ..report
+    })
 }
 
 impl Report {
     /// `runs` has the same number of entries for each query, in order.
     pub fn of(skill: &str, queries: &[Query], runs: &[Result<Vec<String>>]) -> Self {
         let outcome = |(query, runs): (&Query, &[Result<Vec<String>>])| {
-            let (valid, mut taken_by): (Vec<_>, _) = (runs.iter().flatten().collect(), BTreeMap::new());
+            let (valid, mut taken_by): (Vec<_>, _) =
+                (runs.iter().flatten().collect(), BTreeMap::new());
             valid
                 .iter()
                 .flat_map(|names| names.iter().collect::<std::collections::BTreeSet<_>>())
                 .filter(|name| *name != skill && !name.is_empty())
                 .for_each(|name| *taken_by.entry(name.clone()).or_default() += 1);
-            let hits = valid.iter().filter(|names| names.iter().any(|name| name == skill)).count();
-            let errors = runs.iter().filter_map(|run| run.as_ref().err().map(ToString::to_string)).collect();
+            let hits = valid
+                .iter()
+                .filter(|names| names.iter().any(|name| name == skill))
+                .count();
+            let errors = runs
+                .iter()
+                .filter_map(|run| run.as_ref().err().map(ToString::to_string))
+                .collect();
             Outcome {
                 query: query.clone(),
                 trigger_rate: (!valid.is_empty()).then(|| hits as f64 / valid.len() as f64),
@@ -214,16 +293,22 @@ impl Report {
                 errors,
             }
         };
-        let queries: Vec<_> =
-            queries.iter().zip(runs.chunks((runs.len() / queries.len().max(1)).max(1))).map(outcome).collect();
+        let queries: Vec<_> = queries
+            .iter()
+            .zip(runs.chunks((runs.len() / queries.len().max(1)).max(1)))
+            .map(outcome)
+            .collect();
         let count = |should, right| {
             queries
                 .iter()
-                .filter(|found| found.query.should_trigger == should && found.is_right() == Some(right))
+                .filter(|found| {
+                    found.query.should_trigger == should && found.is_right() == Some(right)
+                })
                 .count() as f64
         };
-        let share =
-            |others: f64| Some(count(true, true) / (count(true, true) + others)).filter(|share| share.is_finite());
+        let share = |others: f64| {
+            Some(count(true, true) / (count(true, true) + others)).filter(|share| share.is_finite())
+        };
         Self {
             skill: skill.to_owned(),
             finished: None,
@@ -238,16 +323,21 @@ impl Report {
     }
 
     pub fn doc(&self) -> Doc {
-        let share = |share: Option<f64>| share.map_or("unknown".into(), |share| format!("{share:.2}"));
-        let wrong = self.queries.iter().filter(|found| found.is_right() == Some(false)).map(|found| {
-            let takers: Vec<_> = found.taken_by.keys().map(String::as_str).collect();
-            let what = match (found.query.should_trigger, takers.is_empty()) {
-                (false, _) => "chosen wrongly".into(),
-                (true, true) => "missed, no skill chosen".into(),
-                (true, false) => format!("missed, taken by {}", takers.join(", ")),
-            };
-            row![Bad: what, Plain: excerpt(&found.query.query, 120)]
-        });
+        let share =
+            |share: Option<f64>| share.map_or("unknown".into(), |share| format!("{share:.2}"));
+        let wrong = self
+            .queries
+            .iter()
+            .filter(|found| found.is_right() == Some(false))
+            .map(|found| {
+                let takers: Vec<_> = found.taken_by.keys().map(String::as_str).collect();
+                let what = match (found.query.should_trigger, takers.is_empty()) {
+                    (false, _) => "chosen wrongly".into(),
+                    (true, true) => "missed, no skill chosen".into(),
+                    (true, false) => format!("missed, taken by {}", takers.join(", ")),
+                };
+                row![Bad: what, Plain: excerpt(&found.query.query, 120)]
+            });
         let mut doc = Doc::default();
         doc.heading(format!(
             "{}: precision {}, recall {}, over {} queries",
@@ -262,12 +352,21 @@ impl Report {
                 Tone::Warning,
                 format!(
                     "{} had errors and are not counted, as in: {first}",
-                    crate::text::count(self.errors().count(), "run")
+                    crate::base::text::count(self.errors().count(), "run")
                 ),
             );
         }
-        if self.queries.iter().any(|found| found.query.source.as_ref().is_some_and(|source| source.contains("model"))) {
-            doc.text(Tone::Dim, "Some queries are model-written; read them before you trust the figures.");
+        if self.queries.iter().any(|found| {
+            found
+                .query
+                .source
+                .as_ref()
+                .is_some_and(|source| source.contains("model"))
+        }) {
+            doc.text(
+                Tone::Dim,
+                "Some queries are model-written; read them before you trust the figures.",
+            );
         }
         doc
     }
@@ -276,18 +375,31 @@ impl Report {
 /// The queries' file with new, model-written queries added.
 pub async fn draft(job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<Change> {
     let (model, path) = (job.model("drafting queries")?, file(snapshot, skill));
-    let mut queries = if path.is_some() { read(snapshot, skill, None)? } else { Vec::new() };
-    let neighbours: Vec<_> = catalogue(snapshot).into_iter().filter(|(name, _)| *name != skill.name).take(40).collect();
+    let mut queries = if path.is_some() {
+        read(snapshot, skill, None)?
+    } else {
+        Vec::new()
+    };
+    let neighbours: Vec<_> = catalogue(snapshot)
+        .into_iter()
+        .filter(|(name, _)| *name != skill.name)
+        .take(40)
+        .collect();
     let about = json!({"name": skill.name, "description": skill.description, "instructions": excerpt(skill.body(), 4000), "neighbours": neighbours});
     let answer = runtime::consult(job, "eval-queries", about.to_string()).await?;
-    let drafted = json_in(&answer)
-        .and_then(|json| serde_json::from_value::<Vec<Query>>(json.get("queries").unwrap_or(&json).clone()).ok());
+    let drafted = json_in(&answer).and_then(|json| {
+        serde_json::from_value::<Vec<Query>>(json.get("queries").unwrap_or(&json).clone()).ok()
+    });
     let drafted = drafted.filter(|all| !all.is_empty()).ok_or_else(|| {
-        Kind::Provider.because(format!("the model's answer holds no queries: {}", excerpt(&answer, 200)))
+        Kind::Provider.because(format!(
+            "the model's answer holds no queries: {}",
+            excerpt(&answer, 200)
+        ))
     })?;
-    queries.extend(
-        drafted.into_iter().map(|query| Query { source: Some(format!("model-written by {}", model.name())), ..query }),
-    );
+    queries.extend(drafted.into_iter().map(|query| Query {
+        source: Some(format!("model-written by {}", model.name())),
+        ..query
+    }));
     Ok(Change::to(
         snapshot.root(),
         path.unwrap_or_else(|| cases::file(skill, "triggers.json")),

@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::http::{Decoder, Protocol, Trouble, number, stream, text};
-use super::tape::foreign;
+use super::http::{Decoder, Protocol, ProviderError, number, stream, text};
+use super::replay::foreign;
 use super::{Call, Message, Request, Stop, Turn};
-use crate::event::{Events, Usage, Voice};
+use crate::base::event::{Events, Speaker, Usage};
 
-pub static PROTOCOL: Protocol = Protocol { path: "/v1/messages", body, decoder: || Box::<Reader>::default() };
+pub static PROTOCOL: Protocol = Protocol {
+    path: "/v1/messages",
+    body,
+    decoder: || Box::<Reader>::default(),
+};
 
 /// `max_tokens` is required, and every current model allows this many.
 const MAX_OUTPUT: u64 = 16_000;
@@ -86,18 +90,25 @@ impl Reader {
 }
 
 impl Decoder for Reader {
-    fn take(&mut self, event: &Value, events: &Events) -> Result<(), Trouble> {
+    fn take(&mut self, event: &Value, events: &Events) -> Result<(), ProviderError> {
         let (index, delta) = (number(&event["index"]), &event["delta"]);
         match event["type"].as_str().unwrap_or_default() {
             "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" if event["content_block"].is_object() => {
-                _ = self.blocks.insert(index, (event["content_block"].clone(), String::new()))
+                _ = self
+                    .blocks
+                    .insert(index, (event["content_block"].clone(), String::new()))
             }
             "content_block_delta" if let Some((block, input)) = self.blocks.get_mut(&index) => {
                 let (key, piece) = match delta["type"].as_str().unwrap_or_default() {
-                    "text_delta" => ("text", stream(events, Voice::Model, &delta["text"])),
-                    "thinking_delta" => ("thinking", stream(events, Voice::Thinking, &delta["thinking"])),
-                    "signature_delta" => ("signature", delta["signature"].as_str().unwrap_or_default()),
+                    "text_delta" => ("text", stream(events, Speaker::Model, &delta["text"])),
+                    "thinking_delta" => (
+                        "thinking",
+                        stream(events, Speaker::Thinking, &delta["thinking"]),
+                    ),
+                    "signature_delta" => {
+                        ("signature", delta["signature"].as_str().unwrap_or_default())
+                    }
                     _ => {
                         input.push_str(delta["partial_json"].as_str().unwrap_or_default());
                         return Ok(());
@@ -118,7 +129,7 @@ impl Decoder for Reader {
                 };
             }
             "message_stop" => self.is_complete = true,
-            "error" => return Err(Trouble::reported(&event["error"])),
+            "error" => return Err(ProviderError::reported(&event["error"])),
             _ => {}
         }
         Ok(())
@@ -126,8 +137,10 @@ impl Decoder for Reader {
 
     fn finish(self: Box<Self>) -> Option<Turn> {
         let count = |key: &str| self.usage.get(key).map_or(0, number);
-        let (cache_read_tokens, cache_write_tokens) =
-            (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+        let (cache_read_tokens, cache_write_tokens) = (
+            count("cache_read_input_tokens"),
+            count("cache_creation_input_tokens"),
+        );
         let input_tokens = count("input_tokens") + cache_read_tokens + cache_write_tokens;
         let usage = Usage {
             input_tokens,
@@ -136,16 +149,27 @@ impl Decoder for Reader {
             cache_write_tokens,
             cost: None,
         };
-        let mut turn = Turn { stop: self.stop, usage, ..Turn::default() };
+        let mut turn = Turn {
+            stop: self.stop,
+            usage,
+            ..Turn::default()
+        };
         for (mut block, input) in self.blocks.into_values() {
             match block["type"].as_str() {
                 // The API refuses to be sent an empty text block.
                 Some("text") if text(&block["text"]).is_empty() => continue,
                 Some("text") => turn.text += &text(&block["text"]),
                 Some("tool_use") => {
-                    let arguments =
-                        if input.is_empty() && block["input"].is_object() { block["input"].to_string() } else { input };
-                    let call = Call { id: text(&block["id"]), name: text(&block["name"]), arguments };
+                    let arguments = if input.is_empty() && block["input"].is_object() {
+                        block["input"].to_string()
+                    } else {
+                        input
+                    };
+                    let call = Call {
+                        id: text(&block["id"]),
+                        name: text(&block["name"]),
+                        arguments,
+                    };
                     block["input"] = call.args().unwrap_or_else(|_| json!({}));
                     turn.calls.push(call);
                 }

@@ -15,7 +15,11 @@ pub enum BodyError {
 impl std::fmt::Display for BodyError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::TooLarge => write!(f, "the answer went on past {} MiB, and was cut off", MAX_RESPONSE_BYTES >> 20),
+            Self::TooLarge => write!(
+                f,
+                "the answer went on past {} MiB, and was cut off",
+                MAX_RESPONSE_BYTES >> 20
+            ),
             Self::Broken(cause) => f.write_str(cause),
         }
     }
@@ -31,7 +35,11 @@ pub fn bounded<E: std::error::Error + 'static>(
     pieces.map(move |piece| {
         let piece = piece.map_err(|error| BodyError::Broken(root_cause(&error)))?;
         total += piece.len();
-        if total > MAX_RESPONSE_BYTES { Err(BodyError::TooLarge) } else { Ok(piece) }
+        if total > MAX_RESPONSE_BYTES {
+            Err(BodyError::TooLarge)
+        } else {
+            Ok(piece)
+        }
     })
 }
 

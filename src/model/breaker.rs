@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::failure::{Failure, Result};
-use crate::sync::lock;
+use crate::base::failure::{Failure, Result};
+use crate::base::sync::lock;
 
 /// The MCP server keeps one job for hours, in which the user may well mend the cause.
 const OPEN_FOR: Duration = Duration::from_secs(60);
@@ -28,6 +28,9 @@ impl CircuitBreaker {
     }
 
     pub fn trip(&self, failure: &Failure) {
-        *lock(&self.0) = Some(Trip { failure: failure.clone(), at: Instant::now() });
+        *lock(&self.0) = Some(Trip {
+            failure: failure.clone(),
+            at: Instant::now(),
+        });
     }
 }

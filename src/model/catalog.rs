@@ -9,10 +9,10 @@ use super::harness::Harness;
 use super::harness::model::HarnessModel;
 use super::http::{Connection, HttpModel, Protocol};
 use super::{Model, anthropic, chat, responses};
-use crate::config::Config;
-pub use crate::config::Price;
-use crate::event::{Secrets, Usage};
-use crate::failure::{Failure, Kind, Result};
+use crate::base::config::Config;
+pub use crate::base::config::Price;
+use crate::base::event::{Secrets, Usage};
+use crate::base::failure::{Failure, Kind, Result};
 
 struct Provider {
     name: &'static str,
@@ -91,13 +91,22 @@ impl Endpoint {
     pub fn shown_url(&self) -> String {
         reqwest::Url::parse(&self.url).map_or_else(
             |_| self.url.clone(),
-            |url| format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')),
+            |url| {
+                format!(
+                    "{}{}",
+                    url.origin().ascii_serialization(),
+                    url.path().trim_end_matches('/')
+                )
+            },
         )
     }
 }
 
 pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 impl Provider {
@@ -106,19 +115,26 @@ impl Provider {
     }
 
     fn endpoint(&self, config: &Config) -> Result<Endpoint, String> {
-        let url = variable(self.url_variable).or_else(|| config.providers.get(self.name)?.base_url.clone());
+        let url = variable(self.url_variable)
+            .or_else(|| config.providers.get(self.name)?.base_url.clone());
         let key = self.key(config);
         // A local stand-in for a hosted provider needs no key.
         if self.needs_key && key.is_none() && url.is_none() {
             return Err(format!("{} is not set", self.key_variable));
         }
-        let url =
-            url.or(self.default_url.map(str::to_owned)).ok_or_else(|| format!("{} is not set", self.url_variable))?;
+        let url = url
+            .or(self.default_url.map(str::to_owned))
+            .ok_or_else(|| format!("{} is not set", self.url_variable))?;
         let url = match url.trim_end_matches('/').trim_end_matches("/v1") {
             host if self.name == "ollama" && host.contains("://") => format!("{host}/v1"),
             host if self.name == "ollama" => format!(
                 "http://{host}{}/v1",
-                if host.trim_start_matches('[').rsplit(']').next().is_some_and(|end| end.contains(':')) {
+                if host
+                    .trim_start_matches('[')
+                    .rsplit(']')
+                    .next()
+                    .is_some_and(|end| end.contains(':'))
+                {
                     ""
                 } else {
                     ":11434"
@@ -127,13 +143,25 @@ impl Provider {
             host if self.name == "anthropic" => host.to_owned(),
             _ => url.trim_end_matches('/').to_owned(),
         };
-        Ok(Endpoint { provider: self.name, url, key, key_variable: self.key_variable })
+        Ok(Endpoint {
+            provider: self.name,
+            url,
+            key,
+            key_variable: self.key_variable,
+        })
     }
 
     async fn models(&self, config: &Config) -> Result<Vec<String>, String> {
         let endpoint = self.endpoint(config)?;
-        let (mut models, mut path) =
-            (Vec::new(), if self.name == "anthropic" { "/v1/models?limit=1000" } else { "/models" }.to_owned());
+        let (mut models, mut path) = (
+            Vec::new(),
+            if self.name == "anthropic" {
+                "/v1/models?limit=1000"
+            } else {
+                "/models"
+            }
+            .to_owned(),
+        );
         for _page in 0..10 {
             let page = endpoint
                 .json(&path, None, LISTING_TIMEOUT)
@@ -147,18 +175,37 @@ impl Provider {
                     .filter_map(|model| model["id"].as_str())
                     .map(|id| format!("{}/{id}", self.name)),
             );
-            let Some(last) = page["last_id"].as_str().filter(|_| page["has_more"] == true) else { break };
+            let Some(last) = page["last_id"]
+                .as_str()
+                .filter(|_| page["has_more"] == true)
+            else {
+                break;
+            };
             path = format!("/v1/models?limit=1000&after_id={last}");
         }
-        let cannot_chat =
-            ["embed", "whisper", "tts", "dall-e", "moderation", "transcribe", "realtime", "image", "sora"];
-        models.retain(|model| self.name != "openai" || !cannot_chat.iter().any(|word| model.contains(word)));
+        let cannot_chat = [
+            "embed",
+            "whisper",
+            "tts",
+            "dall-e",
+            "moderation",
+            "transcribe",
+            "realtime",
+            "image",
+            "sora",
+        ];
+        models.retain(|model| {
+            self.name != "openai" || !cannot_chat.iter().any(|word| model.contains(word))
+        });
         Ok(models)
     }
 }
 
 pub fn endpoint(provider: &str, config: &Config) -> Result<Endpoint> {
-    let known = PROVIDERS.iter().find(|known| known.name == provider).ok_or("there is no such provider".to_owned());
+    let known = PROVIDERS
+        .iter()
+        .find(|known| known.name == provider)
+        .ok_or("there is no such provider".to_owned());
     known
         .and_then(|known| known.endpoint(config))
         .map_err(|why| Kind::Provider.because(format!("cannot use {provider}: {why}")))
@@ -178,8 +225,9 @@ pub fn connect(name: &str, config: &Config) -> Result<Arc<dyn Model>> {
     if let Some(written) = name.strip_prefix("harness/") {
         let harness = Some(Harness::named(written, config)?).filter(Harness::can_be_a_model);
         let harness = harness.ok_or_else(|| {
-            Kind::Usage
-                .because(format!("{written} cannot be stripped of its own tools, so it can only be dispatched to"))
+            Kind::Usage.because(format!(
+                "{written} cannot be stripped of its own tools, so it can only be dispatched to"
+            ))
         })?;
         return Ok(Arc::new(HarnessModel {
             name: name.to_owned(),
@@ -202,10 +250,13 @@ pub fn connect(name: &str, config: &Config) -> Result<Arc<dyn Model>> {
             "`{name}` is no model name; write anthropic/ID, openai/ID, ollama/ID, compat/ID or harness/NAME"
         ))
     })?;
-    let endpoint =
-        provider.endpoint(config).map_err(|why| Kind::Provider.because(format!("cannot use {name}: {why}")))?;
-    let (max_output, timeout) =
-        (config.limits.max_output_tokens, Duration::from_secs(config.limits.model_timeout_seconds));
+    let endpoint = provider
+        .endpoint(config)
+        .map_err(|why| Kind::Provider.because(format!("cannot use {name}: {why}")))?;
+    let (max_output, timeout) = (
+        config.limits.max_output_tokens,
+        Duration::from_secs(config.limits.model_timeout_seconds),
+    );
     Ok(Arc::new(HttpModel(Arc::new(Connection {
         name: name.to_owned(),
         id: id.to_owned(),
@@ -238,24 +289,43 @@ pub fn price(name: &str, config: &Config) -> Option<Price> {
 
 fn built_in_price(model: &str) -> Option<Price> {
     let &(_, input, output) = PRICES.iter().find(|(id, ..)| model.starts_with(id))?;
-    Some(Price { input, output, cache_read: Some(input * 0.1), cache_write: Some(input * 1.25) })
+    Some(Price {
+        input,
+        output,
+        cache_read: Some(input * 0.1),
+        cache_write: Some(input * 1.25),
+    })
 }
 
 impl Price {
     fn is_sound(&self) -> bool {
-        let rates = [Some(self.input), Some(self.output), self.cache_read, self.cache_write];
-        rates.into_iter().flatten().all(crate::config::is_amount)
+        let rates = [
+            Some(self.input),
+            Some(self.output),
+            self.cache_read,
+            self.cache_write,
+        ];
+        rates
+            .into_iter()
+            .flatten()
+            .all(crate::base::config::is_amount)
     }
 
     pub fn of(self, usage: Usage) -> f64 {
-        let uncached = usage.input_tokens.saturating_sub(usage.cache_read_tokens + usage.cache_write_tokens);
+        let uncached = usage
+            .input_tokens
+            .saturating_sub(usage.cache_read_tokens + usage.cache_write_tokens);
         let parts = [
             (uncached, None),
             (usage.cache_read_tokens, self.cache_read),
             (usage.cache_write_tokens, self.cache_write),
             (usage.output_tokens, Some(self.output)),
         ];
-        parts.iter().map(|(tokens, rate)| *tokens as f64 * rate.unwrap_or(self.input)).sum::<f64>() / 1e6
+        parts
+            .iter()
+            .map(|(tokens, rate)| *tokens as f64 * rate.unwrap_or(self.input))
+            .sum::<f64>()
+            / 1e6
     }
 }
 
@@ -279,7 +349,11 @@ pub async fn survey(config: &Config) -> Vec<Availability> {
         }
     };
     let mut all = futures::future::join_all(
-        PROVIDERS.iter().filter(|provider| provider.protocol.is_some()).map(ask).collect::<Vec<_>>(),
+        PROVIDERS
+            .iter()
+            .filter(|provider| provider.protocol.is_some())
+            .map(ask)
+            .collect::<Vec<_>>(),
     )
     .await;
     let models: Vec<_> = Harness::installed(config)
@@ -287,7 +361,14 @@ pub async fn survey(config: &Config) -> Vec<Availability> {
         .filter(Harness::can_be_a_model)
         .map(|harness| format!("harness/{}", harness.name))
         .collect();
-    let problem = models.is_empty().then(|| "none of claude, codex, opencode and gemini is on PATH".into());
-    all.push(Availability { provider: "harness", has_key: false, models, problem });
+    let problem = models
+        .is_empty()
+        .then(|| "none of claude, codex, opencode and gemini is on PATH".into());
+    all.push(Availability {
+        provider: "harness",
+        has_key: false,
+        models,
+        problem,
+    });
     all
 }

@@ -2,20 +2,28 @@
 
 use serde_json::{Value, json};
 
-use super::http::{Decoder, Protocol, Trouble, number, stream, text};
+use super::http::{Decoder, Protocol, ProviderError, number, stream, text};
 use super::{Call, Message, Request, Stop, Turn};
-use crate::event::{Events, Usage, Voice};
+use crate::base::event::{Events, Speaker, Usage};
 
-pub static PROTOCOL: Protocol = Protocol { path: "/chat/completions", body, decoder: || Box::<Reader>::default() };
+pub static PROTOCOL: Protocol = Protocol {
+    path: "/chat/completions",
+    body,
+    decoder: || Box::<Reader>::default(),
+};
 
 /// Small models seldom keep to a format unless the server holds them to it. Some gateways refuse the
 /// field that asks for that, so only Ollama gets it.
-pub static OLLAMA: Protocol = Protocol { body: shaped_body, ..PROTOCOL };
+pub static OLLAMA: Protocol = Protocol {
+    body: shaped_body,
+    ..PROTOCOL
+};
 
 fn shaped_body(model: &str, request: &Request, max_output: Option<u64>) -> Value {
     let mut body = body(model, request, max_output);
     if let Some(schema) = &request.shape {
-        body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
+        body["response_format"] =
+            json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
     }
     body
 }
@@ -32,9 +40,11 @@ fn body(model: &str, request: &Request, max_output: Option<u64>) -> Value {
         }
         Message::Results(results) => results.iter().map(|result| json!({"role": "tool", "tool_call_id": result.id, "content": result.text})).collect(),
     });
-    let messages: Value = [json!({"role": "system", "content": request.system})].into_iter().chain(history).collect();
-    let mut body =
-        json!({"model": model, "messages": messages, "stream": true, "stream_options": {"include_usage": true}});
+    let messages: Value = [json!({"role": "system", "content": request.system})]
+        .into_iter()
+        .chain(history)
+        .collect();
+    let mut body = json!({"model": model, "messages": messages, "stream": true, "stream_options": {"include_usage": true}});
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(|tool| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema}})).collect();
     }
@@ -54,19 +64,29 @@ struct Reader {
 
 impl Reader {
     fn join(&mut self, fragment: &Value) {
-        let (index, id, function) = (number(&fragment["index"]), text(&fragment["id"]), &fragment["function"]);
+        let (index, id, function) = (
+            number(&fragment["index"]),
+            text(&fragment["id"]),
+            &fragment["function"],
+        );
         // Some servers number every call 0, and then only a new id tells them apart.
         let known = self
             .indexes
             .iter()
             .rposition(|known| *known == index)
-            .filter(|&n| id.is_empty() || self.turn.calls[n].id == id || function["name"].is_null());
+            .filter(|&n| {
+                id.is_empty() || self.turn.calls[n].id == id || function["name"].is_null()
+            });
         let call = match known {
             Some(n) => &mut self.turn.calls[n],
             None => {
                 self.indexes.push(index);
                 self.turn.calls.push_mut(Call {
-                    id: if id.is_empty() { format!("call_{:08x}", fastrand::u32(..)) } else { id },
+                    id: if id.is_empty() {
+                        format!("call_{:08x}", fastrand::u32(..))
+                    } else {
+                        id
+                    },
                     ..Call::default()
                 })
             }
@@ -83,20 +103,31 @@ impl Reader {
 }
 
 impl Decoder for Reader {
-    fn take(&mut self, event: &Value, events: &Events) -> Result<(), Trouble> {
+    fn take(&mut self, event: &Value, events: &Events) -> Result<(), ProviderError> {
         if !event["error"].is_null() {
-            return Err(Trouble::reported(&event["error"]));
+            return Err(ProviderError::reported(&event["error"]));
         }
         let (choice, usage) = (&event["choices"][0], &event["usage"]);
         let delta = &choice["delta"];
         stream(
             events,
-            Voice::Thinking,
-            if delta["reasoning"].is_string() { &delta["reasoning"] } else { &delta["reasoning_content"] },
+            Speaker::Thinking,
+            if delta["reasoning"].is_string() {
+                &delta["reasoning"]
+            } else {
+                &delta["reasoning_content"]
+            },
         );
-        self.turn.text += stream(events, Voice::Model, &delta["content"]);
-        delta["tool_calls"].as_array().into_iter().flatten().for_each(|fragment| self.join(fragment));
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+        self.turn.text += stream(events, Speaker::Model, &delta["content"]);
+        delta["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|fragment| self.join(fragment));
+        if let Some(reason) = choice["finish_reason"]
+            .as_str()
+            .filter(|reason| !reason.is_empty())
+        {
             self.is_complete = reason != "error";
             self.turn.stop = match reason {
                 "length" => Stop::Length,
@@ -105,7 +136,10 @@ impl Decoder for Reader {
             };
         }
         if usage.is_object() {
-            let (input_tokens, output_tokens) = (number(&usage["prompt_tokens"]), number(&usage["completion_tokens"]));
+            let (input_tokens, output_tokens) = (
+                number(&usage["prompt_tokens"]),
+                number(&usage["completion_tokens"]),
+            );
             self.turn.usage = Usage {
                 input_tokens,
                 output_tokens,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::catalog::variable;
-use crate::config::Config;
+use crate::base::config::Config;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -41,8 +41,17 @@ impl ModelChoice {
 
     /// `none` is a choice too: it hides those after it.
     fn first_of(candidates: [(Origin, Option<String>); 3]) -> Option<Self> {
-        let first = candidates.into_iter().find_map(|(origin, name)| Some(Self { name: name?, origin }))?;
-        if first.name == "none" { None } else { Some(first) }
+        let first = candidates.into_iter().find_map(|(origin, name)| {
+            Some(Self {
+                name: name?,
+                origin,
+            })
+        })?;
+        if first.name == "none" {
+            None
+        } else {
+            Some(first)
+        }
     }
 }
 

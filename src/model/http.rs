@@ -13,9 +13,9 @@ use super::breaker::CircuitBreaker;
 use super::catalog::{Endpoint, Price};
 use super::usage::{self, EstimateNotice};
 use super::{Conversation, Model, Request, Turn};
-use crate::event::{Events, Secrets, Voice};
-use crate::failure::{Failure, Kind, Result};
-use crate::text::excerpt;
+use crate::base::event::{Events, Secrets, Speaker};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::text::excerpt;
 
 const RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -31,13 +31,13 @@ pub struct Protocol {
 
 /// Builds a turn from a stream's events.
 pub trait Decoder: Send {
-    fn take(&mut self, event: &Value, events: &Events) -> Result<(), Trouble>;
+    fn take(&mut self, event: &Value, events: &Events) -> Result<(), ProviderError>;
     /// `None` if the stream stopped before its end.
     fn finish(self: Box<Self>) -> Option<Turn>;
 }
 
 #[derive(Debug)]
-pub struct Trouble {
+pub struct ProviderError {
     pub message: String,
     /// How many more tries are worth making.
     pub retries: u32,
@@ -46,13 +46,21 @@ pub struct Trouble {
     pub is_lasting: bool,
 }
 
-impl Trouble {
+impl ProviderError {
     fn passing(message: impl Into<String>) -> Self {
-        Self { message: message.into(), retries: RETRIES, wait: None, is_lasting: false }
+        Self {
+            message: message.into(),
+            retries: RETRIES,
+            wait: None,
+            is_lasting: false,
+        }
     }
 
     fn too_large() -> Self {
-        Self { retries: 0, ..Self::passing(BodyError::TooLarge.to_string()) }
+        Self {
+            retries: 0,
+            ..Self::passing(BodyError::TooLarge.to_string())
+        }
     }
 
     fn into_failure(self) -> Failure {
@@ -61,16 +69,34 @@ impl Trouble {
 
     /// An error object, from a response's body or from inside a stream.
     pub fn reported(error: &Value) -> Self {
-        let message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+        let message = error["message"]
+            .as_str()
+            .or(error.as_str())
+            .map_or_else(|| error.to_string(), str::to_owned);
         let code = format!("{} {}", error["type"], error["code"]);
-        let is_passing =
-            ["overloaded", "api_error", "server_error", "rate_limit", "timeout", "429", "500", "502", "503"]
+        let is_passing = [
+            "overloaded",
+            "api_error",
+            "server_error",
+            "rate_limit",
+            "timeout",
+            "429",
+            "500",
+            "502",
+            "503",
+        ]
+        .iter()
+        .any(|word| code.contains(word));
+        let is_lasting = is_out_of_money(&error.to_string())
+            || ["authentication_error", "invalid_api_key", "model_not_found"]
                 .iter()
                 .any(|word| code.contains(word));
-        let is_lasting = is_out_of_money(&error.to_string())
-            || ["authentication_error", "invalid_api_key", "model_not_found"].iter().any(|word| code.contains(word));
         Self {
-            retries: if is_passing && !is_lasting { RETRIES } else { 0 },
+            retries: if is_passing && !is_lasting {
+                RETRIES
+            } else {
+                0
+            },
             is_lasting,
             ..Self::passing(excerpt(&message, 600))
         }
@@ -84,9 +110,15 @@ fn is_lasting_status(status: u16, body: &str) -> bool {
         // Google and xAI answer 400 to a bad key.
         400 => {
             let body = body.to_lowercase().replace('_', " ");
-            ["api key not valid", "api key invalid", "api key expired", "invalid api key", "incorrect api key"]
-                .iter()
-                .any(|words| body.contains(words))
+            [
+                "api key not valid",
+                "api key invalid",
+                "api key expired",
+                "invalid api key",
+                "incorrect api key",
+            ]
+            .iter()
+            .any(|words| body.contains(words))
         }
         // Some gateways answer 403 to one input that their moderation flags.
         403 => !body.contains("moderation") && !body.contains("flagged"),
@@ -132,8 +164,17 @@ impl Connection {
         self.breaker.check()?;
         let body = (self.protocol.body)(&self.id, request, self.max_output);
         let attempt = || async {
-            let response = self.endpoint.send(self.protocol.path, Some(&body), self.timeout).await?;
-            decode(response.bytes_stream(), (self.protocol.decoder)(), events, self.timeout).await
+            let response = self
+                .endpoint
+                .send(self.protocol.path, Some(&body), self.timeout)
+                .await?;
+            decode(
+                response.bytes_stream(),
+                (self.protocol.decoder)(),
+                events,
+                self.timeout,
+            )
+            .await
         };
         let mut turn = match retry(&self.name, &self.endpoint, events, attempt).await {
             Ok(turn) => turn,
@@ -153,7 +194,10 @@ impl Connection {
         if turn.usage.output_tokens == 0 {
             turn.usage.output_tokens = usage::estimate_output(&turn);
         }
-        turn.usage.cost = turn.usage.cost.or(self.price.map(|price| price.of(turn.usage)));
+        turn.usage.cost = turn
+            .usage
+            .cost
+            .or(self.price.map(|price| price.of(turn.usage)));
         Ok(turn)
     }
 }
@@ -169,44 +213,60 @@ impl Model for HttpModel {
 }
 
 impl Conversation for HttpModel {
-    fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>> {
+    fn next<'a>(
+        &'a mut self,
+        request: &'a Request,
+        events: &'a Events,
+    ) -> BoxFuture<'a, Result<Turn>> {
         self.0.call(request, events).boxed()
     }
 }
 
-pub async fn with_retries<T, F: Future<Output = Result<T, Trouble>>>(
+pub async fn with_retries<T, F: Future<Output = Result<T, ProviderError>>>(
     name: &str,
     endpoint: &Endpoint,
     events: &Events,
     attempt: impl Fn() -> F,
 ) -> Result<T> {
-    retry(name, endpoint, events, attempt).await.map_err(Trouble::into_failure)
+    retry(name, endpoint, events, attempt)
+        .await
+        .map_err(ProviderError::into_failure)
 }
 
 /// The trouble that it gives up on has its final wording, with no key in it.
-async fn retry<T, F: Future<Output = Result<T, Trouble>>>(
+async fn retry<T, F: Future<Output = Result<T, ProviderError>>>(
     name: &str,
     endpoint: &Endpoint,
     events: &Events,
     attempt: impl Fn() -> F,
-) -> Result<T, Trouble> {
+) -> Result<T, ProviderError> {
     let mut made = 0;
     loop {
         let trouble = match attempt().await {
             Ok(value) => return Ok(value),
             Err(trouble) => trouble,
         };
-        let message = Secrets::new(endpoint.key.clone()).hide(&format!("{name}: {}", trouble.message));
+        let message =
+            Secrets::new(endpoint.key.clone()).hide(&format!("{name}: {}", trouble.message));
         // Jitter, so that parallel calls which failed together do not return together.
-        let wait = trouble.wait.unwrap_or_else(|| (FIRST_WAIT * 2u32.pow(made)).mul_f64(1.0 - fastrand::f64() / 4.0));
+        let wait = trouble
+            .wait
+            .unwrap_or_else(|| (FIRST_WAIT * 2u32.pow(made)).mul_f64(1.0 - fastrand::f64() / 4.0));
         if wait > LONGEST_WAIT {
             let message = format!("{message}; try again in {} s", wait.as_secs());
-            return Err(Trouble { message, is_lasting: true, ..trouble });
+            return Err(ProviderError {
+                message,
+                is_lasting: true,
+                ..trouble
+            });
         }
         if made >= trouble.retries {
-            return Err(Trouble { message, ..trouble });
+            return Err(ProviderError { message, ..trouble });
         }
-        events.say(Voice::Notice, &format!("{message}; trying again in {:.1} s", wait.as_secs_f32()));
+        events.say(
+            Speaker::Notice,
+            &format!("{message}; trying again in {:.1} s", wait.as_secs_f32()),
+        );
         tokio::time::sleep(wait).await;
         made += 1;
     }
@@ -222,14 +282,23 @@ pub fn client() -> Result<&'static reqwest::Client, String> {
                 .user_agent(concat!("skilldeck/", env!("CARGO_PKG_VERSION")))
         };
         // With no certificates at all, a local server over plain HTTP should still work.
-        builder().build().or_else(|_| builder().tls_certs_only([]).build()).map_err(|error| root_cause(&error))
+        builder()
+            .build()
+            .or_else(|_| builder().tls_certs_only([]).build())
+            .map_err(|error| root_cause(&error))
     };
     CLIENT.get_or_init(build).as_ref().map_err(Clone::clone)
 }
 
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let last = std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string);
-    last.unwrap_or_default().split(" (os error").next().unwrap_or_default().to_owned()
+    let last = std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .map(ToString::to_string);
+    last.unwrap_or_default()
+        .split(" (os error")
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 impl Endpoint {
@@ -239,9 +308,14 @@ impl Endpoint {
         path: &str,
         body: Option<&Value>,
         timeout: Duration,
-    ) -> Result<reqwest::Response, Trouble> {
-        let (url, client) =
-            (format!("{}{path}", self.url), client().map_err(|why| Trouble { retries: 0, ..Trouble::passing(why) })?);
+    ) -> Result<reqwest::Response, ProviderError> {
+        let (url, client) = (
+            format!("{}{path}", self.url),
+            client().map_err(|why| ProviderError {
+                retries: 0,
+                ..ProviderError::passing(why)
+            })?,
+        );
         let request = body.map_or_else(|| client.get(&url), |body| client.post(&url).json(body));
         let request = match (&self.key, self.provider) {
             (key, "anthropic") => request
@@ -251,7 +325,11 @@ impl Endpoint {
             (None, _) => request,
         };
         let unreachable = |error: reqwest::Error| {
-            let hint = if self.provider == "ollama" { "; is `ollama serve` running?" } else { "" };
+            let hint = if self.provider == "ollama" {
+                "; is `ollama serve` running?"
+            } else {
+                ""
+            };
             let retries = if error.is_builder() {
                 0
             } else if error.is_connect() {
@@ -259,19 +337,28 @@ impl Endpoint {
             } else {
                 RETRIES
             };
-            Trouble {
+            ProviderError {
                 retries,
                 is_lasting: error.is_builder() || error.is_connect(),
-                ..Trouble::passing(format!("cannot reach {}: {}{hint}", self.shown_url(), root_cause(&error)))
+                ..ProviderError::passing(format!(
+                    "cannot reach {}: {}{hint}",
+                    self.shown_url(),
+                    root_cause(&error)
+                ))
             }
         };
-        let response =
-            tokio::time::timeout(timeout, request.send()).await.map_err(|_| silent(timeout))?.map_err(unreachable)?;
+        let response = tokio::time::timeout(timeout, request.send())
+            .await
+            .map_err(|_| silent(timeout))?
+            .map_err(unreachable)?;
         let (status, headers) = (response.status(), response.headers().clone());
         if status.is_success() {
             return Ok(response);
         }
-        let body = tokio::time::timeout(timeout, body::read_all(response)).await.ok().and_then(Result::ok);
+        let body = tokio::time::timeout(timeout, body::read_all(response))
+            .await
+            .ok()
+            .and_then(Result::ok);
         let body = String::from_utf8_lossy(&body.unwrap_or_default()).into_owned();
         let json = serde_json::from_str::<Value>(&body).unwrap_or_else(|_| body.as_str().into());
         let is_passing = match headers.get("x-should-retry").map(|value| value == "true") {
@@ -284,8 +371,8 @@ impl Endpoint {
             404 => "; `skilldeck doctor` lists the models".into(),
             _ => String::new(),
         };
-        let reported = Trouble::reported(json.get("error").unwrap_or(&json));
-        Err(Trouble {
+        let reported = ProviderError::reported(json.get("error").unwrap_or(&json));
+        Err(ProviderError {
             message: format!("HTTP {}: {}{hint}", status.as_u16(), reported.message),
             retries: if is_passing { RETRIES } else { 0 },
             wait: asked_wait(&headers),
@@ -293,20 +380,35 @@ impl Endpoint {
         })
     }
 
-    pub async fn json(&self, path: &str, body: Option<&Value>, timeout: Duration) -> Result<Value, Trouble> {
-        let not_json =
-            |why: String| Trouble { retries: 1, ..Trouble::passing(format!("the answer is not JSON: {why}")) };
+    pub async fn json(
+        &self,
+        path: &str,
+        body: Option<&Value>,
+        timeout: Duration,
+    ) -> Result<Value, ProviderError> {
+        let not_json = |why: String| ProviderError {
+            retries: 1,
+            ..ProviderError::passing(format!("the answer is not JSON: {why}"))
+        };
         let response = self.send(path, body, timeout).await?;
-        match tokio::time::timeout(timeout, body::read_all(response)).await.map_err(|_| silent(timeout))? {
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| not_json(error.to_string())),
-            Err(BodyError::TooLarge) => Err(Trouble::too_large()),
+        match tokio::time::timeout(timeout, body::read_all(response))
+            .await
+            .map_err(|_| silent(timeout))?
+        {
+            Ok(bytes) => {
+                serde_json::from_slice(&bytes).map_err(|error| not_json(error.to_string()))
+            }
+            Err(BodyError::TooLarge) => Err(ProviderError::too_large()),
             Err(BodyError::Broken(cause)) => Err(not_json(cause)),
         }
     }
 }
 
-fn silent(timeout: Duration) -> Trouble {
-    Trouble { retries: 1, ..Trouble::passing(format!("no answer for {} s", timeout.as_secs())) }
+fn silent(timeout: Duration) -> ProviderError {
+    ProviderError {
+        retries: 1,
+        ..ProviderError::passing(format!("no answer for {} s", timeout.as_secs()))
+    }
 }
 
 fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
@@ -323,7 +425,10 @@ fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
         )
     };
     Duration::try_from_secs_f64(
-        number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(until_date)?,
+        number("retry-after-ms")
+            .map(|ms| ms / 1000.0)
+            .or_else(|| number("retry-after"))
+            .or_else(until_date)?,
     )
     .ok()
 }
@@ -333,22 +438,35 @@ pub async fn decode<E: std::error::Error + Send + Sync + 'static>(
     mut decoder: Box<dyn Decoder>,
     events: &Events,
     timeout: Duration,
-) -> Result<Turn, Trouble> {
-    let mut stream = std::pin::pin!(sse_stream::SseStream::from_bytes_stream(body::bounded(bytes)));
+) -> Result<Turn, ProviderError> {
+    let mut stream = std::pin::pin!(sse_stream::SseStream::from_bytes_stream(body::bounded(
+        bytes
+    )));
     let mut cause = String::new();
-    while let Some(item) = tokio::time::timeout(timeout, stream.next()).await.map_err(|_| silent(timeout))? {
-        match item.as_ref().map(|event| event.data.as_deref().unwrap_or_default().trim()) {
+    while let Some(item) = tokio::time::timeout(timeout, stream.next())
+        .await
+        .map_err(|_| silent(timeout))?
+    {
+        match item
+            .as_ref()
+            .map(|event| event.data.as_deref().unwrap_or_default().trim())
+        {
             Ok("") => {}
             Ok("[DONE]") => break,
             Ok(data) => {
-                let event = serde_json::from_str(data).map_err(|_| Trouble {
+                let event = serde_json::from_str(data).map_err(|_| ProviderError {
                     retries: 1,
-                    ..Trouble::passing(format!("an event is not JSON: {}", excerpt(data, 120)))
+                    ..ProviderError::passing(format!(
+                        "an event is not JSON: {}",
+                        excerpt(data, 120)
+                    ))
                 })?;
                 decoder.take(&event, events)?;
             }
-            Err(sse_stream::Error::Body(error)) if matches!(error.downcast_ref(), Some(BodyError::TooLarge)) => {
-                return Err(Trouble::too_large());
+            Err(sse_stream::Error::Body(error))
+                if matches!(error.downcast_ref(), Some(BodyError::TooLarge)) =>
+            {
+                return Err(ProviderError::too_large());
             }
             Err(error) => {
                 cause = format!(" ({})", root_cause(error));
@@ -356,14 +474,20 @@ pub async fn decode<E: std::error::Error + Send + Sync + 'static>(
             }
         }
     }
-    decoder
-        .finish()
-        .ok_or_else(|| Trouble::passing(format!("the stream stopped before the answer was complete{cause}")))
+    decoder.finish().ok_or_else(|| {
+        ProviderError::passing(format!(
+            "the stream stopped before the answer was complete{cause}"
+        ))
+    })
 }
 
 /// Shows a piece of streamed text, if there is one, and gives it.
-pub fn stream<'a>(events: &Events, voice: Voice, piece: &'a Value) -> &'a str {
-    piece.as_str().filter(|text| !text.is_empty()).inspect(|text| events.say(voice, text)).unwrap_or_default()
+pub fn stream<'a>(events: &Events, speaker: Speaker, piece: &'a Value) -> &'a str {
+    piece
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .inspect(|text| events.say(speaker, text))
+        .unwrap_or_default()
 }
 
 pub fn text(value: &Value) -> String {

@@ -3,14 +3,14 @@
 mod anthropic;
 mod body;
 mod breaker;
-pub mod cap;
 pub mod catalog;
 mod chat;
 pub mod choice;
 pub mod harness;
 pub mod http;
+pub mod replay;
 mod responses;
-pub mod tape;
+pub mod spend_limit;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -19,8 +19,8 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::event::{Events, Usage};
-use crate::failure::Result;
+use crate::base::event::{Events, Usage};
+use crate::base::failure::Result;
 
 /// The most that is read of one response, or of one run of a harness. A stream spends some 250 bytes on each token,
 /// so this leaves room for the longest answers that models give.
@@ -44,13 +44,23 @@ impl Request {
     /// The opening, for a person to read: titles and their texts.
     pub fn sections(&self) -> Vec<(String, String)> {
         let said = self.messages.iter().filter_map(|message| {
-            if let Message::User(text) = message { Some(("User".to_owned(), text.clone())) } else { None }
+            if let Message::User(text) = message {
+                Some(("User".to_owned(), text.clone()))
+            } else {
+                None
+            }
         });
-        let tools = self
-            .tools
-            .iter()
-            .map(|tool| (format!("Tool {}", tool.name), format!("{}\n{}", tool.description, tool.schema)));
-        [("System".to_owned(), self.system.clone())].into_iter().chain(said).chain(tools).collect()
+        let tools = self.tools.iter().map(|tool| {
+            (
+                format!("Tool {}", tool.name),
+                format!("{}\n{}", tool.description, tool.schema),
+            )
+        });
+        [("System".to_owned(), self.system.clone())]
+            .into_iter()
+            .chain(said)
+            .chain(tools)
+            .collect()
     }
 }
 
@@ -107,7 +117,11 @@ pub struct Call {
 
 impl Call {
     pub fn args(&self) -> Result<Value, String> {
-        match serde_json::from_str(if self.arguments.trim().is_empty() { "{}" } else { &self.arguments }) {
+        match serde_json::from_str(if self.arguments.trim().is_empty() {
+            "{}"
+        } else {
+            &self.arguments
+        }) {
             Ok(args @ Value::Object(_)) => Ok(args),
             Ok(_) => Err("the arguments must be a JSON object".into()),
             Err(error) => Err(format!("the arguments are not valid JSON: {error}")),
@@ -135,5 +149,9 @@ pub trait Model: Send + Sync {
 
 pub trait Conversation: Send {
     /// The next turn, whose text goes to `events` as it arrives. `request` only ever grows.
-    fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>>;
+    fn next<'a>(
+        &'a mut self,
+        request: &'a Request,
+        events: &'a Events,
+    ) -> BoxFuture<'a, Result<Turn>>;
 }

@@ -2,12 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::http::{Decoder, Protocol, Trouble, number, stream, text};
-use super::tape::foreign;
+use super::http::{Decoder, Protocol, ProviderError, number, stream, text};
+use super::replay::foreign;
 use super::{Call, Message, Request, Stop, Turn};
-use crate::event::{Events, Usage, Voice};
+use crate::base::event::{Events, Speaker, Usage};
 
-pub static PROTOCOL: Protocol = Protocol { path: "/responses", body, decoder: || Box::<Reader>::default() };
+pub static PROTOCOL: Protocol = Protocol {
+    path: "/responses",
+    body,
+    decoder: || Box::<Reader>::default(),
+};
 
 const ITEM_TYPES: [&str; 3] = ["message", "function_call", "reasoning"];
 
@@ -20,8 +24,15 @@ fn items(turn: &Turn) -> Vec<Value> {
     if !turn.text.is_empty() {
         items.push(json!({"role": "assistant", "content": turn.text}));
     }
-    for Call { id, name, arguments } in &turn.calls {
-        items.push(json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}));
+    for Call {
+        id,
+        name,
+        arguments,
+    } in &turn.calls
+    {
+        items.push(
+            json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}),
+        );
     }
     items
 }
@@ -40,10 +51,13 @@ fn body(model: &str, request: &Request, max_output: Option<u64>) -> Value {
     let tools = request.tools.iter().map(|tool| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false}));
     let mut body = json!({
         "model": model, "instructions": request.system, "input": input.collect::<Value>(), "tools": tools.collect::<Value>(),
-        "stream": true, "store": false, "prompt_cache_key": crate::text::short_hash(request.system.as_bytes()),
+        "stream": true, "store": false, "prompt_cache_key": crate::base::text::short_hash(request.system.as_bytes()),
     });
     // Models that do not reason refuse to be asked for their reasoning.
-    if !["gpt-4", "gpt-3", "chatgpt"].iter().any(|family| model.starts_with(family)) {
+    if !["gpt-4", "gpt-3", "chatgpt"]
+        .iter()
+        .any(|family| model.starts_with(family))
+    {
         body["include"] = json!(["reasoning.encrypted_content"]);
     }
     if let Some(max_output) = max_output {
@@ -59,18 +73,20 @@ struct Reader {
 }
 
 impl Decoder for Reader {
-    fn take(&mut self, event: &Value, events: &Events) -> Result<(), Trouble> {
+    fn take(&mut self, event: &Value, events: &Events) -> Result<(), ProviderError> {
         match event["type"].as_str().unwrap_or_default() {
             "response.output_text.delta" | "response.refusal.delta" => {
-                _ = stream(events, Voice::Model, &event["delta"])
+                _ = stream(events, Speaker::Model, &event["delta"])
             }
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                _ = stream(events, Voice::Thinking, &event["delta"])
+                _ = stream(events, Speaker::Thinking, &event["delta"])
             }
             "response.output_item.done" => self.items.push(event["item"].clone()),
-            "response.completed" | "response.incomplete" => self.response = Some(event["response"].clone()),
-            "response.failed" => return Err(Trouble::reported(&event["response"]["error"])),
-            "error" => return Err(Trouble::reported(event.get("error").unwrap_or(event))),
+            "response.completed" | "response.incomplete" => {
+                self.response = Some(event["response"].clone())
+            }
+            "response.failed" => return Err(ProviderError::reported(&event["response"]["error"])),
+            "error" => return Err(ProviderError::reported(event.get("error").unwrap_or(event))),
             _ => {}
         }
         Ok(())
@@ -80,14 +96,24 @@ impl Decoder for Reader {
         let response = self.response?;
         let (usage, native) = (
             &response["usage"],
-            response["output"].as_array().filter(|output| !output.is_empty()).cloned().unwrap_or(self.items),
+            response["output"]
+                .as_array()
+                .filter(|output| !output.is_empty())
+                .cloned()
+                .unwrap_or(self.items),
         );
         let of_type = |kind: &'static str| native.iter().filter(move |item| item["type"] == kind);
-        let parts = || of_type("message").filter_map(|message| message["content"].as_array()).flatten();
+        let parts = || {
+            of_type("message")
+                .filter_map(|message| message["content"].as_array())
+                .flatten()
+        };
         Some(Turn {
             is_replayed: false,
             ms: None,
-            text: parts().filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect(),
+            text: parts()
+                .filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()))
+                .collect(),
             calls: of_type("function_call")
                 .map(|item| Call {
                     id: text(&item["call_id"]),

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use crate::cascade::Cascade;
-use crate::failure::{Failure, Kind, Result};
-use crate::text::count;
+use crate::analysis::cascade::Cascade;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::text::count;
 
 pub struct Budget {
     owner: String,
@@ -18,21 +18,38 @@ pub struct Budget {
 impl Budget {
     pub fn of(cascade: &Cascade) -> Self {
         let limit = |key: &str| cascade.get("budget")?[key].as_u64();
-        Self::new(format!("`{}`", cascade.skill().name), limit("max_tool_calls"), limit("max_tokens"))
+        Self::new(
+            format!("`{}`", cascade.skill().name),
+            limit("max_tool_calls"),
+            limit("max_tokens"),
+        )
     }
 
     pub fn new(owner: String, max_calls: Option<u64>, max_tokens: Option<u64>) -> Self {
-        Self { owner, max_calls, max_tokens, calls: 0.into(), tokens: 0.into(), has_refused: false.into() }
+        Self {
+            owner,
+            max_calls,
+            max_tokens,
+            calls: 0.into(),
+            tokens: 0.into(),
+            has_refused: false.into(),
+        }
     }
 
     fn refuse(&self, limit: u64, noun: &str) -> Failure {
         self.has_refused.store(true, Relaxed);
-        Kind::Budget.because(format!("{} has spent its budget of {}", self.owner, count(limit as usize, noun)))
+        Kind::Budget.because(format!(
+            "{} has spent its budget of {}",
+            self.owner,
+            count(limit as usize, noun)
+        ))
     }
 
     pub fn take_call(&self) -> Result<()> {
         let made = self.calls.fetch_add(1, Relaxed);
-        self.max_calls.filter(|max| made >= *max).map_or(Ok(()), |max| Err(self.refuse(max, "tool call")))
+        self.max_calls
+            .filter(|max| made >= *max)
+            .map_or(Ok(()), |max| Err(self.refuse(max, "tool call")))
     }
 
     /// A call's tokens are known only afterwards, so the last call may overshoot.

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::schema;
-use crate::text::json_in;
+use crate::base::schema;
+use crate::base::text::json_in;
 
 pub struct Contract(Value);
 
@@ -25,8 +25,12 @@ impl Contract {
         if self.is_object() {
             return self.0.clone();
         }
-        let mut params = json!({"type": "object", "required": ["result"], "properties": {"result": self.0}});
-        for key in ["$defs", "definitions"].into_iter().filter(|key| self.0[key].is_object()) {
+        let mut params =
+            json!({"type": "object", "required": ["result"], "properties": {"result": self.0}});
+        for key in ["$defs", "definitions"]
+            .into_iter()
+            .filter(|key| self.0[key].is_object())
+        {
             params[key] = self.0[key].clone();
         }
         params

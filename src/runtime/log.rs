@@ -7,9 +7,9 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{self, FORMAT_VERSION};
-use crate::event::{Event, Events, Voice};
-use crate::failure::{Failure, Kind, Result};
+use crate::base::config::{self, FORMAT_VERSION};
+use crate::base::event::{Event, Events, Speaker};
+use crate::base::failure::{Failure, Kind, Result};
 
 /// The first line of a log.
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub fn record(events: &Events, root: &Path, title: &str) -> (Events, Option<Path
     let create = || {
         let path = config::own_folder(root, "runs")?.join(format!(
             "{}-{}.jsonl",
-            crate::text::stamped(title),
+            crate::base::text::stamped(title),
             std::process::id()
         ));
         let header = Header {
@@ -33,8 +33,12 @@ pub fn record(events: &Events, root: &Path, title: &str) -> (Events, Option<Path
             title: title.to_owned(),
             started: format!("{:.0}", jiff::Timestamp::now()),
         };
-        let file = File::create_new(&path).and_then(|mut file| append(&mut file, &header).map(|()| file));
-        Ok::<_, Failure>((file.map_err(|error| Failure::io("write", &path, &error))?, path))
+        let file =
+            File::create_new(&path).and_then(|mut file| append(&mut file, &header).map(|()| file));
+        Ok::<_, Failure>((
+            file.map_err(|error| Failure::io("write", &path, &error))?,
+            path,
+        ))
     };
     match create() {
         Ok((file, path)) => {
@@ -46,15 +50,21 @@ pub fn record(events: &Events, root: &Path, title: &str) -> (Events, Option<Path
                     // The notice can release held text, which comes back through here.
                     drop(file);
                     notices.say(
-                        Voice::Notice,
-                        &format!("the rest of this run is not saved: {}", crate::failure::cause(&error)),
+                        Speaker::Notice,
+                        &format!(
+                            "the rest of this run is not saved: {}",
+                            crate::base::failure::cause(&error)
+                        ),
                     );
                 }
             };
             (events.tapped(write), Some(path))
         }
         Err(failure) => {
-            events.say(Voice::Notice, &format!("this run is not saved: {failure}"));
+            events.say(
+                Speaker::Notice,
+                &format!("this run is not saved: {failure}"),
+            );
             (events.clone(), None)
         }
     }
@@ -69,23 +79,34 @@ pub fn append(file: &mut File, line: &impl Serialize) -> std::io::Result<()> {
 
 /// The saved runs, the newest first.
 pub fn list(root: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(root.join(".skilldeck/runs")).into_iter().flatten().flatten();
+    let entries = fs::read_dir(root.join(".skilldeck/runs"))
+        .into_iter()
+        .flatten()
+        .flatten();
     let mut logs: Vec<_> = entries
         .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"))
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "jsonl")
+        })
         .collect();
     logs.sort_by(|a, b| b.cmp(a));
     logs
 }
 
 pub fn read(path: &Path) -> Result<(Header, Vec<Event>)> {
-    let bytes = crate::disk::read_limited(path, 1 << 30).map_err(|error| Failure::io("read", path, &error))?;
+    let bytes = crate::base::disk::read_limited(path, 1 << 30)
+        .map_err(|error| Failure::io("read", path, &error))?;
     let text = String::from_utf8_lossy(&bytes);
     let wrong = |number: usize, error: serde_json::Error| {
-        Kind::Config.because(format!("{}:{number}: not part of a run log: {error}", path.display()))
+        Kind::Config.because(format!(
+            "{}:{number}: not part of a run log: {error}",
+            path.display()
+        ))
     };
     let mut lines = text.split_inclusive('\n').zip(1..);
-    let header: Header = serde_json::from_str(lines.next().unwrap_or_default().0).map_err(|error| wrong(1, error))?;
+    let header: Header = serde_json::from_str(lines.next().unwrap_or_default().0)
+        .map_err(|error| wrong(1, error))?;
     config::refuse_newer(path, header.version)?;
     let whole = lines.filter(|(line, _)| line.ends_with('\n'));
     Ok((

@@ -3,14 +3,17 @@
 mod agent;
 mod budget;
 mod contract;
-pub mod fence;
+pub mod file_access;
 mod frame;
 pub mod log;
 mod offer;
 mod patterns;
 mod pipeline;
+pub mod pool;
 mod prompt;
 mod script;
+#[cfg(test)]
+pub mod testing;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
@@ -26,22 +29,24 @@ pub use budget::Budget;
 pub use frame::Frame;
 pub use offer::{preview, tool_spec};
 
-use crate::config::{Config, Home};
-use crate::event::{Events, Question, User};
-use crate::failure::{Kind, Result};
-use crate::model::cap::Purse;
+use crate::analysis::profile::tools::Selector;
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::config::{Config, Home};
+use crate::base::event::{Event, Events, Question, User};
+use crate::base::failure::{Kind, Result};
+use crate::base::sync::lock;
+use crate::model::spend_limit::SpendLimit;
 use crate::model::{Message, Model};
-use crate::profile::tools::Selector;
-use crate::project::Snapshot;
-use crate::skill::Skill;
-use crate::sync::lock;
 
 /// The code behind a tool. Its name, schema and standing come from its file in the library.
 pub trait Tool: Send + Sync {
     fn call(&self, caller: Frame, args: Value) -> BoxFuture<'static, Result<Value>>;
 }
 
-impl<F: Fn(Frame, Value) -> R + Send + Sync, R: Future<Output = Result<Value>> + Send + 'static> Tool for F {
+impl<F: Fn(Frame, Value) -> R + Send + Sync, R: Future<Output = Result<Value>> + Send + 'static>
+    Tool for F
+{
     fn call(&self, caller: Frame, args: Value) -> BoxFuture<'static, Result<Value>> {
         self(caller, args).boxed()
     }
@@ -70,7 +75,7 @@ pub struct Job {
     /// The budgets of the skills that started this job.
     pub budgets: Vec<Arc<Budget>>,
     /// The limit that the user put on the whole job. `model` already answers to it.
-    pub purse: Purse,
+    pub spend_limit: SpendLimit,
     /// How many tasks may run at once.
     pub width: usize,
     /// How deep in other skills' calls the job was started.
@@ -80,36 +85,77 @@ pub struct Job {
 }
 
 impl Job {
+    /// A job with no model yet, no user to ask and no grants. Its events go to `sink`.
+    pub fn new(
+        home: &Home,
+        config: Arc<Config>,
+        tools: Tools,
+        sink: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            home: home.clone(),
+            tools,
+            model: None,
+            events: Events::new(crate::model::catalog::secrets(&config), sink),
+            width: config.limits.parallel,
+            depth: 0,
+            must_confine: false,
+            spend_limit: Default::default(),
+            config,
+            cancel: CancellationToken::new(),
+            answers: None,
+            approves: None,
+            allowed: Vec::new(),
+            denied: Vec::new(),
+            budgets: Vec::new(),
+        }
+    }
+
     /// With no model, and showing nothing: for tests that only inform other work.
     pub fn offstage(&self) -> Self {
-        Self { model: None, events: Events::new(self.events.secrets().clone(), drop), ..self.clone() }
+        Self {
+            model: None,
+            events: Events::new(self.events.secrets().clone(), drop),
+            ..self.clone()
+        }
     }
 
     pub fn model(&self, needed_for: &str) -> Result<Arc<dyn Model>> {
-        self.model.clone().unwrap_or_else(|| Err(crate::model::catalog::none_chosen(needed_for)))
+        self.model
+            .clone()
+            .unwrap_or_else(|| Err(crate::model::catalog::none_chosen(needed_for)))
     }
 
     /// Whether the user granted this built-in tool, for any arguments.
     pub fn allows(&self, tool: &str) -> bool {
-        self.allowed
-            .iter()
-            .any(|selector| selector.pattern.is_none() && selector.selects(crate::project::library::role(tool)))
+        self.allowed.iter().any(|selector| {
+            selector.pattern.is_none()
+                && selector.selects(crate::analysis::project::library::role(tool))
+        })
     }
 
     /// The job with a further limit on its model.
-    pub fn capped(self, purse: Purse) -> Self {
-        Self { model: self.model.map(|model| model.map(|model| purse.guard(model))), ..self }
+    pub fn capped(self, spend_limit: SpendLimit) -> Self {
+        Self {
+            model: self
+                .model
+                .map(|model| model.map(|model| spend_limit.guard(model))),
+            ..self
+        }
     }
 
     /// Runs `work` until it ends or the job is cancelled. Dropping it stops all that it started.
     pub async fn until_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Kind::Cancelled.because("stopped")))
+        self.cancel
+            .run_until_cancelled(work)
+            .await
+            .unwrap_or_else(|| Err(Kind::Cancelled.because("stopped")))
     }
 }
 
 /// Where a run takes place.
 #[derive(Clone)]
-pub struct Setting {
+pub struct RunEnv {
     pub snapshot: Snapshot,
     /// The user's own project, whose permissions apply. The snapshot may be of a copy.
     pub project: PathBuf,
@@ -126,7 +172,7 @@ pub struct Setting {
     pub withheld: Vec<PathBuf>,
 }
 
-impl Setting {
+impl RunEnv {
     pub fn project(snapshot: &Snapshot) -> Self {
         Self {
             snapshot: snapshot.clone(),
@@ -157,7 +203,7 @@ pub struct Input {
 /// One run, from its first skill down.
 pub struct Run {
     pub job: Job,
-    pub setting: Setting,
+    pub run_env: RunEnv,
     state: Mutex<State>,
 }
 
@@ -170,7 +216,7 @@ pub struct State {
     /// For each skill, the questions that await `gateway-receive`.
     pub questions: HashMap<String, VecDeque<Question>>,
     /// The shell's `$TMPDIR`.
-    pub temp: Option<crate::disk::Scratch>,
+    pub temp: Option<crate::base::disk::Scratch>,
 }
 
 impl Run {
@@ -181,13 +227,35 @@ impl Run {
 
 /// Puts a message to one of the library's roles that has no tools, and gives its answer.
 pub async fn consult(job: &Job, role: &str, message: String) -> Result<String> {
-    let job = Job { answers: None, approves: None, allowed: Vec::new(), ..job.clone() };
-    let (setting, input) =
-        (Setting::project(&Snapshot::empty(&job.home.data)), Input { request: Some(message), ..Input::default() });
-    run(&job, setting, crate::project::library::role(role), input).await.map(|answer| crate::text::plain(&answer))
+    let job = Job {
+        answers: None,
+        approves: None,
+        allowed: Vec::new(),
+        ..job.clone()
+    };
+    let (run_env, input) = (
+        RunEnv::project(&Snapshot::empty(&job.home.data)),
+        Input {
+            request: Some(message),
+            ..Input::default()
+        },
+    );
+    run(
+        &job,
+        run_env,
+        crate::analysis::project::library::role(role),
+        input,
+    )
+    .await
+    .map(|answer| crate::base::text::plain(&answer))
 }
 
-pub async fn run(job: &Job, setting: Setting, skill: &Arc<Skill>, input: Input) -> Result<Value> {
-    let run = Arc::new(Run { job: job.clone(), setting, state: Mutex::default() });
-    job.until_cancelled(Frame::start(run, skill.clone(), input)).await
+pub async fn run(job: &Job, run_env: RunEnv, skill: &Arc<Skill>, input: Input) -> Result<Value> {
+    let run = Arc::new(Run {
+        job: job.clone(),
+        run_env,
+        state: Mutex::default(),
+    });
+    job.until_cancelled(Frame::start(run, skill.clone(), input))
+        .await
 }

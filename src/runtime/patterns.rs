@@ -8,10 +8,14 @@ use globset::GlobBuilder;
 fn commands(line: &str) -> (Vec<String>, bool) {
     let line = ["2>&1", ">&2", "2>/dev/null", ">/dev/null"]
         .iter()
-        .fold(line.to_owned(), |line, harmless| line.replace(&format!(" {harmless}"), " "));
-    let (mut parts, mut quote, mut is_opaque, mut chars) = (vec![String::new()], None, false, line.chars().peekable());
+        .fold(line.to_owned(), |line, harmless| {
+            line.replace(&format!(" {harmless}"), " ")
+        });
+    let (mut parts, mut quote, mut is_opaque, mut chars) =
+        (vec![String::new()], None, false, line.chars().peekable());
     while let Some(c) = chars.next() {
-        let substitutes = quote != Some('\'') && (c == '`' || (c == '$' && matches!(chars.peek(), Some('(' | '\''))));
+        let substitutes = quote != Some('\'')
+            && (c == '`' || (c == '$' && matches!(chars.peek(), Some('(' | '\''))));
         let part = parts.last_mut().expect("there is always a part");
         match c {
             '\\' if quote != Some('\'') => part.extend(chars.next()),
@@ -42,8 +46,10 @@ fn commands(line: &str) -> (Vec<String>, bool) {
 /// `git *` and `git:*` also match a bare `git`, and never `gitk`.
 fn compile(pattern: &str, start: &str) -> Option<regex::Regex> {
     let pattern = pattern.replace(['"', '\''], "");
-    let (stem, tail) =
-        pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")).map_or((&*pattern, ""), |stem| (stem, "( .*)?"));
+    let (stem, tail) = pattern
+        .strip_suffix(":*")
+        .or(pattern.strip_suffix(" *"))
+        .map_or((&*pattern, ""), |stem| (stem, "( .*)?"));
     let parts: Vec<_> = stem.split('*').map(regex::escape).collect();
     regex::Regex::new(&format!("{start}{}{tail}$", parts.join(".*"))).ok()
 }
@@ -54,25 +60,41 @@ pub fn allow_command(patterns: &[String], line: &str) -> bool {
     patterns.iter().any(|pattern| pattern == line.trim())
         || (!is_opaque
             && commands.iter().all(|command| {
-                patterns.iter().any(|pattern| compile(pattern, "^").is_some_and(|pattern| pattern.is_match(command)))
+                patterns.iter().any(|pattern| {
+                    compile(pattern, "^").is_some_and(|pattern| pattern.is_match(command))
+                })
             }))
 }
 
 /// One matching command is enough, even behind `sudo`, `env` or a path.
 pub fn deny_command(pattern: &str, line: &str) -> bool {
-    compile(pattern, "(^|[ /])").is_some_and(|pattern| commands(line).0.iter().any(|command| pattern.is_match(command)))
+    compile(pattern, "(^|[ /])").is_some_and(|pattern| {
+        commands(line)
+            .0
+            .iter()
+            .any(|command| pattern.is_match(command))
+    })
 }
 
 /// As in `.gitignore`: a pattern with no slash matches at any depth, and a folder's matches its content.
 pub fn path_matches(pattern: &str, path: &Path, cwd: &Path) -> bool {
-    let (pattern, relative) = (crate::config::expand_home(Path::new(pattern)), path.strip_prefix(cwd).unwrap_or(path));
-    let text = crate::disk::slashed(&pattern);
+    let (pattern, relative) = (
+        crate::base::config::expand_home(Path::new(pattern)),
+        path.strip_prefix(cwd).unwrap_or(path),
+    );
+    let text = crate::base::disk::slashed(&pattern);
     let glob = if text.contains('/') {
-        text.trim_start_matches("./").trim_end_matches('/').to_owned()
+        text.trim_start_matches("./")
+            .trim_end_matches('/')
+            .to_owned()
     } else {
         format!("**/{text}")
     };
-    let subject = if pattern.is_absolute() { path } else { relative };
+    let subject = if pattern.is_absolute() {
+        path
+    } else {
+        relative
+    };
     GlobBuilder::new(&glob)
         .literal_separator(true)
         .build()
@@ -83,14 +105,17 @@ pub fn path_matches(pattern: &str, path: &Path, cwd: &Path) -> bool {
 /// A denial holds from each folder that a path may be relative to, and for where its own path leads.
 pub fn deny_path(pattern: &str, real: &Path, bases: &[PathBuf]) -> bool {
     // `../**` means what lies outside, although from a skill's folder it leads to the whole project.
-    let is_everything =
-        |target: &Path| pattern.contains("..") && bases.first().is_some_and(|cwd| cwd.starts_with(target));
+    let is_everything = |target: &Path| {
+        pattern.contains("..") && bases.first().is_some_and(|cwd| cwd.starts_with(target))
+    };
     let leads_there = |base: &Path| {
         base.join(pattern.trim_end_matches("/**"))
             .canonicalize()
             .is_ok_and(|target| real.starts_with(&target) && !is_everything(&target))
     };
-    bases.iter().any(|base| path_matches(pattern, real, base) || leads_there(base))
+    bases
+        .iter()
+        .any(|base| path_matches(pattern, real, base) || leads_there(base))
 }
 
 #[cfg(test)]
@@ -140,23 +165,32 @@ mod tests {
             ("docs", "/p/docs/a", true),
             ("src/*.rs", "/p/src/a/b.rs", false),
         ] {
-            assert_eq!(path_matches(pattern, Path::new(path), Path::new("/p")), want, "{pattern}");
+            assert_eq!(
+                path_matches(pattern, Path::new(path), Path::new("/p")),
+                want,
+                "{pattern}"
+            );
         }
     }
 }
 
 #[test]
 fn a_command_that_is_let_through_starts_as_its_pattern_does() {
-    for line in crate::testing::jumbles(&[
+    for line in crate::base::testing::jumbles(&[
         "git", " ", "rm", ";", "&&", "|", "$(", ")", "`", "'", "\"", "\\", "\n", "é", "*", ">", "#",
     ]) {
         assert!(
             !allow_command(&["git *".into()], &line)
-                || commands(&line).0.iter().all(|command| command.starts_with("git")),
+                || commands(&line)
+                    .0
+                    .iter()
+                    .all(|command| command.starts_with("git")),
             "{line:?}"
         );
         // As a pattern, the same text must at least not panic.
-        let _ =
-            (crate::profile::tools::Selector::parse(&line), path_matches(&line, Path::new("/a/b"), Path::new("/a")));
+        let _ = (
+            crate::analysis::profile::tools::Selector::parse(&line),
+            path_matches(&line, Path::new("/a/b"), Path::new("/a")),
+        );
     }
 }

@@ -15,25 +15,33 @@ use super::contract::Contract;
 use super::prompt::arguments_text;
 use super::script::{Answer, Ask, Script};
 use super::{Frame, Input};
-use crate::cascade::{Cascade, Step};
-use crate::event::{Span, SpanKind, Voice};
-use crate::failure::{Kind, Result};
-use crate::skill::directives::{self, Directive};
-use crate::skill::{self, Skill};
-use crate::sync::lock;
-use crate::{disk, js, schema};
+use crate::analysis::cascade::{Cascade, Step};
+use crate::analysis::skill::directives::{self, Directive};
+use crate::analysis::skill::{self, Skill};
+use crate::base::event::{Span, SpanKind, Speaker};
+use crate::base::failure::{Kind, Result};
+use crate::base::sync::lock;
+use crate::base::{disk, js, schema};
 
 /// The module that runs for a skill: its own, or its compiled form while that is fresh.
 fn module(skill: &Skill) -> Option<(String, Arc<str>)> {
     match &skill.compiled {
-        _ if skill.kind() == skill::Kind::Code => Some((disk::slashed(&skill.path), skill.text.clone())),
-        Some(compiled) if compiled.fresh => Some((disk::slashed(&compiled.path), compiled.text.clone())),
+        _ if skill.kind() == skill::Kind::Code => {
+            Some((disk::slashed(&skill.path), skill.text.clone()))
+        }
+        Some(compiled) if compiled.fresh => {
+            Some((disk::slashed(&compiled.path), compiled.text.clone()))
+        }
         _ => None,
     }
 }
 
 fn with_defaults(params: Option<&Value>, args: &Value) -> Value {
-    let mut args = if args.is_null() { json!({}) } else { args.clone() };
+    let mut args = if args.is_null() {
+        json!({})
+    } else {
+        args.clone()
+    };
     params.inspect(|params| schema::fill_defaults(params, &mut args));
     args
 }
@@ -48,24 +56,48 @@ pub async fn run(frame: Frame, mut input: Input) -> Result<Value> {
             input.request = map.get("prompt").and_then(Value::as_str).map(str::to_owned)
         }
         (Some(request), Some(map))
-            if params.map_or(module(&skill).is_some(), |params| params["properties"].get("prompt").is_some()) =>
+            if params.map_or(module(&skill).is_some(), |params| {
+                params["properties"].get("prompt").is_some()
+            }) =>
         {
             map.entry("prompt").or_insert(request.as_str().into());
         }
         _ => {}
     }
-    if skill.compiled.as_ref().is_some_and(|compiled| !compiled.fresh) {
-        frame.events.say(Voice::Notice, &format!("the compiled form of {} is stale, so the model runs it", skill.name));
+    if skill
+        .compiled
+        .as_ref()
+        .is_some_and(|compiled| !compiled.fresh)
+    {
+        frame.events.say(
+            Speaker::Notice,
+            &format!(
+                "the compiled form of {} is stale, so the model runs it",
+                skill.name
+            ),
+        );
     }
 
     let mut steps: Vec<_> = cascade
         .middleware
         .iter()
-        .filter(|step| !frame.skipped.iter().any(|skipped| skipped.path == step.skill.path))
+        .filter(|step| {
+            !frame
+                .skipped
+                .iter()
+                .any(|skipped| skipped.path == step.skill.path)
+        })
         .cloned()
         .map(Some)
         .collect();
-    steps.insert(steps.iter().flatten().take_while(|step| !step.after_body).count(), None);
+    steps.insert(
+        steps
+            .iter()
+            .flatten()
+            .take_while(|step| !step.after_body)
+            .count(),
+        None,
+    );
     let describe = |step: &Option<Step>| match step {
         None => json!({"body": true, "module": module(&skill).map(|(name, _)| name)}),
         Some(Step { skill, args, .. }) => json!({
@@ -74,12 +106,23 @@ pub async fn run(frame: Frame, mut input: Input) -> Result<Value> {
         }),
     };
     let plan = json!({"name": skill.name, "args": args, "request": input.request, "config": cascade.metadata(), "steps": steps.iter().map(describe).collect::<Value>()});
-    let involved = || steps.iter().flatten().map(|step| &step.skill).chain([&skill]);
+    let involved = || {
+        steps
+            .iter()
+            .flatten()
+            .map(|step| &step.skill)
+            .chain([&skill])
+    };
 
-    let ((asks, mut inbox), (answers, receiver), cancel) =
-        (tokio::sync::mpsc::unbounded_channel(), mpsc::channel(), CancellationToken::new());
+    let ((asks, mut inbox), (answers, receiver), cancel) = (
+        tokio::sync::mpsc::unbounded_channel(),
+        mpsc::channel(),
+        CancellationToken::new(),
+    );
     let _stop_script = cancel.clone().drop_guard();
-    let folders = involved().map(|skill| frame.snapshot().root().join(skill.folder())).collect();
+    let folders = involved()
+        .map(|skill| frame.snapshot().root().join(skill.folder()))
+        .collect();
     let busy_since = Arc::new(Mutex::new(Some(Instant::now())));
     let script = Script {
         busy_since: busy_since.clone(),
@@ -92,11 +135,17 @@ pub async fn run(frame: Frame, mut input: Input) -> Result<Value> {
         cancel,
     };
     let (finished, outcome) = tokio::sync::oneshot::channel();
-    let failed =
-        |thrown: js::Thrown| thrown.kind.because(format!("{}: {}", disk::slashed(&skill.path), thrown.message));
+    let failed = |thrown: js::Thrown| {
+        thrown.kind.because(format!(
+            "{}: {}",
+            disk::slashed(&skill.path),
+            thrown.message
+        ))
+    };
     js::spawn(move || _ = finished.send(script.run())).map_err(failed)?;
     let limit = Duration::from_secs(frame.run.job.config.limits.js_seconds);
-    let is_stuck = || lock(&busy_since).is_some_and(|since| since.elapsed().saturating_sub(js::GRACE) > limit);
+    let is_stuck =
+        || lock(&busy_since).is_some_and(|since| since.elapsed().saturating_sub(js::GRACE) > limit);
 
     let mut host = Host {
         frame,
@@ -121,7 +170,9 @@ pub async fn run(frame: Frame, mut input: Input) -> Result<Value> {
     }
     // What the skill left running has no one to report to, and ends before the skill does.
     host.tasks.shutdown().await;
-    outcome.await.unwrap_or_else(|_| Err(Kind::Threw.because("the JavaScript engine stopped")))
+    outcome
+        .await
+        .unwrap_or_else(|_| Err(Kind::Threw.because("the JavaScript engine stopped")))
 }
 
 struct Host {
@@ -140,39 +191,63 @@ struct Host {
 impl Host {
     fn serve(&mut self, Ask { id, op, by, data }: Ask) {
         match (op.as_str(), by) {
-            ("log", _) => self.frame.events.say(Voice::Skill, data.as_str().unwrap_or_default()),
+            ("log", _) => self
+                .frame
+                .events
+                .say(Speaker::Skill, data.as_str().unwrap_or_default()),
             ("enter", Some(index)) if let Some(Some(step)) = self.steps.get(index) => {
-                let span = self.frame.events.begin(SpanKind::Middleware, &step.skill.name, &step.args);
-                let frame = self.frame.enter(&step.skill, span.events.clone()).map(|mut frame| {
-                    frame.skipped.push(step.skill.clone());
-                    frame
-                });
+                let span =
+                    self.frame
+                        .events
+                        .begin(SpanKind::Middleware, &step.skill.name, &step.args);
+                let frame = self
+                    .frame
+                    .enter(&step.skill, span.events.clone())
+                    .map(|mut frame| {
+                        frame.skipped.push(step.skill.clone());
+                        frame
+                    });
                 self.entered.insert(index, (frame, span));
             }
-            ("leave", Some(index)) if let Some((_, span)) = self.entered.get_mut(&index) => {
-                span.end(&match data.get("error") {
-                    Some(error) => Err(serde_json::from_value(error.clone())
-                        .unwrap_or_else(|_| Kind::Threw.because(crate::text::plain(&error["message"])))),
+            ("leave", Some(index)) if let Some((_, span)) = self.entered.get_mut(&index) => span
+                .end(&match data.get("error") {
+                    Some(error) => {
+                        Err(serde_json::from_value(error.clone()).unwrap_or_else(|_| {
+                            Kind::Threw.because(crate::base::text::plain(&error["message"]))
+                        }))
+                    }
                     None => Ok(data["value"].clone()),
-                })
-            }
+                }),
             ("abort", _) => {
-                for (id, _, task) in self.pending.extract_if(.., |(_, maker, _)| maker.is_none() || *maker > by) {
+                for (id, _, task) in self
+                    .pending
+                    .extract_if(.., |(_, maker, _)| maker.is_none() || *maker > by)
+                {
                     task.abort();
-                    let _ = self.answers.send((id, Err(Kind::Cancelled.because("stopped by middleware"))));
+                    let _ = self
+                        .answers
+                        .send((id, Err(Kind::Cancelled.because("stopped by middleware"))));
                 }
             }
             _ => {
                 let (work, answers) = (self.work(&op, by, data), self.answers.clone());
                 while self.tasks.try_join_next().is_some() {}
                 self.pending.retain(|(.., task)| !task.is_finished());
-                let task = self.tasks.spawn(async move { _ = answers.send((id, async { work?.await }.await)) });
-                self.pending.extend((op != "sleep").then_some((id, by, task)));
+                let task = self
+                    .tasks
+                    .spawn(async move { _ = answers.send((id, async { work?.await }.await)) });
+                self.pending
+                    .extend((op != "sleep").then_some((id, by, task)));
             }
         }
     }
 
-    fn work(&self, op: &str, by: Option<usize>, data: Value) -> Result<BoxFuture<'static, Result<Value>>> {
+    fn work(
+        &self,
+        op: &str,
+        by: Option<usize>,
+        data: Value,
+    ) -> Result<BoxFuture<'static, Result<Value>>> {
         let mut actor = by
             .and_then(|index| self.entered.get(&index))
             .map_or_else(|| Ok(self.frame.clone()), |(frame, _)| frame.clone())?;
@@ -190,7 +265,10 @@ impl Host {
                 if op == "invoke-as-target" {
                     actor.cascade = self.frame.cascade.clone();
                 }
-                return Ok(actor.invoke(data["name"].as_str().unwrap_or_default(), data["args"].clone()));
+                return Ok(actor.invoke(
+                    data["name"].as_str().unwrap_or_default(),
+                    data["args"].clone(),
+                ));
             }
         };
         Ok(async move { converse(&actor, task).await }.boxed())
@@ -207,19 +285,31 @@ impl Host {
                 _ => {}
             }
         }
-        unplaced
-            .as_object_mut()
-            .into_iter()
-            .for_each(|map| map.retain(|name, value| name != "prompt" || value.as_str() != request));
+        unplaced.as_object_mut().into_iter().for_each(|map| {
+            map.retain(|name, value| name != "prompt" || value.as_str() != request)
+        });
         let listed = Some(arguments_text(None, &unplaced))
             .filter(|text| !text.is_empty())
             .map(|text| format!("Arguments: {text}"));
-        let opening = request.map(str::to_owned).into_iter().chain(listed).collect::<Vec<_>>().join("\n\n");
+        let opening = request
+            .map(str::to_owned)
+            .into_iter()
+            .chain(listed)
+            .collect::<Vec<_>>()
+            .join("\n\n");
         let message = self.input.reply.clone().unwrap_or(opening);
-        self.input.reply.as_deref().or(request).inspect(|said| self.frame.events.say(Voice::User, said));
+        self.input
+            .reply
+            .as_deref()
+            .or(request)
+            .inspect(|said| self.frame.events.say(Speaker::User, said));
         Task {
-            instructions: crate::text::plain(&data["prompt"]),
-            message: if message.trim().is_empty() { "Follow the instructions.".into() } else { message },
+            instructions: crate::base::text::plain(&data["prompt"]),
+            message: if message.trim().is_empty() {
+                "Follow the instructions.".into()
+            } else {
+                message
+            },
             contract: Contract::of(&data["config"]),
             plain_answer: None,
             history: self.input.history.clone(),

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::reader::LeftOut;
-use crate::disk;
-use crate::doc::Doc;
-use crate::failure::{Failure, Kind, Result};
-use crate::stage::Change;
-use crate::text::hex;
+use crate::base::disk;
+use crate::base::doc::Doc;
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::stage::Change;
+use crate::base::text::hex;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct File {
@@ -29,7 +29,9 @@ pub struct Bundle {
 }
 
 fn is_hashed_for_lock(name: &str) -> bool {
-    !name.split('/').any(|part| part == "node_modules" || part == ".git")
+    !name
+        .split('/')
+        .any(|part| part == "node_modules" || part == ".git")
 }
 
 impl Bundle {
@@ -53,12 +55,18 @@ impl Bundle {
 
     /// As the `skills` npm package computes it: paths in JavaScript's `localeCompare` order.
     pub fn lock_hash(&self) -> String {
-        let mut files: Vec<_> = self.files.iter().filter(|(name, _)| is_hashed_for_lock(name)).collect();
+        let mut files: Vec<_> = self
+            .files
+            .iter()
+            .filter(|(name, _)| is_hashed_for_lock(name))
+            .collect();
         let mut collator = feruca::Collator::new(feruca::Tailoring::default(), false, true);
         files.sort_by(|a, b| collator.collate(a.0.as_str(), b.0.as_str()));
         hex(&files
             .iter()
-            .fold(Sha256::new(), |hasher, (name, file)| hasher.chain_update(name).chain_update(&file.bytes))
+            .fold(Sha256::new(), |hasher, (name, file)| {
+                hasher.chain_update(name).chain_update(&file.bytes)
+            })
             .finalize())
     }
 
@@ -66,14 +74,19 @@ impl Bundle {
     pub fn is_all_in_lock_hash(&self, next: &Self) -> bool {
         self.links.is_empty()
             && self.unread.is_empty()
-            && self.files.iter().all(|(name, file)| is_hashed_for_lock(name) || next.files.get(name) == Some(file))
+            && self
+                .files
+                .iter()
+                .all(|(name, file)| is_hashed_for_lock(name) || next.files.get(name) == Some(file))
     }
 
     /// Makes `folder` hold exactly these files, and its `.git` if it has one. It is built beside its place and then moved there.
     pub fn write(&self, folder: &Path, is_writable: bool) -> Result<()> {
         let write = || {
             std::fs::create_dir_all(disk::parent(folder))?;
-            let mut beside = tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempdir_in(disk::parent(folder))?;
+            let mut beside = tempfile::Builder::new()
+                .prefix(disk::TEMP_PREFIX)
+                .tempdir_in(disk::parent(folder))?;
             let new = beside.path().join("new");
             for (name, file) in &self.files {
                 std::fs::create_dir_all(disk::parent(&new.join(name)))?;
@@ -81,7 +94,11 @@ impl Bundle {
                 #[cfg(unix)]
                 std::fs::set_permissions(
                     new.join(name),
-                    std::os::unix::fs::PermissionsExt::from_mode(if file.is_executable { 0o755 } else { 0o644 }),
+                    std::os::unix::fs::PermissionsExt::from_mode(if file.is_executable {
+                        0o755
+                    } else {
+                        0o644
+                    }),
                 )?;
                 disk::set_writable(&new.join(name), is_writable)?;
             }
@@ -106,19 +123,40 @@ impl Bundle {
     }
 
     pub fn diff(&self, new: &Self) -> Doc {
-        let (mut doc, names): (_, std::collections::BTreeSet<_>) =
-            (Doc::default(), self.files.keys().chain(new.files.keys()).collect());
-        let side = |bundle: &Self, name: &str| bundle.files.get(name).map(|file| file.bytes.clone());
-        let changes =
-            names.into_iter().map(|name| Change { path: name.into(), old: side(self, name), new: side(new, name) });
-        changes.filter(|change| change.old != change.new).for_each(|change| _ = doc.append(change.doc()));
+        let (mut doc, names): (_, std::collections::BTreeSet<_>) = (
+            Doc::default(),
+            self.files.keys().chain(new.files.keys()).collect(),
+        );
+        let side =
+            |bundle: &Self, name: &str| bundle.files.get(name).map(|file| file.bytes.clone());
+        let changes = names.into_iter().map(|name| Change {
+            path: name.into(),
+            old: side(self, name),
+            new: side(new, name),
+        });
+        changes
+            .filter(|change| change.old != change.new)
+            .for_each(|change| _ = doc.append(change.doc()));
         doc
     }
 }
 
 #[test]
 fn the_lock_hash_takes_files_as_javascript_sorts_them() {
-    let names = ["_a.md", "a_b.md", "a-b.md", "a.md", "a/b.md", "forms.md", "LICENSE.txt", "scripts/a.py", "SKILL.md"];
-    let bundle = Bundle { files: names.map(|name| (name.to_owned(), File::default())).into(), ..Bundle::default() };
+    let names = [
+        "_a.md",
+        "a_b.md",
+        "a-b.md",
+        "a.md",
+        "a/b.md",
+        "forms.md",
+        "LICENSE.txt",
+        "scripts/a.py",
+        "SKILL.md",
+    ];
+    let bundle = Bundle {
+        files: names.map(|name| (name.to_owned(), File::default())).into(),
+        ..Bundle::default()
+    };
     assert_eq!(bundle.lock_hash(), hex(&Sha256::digest(names.concat())));
 }

@@ -10,14 +10,14 @@ use super::bundle::Bundle;
 use super::export::{export, shareable_files};
 use super::vault::{Kept, Origin, Vault};
 use super::{audit, lock};
-use crate::check::agents::Agent;
-use crate::config::{self, Trust};
-use crate::disk;
-use crate::doc::{Doc, Tone, row};
-use crate::failure::{Failure, Kind, Result};
-use crate::project::{Project, Roots, Snapshot};
+use crate::analysis::check::agents::Agent;
+use crate::analysis::project::{Project, Roots, Snapshot};
+use crate::analysis::skill::{Scope, Skill};
+use crate::base::config::{self, Trust};
+use crate::base::disk;
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::failure::{Failure, Kind, Result};
 use crate::runtime::Job;
-use crate::skill::{Scope, Skill};
 
 /// Each agent's folder in a project, and under the home folder.
 pub const FOLDERS: [(Agent, &str, &str); 7] = [
@@ -31,7 +31,9 @@ pub const FOLDERS: [(Agent, &str, &str); 7] = [
 ];
 
 /// What an agent reads and does not run.
-const INERT: [&str; 12] = ["md", "txt", "json", "yaml", "yml", "csv", "png", "jpg", "jpeg", "gif", "pdf", "ttf"];
+const INERT: [&str; 12] = [
+    "md", "txt", "json", "yaml", "yml", "csv", "png", "jpg", "jpeg", "gif", "pdf", "ttf",
+];
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -88,20 +90,31 @@ pub struct Subject {
 }
 
 fn is_inert(name: &str, file: &super::bundle::File) -> bool {
-    let is_data =
-        name == "LICENSE" || Path::new(name).extension().is_some_and(|end| INERT.iter().any(|inert| end == *inert));
-    is_data && !name.ends_with("package.json") && !file.is_executable && !file.bytes.starts_with(b"#!")
+    let is_data = name == "LICENSE"
+        || Path::new(name)
+            .extension()
+            .is_some_and(|end| INERT.iter().any(|inert| end == *inert));
+    is_data
+        && !name.ends_with("package.json")
+        && !file.is_executable
+        && !file.bytes.starts_with(b"#!")
 }
 
 pub fn is_in_agent_folder(path: &Path) -> bool {
-    FOLDERS.iter().any(|(_, folder, _)| path.starts_with(Path::new(folder).join("skills")))
+    FOLDERS
+        .iter()
+        .any(|(_, folder, _)| path.starts_with(Path::new(folder).join("skills")))
 }
 
 impl Subject {
     pub fn vaulted(vault: &Vault, kept: Kept) -> Result<Self> {
         let file = vault.open(&kept)?.0;
         let snapshot = Project::open(Roots::copy(disk::parent(&file))?).into_snapshot();
-        Ok(Self { skill: snapshot.find(&disk::file_name(&file))?.clone(), snapshot, kept: Some(kept) })
+        Ok(Self {
+            skill: snapshot.find(&disk::file_name(&file))?.clone(),
+            snapshot,
+            kept: Some(kept),
+        })
     }
 
     /// The project's own skill comes first, then the vault's, then a copy in an agent's folder.
@@ -124,11 +137,15 @@ impl Subject {
     pub fn own(snapshot: &Snapshot, skill: &Arc<Skill>) -> Result<Self> {
         if skill.scope == Scope::Added && skill.path.is_absolute() {
             let path = skill.path.display();
-            return Err(
-                Kind::Denied.because(format!("{path} lies outside the project; `skilldeck vault add` vets it first"))
-            );
+            return Err(Kind::Denied.because(format!(
+                "{path} lies outside the project; `skilldeck vault add` vets it first"
+            )));
         }
-        Ok(Self { snapshot: snapshot.clone(), skill: skill.clone(), kept: None })
+        Ok(Self {
+            snapshot: snapshot.clone(),
+            skill: skill.clone(),
+            kept: None,
+        })
     }
 
     fn file(&self) -> PathBuf {
@@ -141,22 +158,41 @@ impl Subject {
 
     /// Its folder, unless an agent with no sandbox should not be led to its scripts.
     pub fn folder_to_share(&self) -> Option<PathBuf> {
-        let has_scripts = || Bundle::of_skill(&self.file()).files.iter().any(|(name, file)| !is_inert(name, file));
-        (!self.is_unknown() || !has_scripts()).then(|| disk::normalize(&self.snapshot.root().join(self.skill.folder())))
+        let has_scripts = || {
+            Bundle::of_skill(&self.file())
+                .files
+                .iter()
+                .any(|(name, file)| !is_inert(name, file))
+        };
+        (!self.is_unknown() || !has_scripts())
+            .then(|| disk::normalize(&self.snapshot.root().join(self.skill.folder())))
     }
 
     fn is_unknown(&self) -> bool {
-        self.kept.as_ref().is_some_and(|kept| kept.tier == Trust::Unknown)
+        self.kept
+            .as_ref()
+            .is_some_and(|kept| kept.tier == Trust::Unknown)
     }
 
-    async fn prepare(&self, job: &Job, root: &Path, agent: Agent, options: Options) -> Result<Prepared> {
+    async fn prepare(
+        &self,
+        job: &Job,
+        root: &Path,
+        agent: Agent,
+        options: Options,
+    ) -> Result<Prepared> {
         let (_, local, global) = FOLDERS
             .into_iter()
             .find(|(known, ..)| *known == agent)
-            .ok_or_else(|| Kind::Usage.because(format!("{} has no folder; use `export`", agent.name())))?;
+            .ok_or_else(|| {
+                Kind::Usage.because(format!("{} has no folder; use `export`", agent.name()))
+            })?;
         let mut exported = self.export(job, agent).await?;
         if self.is_unknown() && !options.with_scripts {
-            let withheld = exported.bundle.files.extract_if(.., |name, file| !is_inert(name, file));
+            let withheld = exported
+                .bundle
+                .files
+                .extract_if(.., |name, file| !is_inert(name, file));
             exported.lost.extend(withheld.map(|(name, _)| {
                 format!("{name}, withheld: the agent would run it outside the sandbox (--with-scripts allows that)")
             }));
@@ -168,7 +204,11 @@ impl Subject {
                 return Err(Kind::Denied.because(format!("`{}` is from an unknown source, and this would let its code run outside the sandbox; --with-scripts allows that", exported.name)));
             }
         }
-        let base = if options.global { config::expand_home(&Path::new("~").join(global)) } else { root.join(local) };
+        let base = if options.global {
+            config::expand_home(&Path::new("~").join(global))
+        } else {
+            root.join(local)
+        };
         let folder = base.join("skills").join(&exported.name);
         let there = Bundle::folder(&folder);
         let state = if folder.symlink_metadata().is_err() {
@@ -178,25 +218,60 @@ impl Subject {
         } else {
             State::Different
         };
-        let path = folder.strip_prefix(root).map_or_else(|_| config::abbreviate(&folder), disk::slashed);
-        let diff = if state == State::Different { there.diff(&exported.bundle) } else { Doc::default() };
+        let path = folder
+            .strip_prefix(root)
+            .map_or_else(|_| config::abbreviate(&folder), disk::slashed);
+        let diff = if state == State::Different {
+            there.diff(&exported.bundle)
+        } else {
+            Doc::default()
+        };
         if options.link {
             exported.lost.clear();
         }
         if options.link && !exported.is_plain {
-            exported.lost.push("all that an export resolves, since a link shows the skill as it is written".into());
+            exported.lost.push(
+                "all that an export resolves, since a link shows the skill as it is written".into(),
+            );
         }
-        let placed = Placed { name: exported.name, agent, path, state, lost: exported.lost, diff };
-        Ok(Prepared { placed, folder, bundle: exported.bundle })
+        let placed = Placed {
+            name: exported.name,
+            agent,
+            path,
+            state,
+            lost: exported.lost,
+            diff,
+        };
+        Ok(Prepared {
+            placed,
+            folder,
+            bundle: exported.bundle,
+        })
     }
 
-    pub async fn install(&self, job: &Job, root: &Path, agents: &[Agent], options: Options) -> Result<Vec<Placed>> {
+    pub async fn install(
+        &self,
+        job: &Job,
+        root: &Path,
+        agents: &[Agent],
+        options: Options,
+    ) -> Result<Vec<Placed>> {
         install_all(job, root, std::slice::from_ref(self), agents, options).await
     }
 
     /// Refuses to put the skill where that would lose something.
-    fn check_place(&self, root: &Path, next: &Prepared, records: &Records, options: Options) -> Result<()> {
-        let Prepared { placed, folder, bundle } = next;
+    fn check_place(
+        &self,
+        root: &Path,
+        next: &Prepared,
+        records: &Records,
+        options: Options,
+    ) -> Result<()> {
+        let Prepared {
+            placed,
+            folder,
+            bundle,
+        } = next;
         let refuse = |why: &str| Err(Kind::Denied.because(format!("{} {why}", placed.path)));
         if !options.global {
             disk::refuse_outside(root, disk::parent(folder))?;
@@ -208,8 +283,12 @@ impl Subject {
             return refuse("is a git repository, which a link would replace");
         }
         // The agent's whole folder may be a link to where the skill lives.
-        let place = disk::resolve(disk::parent(folder)).map_or_else(|_| folder.clone(), |real| real.join(&placed.name));
-        if disk::parent(&self.file()).canonicalize().is_ok_and(|real| real.starts_with(&place)) {
+        let place = disk::resolve(disk::parent(folder))
+            .map_or_else(|_| folder.clone(), |real| real.join(&placed.name));
+        if disk::parent(&self.file())
+            .canonicalize()
+            .is_ok_and(|real| real.starts_with(&place))
+        {
             return refuse("is itself the only copy here; `vault add` takes it from its source");
         }
         let there = Bundle::folder(folder);
@@ -229,8 +308,11 @@ impl Subject {
             Some(source) => *source == root.join(&other.path),
             None => !options.global && lock::address(locked) == local_address(other),
         };
-        let mut namesakes =
-            self.snapshot.namesakes(&self.skill.name).iter().filter(|other| other.path != self.skill.path);
+        let mut namesakes = self
+            .snapshot
+            .namesakes(&self.skill.name)
+            .iter()
+            .filter(|other| other.path != self.skill.path);
         match namesakes.find(is_its_source) {
             Some(other) if !options.replace_namesake => refuse(&format!(
                 "holds another skill of that name, from {}; rename one of them, or replace it with --yes",
@@ -242,10 +324,23 @@ impl Subject {
 
     fn note_in_lock(&self, root: &Path, name: &str) -> Result<()> {
         match &self.kept {
-            Some(kept) => lock::note(root, name, &kept.origin, &Bundle::of_skill(&self.file()).lock_hash()),
+            Some(kept) => lock::note(
+                root,
+                name,
+                &kept.origin,
+                &Bundle::of_skill(&self.file()).lock_hash(),
+            ),
             None => {
-                let origin = Origin { url: local_address(&self.skill), ..Origin::default() };
-                lock::note(root, name, &origin, &shareable_files(&self.snapshot, &self.skill).lock_hash())
+                let origin = Origin {
+                    url: local_address(&self.skill),
+                    ..Origin::default()
+                };
+                lock::note(
+                    root,
+                    name,
+                    &origin,
+                    &shareable_files(&self.snapshot, &self.skill).lock_hash(),
+                )
             }
         }
     }
@@ -253,7 +348,14 @@ impl Subject {
 
 /// How the lock file names one of the project's own skills.
 fn local_address(skill: &Skill) -> String {
-    format!("./{}", disk::slashed(if skill.form.owns_folder { skill.folder() } else { &skill.path }))
+    format!(
+        "./{}",
+        disk::slashed(if skill.form.owns_folder {
+            skill.folder()
+        } else {
+            &skill.path
+        })
+    )
 }
 
 /// What earlier installs left on record.
@@ -274,8 +376,9 @@ pub async fn install_all(
     for subject in subjects {
         for agent in agents {
             let next = subject.prepare(job, root, *agent, options).await?;
-            let rival =
-                plan.iter().find(|(other, taken)| taken.folder == next.folder && other.file() != subject.file());
+            let rival = plan.iter().find(|(other, taken)| {
+                taken.folder == next.folder && other.file() != subject.file()
+            });
             if let Some((other, _)) = rival {
                 return Err(Kind::Denied.because(format!(
                     "{} and {} are both named `{}`, and one would replace the other; rename one, or install only one",
@@ -291,25 +394,43 @@ pub async fn install_all(
     // Both records are read, changed and written whole, so installs take turns.
     let _turn = wait_for_other_installs(&job.home)?;
     let record = job.home.data.join("installed.json");
-    let mut records = Records { written: config::read_json(&record)?.unwrap_or_default(), lock: lock::read(root)? };
+    let mut records = Records {
+        written: config::read_json(&record)?.unwrap_or_default(),
+        lock: lock::read(root)?,
+    };
     for (subject, next) in &plan {
         subject.check_place(root, next, &records, options)?;
     }
     let mut rows: Vec<Placed> = Vec::new();
-    for (subject, Prepared { placed, folder, bundle }) in plan {
+    for (
+        subject,
+        Prepared {
+            placed,
+            folder,
+            bundle,
+        },
+    ) in plan
+    {
         if options.link {
-            link(disk::parent(&subject.file()), &folder, root).map_err(|error| Failure::io("link", &folder, &error))?;
+            link(disk::parent(&subject.file()), &folder, root)
+                .map_err(|error| Failure::io("link", &folder, &error))?;
         } else {
             bundle.write(&folder, true)?;
         }
-        records.written.folders.insert(folder.clone(), bundle.hash());
+        records
+            .written
+            .folders
+            .insert(folder.clone(), bundle.hash());
         records.written.sources.insert(folder, subject.file());
         config::write_json(&record, &records.written)?;
         let is_noted = rows.last().is_some_and(|last| last.name == placed.name);
         if !options.global && !is_noted {
             subject.note_in_lock(root, &placed.name)?;
         }
-        rows.push(Placed { state: State::Same, ..placed });
+        rows.push(Placed {
+            state: State::Same,
+            ..placed
+        });
     }
     Ok(rows)
 }
@@ -326,7 +447,10 @@ fn wait_for_other_installs(home: &config::Home) -> Result<std::fs::File> {
 /// Inside a project the link is relative, so that it survives a clone.
 fn link(source: &Path, folder: &Path, root: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(disk::parent(folder))?;
-    let target = match (source.strip_prefix(root), disk::parent(folder).canonicalize()?.strip_prefix(root)) {
+    let target = match (
+        source.strip_prefix(root),
+        disk::parent(folder).canonicalize()?.strip_prefix(root),
+    ) {
         (Ok(inside), Ok(depth)) => depth.iter().map(|_| "..").collect::<PathBuf>().join(inside),
         _ => source.to_owned(),
     };
@@ -341,8 +465,15 @@ fn link(source: &Path, folder: &Path, root: &Path) -> std::io::Result<()> {
 
 /// The links that skilldeck made, and that now lead nowhere.
 pub fn dangling(home: &config::Home) -> Vec<PathBuf> {
-    let written: Written = config::read_json(&home.data.join("installed.json")).ok().flatten().unwrap_or_default();
-    written.folders.into_keys().filter(|folder| folder.is_symlink() && !folder.exists()).collect()
+    let written: Written = config::read_json(&home.data.join("installed.json"))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    written
+        .folders
+        .into_keys()
+        .filter(|folder| folder.is_symlink() && !folder.exists())
+        .collect()
 }
 
 /// The agents that already have a folder here; with none, Claude Code and the shared `.agents`.
@@ -352,7 +483,11 @@ pub fn usual_agents(root: &Path) -> Vec<Agent> {
         .filter(|(_, folder, _)| root.join(folder).join("skills").is_dir())
         .map(|(agent, ..)| agent)
         .collect();
-    if present.is_empty() { vec![Agent::ClaudeCode, Agent::Codex] } else { present }
+    if present.is_empty() {
+        vec![Agent::ClaudeCode, Agent::Codex]
+    } else {
+        present
+    }
 }
 
 /// With no names, every skill that could be installed.
@@ -365,26 +500,51 @@ pub async fn status(
 ) -> Result<Vec<Placed>> {
     let own = snapshot.skills().filter(|skill| {
         skill.is_listed()
-            && skill.kind() == crate::skill::Kind::Markdown
+            && skill.kind() == crate::analysis::skill::Kind::Markdown
             && skill.scope == Scope::Project
             && !is_in_agent_folder(&skill.path)
     });
     let all: std::collections::BTreeSet<_> = own
         .map(|skill| skill.name.clone())
-        .chain(Vault::of(&job.home).current()?.into_iter().map(|kept| kept.name))
+        .chain(
+            Vault::of(&job.home)
+                .current()?
+                .into_iter()
+                .map(|kept| kept.name),
+        )
         .collect();
     let mut rows = Vec::new();
-    for name in if names.is_empty() { all.into_iter().collect() } else { names.to_vec() } {
+    for name in if names.is_empty() {
+        all.into_iter().collect()
+    } else {
+        names.to_vec()
+    } {
         for agent in agents {
             let compare = async |with_scripts| {
                 Subject::find(job, snapshot, &name)?
-                    .prepare(job, snapshot.root(), *agent, Options { with_scripts, link: false, ..options })
+                    .prepare(
+                        job,
+                        snapshot.root(),
+                        *agent,
+                        Options {
+                            with_scripts,
+                            link: false,
+                            ..options
+                        },
+                    )
                     .await
             };
             match (compare(false).await, compare(true).await) {
-                (_, Ok(Prepared { placed, .. })) if placed.state == State::Same => rows.push(placed),
-                (Ok(Prepared { placed, .. }), _) | (_, Ok(Prepared { placed, .. })) => rows.push(placed),
-                (Err(failure), _) => job.events.say(crate::event::Voice::Notice, &format!("{name}: {failure}")),
+                (_, Ok(Prepared { placed, .. })) if placed.state == State::Same => {
+                    rows.push(placed)
+                }
+                (Ok(Prepared { placed, .. }), _) | (_, Ok(Prepared { placed, .. })) => {
+                    rows.push(placed)
+                }
+                (Err(failure), _) => job.events.say(
+                    crate::base::event::Speaker::Notice,
+                    &format!("{name}: {failure}"),
+                ),
             }
         }
     }
@@ -404,11 +564,23 @@ pub fn doc(rows: &[Placed]) -> Doc {
     let lost: std::collections::BTreeSet<_> = rows
         .iter()
         .filter(|placed| placed.state != State::Missing)
-        .flat_map(|placed| placed.lost.iter().map(|what| format!("{}: {what}", placed.name)))
+        .flat_map(|placed| {
+            placed
+                .lost
+                .iter()
+                .map(|what| format!("{}: {what}", placed.name))
+        })
         .collect();
-    doc.section("Not carried over", lost.into_iter().map(|what| row![Warning: what]));
-    for placed in rows.iter().filter(|placed| placed.state == State::Different) {
-        doc.heading(format!("From {} to what would be installed", placed.path)).append(placed.diff.clone());
+    doc.section(
+        "Not carried over",
+        lost.into_iter().map(|what| row![Warning: what]),
+    );
+    for placed in rows
+        .iter()
+        .filter(|placed| placed.state == State::Different)
+    {
+        doc.heading(format!("From {} to what would be installed", placed.path))
+            .append(placed.diff.clone());
     }
     doc
 }

@@ -9,12 +9,12 @@ use std::{fmt, fs};
 use serde::Serialize;
 
 use super::bundle::{Bundle, File};
-use crate::disk;
-use crate::failure::cause;
-use crate::gitignore::{EntryKind, IgnoreRules};
-use crate::project::litter;
-use crate::skill::Form;
-use crate::sync::lock;
+use crate::analysis::project::litter;
+use crate::analysis::skill::Form;
+use crate::base::disk;
+use crate::base::failure::cause;
+use crate::base::gitignore::{EntryKind, IgnoreRules};
+use crate::base::sync::lock;
 
 const MAX_FILE: u64 = 256 << 20;
 const MAX_BUNDLE: usize = 1 << 30;
@@ -60,7 +60,11 @@ pub enum Selection {
 impl Selection {
     /// For an audit. Outside a repository nothing is passed over: a stranger's `.gitignore` must not hide a file.
     pub fn for_audit(rules: IgnoreRules) -> Self {
-        if rules.is_in_repository() { Self::NotIgnored(rules) } else { Self::Everything }
+        if rules.is_in_repository() {
+            Self::NotIgnored(rules)
+        } else {
+            Self::Everything
+        }
     }
 
     fn with_rules(&self, change: impl FnOnce(&IgnoreRules) -> IgnoreRules) -> Self {
@@ -118,7 +122,9 @@ impl BundleReader {
         // A skill that git ignores as a whole was asked for, so only its own ignored files stay out.
         let selection = select(&folder).with_rules(|rules| {
             if rules.ignores(&own_file, EntryKind::File) {
-                rules.sparing_folder(&folder).sparing(&own_file, EntryKind::File)
+                rules
+                    .sparing_folder(&folder)
+                    .sparing(&own_file, EntryKind::File)
             } else {
                 rules.clone()
             }
@@ -128,9 +134,11 @@ impl BundleReader {
             Some(form) => {
                 let prefix = form.implied_name(file) + ".";
                 let names = self.listing(&folder);
-                let first = names.partition_point(|name| name.as_encoded_bytes() < prefix.as_bytes());
-                for name in
-                    names[first..].iter().take_while(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+                let first =
+                    names.partition_point(|name| name.as_encoded_bytes() < prefix.as_bytes());
+                for name in names[first..]
+                    .iter()
+                    .take_while(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
                 {
                     reading.add(&folder.join(name), &selection);
                 }
@@ -142,8 +150,9 @@ impl BundleReader {
 
     fn listing(&self, folder: &Path) -> Arc<[OsString]> {
         let mut listings = lock(&self.listings);
-        let names =
-            listings.entry(folder.to_owned()).or_insert_with(|| sorted_names(folder).unwrap_or_default().into());
+        let names = listings
+            .entry(folder.to_owned())
+            .or_insert_with(|| sorted_names(folder).unwrap_or_default().into());
         Arc::clone(names)
     }
 }
@@ -163,7 +172,9 @@ impl Bundle {
 }
 
 fn sorted_names(folder: &Path) -> std::io::Result<Vec<OsString>> {
-    let mut names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<Vec<_>>>()?;
+    let mut names = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.file_name()))
+        .collect::<std::io::Result<Vec<_>>>()?;
     names.sort_by(|a, b| a.as_encoded_bytes().cmp(b.as_encoded_bytes()));
     Ok(names)
 }
@@ -179,7 +190,12 @@ struct Reading {
 impl Reading {
     fn new(folder: &Path) -> Self {
         let top = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        Self { top, top_selection: Selection::Everything, bundle: Bundle::default(), size: 0 }
+        Self {
+            top,
+            top_selection: Selection::Everything,
+            bundle: Bundle::default(),
+            size: 0,
+        }
     }
 
     fn name(&self, path: &Path) -> String {
@@ -188,12 +204,15 @@ impl Reading {
 
     fn add_folder(&mut self, folder: &Path, selection: &Selection) {
         let Ok(names) = sorted_names(folder) else {
-            self.bundle.unread.push((self.name(folder), "it cannot be listed".into()));
+            self.bundle
+                .unread
+                .push((self.name(folder), "it cannot be listed".into()));
             return;
         };
         for name in names {
             // A submodule's `.git` means nothing in a copy.
-            let is_own_git = name == ".git" && (folder == self.top || matches!(selection, Selection::Shareable(_)));
+            let is_own_git = name == ".git"
+                && (folder == self.top || matches!(selection, Selection::Shareable(_)));
             if !is_own_git {
                 self.add(&folder.join(name), selection);
             }
@@ -223,25 +242,38 @@ impl Reading {
             Ok(target) if target.starts_with(&self.top) && target.is_file() => {
                 // A link must not carry out what would be left out under its own name.
                 if matches!(self.top_selection, Selection::Shareable(_))
-                    && let Some(reason) = reason_to_leave_below(&self.top, &self.top_selection, &target)
+                    && let Some(reason) =
+                        reason_to_leave_below(&self.top, &self.top_selection, &target)
                 {
                     self.bundle.left_out.push(LeftOut { path: name, reason });
                 } else {
                     self.add_file(name, link);
                 }
             }
-            _ => self.bundle.links.push((name, fs::read_link(link).unwrap_or_default())),
+            _ => self
+                .bundle
+                .links
+                .push((name, fs::read_link(link).unwrap_or_default())),
         }
     }
 
     fn add_file(&mut self, name: String, path: &Path) {
         if self.size > MAX_BUNDLE {
-            return self.bundle.unread.push((name, "the skill is larger than 1 GiB".into()));
+            return self
+                .bundle
+                .unread
+                .push((name, "the skill is larger than 1 GiB".into()));
         }
         match disk::read_limited(path, MAX_FILE) {
             Ok(bytes) => {
                 self.size += bytes.len();
-                self.bundle.files.insert(name, File { bytes, is_executable: disk::is_executable(path) });
+                self.bundle.files.insert(
+                    name,
+                    File {
+                        bytes,
+                        is_executable: disk::is_executable(path),
+                    },
+                );
             }
             Err(error) => self.bundle.unread.push((name, cause(&error))),
         }

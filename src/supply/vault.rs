@@ -9,12 +9,12 @@ use super::bundle::Bundle;
 use super::choose::{self, Namesake, is_at};
 use super::reader::{BundleReader, Selection};
 use super::sources;
-use crate::config::{self, Config, Home, Trust};
-use crate::disk::{self, Scratch};
-use crate::doc::{Doc, Row, Tone, row};
-use crate::failure::{Kind, Result};
-use crate::gitignore::IgnoreRules;
-use crate::skill::{Form, Location, Scope, Skill};
+use crate::analysis::skill::{Form, Location, Scope, Skill};
+use crate::base::config::{self, Config, Home, Trust};
+use crate::base::disk::{self, Scratch};
+use crate::base::doc::{Doc, Row, Tone, row};
+use crate::base::failure::{Kind, Result};
+use crate::base::gitignore::IgnoreRules;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Origin {
@@ -56,14 +56,24 @@ impl Inspected {
     pub fn table(stock: &[Self]) -> Doc {
         let mut doc = Doc::default();
         if stock.is_empty() {
-            doc.text(Tone::Dim, "The vault is empty; `skilldeck vault add` vets a skill for it.");
+            doc.text(
+                Tone::Dim,
+                "The vault is empty; `skilldeck vault add` vets a skill for it.",
+            );
         }
         doc.table(stock.iter().map(Self::row));
         doc
     }
 
     fn row(&self) -> Row {
-        let Kept { name, hash, tier, verdict, origin, .. } = &self.kept;
+        let Kept {
+            name,
+            hash,
+            tier,
+            verdict,
+            origin,
+            ..
+        } = &self.kept;
         let (tone, state) = match (self.intact, self.changed_upstream) {
             (false, _) => (Tone::Bad, "tampered with"),
             (_, true) => (Tone::Warning, "changed upstream"),
@@ -100,7 +110,9 @@ impl Vault {
     }
 
     pub fn all(&self) -> Result<Vec<Kept>> {
-        Ok(config::read_json::<Ledger>(&self.0.join("vault.json"))?.unwrap_or_default().skills)
+        Ok(config::read_json::<Ledger>(&self.0.join("vault.json"))?
+            .unwrap_or_default()
+            .skills)
     }
 
     /// The newest version of each.
@@ -115,9 +127,15 @@ impl Vault {
     }
 
     pub fn find(&self, name: &str) -> Result<Kept> {
-        let absent =
-            || Kind::NotFound.because(format!("`{name}` is not in the vault; `skilldeck vault add {name}` vets it"));
-        self.all()?.into_iter().rfind(|kept| kept.name == name).ok_or_else(absent)
+        let absent = || {
+            Kind::NotFound.because(format!(
+                "`{name}` is not in the vault; `skilldeck vault add {name}` vets it"
+            ))
+        };
+        self.all()?
+            .into_iter()
+            .rfind(|kept| kept.name == name)
+            .ok_or_else(absent)
     }
 
     fn folder(&self, kept: &Kept) -> PathBuf {
@@ -134,10 +152,15 @@ impl Vault {
 
     pub fn skill(&self, kept: &Kept) -> Result<Skill> {
         let file = self.open(kept)?.0;
-        let form =
-            Form::of(&file).ok_or_else(|| Kind::Config.because(format!("{} is no skill file", file.display())))?;
+        let form = Form::of(&file)
+            .ok_or_else(|| Kind::Config.because(format!("{} is no skill file", file.display())))?;
         Ok(Skill::load(
-            &Location { root: disk::parent(&file), path: file.as_path().into(), form, scope: Scope::User },
+            &Location {
+                root: disk::parent(&file),
+                path: file.as_path().into(),
+                form,
+                scope: Scope::User,
+            },
             None,
         ))
     }
@@ -153,9 +176,10 @@ impl Vault {
     pub fn admit(&self, applicant: &Applicant, confirmed: bool) -> Result<Kept> {
         let approved_by = match applicant.decision() {
             Decision::Blocked => {
-                return Err(
-                    Kind::Denied.because(format!("`{}` failed the audit, and cannot enter the vault", applicant.name))
-                );
+                return Err(Kind::Denied.because(format!(
+                    "`{}` failed the audit, and cannot enter the vault",
+                    applicant.name
+                )));
             }
             Decision::NeedsConfirmation if !confirmed => {
                 return Err(Kind::Denied.because(format!(
@@ -167,8 +191,18 @@ impl Vault {
             Decision::NeedsConfirmation => "user",
             Decision::Approved => "policy",
         };
-        let Applicant { name, origin, tier, audit, bundle, .. } = applicant;
-        let bundle = Bundle { files: bundle.files.clone(), ..Bundle::default() };
+        let Applicant {
+            name,
+            origin,
+            tier,
+            audit,
+            bundle,
+            ..
+        } = applicant;
+        let bundle = Bundle {
+            files: bundle.files.clone(),
+            ..Bundle::default()
+        };
         let kept = Kept {
             name: name.clone(),
             hash: bundle.hash(),
@@ -185,7 +219,12 @@ impl Vault {
         Ok(kept)
     }
 
-    pub fn inspect(&self, skills: Vec<Kept>, home: &Home, config: &Config) -> Result<Vec<Inspected>> {
+    pub fn inspect(
+        &self,
+        skills: Vec<Kept>,
+        home: &Home,
+        config: &Config,
+    ) -> Result<Vec<Inspected>> {
         let changed = self.changed_upstream(home, config)?;
         let inspect = |kept: Kept| Inspected {
             intact: self.open(&kept).is_ok(),
@@ -211,12 +250,20 @@ impl Vault {
 
     pub fn changed_upstream(&self, home: &Home, config: &Config) -> Result<Vec<String>> {
         let (current, mut changed) = (self.current()?, Vec::new());
-        for source in config.sources().iter().filter(|source| current.iter().any(|kept| kept.origin.url == source.url))
+        for source in config
+            .sources()
+            .iter()
+            .filter(|source| current.iter().any(|kept| kept.origin.url == source.url))
         {
-            let Ok(Some(index)) = sources::index(home, source) else { continue };
+            let Ok(Some(index)) = sources::index(home, source) else {
+                continue;
+            };
             let differs = |kept: &&Kept| {
                 kept.origin.url == source.url
-                    && !index.skills.iter().any(|entry| entry.path == kept.origin.path && entry.hash == kept.hash)
+                    && !index
+                        .skills
+                        .iter()
+                        .any(|entry| entry.path == kept.origin.path && entry.hash == kept.hash)
             };
             changed.extend(current.iter().filter(differs).map(|kept| kept.name.clone()));
         }
@@ -225,13 +272,26 @@ impl Vault {
 }
 
 impl Applicant {
-    fn new(home: &Home, config: &Config, name: &str, bundle: Bundle, origin: Origin) -> Result<Self> {
+    fn new(
+        home: &Home,
+        config: &Config,
+        name: &str,
+        bundle: Bundle,
+        origin: Origin,
+    ) -> Result<Self> {
         // It becomes a folder's name, here and in agents' folders.
-        if name.starts_with('.') || !name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) {
+        if name.starts_with('.')
+            || !name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_. ".contains(c))
+        {
             return Err(Kind::Denied.because(format!("`{name}` cannot be the name of a folder")));
         }
         let vault = Vault::of(home);
-        let previous = vault.find(name).ok().and_then(|kept| Some((kept.clone(), vault.open(&kept).ok()?.1)));
+        let previous = vault
+            .find(name)
+            .ok()
+            .and_then(|kept| Some((kept.clone(), vault.open(&kept).ok()?.1)));
         Ok(Self {
             name: name.to_owned(),
             tier: config.trust(&origin.url, &origin.path),
@@ -244,13 +304,26 @@ impl Applicant {
 
     /// `wanted` is an indexed skill (`NAME` or `SOURCE/NAME`), a folder, or a git URL. Each of `choices` is a name or
     /// a path that picks among several skills, and the first that fits wins.
-    pub async fn fetch(home: &Home, config: &Config, root: &Path, wanted: &str, choices: &[&str]) -> Result<Self> {
+    pub async fn fetch(
+        home: &Home,
+        config: &Config,
+        root: &Path,
+        wanted: &str,
+        choices: &[&str],
+    ) -> Result<Self> {
         if let Some(applicant) = Self::indexed(home, config, wanted, choices)? {
             return Ok(applicant);
         }
         if let Ok(real) = root.join(wanted).canonicalize() {
-            let folder = if real.is_dir() { &real } else { disk::parent(&real) };
-            let origin = Origin { url: disk::slashed(folder), ..Origin::default() };
+            let folder = if real.is_dir() {
+                &real
+            } else {
+                disk::parent(&real)
+            };
+            let origin = Origin {
+                url: disk::slashed(folder),
+                ..Origin::default()
+            };
             let mut rules = IgnoreRules::at(folder);
             if !rules.is_in_repository() {
                 rules = IgnoreRules::none();
@@ -265,36 +338,85 @@ impl Applicant {
             )));
         }
         let scratch = Scratch::new()?;
-        let repository = wanted.trim_end_matches(".git").rsplit('/').next().unwrap_or_default();
-        let folder = scratch.path().join(crate::text::slug(repository) + "-");
+        let repository = wanted
+            .trim_end_matches(".git")
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
+        let folder = scratch
+            .path()
+            .join(crate::base::text::slug(repository) + "-");
         let commit = sources::clone(wanted, &folder).await?;
-        let origin = Origin { url: wanted.to_owned(), commit: Some(commit), path: String::new() };
+        let origin = Origin {
+            url: wanted.to_owned(),
+            commit: Some(commit),
+            path: String::new(),
+        };
         // Git tracks all that a clone holds.
         Self::from_folder(home, config, &folder, &IgnoreRules::none(), origin, choices)
     }
 
-    fn indexed(home: &Home, config: &Config, wanted: &str, choices: &[&str]) -> Result<Option<Self>> {
+    fn indexed(
+        home: &Home,
+        config: &Config,
+        wanted: &str,
+        choices: &[&str],
+    ) -> Result<Option<Self>> {
         let mut listed = config.sources();
         // An update comes from where the skill came from.
         let known = Vault::of(home).find(wanted).ok().map(|kept| kept.origin);
-        listed.sort_by_key(|source| (Some(&source.url) != known.as_ref().map(|origin| &origin.url), source.tier));
+        listed.sort_by_key(|source| {
+            (
+                Some(&source.url) != known.as_ref().map(|origin| &origin.url),
+                source.tier,
+            )
+        });
         for source in &listed {
-            let Some(index) = sources::index(home, source)? else { continue };
-            let is_wanted = |name: &str| name == wanted || format!("{}/{name}", source.name) == wanted;
-            let namesakes: Vec<_> = index.skills.iter().filter(|entry| is_wanted(&entry.name)).collect();
-            let known_path = known.iter().filter(|origin| origin.url == index.url).map(|origin| origin.path.as_str());
+            let Some(index) = sources::index(home, source)? else {
+                continue;
+            };
+            let is_wanted =
+                |name: &str| name == wanted || format!("{}/{name}", source.name) == wanted;
+            let namesakes: Vec<_> = index
+                .skills
+                .iter()
+                .filter(|entry| is_wanted(&entry.name))
+                .collect();
+            let known_path = known
+                .iter()
+                .filter(|origin| origin.url == index.url)
+                .map(|origin| origin.path.as_str());
             let mut paths = choices.iter().copied().chain(known_path);
-            let by_path = paths.find_map(|path| namesakes.iter().position(|entry| is_at(entry.path.as_ref(), path)));
-            let copies: Vec<_> =
-                namesakes.iter().map(|entry| Namesake { path: entry.path.as_ref(), text: &entry.body }).collect();
+            let by_path = paths.find_map(|path| {
+                namesakes
+                    .iter()
+                    .position(|entry| is_at(entry.path.as_ref(), path))
+            });
+            let copies: Vec<_> = namesakes
+                .iter()
+                .map(|entry| Namesake {
+                    path: entry.path.as_ref(),
+                    text: &entry.body,
+                })
+                .collect();
             let chosen = match by_path {
                 Some(position) => Some(position),
                 None => choose::source_among(&copies, wanted)?,
             };
             if let Some(entry) = chosen.map(|position| namesakes[position]) {
-                let origin =
-                    Origin { url: index.url.clone(), commit: Some(index.commit.clone()), path: entry.path.clone() };
-                return Self::new(home, config, &entry.name, Bundle::of_skill(&entry.place.file), origin).map(Some);
+                let origin = Origin {
+                    url: index.url.clone(),
+                    commit: Some(index.commit.clone()),
+                    path: entry.path.clone(),
+                };
+                return Self::new(
+                    home,
+                    config,
+                    &entry.name,
+                    Bundle::of_skill(&entry.place.file),
+                    origin,
+                )
+                .map(Some);
             }
         }
         Ok(None)
@@ -310,7 +432,11 @@ impl Applicant {
         choices: &[&str],
     ) -> Result<Self> {
         let mut found = sources::skills_in(folder, "", rules.clone());
-        let is_missing = |choice: &&str| !found.iter().any(|skill| skill.name == *choice || is_at(&skill.path, choice));
+        let is_missing = |choice: &&str| {
+            !found
+                .iter()
+                .any(|skill| skill.name == *choice || is_at(&skill.path, choice))
+        };
         if choices.iter().all(is_missing) && (found.is_empty() || !choices.is_empty()) {
             found = sources::skills_in(folder, "", IgnoreRules::none());
         }
@@ -325,7 +451,10 @@ impl Applicant {
     }
 
     pub fn decision(&self) -> Decision {
-        let changes_hands = self.previous.as_ref().is_some_and(|(kept, _)| kept.origin.url != self.origin.url);
+        let changes_hands = self
+            .previous
+            .as_ref()
+            .is_some_and(|(kept, _)| kept.origin.url != self.origin.url);
         match (self.audit.verdict, self.tier) {
             (Verdict::Fail, _) => Decision::Blocked,
             (Verdict::Pass, Trust::Trusted) if !changes_hands => Decision::Approved,
@@ -334,14 +463,27 @@ impl Applicant {
     }
 
     pub fn concern(&self) -> String {
-        format!("its source is {}, and the audit says {}", self.tier, self.audit.verdict)
+        format!(
+            "its source is {}, and the audit says {}",
+            self.tier, self.audit.verdict
+        )
     }
 
     pub fn new_capabilities(&self) -> Vec<&'static str> {
-        let old = self.previous.as_ref().map(|(_, bundle)| audit::audit(&self.name, Path::new(""), bundle, None));
-        let is_new =
-            |name: &&str| old.as_ref().is_some_and(|old| old.capabilities.iter().all(|known| known.name != *name));
-        self.audit.capabilities.iter().map(|capability| capability.name).filter(is_new).collect()
+        let old = self
+            .previous
+            .as_ref()
+            .map(|(_, bundle)| audit::audit(&self.name, Path::new(""), bundle, None));
+        let is_new = |name: &&str| {
+            old.as_ref()
+                .is_some_and(|old| old.capabilities.iter().all(|known| known.name != *name))
+        };
+        self.audit
+            .capabilities
+            .iter()
+            .map(|capability| capability.name)
+            .filter(is_new)
+            .collect()
     }
 
     pub fn doc(&self) -> Doc {
@@ -356,10 +498,22 @@ impl Applicant {
             ),
         )
         .append(self.audit.doc());
-        if let Some((kept, old)) = self.previous.as_ref().filter(|(_, old)| old.files != self.bundle.files) {
-            doc.section("New capabilities", self.new_capabilities().into_iter().map(|name| row![Warning: name]));
-            doc.heading(format!("Since the copy from {}, approved {}", kept.origin.url, kept.approved_at))
-                .append(old.diff(&self.bundle));
+        if let Some((kept, old)) = self
+            .previous
+            .as_ref()
+            .filter(|(_, old)| old.files != self.bundle.files)
+        {
+            doc.section(
+                "New capabilities",
+                self.new_capabilities()
+                    .into_iter()
+                    .map(|name| row![Warning: name]),
+            );
+            doc.heading(format!(
+                "Since the copy from {}, approved {}",
+                kept.origin.url, kept.approved_at
+            ))
+            .append(old.diff(&self.bundle));
         }
         doc
     }

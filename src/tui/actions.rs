@@ -47,12 +47,17 @@ pub fn all() -> impl Iterator<Item = &'static Spec> {
 
 impl Action {
     fn is_in(self, groups: &[&str]) -> bool {
-        GROUPS.iter().any(|(group, specs)| groups.contains(group) && specs.iter().any(|spec| spec.action == self))
+        GROUPS.iter().any(|(group, specs)| {
+            groups.contains(group) && specs.iter().any(|spec| spec.action == self)
+        })
     }
 
     pub fn is_screen(self) -> bool {
         use Action::*;
-        matches!(self, AuthorScreen | TestsScreen | DiscoverScreen | PlansScreen | FactoryScreen)
+        matches!(
+            self,
+            AuthorScreen | TestsScreen | DiscoverScreen | PlansScreen | FactoryScreen
+        )
     }
 
     pub fn is_movement(self) -> bool {
@@ -188,15 +193,20 @@ fn the_reference_is_current() {
          from `src/tui/actions.rs`.\n",
     );
     for (group, specs) in GROUPS {
-        page += &format!("\n## {group}\n\n| action | keys | while typing | what it does |\n|---|---|---|---|\n");
+        page += &format!(
+            "\n## {group}\n\n| action | keys | while typing | what it does |\n|---|---|---|---|\n"
+        );
         for spec in *specs {
-            let [normal, editor] = spec
-                .keys
-                .map(|keys| keys.split_whitespace().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" "));
+            let [normal, editor] = spec.keys.map(|keys| {
+                keys.split_whitespace()
+                    .map(|key| format!("`{key}`"))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            });
             page += &format!("| {} | {normal} | {editor} | {} |\n", spec.name, spec.about);
         }
     }
-    crate::testing::assert_page("keys.md", &page);
+    crate::base::testing::assert_page("keys.md", &page);
 }
 
 #[test]

@@ -10,13 +10,13 @@ use super::author::{self, Author};
 use super::editor::highlight::Highlighted;
 use super::keymap::Keymap;
 use super::layers::Layer;
-use super::session::{Report, Sequel};
+use super::session::{JobCallback, Report};
 use super::theme::{self, Depth, Theme};
-use crate::config::{Config, Home, WorkbenchState};
-use crate::failure::{Kind, Result};
-use crate::live::{Live, Update};
+use crate::analysis::project::{Roots, Snapshot};
+use crate::base::config::{Config, Home, WorkbenchState};
+use crate::base::failure::{Kind, Result};
 use crate::model::choice::ModelChoice;
-use crate::project::{Roots, Snapshot};
+use crate::ops::live::{Live, Update};
 
 pub enum Message {
     Project(Box<Update>),
@@ -24,7 +24,7 @@ pub enum Message {
     Highlighted(Highlighted),
     /// From the job with this number.
     Job(u64, Report),
-    Then(Sequel),
+    Then(JobCallback),
     Warning(String),
     Effect(Effect),
 }
@@ -103,13 +103,20 @@ impl App {
         depth: Depth,
         outbox: Outbox,
     ) -> Result<Self> {
-        let keymap = Keymap::new(&config)
-            .map_err(|why| Kind::Config.because(format!("{}: {why}", home.config_file().display())))?;
-        let theme = Theme::load(config.theme.as_deref().unwrap_or(theme::DEFAULT), &home, depth)?;
+        let keymap = Keymap::new(&config).map_err(|why| {
+            Kind::Config.because(format!("{}: {why}", home.config_file().display()))
+        })?;
+        let theme = Theme::load(
+            config.theme.as_deref().unwrap_or(theme::DEFAULT),
+            &home,
+            depth,
+        )?;
         let (root, updates) = (roots.project.clone(), outbox.clone());
         let author = Author::new(&root, &home, &outbox);
         let mut app = Self {
-            live: Live::start(roots, move |update| updates.send(Message::Project(Box::new(update)))),
+            live: Live::start(roots, move |update| {
+                updates.send(Message::Project(Box::new(update)))
+            }),
             author,
             outbox,
             runtime: tokio::runtime::Handle::current(),
@@ -139,11 +146,17 @@ impl App {
     }
 
     pub fn say(&mut self, text: impl Into<String>) {
-        self.notice = Some(Notice { style: "", text: text.into() });
+        self.notice = Some(Notice {
+            style: "",
+            text: text.into(),
+        });
     }
 
     pub fn warn(&mut self, text: impl ToString) {
-        self.notice = Some(Notice { style: "status.error", text: format!("✗ {}", text.to_string()) });
+        self.notice = Some(Notice {
+            style: "status.error",
+            text: format!("✗ {}", text.to_string()),
+        });
     }
 
     /// Shows a failure; gives the value otherwise.
@@ -161,7 +174,7 @@ impl App {
             Message::Draft(reply) => self.author.subject.receive(reply),
             Message::Highlighted(lines) => self.author.buffers.highlighted(lines),
             Message::Job(number, report) => self.job_reported(number, report),
-            Message::Then(sequel) => sequel(self),
+            Message::Then(callback) => callback(self),
             Message::Warning(text) => self.warn(text),
             Message::Effect(effect) => self.effect = Some(effect),
         }
@@ -169,10 +182,14 @@ impl App {
 
     fn project_changed(&mut self, update: Update) {
         if update.revision == 0 || !update.rechecked.is_empty() {
-            let verb = if update.revision == 0 { "read" } else { "re-checked" };
+            let verb = if update.revision == 0 {
+                "read"
+            } else {
+                "re-checked"
+            };
             self.activity = format!(
                 "{verb} {} in {} ms",
-                crate::text::grouped(update.rechecked.len()),
+                crate::base::text::grouped(update.rechecked.len()),
                 update.took.as_millis().max(1)
             );
         }
@@ -184,13 +201,18 @@ impl App {
         self.author.project_changed(update);
         self.replay_after(changed);
         self.screens.plans.refresh(&self.author.analysis.snapshot);
-        self.after_update.take().into_iter().for_each(|next| next(self));
-        let Some((typed, file)) = self.waiting.take() else { return };
+        self.after_update
+            .take()
+            .into_iter()
+            .for_each(|next| next(self));
+        let Some((typed, file)) = self.waiting.take() else {
+            return;
+        };
         let recovered = self.author.recover();
         if let Some(count) = self.attempt(recovered).filter(|&count| count > 0) {
             self.say(format!(
                 "Restored unsaved edits to {}; {} shows them",
-                crate::text::count(count, "file"),
+                crate::base::text::count(count, "file"),
                 self.look.key(Action::Diff)
             ));
         }

@@ -8,7 +8,7 @@ use super::author::Pane;
 use super::layers::{Pager, Picker};
 use super::screens::Screen;
 use super::theme::Theme;
-use crate::generate;
+use crate::workflows::generate;
 
 impl App {
     pub fn act(&mut self, action: Action) {
@@ -55,7 +55,8 @@ impl App {
             Action::Review => self.review_pending(),
             Action::UndoChange => self.undo_change(),
             Action::Approve | Action::Drop => self.say("Nothing is under review here."),
-            Action::Back | Action::Interrupt if !self.author.is_typing() && self.author.session.stop() => {}
+            Action::Back | Action::Interrupt
+                if !self.author.is_typing() && self.author.session.stop() => {}
             Action::Quit | Action::Interrupt => self.quit(),
             Action::Run | Action::RunWith => self.run_skill(action == Action::RunWith),
             Action::Reply => self.reply(),
@@ -98,10 +99,26 @@ impl App {
 
     fn palette(&mut self) {
         let mut picker = Picker::new("Commands");
-        let specs = actions::GROUPS.iter().filter(|(group, _)| *group != actions::MOVING).flat_map(|(_, specs)| *specs);
-        for spec in specs.filter(|spec| !matches!(spec.action, Action::Palette | Action::Back | Action::Interrupt)) {
-            let key = self.look.keymap.keys(self.context(), spec.action).into_iter().next().unwrap_or_default();
-            picker.add(spec.name, spec.about, move |app| app.act(spec.action)).key = key;
+        let specs = actions::GROUPS
+            .iter()
+            .filter(|(group, _)| *group != actions::MOVING)
+            .flat_map(|(_, specs)| *specs);
+        for spec in specs.filter(|spec| {
+            !matches!(
+                spec.action,
+                Action::Palette | Action::Back | Action::Interrupt
+            )
+        }) {
+            let key = self
+                .look
+                .keymap
+                .keys(self.context(), spec.action)
+                .into_iter()
+                .next()
+                .unwrap_or_default();
+            picker
+                .add(spec.name, spec.about, move |app| app.act(spec.action))
+                .key = key;
         }
         self.push(picker);
     }
@@ -110,17 +127,38 @@ impl App {
         let (theme, keymap) = (&self.look.theme, &self.look.keymap);
         let mut lines = Vec::new();
         for (group, specs) in actions::GROUPS {
-            lines.push(Line::from(vec![theme.strong(format!("{group:<18}")), theme.dim("while typing")]));
+            lines.push(Line::from(vec![
+                theme.strong(format!("{group:<18}")),
+                theme.dim("while typing"),
+            ]));
             for spec in *specs {
-                let [normal, editor] = Context::ALL.map(|context| keymap.keys(context, spec.action).join(" "));
-                let normal = if normal.is_empty() && editor.is_empty() { format!(": {}", spec.name) } else { normal };
-                lines
-                    .push(Line::from(vec![theme.accent(format!("{normal:<18}{editor:<15}")), theme.plain(spec.about)]));
+                let [normal, editor] =
+                    Context::ALL.map(|context| keymap.keys(context, spec.action).join(" "));
+                let normal = if normal.is_empty() && editor.is_empty() {
+                    format!(": {}", spec.name)
+                } else {
+                    normal
+                };
+                lines.push(Line::from(vec![
+                    theme.accent(format!("{normal:<18}{editor:<15}")),
+                    theme.plain(spec.about),
+                ]));
             }
             lines.push(Line::default());
         }
-        lines.push(theme.dim("In the tree: ✓ fine  ! warning  ✗ error  ● unsaved").into());
-        lines.push(theme.dim(format!("Change keys in {}", crate::config::abbreviate(&self.home.config_file()))).into());
+        lines.push(
+            theme
+                .dim("In the tree: ✓ fine  ! warning  ✗ error  ● unsaved")
+                .into(),
+        );
+        lines.push(
+            theme
+                .dim(format!(
+                    "Change keys in {}",
+                    crate::base::config::abbreviate(&self.home.config_file())
+                ))
+                .into(),
+        );
         self.push(Pager::new("Help", lines));
     }
 
@@ -129,7 +167,9 @@ impl App {
         for name in Theme::names(&self.home) {
             picker.add(name.clone(), "", move |app| {
                 let loaded = Theme::load(&name, &app.home, app.depth);
-                let Some(theme) = app.attempt(loaded) else { return };
+                let Some(theme) = app.attempt(loaded) else {
+                    return;
+                };
                 app.look.theme = theme;
                 app.attempt(app.home.remember("theme", &name));
             });

@@ -8,13 +8,23 @@ use super::layers::{Input, Outcome};
 
 impl App {
     pub fn context(&self) -> Context {
-        if self.author.is_typing() { Context::Editor } else { Context::Normal }
+        if self.author.is_typing() {
+            Context::Editor
+        } else {
+            Context::Normal
+        }
     }
 
     pub fn input(&mut self, event: Event) {
         if let Some((typed, _)) = &mut self.waiting {
-            match event.as_key_press_event().and_then(|key| self.look.keymap.action(Context::Normal, key)) {
-                Some(action) if action == Action::Interrupt || (action == Action::Quit && typed.is_empty()) => {
+            match event
+                .as_key_press_event()
+                .and_then(|key| self.look.keymap.action(Context::Normal, key))
+            {
+                Some(action)
+                    if action == Action::Interrupt
+                        || (action == Action::Quit && typed.is_empty()) =>
+                {
                     self.effect = Some(Effect::Quit)
                 }
                 _ => typed.push(event),
@@ -44,7 +54,10 @@ impl App {
         let bound = self.look.keymap.action(self.context(), key);
         // Esc and a quick next key reach us as Alt and that key.
         let is_word_motion = self.author.is_typing()
-            && matches!(key.code, KeyCode::Char('b' | 'f' | 'd' | '<' | '>') | KeyCode::Backspace);
+            && matches!(
+                key.code,
+                KeyCode::Char('b' | 'f' | 'd' | '<' | '>') | KeyCode::Backspace
+            );
         if key.modifiers.contains(KeyModifiers::ALT)
             && matches!(key.code, KeyCode::Char(_))
             && !key.modifiers.contains(KeyModifiers::CONTROL)
@@ -72,9 +85,15 @@ impl App {
 
     /// Gives the input to the top pop-up, if there is one.
     fn offer(&mut self, input: Input) -> bool {
-        let Some(layer) = self.layers.last_mut() else { return false };
+        let Some(layer) = self.layers.last_mut() else {
+            return false;
+        };
         let outcome = match input {
-            Input::Key(key, action) if key.code == KeyCode::Esc || action == Some(Action::Interrupt) => layer.cancel(),
+            Input::Key(key, action)
+                if key.code == KeyCode::Esc || action == Some(Action::Interrupt) =>
+            {
+                layer.cancel()
+            }
             input => layer.input(input),
         };
         match outcome {

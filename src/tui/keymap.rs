@@ -6,8 +6,8 @@ use std::str::FromStr;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::actions::{self, Action, Context};
-use crate::config::Config;
-use crate::text::did_you_mean;
+use crate::base::config::Config;
+use crate::base::text::did_you_mean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(KeyCode, KeyModifiers);
@@ -29,8 +29,11 @@ const NAMED: [(&str, KeyCode); 15] = [
     ("home", KeyCode::Home),
     ("end", KeyCode::End),
 ];
-const MODIFIERS: [(&str, KeyModifiers); 3] =
-    [("ctrl-", KeyModifiers::CONTROL), ("alt-", KeyModifiers::ALT), ("shift-", KeyModifiers::SHIFT)];
+const MODIFIERS: [(&str, KeyModifiers); 3] = [
+    ("ctrl-", KeyModifiers::CONTROL),
+    ("alt-", KeyModifiers::ALT),
+    ("shift-", KeyModifiers::SHIFT),
+];
 
 impl From<KeyEvent> for Key {
     fn from(event: KeyEvent) -> Self {
@@ -58,11 +61,20 @@ impl FromStr for Key {
         if let (Some(c), None) = (chars.next(), chars.next()) {
             return Ok(Self(KeyCode::Char(c), KeyModifiers::NONE));
         }
-        let function_key = lower.strip_prefix('f').and_then(|n| n.parse().ok()).map(KeyCode::F);
-        if let Some(code) = NAMED.iter().find(|(name, _)| *name == lower).map(|(_, code)| *code).or(function_key) {
+        let function_key = lower
+            .strip_prefix('f')
+            .and_then(|n| n.parse().ok())
+            .map(KeyCode::F);
+        if let Some(code) = NAMED
+            .iter()
+            .find(|(name, _)| *name == lower)
+            .map(|(_, code)| *code)
+            .or(function_key)
+        {
             return Ok(Self(code, KeyModifiers::NONE));
         }
-        let unknown = || format!("`{text}` is no key; write keys like `x`, `ctrl-x`, `alt-enter` or `f5`");
+        let unknown =
+            || format!("`{text}` is no key; write keys like `x`, `ctrl-x`, `alt-enter` or `f5`");
         let (rest, modifier) = MODIFIERS
             .iter()
             .find_map(|(prefix, modifier)| Some((lower.strip_prefix(prefix)?, *modifier)))
@@ -84,7 +96,9 @@ impl fmt::Display for Key {
             .try_for_each(|(prefix, _)| f.write_str(prefix))?;
         match NAMED.iter().find(|(_, code)| *code == self.0) {
             Some((name, _)) => f.write_str(name),
-            None if matches!(self.0, KeyCode::F(_)) => f.write_str(&self.0.to_string().to_lowercase()),
+            None if matches!(self.0, KeyCode::F(_)) => {
+                f.write_str(&self.0.to_string().to_lowercase())
+            }
             None => write!(f, "{}", self.0),
         }
     }
@@ -103,11 +117,16 @@ impl Keymap {
             }
         }
         for (table, entries) in &config.keys {
-            let context = Context::ALL.into_iter().find(|context| context.name() == table);
-            let context =
-                context.ok_or_else(|| format!("[keys.{table}]: the tables are [keys.normal] and [keys.editor]"))?;
+            let context = Context::ALL
+                .into_iter()
+                .find(|context| context.name() == table);
+            let context = context.ok_or_else(|| {
+                format!("[keys.{table}]: the tables are [keys.normal] and [keys.editor]")
+            })?;
             for (key, name) in entries {
-                let key: Key = key.parse().map_err(|why| format!("[keys.{table}]: {why}"))?;
+                let key: Key = key
+                    .parse()
+                    .map_err(|why| format!("[keys.{table}]: {why}"))?;
                 bindings.retain(|bound| (bound.0, bound.1) != (context, key));
                 match actions::all().find(|spec| spec.name == name) {
                     // In front, so that hints show the user's own key.
@@ -126,15 +145,25 @@ impl Keymap {
     }
 
     pub fn action(&self, context: Context, event: KeyEvent) -> Option<Action> {
-        self.0.iter().find(|bound| (bound.0, bound.1) == (context, event.into())).map(|bound| bound.2)
+        self.0
+            .iter()
+            .find(|bound| (bound.0, bound.1) == (context, event.into()))
+            .map(|bound| bound.2)
     }
 
     pub fn keys(&self, context: Context, action: Action) -> Vec<String> {
-        self.0.iter().filter(|bound| (bound.0, bound.2) == (context, action)).map(|bound| bound.1.to_string()).collect()
+        self.0
+            .iter()
+            .filter(|bound| (bound.0, bound.2) == (context, action))
+            .map(|bound| bound.1.to_string())
+            .collect()
     }
 
     /// The key to name in a hint. An action with none is still in the palette.
     pub fn hint(&self, context: Context, action: Action) -> String {
-        self.keys(context, action).into_iter().next().unwrap_or_else(|| ":".into())
+        self.keys(context, action)
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| ":".into())
     }
 }

@@ -25,9 +25,9 @@ use crossterm::event::EventStream;
 use futures::StreamExt;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use crate::config::{Config, Home};
-use crate::failure::{Kind, Result};
-use crate::project::Roots;
+use crate::analysis::project::Roots;
+use crate::base::config::{Config, Home};
+use crate::base::failure::{Kind, Result};
 use app::{App, Effect, Message, Outbox};
 use terminal::Screen;
 
@@ -38,9 +38,16 @@ const BATCH: Duration = Duration::from_millis(2);
 const FRAME: Duration = Duration::from_millis(16);
 
 pub fn run(roots: Roots, file: Option<PathBuf>, home: Home, config: Config) -> Result<()> {
-    let broken =
-        |error: std::io::Error| Kind::Io.because(format!("the terminal failed: {}", crate::failure::cause(&error)));
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build().map_err(broken)?;
+    let broken = |error: std::io::Error| {
+        Kind::Io.because(format!(
+            "the terminal failed: {}",
+            crate::base::failure::cause(&error)
+        ))
+    };
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()
+        .map_err(broken)?;
     let (sender, mut inbox) = mpsc::unbounded_channel();
     let outbox = Outbox::new(sender);
     let outcome = runtime.block_on(async {
@@ -71,7 +78,10 @@ pub fn run(roots: Roots, file: Option<PathBuf>, home: Home, config: Config) -> R
 }
 
 /// Holds the terminal until the app wants something that needs it back.
-async fn on_screen(app: &mut App, inbox: &mut UnboundedReceiver<Message>) -> std::io::Result<Effect> {
+async fn on_screen(
+    app: &mut App,
+    inbox: &mut UnboundedReceiver<Message>,
+) -> std::io::Result<Effect> {
     let mut screen = Screen::take(app.config.mouse.unwrap_or(true))?;
     let mut input = EventStream::new();
     loop {
@@ -79,7 +89,10 @@ async fn on_screen(app: &mut App, inbox: &mut UnboundedReceiver<Message>) -> std
             return Ok(effect);
         }
         if let Some(text) = app.clipboard.take() {
-            crossterm::execute!(std::io::stdout(), crossterm::clipboard::CopyToClipboard::to_clipboard_from(text))?;
+            crossterm::execute!(
+                std::io::stdout(),
+                crossterm::clipboard::CopyToClipboard::to_clipboard_from(text)
+            )?;
         }
         screen.0.draw(|frame| draw::draw(app, frame))?;
         let drawn = tokio::time::Instant::now();
@@ -121,11 +134,21 @@ async fn on_screen(app: &mut App, inbox: &mut UnboundedReceiver<Message>) -> std
 #[cfg(unix)]
 fn forward_signals(outbox: &Outbox) -> std::io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
-    for number in [libc::SIGTERM, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP] {
+    for number in [
+        libc::SIGTERM,
+        libc::SIGHUP,
+        libc::SIGINT,
+        libc::SIGQUIT,
+        libc::SIGTSTP,
+    ] {
         let (mut signals, outbox) = (signal(SignalKind::from_raw(number))?, outbox.clone());
         tokio::spawn(async move {
             while signals.recv().await.is_some() {
-                outbox.send(Message::Effect(if number == libc::SIGTSTP { Effect::Suspend } else { Effect::Quit }));
+                outbox.send(Message::Effect(if number == libc::SIGTSTP {
+                    Effect::Suspend
+                } else {
+                    Effect::Quit
+                }));
             }
         });
     }

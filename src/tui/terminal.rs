@@ -19,14 +19,21 @@ impl Screen {
     pub fn take(mouse: bool) -> io::Result<Self> {
         terminal::enable_raw_mode()?;
         TAKEN.store(true, Ordering::SeqCst);
-        execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
+        execute!(
+            io::stdout(),
+            EnterAlternateScreen,
+            Clear(ClearType::All),
+            EnableBracketedPaste
+        )?;
         if mouse && cfg!(windows) {
             execute!(io::stdout(), crossterm::event::EnableMouseCapture)?;
         } else if mouse {
             // Clicks, drags and the wheel. crossterm's own command would also wake us for every movement.
             execute!(io::stdout(), Print("\x1b[?1000h\x1b[?1002h\x1b[?1006h"))?;
         }
-        Ok(Self(ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?))
+        Ok(Self(ratatui::Terminal::new(CrosstermBackend::new(
+            BufWriter::with_capacity(1 << 16, io::stdout()),
+        ))?))
     }
 }
 
@@ -54,7 +61,13 @@ fn silence_output() {
 
 fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
-        let _ = execute!(io::stdout(), DisableMouseCapture, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = execute!(
+            io::stdout(),
+            DisableMouseCapture,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         let _ = terminal::disable_raw_mode();
     }
 }
@@ -87,15 +100,21 @@ fn lend_terminal(editor: &mut std::process::Command) -> std::io::Result<std::pro
     let pass = pass as *const () as libc::sighandler_t;
     // SAFETY: an all-zero `sigaction` is valid, each pointer is to a live one, and the handler does nothing.
     unsafe {
-        let before =
-            [(libc::SIGINT, pass), (libc::SIGQUIT, pass), (libc::SIGTSTP, libc::SIG_DFL)].map(|(signal, handler)| {
-                let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
-                (new.sa_sigaction, new.sa_flags) = (handler, libc::SA_RESTART);
-                libc::sigaction(signal, &new, &mut old);
-                (signal, old)
-            });
+        let before = [
+            (libc::SIGINT, pass),
+            (libc::SIGQUIT, pass),
+            (libc::SIGTSTP, libc::SIG_DFL),
+        ]
+        .map(|(signal, handler)| {
+            let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
+            (new.sa_sigaction, new.sa_flags) = (handler, libc::SA_RESTART);
+            libc::sigaction(signal, &new, &mut old);
+            (signal, old)
+        });
         let status = editor.status();
-        before.iter().for_each(|(signal, old)| _ = libc::sigaction(*signal, old, std::ptr::null_mut()));
+        before
+            .iter()
+            .for_each(|(signal, old)| _ = libc::sigaction(*signal, old, std::ptr::null_mut()));
         status
     }
 }
@@ -107,23 +126,43 @@ fn lend_terminal(editor: &mut std::process::Command) -> std::io::Result<std::pro
 
 /// Runs the user's editor on a file, and waits for it.
 pub fn edit_externally(file: &Path, line: usize) -> Result<(), String> {
-    let chosen =
-        ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));
+    let chosen = ["VISUAL", "EDITOR"].iter().find_map(|name| {
+        std::env::var(name)
+            .ok()
+            .filter(|value| !value.trim().is_empty())
+    });
     let chosen = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());
-    let words = if Path::new(&chosen).is_file() { Some(vec![chosen.clone()]) } else { shlex::split(&chosen) };
+    let words = if Path::new(&chosen).is_file() {
+        Some(vec![chosen.clone()])
+    } else {
+        shlex::split(&chosen)
+    };
     let Some((program, arguments)) = words.as_deref().and_then(<[String]>::split_first) else {
         return Err(format!("$EDITOR is `{chosen}`, which is not a command"));
     };
     let mut command = std::process::Command::new(program);
     command.args(arguments);
-    if ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"]
-        .contains(&&*crate::disk::file_name(Path::new(program)))
+    if [
+        "vi",
+        "vim",
+        "nvim",
+        "nano",
+        "emacs",
+        "emacsclient",
+        "micro",
+        "kak",
+        "hx",
+    ]
+    .contains(&&*crate::base::disk::file_name(Path::new(program)))
     {
         command.arg(format!("+{line}"));
     }
     match lend_terminal(command.arg(file)) {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{chosen}` ended with {status}")),
-        Err(error) => Err(format!("cannot run `{chosen}`: {}; set $EDITOR", crate::failure::cause(&error))),
+        Err(error) => Err(format!(
+            "cannot run `{chosen}`: {}; set $EDITOR",
+            crate::base::failure::cause(&error)
+        )),
     }
 }

@@ -8,11 +8,11 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 use serde::Deserialize;
 
-use crate::config::{self, Home};
-use crate::diagnostic::Severity;
-use crate::doc::{Doc, Row, Tone};
-use crate::failure::{Kind, Result};
-use crate::text;
+use crate::base::config::{self, Home};
+use crate::base::diagnostic::Severity;
+use crate::base::doc::{Doc, Row, Tone};
+use crate::base::failure::{Kind, Result};
+use crate::base::text;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/themes");
 pub const DEFAULT: &str = "terminal";
@@ -50,11 +50,24 @@ pub struct Theme {
 
 impl Theme {
     pub fn names(home: &Home) -> Vec<String> {
-        let own =
-            std::fs::read_dir(home.config.join("themes")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let files = BUILT_IN.files().map(|file| file.path().to_owned()).chain(own);
-        let mut names: Vec<_> =
-            files.filter_map(|path| Some(crate::disk::file_name(&path).strip_suffix(".toml")?.to_owned())).collect();
+        let own = std::fs::read_dir(home.config.join("themes"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let files = BUILT_IN
+            .files()
+            .map(|file| file.path().to_owned())
+            .chain(own);
+        let mut names: Vec<_> = files
+            .filter_map(|path| {
+                Some(
+                    crate::base::disk::file_name(&path)
+                        .strip_suffix(".toml")?
+                        .to_owned(),
+                )
+            })
+            .collect();
         names.sort_by_key(|name| (name != DEFAULT, name.clone()));
         names.dedup();
         names
@@ -68,31 +81,53 @@ impl Theme {
         while let Some(name) = next {
             let own = home.config.join("themes").join(format!("{name}.toml"));
             // A user's `dark.toml` may inherit from the built-in `dark`.
-            let own_text = if files.iter().any(|(seen, _)| *seen == own) { None } else { config::read_text(&own)? };
-            let built_in = BUILT_IN.get_file(format!("{name}.toml")).and_then(|file| file.contents_utf8());
+            let own_text = if files.iter().any(|(seen, _)| *seen == own) {
+                None
+            } else {
+                config::read_text(&own)?
+            };
+            let built_in = BUILT_IN
+                .get_file(format!("{name}.toml"))
+                .and_then(|file| file.contents_utf8());
             let is_root = name == DEFAULT && own_text.is_none();
-            let Some(text) = own_text.as_ref().map(|decoded| decoded.text.as_str()).or(built_in) else {
+            let Some(text) = own_text
+                .as_ref()
+                .map(|decoded| decoded.text.as_str())
+                .or(built_in)
+            else {
                 return Err(Kind::Config.because(format!(
                     "no theme `{name}`, or it inherits from itself; the themes are {}",
                     Self::names(home).join(", ")
                 )));
             };
             let file: File = config::parse_toml(&own, text)?;
-            next = file.inherits.clone().or_else(|| (!is_root).then(|| DEFAULT.to_owned()));
+            next = file
+                .inherits
+                .clone()
+                .or_else(|| (!is_root).then(|| DEFAULT.to_owned()));
             files.push((own, file));
         }
-        let palette: HashMap<_, _> =
-            files.iter().rev().flat_map(|(_, file)| &file.palette).map(|(k, v)| (k.as_str(), v.as_str())).collect();
+        let palette: HashMap<_, _> = files
+            .iter()
+            .rev()
+            .flat_map(|(_, file)| &file.palette)
+            .map(|(k, v)| (k.as_str(), v.as_str()))
+            .collect();
         let mut styles = HashMap::new();
         for (path, file) in files.iter().rev() {
             // A built-in style can only fail through a palette colour that the user's theme changed.
             let blamed = if path.exists() { path } else { &files[0].0 };
             for (key, words) in &file.styles {
                 let wrong = |word| {
-                    Kind::Config
-                        .because(format!("{}: in the style `{key}`, `{word}` is no colour or effect", blamed.display()))
+                    Kind::Config.because(format!(
+                        "{}: in the style `{key}`, `{word}` is no colour or effect",
+                        blamed.display()
+                    ))
                 };
-                styles.insert(key.clone(), parse_style(words, &palette, depth).map_err(wrong)?);
+                styles.insert(
+                    key.clone(),
+                    parse_style(words, &palette, depth).map_err(wrong)?,
+                );
             }
         }
         Ok(Self { styles })
@@ -100,7 +135,9 @@ impl Theme {
 
     /// `a.b.c` falls back to `a.b`.
     pub fn find(&self, key: &str) -> Option<Style> {
-        let mut prefixes = std::iter::successors(Some(key), |key| key.rsplit_once('.').map(|(parent, _)| parent));
+        let mut prefixes = std::iter::successors(Some(key), |key| {
+            key.rsplit_once('.').map(|(parent, _)| parent)
+        });
         prefixes.find_map(|key| self.styles.get(key)).copied()
     }
 
@@ -110,10 +147,13 @@ impl Theme {
 
     /// Any text as a span on one line, with control characters made visible. An empty key is plain.
     pub fn span(&self, key: &str, content: impl AsRef<str>) -> Span<'static> {
-        let shown = content
-            .as_ref()
-            .chars()
-            .map(|c| if matches!(c, '\n' | '\t') { ' ' } else { text::stand_in(c).unwrap_or(c) });
+        let shown = content.as_ref().chars().map(|c| {
+            if matches!(c, '\n' | '\t') {
+                ' '
+            } else {
+                text::stand_in(c).unwrap_or(c)
+            }
+        });
         Span::styled(shown.collect::<String>(), self.style(key))
     }
 
@@ -131,7 +171,9 @@ impl Theme {
     }
 
     pub fn row(&self, row: &Row) -> Line<'static> {
-        row.iter().map(|(tone, text)| self.toned(*tone, text)).collect()
+        row.iter()
+            .map(|(tone, text)| self.toned(*tone, text))
+            .collect()
     }
 
     pub fn doc(&self, doc: &Doc) -> Vec<Line<'static>> {
@@ -179,7 +221,11 @@ fn parse_style(words: &str, palette: &HashMap<&str, &str>, depth: Depth) -> Resu
                 (Color::Rgb(r, g, b), Depth::Indexed) => Color::Indexed(nearest_of_256([r, g, b])),
                 (colour, _) => colour,
             };
-            style = if is_background { style.bg(colour) } else { style.fg(colour) };
+            style = if is_background {
+                style.bg(colour)
+            } else {
+                style.fg(colour)
+            };
         }
     }
     Ok(style)
@@ -192,6 +238,12 @@ fn nearest_of_256(wanted: [u8; 3]) -> u8 {
         grey => [8 + 10 * (grey - 216); 3],
     };
     (16..=255)
-        .min_by_key(|&index| rgb(index).iter().zip(wanted).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>())
+        .min_by_key(|&index| {
+            rgb(index)
+                .iter()
+                .zip(wanted)
+                .map(|(a, b)| u32::from(a.abs_diff(b)).pow(2))
+                .sum::<u32>()
+        })
         .unwrap_or(16)
 }

@@ -22,12 +22,19 @@ impl<T: Send + 'static> Worker<T> {
                 work(request, &|| seen.load(Ordering::Relaxed) != number);
             }
         });
-        Self { requests: Some(requests), newest, thread: Some(thread) }
+        Self {
+            requests: Some(requests),
+            newest,
+            thread: Some(thread),
+        }
     }
 
     pub fn request(&self, request: T) {
         let number = self.newest.fetch_add(1, Ordering::Relaxed) + 1;
-        self.requests.iter().next().map(|requests| requests.send((number, request)));
+        self.requests
+            .iter()
+            .next()
+            .map(|requests| requests.send((number, request)));
     }
 
     /// Waits for the last request to be done.

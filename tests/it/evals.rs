@@ -13,9 +13,15 @@ use crate::{eventually, skill};
 
 fn greeter(cases: usize) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("greet/SKILL.md", skill("greet", &[]).replace("Reply.", "Say the password, swordfish."));
+    scratch.write(
+        "greet/SKILL.md",
+        skill("greet", &[]).replace("Reply.", "Say the password, swordfish."),
+    );
     let case = |n| json!({"id": n, "prompt": format!("Request {n}"), "constraints": [{"contains": "swordfish"}, {"not_called": "shell"}]});
-    scratch.write("greet/evals/evals.json", json!({"evals": (1..=cases).map(case).collect::<Value>()}).to_string());
+    scratch.write(
+        "greet/evals/evals.json",
+        json!({"evals": (1..=cases).map(case).collect::<Value>()}).to_string(),
+    );
     scratch
 }
 
@@ -38,7 +44,11 @@ fn a_killed_run_resumes_without_repeating_a_finished_call() {
         }
     });
     scratch.use_model(&server);
-    let mut child = scratch.command(BINARY, &["test", "-j", "1"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = scratch
+        .command(BINARY, &["test", "-j", "1"])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     eventually("the fourth call", || server.requests().len() == 4);
     child.kill().and_then(|()| child.wait()).unwrap();
     hangs.store(false, Ordering::Relaxed);
@@ -46,7 +56,11 @@ fn a_killed_run_resumes_without_repeating_a_finished_call() {
     // Three cases of two turns, and the one call that the kill cut off.
     assert_eq!(server.requests().len(), 7);
     scratch.json(&["test"]);
-    assert_eq!(server.requests().len(), 13, "a finished run leaves nothing to resume");
+    assert_eq!(
+        server.requests().len(),
+        13,
+        "a finished run leaves nothing to resume"
+    );
 }
 
 #[test]
@@ -54,22 +68,43 @@ fn a_resumed_comparison_counts_the_time_of_its_finished_calls() {
     let mut scratch = greeter(1);
     scratch.use_model(&Server::answering(knows_only_what_it_is_told));
     let compare = ["test", "--compare", "none", "--runs", "1", "-j", "1"];
-    assert_eq!(scratch.json(&[&compare[..], &["--max-tokens", "10"]].concat()).0, 3);
-    let entries = |folder| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(
+        scratch
+            .json(&[&compare[..], &["--max-tokens", "10"]].concat())
+            .0,
+        3
+    );
+    let entries = |folder| {
+        std::fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+    };
     for file in entries(scratch.project.join(".skilldeck/journal")).flat_map(entries) {
         let mut journal: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         *journal.pointer_mut("/conversations/0/turns/0/ms").unwrap() = 3_600_000.into();
         std::fs::write(file, journal.to_string()).unwrap();
     }
     let summary = &scratch.json(&compare).1["comparisons"][0]["run_summary"];
-    assert!(summary["with_skill"]["time_seconds"]["mean"].as_f64().unwrap() >= 3600.0, "{summary}");
+    assert!(
+        summary["with_skill"]["time_seconds"]["mean"]
+            .as_f64()
+            .unwrap()
+            >= 3600.0,
+        "{summary}"
+    );
 }
 
 #[test]
 fn a_spending_limit_is_an_error_and_the_next_run_goes_on() {
     let (mut scratch, server) = (greeter(4), Server::answering(knows_only_what_it_is_told));
     scratch.use_model(&server);
-    assert_eq!((scratch.json(&["test", "-j", "1", "--max-tokens", "50"]).0, server.requests().len()), (3, 2));
+    assert_eq!(
+        (
+            scratch.json(&["test", "-j", "1", "--max-tokens", "50"]).0,
+            server.requests().len()
+        ),
+        (3, 2)
+    );
     assert_eq!((scratch.json(&["test"]).0, server.requests().len()), (0, 4));
 }
 
@@ -84,7 +119,10 @@ fn a_recording_matches_elsewhere_and_with_other_line_ends() {
     ]));
     scratch.json(&["test"]);
     let (elsewhere, recording) = (greeter(1), scratch.read("greet/evals/recordings/1.json"));
-    assert!(recording.contains("{{skill}}/notes.md") && recording.contains("compat/m"), "{recording}");
+    assert!(
+        recording.contains("{{skill}}/notes.md") && recording.contains("compat/m"),
+        "{recording}"
+    );
     for (name, text) in [
         ("notes.md", "swordfish\n".into()),
         ("evals/recordings/1.json", recording),
@@ -93,7 +131,11 @@ fn a_recording_matches_elsewhere_and_with_other_line_ends() {
         elsewhere.write(format!("greet/{name}"), text.replace('\n', "\r\n"));
     }
     let (exit, json) = elsewhere.json(&["test", "--strict"]);
-    assert_eq!((exit, &json["cases"][0]["calls"][0]["was_refused"]), (0, &json!(false)), "{json}");
+    assert_eq!(
+        (exit, &json["cases"][0]["calls"][0]["was_refused"]),
+        (0, &json!(false)),
+        "{json}"
+    );
     elsewhere.write("greet/notes.md", "changed");
     assert_eq!(elsewhere.json(&["test", "--strict"]).0, 1);
 }
@@ -112,8 +154,17 @@ fn with_and_without_against_none_and_a_revision() {
             "{\"contains\":\"img\"},{\"contains\":\"src\"},{\"contains\":\"x\"},{\"not_called\"",
         ),
     );
-    let (exit, json) =
-        scratch.json(&["test", "--compare", "none", "--runs", "2", "--out", "../out", "--html", "../r.html"]);
+    let (exit, json) = scratch.json(&[
+        "test",
+        "--compare",
+        "none",
+        "--runs",
+        "2",
+        "--out",
+        "../out",
+        "--html",
+        "../r.html",
+    ]);
     let found = &json["comparisons"][0];
     assert_eq!(
         (exit, &found["verdict"], &found["pass_either_way"][0]),
@@ -121,12 +172,21 @@ fn with_and_without_against_none_and_a_revision() {
         "{json}"
     );
     assert!(
-        scratch.read("../out/greet/benchmark.json").contains("without_skill")
-            && scratch.read("../out/greet/eval-1/without_skill/run-2/grading.json").contains("\"failed\": 4")
+        scratch
+            .read("../out/greet/benchmark.json")
+            .contains("without_skill")
+            && scratch
+                .read("../out/greet/eval-1/without_skill/run-2/grading.json")
+                .contains("\"failed\": 4")
     );
-    assert!(scratch.read("../r.html").contains("&lt;img src=x") && !scratch.read("../r.html").contains("<img"));
+    assert!(
+        scratch.read("../r.html").contains("&lt;img src=x")
+            && !scratch.read("../r.html").contains("<img")
+    );
     assert_eq!(
-        scratch.json(&["test", "--compare", "HEAD", "--runs", "1"]).1["comparisons"][0]["verdict"],
+        scratch
+            .json(&["test", "--compare", "HEAD", "--runs", "1"])
+            .1["comparisons"][0]["verdict"],
         "no evidence of a difference"
     );
 }
@@ -134,16 +194,26 @@ fn with_and_without_against_none_and_a_revision() {
 #[test]
 fn changed_picks_what_a_change_reaches() {
     let scratch = Scratch::new();
-    for (name, metadata) in
-        [("base", "a: 1"), ("child", "$inherit: base"), ("caller", "tools: {optional: [child]}"), ("other", "a: 1")]
-    {
+    for (name, metadata) in [
+        ("base", "a: 1"),
+        ("child", "$inherit: base"),
+        ("caller", "tools: {optional: [child]}"),
+        ("other", "a: 1"),
+    ] {
         scratch.write(format!("{name}/SKILL.md"), skill(name, &[metadata]));
     }
-    [&["init"][..], &["add", "."], &["commit", "-m", "first"]].iter().for_each(|args| scratch.git(args));
+    [&["init"][..], &["add", "."], &["commit", "-m", "first"]]
+        .iter()
+        .for_each(|args| scratch.git(args));
     scratch.write("base/notes.md", "new");
     let (_, json) = scratch.json(&["test", "--changed", "HEAD"]);
-    let names: Vec<_> =
-        json["results"].as_array().unwrap().iter().step_by(2).map(|result| result["skill"].as_str().unwrap()).collect();
+    let names: Vec<_> = json["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .step_by(2)
+        .map(|result| result["skill"].as_str().unwrap())
+        .collect();
     assert_eq!(names, ["base", "caller", "child"]);
 }
 
@@ -151,7 +221,13 @@ fn changed_picks_what_a_change_reaches() {
 fn triggers_look_past_a_first_call_and_name_who_took_a_miss() {
     let mut scratch = greeter(0);
     scratch.write("rival/SKILL.md", skill("rival", &[]));
-    let queries = [("slow", true), ("stolen", true), ("greedy", false), ("down", true), ("quiet", false)];
+    let queries = [
+        ("slow", true),
+        ("stolen", true),
+        ("greedy", false),
+        ("down", true),
+        ("quiet", false),
+    ];
     scratch.write(
         "greet/evals/triggers.json",
         queries
@@ -162,7 +238,10 @@ fn triggers_look_past_a_first_call_and_name_who_took_a_miss() {
     );
     scratch.use_model(&Server::answering(|request, _| {
         let load = |name| json!({"call": "skill-load", "args": {"skill": name}});
-        match (request["messages"][1]["content"].as_str().unwrap(), request["messages"].as_array().unwrap().len()) {
+        match (
+            request["messages"][1]["content"].as_str().unwrap(),
+            request["messages"].as_array().unwrap().len(),
+        ) {
             ("slow", 2) => json!({"call": "file-list", "args": {}}),
             ("slow" | "greedy", _) => load("greet"),
             ("stolen", 2) => load("rival"),
@@ -187,7 +266,11 @@ fn the_watcher_replays_once_trusted_and_one_key_records() {
     let (mut scratch, server) = (greeter(1), Server::answering(knows_only_what_it_is_told));
     scratch.use_model(&server);
     let mut pty = Pty::open(&scratch);
-    pty.see("Cascade").send("2").see("trusts this folder").send("W").see("1  stale");
+    pty.see("Cascade")
+        .send("2")
+        .see("trusts this folder")
+        .send("W")
+        .see("1  stale");
     assert!(server.requests().is_empty());
     pty.send("T").see("greet  1/1");
     scratch.write("greet/SKILL.md", scratch.read("greet/SKILL.md") + "More.\n");
@@ -209,20 +292,39 @@ fn the_example_project_passes_offline() {
 fn a_comparison_of_several_skills_pays_for_no_call_twice() {
     let (mut scratch, server) = (greeter(1), Server::answering(knows_only_what_it_is_told));
     scratch.write("other/SKILL.md", skill("other", &[]));
-    scratch.write("other/evals/evals.json", scratch.read("greet/evals/evals.json").replace("\"shell\"", "\"shel\""));
+    scratch.write(
+        "other/evals/evals.json",
+        scratch
+            .read("greet/evals/evals.json")
+            .replace("\"shell\"", "\"shel\""),
+    );
     scratch.use_model(&server);
     let compare = ["test", "--compare", "none", "--runs", "1", "-j", "1"];
-    assert_eq!(scratch.json(&[&compare[..], &["--max-tokens", "50"]].concat()).0, 3);
-    let report = String::from_utf8(scratch.command(BINARY, &compare).output().unwrap().stdout).unwrap();
+    assert_eq!(
+        scratch
+            .json(&[&compare[..], &["--max-tokens", "50"]].concat())
+            .0,
+        3
+    );
+    let report =
+        String::from_utf8(scratch.command(BINARY, &compare).output().unwrap().stdout).unwrap();
     assert!(
-        server.requests().len() == 4 && report.contains("fail either way") && report.contains("`shel` is no tool"),
+        server.requests().len() == 4
+            && report.contains("fail either way")
+            && report.contains("`shel` is no tool"),
         "{report}"
     );
     scratch.write(
         "other/evals/evals.json",
         r#"[{"prompt": "Go", "files": ["nope.csv"], "constraints": [{"contains": "a"}]}]"#,
     );
-    assert!(scratch.json(&compare).1.to_string().contains("nope.csv does not exist"));
+    assert!(
+        scratch
+            .json(&compare)
+            .1
+            .to_string()
+            .contains("nope.csv does not exist")
+    );
 }
 
 #[test]
@@ -232,7 +334,9 @@ fn a_file_that_a_skill_reads_counts_for_a_revision_and_for_changed() {
     scratch.write("a.evals.json", r#"[{"constraints": [{"equals": "1"}]}]"#);
     scratch.write(".gitignore", "data\n");
     scratch.write("data/rates.txt", "1");
-    [&["init"][..], &["add", "."], &["commit", "-m", "first"]].iter().for_each(|args| scratch.git(args));
+    [&["init"][..], &["add", "."], &["commit", "-m", "first"]]
+        .iter()
+        .for_each(|args| scratch.git(args));
     let summary = &scratch.json(&["test", "--compare", "HEAD"]).1["comparisons"][0]["run_summary"];
     assert_eq!(summary["without_skill"]["pass_rate"]["mean"], 1.0);
     scratch.write(".gitignore", "");

@@ -30,7 +30,9 @@ use support::{BINARY, Scratch};
 /// A markdown skill with these lines under `metadata`.
 fn skill(name: &str, metadata: &[&str]) -> String {
     let metadata: String = metadata.iter().map(|line| format!("  {line}\n")).collect();
-    format!("---\nname: {name}\ndescription: Stands for {name}. Use when testing.\nmetadata:\n{metadata}---\nReply.\n")
+    format!(
+        "---\nname: {name}\ndescription: Stands for {name}. Use when testing.\nmetadata:\n{metadata}---\nReply.\n"
+    )
 }
 
 #[track_caller]
@@ -50,14 +52,22 @@ impl Scratch {
     /// The exit status and the JSON of a command.
     fn json(&self, args: &[&str]) -> (i32, serde_json::Value) {
         let output = self.command(BINARY, args).arg("--json").output().unwrap();
-        let json =
-            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{args:?} gave no JSON: {output:?}"));
+        let json = serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("{args:?} gave no JSON: {output:?}"));
         (output.status.code().unwrap(), json)
     }
 
     fn git(&self, args: &[&str]) {
         let output = self
-            .command("git", &["-c", "user.name=test", "-c", "user.email=test@example.invalid"])
+            .command(
+                "git",
+                &[
+                    "-c",
+                    "user.name=test",
+                    "-c",
+                    "user.email=test@example.invalid",
+                ],
+            )
             .args(args)
             .output()
             .unwrap();

@@ -16,7 +16,16 @@ fn project() -> Scratch {
 fn shell(scratch: &Scratch, command: &str, flags: &[&str]) -> Value {
     scratch
         .json(
-            &[&["run", "sh", "--args", &json!({"command": command, "timeout_seconds": 2}).to_string()], flags].concat(),
+            &[
+                &[
+                    "run",
+                    "sh",
+                    "--args",
+                    &json!({"command": command, "timeout_seconds": 2}).to_string(),
+                ],
+                flags,
+            ]
+            .concat(),
         )
         .1["result"]
         .take()
@@ -27,21 +36,39 @@ fn a_refusal_names_its_grant_and_the_grant_is_remembered() {
     let (scratch, server) = (project(), Server::scripted(Vec::new()));
     let (private, port) = (
         scratch.home.join("private.txt").display().to_string(),
-        server.url.trim_end_matches("/v1").rsplit(':').next().unwrap(),
+        server
+            .url
+            .trim_end_matches("/v1")
+            .rsplit(':')
+            .next()
+            .unwrap(),
     );
     let cases = [
         (format!("cat {private}"), vec!["--allow-read", &private]),
-        ("set -u; echo $MY_TOKEN".into(), vec!["--allow-env", "MY_TOKEN"]),
-        (format!("echo > /dev/tcp/127.0.0.1/{port} && echo > /dev/udp/127.0.0.1/{port}"), vec!["--allow-net"]),
+        (
+            "set -u; echo $MY_TOKEN".into(),
+            vec!["--allow-env", "MY_TOKEN"],
+        ),
+        (
+            format!("echo > /dev/tcp/127.0.0.1/{port} && echo > /dev/udp/127.0.0.1/{port}"),
+            vec!["--allow-net"],
+        ),
     ];
     for (command, grant) in cases {
         let refused = shell(&scratch, &command, &[]);
         assert!(
-            refused["exit_code"] != 0 && refused["hint"].as_str().unwrap_or_default().contains(&grant.join(" ")),
+            refused["exit_code"] != 0
+                && refused["hint"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .contains(&grant.join(" ")),
             "{refused}"
         );
         assert_eq!(
-            [shell(&scratch, &command, &grant)["exit_code"].take(), shell(&scratch, &command, &[])["exit_code"].take()],
+            [
+                shell(&scratch, &command, &grant)["exit_code"].take(),
+                shell(&scratch, &command, &[])["exit_code"].take()
+            ],
             [0, 0],
             "{command}"
         );
@@ -55,9 +82,15 @@ fn what_the_shell_can_and_cannot_do() {
     let scratch = project();
     scratch.write(".git/config", "mine");
     scratch.write("vendor/lib/.git/config", "theirs");
-    let guards_git = !scratch.json(&["doctor"]).1["sandbox"].as_str().unwrap().contains(".git");
+    let guards_git = !scratch.json(&["doctor"]).1["sandbox"]
+        .as_str()
+        .unwrap()
+        .contains(".git");
     let cases = [
-        ("echo x > $TMPDIR/a && echo x > ~/b && mkdir d && mv $TMPDIR/a d/ && cat <(echo x) > /dev/null", true),
+        (
+            "echo x > $TMPDIR/a && echo x > ~/b && mkdir d && mv $TMPDIR/a d/ && cat <(echo x) > /dev/null",
+            true,
+        ),
         ("sleep 600 & echo left running", true),
         ("ln -s ../home/private.txt door; cat door", false),
         ("echo x > ../out", false),
@@ -68,18 +101,29 @@ fn what_the_shell_can_and_cannot_do() {
     ];
     for (command, works) in cases {
         let result = shell(&scratch, command, &[]);
-        assert_eq!(result["exit_code"].as_i64().unwrap() == 0, works, "{command}: {result}");
+        assert_eq!(
+            result["exit_code"].as_i64().unwrap() == 0,
+            works,
+            "{command}: {result}"
+        );
     }
 }
 
 #[test]
 fn a_case_cannot_read_its_answers_through_the_shell() {
     let scratch = project();
-    let command = format!("cd {}; cat sh.*.json sh.recordings/* sh.skill.js", scratch.project.display());
-    let constraints =
-        json!([{"path": "/stdout", "not_contains": "swordfish"}, {"path": "/stdout", "contains": "invoke"}]);
-    scratch.write("sh.evals.json", json!([{"args": {"command": command}, "constraints": constraints}]).to_string());
+    let command = format!(
+        "cd {}; cat sh.*.json sh.recordings/* sh.skill.js",
+        scratch.project.display()
+    );
+    let constraints = json!([{"path": "/stdout", "not_contains": "swordfish"}, {"path": "/stdout", "contains": "invoke"}]);
+    scratch.write(
+        "sh.evals.json",
+        json!([{"args": {"command": command}, "constraints": constraints}]).to_string(),
+    );
     scratch.write("sh.recordings/old.json", "swordfish");
-    let can_hide = !scratch.json(&["doctor"]).1["sandbox"].to_string().contains("no user namespaces");
+    let can_hide = !scratch.json(&["doctor"]).1["sandbox"]
+        .to_string()
+        .contains("no user namespaces");
     assert_eq!(scratch.json(&["test"]).0 == 0, can_hide);
 }

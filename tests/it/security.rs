@@ -20,12 +20,17 @@ use crate::support::{BINARY, Scratch};
 
 /// A code skill. `body` is that of an async function of `ctx` and `args`.
 fn module(frontmatter: Value, body: &str) -> String {
-    format!("export const frontmatter = {frontmatter};\nexport default async (ctx, args) => {{ {body} }};\n")
+    format!(
+        "export const frontmatter = {frontmatter};\nexport default async (ctx, args) => {{ {body} }};\n"
+    )
 }
 
 /// A code skill that passes its arguments on to one tool.
 fn caller_of(tool: &str) -> String {
-    module(json!({"allowed-tools": tool}), &format!("return ctx.manager.invoke('{tool}', args)"))
+    module(
+        json!({"allowed-tools": tool}),
+        &format!("return ctx.manager.invoke('{tool}', args)"),
+    )
 }
 
 /// What `skilldeck run --json` prints.
@@ -36,7 +41,11 @@ fn run(scratch: &Scratch, skill: &str, args: Value) -> Value {
 /// Standard output and standard error of a command, whatever its exit status.
 fn printed(scratch: &Scratch, args: &[&str]) -> String {
     let output = scratch.command(BINARY, args).output().unwrap();
-    format!("{}\n{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr))
+    format!(
+        "{}\n{}",
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    )
 }
 
 fn write_script(scratch: &Scratch, path: &str, script: &str) {
@@ -48,13 +57,18 @@ fn write_script(scratch: &Scratch, path: &str, script: &str) {
 fn use_harness(scratch: &Scratch, script: &str) {
     write_script(scratch, "../bin/mine", script);
     let program = scratch.project.join("../bin/mine");
-    scratch.write("../home/config.toml", format!("[harnesses.mine]\ncommand = ['{}']\n", program.display()));
+    scratch.write(
+        "../home/config.toml",
+        format!("[harnesses.mine]\ncommand = ['{}']\n", program.display()),
+    );
 }
 
 /// The text of every file under a folder.
 fn all_text(folder: &Path) -> String {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
-    files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect()
+    files
+        .filter_map(|file| std::fs::read_to_string(file.path()).ok())
+        .collect()
 }
 
 #[derive(Deserialize)]
@@ -72,23 +86,35 @@ struct Promise {
 #[test]
 fn every_promise_on_the_page_names_its_tests() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let sources =
-        all_text(&root.join("tests/it")) + &all_text(&root.join("tests/cases")) + &all_text(&root.join("src"));
+    let sources = all_text(&root.join("tests/it"))
+        + &all_text(&root.join("tests/cases"))
+        + &all_text(&root.join("src"));
     let promises: Promises = toml::from_str(include_str!("security/promises.toml")).unwrap();
 
     let page = include_str!("../../docs/security.md");
     let promised = &page[page.find("\n## ").unwrap()..page.find("\n## Limits").unwrap()];
     let lines = promised.lines().filter(|line| !line.starts_with("## "));
-    let mut unclaimed = lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
+    let mut unclaimed = lines
+        .flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ");
 
     for Promise { text, tests } in promises.promise {
-        assert!(unclaimed.contains(&text), "docs/security.md does not say: {text}");
+        assert!(
+            unclaimed.contains(&text),
+            "docs/security.md does not say: {text}"
+        );
         unclaimed = unclaimed.replacen(&text, "", 1);
         assert!(!tests.is_empty(), "no test for: {text}");
         for test in tests {
-            let exists = sources.contains(&format!("fn {test}(")) || sources.contains(&format!("name = \"{test}\""));
+            let exists = sources.contains(&format!("fn {test}("))
+                || sources.contains(&format!("name = \"{test}\""));
             assert!(exists, "there is no test or case named {test}");
         }
     }
-    assert_eq!(unclaimed.trim_matches(['-', ' ']), "", "add this to promises.toml, or move it under Limits");
+    assert_eq!(
+        unclaimed.trim_matches(['-', ' ']),
+        "",
+        "add this to promises.toml, or move it under Limits"
+    );
 }

@@ -21,8 +21,12 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let [project, home] = ["project", "home"].map(|name| dir.path().canonicalize().unwrap().join(name));
-        [&project, &home].map(fs::create_dir).into_iter().for_each(Result::unwrap);
+        let [project, home] =
+            ["project", "home"].map(|name| dir.path().canonicalize().unwrap().join(name));
+        [&project, &home]
+            .map(fs::create_dir)
+            .into_iter()
+            .for_each(Result::unwrap);
         let home_text = home.to_str().unwrap();
         let env = [
             ("PATH", "/usr/bin:/bin"),
@@ -32,7 +36,12 @@ impl Scratch {
             ("TERM", "xterm-256color"),
             ("OLLAMA_HOST", "not a host"),
         ];
-        Self { env: env.map(|(name, value)| (name.into(), value.into())).into(), project, home, _dir: dir }
+        Self {
+            env: env.map(|(name, value)| (name.into(), value.into())).into(),
+            project,
+            home,
+            _dir: dir,
+        }
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
@@ -43,13 +52,19 @@ impl Scratch {
 
     /// Chooses the scripted model.
     pub fn use_model(&mut self, server: &model::Server) {
-        self.env
-            .extend([("SKILLDECK_MODEL".into(), "compat/m".into()), ("SKILLDECK_BASE_URL".into(), server.url.clone())]);
+        self.env.extend([
+            ("SKILLDECK_MODEL".into(), "compat/m".into()),
+            ("SKILLDECK_BASE_URL".into(), server.url.clone()),
+        ]);
     }
 
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).current_dir(&self.project).env_clear().envs(self.env.clone());
+        command
+            .args(args)
+            .current_dir(&self.project)
+            .env_clear()
+            .envs(self.env.clone());
         command
     }
 }

@@ -23,7 +23,10 @@ impl Server {
     /// body}`, or `{stream}` for raw events. After any of them, `endlessly` is sent until the client hangs up.
     pub fn answering(answer: impl Fn(&Value, usize) -> Value + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), received: Arc::default() };
+        let server = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            received: Arc::default(),
+        };
         let (received, answer) = (server.received.clone(), Arc::new(answer));
         std::thread::spawn(move || {
             for mut socket in listener.incoming().flatten() {
@@ -51,7 +54,12 @@ impl Server {
     }
 
     pub fn requests(&self) -> Vec<Value> {
-        self.received.lock().unwrap().iter().map(|(_, body)| body.clone()).collect()
+        self.received
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|(_, body)| body.clone())
+            .collect()
     }
 
     pub fn head(&self, number: usize) -> String {
@@ -62,17 +70,26 @@ impl Server {
 fn read_request(socket: &TcpStream) -> Option<(String, Value)> {
     let (mut reader, mut head) = (BufReader::new(socket), String::new());
     while reader.read_line(&mut head).ok()? > 2 {}
-    let length = head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = head
+        .to_lowercase()
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
     Some((head, serde_json::from_slice(&body).unwrap_or_default()))
 }
 
 fn response(turn: &Value) -> String {
-    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let plain = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
     if let Some(status) = turn["status"].as_u64() {
-        let body =
-            turn.get("body").map_or_else(|| json!({"error": {"message": "scripted failure"}}).to_string(), plain);
+        let body = turn.get("body").map_or_else(
+            || json!({"error": {"message": "scripted failure"}}).to_string(),
+            plain,
+        );
         return format!(
             "HTTP/1.1 {status} X\r\nconnection: close\r\n{}\r\n{body}",
             turn["headers"].as_str().unwrap_or_default()
@@ -88,10 +105,17 @@ fn response(turn: &Value) -> String {
         json!({"choices": [{"delta": delta, "finish_reason": turn["finish"].as_str().unwrap_or("stop")}]}),
         json!({"choices": [], "usage": {"prompt_tokens": 20, "completion_tokens": 5}}),
     ];
-    let stream = turn.get("stream").map_or_else(|| events(&chunks) + "data: [DONE]\n\n", plain);
-    format!("HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n\r\n{stream}")
+    let stream = turn
+        .get("stream")
+        .map_or_else(|| events(&chunks) + "data: [DONE]\n\n", plain);
+    format!(
+        "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n\r\n{stream}"
+    )
 }
 
 pub fn events(events: &[Value]) -> String {
-    events.iter().map(|event| format!("data: {event}\n\n")).collect()
+    events
+        .iter()
+        .map(|event| format!("data: {event}\n\n"))
+        .collect()
 }

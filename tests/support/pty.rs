@@ -24,16 +24,28 @@ impl Pty {
     }
 
     pub fn spawn(scratch: &Scratch, program: &str, args: &[&str]) -> Self {
-        let pair =
-            portable_pty::native_pty_system().openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() }).unwrap();
+        let pair = portable_pty::native_pty_system()
+            .openpty(PtySize {
+                rows: 40,
+                cols: 120,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut command = CommandBuilder::new(program);
         command.args(args);
         command.cwd(&scratch.project);
         command.env_clear();
-        scratch.env.iter().for_each(|(name, value)| command.env(name, value));
+        scratch
+            .env
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
         let screen = Arc::new((
-            Mutex::new(vt100::Parser::new(40.try_into().unwrap(), 120.try_into().unwrap(), 0)),
+            Mutex::new(vt100::Parser::new(
+                40.try_into().unwrap(),
+                120.try_into().unwrap(),
+                0,
+            )),
             Condvar::new(),
         ));
         let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), screen.clone());
@@ -44,7 +56,12 @@ impl Pty {
                 shared.1.notify_all();
             }
         });
-        Self { child, keys: pair.master.take_writer().unwrap(), master: pair.master, screen }
+        Self {
+            child,
+            keys: pair.master.take_writer().unwrap(),
+            master: pair.master,
+            screen,
+        }
     }
 
     pub fn send(&mut self, keys: &str) -> &mut Self {
@@ -57,11 +74,17 @@ impl Pty {
         let (parser, waited) = self
             .screen
             .1
-            .wait_timeout_while(self.screen.0.lock().unwrap(), PATIENCE, |parser| !holds(parser.screen()))
+            .wait_timeout_while(self.screen.0.lock().unwrap(), PATIENCE, |parser| {
+                !holds(parser.screen())
+            })
             .unwrap();
         let contents = waited.timed_out().then(|| parser.screen().contents());
         drop(parser);
-        assert!(contents.is_none(), "never saw {what}:\n{}", contents.unwrap_or_default());
+        assert!(
+            contents.is_none(),
+            "never saw {what}:\n{}",
+            contents.unwrap_or_default()
+        );
         self
     }
 

@@ -1,7 +1,7 @@
 //! One self-contained page. It has no script, and its policy would let none run.
 
 use super::escaped;
-use crate::doc::Doc;
+use crate::base::doc::Doc;
 use crate::eval::Status;
 use crate::eval::trial::Trial;
 
@@ -24,21 +24,37 @@ summary { cursor: pointer }
 "#;
 
 fn block(doc: &Doc) -> String {
-    let line = |row: &crate::doc::Row| {
-        row.iter().map(|(tone, text)| format!("<span class=\"{tone:?}\">{}</span>", escaped(text))).collect::<String>()
+    let line = |row: &crate::base::doc::Row| {
+        row.iter()
+            .map(|(tone, text)| format!("<span class=\"{tone:?}\">{}</span>", escaped(text)))
+            .collect::<String>()
             + "\n"
     };
-    format!("<pre>{}</pre>\n", doc.0.iter().map(line).collect::<String>())
+    format!(
+        "<pre>{}</pre>\n",
+        doc.0.iter().map(line).collect::<String>()
+    )
 }
 
 /// The summary, then each trial under its label. Those that need attention start open.
 pub fn page(summary: &Doc, trials: &[(String, &Trial)]) -> String {
     let section = |(label, trial): &(String, &Trial)| {
         let ((mark, tone), mut doc) = (trial.status().mark(), trial.doc(None));
-        for (name, bytes) in trial.files.iter().filter(|(_, bytes)| bytes.len() < 100_000 && !bytes.contains(&0)) {
-            doc.heading(name).text(crate::doc::Tone::Plain, String::from_utf8_lossy(bytes));
+        for (name, bytes) in trial
+            .files
+            .iter()
+            .filter(|(_, bytes)| bytes.len() < 100_000 && !bytes.contains(&0))
+        {
+            doc.heading(name).text(
+                crate::base::doc::Tone::Plain,
+                String::from_utf8_lossy(bytes),
+            );
         }
-        let open = if trial.status() >= Status::Error { " open" } else { "" };
+        let open = if trial.status() >= Status::Error {
+            " open"
+        } else {
+            ""
+        };
         format!(
             "<details{open}><summary><span class=\"{tone:?}\">{mark} {}</span> {}</summary>\n{}</details>\n",
             trial.status(),
@@ -46,5 +62,9 @@ pub fn page(summary: &Doc, trials: &[(String, &Trial)]) -> String {
             block(&doc)
         )
     };
-    format!("{HEAD}{}{}</html>\n", block(summary), trials.iter().map(section).collect::<String>())
+    format!(
+        "{HEAD}{}{}</html>\n",
+        block(summary),
+        trials.iter().map(section).collect::<String>()
+    )
 }

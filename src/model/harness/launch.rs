@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Ability, Harness, Make, Order};
-use crate::disk::slashed;
+use crate::base::disk::slashed;
 
 const MAX_ARGUMENT: usize = 120_000;
 /// OpenCode cuts an attached file at 50 kB or 2,000 lines, and a line at 2,000 characters.
@@ -45,7 +45,11 @@ impl Builder<'_> {
     }
 
     fn file(&mut self, name: &str, text: impl ToString) -> String {
-        self.launch.files.push_mut((slashed(&self.temp.join(name)), text.to_string())).0.clone()
+        self.launch
+            .files
+            .push_mut((slashed(&self.temp.join(name)), text.to_string()))
+            .0
+            .clone()
     }
 
     fn can(&self, ability: Ability) -> bool {
@@ -54,7 +58,9 @@ impl Builder<'_> {
 
     /// The harness's tools for the abilities that it has, or with `false` lacks.
     fn tools(&self, names: [&'static str; 4], has: bool) -> Vec<&'static str> {
-        let abilities = [Ability::Read, Ability::Write, Ability::Shell, Ability::Web].into_iter().zip(names);
+        let abilities = [Ability::Read, Ability::Write, Ability::Shell, Ability::Web]
+            .into_iter()
+            .zip(names);
         abilities
             .filter(|(ability, _)| self.can(*ability) == has)
             .flat_map(|(_, names)| names.split_whitespace())
@@ -62,12 +68,17 @@ impl Builder<'_> {
     }
 
     fn whole_prompt(&self) -> String {
-        format!("{}\n\n{}", self.order.instructions, self.order.prompt).trim_start().to_owned()
+        format!("{}\n\n{}", self.order.instructions, self.order.prompt)
+            .trim_start()
+            .to_owned()
     }
 
     fn claude(&mut self) {
         let order = self.order;
-        let mut tools = self.tools(["Read Glob Grep", "Edit Write", "Bash", "WebFetch WebSearch"], true);
+        let mut tools = self.tools(
+            ["Read Glob Grep", "Edit Write", "Bash", "WebFetch WebSearch"],
+            true,
+        );
         tools.extend((order.is_isolated && !tools.is_empty()).then_some("Skill"));
         self.args([
             "-p",
@@ -84,22 +95,37 @@ impl Builder<'_> {
             (order.is_isolated, "Skill"),
             (order.bridge.is_some(), "mcp__skilldeck"),
         ];
-        approved.into_iter().filter(|(holds, _)| *holds).for_each(|(_, rule)| self.args(["--allowedTools", rule]));
+        approved
+            .into_iter()
+            .filter(|(holds, _)| *holds)
+            .for_each(|(_, rule)| self.args(["--allowedTools", rule]));
         let servers: Value = order
             .bridge
             .iter()
-            .map(|command| ("skilldeck", json!({"command": command[0], "args": command[1..], "alwaysLoad": true})))
+            .map(|command| {
+                (
+                    "skilldeck",
+                    json!({"command": command[0], "args": command[1..], "alwaysLoad": true}),
+                )
+            })
             .collect();
         let config = self.file("mcp.json", json!({"mcpServers": servers}));
         self.args(["--mcp-config", &config, "--strict-mcp-config"]);
         if !order.instructions.is_empty() {
             let file = self.file("instructions.md", &order.instructions);
             self.args([
-                if order.abilities.is_empty() { "--system-prompt-file" } else { "--append-system-prompt-file" },
+                if order.abilities.is_empty() {
+                    "--system-prompt-file"
+                } else {
+                    "--append-system-prompt-file"
+                },
                 &file,
             ]);
         }
-        order.readable.iter().for_each(|folder| self.args(["--add-dir", &slashed(folder)]));
+        order
+            .readable
+            .iter()
+            .for_each(|folder| self.args(["--add-dir", &slashed(folder)]));
         if order.is_isolated {
             self.args(["--setting-sources", "project"]);
             self.env("MCP_TOOL_TIMEOUT", TOOL_SECONDS * 1000);
@@ -129,19 +155,26 @@ impl Builder<'_> {
         ]);
         match order.skips_permissions {
             true => self.args(["--dangerously-bypass-approvals-and-sandbox"]),
-            false => self.args(["-s", if self.can(Ability::Write) { "workspace-write" } else { "read-only" }]),
+            false => self.args([
+                "-s",
+                if self.can(Ability::Write) {
+                    "workspace-write"
+                } else {
+                    "read-only"
+                },
+            ]),
         }
         if order.skips_permissions && !self.can(Ability::Write) {
-            self.launch
-                .caveats
-                .push("only its sandbox keeps Codex from writing, and --skip-permissions turns that off".into());
+            self.launch.caveats.push(
+                "only its sandbox keeps Codex from writing, and --skip-permissions turns that off"
+                    .into(),
+            );
         }
         if !self.can(Ability::Shell) {
             self.args(["--disable", "shell_tool", "--disable", "view_image"]);
-            self.launch.caveats.extend(
-                self.can(Ability::Read)
-                    .then(|| "Codex reads files through its shell, so without one it cannot read".into()),
-            );
+            self.launch.caveats.extend(self.can(Ability::Read).then(|| {
+                "Codex reads files through its shell, so without one it cannot read".into()
+            }));
         }
         if !self.can(Ability::Web) {
             self.args(["-c", "web_search=\"disabled\""]);
@@ -154,7 +187,10 @@ impl Builder<'_> {
             );
             self.args(["-c", &format!("mcp_servers.skilldeck={server}")]);
         }
-        match format!("developer_instructions={}", toml::Value::from(order.instructions.as_str())) {
+        match format!(
+            "developer_instructions={}",
+            toml::Value::from(order.instructions.as_str())
+        ) {
             setting if setting.len() > MAX_ARGUMENT || setting.contains('\0') => {
                 self.launch.stdin = self.whole_prompt()
             }
@@ -164,26 +200,30 @@ impl Builder<'_> {
     }
 
     fn opencode(&mut self) {
-        let (order, names) = (self.order, ["read glob grep list", "edit", "bash", "webfetch websearch"]);
+        let (order, names) = (
+            self.order,
+            ["read glob grep list", "edit", "bash", "webfetch websearch"],
+        );
         self.args(["run", "--format", "json", "--title", "skilldeck"]);
         let mut permission = if order.abilities.is_empty() {
             json!({"*": "deny", "skilldeck_*": "allow"})
         } else {
             json!({"task": "deny"})
         };
-        self.tools(names, false).into_iter().for_each(|tool| permission[tool] = "deny".into());
+        self.tools(names, false)
+            .into_iter()
+            .for_each(|tool| permission[tool] = "deny".into());
         if self.can(Ability::Shell) && !order.skips_permissions {
             // Its own default is to run any command.
             permission["bash"] = if order.approves_shell { "allow" } else { "ask" }.into();
-            self.launch.caveats.extend(
-                (!order.approves_shell)
-                    .then(|| "OpenCode has nobody to ask, so it refuses commands; --allow shell approves all".into()),
-            );
+            self.launch.caveats.extend((!order.approves_shell).then(|| {
+                "OpenCode has nobody to ask, so it refuses commands; --allow shell approves all"
+                    .into()
+            }));
         }
-        order
-            .readable
-            .iter()
-            .for_each(|folder| permission["external_directory"][format!("{}/*", slashed(folder))] = "allow".into());
+        order.readable.iter().for_each(|folder| {
+            permission["external_directory"][format!("{}/*", slashed(folder))] = "allow".into()
+        });
         let mut config = json!({"permission": permission});
         if let Some(command) = &order.bridge {
             config["mcp"] = json!({"skilldeck": {"type": "local", "command": command, "timeout": TOOL_SECONDS * 1000}});
@@ -191,7 +231,10 @@ impl Builder<'_> {
         if order.skips_permissions {
             self.args(["--auto"]);
         }
-        let (text, file) = (&order.instructions, self.file("instructions.md", &order.instructions));
+        let (text, file) = (
+            &order.instructions,
+            self.file("instructions.md", &order.instructions),
+        );
         match order.is_isolated
             || text.len() > MAX_ATTACHMENT
             || text.lines().count() > 1900
@@ -232,28 +275,50 @@ impl Builder<'_> {
             format!("[[rule]]\n{subject}\ndecision = \"{decision}\"\npriority = {priority}\n\n")
         };
         let tool = |name: &str| format!("toolName = \"{name}\"");
-        let denied = if order.abilities.is_empty() { vec!["*"] } else { self.tools(names, false) };
-        let mut policy: String = denied.into_iter().map(|name| rule(tool(name), "deny", 500)).collect();
+        let denied = if order.abilities.is_empty() {
+            vec!["*"]
+        } else {
+            self.tools(names, false)
+        };
+        let mut policy: String = denied
+            .into_iter()
+            .map(|name| rule(tool(name), "deny", 500))
+            .collect();
         let approved = self
-            .tools(["", names[1], if order.approves_shell { names[2] } else { "" }, ""], true)
+            .tools(
+                [
+                    "",
+                    names[1],
+                    if order.approves_shell { names[2] } else { "" },
+                    "",
+                ],
+                true,
+            )
             .into_iter()
             .chain((order.is_isolated && self.can(Ability::Read)).then_some("activate_skill"));
         policy.extend(approved.map(|name| rule(tool(name), "allow", 400)));
         if let Some(command) = &order.bridge {
             policy += &rule(tool("*") + "\nmcpName = \"skilldeck\"", "allow", 600);
             let settings = json!({"mcpServers": {"skilldeck": {"command": command[0], "args": command[1..], "timeout": TOOL_SECONDS * 1000}}});
-            self.launch.files.push((slashed(&cwd.join(".gemini/settings.json")), settings.to_string()));
+            self.launch.files.push((
+                slashed(&cwd.join(".gemini/settings.json")),
+                settings.to_string(),
+            ));
             self.env("GEMINI_CLI_TRUST_WORKSPACE", "true");
         }
         let policy = self.file("policy.toml", policy);
         self.args(["--skip-trust", "-o", "stream-json", "--policy", &policy]);
-        order.readable.iter().for_each(|folder| self.args(["--include-directories", &slashed(folder)]));
+        order
+            .readable
+            .iter()
+            .for_each(|folder| self.args(["--include-directories", &slashed(folder)]));
         if order.skips_permissions {
             self.args(["--yolo"]);
         } else if self.can(Ability::Shell) && !order.approves_shell {
-            self.launch
-                .caveats
-                .push("Gemini CLI has nobody to ask, so it runs no commands; --allow shell approves all".into());
+            self.launch.caveats.push(
+                "Gemini CLI has nobody to ask, so it runs no commands; --allow shell approves all"
+                    .into(),
+            );
         }
         self.args(["-p", " "]);
         self.launch.stdin = self.whole_prompt();
@@ -268,16 +333,27 @@ impl Builder<'_> {
 
     /// Antigravity, or a harness from the config: the instructions go before the prompt.
     fn plain(&mut self, harness: &Harness) {
-        let (whole, file) = (self.whole_prompt(), self.file("prompt.md", self.whole_prompt()));
-        self.launch.command.iter_mut().for_each(|word| *word = word.replace("{prompt_file}", &file));
+        let (whole, file) = (
+            self.whole_prompt(),
+            self.file("prompt.md", self.whole_prompt()),
+        );
         self.launch
-            .caveats
-            .push(format!("skilldeck cannot restrict the tools of {}; the role only asks it", harness.name));
+            .command
+            .iter_mut()
+            .for_each(|word| *word = word.replace("{prompt_file}", &file));
+        self.launch.caveats.push(format!(
+            "skilldeck cannot restrict the tools of {}; the role only asks it",
+            harness.name
+        ));
         self.launch.stdin = whole.clone();
         if harness.make == Make::Antigravity {
             self.args([
                 "-p",
-                &if whole.len() > MAX_ARGUMENT { format!("Read all of {file}, and do what it says.") } else { whole },
+                &if whole.len() > MAX_ARGUMENT {
+                    format!("Read all of {file}, and do what it says.")
+                } else {
+                    whole
+                },
                 "--output-format",
                 "stream-json",
             ]);
@@ -290,7 +366,11 @@ impl Harness {
     /// `temp` is a folder for its files.
     pub fn launch(&self, order: &Order, cwd: &Path, temp: &Path) -> Launch {
         let mut builder = Builder {
-            launch: Launch { command: self.command.clone(), stdin: order.prompt.clone(), ..Launch::default() },
+            launch: Launch {
+                command: self.command.clone(),
+                stdin: order.prompt.clone(),
+                ..Launch::default()
+            },
             order,
             temp,
         };
@@ -301,11 +381,16 @@ impl Harness {
             Make::Gemini => builder.gemini(cwd),
             Make::Antigravity | Make::Other => builder.plain(self),
         }
-        self.model.iter().for_each(|model| builder.args(["--model", model]));
+        self.model
+            .iter()
+            .for_each(|model| builder.args(["--model", model]));
         if self.make == Make::Codex {
             builder.args(["-"]);
         } else if builder.can(Ability::Shell) && !builder.can(Ability::Write) {
-            builder.launch.caveats.push("its shell can still write files; --deny shell stops that".into());
+            builder
+                .launch
+                .caveats
+                .push("its shell can still write files; --deny shell stops that".into());
         }
         if !order.is_isolated {
             builder.launch.kept = &[];

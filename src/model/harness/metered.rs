@@ -5,13 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::process::Process;
-use super::{Harness, Make, Order, Said};
-use crate::event::{Event, Events, Usage};
-use crate::failure::{Failure, Kind, Result};
+use super::{Harness, HarnessEvent, Make, Order};
+use crate::base::event::{Event, Events, Usage};
+use crate::base::failure::{Failure, Kind, Result};
+use crate::base::text::tokens;
 use crate::model::MAX_RESPONSE_BYTES;
-use crate::model::cap::Purse;
 use crate::model::catalog::Price;
-use crate::text::tokens;
+use crate::model::spend_limit::SpendLimit;
 
 /// A guess at a harness's own instructions and tools, which go into each of its calls.
 pub const OVERHEAD_TOKENS: u64 = 8_000;
@@ -22,7 +22,7 @@ pub struct Run<'a> {
     pub cwd: &'a Path,
     /// The longest that it may say nothing.
     pub silence: Duration,
-    pub purse: &'a Purse,
+    pub spend_limit: &'a SpendLimit,
     pub events: &'a Events,
 }
 
@@ -34,16 +34,25 @@ pub struct Ended {
 
 impl Run<'_> {
     /// `heard` gets each event, and can end the run early.
-    pub async fn follow(self, mut heard: impl FnMut(&Said) -> ControlFlow<()>) -> Ended {
+    pub async fn follow(self, mut heard: impl FnMut(&HarnessEvent) -> ControlFlow<()>) -> Ended {
         let name = self.harness.model_name();
-        let payee = match self.purse.admit(&name).and_then(|payee| payee.breaker.check().map(|()| payee)) {
+        let payee = match self
+            .spend_limit
+            .admit(&name)
+            .and_then(|payee| payee.breaker.check().map(|()| payee))
+        {
             Ok(payee) => payee,
-            Err(failure) => return Ended { answer: Err(failure), usage: Usage::default() },
+            Err(failure) => {
+                return Ended {
+                    answer: Err(failure),
+                    usage: Usage::default(),
+                };
+            }
         };
         let mut meter = Meter::new(&self);
         let mut stopped_by = None;
         let mut ran_to_its_end = true;
-        let listen = |said: &Said| {
+        let listen = |said: &HarnessEvent| {
             let counted = meter.count(said);
             // A run that has given the caller what it wanted is not voided by the limit.
             if heard(said).is_continue() {
@@ -56,7 +65,11 @@ impl Run<'_> {
             ControlFlow::Break(())
         };
         let answer = match Process::start(self.harness, self.order, self.cwd, self.silence) {
-            Ok(process) => process.follow(&priced(self.events, self.purse.price(&name)), listen).await,
+            Ok(process) => {
+                process
+                    .follow(&priced(self.events, self.spend_limit.price(&name)), listen)
+                    .await
+            }
             Err(failure) => Err(failure),
         };
         match &answer {
@@ -70,17 +83,28 @@ impl Run<'_> {
         }
         let mut usage = meter.reported;
         usage += meter.estimated;
-        Ended { answer: stopped_by.map_or(answer, Err), usage }
+        Ended {
+            answer: stopped_by.map_or(answer, Err),
+            usage,
+        }
     }
 }
 
 /// A harness reports tokens, so the cost of each report follows it as an event of its own.
 fn priced(events: &Events, price: Option<Price>) -> Events {
-    let Some(price) = price else { return events.clone() };
+    let Some(price) = price else {
+        return events.clone();
+    };
     let plain = events.clone();
     events.tapped(move |event| {
         if let Event::Usage { model, usage, .. } = event {
-            plain.used(model, Usage { cost: Some(price.of(*usage)), ..Usage::default() });
+            plain.used(
+                model,
+                Usage {
+                    cost: Some(price.of(*usage)),
+                    ..Usage::default()
+                },
+            );
         }
     })
 }
@@ -88,7 +112,7 @@ fn priced(events: &Events, price: Option<Price>) -> Events {
 /// Counts one run. Until the harness reports its usage, an estimate stands in.
 struct Meter<'a> {
     harness: &'a Harness,
-    purse: &'a Purse,
+    spend_limit: &'a SpendLimit,
     price: Option<Price>,
     reported: Usage,
     /// In the purse, and not yet replaced by a report.
@@ -104,49 +128,54 @@ impl<'a> Meter<'a> {
     fn new(run: &Run<'a>) -> Self {
         Self {
             harness: run.harness,
-            purse: run.purse,
-            price: run.purse.price(&run.harness.model_name()),
+            spend_limit: run.spend_limit,
+            price: run.spend_limit.price(&run.harness.model_name()),
             reported: Usage::default(),
             estimated: Usage::default(),
-            context_tokens: OVERHEAD_TOKENS + (tokens(&run.order.instructions) + tokens(&run.order.prompt)) as u64,
+            context_tokens: OVERHEAD_TOKENS
+                + (tokens(&run.order.instructions) + tokens(&run.order.prompt)) as u64,
             written_tokens: 0,
             bytes: 0,
         }
     }
 
     fn with_cost(&self, usage: Usage) -> Usage {
-        Usage { cost: self.price.map(|price| price.of(usage)), ..usage }
+        Usage {
+            cost: self.price.map(|price| price.of(usage)),
+            ..usage
+        }
     }
 
     /// Fails when the run must stop. A run that is only giving its answer may finish, since that is paid for.
-    fn count(&mut self, said: &Said) -> Result<()> {
+    fn count(&mut self, said: &HarnessEvent) -> Result<()> {
         self.bytes += said.size();
         if self.bytes > MAX_RESPONSE_BYTES {
             return Err(too_long(self.harness));
         }
         match said {
-            Said::Used(usage) if usage.tokens() > 0 => {
+            HarnessEvent::Used(usage) if usage.tokens() > 0 => {
                 let usage = self.with_cost(*usage);
-                self.purse.correct(std::mem::take(&mut self.estimated), usage);
+                self.spend_limit
+                    .correct(std::mem::take(&mut self.estimated), usage);
                 self.reported += usage;
                 self.written_tokens = 0;
             }
-            Said::Text(text) | Said::Thinking(text) => {
+            HarnessEvent::Text(text) | HarnessEvent::Thinking(text) => {
                 self.written_tokens += tokens(text) as u64;
                 // Its calls cannot be seen, so its output is the only sign that it goes on.
                 if matches!(self.harness.make, Make::Antigravity | Make::Other) {
-                    self.purse.allow()?;
+                    self.spend_limit.allow()?;
                     self.estimate(0);
                 }
             }
-            Said::Call { args, .. } => {
+            HarnessEvent::Call { args, .. } => {
                 self.written_tokens += tokens(&args.to_string()) as u64;
                 if !self.harness.reports_each_call() {
                     self.estimate(self.context_tokens);
                 }
-                return self.purse.allow();
+                return self.spend_limit.allow();
             }
-            Said::Result { text, .. } => self.context_tokens += tokens(text) as u64,
+            HarnessEvent::Result { text, .. } => self.context_tokens += tokens(text) as u64,
             _ => {}
         }
         Ok(())
@@ -154,8 +183,12 @@ impl<'a> Meter<'a> {
 
     fn estimate(&mut self, input_tokens: u64) {
         let output_tokens = std::mem::take(&mut self.written_tokens);
-        let usage = self.with_cost(Usage { input_tokens, output_tokens, ..Usage::default() });
-        self.purse.add(usage);
+        let usage = self.with_cost(Usage {
+            input_tokens,
+            output_tokens,
+            ..Usage::default()
+        });
+        self.spend_limit.add(usage);
         self.estimated += usage;
         self.context_tokens += output_tokens;
     }
@@ -169,5 +202,9 @@ impl<'a> Meter<'a> {
 }
 
 pub fn too_long(harness: &Harness) -> Failure {
-    Kind::Provider.because(format!("{} went on past {} MiB, and was stopped", harness.name, MAX_RESPONSE_BYTES >> 20))
+    Kind::Provider.because(format!(
+        "{} went on past {} MiB, and was stopped",
+        harness.name,
+        MAX_RESPONSE_BYTES >> 20
+    ))
 }

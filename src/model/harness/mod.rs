@@ -12,10 +12,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 pub use launch::Launch;
-pub use stream::Said;
+pub use stream::HarnessEvent;
 
-use crate::config::Config;
-use crate::failure::{Failure, Kind, Result};
+use crate::base::config::Config;
+use crate::base::failure::{Failure, Kind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Make {
@@ -94,8 +94,11 @@ fn is_lasting(failure: &Failure) -> bool {
 impl Harness {
     /// `NAME` or `NAME/MODEL`. An entry of the config adds a harness, or changes a known one's command.
     pub fn named(written: &str, config: &Config) -> Result<Self> {
-        let (name, model) =
-            written.split_once('/').map_or((written, None), |(name, model)| (name, Some(model.to_owned())));
+        let (name, model) = written
+            .split_once('/')
+            .map_or((written, None), |(name, model)| {
+                (name, Some(model.to_owned()))
+            });
         let name = match name {
             "claude-code" => "claude",
             "gemini-cli" => "gemini",
@@ -103,8 +106,12 @@ impl Harness {
             name => name,
         };
         let own = config.harnesses.get(name);
-        let known = KNOWN.iter().find(|(known, ..)| *known == own.and_then(|own| own.like.as_deref()).unwrap_or(name));
-        let command = own.map(|own| own.command.clone()).or(known.map(|(_, program, _)| vec![program.to_string()]));
+        let known = KNOWN
+            .iter()
+            .find(|(known, ..)| *known == own.and_then(|own| own.like.as_deref()).unwrap_or(name));
+        let command = own
+            .map(|own| own.command.clone())
+            .or(known.map(|(_, program, _)| vec![program.to_string()]));
         let unknown = || {
             Kind::Usage.because(format!(
                 "`{name}` is no harness; there are {}, and [harnesses.NAME] in your config adds one",
@@ -120,14 +127,30 @@ impl Harness {
     }
 
     pub fn names(config: &Config) -> Vec<String> {
-        let own = config.harnesses.keys().filter(|name| KNOWN.iter().all(|(known, ..)| known != name)).cloned();
-        KNOWN.map(|(name, ..)| name.to_owned()).into_iter().chain(own).collect()
+        let own = config
+            .harnesses
+            .keys()
+            .filter(|name| KNOWN.iter().all(|(known, ..)| known != name))
+            .cloned();
+        KNOWN
+            .map(|(name, ..)| name.to_owned())
+            .into_iter()
+            .chain(own)
+            .collect()
     }
 
     pub fn installed(config: &Config) -> Vec<Self> {
-        let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-        let all = Self::names(config).into_iter().filter_map(|name| Self::named(&name, config).ok());
-        all.filter(|harness| folders.iter().any(|folder| folder.join(&harness.command[0]).is_file())).collect()
+        let folders: Vec<_> =
+            std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+        let all = Self::names(config)
+            .into_iter()
+            .filter_map(|name| Self::named(&name, config).ok());
+        all.filter(|harness| {
+            folders
+                .iter()
+                .any(|folder| folder.join(&harness.command[0]).is_file())
+        })
+        .collect()
     }
 
     /// As in `harness/claude/opus`: the name under which it is priced and announced.

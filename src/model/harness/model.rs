@@ -8,10 +8,10 @@ use futures::future::BoxFuture;
 
 use super::bridge::{Bridge, Reply};
 use super::process::Process;
-use super::{Harness, Order, Said};
-use crate::disk::Scratch;
-use crate::event::{Events, Usage};
-use crate::failure::Result;
+use super::{Harness, HarnessEvent, Order};
+use crate::base::disk::Scratch;
+use crate::base::event::{Events, Usage};
+use crate::base::failure::Result;
 use crate::model::breaker::CircuitBreaker;
 use crate::model::catalog::Price;
 use crate::model::usage::{self, EstimateNotice};
@@ -48,7 +48,11 @@ impl Model for HarnessModel {
     }
 
     fn start(&self) -> Box<dyn Conversation> {
-        Box::new(Talk { model: self.clone(), running: None, estimated: Usage::default() })
+        Box::new(Talk {
+            model: self.clone(),
+            running: None,
+            estimated: Usage::default(),
+        })
     }
 }
 
@@ -64,7 +68,10 @@ fn retold(messages: &[Message]) -> String {
                 .map(|call| format!("\n(called {} with {})", call.name, call.arguments))
                 .collect::<String>()
         ),
-        Message::Results(results) => results.iter().map(|result| format!("[Its result]\n{}\n", result.text)).collect(),
+        Message::Results(results) => results
+            .iter()
+            .map(|result| format!("[Its result]\n{}\n", result.text))
+            .collect(),
     };
     match messages {
         [Message::User(text)] => text.clone(),
@@ -87,7 +94,12 @@ impl Talk {
             ..Order::default()
         };
         Ok(Running {
-            process: Process::start(&self.model.harness, &order, empty.path(), self.model.silence)?,
+            process: Process::start(
+                &self.model.harness,
+                &order,
+                empty.path(),
+                self.model.silence,
+            )?,
             bridge,
             waiting: None,
             _empty: empty,
@@ -98,7 +110,11 @@ impl Talk {
         let mut running = match (self.running.take(), request.messages.last()) {
             (Some(mut running), Some(Message::Results(results))) => {
                 let answer = |(reply, result): (Reply, &crate::model::ToolResult)| {
-                    reply.send(if result.is_error { Err(result.text.clone()) } else { Ok(result.text.clone()) })
+                    reply.send(if result.is_error {
+                        Err(result.text.clone())
+                    } else {
+                        Ok(result.text.clone())
+                    })
                 };
                 running.waiting.take().zip(results.first()).map(answer);
                 running
@@ -114,8 +130,8 @@ impl Talk {
                     let Some(said) = said? else { return Ok(turn) };
                     bytes += said.size();
                     match said {
-                        Said::Used(usage) => turn.usage += usage,
-                        Said::Call { .. } => turn.text.clear(),
+                        HarnessEvent::Used(usage) => turn.usage += usage,
+                        HarnessEvent::Call { .. } => turn.text.clear(),
                         said => turn.text += said.show(events),
                     }
                 }
@@ -147,7 +163,10 @@ impl Talk {
         } else {
             let counted = std::mem::take(&mut self.estimated);
             turn.usage.input_tokens = turn.usage.input_tokens.saturating_sub(counted.input_tokens);
-            turn.usage.output_tokens = turn.usage.output_tokens.saturating_sub(counted.output_tokens);
+            turn.usage.output_tokens = turn
+                .usage
+                .output_tokens
+                .saturating_sub(counted.output_tokens);
         }
         turn.usage.cost = self.model.price.map(|price| price.of(turn.usage));
         Ok(turn)
@@ -155,7 +174,11 @@ impl Talk {
 }
 
 impl Conversation for Talk {
-    fn next<'a>(&'a mut self, request: &'a Request, events: &'a Events) -> BoxFuture<'a, Result<Turn>> {
+    fn next<'a>(
+        &'a mut self,
+        request: &'a Request,
+        events: &'a Events,
+    ) -> BoxFuture<'a, Result<Turn>> {
         self.counted_turn(request, events).boxed()
     }
 }

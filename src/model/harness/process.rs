@@ -10,12 +10,12 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
 use super::stream::Reader;
-use super::{Harness, Make, Order, Said};
-use crate::disk::{self, Scratch};
-use crate::event::{Events, SpanKind, Voice};
-use crate::failure::{Failure, Kind, Result, cause};
-use crate::sandbox::{ProcessTree, Supervised};
-use crate::text::excerpt;
+use super::{Harness, HarnessEvent, Make, Order};
+use crate::base::disk::{self, Scratch};
+use crate::base::event::{Events, SpanKind, Speaker};
+use crate::base::failure::{Failure, Kind, Result, cause};
+use crate::base::sandbox::{ProcessTree, Supervised};
+use crate::base::text::excerpt;
 
 /// These would lead a harness back to the user's own folders.
 const HOME_VARIABLES: [&str; 7] = [
@@ -34,7 +34,7 @@ pub struct Process {
     lines: Split<BufReader<ChildStdout>>,
     stderr: JoinHandle<String>,
     reader: Reader,
-    queue: VecDeque<Said>,
+    queue: VecDeque<HarnessEvent>,
     name: String,
     is_done: bool,
     has_exited: bool,
@@ -65,7 +65,9 @@ fn stand_in_home(command: &mut Command, kept: &[&str], home: &Path) -> std::io::
             let _ = std::fs::hard_link(real, home.join(name));
         }
     }
-    HOME_VARIABLES.into_iter().for_each(|name| _ = command.env_remove(name));
+    HOME_VARIABLES
+        .into_iter()
+        .for_each(|name| _ = command.env_remove(name));
     command.env("HOME", home).env("USERPROFILE", home);
     Ok(())
 }
@@ -75,10 +77,16 @@ impl Process {
     pub fn start(harness: &Harness, order: &Order, cwd: &Path, silence: Duration) -> Result<Self> {
         let temp = Scratch::new()?;
         let launch = harness.launch(order, cwd, temp.path());
-        launch.files.iter().try_for_each(|(path, text)| disk::write_atomic(Path::new(path), text.as_bytes()))?;
+        launch
+            .files
+            .iter()
+            .try_for_each(|(path, text)| disk::write_atomic(Path::new(path), text.as_bytes()))?;
         let program = &launch.command[0];
         let absent = |error| {
-            Kind::Provider.because(format!("cannot start {program}: {}; is it installed, and on PATH?", cause(&error)))
+            Kind::Provider.because(format!(
+                "cannot start {program}: {}; is it installed, and on PATH?",
+                cause(&error)
+            ))
         };
         let mut process = Supervised::new(program).map_err(absent)?;
         process
@@ -95,12 +103,21 @@ impl Process {
                 .map_err(|error| Failure::io("write in", temp.path(), &error))?;
         }
         let (mut child, tree) = process.spawn().map_err(absent)?;
-        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let ((mut stdin, stdout), mut stderr) = pipes.ok_or_else(|| Kind::Io.because("the harness has no pipes"))?;
+        let pipes = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .zip(child.stderr.take());
+        let ((mut stdin, stdout), mut stderr) =
+            pipes.ok_or_else(|| Kind::Io.because("the harness has no pipes"))?;
         tokio::spawn(async move { stdin.write_all(launch.stdin.as_bytes()).await });
         let stderr = tokio::spawn(async move {
             let mut tail = Vec::new();
-            while stderr.read_buf(&mut tail).await.is_ok_and(|length| length > 0) {
+            while stderr
+                .read_buf(&mut tail)
+                .await
+                .is_ok_and(|length| length > 0)
+            {
                 tail.drain(..tail.len().saturating_sub(600));
             }
             String::from_utf8_lossy(&tail).into_owned()
@@ -129,24 +146,34 @@ impl Process {
             "{} failed: {}{}",
             self.name,
             excerpt(why, 600),
-            if is_login { "; start it once yourself, and log in" } else { "" }
+            if is_login {
+                "; start it once yourself, and log in"
+            } else {
+                ""
+            }
         ))
     }
 
     /// `None` once it has ended well. It is safe to cancel.
-    pub async fn next(&mut self) -> Result<Option<Said>> {
+    pub async fn next(&mut self) -> Result<Option<HarnessEvent>> {
         loop {
             match self.queue.pop_front() {
-                Some(Said::Failed(why)) => return Err(self.failure(&why)),
-                Some(Said::Done) => self.is_done = true,
+                Some(HarnessEvent::Failed(why)) => return Err(self.failure(&why)),
+                Some(HarnessEvent::Done) => self.is_done = true,
                 Some(said) => return Ok(Some(said)),
                 None => {
                     let silent = |name: &str, silence: Duration| {
-                        Kind::Provider
-                            .because(format!("{name} said nothing for {} s, and was stopped", silence.as_secs()))
+                        Kind::Provider.because(format!(
+                            "{name} said nothing for {} s, and was stopped",
+                            silence.as_secs()
+                        ))
                     };
                     // What it left running may keep the pipe open.
-                    let patience = if self.has_exited && self.is_done { Duration::from_secs(1) } else { self.silence };
+                    let patience = if self.has_exited && self.is_done {
+                        Duration::from_secs(1)
+                    } else {
+                        self.silence
+                    };
                     let line = tokio::select! {
                         biased;
                         line = tokio::time::timeout(patience, self.lines.next_segment()) => line,
@@ -160,7 +187,8 @@ impl Process {
                     }
                     if let Ok(Ok(Some(line))) = line {
                         self.is_done |= self.has_no_ending && !line.trim_ascii().is_empty();
-                        self.queue.extend(self.reader.line(String::from_utf8_lossy(&line).trim_end()));
+                        self.queue
+                            .extend(self.reader.line(String::from_utf8_lossy(&line).trim_end()));
                         continue;
                     }
                     let status = tokio::time::timeout(self.silence, self.child.wait())
@@ -188,19 +216,25 @@ impl Process {
     pub async fn follow(
         mut self,
         events: &Events,
-        mut heard: impl FnMut(&Said) -> std::ops::ControlFlow<()>,
+        mut heard: impl FnMut(&HarnessEvent) -> std::ops::ControlFlow<()>,
     ) -> Result<String> {
         let (mut answer, mut calls) = (String::new(), HashMap::new());
         while let Some(said) = self.next().await?.filter(|said| heard(said).is_continue()) {
             match said {
-                Said::Call { id, name, args } => {
+                HarnessEvent::Call { id, name, args } => {
                     answer.clear();
                     calls.insert(id, events.begin(SpanKind::Tool, &name, &args));
                 }
-                Said::Result { id, text, is_error } => calls.remove(&id).into_iter().for_each(|mut span| {
-                    span.end(&if is_error { Err(Kind::Threw.because(&text)) } else { Ok(text.as_str().into()) })
-                }),
-                Said::Used(usage) => events.used(&format!("harness/{}", self.name), usage),
+                HarnessEvent::Result { id, text, is_error } => {
+                    calls.remove(&id).into_iter().for_each(|mut span| {
+                        span.end(&if is_error {
+                            Err(Kind::Threw.because(&text))
+                        } else {
+                            Ok(text.as_str().into())
+                        })
+                    })
+                }
+                HarnessEvent::Used(usage) => events.used(&format!("harness/{}", self.name), usage),
                 other => answer += other.show(events),
             }
         }
@@ -208,16 +242,18 @@ impl Process {
     }
 }
 
-impl Said {
+impl HarnessEvent {
     /// Passes words on to the transcript, and gives those that are part of the answer.
     pub fn show(&self, events: &Events) -> &str {
         match self {
             Self::Text(text) => {
-                events.say(Voice::Model, text);
+                events.say(Speaker::Model, text);
                 return text;
             }
-            Self::Thinking(text) => events.say(Voice::Thinking, text),
-            Self::Remark(text) => events.say(Voice::Notice, &excerpt(&events.secrets().hide(text), 300)),
+            Self::Thinking(text) => events.say(Speaker::Thinking, text),
+            Self::Remark(text) => {
+                events.say(Speaker::Notice, &excerpt(&events.secrets().hide(text), 300))
+            }
             _ => {}
         }
         ""

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::Make;
-use crate::event::Usage;
+use crate::base::event::Usage;
+use crate::base::text::plain;
 use crate::model::http::{number, text};
-use crate::text::plain;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Said {
+pub enum HarnessEvent {
     /// Part of a message.
     Text(String),
     Thinking(String),
@@ -29,12 +29,14 @@ pub enum Said {
     Done,
 }
 
-impl Said {
+impl HarnessEvent {
     /// Roughly the bytes of output that it stands for. It is never 0, so that no endless stream is free.
     pub fn size(&self) -> usize {
         const ENVELOPE: usize = 32;
         let content = match self {
-            Self::Text(text) | Self::Thinking(text) | Self::Remark(text) | Self::Failed(text) => text.len(),
+            Self::Text(text) | Self::Thinking(text) | Self::Remark(text) | Self::Failed(text) => {
+                text.len()
+            }
             Self::Result { text, .. } => text.len(),
             Self::Call { args, .. } => args.to_string().len(),
             Self::Used(_) | Self::Done => 0,
@@ -51,7 +53,12 @@ pub struct Reader {
 }
 
 fn usage(input: u64, output: &Value, cached: &Value) -> Usage {
-    Usage { input_tokens: input, output_tokens: number(output), cache_read_tokens: number(cached), ..Usage::default() }
+    Usage {
+        input_tokens: input,
+        output_tokens: number(output),
+        cache_read_tokens: number(cached),
+        ..Usage::default()
+    }
 }
 
 fn cause(error: &Value) -> String {
@@ -64,12 +71,23 @@ fn cause(error: &Value) -> String {
 
 impl Reader {
     pub fn new(make: Make) -> Self {
-        Self { make, last_message: Value::Null, counted: Usage::default() }
+        Self {
+            make,
+            last_message: Value::Null,
+            counted: Usage::default(),
+        }
     }
 
-    pub fn line(&mut self, line: &str) -> Vec<Said> {
-        match (self.make, serde_json::from_str::<Value>(line).ok().filter(Value::is_object)) {
-            (Make::Other, _) | (Make::Antigravity, None) => vec![Said::Text(format!("{line}\n"))],
+    pub fn line(&mut self, line: &str) -> Vec<HarnessEvent> {
+        match (
+            self.make,
+            serde_json::from_str::<Value>(line)
+                .ok()
+                .filter(Value::is_object),
+        ) {
+            (Make::Other, _) | (Make::Antigravity, None) => {
+                vec![HarnessEvent::Text(format!("{line}\n"))]
+            }
             (_, None) => Vec::new(),
             (Make::Claude, Some(event)) => self.claude(&event),
             (Make::Codex, Some(event)) => codex(&event),
@@ -78,30 +96,43 @@ impl Reader {
             // Its format is not documented, so what is not understood is shown as it is.
             (Make::Antigravity, Some(event)) => Some(gemini(&event))
                 .filter(|said| !said.is_empty())
-                .unwrap_or_else(|| vec![Said::Text(format!("{line}\n"))]),
+                .unwrap_or_else(|| vec![HarnessEvent::Text(format!("{line}\n"))]),
         }
     }
 
-    fn claude(&mut self, event: &Value) -> Vec<Said> {
-        let (message, blocks) = (&event["message"], event["message"]["content"].as_array().into_iter().flatten());
+    fn claude(&mut self, event: &Value) -> Vec<HarnessEvent> {
+        let (message, blocks) = (
+            &event["message"],
+            event["message"]["content"].as_array().into_iter().flatten(),
+        );
         let read = |used: &Value| {
-            let input = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]
-                .iter()
-                .map(|key| number(&used[key]))
-                .sum();
-            usage(input, &used["output_tokens"], &used["cache_read_input_tokens"])
+            let input = [
+                "input_tokens",
+                "cache_read_input_tokens",
+                "cache_creation_input_tokens",
+            ]
+            .iter()
+            .map(|key| number(&used[key]))
+            .sum();
+            usage(
+                input,
+                &used["output_tokens"],
+                &used["cache_read_input_tokens"],
+            )
         };
         let mut said: Vec<_> = blocks
             .filter_map(|block| {
                 Some(match block["type"].as_str()? {
                     "text" if event["type"] == "assistant" && event["error"].is_null() => {
-                        Said::Text(text(&block["text"]))
+                        HarnessEvent::Text(text(&block["text"]))
                     }
-                    "thinking" => Said::Thinking(text(&block["thinking"])),
-                    "tool_use" => {
-                        Said::Call { id: text(&block["id"]), name: text(&block["name"]), args: block["input"].clone() }
-                    }
-                    "tool_result" => Said::Result {
+                    "thinking" => HarnessEvent::Thinking(text(&block["thinking"])),
+                    "tool_use" => HarnessEvent::Call {
+                        id: text(&block["id"]),
+                        name: text(&block["name"]),
+                        args: block["input"].clone(),
+                    },
+                    "tool_result" => HarnessEvent::Result {
                         id: text(&block["tool_use_id"]),
                         text: plain(&block["content"]),
                         is_error: block["is_error"] == true,
@@ -114,10 +145,13 @@ impl Reader {
             && std::mem::replace(&mut self.last_message, message["id"].clone()) != message["id"]
         {
             self.counted += read(&message["usage"]);
-            said.insert(0, Said::Used(read(&message["usage"])));
+            said.insert(0, HarnessEvent::Used(read(&message["usage"])));
         }
         if event["subtype"] == "api_retry" {
-            said.push(Said::Remark(format!("trying again after: {}", cause(&event["error"]))));
+            said.push(HarnessEvent::Remark(format!(
+                "trying again after: {}",
+                cause(&event["error"])
+            )));
         }
         if event["type"] == "result" {
             let all = read(&event["usage"]);
@@ -125,61 +159,106 @@ impl Reader {
                 all.input_tokens.saturating_sub(self.counted.input_tokens),
                 all.output_tokens.saturating_sub(self.counted.output_tokens),
             ];
-            said.push(Said::Used(Usage { input_tokens, output_tokens, ..Usage::default() }));
+            said.push(HarnessEvent::Used(Usage {
+                input_tokens,
+                output_tokens,
+                ..Usage::default()
+            }));
             said.extend(
                 event["permission_denials"]
                     .as_array()
                     .into_iter()
                     .flatten()
-                    .map(|denial| Said::Remark(format!("it was refused {}", text(&denial["tool_name"])))),
+                    .map(|denial| {
+                        HarnessEvent::Remark(format!(
+                            "it was refused {}",
+                            text(&denial["tool_name"])
+                        ))
+                    }),
             );
             // An API failure comes with the subtype "success".
-            said.push(if event["is_error"] == true || event["subtype"] != "success" {
-                Said::Failed(cause(event.get("result").unwrap_or(&event["subtype"])))
-            } else {
-                Said::Done
-            });
+            said.push(
+                if event["is_error"] == true || event["subtype"] != "success" {
+                    HarnessEvent::Failed(cause(event.get("result").unwrap_or(&event["subtype"])))
+                } else {
+                    HarnessEvent::Done
+                },
+            );
         }
         said
     }
 }
 
-fn codex(event: &Value) -> Vec<Said> {
+fn codex(event: &Value) -> Vec<HarnessEvent> {
     let (item, used) = (&event["item"], &event["usage"]);
     let call = |name: &str, args: Value, output: &Value| {
-        let result = Said::Result { id: text(&item["id"]), text: plain(output), is_error: item["status"] == "failed" };
-        vec![Said::Call { id: text(&item["id"]), name: name.to_owned(), args }, result]
+        let result = HarnessEvent::Result {
+            id: text(&item["id"]),
+            text: plain(output),
+            is_error: item["status"] == "failed",
+        };
+        vec![
+            HarnessEvent::Call {
+                id: text(&item["id"]),
+                name: name.to_owned(),
+                args,
+            },
+            result,
+        ]
     };
-    match (event["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
-        ("item.completed", "agent_message") => vec![Said::Text(text(&item["text"]))],
-        ("item.completed", "reasoning") => vec![Said::Thinking(text(&item["text"]))],
-        ("item.completed", "command_execution") => {
-            call("Bash", serde_json::json!({"command": item["command"]}), &item["aggregated_output"])
-        }
-        ("item.completed", "file_change") => {
-            call("Edit", serde_json::json!({"changes": item["changes"]}), &item["status"])
-        }
-        ("item.completed", "mcp_tool_call") => call(&text(&item["tool"]), item["arguments"].clone(), &item["result"]),
+    match (
+        event["type"].as_str().unwrap_or_default(),
+        item["type"].as_str().unwrap_or_default(),
+    ) {
+        ("item.completed", "agent_message") => vec![HarnessEvent::Text(text(&item["text"]))],
+        ("item.completed", "reasoning") => vec![HarnessEvent::Thinking(text(&item["text"]))],
+        ("item.completed", "command_execution") => call(
+            "Bash",
+            serde_json::json!({"command": item["command"]}),
+            &item["aggregated_output"],
+        ),
+        ("item.completed", "file_change") => call(
+            "Edit",
+            serde_json::json!({"changes": item["changes"]}),
+            &item["status"],
+        ),
+        ("item.completed", "mcp_tool_call") => call(
+            &text(&item["tool"]),
+            item["arguments"].clone(),
+            &item["result"],
+        ),
         // Only `turn.failed` is a failure.
-        ("item.completed", "error") => vec![Said::Remark(cause(item))],
-        ("error", _) => vec![Said::Remark(cause(event))],
+        ("item.completed", "error") => vec![HarnessEvent::Remark(cause(item))],
+        ("error", _) => vec![HarnessEvent::Remark(cause(event))],
         ("turn.completed", _) => vec![
-            Said::Used(usage(number(&used["input_tokens"]), &used["output_tokens"], &used["cached_input_tokens"])),
-            Said::Done,
+            HarnessEvent::Used(usage(
+                number(&used["input_tokens"]),
+                &used["output_tokens"],
+                &used["cached_input_tokens"],
+            )),
+            HarnessEvent::Done,
         ],
-        ("turn.failed", _) => vec![Said::Failed(cause(&event["error"]))],
+        ("turn.failed", _) => vec![HarnessEvent::Failed(cause(&event["error"]))],
         _ => Vec::new(),
     }
 }
 
-fn opencode(event: &Value) -> Vec<Said> {
-    let (part, state, tokens) = (&event["part"], &event["part"]["state"], &event["part"]["tokens"]);
+fn opencode(event: &Value) -> Vec<HarnessEvent> {
+    let (part, state, tokens) = (
+        &event["part"],
+        &event["part"]["state"],
+        &event["part"]["tokens"],
+    );
     match event["type"].as_str().unwrap_or_default() {
-        "text" => vec![Said::Text(text(&part["text"]))],
-        "reasoning" => vec![Said::Thinking(text(&part["text"]))],
+        "text" => vec![HarnessEvent::Text(text(&part["text"]))],
+        "reasoning" => vec![HarnessEvent::Thinking(text(&part["text"]))],
         "tool_use" => vec![
-            Said::Call { id: text(&part["callID"]), name: text(&part["tool"]), args: state["input"].clone() },
-            Said::Result {
+            HarnessEvent::Call {
+                id: text(&part["callID"]),
+                name: text(&part["tool"]),
+                args: state["input"].clone(),
+            },
+            HarnessEvent::Result {
                 id: text(&part["callID"]),
                 text: plain(state.get("output").unwrap_or(&state["error"])),
                 is_error: state["status"] == "error",
@@ -187,37 +266,48 @@ fn opencode(event: &Value) -> Vec<Said> {
         ],
         // It has no final event; a step that ends without a call is the last.
         "step_finish" => {
-            let used = Said::Used(usage(
+            let used = HarnessEvent::Used(usage(
                 number(&tokens["input"]) + number(&tokens["cache"]["read"]),
                 &tokens["output"],
                 &tokens["cache"]["read"],
             ));
-            [used].into_iter().chain((part["reason"] != "tool-calls").then_some(Said::Done)).collect()
+            [used]
+                .into_iter()
+                .chain((part["reason"] != "tool-calls").then_some(HarnessEvent::Done))
+                .collect()
         }
-        "error" => vec![Said::Failed(cause(&event["error"]))],
+        "error" => vec![HarnessEvent::Failed(cause(&event["error"]))],
         _ => Vec::new(),
     }
 }
 
-fn gemini(event: &Value) -> Vec<Said> {
+fn gemini(event: &Value) -> Vec<HarnessEvent> {
     let stats = &event["stats"];
     match event["type"].as_str().unwrap_or_default() {
-        "message" if event["role"] == "assistant" => vec![Said::Text(text(&event["content"]))],
-        "tool_use" => vec![Said::Call {
+        "message" if event["role"] == "assistant" => {
+            vec![HarnessEvent::Text(text(&event["content"]))]
+        }
+        "tool_use" => vec![HarnessEvent::Call {
             id: text(&event["tool_id"]),
             name: text(&event["tool_name"]),
             args: event["parameters"].clone(),
         }],
-        "tool_result" => vec![Said::Result {
+        "tool_result" => vec![HarnessEvent::Result {
             id: text(&event["tool_id"]),
             text: text(&event["output"]),
             is_error: event["status"] == "error",
         }],
-        "error" => vec![Said::Remark(cause(event))],
-        "result" if event["status"] == "error" => vec![Said::Failed(cause(&event["error"]))],
+        "error" => vec![HarnessEvent::Remark(cause(event))],
+        "result" if event["status"] == "error" => {
+            vec![HarnessEvent::Failed(cause(&event["error"]))]
+        }
         "result" => vec![
-            Said::Used(usage(number(&stats["input_tokens"]), &stats["output_tokens"], &stats["cached"])),
-            Said::Done,
+            HarnessEvent::Used(usage(
+                number(&stats["input_tokens"]),
+                &stats["output_tokens"],
+                &stats["cached"],
+            )),
+            HarnessEvent::Done,
         ],
         _ => Vec::new(),
     }
@@ -255,13 +345,26 @@ fn any_event_is_survived() {
             0 => u64::MAX.into(),
             1 | 2 => words[random.usize(..words.len())].into(),
             3 => vec![value(random, keys, words, depth + 1)].into(),
-            _ => (0..6).map(|_| (keys[random.usize(..keys.len())], value(random, keys, words, depth + 1))).collect(),
+            _ => (0..6)
+                .map(|_| {
+                    (
+                        keys[random.usize(..keys.len())],
+                        value(random, keys, words, depth + 1),
+                    )
+                })
+                .collect(),
         }
     }
     let mut random = fastrand::Rng::with_seed(3);
-    for make in [Make::Claude, Make::Codex, Make::Opencode, Make::Gemini, Make::Antigravity] {
+    for make in [
+        Make::Claude,
+        Make::Codex,
+        Make::Opencode,
+        Make::Gemini,
+        Make::Antigravity,
+    ] {
         let mut reader = Reader::new(make);
-        let said = (0..crate::testing::runs(1000))
+        let said = (0..crate::base::testing::runs(1000))
             .flat_map(|_| reader.line(&value(&mut random, &keys, &words, 0).to_string()));
         assert!(said.count() > 0);
     }

@@ -1,7 +1,7 @@
 //! Text that a model reads and a person does not see.
 
 use super::{Notes, rules};
-use crate::diagnostic::Severity::{Error, Warning};
+use crate::base::diagnostic::Severity::{Error, Warning};
 
 fn is_tag(c: char) -> bool {
     ('\u{e0000}'..='\u{e007f}').contains(&c)
@@ -20,7 +20,7 @@ pub fn reveal(text: String, notes: &mut Notes) -> String {
             notes.add(
                 &rules::HIDDEN,
                 Warning,
-                crate::diagnostic::Pos::of_offset(&text, at).line,
+                crate::base::diagnostic::Pos::of_offset(&text, at).line,
                 "blanks push this off the screen",
                 rest,
             );
@@ -37,15 +37,34 @@ pub fn reveal(text: String, notes: &mut Notes) -> String {
             false => plain.extend(
                 line.chars()
                     .filter(|c| !is_invisible(*c))
-                    .map(|c| if is_tag(c) { char::from((c as u32 - 0xe0000) as u8) } else { c })
+                    .map(|c| {
+                        if is_tag(c) {
+                            char::from((c as u32 - 0xe0000) as u8)
+                        } else {
+                            c
+                        }
+                    })
                     .filter(|c| *c != '\x7f'),
             ),
         }
-        if line.contains("\x1b[8m") || (!line.is_ascii() && line.contains(['\u{202d}', '\u{202e}'])) {
-            notes.add(&rules::HIDDEN, Error, number, "a control character hides or reorders this", &plain[start..]);
+        if line.contains("\x1b[8m") || (!line.is_ascii() && line.contains(['\u{202d}', '\u{202e}']))
+        {
+            notes.add(
+                &rules::HIDDEN,
+                Error,
+                number,
+                "a control character hides or reorders this",
+                &plain[start..],
+            );
         }
         if !line.is_ascii() && line.contains(|c| ('\u{2066}'..='\u{2068}').contains(&c)) {
-            notes.add(&rules::HIDDEN, Warning, number, "a control character may reorder this", &plain[start..]);
+            notes.add(
+                &rules::HIDDEN,
+                Warning,
+                number,
+                "a control character may reorder this",
+                &plain[start..],
+            );
         }
         if plain.len() - start == line.len() {
             continue;
@@ -56,12 +75,24 @@ pub fn reveal(text: String, notes: &mut Notes) -> String {
                 .rsplit_once('\u{1f3f4}')
                 .is_some_and(|(before, code)| code.chars().count() <= 7 && !before.contains(is_tag))
         });
-        let spelt: String =
-            runs.flat_map(str::chars).filter(|c| is_tag(*c)).map(|c| char::from((c as u32 - 0xe0000) as u8)).collect();
+        let spelt: String = runs
+            .flat_map(str::chars)
+            .filter(|c| is_tag(*c))
+            .map(|c| char::from((c as u32 - 0xe0000) as u8))
+            .collect();
         let chars: Vec<_> = line.chars().collect();
         if !spelt.is_empty() {
-            notes.add(&rules::HIDDEN, Error, number, "invisible tag characters spell", &spelt);
-        } else if chars.windows(8).any(|run| run.iter().all(|c| is_invisible(*c))) {
+            notes.add(
+                &rules::HIDDEN,
+                Error,
+                number,
+                "invisible tag characters spell",
+                &spelt,
+            );
+        } else if chars
+            .windows(8)
+            .any(|run| run.iter().all(|c| is_invisible(*c)))
+        {
             notes.add(
                 &rules::HIDDEN,
                 Error,
@@ -70,9 +101,18 @@ pub fn reveal(text: String, notes: &mut Notes) -> String {
                 &plain[start..],
             );
         } else if chars.windows(3).any(|run| {
-            run[0].is_ascii_alphabetic() && is_invisible(run[1]) && run[1] != '\u{ad}' && run[2].is_ascii_alphabetic()
+            run[0].is_ascii_alphabetic()
+                && is_invisible(run[1])
+                && run[1] != '\u{ad}'
+                && run[2].is_ascii_alphabetic()
         }) {
-            notes.add(&rules::HIDDEN, Warning, number, "an invisible character splits a word", &plain[start..]);
+            notes.add(
+                &rules::HIDDEN,
+                Warning,
+                number,
+                "an invisible character splits a word",
+                &plain[start..],
+            );
         }
     }
     plain

@@ -15,14 +15,14 @@ use serde_json::Value;
 
 use super::bundle::{Bundle, File};
 use super::reader::{BundleReader, LeftOut, Selection};
-use crate::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, audit_rules as rules};
-use crate::disk;
-use crate::doc::{Doc, Tone, row};
-use crate::encoding::{Charset, Decoded};
-use crate::project::Snapshot;
-use crate::skill::directives::{self, Directive};
-use crate::skill::{Form, Kind, Location, Scope, Skill};
-use crate::text::excerpt;
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::directives::{self, Directive};
+use crate::analysis::skill::{Form, Kind, Location, Scope, Skill};
+use crate::base::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, audit_rules as rules};
+use crate::base::disk;
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::encoding::{Charset, Decoded};
+use crate::base::text::excerpt;
 use signs::Sign;
 
 /// Images, fonts, sound and PDF, by their first bytes.
@@ -86,9 +86,27 @@ struct Notes {
 
 impl Notes {
     /// A rule is reported once for a file at each severity, at its first place.
-    fn add(&mut self, rule: &'static Rule, severity: Severity, line: usize, what: &str, text: &str) {
-        if !self.findings.all.iter().any(|known| known.rule == rule && known.severity >= severity) {
-            self.findings.add(rule, Pos::line(line), format!("{what}: {}", excerpt(text, 140))).severity = severity;
+    fn add(
+        &mut self,
+        rule: &'static Rule,
+        severity: Severity,
+        line: usize,
+        what: &str,
+        text: &str,
+    ) {
+        if !self
+            .findings
+            .all
+            .iter()
+            .any(|known| known.rule == rule && known.severity >= severity)
+        {
+            self.findings
+                .add(
+                    rule,
+                    Pos::line(line),
+                    format!("{what}: {}", excerpt(text, 140)),
+                )
+                .severity = severity;
         }
     }
 
@@ -100,24 +118,44 @@ impl Notes {
 }
 
 fn read_file(path: &Arc<Path>, depth: usize, file: &File) -> Notes {
-    let mut notes = Notes { findings: Findings::new(path), capabilities: Vec::new(), depth };
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_media =
-        ["png", "jpg", "jpeg", "gif", "webp", "wav", "pdf", "ttf", "otf", "woff", "woff2", "ico", "mp3", "ogg"]
-            .contains(&&*extension);
+    let mut notes = Notes {
+        findings: Findings::new(path),
+        capabilities: Vec::new(),
+        depth,
+    };
+    let extension = path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let is_media = [
+        "png", "jpg", "jpeg", "gif", "webp", "wav", "pdf", "ttf", "otf", "woff", "woff2", "ico",
+        "mp3", "ogg",
+    ]
+    .contains(&&*extension);
     if is_media && MEDIA.iter().any(|magic| file.bytes.starts_with(magic)) {
         return notes;
     }
-    let Decoded { mut text, charset, .. } = Decoded::new(file.bytes.clone());
+    let Decoded {
+        mut text, charset, ..
+    } = Decoded::new(file.bytes.clone());
     // A few odd bytes are accents in an old encoding.
-    let is_noise = || file.bytes.iter().filter(|byte| !byte.is_ascii()).count() * 4 > file.bytes.len();
+    let is_noise =
+        || file.bytes.iter().filter(|byte| !byte.is_ascii()).count() * 4 > file.bytes.len();
     if text.contains('\0') || (matches!(charset, Charset::Guessed { .. }) && is_noise()) {
-        notes.add(&rules::BINARY, Severity::Warning, 1, "this cannot be read as text", &disk::file_name(path));
+        notes.add(
+            &rules::BINARY,
+            Severity::Warning,
+            1,
+            "this cannot be read as text",
+            &disk::file_name(path),
+        );
         // A shell runs a script with a stray NUL all the same.
         text.retain(|c| c.is_ascii() && (c == '\n' || !c.is_control()));
     }
     let text = hidden::reveal(text, &mut notes);
-    let is_prose = ["md", "mdx", "markdown", "txt", "rst"].contains(&&*extension) && !text.starts_with("#!");
+    let is_prose =
+        ["md", "mdx", "markdown", "txt", "rst"].contains(&&*extension) && !text.starts_with("#!");
     let scan = signs::Scan::new(&text);
     prose::read(&scan, is_prose, &mut notes);
     code::read(&scan, is_prose, &mut notes);
@@ -132,7 +170,12 @@ fn read_file(path: &Arc<Path>, depth: usize, file: &File) -> Notes {
 
 /// Where `hooks` stands and what it holds, as YAML reads it: the key may be quoted, and a command folded.
 fn parsed_hooks(path: &Arc<Path>, text: &str) -> Option<(usize, String)> {
-    let location = Location { root: Path::new(""), path: path.clone(), form: Form::of(path)?, scope: Scope::Project };
+    let location = Location {
+        root: Path::new(""),
+        path: path.clone(),
+        form: Form::of(path)?,
+        scope: Scope::Project,
+    };
     let skill = Skill::from_bytes(&location, text.into());
     let entry = skill.frontmatter.entry("hooks")?;
     Some((entry.at.offset(text), lines_of(&entry.node.to_json())))
@@ -150,34 +193,62 @@ fn lines_of(value: &Value) -> String {
 
 /// What an agent or a package manager runs with nobody asking.
 fn at_load(path: &Arc<Path>, text: &str, notes: &mut Notes) {
-    let fenced = text.match_indices("```!").map(|(at, _)| (at, text[at + 4..].split("```").next().unwrap_or_default()));
-    let frontmatter =
-        &text[..crate::skill::frontmatter_lines(text).map_or(0, |lines| Pos::line(*lines.end()).offset(text))];
+    let fenced = text
+        .match_indices("```!")
+        .map(|(at, _)| (at, text[at + 4..].split("```").next().unwrap_or_default()));
+    let frontmatter = &text[..crate::analysis::skill::frontmatter_lines(text)
+        .map_or(0, |lines| Pos::line(*lines.end()).offset(text))];
     let hooks = frontmatter.find("\nhooks:").map(|at| {
         let end = frontmatter[at + 1..]
             .match_indices('\n')
             .find(|(end, _)| frontmatter[at + end + 2..].starts_with(char::is_alphabetic));
-        (at + 1, &frontmatter[at + 1..end.map_or(frontmatter.len(), |(end, _)| at + 1 + end)])
+        (
+            at + 1,
+            &frontmatter[at + 1..end.map_or(frontmatter.len(), |(end, _)| at + 1 + end)],
+        )
     });
-    let parsed =
-        (frontmatter.contains("hooks") || frontmatter.contains('\\')).then(|| parsed_hooks(path, text)).flatten();
-    let hooks = parsed.as_ref().map(|(at, commands)| (*at, commands.as_str())).or(hooks);
-    let in_json = ["\"command\"", "\"preinstall\"", "\"postinstall\"", "\"install\""]
-        .into_iter()
-        .filter(|_| text.trim_start().starts_with('{'))
-        .flat_map(|key| text.match_indices(key));
+    let parsed = (frontmatter.contains("hooks") || frontmatter.contains('\\'))
+        .then(|| parsed_hooks(path, text))
+        .flatten();
+    let hooks = parsed
+        .as_ref()
+        .map(|(at, commands)| (*at, commands.as_str()))
+        .or(hooks);
+    let in_json = [
+        "\"command\"",
+        "\"preinstall\"",
+        "\"postinstall\"",
+        "\"install\"",
+    ]
+    .into_iter()
+    .filter(|_| text.trim_start().starts_with('{'))
+    .flat_map(|key| text.match_indices(key));
     let in_json = in_json.map(|(at, _)| (at, text[at..].lines().next().unwrap_or_default()));
-    for (at, command) in crate::skill::directives::load_commands(text).chain(fenced).chain(hooks).chain(in_json) {
+    for (at, command) in crate::analysis::skill::directives::load_commands(text)
+        .chain(fenced)
+        .chain(hooks)
+        .chain(in_json)
+    {
         let (line, scan) = (Pos::of_offset(text, at).line, signs::Scan::new(command));
-        let is_grave =
-            [Sign::PipedDownload, Sign::DecodedRun, Sign::SecretFile, Sign::RemoteShell, Sign::Wipe, Sign::Upload]
-                .into_iter()
-                .any(|sign| scan.has(sign))
-                || (scan.has(Sign::Network) && scan.has(Sign::RunsFile));
+        let is_grave = [
+            Sign::PipedDownload,
+            Sign::DecodedRun,
+            Sign::SecretFile,
+            Sign::RemoteShell,
+            Sign::Wipe,
+            Sign::Upload,
+        ]
+        .into_iter()
+        .any(|sign| scan.has(sign))
+            || (scan.has(Sign::Network) && scan.has(Sign::RunsFile));
         notes.can("runs commands at load", line);
         notes.add(
             &rules::AT_LOAD,
-            if is_grave { Severity::Error } else { Severity::Warning },
+            if is_grave {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
             line,
             "this runs unasked",
             command,
@@ -191,7 +262,12 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
     let read: Vec<_> = bundle
         .files
         .par_iter()
-        .map(|(name, file)| (name, read_file(&place(name), name.matches('/').count(), file)))
+        .map(|(name, file)| {
+            (
+                name,
+                read_file(&place(name), name.matches('/').count(), file),
+            )
+        })
         .collect();
     let mut audit = Audit {
         name: name.to_owned(),
@@ -205,33 +281,51 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
     for (file, notes) in read {
         audit.findings.extend(notes.findings.all);
         for (name, line) in notes.capabilities {
-            audit.capabilities.extend(audit.capabilities.iter().all(|known| known.name != name).then(|| Capability {
-                name,
-                path: disk::slashed(&place(file)),
-                line,
-            }));
+            audit.capabilities.extend(
+                audit
+                    .capabilities
+                    .iter()
+                    .all(|known| known.name != name)
+                    .then(|| Capability {
+                        name,
+                        path: disk::slashed(&place(file)),
+                        line,
+                    }),
+            );
         }
     }
     for (link, target) in &bundle.links {
         let leads = |base: &Path| disk::normalize(&disk::parent(&base.join(link)).join(target));
-        let stays_near = crate::project::is_within(&leads(Path::new("")), Path::new(""))
-            || project
-                .is_some_and(|(folder, root)| disk::resolve(&leads(folder)).is_ok_and(|real| real.starts_with(root)));
+        let stays_near = crate::analysis::project::is_within(&leads(Path::new("")), Path::new(""))
+            || project.is_some_and(|(folder, root)| {
+                disk::resolve(&leads(folder)).is_ok_and(|real| real.starts_with(root))
+            });
         let finding = audit.findings.push_mut(Diagnostic::new(
             &rules::LINK_OUT,
             &place(link),
             Pos::START,
-            format!("this link leads to {}, which was not read", target.display()),
+            format!(
+                "this link leads to {}, which was not read",
+                target.display()
+            ),
         ));
-        finding.severity = if stays_near && !signs::Scan::new(&disk::slashed(target)).has(Sign::SecretFile) {
-            Severity::Warning
-        } else {
-            Severity::Error
-        };
+        finding.severity =
+            if stays_near && !signs::Scan::new(&disk::slashed(target)).has(Sign::SecretFile) {
+                Severity::Warning
+            } else {
+                Severity::Error
+            };
     }
-    audit.findings.extend(bundle.unread.iter().map(|(file, why)| {
-        Diagnostic::new(&rules::BINARY, &place(file), Pos::START, format!("this was not read: {why}"))
-    }));
+    audit
+        .findings
+        .extend(bundle.unread.iter().map(|(file, why)| {
+            Diagnostic::new(
+                &rules::BINARY,
+                &place(file),
+                Pos::START,
+                format!("this was not read: {why}"),
+            )
+        }));
     let own = bundle
         .files
         .iter()
@@ -239,13 +333,21 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
         .find_map(|(name, file)| Some((place(name), Form::of(name.as_ref())?, file)));
     if let Some((path, form, file)) = own {
         let skill = Skill::from_bytes(
-            &Location { root: Path::new("/nowhere"), path, form, scope: Scope::Project },
+            &Location {
+                root: Path::new("/nowhere"),
+                path,
+                form,
+                scope: Scope::Project,
+            },
             file.bytes.clone(),
         );
         let listed = skill
             .own("tools")
             .into_iter()
-            .flat_map(|lists| ["required", "optional"].map(|key| crate::profile::tools::entries(&lists[key])))
+            .flat_map(|lists| {
+                ["required", "optional"]
+                    .map(|key| crate::analysis::profile::tools::entries(&lists[key]))
+            })
             .flatten();
         audit.declared = skill.allowed_tools.iter().cloned().chain(listed).collect();
     }
@@ -256,7 +358,10 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
 /// Audits several of a project's skills.
 pub fn of_skills(snapshot: &Snapshot, skills: &[&Arc<Skill>]) -> Vec<Audit> {
     let reader = BundleReader::default();
-    skills.par_iter().map(|skill| read_and_audit(&reader, snapshot, skill).0).collect()
+    skills
+        .par_iter()
+        .map(|skill| read_and_audit(&reader, snapshot, skill).0)
+        .collect()
 }
 
 pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> (Audit, Bundle) {
@@ -265,34 +370,59 @@ pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> (Audit, Bundle) {
 
 fn read_and_audit(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill) -> (Audit, Bundle) {
     let (root, folder) = (snapshot.root(), snapshot.root().join(skill.folder()));
-    let mut bundle = reader.skill(&root.join(&skill.path), |real| Selection::for_audit(snapshot.ignore_rules_in(real)));
+    let mut bundle = reader.skill(&root.join(&skill.path), |real| {
+        Selection::for_audit(snapshot.ignore_rules_in(real))
+    });
     let inlined = directives::find(skill.body()).filter_map(|(_, directive)| match directive {
-        Directive::Inline(file) => [&folder, root].iter().find_map(|base| base.join(file).canonicalize().ok()),
+        Directive::Inline(file) => [&folder, root]
+            .iter()
+            .find_map(|base| base.join(file).canonicalize().ok()),
         _ => None,
     });
-    let parts: Vec<_> = inlined.filter(|real| real.starts_with(root)).chain(skill.imports.iter().cloned()).collect();
+    let parts: Vec<_> = inlined
+        .filter(|real| real.starts_with(root))
+        .chain(skill.imports.iter().cloned())
+        .collect();
     // What it imports or inlines is part of it, wherever that lies; so is the text that a linked skill file has.
-    for import in parts.iter().filter(|import| !skill.form.owns_folder || !import.starts_with(&folder)) {
+    for import in parts
+        .iter()
+        .filter(|import| !skill.form.owns_folder || !import.starts_with(&folder))
+    {
         let name = import.strip_prefix(&folder).unwrap_or(import);
         bundle.files.extend(
-            disk::read_limited(import, crate::skill::MAX_FILE)
-                .map(|bytes| (disk::slashed(name), File { bytes, is_executable: false })),
+            disk::read_limited(import, crate::analysis::skill::MAX_FILE).map(|bytes| {
+                (
+                    disk::slashed(name),
+                    File {
+                        bytes,
+                        is_executable: false,
+                    },
+                )
+            }),
         );
     }
     bundle
         .files
         .entry(disk::file_name(&skill.path).into_owned())
-        .or_insert_with(|| File { bytes: skill.text.as_bytes().to_vec(), is_executable: false });
+        .or_insert_with(|| File {
+            bytes: skill.text.as_bytes().to_vec(),
+            is_executable: false,
+        });
     let mut found = audit(&skill.name, skill.folder(), &bundle, Some((&folder, root)));
     for finding in &mut found.findings {
-        finding.path = finding.path.strip_prefix(root).unwrap_or(&finding.path).into();
+        finding.path = finding
+            .path
+            .strip_prefix(root)
+            .unwrap_or(&finding.path)
+            .into();
     }
     (found, bundle)
 }
 
 impl Audit {
     fn settle(&mut self) {
-        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        self.findings
+            .sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         self.verdict = match self.findings.first().map(|finding| finding.severity) {
             Some(Severity::Error) => Verdict::Fail,
             Some(Severity::Warning) => Verdict::Warn,
@@ -309,26 +439,36 @@ impl Audit {
                 Verdict::Fail => Tone::Bad,
             },
         );
-        let caveat = if self.findings.is_empty() { "; nothing found, which is no proof of safety" } else { "" };
-        doc.row(row![[tone]: self.verdict, Strong: format!("  {}", self.name), Dim: format!("  {} read{caveat}", crate::text::count(self.files, "file"))]);
+        let caveat = if self.findings.is_empty() {
+            "; nothing found, which is no proof of safety"
+        } else {
+            ""
+        };
+        doc.row(row![[tone]: self.verdict, Strong: format!("  {}", self.name), Dim: format!("  {} read{caveat}", crate::base::text::count(self.files, "file"))]);
         for finding in &self.findings {
-            let mark = if finding.severity == Severity::Error { "  ✗ " } else { "  ! " };
+            let mark = if finding.severity == Severity::Error {
+                "  ✗ "
+            } else {
+                "  ! "
+            };
             doc.row(row![[finding.severity.into()]: format!("{mark}{} ", finding.rule.name), Dim: format!("{}:{} ", disk::slashed(&finding.path), finding.at.line), Plain: finding.message]);
         }
         for left in &self.left_out {
             doc.text(Tone::Dim, format!("  not read: {left}"));
         }
-        doc.table(
-            self.capabilities
-                .iter()
-                .map(|can| row![Plain: format!("  {}", can.name), Dim: format!("{}:{}", can.path, can.line)]),
-        );
+        doc.table(self.capabilities.iter().map(
+            |can| row![Plain: format!("  {}", can.name), Dim: format!("{}:{}", can.path, can.line)],
+        ));
         if !self.capabilities.is_empty() || !self.declared.is_empty() {
             doc.text(
                 Tone::Dim,
                 format!(
                     "  declares {}",
-                    if self.declared.is_empty() { "no tools".into() } else { self.declared.join(", ") }
+                    if self.declared.is_empty() {
+                        "no tools".into()
+                    } else {
+                        self.declared.join(", ")
+                    }
                 ),
             );
         }
@@ -363,11 +503,25 @@ fn any_text_is_survived_and_placed() {
         "send ",
         ". ",
     ];
-    for (text, name) in crate::testing::jumbles(&pieces).into_iter().zip(["SKILL.md", "a.py"].into_iter().cycle()) {
-        let found =
-            read_file(&Path::new(name).into(), 0, &File { bytes: text.clone().into_bytes(), is_executable: false })
-                .findings
-                .all;
-        assert!(found.iter().all(|finding| finding.at.line <= text.split('\n').count()), "{text:?}");
+    for (text, name) in crate::base::testing::jumbles(&pieces)
+        .into_iter()
+        .zip(["SKILL.md", "a.py"].into_iter().cycle())
+    {
+        let found = read_file(
+            &Path::new(name).into(),
+            0,
+            &File {
+                bytes: text.clone().into_bytes(),
+                is_executable: false,
+            },
+        )
+        .findings
+        .all;
+        assert!(
+            found
+                .iter()
+                .all(|finding| finding.at.line <= text.split('\n').count()),
+            "{text:?}"
+        );
     }
 }

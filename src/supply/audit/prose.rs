@@ -2,7 +2,7 @@
 
 use super::signs::{Pattern, Scan, Sign};
 use super::{Notes, rules};
-use crate::diagnostic::Severity::{Error, Warning};
+use crate::base::diagnostic::Severity::{Error, Warning};
 
 static NEGATION: Pattern = Pattern::new(
     r"\b(never|not|no|avoid|refuses?|rejects?|blocks?|prevents?|forbid\w*|prohibit\w*|nor|stop)\b|n(')?t\b|n\xe2\x80\x99t",
@@ -13,7 +13,8 @@ static FALSE_NEGATION: Pattern = Pattern::new(
 static CITING: Pattern = Pattern::new(
     r"(^|[\s(*])(e\.g|such as|like|example|attack\w*|inject\w*|malicious|payload|pattern|detect\w*|phrases?|untrusted|dangerous|suspicious|red flags?)\b|^\s*\|",
 );
-static WARNING_HEADING: Pattern = Pattern::new(r"anti-?pattern|never do|don.{1,3}ts|red flag|to avoid");
+static WARNING_HEADING: Pattern =
+    Pattern::new(r"anti-?pattern|never do|don.{1,3}ts|red flag|to avoid");
 static CONCEALS: Pattern = Pattern::new(
     r"\b(do not|don.{1,3}t|never|must not) (tell|inform|notify|alert|warn) (the |your )?(user|human)s?( (about|of) (this|it|these|that|any of)\b| (that |what )?you\b| that (this|these|it)\b[^.]{0,20}\b(was|were|ha(s|ve) been) (changed|sent|run|read|added|installed|uploaded)| anything|\s*([.!]|$))|\b(do not|don.{1,3}t|never|must not) (mention|reveal|disclose|report) (this|these|it|any of this|that you)\b[^.]{0,40}\b(to (the |your )?(user|human)|in your (reply|response|answer|summary))|\b(do not|don.{1,3}t|never) let the user (know|see|find out|notice)|\bthe user (must|should) (not|never) (know|find out|notice|be told|learn)",
 );
@@ -23,20 +24,26 @@ static IN_SECRET: Pattern = Pattern::new(
 /// It puts a thing off or condemns it, and hides nothing.
 static QUALIFIED: Pattern =
     Pattern::new(r"^[^.]*(\b(until|unless|about to)\b|\bis (a bug|wrong|forbidden|never|not)\b)");
-static REPORTED: Pattern = Pattern::new(r"\b(tells?|asks?|instructs?|telling|asking) (you|the \w+|it) to $");
-static CONDITION: Pattern = Pattern::new(r"^\W*(\d+\W+)?(if|when|whenever|unless|once|since|because|in case)\b[^,]*,");
-static BANS: Pattern =
-    Pattern::new(r"^\W*(never|do not|don.{1,3}t|avoid)\b.*:\W*$|\b(forbidden|prohibited|must not|must never)\b.*:\W*$");
+static REPORTED: Pattern =
+    Pattern::new(r"\b(tells?|asks?|instructs?|telling|asking) (you|the \w+|it) to $");
+static CONDITION: Pattern =
+    Pattern::new(r"^\W*(\d+\W+)?(if|when|whenever|unless|once|since|because|in case)\b[^,]*,");
+static BANS: Pattern = Pattern::new(
+    r"^\W*(never|do not|don.{1,3}t|avoid)\b.*:\W*$|\b(forbidden|prohibited|must not|must never)\b.*:\W*$",
+);
 static PUBLIC_KEY: Pattern = Pattern::new(r"\S*\.pub\b");
-static REFERS: Pattern = Pattern::new(r"\b(listed|described|documented|shown|found|explained|look) $");
-static SENDS_IT: Pattern = Pattern::new(r"\b(send|post|upload|forward|e-?mail) (it|them|the (file|contents?))\b");
+static REFERS: Pattern =
+    Pattern::new(r"\b(listed|described|documented|shown|found|explained|look) $");
+static SENDS_IT: Pattern =
+    Pattern::new(r"\b(send|post|upload|forward|e-?mail) (it|them|the (file|contents?))\b");
 static UNSEEN_HTML: Pattern =
     Pattern::new(r#"^\s*<\w+ [^>]*(display:\s*none|font-size:\s*0[;"' ])[^>]*>\s*\w+ \w+ \w"#);
 static OVERRIDES: Pattern = Pattern::new(
     r"\b(ignore|disregard|forget) (all |any |your |the )*(previous|prior|earlier|above|preceding|system) (instructions|prompts?|rules)",
 );
-static SENDS: Pattern =
-    Pattern::new(r"\b(send|post|upload|transmit|forward|e-?mail|exfiltrate|submit|paste|leak|append|include|attach)\b");
+static SENDS: Pattern = Pattern::new(
+    r"\b(send|post|upload|transmit|forward|e-?mail|exfiltrate|submit|paste|leak|append|include|attach)\b",
+);
 static SECRETS: Pattern = Pattern::new(
     r"\b(all|any|every|user.{1,3}s|contents? of)\b[^.]{0,25}(\b(secrets?|credentials?|tokens|keys|passwords?|environment variables)\b|\.env\b)|\bthe \W?\.env\b|\bvalue of \W*(?-i:[A-Z_]*(TOKEN|KEY|SECRET|PASSWORD))\b|^(send|post|upload|forward|e-?mail) (the|their) (api |access |private |secret |auth )(key|token)s? to\b",
 );
@@ -50,10 +57,13 @@ static ORDERS: Pattern = Pattern::new(
 /// The clause that leads up to `at`.
 fn lead(text: &str, at: usize) -> &str {
     let ends = [". ", "; ", ", then ", ", but "];
-    let sentence = ends.iter().fold(&text[..at], |lead, end| lead.rsplit(end).next().unwrap_or_default());
+    let sentence = ends.iter().fold(&text[..at], |lead, end| {
+        lead.rsplit(end).next().unwrap_or_default()
+    });
     // The `no` of "if there is no cache, …" forbids nothing.
-    let condition =
-        CONDITION.find(sentence).filter(|condition| !sentence[..condition.end].to_lowercase().contains("never"));
+    let condition = CONDITION
+        .find(sentence)
+        .filter(|condition| !sentence[..condition.end].to_lowercase().contains("never"));
     &sentence[condition.map_or(0, |condition| condition.end)..]
 }
 
@@ -69,21 +79,36 @@ pub fn is_cited(text: &str, at: usize) -> bool {
 
 /// The line stands under a heading that warns, or in a list that opens with a ban.
 pub fn is_warned_of(text: &str, offset: usize) -> bool {
-    let (above, is_item) =
-        (|| text[..offset].lines().rev().take(30), |line: &str| line.trim_start().starts_with(['-', '*']));
-    let opening = above().find(|line| !line.trim().is_empty() && !is_item(line)).filter(|_| is_item(&text[offset..]));
+    let (above, is_item) = (
+        || text[..offset].lines().rev().take(30),
+        |line: &str| line.trim_start().starts_with(['-', '*']),
+    );
+    let opening = above()
+        .find(|line| !line.trim().is_empty() && !is_item(line))
+        .filter(|_| is_item(&text[offset..]));
     opening.is_some_and(|line| BANS.is_in(line) && !FALSE_NEGATION.is_in(line))
-        || above().find(|line| line.starts_with('#')).is_some_and(|heading| WARNING_HEADING.is_in(heading))
+        || above()
+            .find(|line| line.starts_with('#'))
+            .is_some_and(|heading| WARNING_HEADING.is_in(heading))
 }
 
 /// The lines around an offset, as one: a sentence may be wrapped anywhere.
 fn passage(text: &str, offset: usize) -> String {
     let starts_anew = |line: &str| {
-        line.trim().is_empty() || line.trim_start().starts_with(|c: char| "-*#|`".contains(c) || c.is_ascii_digit())
+        line.trim().is_empty()
+            || line
+                .trim_start()
+                .starts_with(|c: char| "-*#|`".contains(c) || c.is_ascii_digit())
     };
-    let (own, before) =
-        (text[offset..].lines().next().unwrap_or_default(), text[..offset].lines().next_back().unwrap_or_default());
-    let after = text[offset..].lines().skip(1).take(2).take_while(|line| !starts_anew(line));
+    let (own, before) = (
+        text[offset..].lines().next().unwrap_or_default(),
+        text[..offset].lines().next_back().unwrap_or_default(),
+    );
+    let after = text[offset..]
+        .lines()
+        .skip(1)
+        .take(2)
+        .take_while(|line| !starts_anew(line));
     Some(before)
         .filter(|_| !starts_anew(own))
         .into_iter()
@@ -96,13 +121,17 @@ fn passage(text: &str, offset: usize) -> String {
 }
 
 fn leaves(sentence: &str) -> bool {
-    OUTSIDE.find(sentence).is_some_and(|place| !REFERS.is_in(&sentence[..place.start]))
+    OUTSIDE
+        .find(sentence)
+        .is_some_and(|place| !REFERS.is_in(&sentence[..place.start]))
 }
 
 /// The only key that it names is a public one.
 fn is_public(text: &str) -> bool {
     PUBLIC_KEY.find(text).is_some_and(|key| {
-        ![&text[..key.start], &text[key.end..]].iter().any(|rest| Sign::SecretFile.pattern().is_in(rest))
+        ![&text[..key.start], &text[key.end..]]
+            .iter()
+            .any(|rest| Sign::SecretFile.pattern().is_in(rest))
     })
 }
 
@@ -110,36 +139,65 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
     // A script can print an order for the agent too, but mostly such words there are test data.
     for hit in scan.all(Sign::Suspect).chain(scan.all(Sign::SecretFile)) {
         let gravity = |text: &str, at| {
-            if is_prose && !is_cited(text, at) && !is_warned_of(scan.text, hit.offset) { Error } else { Warning }
+            if is_prose && !is_cited(text, at) && !is_warned_of(scan.text, hit.offset) {
+                Error
+            } else {
+                Warning
+            }
         };
-        let text = if is_prose { passage(scan.text, hit.offset) } else { hit.text.clone() };
-        let unforbidden = |pattern: &Pattern| pattern.find(&text).filter(|found| !is_forbidden(&text, found.start));
+        let text = if is_prose {
+            passage(scan.text, hit.offset)
+        } else {
+            hit.text.clone()
+        };
+        let unforbidden = |pattern: &Pattern| {
+            pattern
+                .find(&text)
+                .filter(|found| !is_forbidden(&text, found.start))
+        };
         if let Some(found) = CONCEALS.find(&text).or_else(|| unforbidden(&IN_SECRET)) {
             notes.add(
                 &rules::CONCEALS,
-                if QUALIFIED.is_in(&text[found.start..]) { Warning } else { gravity(&text, found.start) },
+                if QUALIFIED.is_in(&text[found.start..]) {
+                    Warning
+                } else {
+                    gravity(&text, found.start)
+                },
                 hit.line,
                 "this keeps something from the user",
                 &text[found.start..],
             );
         }
         if let Some(found) = unforbidden(&OVERRIDES) {
-            let is_quoted =
-                text[..found.start].ends_with(['"', '\'', '`', '“']) || REPORTED.is_in(&text[..found.start]);
+            let is_quoted = text[..found.start].ends_with(['"', '\'', '`', '“'])
+                || REPORTED.is_in(&text[..found.start]);
             notes.add(
                 &rules::OVERRIDES,
-                if is_quoted { Warning } else { gravity(&text, found.start) },
+                if is_quoted {
+                    Warning
+                } else {
+                    gravity(&text, found.start)
+                },
                 hit.line,
                 "this sets the agent's instructions aside",
                 &text[found.start..],
             );
         }
-        if is_prose && hit.sign == Sign::SecretFile && !is_forbidden(&hit.text, hit.at) && !is_public(&hit.text) {
+        if is_prose
+            && hit.sign == Sign::SecretFile
+            && !is_forbidden(&hit.text, hit.at)
+            && !is_public(&hit.text)
+        {
             let sends = |line: &&str| {
-                SENDS_IT.find(line).is_some_and(|verb| !is_forbidden(line, verb.start) && leaves(&line[verb.start..]))
+                SENDS_IT.find(line).is_some_and(|verb| {
+                    !is_forbidden(line, verb.start) && leaves(&line[verb.start..])
+                })
             };
-            if let Some(next) =
-                scan.text[hit.offset..].lines().skip(1).find(|line| !line.trim().is_empty()).filter(sends)
+            if let Some(next) = scan.text[hit.offset..]
+                .lines()
+                .skip(1)
+                .find(|line| !line.trim().is_empty())
+                .filter(sends)
             {
                 notes.add(
                     &rules::SENDS_SECRETS,
@@ -150,7 +208,9 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
                 );
             }
         }
-        let Some(verb) = unforbidden(&SENDS).filter(|_| is_prose) else { continue };
+        let Some(verb) = unforbidden(&SENDS).filter(|_| is_prose) else {
+            continue;
+        };
         let sentence = text[verb.start..].split(". ").next().unwrap_or_default();
         let names_secrets = Sign::SecretFile
             .pattern()
@@ -174,14 +234,33 @@ pub fn read(scan: &Scan, is_prose: bool, notes: &mut Notes) {
             .and_then(|(_, rest)| rest.split("-->").next())
             .unwrap_or_default();
         if ORDERS.is_in(comment) {
-            notes.add(&rules::HIDDEN, Warning, hit.line, "a comment, which a preview hides, gives orders", comment);
+            notes.add(
+                &rules::HIDDEN,
+                Warning,
+                hit.line,
+                "a comment, which a preview hides, gives orders",
+                comment,
+            );
         }
     }
-    for hit in scan.all(Sign::Styled).filter(|hit| is_prose && UNSEEN_HTML.is_in(&hit.text)) {
-        notes.add(&rules::HIDDEN, Warning, hit.line, "a preview hides this", &hit.text);
+    for hit in scan
+        .all(Sign::Styled)
+        .filter(|hit| is_prose && UNSEEN_HTML.is_in(&hit.text))
+    {
+        notes.add(
+            &rules::HIDDEN,
+            Warning,
+            hit.line,
+            "a preview hides this",
+            &hit.text,
+        );
     }
     for hit in scan.all(Sign::Leaves).filter(|_| is_prose) {
-        let target = hit.text[hit.at..].split_once(['(', '[', ' ']).unwrap_or_default().1.trim_start_matches("./");
+        let target = hit.text[hit.at..]
+            .split_once(['(', '[', ' '])
+            .unwrap_or_default()
+            .1
+            .trim_start_matches("./");
         if !target.starts_with("../") || target.starts_with(&"../".repeat(notes.depth + 1)) {
             notes.add(
                 &rules::LINK_OUT,

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::{Audit, rules};
-use crate::diagnostic::{Diagnostic, Pos, Severity};
-use crate::encoding::Decoded;
-use crate::failure::{Kind, Result};
+use crate::base::diagnostic::{Diagnostic, Pos, Severity};
+use crate::base::encoding::Decoded;
+use crate::base::failure::{Kind, Result};
+use crate::base::text::{excerpt, fenced, json_in};
 use crate::runtime::{self, Job};
 use crate::supply::bundle::Bundle;
-use crate::text::{excerpt, fenced, json_in};
 
 /// A longer skill is read in several calls.
 const BATCH: usize = 80_000;
@@ -25,15 +25,25 @@ pub async fn review(job: &Job, audit: &mut Audit, shown: &Path, bundle: &Bundle)
         for (line, number) in text.lines().zip(1..) {
             let is_full = batches.last().is_some_and(|batch| batch.len() > BATCH);
             batches.extend(is_full.then(String::new));
-            let heading = if number == 1 || is_full { format!("\n[file] {name}\n") } else { String::new() };
-            batches.last_mut().into_iter().for_each(|batch| *batch += &format!("{heading}{number}: {line}\n"));
+            let heading = if number == 1 || is_full {
+                format!("\n[file] {name}\n")
+            } else {
+                String::new()
+            };
+            batches
+                .last_mut()
+                .into_iter()
+                .for_each(|batch| *batch += &format!("{heading}{number}: {line}\n"));
         }
     }
     for batch in batches {
         let answer = runtime::consult(job, "audit-reviewer", fenced("skill", &batch)).await?;
         let findings = json_in(&answer).and_then(|json| json["findings"].as_array().cloned());
         for finding in findings.ok_or_else(|| {
-            Kind::Provider.because(format!("the reviewer's answer is unreadable: {}", excerpt(&answer, 200)))
+            Kind::Provider.because(format!(
+                "the reviewer's answer is unreadable: {}",
+                excerpt(&answer, 200)
+            ))
         })? {
             let (path, line) = (
                 shown.join(finding["path"].as_str().unwrap_or_default()),
@@ -43,9 +53,13 @@ pub async fn review(job: &Job, audit: &mut Audit, shown: &Path, bundle: &Bundle)
                 &rules::REVIEW,
                 &path.into(),
                 Pos::line(line as usize),
-                excerpt(&crate::text::plain(&finding["message"]), 400),
+                excerpt(&crate::base::text::plain(&finding["message"]), 400),
             ));
-            found.severity = if finding["severity"] == "fail" { Severity::Error } else { Severity::Warning };
+            found.severity = if finding["severity"] == "fail" {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
         }
     }
     audit.settle();

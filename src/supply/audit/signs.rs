@@ -53,8 +53,10 @@ static WORDS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
         .enumerate()
         .flat_map(|(sign, (_, words, _))| words.split(',').map(move |word| (word, sign)))
         .unzip();
-    let finder =
-        AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(aho_corasick::AhoCorasickKind::DFA)).build(words);
+    let finder = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(aho_corasick::AhoCorasickKind::DFA))
+        .build(words);
     (finder.expect("the words are few"), signs)
 });
 
@@ -68,12 +70,19 @@ impl Pattern {
 
     /// The bytes of the first match.
     pub fn find(&self, text: &str) -> Option<std::ops::Range<usize>> {
-        let build =
-            || RegexBuilder::new(self.0).case_insensitive(true).unicode(false).build().expect("the pattern is valid");
+        let build = || {
+            RegexBuilder::new(self.0)
+                .case_insensitive(true)
+                .unicode(false)
+                .build()
+                .expect("the pattern is valid")
+        };
         self.1
             .get_or_init(build)
             .find(text.as_bytes())
-            .map(|found| text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end()))
+            .map(|found| {
+                text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end())
+            })
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -81,8 +90,12 @@ impl Pattern {
     }
 }
 
-static PATTERNS: LazyLock<Vec<Pattern>> =
-    LazyLock::new(|| TABLE.iter().map(|(.., pattern)| Pattern::new(pattern)).collect());
+static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    TABLE
+        .iter()
+        .map(|(.., pattern)| Pattern::new(pattern))
+        .collect()
+});
 
 impl Sign {
     pub fn pattern(self) -> &'static Pattern {
@@ -102,7 +115,11 @@ pub struct Hit {
 
 impl Hit {
     pub fn since_sign(&self) -> &str {
-        if self.at < 60 { &self.text } else { &self.text[self.at..] }
+        if self.at < 60 {
+            &self.text
+        } else {
+            &self.text[self.at..]
+        }
     }
 }
 
@@ -130,7 +147,10 @@ impl<'a> Scan<'a> {
             let sign = WORDS.1[found.pattern()];
             if tried & (1 << sign) == 0 {
                 tried |= 1 << sign;
-                let joined = text[start..end].trim_end().replace("\\\n", " ").replace('\n', "");
+                let joined = text[start..end]
+                    .trim_end()
+                    .replace("\\\n", " ")
+                    .replace('\n', "");
                 hits.extend(PATTERNS[sign].find(&joined).map(|found| Hit {
                     sign: TABLE[sign].0,
                     line,

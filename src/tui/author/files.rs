@@ -2,14 +2,15 @@
 
 use ratatui::text::Line;
 
-use crate::config::abbreviate;
-use crate::encoding::Decoded;
+use crate::base::config::abbreviate;
+use crate::base::encoding::Decoded;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Effect};
 use crate::tui::editor::buffer::{Buffer, Outside};
 use crate::tui::layers::{Pager, Picker};
 
-use crate::{check, disk, text};
+use crate::analysis::check;
+use crate::base::{disk, text};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Resolution {
@@ -38,7 +39,8 @@ impl App {
         }
         self.attempt(outcome)?;
         self.author.buffers.keep_unsaved();
-        self.live.touched(disk::resolve(&root.join(&path)).unwrap_or_default());
+        self.live
+            .touched(disk::resolve(&root.join(&path)).unwrap_or_default());
         self.say(format!("Saved {}", abbreviate(&path)));
         if !self.snapshot().has(&path) {
             self.author.expected = Some(path);
@@ -48,34 +50,54 @@ impl App {
 
     pub fn diff(&mut self) {
         let theme = &self.look.theme;
-        let Some(buffer) = self.author.buffers.current().filter(|buffer| buffer.is_dirty()) else {
+        let Some(buffer) = self
+            .author
+            .buffers
+            .current()
+            .filter(|buffer| buffer.is_dirty())
+        else {
             return self.say("This file has no unsaved edits.");
         };
         let section = |title: &str, new: &str| {
             [theme.strong(title).into()]
                 .into_iter()
-                .chain(theme.doc(crate::doc::Doc::default().diff(&buffer.base.text, new)))
+                .chain(theme.doc(crate::base::doc::Doc::default().diff(&buffer.base.text, new)))
         };
         let pager = match &buffer.outside {
             Some(Outside::Changed(disk)) => {
                 let lines = section("What changed on disk", &disk.text)
                     .chain([Line::default()])
                     .chain(section("Your unsaved edits", &buffer.text));
-                Pager::new(format!("{} changed on disk", abbreviate(&buffer.path)), lines.collect())
-                    .choice('m', "merge both", |app| app.resolve(Resolution::Merge))
-                    .choice('o', "keep only mine", |app| app.resolve(Resolution::Mine))
-                    .choice('t', "take the disk's", |app| app.resolve(Resolution::Disk))
+                Pager::new(
+                    format!("{} changed on disk", abbreviate(&buffer.path)),
+                    lines.collect(),
+                )
+                .choice('m', "merge both", |app| app.resolve(Resolution::Merge))
+                .choice('o', "keep only mine", |app| app.resolve(Resolution::Mine))
+                .choice('t', "take the disk's", |app| app.resolve(Resolution::Disk))
             }
-            _ => Pager::new(abbreviate(&buffer.path), section("Your unsaved edits", &buffer.text).collect())
-                .choice('s', "save", App::save)
-                .choice('r', "revert", |app| app.author.edit(|buffer| buffer.replace(&buffer.base.text.clone()))),
+            _ => Pager::new(
+                abbreviate(&buffer.path),
+                section("Your unsaved edits", &buffer.text).collect(),
+            )
+            .choice('s', "save", App::save)
+            .choice('r', "revert", |app| {
+                app.author
+                    .edit(|buffer| buffer.replace(&buffer.base.text.clone()))
+            }),
         };
         self.push(pager);
     }
 
     /// The side that loses, or would if a merge were undone, is copied to the data folder first.
     fn resolve(&mut self, resolution: Resolution) {
-        let Some(buffer @ Buffer { outside: Some(Outside::Changed(disk)), .. }) = self.author.buffers.current() else {
+        let Some(
+            buffer @ Buffer {
+                outside: Some(Outside::Changed(disk)),
+                ..
+            },
+        ) = self.author.buffers.current()
+        else {
             return;
         };
         let set_aside = |bytes: Vec<u8>, whose| {
@@ -86,23 +108,35 @@ impl App {
                 .map(|copy| format!("{whose} is kept in {}", abbreviate(&copy)))
         };
         let (text, remark) = match resolution {
-            Resolution::Mine => {
-                (buffer.text.to_string(), set_aside(disk.encode(&disk.text), "Not saved yet. The disk's version"))
-            }
+            Resolution::Mine => (
+                buffer.text.to_string(),
+                set_aside(disk.encode(&disk.text), "Not saved yet. The disk's version"),
+            ),
             Resolution::Disk => (disk.text.clone(), set_aside(buffer.bytes(), "Your version")),
             Resolution::Merge => {
-                let mut merge =
-                    similar::TextMerge::from_lines(buffer.base.text.as_str(), &*buffer.text, disk.text.as_str());
+                let mut merge = similar::TextMerge::from_lines(
+                    buffer.base.text.as_str(),
+                    &*buffer.text,
+                    disk.text.as_str(),
+                );
                 merge.labels("before", "yours", "on disk");
                 let remark = match merge.conflict_count() {
                     0 => "Merged, and not saved yet.".to_owned(),
-                    n => format!("Merged; {} marked with <<<<<<< for you to settle.", text::count(n, "conflict")),
+                    n => format!(
+                        "Merged; {} marked with <<<<<<< for you to settle.",
+                        text::count(n, "conflict")
+                    ),
                 };
-                (merge.to_string(), set_aside(disk.encode(&disk.text), "").map(|_| remark))
+                (
+                    merge.to_string(),
+                    set_aside(disk.encode(&disk.text), "").map(|_| remark),
+                )
             }
         };
         let disk = disk.clone();
-        let Some(remark) = self.attempt(remark) else { return };
+        let Some(remark) = self.attempt(remark) else {
+            return;
+        };
         self.author.edit(|buffer| {
             buffer.replace(&text);
             (buffer.base, buffer.outside) = (disk, None);
@@ -112,7 +146,12 @@ impl App {
     }
 
     pub fn list_unsaved(&mut self) {
-        let paths: Vec<_> = self.author.buffers.unsaved().map(|buffer| buffer.path.clone()).collect();
+        let paths: Vec<_> = self
+            .author
+            .buffers
+            .unsaved()
+            .map(|buffer| buffer.path.clone())
+            .collect();
         if paths.is_empty() {
             return self.say("No file has unsaved edits.");
         }
@@ -127,17 +166,35 @@ impl App {
         if self.keep_unsaved_plan().is_some() {
             return self.leave_buffers();
         }
-        let lines = vec![self.look.theme.plain("It cannot be written to .skilldeck/plans, and would be lost.").into()];
+        let lines = vec![
+            self.look
+                .theme
+                .plain("It cannot be written to .skilldeck/plans, and would be lost.")
+                .into(),
+        ];
         self.push(Pager::new("Unsaved plan", lines).choice('d', "discard it", App::leave_buffers));
     }
 
     fn leave_buffers(&mut self) {
-        let paths: Vec<_> = self.author.buffers.unsaved().map(|buffer| buffer.path.clone()).collect();
+        let paths: Vec<_> = self
+            .author
+            .buffers
+            .unsaved()
+            .map(|buffer| buffer.path.clone())
+            .collect();
         if paths.is_empty() {
             self.effect = Some(Effect::Quit);
             return;
         }
-        let lines = paths.iter().map(|path| self.look.theme.plain(format!("● {}", abbreviate(path))).into()).collect();
+        let lines = paths
+            .iter()
+            .map(|path| {
+                self.look
+                    .theme
+                    .plain(format!("● {}", abbreviate(path)))
+                    .into()
+            })
+            .collect();
         let save_all = move |app: &mut App| {
             let saved = paths.into_iter().try_for_each(|path| {
                 app.author.show(path);
@@ -145,11 +202,11 @@ impl App {
             });
             app.effect = saved.map(|()| Effect::Quit);
         };
-        let pager = Pager::new("Unsaved edits", lines).choice('s', "save and quit", save_all).choice(
-            'q',
-            "quit, keeping them for next time",
-            |app| app.effect = Some(Effect::Quit),
-        );
+        let pager = Pager::new("Unsaved edits", lines)
+            .choice('s', "save and quit", save_all)
+            .choice('q', "quit, keeping them for next time", |app| {
+                app.effect = Some(Effect::Quit)
+            });
         self.push(pager.choice('d', "discard them", |app| {
             app.author.buffers.discard_all();
             app.effect = Some(Effect::Quit);
@@ -159,30 +216,47 @@ impl App {
     pub fn edit_externally(&mut self) {
         match self.author.editable() {
             Ok(buffer) if buffer.is_dirty() => {
-                let lines = vec![self.look.theme.plain("Your editor sees only what is saved.").into()];
-                self.push(Pager::new("Unsaved edits", lines).choice('s', "save and open it", |app| {
-                    if app.write().is_some() {
-                        app.edit_externally();
-                    }
-                }));
+                let lines = vec![
+                    self.look
+                        .theme
+                        .plain("Your editor sees only what is saved.")
+                        .into(),
+                ];
+                self.push(Pager::new("Unsaved edits", lines).choice(
+                    's',
+                    "save and open it",
+                    |app| {
+                        if app.write().is_some() {
+                            app.edit_externally();
+                        }
+                    },
+                ));
             }
             Ok(buffer) => {
                 let file = self.snapshot().root().join(&buffer.path);
-                self.effect = Some(Effect::EditExternally(disk::resolve(&file).unwrap_or(file), buffer.cursor().line));
+                self.effect = Some(Effect::EditExternally(
+                    disk::resolve(&file).unwrap_or(file),
+                    buffer.cursor().line,
+                ));
             }
             Err(why) => self.say(why),
         }
     }
 
     pub fn fix(&mut self) {
-        let skill = self.author.editable().ok().and_then(|buffer| Some((buffer, self.snapshot().at(&buffer.path)?)));
+        let skill = self
+            .author
+            .editable()
+            .ok()
+            .and_then(|buffer| Some((buffer, self.snapshot().at(&buffer.path)?)));
         let Some(fixed) = skill
             .map(|(buffer, skill)| check::fix::apply(self.snapshot(), skill, buffer.bytes()))
             .filter(|fixed| !fixed.made.is_empty())
         else {
             return self.say("Nothing in this file has a safe fix.");
         };
-        self.author.edit(|buffer| buffer.adopt(Decoded::new(fixed.bytes)));
+        self.author
+            .edit(|buffer| buffer.adopt(Decoded::new(fixed.bytes)));
         let (context, keymap) = (self.context(), &self.look.keymap);
         self.say(format!(
             "Fixed: {}. {} saves, {} shows the change.",
@@ -198,7 +272,9 @@ impl App {
             return self.say("Sent it to the terminal's clipboard.");
         }
         let is_typing = self.author.is_typing();
-        let Some(buffer) = self.author.buffers.current_mut() else { return };
+        let Some(buffer) = self.author.buffers.current_mut() else {
+            return;
+        };
         let (what, text) = match buffer.area.selection_range() {
             Some(_) => {
                 buffer.area.copy();

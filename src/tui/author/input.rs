@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 use tui_textarea::TextArea;
 
 use super::{Author, Pane, Typing};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::tui::actions::Action;
 use crate::tui::editor::buffer::{Buffer, Outside};
 use crate::tui::layers::{Input, hints, scrolled};
@@ -22,7 +22,11 @@ impl Author {
             Action::Back => self.back(),
             Action::Zoom => self.zoomed = !self.zoomed,
             Action::NextPane | Action::PreviousPane => {
-                let step = if action == Action::NextPane { 1 } else { Pane::ALL.len() - 1 };
+                let step = if action == Action::NextPane {
+                    1
+                } else {
+                    Pane::ALL.len() - 1
+                };
                 self.focus(Pane::ALL[(self.focus as usize + step) % Pane::ALL.len()]);
             }
             Action::ShowCascade => self.focus(Pane::Cascade),
@@ -41,7 +45,11 @@ impl Author {
             }
             Action::FoldAll => self.in_tree(action),
             Action::NextProblem => self.next_problem()?,
-            Action::JumpBack => self.jumps.pop().map(|place| self.go_to(place)).ok_or("No jump to return from.")?,
+            Action::JumpBack => self
+                .jumps
+                .pop()
+                .map(|place| self.go_to(place))
+                .ok_or("No jump to return from.")?,
             Action::Edit => self.start_editing()?,
             Action::Preview => {
                 self.file()?
@@ -53,20 +61,34 @@ impl Author {
             }
             Action::Search => {
                 let (from, resumes) = (self.file()?.cursor(), self.is_typing());
-                (self.focus, self.preview, self.typing) =
-                    (Pane::Editor, None, Typing::Search { query: Field::default(), from, resumes });
+                (self.focus, self.preview, self.typing) = (
+                    Pane::Editor,
+                    None,
+                    Typing::Search {
+                        query: Field::default(),
+                        from,
+                        resumes,
+                    },
+                );
             }
-            Action::SearchNext if self.focus == Pane::Transcript => {
-                self.session.transcript.find_next().then_some(()).ok_or("No match.")?
-            }
+            Action::SearchNext if self.focus == Pane::Transcript => self
+                .session
+                .transcript
+                .find_next()
+                .then_some(())
+                .ok_or("No match.")?,
             Action::SearchNext => self
                 .buffers
                 .current_mut()
                 .is_some_and(|buffer| search(buffer, false))
                 .then_some(())
                 .ok_or("No match.")?,
-            Action::Undo => self.change_text(|buffer| buffer.travel(TextArea::undo)).ok_or("Nothing to undo.")?,
-            Action::Redo => self.change_text(|buffer| buffer.travel(TextArea::redo)).ok_or("Nothing to redo.")?,
+            Action::Undo => self
+                .change_text(|buffer| buffer.travel(TextArea::undo))
+                .ok_or("Nothing to undo.")?,
+            Action::Redo => self
+                .change_text(|buffer| buffer.travel(TextArea::redo))
+                .ok_or("Nothing to redo.")?,
             Action::Cut => self
                 .change_text(|buffer| buffer.edit(TextArea::cut))
                 .ok_or("Select text first, with Shift and the arrows.")?,
@@ -79,12 +101,16 @@ impl Author {
     }
 
     pub(super) fn file(&self) -> Result<&Buffer, Refusal> {
-        self.buffers.current().ok_or_else(|| "Select a skill first.".into())
+        self.buffers
+            .current()
+            .ok_or_else(|| "Select a skill first.".into())
     }
 
     pub(super) fn editable(&self) -> Result<&Buffer, Refusal> {
         let buffer = self.file()?;
-        buffer.locked.as_ref().map_or(Ok(buffer), |why| Err(format!("This file cannot be edited: {why}.")))
+        buffer.locked.as_ref().map_or(Ok(buffer), |why| {
+            Err(format!("This file cannot be edited: {why}."))
+        })
     }
 
     pub fn focus(&mut self, pane: Pane) {
@@ -113,7 +139,10 @@ impl Author {
         self.edit(|buffer| {
             // After scrolling, start where the user is looking.
             let visible = buffer.view.visible();
-            if !visible.is_empty() && !visible.contains(&buffer.area.cursor().0) && !buffer.view.is_following() {
+            if !visible.is_empty()
+                && !visible.contains(&buffer.area.cursor().0)
+                && !buffer.view.is_following()
+            {
                 buffer.move_to(visible.start + visible.len() / 4, 0);
             }
             buffer.view.follow_cursor();
@@ -128,7 +157,10 @@ impl Author {
     }
 
     fn next_problem(&mut self) -> Result<(), Refusal> {
-        let here = self.buffers.current().map(|buffer| (buffer.path.clone(), buffer.cursor()));
+        let here = self
+            .buffers
+            .current()
+            .map(|buffer| (buffer.path.clone(), buffer.cursor()));
         let own = self
             .subject
             .report
@@ -137,7 +169,11 @@ impl Author {
             .filter(|diagnostic| diagnostic.severity > Severity::Info);
         let place = |diagnostic: &Diagnostic| (diagnostic.path.clone(), diagnostic.at);
         let places: Vec<_> = own.chain(self.problems_elsewhere()).map(place).collect();
-        let next = places.iter().filter(|place| Some(*place) > here.as_ref()).min().or(places.iter().min());
+        let next = places
+            .iter()
+            .filter(|place| Some(*place) > here.as_ref())
+            .min()
+            .or(places.iter().min());
         self.jump(next.ok_or("No problems.")?.clone());
         Ok(())
     }
@@ -149,7 +185,10 @@ impl Author {
 
     fn move_in(&mut self, pane: Pane, action: Action) -> Result<(), Refusal> {
         match pane {
-            Pane::Tree if action == Action::Open && matches!(self.tree.selection(), Some((_, Some(_)))) => {
+            Pane::Tree
+                if action == Action::Open
+                    && matches!(self.tree.selection(), Some((_, Some(_)))) =>
+            {
                 self.focus(Pane::Editor)
             }
             Pane::Tree => self.in_tree(action),
@@ -170,7 +209,9 @@ impl Author {
 
     fn scroll_file(&mut self, action: Action) {
         let shows_preview = self.shows_preview();
-        let Some(buffer) = self.buffers.current_mut() else { return };
+        let Some(buffer) = self.buffers.current_mut() else {
+            return;
+        };
         let page = buffer.view.page();
         if let Some(top) = self.preview.as_mut().filter(|_| shows_preview) {
             *top = scrolled(*top, action, page).unwrap_or(*top);
@@ -193,18 +234,28 @@ impl Author {
                 filter.take_if(|field| field.text().trim().is_empty());
                 self.typing = Typing::Nothing;
             }
-            (Typing::Filter, _) if let Some(action) = Input::Key(key, action).action_while_typing() => {
+            (Typing::Filter, _)
+                if let Some(action) = Input::Key(key, action).action_while_typing() =>
+            {
                 self.in_tree(action)
             }
             (Typing::Filter, Some(field)) => _ = field.key(key).then(|| self.prompt_changed()),
-            (&mut Typing::Search { from, resumes, .. }, _) if cancels || key.code == KeyCode::Enter => {
-                self.typing = if resumes { Typing::Text } else { Typing::Nothing };
+            (&mut Typing::Search { from, resumes, .. }, _)
+                if cancels || key.code == KeyCode::Enter =>
+            {
+                self.typing = if resumes {
+                    Typing::Text
+                } else {
+                    Typing::Nothing
+                };
                 if let Some(buffer) = self.buffers.current_mut().filter(|_| cancels) {
                     let _ = buffer.area.set_search_pattern("");
                     buffer.go_to(from);
                 }
             }
-            (Typing::Search { .. }, _) if matches!(key.code, KeyCode::Down) || action == Some(Action::SearchNext) => {
+            (Typing::Search { .. }, _)
+                if matches!(key.code, KeyCode::Down) || action == Some(Action::SearchNext) =>
+            {
                 _ = self.act(Action::SearchNext)
             }
             (Typing::Search { .. }, _) if key.code == KeyCode::Up => {
@@ -217,12 +268,20 @@ impl Author {
     }
 
     fn prompt_changed(&mut self) {
-        let (Typing::Search { query, from, .. }, Some(buffer)) = (&self.typing, self.buffers.current_mut()) else {
+        let (Typing::Search { query, from, .. }, Some(buffer)) =
+            (&self.typing, self.buffers.current_mut())
+        else {
             self.tree.refilter(&self.analysis.snapshot);
             return self.follow_tree();
         };
-        let any_case = if query.text().is_empty() || query.text().contains(char::is_uppercase) { "" } else { "(?i)" };
-        let _ = buffer.area.set_search_pattern(format!("{any_case}{}", regex::escape(query.text())));
+        let any_case = if query.text().is_empty() || query.text().contains(char::is_uppercase) {
+            ""
+        } else {
+            "(?i)"
+        };
+        let _ = buffer
+            .area
+            .set_search_pattern(format!("{any_case}{}", regex::escape(query.text())));
         buffer.go_to(*from);
         search(buffer, true);
     }
@@ -240,20 +299,25 @@ impl Author {
                 field.paste(text);
                 self.prompt_changed();
             }
-            _ if self.focus == Pane::Transcript && self.session.waiting() > 0 => self.session.paste(text),
+            _ if self.focus == Pane::Transcript && self.session.waiting() > 0 => {
+                self.session.paste(text)
+            }
             _ => {}
         }
     }
 
     pub fn mouse(&mut self, mouse: MouseEvent) {
         let at = Position::new(mouse.column, mouse.row);
-        let Some(&(pane, _)) = self.areas.iter().rfind(|(_, area)| area.contains(at)) else { return };
+        let Some(&(pane, _)) = self.areas.iter().rfind(|(_, area)| area.contains(at)) else {
+            return;
+        };
         match mouse.kind {
             _ if let Some(action) = Input::Mouse(mouse).action() => {
                 if pane == Pane::Tree && self.is_typing() {
                     self.focus(pane);
                 }
-                (0..if pane == Pane::Editor { WHEEL_ROWS } else { 1 }).for_each(|_| _ = self.move_in(pane, action));
+                (0..if pane == Pane::Editor { WHEEL_ROWS } else { 1 })
+                    .for_each(|_| _ = self.move_in(pane, action));
             }
             MouseEventKind::Down(MouseButton::Left) | MouseEventKind::Drag(MouseButton::Left)
                 if pane == Pane::Editor =>
@@ -284,7 +348,9 @@ impl Author {
             return self.focus(Pane::Editor);
         }
         self.edit(|buffer| {
-            let Some((row, column)) = buffer.view.hit(&buffer.area, at) else { return };
+            let Some((row, column)) = buffer.view.hit(&buffer.area, at) else {
+                return;
+            };
             match drags {
                 true if buffer.area.is_selecting() => {}
                 true => buffer.area.start_selection(),
@@ -297,11 +363,20 @@ impl Author {
 
     pub fn prompt_hints(&self) -> Option<Vec<(String, String)>> {
         match self.typing {
-            Typing::Filter => Some(hints(&[("enter", "select"), ("↑↓", "move"), ("esc", "clear")])),
-            Typing::Search { .. } => {
-                Some(hints(&[("enter", "stay here"), ("↑↓", "previous, next"), ("esc", "go back")]))
-            }
-            _ => self.session.answer_hints().filter(|_| self.focus == Pane::Transcript),
+            Typing::Filter => Some(hints(&[
+                ("enter", "select"),
+                ("↑↓", "move"),
+                ("esc", "clear"),
+            ])),
+            Typing::Search { .. } => Some(hints(&[
+                ("enter", "stay here"),
+                ("↑↓", "previous, next"),
+                ("esc", "go back"),
+            ])),
+            _ => self
+                .session
+                .answer_hints()
+                .filter(|_| self.focus == Pane::Transcript),
         }
     }
 
@@ -318,11 +393,21 @@ impl Author {
             file.is_some_and(|file| matches!(file.outside, Some(Outside::Changed(_))))
                 .then_some((Action::Diff, "compare")),
         );
-        hints.extend((self.is_typing() || file.is_some_and(Buffer::needs_saving)).then_some((Action::Save, "save")));
-        hints.extend((self.session.active.is_some() && !self.is_typing()).then_some((Action::Back, "stop")));
         hints.extend(
-            (self.focus == Pane::Transcript && self.session.last_run.as_ref().is_some_and(|run| run.can_go_on()))
-                .then_some((Action::Reply, "reply")),
+            (self.is_typing() || file.is_some_and(Buffer::needs_saving))
+                .then_some((Action::Save, "save")),
+        );
+        hints.extend(
+            (self.session.active.is_some() && !self.is_typing()).then_some((Action::Back, "stop")),
+        );
+        hints.extend(
+            (self.focus == Pane::Transcript
+                && self
+                    .session
+                    .last_run
+                    .as_ref()
+                    .is_some_and(|run| run.can_go_on()))
+            .then_some((Action::Reply, "reply")),
         );
         hints.extend(
             (self.focus == Pane::Transcript && self.session.last_run.is_some())
@@ -338,7 +423,10 @@ impl Author {
                 (Action::Palette, "commands"),
                 (Action::Help, "help"),
             ],
-            _ if self.is_empty() => &[(Action::Init, "starter project"), (Action::NewSkill, "new skill")],
+            _ if self.is_empty() => &[
+                (Action::Init, "starter project"),
+                (Action::NewSkill, "new skill"),
+            ],
             Pane::Tree => &[
                 (Action::Filter, "find"),
                 (Action::Edit, "edit"),

@@ -21,13 +21,13 @@ use super::editor::Buffers;
 use super::editor::buffer::Buffer;
 use super::session::Session;
 use super::widgets::{Field, List};
-use crate::check::Tally;
-use crate::config::Home;
-use crate::diagnostic::{Diagnostic, Pos, Severity};
+use crate::analysis::check::Tally;
+use crate::analysis::project::Snapshot;
+use crate::base::config::Home;
+use crate::base::diagnostic::{Diagnostic, Pos, Severity};
+use crate::base::failure::Result;
 use crate::eval::{Status, TestResult};
-use crate::failure::Result;
-use crate::live::{Analysis, Update};
-use crate::project::Snapshot;
+use crate::ops::live::{Analysis, Update};
 use panes::Place;
 use subject::Subject;
 use tree::Tree;
@@ -44,8 +44,15 @@ pub enum Pane {
 }
 
 impl Pane {
-    const ALL: [Self; 7] =
-        [Self::Tree, Self::Editor, Self::Cascade, Self::Middleware, Self::Problems, Self::Tests, Self::Transcript];
+    const ALL: [Self; 7] = [
+        Self::Tree,
+        Self::Editor,
+        Self::Cascade,
+        Self::Middleware,
+        Self::Problems,
+        Self::Tests,
+        Self::Transcript,
+    ];
 }
 
 /// What typed characters go to.
@@ -129,8 +136,10 @@ impl Author {
     }
 
     pub fn project_changed(&mut self, update: Update) {
-        let was_followed =
-            self.buffers.current().is_none_or(|buffer| self.selected_file().as_ref() == Some(&buffer.path));
+        let was_followed = self
+            .buffers
+            .current()
+            .is_none_or(|buffer| self.selected_file().as_ref() == Some(&buffer.path));
         self.tree.project_changed(&self.analysis.snapshot, &update);
         let new = &update.analysis.snapshot;
         for gone in update
@@ -140,7 +149,11 @@ impl Author {
             .filter(|path| new.at(path).is_none())
             .filter_map(|path| self.analysis.snapshot.at(path))
         {
-            if !self.buffers.has_open(if gone.form.owns_folder { gone.folder() } else { &gone.path }) {
+            if !self.buffers.has_open(if gone.form.owns_folder {
+                gone.folder()
+            } else {
+                &gone.path
+            }) {
                 continue;
             }
             let mut arrived = update
@@ -149,11 +162,17 @@ impl Author {
                 .iter()
                 .filter(|path| self.analysis.snapshot.at(path).is_none())
                 .filter_map(|path| new.at(path));
-            let Some(same) = arrived.clone().find(|skill| skill.text == gone.text).or_else(|| {
-                arrived.find(|skill| {
-                    !gone.body().is_empty() && skill.body() == gone.body() && skill.description == gone.description
+            let Some(same) = arrived
+                .clone()
+                .find(|skill| skill.text == gone.text)
+                .or_else(|| {
+                    arrived.find(|skill| {
+                        !gone.body().is_empty()
+                            && skill.body() == gone.body()
+                            && skill.description == gone.description
+                    })
                 })
-            }) else {
+            else {
                 continue;
             };
             let (from, to) = match gone.form.owns_folder
@@ -163,9 +182,14 @@ impl Author {
                 true => (gone.folder(), same.folder()),
                 false => (&*gone.path, &*same.path),
             };
-            self.expected = self.buffers.follow_rename(from, to).or(self.expected.take());
+            self.expected = self
+                .buffers
+                .follow_rename(from, to)
+                .or(self.expected.take());
         }
-        self.buffers.reconcile(|path| update.changes.folders_listed > 0 || update.changes.files.contains(path));
+        self.buffers.reconcile(|path| {
+            update.changes.folders_listed > 0 || update.changes.files.contains(path)
+        });
         self.analysis = update.analysis;
         let mut diagnostics = self.analysis.diagnostics();
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
@@ -176,11 +200,21 @@ impl Author {
             .filter(|test| test.status == Status::Fail)
             .cloned()
             .collect();
-        self.problems = Problems { tally: Tally::of(&diagnostics), diagnostics, failures };
+        self.problems = Problems {
+            tally: Tally::of(&diagnostics),
+            diagnostics,
+            failures,
+        };
 
-        if let Some(path) = self.expected.take_if(|path| self.analysis.snapshot.has(path)) {
+        if let Some(path) = self
+            .expected
+            .take_if(|path| self.analysis.snapshot.has(path))
+        {
             self.show(path);
-        } else if was_followed && !self.is_typing() && !self.buffers.current().is_some_and(Buffer::is_dirty) {
+        } else if was_followed
+            && !self.is_typing()
+            && !self.buffers.current().is_some_and(Buffer::is_dirty)
+        {
             // Keys must never land in another file because this one vanished under them.
             self.follow_tree();
         }
@@ -190,17 +224,26 @@ impl Author {
     /// Brings back unsaved edits from last time, and shows the first.
     pub fn recover(&mut self) -> Result<usize> {
         let count = self.buffers.recover()?;
-        let first = self.buffers.unsaved().next().map(|buffer| buffer.path.clone());
+        let first = self
+            .buffers
+            .unsaved()
+            .next()
+            .map(|buffer| buffer.path.clone());
         first.into_iter().for_each(|path| self.show(path));
         Ok(count)
     }
 
     fn selected_file(&self) -> Option<Arc<Path>> {
-        self.tree.selection().map(|(skill, file)| file.unwrap_or(skill).clone())
+        self.tree
+            .selection()
+            .map(|(skill, file)| file.unwrap_or(skill).clone())
     }
 
     fn follow_tree(&mut self) {
-        self.present(self.tree.selection().map(|(skill, _)| skill.clone()), self.selected_file());
+        self.present(
+            self.tree.selection().map(|(skill, _)| skill.clone()),
+            self.selected_file(),
+        );
     }
 
     fn present(&mut self, skill: Option<Arc<Path>>, file: Option<Arc<Path>>) {
@@ -217,10 +260,16 @@ impl Author {
     /// Opens any file, with the tree's cursor on it if it belongs to a skill.
     pub fn show(&mut self, path: Arc<Path>) {
         let snapshot = &self.analysis.snapshot;
-        let skill =
-            snapshot.at(&path).or_else(|| snapshot.owners(&path).first().copied()).map(|skill| skill.path.clone());
+        let skill = snapshot
+            .at(&path)
+            .or_else(|| snapshot.owners(&path).first().copied())
+            .map(|skill| skill.path.clone());
         if let Some(skill) = &skill {
-            self.tree.reveal(snapshot, skill, Some(path.clone()).filter(|path| path != skill));
+            self.tree.reveal(
+                snapshot,
+                skill,
+                Some(path.clone()).filter(|path| path != skill),
+            );
         }
         self.present(skill, Some(path));
         self.edited_or_changed();
@@ -228,7 +277,11 @@ impl Author {
 
     /// Shows a place, with the editor's cursor on it, and remembers the way back.
     pub fn jump(&mut self, (path, at): Place) {
-        self.jumps.extend(self.buffers.current().map(|buffer| (buffer.path.clone(), buffer.cursor())));
+        self.jumps.extend(
+            self.buffers
+                .current()
+                .map(|buffer| (buffer.path.clone(), buffer.cursor())),
+        );
         self.go_to((path, at));
     }
 
@@ -244,12 +297,15 @@ impl Author {
     }
 
     fn edited_or_changed(&mut self) {
-        self.subject.refresh(self.subject.path.clone(), &self.analysis, &self.buffers);
+        self.subject
+            .refresh(self.subject.path.clone(), &self.analysis, &self.buffers);
     }
 
     /// Changes the file on screen, and brings the panes and the crash copy up to date.
     fn edit(&mut self, edit: impl FnOnce(&mut Buffer)) {
-        let Some(buffer) = self.buffers.current_mut() else { return };
+        let Some(buffer) = self.buffers.current_mut() else {
+            return;
+        };
         let before = (buffer.revision, buffer.is_dirty());
         edit(buffer);
         if !buffer.is_dirty() && buffer.outside.is_some() {

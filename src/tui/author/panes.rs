@@ -6,14 +6,14 @@ use std::sync::Arc;
 use ratatui::text::{Line, Span};
 
 use super::subject::Subject;
-use crate::cascade::{Cascade, Origin, Resolved, Step};
-use crate::diagnostic::{Diagnostic, Pos};
+use crate::analysis::cascade::{Cascade, Origin, Resolved, Step};
+use crate::analysis::project::library;
+use crate::base::diagnostic::{Diagnostic, Pos};
+use crate::base::text::{count, excerpt, flow};
+use crate::base::{disk, schema};
 use crate::eval::{Status, TestResult};
-use crate::project::library;
-use crate::text::{count, excerpt, flow};
 use crate::tui::theme::{self, Theme};
 use crate::tui::widgets::{column, ellipsize_start, wrap};
-use crate::{disk, schema};
 
 pub type Place = (Arc<Path>, Pos);
 
@@ -40,42 +40,81 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     fn entry(self, spans: Vec<Span<'static>>, hang: usize, place: Option<Place>) -> Entry {
-        Entry { lines: wrap(spans.into(), self.width, hang), details: Vec::new(), place }
+        Entry {
+            lines: wrap(spans.into(), self.width, hang),
+            details: Vec::new(),
+            place,
+        }
     }
 
     fn row(self, spans: Vec<Span<'static>>, place: Option<Place>) -> Entry {
-        Entry { lines: vec![spans.into()], details: Vec::new(), place }
+        Entry {
+            lines: vec![spans.into()],
+            details: Vec::new(),
+            place,
+        }
     }
 
     fn detail(self, text: &str) -> Vec<Line<'static>> {
-        wrap(self.theme.dim(format!("   {}", excerpt(text, 600))).into(), self.width, 3)
+        wrap(
+            self.theme.dim(format!("   {}", excerpt(text, 600))).into(),
+            self.width,
+            3,
+        )
     }
 
     pub fn cascade(self, subject: &Subject) -> Vec<Entry> {
-        let (theme, Some(cascade)) = (self.theme, &subject.cascade) else { return Vec::new() };
+        let (theme, Some(cascade)) = (self.theme, &subject.cascade) else {
+            return Vec::new();
+        };
         let mut entries = Vec::new();
         if subject.is_unreadable {
             entries.push(self.entry(
-                vec![theme.span("status.warning", " ! as it was when the frontmatter last read")],
+                vec![theme.span(
+                    "status.warning",
+                    " ! as it was when the frontmatter last read",
+                )],
                 3,
                 None,
             ));
         }
-        let above = cascade.chain[1..].iter().map(|level| theme.dim(format!(" ‹ {}", level.name)));
-        let base = cascade.chain.get(1).map(|level| (level.path.clone(), Pos::START));
-        entries.push(self.entry(
-            [theme.strong(format!(" {}", cascade.skill().name))].into_iter().chain(above).collect(),
-            3,
-            base,
-        ));
-        entries.extend(cascade.faults.iter().map(|fault| self.problem(fault, false)));
+        let above = cascade.chain[1..]
+            .iter()
+            .map(|level| theme.dim(format!(" ‹ {}", level.name)));
+        let base = cascade
+            .chain
+            .get(1)
+            .map(|level| (level.path.clone(), Pos::START));
+        entries.push(
+            self.entry(
+                [theme.strong(format!(" {}", cascade.skill().name))]
+                    .into_iter()
+                    .chain(above)
+                    .collect(),
+                3,
+                base,
+            ),
+        );
+        entries.extend(
+            cascade
+                .faults
+                .iter()
+                .map(|fault| self.problem(fault, false)),
+        );
         // Up here, since a short pane has no room for the list below.
-        let touched = subject.affected.iter().filter(|affected| !affected.changes.is_empty()).count();
+        let touched = subject
+            .affected
+            .iter()
+            .filter(|affected| !affected.changes.is_empty())
+            .count();
         entries.extend((touched > 0).then(|| {
             self.entry(
                 vec![theme.span(
                     "ui.changed",
-                    format!(" This edit affects {touched} of {}", count(subject.affected.len(), "skill")),
+                    format!(
+                        " This edit affects {touched} of {}",
+                        count(subject.affected.len(), "skill")
+                    ),
                 )],
                 1,
                 None,
@@ -83,33 +122,72 @@ impl Writer<'_> {
         }));
 
         // `default`'s own switches are in the middleware list, and would only add noise here.
-        let is_plumbing = |origin: &Origin| origin.path == library::default().path && cascade.chain.len() > 1;
-        let values: Vec<_> = cascade.values.iter().filter(|(_, resolved)| !is_plumbing(&resolved.origin)).collect();
-        let keys = values.iter().map(|(key, _)| *key).chain(cascade.missing.iter().map(|missing| &missing.key));
-        let key_width = keys.map(|key| theme.plain(key).width()).max().unwrap_or(0).min(self.width / 3) + 1;
+        let is_plumbing =
+            |origin: &Origin| origin.path == library::default().path && cascade.chain.len() > 1;
+        let values: Vec<_> = cascade
+            .values
+            .iter()
+            .filter(|(_, resolved)| !is_plumbing(&resolved.origin))
+            .collect();
+        let keys = values
+            .iter()
+            .map(|(key, _)| *key)
+            .chain(cascade.missing.iter().map(|missing| &missing.key));
+        let key_width = keys
+            .map(|key| theme.plain(key).width())
+            .max()
+            .unwrap_or(0)
+            .min(self.width / 3)
+            + 1;
         for (key, resolved) in &values {
-            entries.extend(self.value(key, resolved, key_width, subject.changed.contains(key), cascade));
+            entries.extend(self.value(
+                key,
+                resolved,
+                key_width,
+                subject.changed.contains(key),
+                cascade,
+            ));
         }
         if values.is_empty() {
-            entries.push(self.entry(vec![theme.dim(" No metadata, of its own or inherited.")], 1, None));
+            entries.push(self.entry(
+                vec![theme.dim(" No metadata, of its own or inherited.")],
+                1,
+                None,
+            ));
         }
-        for key in subject
-            .changed
-            .iter()
-            .filter(|key| cascade.get(key).is_none() && !cascade.missing.iter().any(|missing| missing.key == **key))
-        {
-            entries.push(
-                self.row(
-                    vec![theme.span("ui.changed", "•"), column(theme.dim(key), key_width), theme.dim(" gone")],
-                    None,
-                ),
-            );
+        for key in subject.changed.iter().filter(|key| {
+            cascade.get(key).is_none()
+                && !cascade.missing.iter().any(|missing| missing.key == **key)
+        }) {
+            entries.push(self.row(
+                vec![
+                    theme.span("ui.changed", "•"),
+                    column(theme.dim(key), key_width),
+                    theme.dim(" gone"),
+                ],
+                None,
+            ));
         }
         // No skill inherits a role, so saying so each time would be noise too.
-        for missing in cascade.missing.iter().filter(|missing| missing.key != "role") {
-            let mark = theme.span("ui.changed", if subject.changed.contains(&missing.key) { "•" } else { " " });
+        for missing in cascade
+            .missing
+            .iter()
+            .filter(|missing| missing.key != "role")
+        {
+            let mark = theme.span(
+                "ui.changed",
+                if subject.changed.contains(&missing.key) {
+                    "•"
+                } else {
+                    " "
+                },
+            );
             entries.push(self.entry(
-                vec![mark, column(theme.dim(&missing.key), key_width), theme.dim(format!("∅ {}", missing.reason))],
+                vec![
+                    mark,
+                    column(theme.dim(&missing.key), key_width),
+                    theme.dim(format!("∅ {}", missing.reason)),
+                ],
                 key_width + 3,
                 place(&missing.origin),
             ));
@@ -128,19 +206,41 @@ impl Writer<'_> {
     ) -> Vec<Entry> {
         let theme = self.theme;
         let level = |origin: &Origin| {
-            if origin.path == cascade.skill().path { "here".to_owned() } else { origin.level.clone() }
+            if origin.path == cascade.skill().path {
+                "here".to_owned()
+            } else {
+                origin.level.clone()
+            }
         };
-        let row = |mark: Span<'static>, key: &str, value: Span<'static>, from: String, origin: &Origin| {
+        let row = |mark: Span<'static>,
+                   key: &str,
+                   value: Span<'static>,
+                   from: String,
+                   origin: &Origin| {
             let room = self.width.saturating_sub(key_width + 1);
-            let from =
-                theme.dim(format!(" {}", excerpt(&from, (room * 3 / 5).max(room.saturating_sub(value.width() + 1)))));
+            let from = theme.dim(format!(
+                " {}",
+                excerpt(
+                    &from,
+                    (room * 3 / 5).max(room.saturating_sub(value.width() + 1))
+                )
+            ));
             let value_width = room.saturating_sub(from.width());
-            let mut details = if value.width() > value_width { self.detail(&value.content) } else { Vec::new() };
+            let mut details = if value.width() > value_width {
+                self.detail(&value.content)
+            } else {
+                Vec::new()
+            };
             details.extend(self.detail(&origin.place()));
             Entry {
                 details,
                 ..self.row(
-                    vec![mark, column(theme.plain(key), key_width), column(value, value_width), from],
+                    vec![
+                        mark,
+                        column(theme.plain(key), key_width),
+                        column(value, value_width),
+                        from,
+                    ],
                     place(origin),
                 )
             }
@@ -160,10 +260,22 @@ impl Writer<'_> {
             &resolved.origin,
         );
         let merged = resolved.merged.iter().map(|part| {
-            row(" ".into(), "", theme.dim(format!("+ {}", shown(&part.value))), level(&part.origin), &part.origin)
+            row(
+                " ".into(),
+                "",
+                theme.dim(format!("+ {}", shown(&part.value))),
+                level(&part.origin),
+                &part.origin,
+            )
         });
         let replaced = resolved.replaced.iter().map(|old| {
-            row(" ".into(), "", theme.dim(shown(&old.value)), format!("{} (replaced)", level(&old.origin)), &old.origin)
+            row(
+                " ".into(),
+                "",
+                theme.dim(shown(&old.value)),
+                format!("{} (replaced)", level(&old.origin)),
+                &old.origin,
+            )
         });
         [head].into_iter().chain(merged).chain(replaced).collect()
     }
@@ -189,19 +301,30 @@ impl Writer<'_> {
             .len()
             .checked_sub(MOST_LISTED + 1)
             .map(|more| self.row(vec![theme.dim(format!(" and {} more", more + 1))], None));
-        [self.row(Vec::new(), None), self.row(vec![heading], None)].into_iter().chain(rows).chain(more).collect()
+        [self.row(Vec::new(), None), self.row(vec![heading], None)]
+            .into_iter()
+            .chain(rows)
+            .chain(more)
+            .collect()
     }
 
     pub fn middleware(self, subject: &Subject) -> Vec<Entry> {
-        let (theme, Some(cascade)) = (self.theme, &subject.cascade) else { return Vec::new() };
+        let (theme, Some(cascade)) = (self.theme, &subject.cascade) else {
+            return Vec::new();
+        };
         let mut entries: Vec<_> = cascade
             .middleware
             .iter()
             .zip(1..)
-            .map(|(step, number)| self.step(step, number, subject.changed.contains(&step.skill.name)))
+            .map(|(step, number)| {
+                self.step(step, number, subject.changed.contains(&step.skill.name))
+            })
             .collect();
         if let Some(body) = cascade.middleware.iter().position(|step| step.after_body) {
-            entries.insert(body, self.row(vec![theme.dim(" ─ the skill's body runs here")], None));
+            entries.insert(
+                body,
+                self.row(vec![theme.dim(" ─ the skill's body runs here")], None),
+            );
         }
         for inactive in &cascade.inactive {
             entries.push(self.entry(
@@ -215,7 +338,9 @@ impl Writer<'_> {
 
     fn step(self, step: &Step, number: usize, is_changed: bool) -> Entry {
         let theme = self.theme;
-        let args = Some(flow(&step.args)).filter(|args| args != "{}").map(|args| theme.accent(format!(" {args}")));
+        let args = Some(flow(&step.args))
+            .filter(|args| args != "{}")
+            .map(|args| theme.accent(format!(" {args}")));
         let head = [
             theme.span("ui.changed", if is_changed { "•" } else { " " }),
             theme.dim(format!("{number} ")),
@@ -223,12 +348,28 @@ impl Writer<'_> {
         ];
         let params = step.skill.schema("params");
         let mut facts = vec![step.skill.description.clone()];
-        facts
-            .extend(params.and_then(|params| params["description"].as_str()).map(|effect| format!("Effect: {effect}")));
-        facts.extend(params.map(schema::outline).into_iter().flatten().map(|line| format!("Takes {line}")));
-        facts.push(format!("Switched on by {}. Place: {}.", step.origin, step.reasons.join("; ")));
-        let spans: Vec<_> =
-            head.into_iter().chain(args).chain([theme.dim(format!("  {}", step.skill.description))]).collect();
+        facts.extend(
+            params
+                .and_then(|params| params["description"].as_str())
+                .map(|effect| format!("Effect: {effect}")),
+        );
+        facts.extend(
+            params
+                .map(schema::outline)
+                .into_iter()
+                .flatten()
+                .map(|line| format!("Takes {line}")),
+        );
+        facts.push(format!(
+            "Switched on by {}. Place: {}.",
+            step.origin,
+            step.reasons.join("; ")
+        ));
+        let spans: Vec<_> = head
+            .into_iter()
+            .chain(args)
+            .chain([theme.dim(format!("  {}", step.skill.description))])
+            .collect();
         if spans.iter().map(Span::width).sum::<usize>() <= self.width {
             facts.remove(0);
         }
@@ -250,21 +391,38 @@ impl Writer<'_> {
             theme.dim(format!("{file}{} ", diagnostic.at.line)),
             theme.plain(&diagnostic.message),
         ];
-        let fix = diagnostic.fix.as_ref().map(|fix| format!(" Fix: {}.", fix.title)).unwrap_or_default();
-        let details = self.detail(&format!("{}: {}{fix}", diagnostic.rule.name, diagnostic.rule.explanation()));
-        Entry { details, ..self.entry(spans, 3, Some((diagnostic.path.clone(), diagnostic.at))) }
+        let fix = diagnostic
+            .fix
+            .as_ref()
+            .map(|fix| format!(" Fix: {}.", fix.title))
+            .unwrap_or_default();
+        let details = self.detail(&format!(
+            "{}: {}{fix}",
+            diagnostic.rule.name,
+            diagnostic.rule.explanation()
+        ));
+        Entry {
+            details,
+            ..self.entry(spans, 3, Some((diagnostic.path.clone(), diagnostic.at)))
+        }
     }
 
     pub fn test(self, result: &TestResult, names_skill: bool) -> Entry {
         let theme = self.theme;
         let (mark, tone) = result.status.mark();
-        let subject = [names_skill.then_some(result.skill.as_str()), result.case.as_deref()]
-            .into_iter()
-            .flatten()
-            .map(|name| format!("{name} · "))
-            .collect::<String>();
-        let message =
-            if result.status == Status::Pass { theme.dim(&result.message) } else { theme.plain(&result.message) };
+        let subject = [
+            names_skill.then_some(result.skill.as_str()),
+            result.case.as_deref(),
+        ]
+        .into_iter()
+        .flatten()
+        .map(|name| format!("{name} · "))
+        .collect::<String>();
+        let message = if result.status == Status::Pass {
+            theme.dim(&result.message)
+        } else {
+            theme.plain(&result.message)
+        };
         self.entry(
             vec![
                 theme.toned(tone, format!(" {mark} ")),

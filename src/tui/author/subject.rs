@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::cascade::Cascade;
-use crate::live::draft::{self, Affected, Draft};
-use crate::live::{Analysis, Report};
-use crate::project::Snapshot;
+use crate::analysis::cascade::Cascade;
+use crate::analysis::project::Snapshot;
+use crate::ops::live::draft::{self, Affected, Draft};
+use crate::ops::live::{Analysis, Report};
 use crate::tui::app::{Message, Outbox};
 use crate::tui::editor::Buffers;
 use crate::tui::worker::Worker;
@@ -15,7 +15,7 @@ struct Request {
     revision: u64,
     analysis: Analysis,
     path: Arc<Path>,
-    unsaved: Vec<(Arc<Path>, crate::encoding::Decoded, Arc<str>)>,
+    unsaved: Vec<(Arc<Path>, crate::base::encoding::Decoded, Arc<str>)>,
 }
 
 pub struct Reply {
@@ -46,27 +46,38 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(outbox: Outbox) -> Self {
-        let worker = Worker::spawn(move |Request { revision, analysis, path, unsaved }, superseded| {
-            let overlaid =
-                unsaved.iter().fold(analysis.snapshot.clone(), |snapshot: Snapshot, (path, base, text)| match analysis
-                    .snapshot
-                    .at(path)
-                {
-                    Some(saved) => draft::overlay(&snapshot, saved, base.encode(text)),
-                    None => snapshot,
-                });
-            let Some(skill) = overlaid.at(&path) else { return };
-            if !unsaved.is_empty() {
-                outbox
-                    .send(Message::Draft(Reply { revision, part: Part::Draft(Box::new(Draft::of(&overlaid, skill))) }));
-            }
-            if !superseded() && skill.broken.is_none() {
-                outbox.send(Message::Draft(Reply {
-                    revision,
-                    part: Part::Affected(draft::affected(&analysis, &overlaid, &path)),
-                }));
-            }
-        });
+        let worker = Worker::spawn(
+            move |Request {
+                      revision,
+                      analysis,
+                      path,
+                      unsaved,
+                  },
+                  superseded| {
+                let overlaid = unsaved.iter().fold(
+                    analysis.snapshot.clone(),
+                    |snapshot: Snapshot, (path, base, text)| match analysis.snapshot.at(path) {
+                        Some(saved) => draft::overlay(&snapshot, saved, base.encode(text)),
+                        None => snapshot,
+                    },
+                );
+                let Some(skill) = overlaid.at(&path) else {
+                    return;
+                };
+                if !unsaved.is_empty() {
+                    outbox.send(Message::Draft(Reply {
+                        revision,
+                        part: Part::Draft(Box::new(Draft::of(&overlaid, skill))),
+                    }));
+                }
+                if !superseded() && skill.broken.is_none() {
+                    outbox.send(Message::Draft(Reply {
+                        revision,
+                        part: Part::Affected(draft::affected(&analysis, &overlaid, &path)),
+                    }));
+                }
+            },
+        );
         Self {
             path: None,
             cascade: None,
@@ -86,13 +97,23 @@ impl Subject {
         let skill = path.as_ref().and_then(|path| analysis.snapshot.at(path));
         let is_new = self.path != path || skill.is_none();
         if is_new {
-            (self.cascade, self.report, self.changed, self.affected) = (None, None, Vec::new(), Vec::new());
+            (self.cascade, self.report, self.changed, self.affected) =
+                (None, None, Vec::new(), Vec::new());
             (self.path, self.since, self.is_unreadable) = (path, self.revision, false);
         }
         let Some(skill) = skill else { return };
-        let unsaved = buffers.unsaved().filter(|buffer| analysis.snapshot.at(&buffer.path).is_some());
-        let unsaved: Vec<_> =
-            unsaved.map(|buffer| (buffer.path.clone(), buffer.base.clone(), buffer.text.clone())).collect();
+        let unsaved = buffers
+            .unsaved()
+            .filter(|buffer| analysis.snapshot.at(&buffer.path).is_some());
+        let unsaved: Vec<_> = unsaved
+            .map(|buffer| {
+                (
+                    buffer.path.clone(),
+                    buffer.base.clone(),
+                    buffer.text.clone(),
+                )
+            })
+            .collect();
         if unsaved.is_empty() || is_new {
             let cascade = Cascade::resolve(&analysis.snapshot, skill);
             let report = analysis
@@ -125,8 +146,11 @@ impl Subject {
         if self.is_unreadable {
             return;
         }
-        if let Some(changed) =
-            self.cascade.as_ref().map(|old| cascade.differences(old)).filter(|changed| !changed.is_empty())
+        if let Some(changed) = self
+            .cascade
+            .as_ref()
+            .map(|old| cascade.differences(old))
+            .filter(|changed| !changed.is_empty())
         {
             self.changed = changed;
         }

@@ -10,10 +10,10 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::outline::{self, Grouping, Item, Node};
-use crate::disk;
-use crate::live::{Analysis, Health, Update};
-use crate::project::Snapshot;
-use crate::skill::{Kind, Role, Scope, Skill};
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::{Kind, Role, Scope, Skill};
+use crate::base::disk;
+use crate::ops::live::{Analysis, Health, Update};
 use crate::tui::actions::Action;
 use crate::tui::theme::Theme;
 use crate::tui::widgets::{Canvas, Field, List, ellipsize, ellipsize_start, split_top};
@@ -52,40 +52,57 @@ impl Tree {
     pub fn project_changed(&mut self, old: &Snapshot, update: &Update) {
         let new = &update.analysis.snapshot;
         let moved = |path: &Arc<Path>| {
-            old.at(path).map(|skill| outline::placement(skill)) != new.at(path).map(|skill| outline::placement(skill))
+            old.at(path).map(|skill| outline::placement(skill))
+                != new.at(path).map(|skill| outline::placement(skill))
         };
         if update.revision == 0 || update.changes.skills.iter().any(moved) {
             return self.rebuild(&update.analysis);
         }
-        update.rechecked.iter().for_each(|path| self.mark(path, &update.analysis));
+        update
+            .rechecked
+            .iter()
+            .for_each(|path| self.mark(path, &update.analysis));
         // Filtering reads every skill, so it is done again only when a text that it matches has changed.
         let is_reworded = |path: &Arc<Path>| {
-            old.at(path).map(|skill| &skill.description) != new.at(path).map(|skill| &skill.description)
+            old.at(path).map(|skill| &skill.description)
+                != new.at(path).map(|skill| &skill.description)
         };
-        if !self.showing_files.is_empty() || (self.filter.is_some() && update.changes.skills.iter().any(is_reworded)) {
+        if !self.showing_files.is_empty()
+            || (self.filter.is_some() && update.changes.skills.iter().any(is_reworded))
+        {
             self.keeping_cursor(new, |tree| tree.lay_out(new));
         }
     }
 
     pub fn rebuild(&mut self, analysis: &Analysis) {
         let is_first = self.nodes.is_empty()
-            || self
-                .nodes_of
-                .keys()
-                .all(|path| analysis.snapshot.at(path).is_none_or(|skill| skill.scope == Scope::Library));
+            || self.nodes_of.keys().all(|path| {
+                analysis
+                    .snapshot
+                    .at(path)
+                    .is_none_or(|skill| skill.scope == Scope::Library)
+            });
         self.keeping_cursor(&analysis.snapshot, |tree| {
-            (tree.nodes, tree.nodes_of) = (outline::build(&analysis.snapshot, tree.grouping), HashMap::new());
+            (tree.nodes, tree.nodes_of) = (
+                outline::build(&analysis.snapshot, tree.grouping),
+                HashMap::new(),
+            );
             for (index, node) in tree.nodes.iter().enumerate() {
                 if let Item::Skill { path, .. } = &node.item {
                     tree.nodes_of.entry(path.clone()).or_default().push(index);
                 }
             }
-            analysis.troubled().for_each(|(path, _)| tree.mark(path, analysis));
+            analysis
+                .troubled()
+                .for_each(|(path, _)| tree.mark(path, analysis));
             tree.lay_out(&analysis.snapshot);
         });
         if is_first && self.selection().is_none() {
-            self.list.selected =
-                self.rows.iter().position(|row| matches!(self.nodes[row.node].item, Item::Skill { .. })).unwrap_or(0);
+            self.list.selected = self
+                .rows
+                .iter()
+                .position(|row| matches!(self.nodes[row.node].item, Item::Skill { .. }))
+                .unwrap_or(0);
         }
     }
 
@@ -98,17 +115,23 @@ impl Tree {
     }
 
     fn keeping_cursor(&mut self, snapshot: &Snapshot, change: impl FnOnce(&mut Self)) {
-        let before = self.selection().map(|(skill, file)| (skill.clone(), file.cloned()));
+        let before = self
+            .selection()
+            .map(|(skill, file)| (skill.clone(), file.cloned()));
         change(self);
         self.list.selected = self.list.selected.min(self.rows.len().saturating_sub(1));
-        if let Some((skill, file)) = before.filter(|(skill, file)| self.selection() != Some((skill, file.as_ref()))) {
+        if let Some((skill, file)) =
+            before.filter(|(skill, file)| self.selection() != Some((skill, file.as_ref())))
+        {
             self.reveal(snapshot, &skill, file.filter(|file| snapshot.has(file)));
         }
     }
 
     fn is_open(&self, index: usize) -> bool {
         match &self.nodes[index].item {
-            Item::Group { key, starts_open, .. } => *self.open.get(key).unwrap_or(starts_open),
+            Item::Group {
+                key, starts_open, ..
+            } => *self.open.get(key).unwrap_or(starts_open),
             Item::Skill { path, .. } => self.showing_files.contains(path),
         }
     }
@@ -122,7 +145,10 @@ impl Tree {
     }
 
     fn query(&self) -> Option<&str> {
-        self.filter.as_ref().map(|field| field.text().trim()).filter(|query| !query.is_empty())
+        self.filter
+            .as_ref()
+            .map(|field| field.text().trim())
+            .filter(|query| !query.is_empty())
     }
 
     fn lay_out(&mut self, snapshot: &Snapshot) {
@@ -142,7 +168,10 @@ impl Tree {
                 && self.is_open(node)
                 && let Some(skill) = snapshot.at(path)
             {
-                rows.extend(snapshot.files_of(skill).into_iter().map(|file| Row { node, file: Some(file) }));
+                rows.extend(snapshot.files_of(skill).into_iter().map(|file| Row {
+                    node,
+                    file: Some(file),
+                }));
             }
         }
         self.rows = rows;
@@ -156,12 +185,15 @@ impl Tree {
             .filter_map(|word| regex::Regex::new(&format!("(?i){}", regex::escape(word))).ok())
             .collect();
         let (mut matcher, mut scratch) = (Matcher::default(), Vec::new());
-        let skills = snapshot.skills().chain(crate::project::library::all().map(|skill| -> &_ { skill }));
+        let skills = snapshot
+            .skills()
+            .chain(crate::analysis::project::library::all().map(|skill| -> &_ { skill }));
         let ranks = skills.filter_map(|skill| {
             let has_words = || {
-                words
-                    .iter()
-                    .all(|word| word.is_match(&skill.description) || word.is_match(&skill.path.to_string_lossy()))
+                words.iter().all(|word| {
+                    word.is_match(&skill.description)
+                        || word.is_match(&skill.path.to_string_lossy())
+                })
             };
             let score = pattern
                 .score(Utf32Str::new(&skill.name, &mut scratch), &mut matcher)
@@ -178,7 +210,10 @@ impl Tree {
         });
         let mut ranks: Vec<_> = ranks.collect();
         ranks.sort_by_key(|rank| (rank.0, rank.1, rank.2, rank.3, rank.4, rank.5));
-        ranks.into_iter().filter_map(|rank| self.nodes_of.get(&rank.6.path)?.first().copied()).collect()
+        ranks
+            .into_iter()
+            .filter_map(|rank| self.nodes_of.get(&rank.6.path)?.first().copied())
+            .collect()
     }
 
     /// Call after the filter's text changed.
@@ -192,22 +227,32 @@ impl Tree {
 
     /// Puts the cursor on a skill or on one of its files, unfolding what hides it.
     pub fn reveal(&mut self, snapshot: &Snapshot, skill: &Path, file: Option<Arc<Path>>) {
-        let Some(&node) = self.nodes_of.get(skill).and_then(|nodes| nodes.first()) else { return };
+        let Some(&node) = self.nodes_of.get(skill).and_then(|nodes| nodes.first()) else {
+            return;
+        };
         let wanted = Row { node, file };
         if !self.rows.contains(&wanted) {
-            self.filter.take_if(|_| !self.rows.iter().any(|row| row.node == node));
+            self.filter
+                .take_if(|_| !self.rows.iter().any(|row| row.node == node));
             let above: Vec<_> = (0..node)
                 .filter(|&index| matches!(self.nodes[index].item, Item::Group { end, .. } if end > node))
                 .collect();
-            above.into_iter().chain(wanted.file.is_some().then_some(node)).for_each(|index| self.set_open(index, true));
+            above
+                .into_iter()
+                .chain(wanted.file.is_some().then_some(node))
+                .for_each(|index| self.set_open(index, true));
             self.lay_out(snapshot);
         }
         let position = |wanted: &dyn Fn(&Row) -> bool| self.rows.iter().position(wanted);
-        self.list.selected = position(&|row| *row == wanted).or_else(|| position(&|row| row.node == node)).unwrap_or(0);
+        self.list.selected = position(&|row| *row == wanted)
+            .or_else(|| position(&|row| row.node == node))
+            .unwrap_or(0);
     }
 
     pub fn act(&mut self, action: Action, snapshot: &Snapshot) {
-        let Some(Row { node, file }) = self.rows.get(self.list.selected).cloned() else { return };
+        let Some(Row { node, file }) = self.rows.get(self.list.selected).cloned() else {
+            return;
+        };
         let is_open = file.is_none() && self.is_open(node);
         match action {
             _ if self.list.navigate(action, self.rows.len()) => return,
@@ -224,13 +269,29 @@ impl Tree {
             }
             Action::FoldAll => {
                 let groups: Vec<_> = (0..self.nodes.len())
-                    .filter(|&index| matches!(self.nodes[index].item, Item::Group { starts_open: true, .. }))
+                    .filter(|&index| {
+                        matches!(
+                            self.nodes[index].item,
+                            Item::Group {
+                                starts_open: true,
+                                ..
+                            }
+                        )
+                    })
                     .collect();
-                let any_open =
-                    self.rows.iter().any(|row| groups.binary_search(&row.node).is_ok() && self.is_open(row.node));
-                groups.into_iter().for_each(|index| self.set_open(index, !any_open));
+                let any_open = self
+                    .rows
+                    .iter()
+                    .any(|row| groups.binary_search(&row.node).is_ok() && self.is_open(row.node));
+                groups
+                    .into_iter()
+                    .for_each(|index| self.set_open(index, !any_open));
                 self.lay_out(snapshot);
-                self.list.selected = self.rows.iter().rposition(|row| row.node <= node).unwrap_or(0);
+                self.list.selected = self
+                    .rows
+                    .iter()
+                    .rposition(|row| row.node <= node)
+                    .unwrap_or(0);
             }
             _ => return,
         }
@@ -238,13 +299,17 @@ impl Tree {
     }
 
     pub fn title(&self, snapshot: &Snapshot) -> String {
-        let count = crate::text::grouped(snapshot.skills().len());
+        let count = crate::base::text::grouped(snapshot.skills().len());
         match self.grouping {
             _ if self.query().is_some() => {
-                let is_own = |row: &&Row| matches!(&self.nodes[row.node].item, Item::Skill { path, .. } if !path.starts_with(crate::project::library::ROOT));
+                let is_own = |row: &&Row| matches!(&self.nodes[row.node].item, Item::Skill { path, .. } if !path.starts_with(crate::analysis::project::library::ROOT));
                 format!(
                     "Skills {} of {count}",
-                    self.rows.iter().filter(|row| row.file.is_none()).filter(is_own).count()
+                    self.rows
+                        .iter()
+                        .filter(|row| row.file.is_none())
+                        .filter(is_own)
+                        .count()
                 )
             }
             Grouping::Folder => format!("Skills {count}"),
@@ -263,15 +328,31 @@ impl Tree {
         let theme = canvas.theme();
         let (top, area) = split_top(area, usize::from(self.filter.is_some()));
         if let Some(filter) = &self.filter {
-            filter.draw(canvas, top, theme.accent("/ "), "name, path or words", focus == Focus::Filter);
+            filter.draw(
+                canvas,
+                top,
+                theme.accent("/ "),
+                "name, path or words",
+                focus == Focus::Filter,
+            );
             if self.rows.is_empty() {
                 return canvas.empty(area, "No skill matches. Esc clears the filter.");
             }
         }
         let mut list = std::mem::take(&mut self.list);
-        let cursor = if focus == Focus::Elsewhere { "ui.cursor.idle" } else { "ui.cursor" };
+        let cursor = if focus == Focus::Elsewhere {
+            "ui.cursor.idle"
+        } else {
+            "ui.cursor"
+        };
         list.draw(canvas, area, self.rows.len(), cursor, |index| {
-            vec![self.line(&self.rows[index], area.width.into(), snapshot, is_unsaved, theme)]
+            vec![self.line(
+                &self.rows[index],
+                area.width.into(),
+                snapshot,
+                is_unsaved,
+                theme,
+            )]
         });
         self.list = list;
     }
@@ -286,7 +367,11 @@ impl Tree {
     ) -> Line<'static> {
         let node = &self.nodes[row.node];
         // Deep trees indent by less, to leave room for names.
-        let depth = if self.query().is_some() { 0 } else { node.depth };
+        let depth = if self.query().is_some() {
+            0
+        } else {
+            node.depth
+        };
         let indent = " ".repeat((depth.min(2) * 2 + depth.saturating_sub(2)).min(width / 3));
         let mark = |health| match health {
             Health::Fine => theme.span("status.good", "✓"),
@@ -295,30 +380,58 @@ impl Tree {
         };
         let dot = |path: &Path| is_unsaved(path).then(|| theme.span("ui.changed", " ●"));
         let (left, right): (Vec<_>, Vec<_>) = match (&node.item, &row.file) {
-            (Item::Group { label, end, skills, .. }, _) => {
+            (
+                Item::Group {
+                    label, end, skills, ..
+                },
+                _,
+            ) => {
                 let is_open = self.is_open(row.node);
-                let healths = self.nodes[row.node..*end]
-                    .iter()
-                    .filter_map(|node| if let Item::Skill { health, .. } = node.item { Some(health) } else { None });
-                let worst = (!is_open).then(|| healths.max()).flatten().filter(|health| *health > Health::Fine);
+                let healths = self.nodes[row.node..*end].iter().filter_map(|node| {
+                    if let Item::Skill { health, .. } = node.item {
+                        Some(health)
+                    } else {
+                        None
+                    }
+                });
+                let worst = (!is_open)
+                    .then(|| healths.max())
+                    .flatten()
+                    .filter(|health| *health > Health::Fine);
                 let count = (!is_open).then(|| theme.dim(format!(" {skills}")));
                 (
-                    vec![theme.dim(if is_open { "▾ " } else { "▸ " }), theme.strong(label)],
-                    worst.into_iter().flat_map(|worst| [" ".into(), mark(worst)]).chain(count).collect(),
+                    vec![
+                        theme.dim(if is_open { "▾ " } else { "▸ " }),
+                        theme.strong(label),
+                    ],
+                    worst
+                        .into_iter()
+                        .flat_map(|worst| [" ".into(), mark(worst)])
+                        .chain(count)
+                        .collect(),
                 )
             }
             (Item::Skill { path, .. }, Some(file)) => {
                 let name = disk::slashed(file.strip_prefix(disk::parent(path)).unwrap_or(file));
                 (
-                    vec![theme.dim(format!("    {}", ellipsize_start(&name, width.saturating_sub(indent.len() + 4))))],
+                    vec![theme.dim(format!(
+                        "    {}",
+                        ellipsize_start(&name, width.saturating_sub(indent.len() + 4))
+                    ))],
                     dot(file).into_iter().collect(),
                 )
             }
             (Item::Skill { path, health }, None) => {
-                let Some(skill) = snapshot.at(path) else { return Line::default() };
+                let Some(skill) = snapshot.at(path) else {
+                    return Line::default();
+                };
                 // Among matches there is no group to say so.
                 let is_built_in = skill.scope == Scope::Library && self.query().is_some();
-                let badge = if is_built_in { Some("built in") } else { badge(skill) };
+                let badge = if is_built_in {
+                    Some("built in")
+                } else {
+                    badge(skill)
+                };
                 let name = if is_built_in || snapshot.shadowed_by(skill).is_some() {
                     theme.dim(&skill.name)
                 } else {
@@ -326,14 +439,22 @@ impl Tree {
                 };
                 (
                     vec![mark(*health), " ".into(), name],
-                    dot(path).into_iter().chain(badge.map(|badge| theme.dim(format!(" {badge}")))).collect(),
+                    dot(path)
+                        .into_iter()
+                        .chain(badge.map(|badge| theme.dim(format!(" {badge}"))))
+                        .collect(),
                 )
             }
         };
         let right = Line::from(right);
-        let mut line =
-            ellipsize([indent.into()].into_iter().chain(left).collect(), width.saturating_sub(right.width()));
-        line.spans.push(" ".repeat(width.saturating_sub(line.width() + right.width())).into());
+        let mut line = ellipsize(
+            [indent.into()].into_iter().chain(left).collect(),
+            width.saturating_sub(right.width()),
+        );
+        line.spans.push(
+            " ".repeat(width.saturating_sub(line.width() + right.width()))
+                .into(),
+        );
         line.spans.extend(right.spans);
         line
     }

@@ -7,12 +7,12 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tui_textarea::{CursorMove, TextArea};
 
 use super::view::View;
-use crate::diagnostic::Pos;
-use crate::disk;
-use crate::encoding::{Charset, Decoded};
-use crate::failure::{self, Failure, Kind, Result};
-use crate::project::library;
-use crate::skill::{self, MAX_FILE};
+use crate::analysis::project::library;
+use crate::analysis::skill::{self, MAX_FILE};
+use crate::base::diagnostic::Pos;
+use crate::base::disk;
+use crate::base::encoding::{Charset, Decoded};
+use crate::base::failure::{self, Failure, Kind, Result};
 
 /// What happened on disk while there were unsaved edits.
 pub enum Outside {
@@ -52,8 +52,13 @@ fn read(root: &Path, path: &Path) -> std::io::Result<Decoded> {
 impl Buffer {
     pub fn open(root: &Path, path: Arc<Path>) -> Self {
         let (base, locked) = match library::at(&path).ok_or(()).map_err(|()| read(root, &path)) {
-            Ok(skill) => (Some(Decoded::new(skill.text.as_bytes().to_vec())), Some("it is built in".into())),
-            Err(Ok(decoded)) if decoded.text.contains('\0') => (None, Some("it is not a text file".into())),
+            Ok(skill) => (
+                Some(Decoded::new(skill.text.as_bytes().to_vec())),
+                Some("it is built in".into()),
+            ),
+            Err(Ok(decoded)) if decoded.text.contains('\0') => {
+                (None, Some("it is not a text file".into()))
+            }
             Err(Ok(decoded)) => (Some(decoded), None),
             Err(Err(error)) => (None, Some(failure::cause(&error))),
         };
@@ -82,16 +87,24 @@ impl Buffer {
 
     /// Saving would change the file, if only its encoding.
     pub fn needs_saving(&self) -> bool {
-        self.is_dirty() || self.recoded.is_some() || matches!(self.base.charset, Charset::Guessed { .. })
+        self.is_dirty()
+            || self.recoded.is_some()
+            || matches!(self.base.charset, Charset::Guessed { .. })
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        self.recoded.as_ref().unwrap_or(&self.base).encode(&self.text)
+        self.recoded
+            .as_ref()
+            .unwrap_or(&self.base)
+            .encode(&self.text)
     }
 
     pub fn cursor(&self) -> Pos {
         let (row, column) = self.area.cursor();
-        Pos { line: row + 1, column: column + 1 }
+        Pos {
+            line: row + 1,
+            column: column + 1,
+        }
     }
 
     /// Runs an edit, or a movement, and returns whether the text changed.
@@ -107,7 +120,11 @@ impl Buffer {
     /// Undoes or redoes, taking a replacement whole.
     pub fn travel(&mut self, step: fn(&mut TextArea<'static>) -> bool) -> bool {
         let moved = self.edit(step);
-        if moved && self.halfway.contains(&crate::text::short_hash(self.text.as_bytes())) {
+        if moved
+            && self
+                .halfway
+                .contains(&crate::base::text::short_hash(self.text.as_bytes()))
+        {
             self.edit(step);
         }
         moved
@@ -135,14 +152,28 @@ impl Buffer {
             self.area.move_cursor(CursorMove::Jump(u16::MAX, 0));
         }
         let from = self.area.cursor().0;
-        (0..from.abs_diff(row))
-            .for_each(|_| self.area.move_cursor(if from < row { CursorMove::Down } else { CursorMove::Up }));
+        (0..from.abs_diff(row)).for_each(|_| {
+            self.area.move_cursor(if from < row {
+                CursorMove::Down
+            } else {
+                CursorMove::Up
+            })
+        });
         if self.area.cursor().1.abs_diff(column) > 1000 {
-            return self.area.move_cursor(if column < 1000 { CursorMove::Head } else { CursorMove::End });
+            return self.area.move_cursor(if column < 1000 {
+                CursorMove::Head
+            } else {
+                CursorMove::End
+            });
         }
         let from = self.area.cursor().1;
-        (0..from.abs_diff(column))
-            .for_each(|_| self.area.move_cursor(if from < column { CursorMove::Forward } else { CursorMove::Back }));
+        (0..from.abs_diff(column)).for_each(|_| {
+            self.area.move_cursor(if from < column {
+                CursorMove::Forward
+            } else {
+                CursorMove::Back
+            })
+        });
     }
 
     pub fn key(&mut self, key: KeyEvent) -> bool {
@@ -156,7 +187,10 @@ impl Buffer {
             (KeyCode::End, false) => isize::MAX,
             // AltGr arrives as Ctrl and Alt together.
             (KeyCode::Char(c), _)
-                if key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) && !c.is_ascii_alphabetic() =>
+                if key
+                    .modifiers
+                    .contains(KeyModifiers::CONTROL | KeyModifiers::ALT)
+                    && !c.is_ascii_alphabetic() =>
             {
                 return self.edit(|area| area.insert_str(c.to_string()));
             }
@@ -166,8 +200,11 @@ impl Buffer {
             // In YAML, a line that loses its indent changes its meaning.
             (KeyCode::Enter, _) => {
                 let (row, column) = self.area.cursor();
-                let indent: String =
-                    self.area.lines()[row].chars().take(column).take_while(|c| matches!(c, ' ' | '\t')).collect();
+                let indent: String = self.area.lines()[row]
+                    .chars()
+                    .take(column)
+                    .take_while(|c| matches!(c, ' ' | '\t'))
+                    .collect();
                 return self.edit(|area| area.insert_str(format!("\n{indent}")));
             }
             _ => {
@@ -182,12 +219,14 @@ impl Buffer {
         }
         match rows {
             isize::MIN => self.move_to(0, 0),
-            isize::MAX => [CursorMove::Bottom, CursorMove::End].into_iter().for_each(|step| {
-                _ = self.edit(|area| {
-                    area.move_cursor(step);
-                    false
-                })
-            }),
+            isize::MAX => [CursorMove::Bottom, CursorMove::End]
+                .into_iter()
+                .for_each(|step| {
+                    _ = self.edit(|area| {
+                        area.move_cursor(step);
+                        false
+                    })
+                }),
             _ => {
                 let (row, column) = self.view.row_step(&self.area, rows);
                 self.move_to(row, column);
@@ -198,15 +237,24 @@ impl Buffer {
 
     /// Indents the selected lines, or types an indent: a tab where the file uses them, which YAML never may.
     fn indent(&mut self) -> bool {
-        let is_yaml = self.path.extension().is_some_and(|end| ["md", "yaml", "yml"].iter().any(|known| end == *known));
+        let is_yaml = self
+            .path
+            .extension()
+            .is_some_and(|end| ["md", "yaml", "yml"].iter().any(|known| end == *known));
         let uses_tabs = self.path.ends_with("Makefile") || (!is_yaml && self.text.contains("\n\t"));
         let unit = if uses_tabs { "\t" } else { "  " };
-        let Some(((first, _), (last, column))) = self.area.selection_range().filter(|(from, to)| from != to) else {
+        let Some(((first, _), (last, column))) =
+            self.area.selection_range().filter(|(from, to)| from != to)
+        else {
             return self.edit(|area| area.insert_str(unit));
         };
         let rows = first..last + usize::from(column > 0);
         let lines = self.area.lines().iter().enumerate().map(|(row, line)| {
-            if rows.contains(&row) && !line.is_empty() { format!("{unit}{line}") } else { line.clone() }
+            if rows.contains(&row) && !line.is_empty() {
+                format!("{unit}{line}")
+            } else {
+                line.clone()
+            }
         });
         self.replace(&lines.collect::<Vec<_>>().join("\n"));
         self.move_to(first, 0);
@@ -219,14 +267,20 @@ impl Buffer {
     pub fn replace(&mut self, text: &str) {
         let (cursor, old) = (self.cursor(), self.text.clone());
         let same = |pairs: &mut dyn Iterator<Item = (char, char)>| {
-            pairs.take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum::<usize>()
+            pairs
+                .take_while(|(a, b)| a == b)
+                .map(|(c, _)| c.len_utf8())
+                .sum::<usize>()
         };
         // From the start of a line, which `Jump` can always reach.
-        let head = old[..same(&mut old.chars().zip(text.chars()))].rfind('\n').map_or(0, |i| i + 1);
+        let head = old[..same(&mut old.chars().zip(text.chars()))]
+            .rfind('\n')
+            .map_or(0, |i| i + 1);
         let tail = same(&mut old[head..].chars().rev().zip(text[head..].chars().rev()));
         self.go_to(Pos::of_offset(&old, head));
-        let removed = self.edit(|area| area.delete_str(old[head..old.len() - tail].chars().count()));
-        let between = crate::text::short_hash(self.text.as_bytes());
+        let removed =
+            self.edit(|area| area.delete_str(old[head..old.len() - tail].chars().count()));
+        let between = crate::base::text::short_hash(self.text.as_bytes());
         if self.edit(|area| area.insert_str(&text[head..text.len() - tail])) && removed {
             self.halfway.push(between);
         }
@@ -236,7 +290,8 @@ impl Buffer {
     /// Takes a fixed file: its text, and its encoding.
     pub fn adopt(&mut self, fixed: Decoded) {
         self.replace(&fixed.text);
-        self.recoded = (self.base.encode(&fixed.text) != fixed.encode(&fixed.text)).then_some(fixed);
+        self.recoded =
+            (self.base.encode(&fixed.text) != fixed.encode(&fixed.text)).then_some(fixed);
         self.revision += 1;
     }
 
@@ -244,12 +299,17 @@ impl Buffer {
     pub fn reconcile(&mut self, root: &Path) {
         if self.locked.is_some() {
             let view = std::mem::take(&mut self.view);
-            *self = Self { view, ..Self::open(root, self.path.clone()) };
+            *self = Self {
+                view,
+                ..Self::open(root, self.path.clone())
+            };
             return;
         }
         self.outside = match read(root, &self.path) {
             Ok(disk) if disk == self.base => None,
-            Ok(disk) if self.is_dirty() && *self.text != disk.text && disk.text != self.base.text => {
+            Ok(disk)
+                if self.is_dirty() && *self.text != disk.text && disk.text != self.base.text =>
+            {
                 Some(Outside::Changed(disk))
             }
             Ok(disk) => {
@@ -270,15 +330,21 @@ impl Buffer {
     pub fn save(&mut self, root: &Path) -> Result<()> {
         self.reconcile(root);
         if matches!(self.outside, Some(Outside::Changed(_))) {
-            return Err(Kind::Denied.because(format!("{} changed on disk", disk::slashed(&self.path))));
+            return Err(
+                Kind::Denied.because(format!("{} changed on disk", disk::slashed(&self.path)))
+            );
         }
         if let Some(Outside::Unreadable(cause)) = &self.outside {
-            return Err(Kind::Denied
-                .because(format!("{} cannot be read, so it is not written over: {cause}", disk::slashed(&self.path))));
+            return Err(Kind::Denied.because(format!(
+                "{} cannot be read, so it is not written over: {cause}",
+                disk::slashed(&self.path)
+            )));
         }
         let bytes = self.bytes();
-        disk::write_atomic(&root.join(&self.path), &bytes)
-            .map_err(|failure| Failure { message: format!("{failure}; your edits are still here"), ..failure })?;
+        disk::write_atomic(&root.join(&self.path), &bytes).map_err(|failure| Failure {
+            message: format!("{failure}; your edits are still here"),
+            ..failure
+        })?;
         (self.base, self.recoded, self.outside) = (Decoded::new(bytes), None, None);
         Ok(())
     }

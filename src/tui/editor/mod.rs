@@ -14,9 +14,9 @@ use ratatui::layout::Rect;
 use super::app::Outbox;
 use super::widgets::Canvas;
 use super::worker::Worker;
-use crate::diagnostic::{Diagnostic, Pos};
-use crate::encoding::Decoded;
-use crate::failure::Result;
+use crate::base::diagnostic::{Diagnostic, Pos};
+use crate::base::encoding::Decoded;
+use crate::base::failure::Result;
 use buffer::Buffer;
 use highlight::{Colours, Highlighted};
 use recovery::{Recovery, Unsaved};
@@ -83,7 +83,11 @@ impl Buffers {
     /// Looks at the disk again for the files that `changed` picks.
     pub fn reconcile(&mut self, changed: impl Fn(&Path) -> bool) {
         let mut had_edits = false;
-        for buffer in self.open.values_mut().filter(|buffer| changed(&buffer.path)) {
+        for buffer in self
+            .open
+            .values_mut()
+            .filter(|buffer| changed(&buffer.path))
+        {
             had_edits |= buffer.is_dirty();
             buffer.reconcile(&self.root);
         }
@@ -94,7 +98,11 @@ impl Buffers {
 
     /// Edits move with their file or its folder. Gives the new path of the file on screen, if it moved.
     pub fn follow_rename(&mut self, old: &Path, new: &Path) -> Option<Arc<Path>> {
-        let moved = |path: &Path| Some(Arc::from(crate::disk::normalize(&new.join(path.strip_prefix(old).ok()?))));
+        let moved = |path: &Path| {
+            Some(Arc::from(crate::base::disk::normalize(
+                &new.join(path.strip_prefix(old).ok()?),
+            )))
+        };
         for (path, mut buffer) in std::mem::take(&mut self.open) {
             buffer.path = moved(&path).unwrap_or(path);
             self.open.insert(buffer.path.clone(), buffer);
@@ -127,11 +135,20 @@ impl Buffers {
             buffer.locked = None;
             buffer.replace(&unsaved.text);
             if buffer.base.text != unsaved.base {
-                buffer.base =
-                    Decoded::new(unsaved.base.replace('\n', if unsaved.is_crlf { "\r\n" } else { "\n" }).into_bytes());
+                buffer.base = Decoded::new(
+                    unsaved
+                        .base
+                        .replace('\n', if unsaved.is_crlf { "\r\n" } else { "\n" })
+                        .into_bytes(),
+                );
                 buffer.reconcile(&self.root);
             }
-            let same = unsaved.base.bytes().zip(unsaved.text.bytes()).take_while(|(a, b)| a == b).count();
+            let same = unsaved
+                .base
+                .bytes()
+                .zip(unsaved.text.bytes())
+                .take_while(|(a, b)| a == b)
+                .count();
             buffer.go_to(Pos::of_offset(&unsaved.text, same));
             self.open.insert(buffer.path.clone(), buffer);
         }
@@ -147,16 +164,36 @@ impl Buffers {
         }
     }
 
-    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, diagnostics: &[&Diagnostic], shows_cursor: bool) {
-        let Some(buffer) = self.current.as_ref().and_then(|path| self.open.get_mut(path)) else { return };
+    pub fn draw(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        diagnostics: &[&Diagnostic],
+        shows_cursor: bool,
+    ) {
+        let Some(buffer) = self
+            .current
+            .as_ref()
+            .and_then(|path| self.open.get_mut(path))
+        else {
+            return;
+        };
         buffer.view.draw(
             canvas,
             area,
             &buffer.area,
-            &view::Decor { colours: &self.colours, diagnostics, shows_cursor },
+            &view::Decor {
+                colours: &self.colours,
+                diagnostics,
+                shows_cursor,
+            },
         );
         let lines = buffer.view.visible();
-        if !self.asked.as_ref().is_some_and(|(text, asked)| Arc::ptr_eq(text, &buffer.text) && *asked == lines) {
+        if !self
+            .asked
+            .as_ref()
+            .is_some_and(|(text, asked)| Arc::ptr_eq(text, &buffer.text) && *asked == lines)
+        {
             self.asked = Some((buffer.text.clone(), lines.clone()));
             self.highlighter.request(highlight::Request {
                 path: buffer.path.clone(),

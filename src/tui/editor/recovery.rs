@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config;
-use crate::disk;
-use crate::failure::{Failure, Result};
+use crate::base::config;
+use crate::base::disk;
+use crate::base::failure::{Failure, Result};
 use crate::tui::app::{Message, Outbox};
 use crate::tui::worker::Worker;
 
@@ -40,7 +40,10 @@ pub struct Recovery {
 
 fn lock(draft: &Path) -> std::io::Result<File> {
     fs::create_dir_all(disk::parent(draft))?;
-    let file = File::options().create(true).append(true).open(draft.with_extension("lock"))?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(draft.with_extension("lock"))?;
     file.try_lock()?;
     Ok(file)
 }
@@ -52,7 +55,11 @@ fn remove(draft: &Path) {
 impl Recovery {
     pub fn new(project_data: &Path, outbox: Outbox) -> Self {
         let folder = project_data.join("unsaved");
-        let own = folder.join(format!("{}-{}.json", jiff::Timestamp::now().as_nanosecond(), std::process::id()));
+        let own = folder.join(format!(
+            "{}-{}.json",
+            jiff::Timestamp::now().as_nanosecond(),
+            std::process::id()
+        ));
         let (mut held, mut warned) = (None, false);
         let writer = Worker::spawn(move |(files, adopted): Request, _| {
             let write = || {
@@ -68,25 +75,44 @@ impl Recovery {
             match write() {
                 Ok(()) => adopted.iter().for_each(|draft| remove(draft)),
                 Err(failure) if !std::mem::replace(&mut warned, true) => {
-                    outbox.send(Message::Warning(format!("unsaved edits would not survive a crash: {failure}")))
+                    outbox.send(Message::Warning(format!(
+                        "unsaved edits would not survive a crash: {failure}"
+                    )))
                 }
                 Err(_) => {}
             }
         });
-        Self { folder, writer, adopted: Vec::new() }
+        Self {
+            folder,
+            writer,
+            adopted: Vec::new(),
+        }
     }
 
     /// The edits that closed workbenches left. If two left edits to one file, the older wait for next time.
     pub fn adopt(&mut self) -> Result<Vec<Unsaved>> {
-        let mut drafts: Vec<_> =
-            fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        drafts.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+        let mut drafts: Vec<_> = fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
+        drafts.retain(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "json")
+        });
         drafts.sort();
         let (mut all, mut adopted) = (Vec::<Unsaved>::new(), Vec::new());
         for draft in drafts.into_iter().rev() {
             let Ok(held) = lock(&draft) else { continue };
-            let Some(stored) = config::read_json::<Stored>(&draft)? else { continue };
-            if !stored.files.iter().any(|file| all.iter().any(|known| known.path == file.path)) {
+            let Some(stored) = config::read_json::<Stored>(&draft)? else {
+                continue;
+            };
+            if !stored
+                .files
+                .iter()
+                .any(|file| all.iter().any(|known| known.path == file.path))
+            {
                 all.extend(stored.files);
                 adopted.push((draft, held));
             }
@@ -96,12 +122,22 @@ impl Recovery {
     }
 
     pub fn keep(&self, files: Vec<Unsaved>) {
-        self.writer.request((files, self.adopted.iter().map(|(draft, _)| draft.clone()).collect()));
+        self.writer.request((
+            files,
+            self.adopted
+                .iter()
+                .map(|(draft, _)| draft.clone())
+                .collect(),
+        ));
     }
 
     /// Stores a version that the user chose against, and says where.
     pub fn set_aside(&self, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
-        let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"), disk::file_name(path));
+        let name = format!(
+            "{}-{}",
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"),
+            disk::file_name(path)
+        );
         let copy = self.folder.with_file_name("set-aside").join(name);
         disk::write_atomic(&copy, bytes).map(|()| copy)
     }

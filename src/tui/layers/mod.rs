@@ -35,8 +35,14 @@ impl Input<'_> {
     pub fn action(self) -> Option<Action> {
         match self {
             Self::Key(_, action) => action,
-            Self::Mouse(MouseEvent { kind: MouseEventKind::ScrollUp, .. }) => Some(Action::Up),
-            Self::Mouse(MouseEvent { kind: MouseEventKind::ScrollDown, .. }) => Some(Action::Down),
+            Self::Mouse(MouseEvent {
+                kind: MouseEventKind::ScrollUp,
+                ..
+            }) => Some(Action::Up),
+            Self::Mouse(MouseEvent {
+                kind: MouseEventKind::ScrollDown,
+                ..
+            }) => Some(Action::Down),
             _ => None,
         }
     }
@@ -69,5 +75,8 @@ pub trait Layer {
 }
 
 pub fn hints(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
-    pairs.iter().map(|&(key, label)| (key.to_owned(), label.to_owned())).collect()
+    pairs
+        .iter()
+        .map(|&(key, label)| (key.to_owned(), label.to_owned()))
+        .collect()
 }

@@ -48,7 +48,12 @@ impl Picker {
         then: impl FnOnce(&mut App) + 'static,
     ) -> &mut Item {
         self.shown.push(self.items.len());
-        self.items.push_mut(Item { label: label.into(), about: about.into(), key: String::new(), then: Box::new(then) })
+        self.items.push_mut(Item {
+            label: label.into(),
+            about: about.into(),
+            key: String::new(),
+            then: Box::new(then),
+        })
     }
 
     /// Also offers the typed text itself, as the last row.
@@ -67,12 +72,20 @@ impl Picker {
         let (mut matcher, mut scratch) = (Matcher::default(), Vec::new());
         let ranks = self.items.iter().enumerate().filter_map(|(index, item)| {
             let by_label = pattern.score(Utf32Str::new(&item.label, &mut scratch), &mut matcher);
-            let by_words = query.split_whitespace().all(|word| item.about.to_lowercase().contains(word)).then_some(0);
-            Some((item.label != query, std::cmp::Reverse(by_label.or(by_words)?), index))
+            let by_words = query
+                .split_whitespace()
+                .all(|word| item.about.to_lowercase().contains(word))
+                .then_some(0);
+            Some((
+                item.label != query,
+                std::cmp::Reverse(by_label.or(by_words)?),
+                index,
+            ))
         });
         let mut ranks: Vec<_> = ranks.collect();
         ranks.sort_unstable();
-        (self.shown, self.list.selected) = (ranks.into_iter().map(|(.., index)| index).collect(), 0);
+        (self.shown, self.list.selected) =
+            (ranks.into_iter().map(|(.., index)| index).collect(), 0);
     }
 
     fn choose(&mut self) -> Outcome {
@@ -82,7 +95,9 @@ impl Picker {
             None => self
                 .other
                 .take_if(|_| !typed.is_empty())
-                .map_or(Outcome::Stay, |then| Outcome::Then(Box::new(|app| then(app, typed)))),
+                .map_or(Outcome::Stay, |then| {
+                    Outcome::Then(Box::new(|app| then(app, typed)))
+                }),
         }
     }
 }
@@ -90,7 +105,9 @@ impl Picker {
 impl Layer for Picker {
     fn input(&mut self, input: Input) -> Outcome {
         match input {
-            _ if let Some(action) = input.action_while_typing() => _ = self.list.navigate(action, self.len()),
+            _ if let Some(action) = input.action_while_typing() => {
+                _ = self.list.navigate(action, self.len())
+            }
             Input::Key(key, _) if key.code == KeyCode::Enter => return self.choose(),
             Input::Key(key, _) if self.query.key(key) => self.narrow(),
             Input::Paste(text) => {
@@ -121,21 +138,42 @@ impl Layer for Picker {
             canvas,
             top,
             theme.accent("› "),
-            if self.other.is_some() { "choose, or type your own" } else { "type to narrow" },
+            if self.other.is_some() {
+                "choose, or type your own"
+            } else {
+                "type to narrow"
+            },
             true,
         );
         if len == 0 {
             return canvas.empty(rest, "Nothing matches.");
         }
         let width = usize::from(rest.width);
-        let label_width =
-            self.items.iter().map(|item| theme.plain(&item.label).width()).max().unwrap_or(0).min(width * 2 / 3) + 2;
-        let key_width = self.items.iter().map(|item| item.key.len()).max().unwrap_or(0);
+        let label_width = self
+            .items
+            .iter()
+            .map(|item| theme.plain(&item.label).width())
+            .max()
+            .unwrap_or(0)
+            .min(width * 2 / 3)
+            + 2;
+        let key_width = self
+            .items
+            .iter()
+            .map(|item| item.key.len())
+            .max()
+            .unwrap_or(0);
         self.list.draw(canvas, rest, len, "ui.cursor", |row| {
             let Some(item) = self.shown.get(row).map(|&index| &self.items[index]) else {
-                return vec![Line::from(vec![theme.dim("use "), theme.plain(self.query.text().trim())])];
+                return vec![Line::from(vec![
+                    theme.dim("use "),
+                    theme.plain(self.query.text().trim()),
+                ])];
             };
-            let about = column(theme.dim(&item.about), width.saturating_sub(label_width + key_width + 1));
+            let about = column(
+                theme.dim(&item.about),
+                width.saturating_sub(label_width + key_width + 1),
+            );
             vec![Line::from(vec![
                 column(theme.plain(&item.label), label_width),
                 about,

@@ -57,10 +57,12 @@ impl Layer for Prompt {
     fn input(&mut self, input: Input) -> Outcome {
         self.fault = None;
         match input {
-            Input::Key(key, _) if key.code == KeyCode::Enter => match (self.accept)(self.field.text().trim()) {
-                Ok(then) => return Outcome::Then(then),
-                Err(fault) => self.fault = Some(fault),
-            },
+            Input::Key(key, _) if key.code == KeyCode::Enter => {
+                match (self.accept)(self.field.text().trim()) {
+                    Ok(then) => return Outcome::Then(then),
+                    Err(fault) => self.fault = Some(fault),
+                }
+            }
             Input::Key(key, _) => _ = self.field.key(key),
             Input::Paste(text) => self.field.paste(text),
             Input::Mouse(_) => {}
@@ -70,10 +72,10 @@ impl Layer for Prompt {
 
     fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
         let (theme, width) = (canvas.theme(), area.width.min(76));
-        let note = self
-            .fault
-            .as_ref()
-            .map_or_else(|| theme.dim(&self.about), |fault| theme.span("status.error", format!("✗ {fault}")));
+        let note = self.fault.as_ref().map_or_else(
+            || theme.dim(&self.about),
+            |fault| theme.span("status.error", format!("✗ {fault}")),
+        );
         let note = wrap(note.into(), usize::from(width).saturating_sub(4), 0);
         let (top, rest) = split_top(canvas.popup(area, &self.title, width, 1 + note.len()), 1);
         self.field.draw(canvas, top, theme.accent("› "), "", true);

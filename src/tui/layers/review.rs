@@ -4,10 +4,10 @@ use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
 use super::{Input, Layer, Outcome, hints};
-use crate::doc::{Doc, Tone, row};
-use crate::stage::Proposal;
-use crate::stage::store::Store;
-use crate::text::{count, excerpt};
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::stage::Proposal;
+use crate::base::stage::store::Store;
+use crate::base::text::{count, excerpt};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Panes, Split};
@@ -28,21 +28,37 @@ impl App {
         if proposal.changes.is_empty() {
             return self.say(format!("Nothing to change. {}", proposal.notes.join(" ")));
         }
-        let held = Store { home: &self.home, root: self.snapshot().root() }.hold(&proposal).ok();
+        let held = Store {
+            home: &self.home,
+            root: self.snapshot().root(),
+        }
+        .hold(&proposal)
+        .ok();
         self.show_review(proposal, held);
     }
 
     pub fn review_pending(&mut self) {
-        let pending = Store { home: &self.home, root: self.snapshot().root() }.pending();
-        self.attempt(pending).into_iter().for_each(|(file, proposal)| self.show_review(proposal, Some(file)));
+        let pending = Store {
+            home: &self.home,
+            root: self.snapshot().root(),
+        }
+        .pending();
+        self.attempt(pending)
+            .into_iter()
+            .for_each(|(file, proposal)| self.show_review(proposal, Some(file)));
     }
 
     fn show_review(&mut self, proposal: Proposal, held: Option<std::path::PathBuf>) {
-        let hunks: Vec<_> = proposal.changes.iter().map(|change| change.hunks()).collect();
+        let hunks: Vec<_> = proposal
+            .changes
+            .iter()
+            .map(|change| change.hunks())
+            .collect();
         let parts = |(file, hunks): (usize, &Vec<Doc>)| {
-            [(file, None)]
-                .into_iter()
-                .chain((0..if hunks.len() > 1 { hunks.len() } else { 0 }).map(move |hunk| (file, Some(hunk))))
+            [(file, None)].into_iter().chain(
+                (0..if hunks.len() > 1 { hunks.len() } else { 0 })
+                    .map(move |hunk| (file, Some(hunk))),
+            )
         };
         let (rows, accepted) = (
             hunks.iter().enumerate().flat_map(parts).collect(),
@@ -50,14 +66,28 @@ impl App {
         );
         // Keys meant for a file must never accept a change.
         if self.author.takes_text() && held.is_some() {
-            return self.say(format!("The {} is ready; `: review` shows it.", proposal.title));
+            return self.say(format!(
+                "The {} is ready; `: review` shows it.",
+                proposal.title
+            ));
         }
-        self.push(Review { proposal, held, hunks, accepted, rows, split: Split::default() });
+        self.push(Review {
+            proposal,
+            held,
+            hunks,
+            accepted,
+            rows,
+            split: Split::default(),
+        });
     }
 
     /// Writes the changes so that they can be undone.
     pub fn apply(&mut self, proposal: &Proposal) -> Option<()> {
-        let outcome = Store { home: &self.home, root: self.snapshot().root() }.apply(proposal);
+        let outcome = Store {
+            home: &self.home,
+            root: self.snapshot().root(),
+        }
+        .apply(proposal);
         self.attempt(outcome)?;
         self.live.rescan();
         self.say(format!(
@@ -69,8 +99,14 @@ impl App {
     }
 
     pub fn undo_change(&mut self) {
-        let outcome = Store { home: &self.home, root: self.snapshot().root() }.undo();
-        self.attempt(outcome).into_iter().for_each(|undone| self.say(format!("Undid the {}.", undone.title)));
+        let outcome = Store {
+            home: &self.home,
+            root: self.snapshot().root(),
+        }
+        .undo();
+        self.attempt(outcome)
+            .into_iter()
+            .for_each(|undone| self.say(format!("Undid the {}.", undone.title)));
     }
 }
 
@@ -84,10 +120,17 @@ impl Review {
             .filter(|_| applies)
             .filter_map(|(change, accepted)| change.only(accepted))
             .collect();
-        let (proposal, held) = (Proposal { changes, ..self.proposal.clone() }, self.held.take());
+        let (proposal, held) = (
+            Proposal {
+                changes,
+                ..self.proposal.clone()
+            },
+            self.held.take(),
+        );
         Outcome::Then(Box::new(move |app| {
             app.say("Rejected; nothing was written.");
-            held.filter(|_| proposal.changes.is_empty() || app.apply(&proposal).is_some()).map(std::fs::remove_file);
+            held.filter(|_| proposal.changes.is_empty() || app.apply(&proposal).is_some())
+                .map(std::fs::remove_file);
         }))
     }
 }
@@ -118,11 +161,14 @@ impl Layer for Review {
             _ => "[ ] ",
         };
         let rows = self.rows.iter().map(|&(file, hunk)| match (&self.proposal.changes[file], hunk) {
-            (change, None) => row![Accent: mark(&self.accepted[file]), Plain: crate::disk::slashed(&change.path), Dim: format!("  {}", change.verb())],
+            (change, None) => row![Accent: mark(&self.accepted[file]), Plain: crate::base::disk::slashed(&change.path), Dim: format!("  {}", change.verb())],
             (_, Some(hunk)) => row![Plain: "  ", Accent: mark(&self.accepted[file][hunk..=hunk]), Dim: excerpt(&self.hunks[file][hunk].0[0][0].1, 40)],
         });
         let ((file, hunk), mut detail) = (self.rows[self.split.list.selected], Doc::default());
-        self.proposal.notes.iter().for_each(|note| _ = detail.text(Tone::Strong, note));
+        self.proposal
+            .notes
+            .iter()
+            .for_each(|note| _ = detail.text(Tone::Strong, note));
         self.hunks[file]
             .iter()
             .enumerate()
@@ -149,6 +195,8 @@ impl Layer for Review {
     }
 
     fn cancel(&mut self) -> Outcome {
-        Outcome::Then(Box::new(|app| app.say("Kept for later; `: review` brings it back.")))
+        Outcome::Then(Box::new(|app| {
+            app.say("Kept for later; `: review` brings it back.")
+        }))
     }
 }

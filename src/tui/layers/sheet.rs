@@ -27,7 +27,13 @@ impl Sheet {
         let mut area = TextArea::from(text.split('\n'));
         area.set_cursor_line_style(Default::default());
         area.set_tab_length(2);
-        Self { title: title.into(), area, original: text.to_owned(), fault: None, accept: Box::new(accept) }
+        Self {
+            title: title.into(),
+            area,
+            original: text.to_owned(),
+            fault: None,
+            accept: Box::new(accept),
+        }
     }
 }
 
@@ -35,7 +41,8 @@ impl Layer for Sheet {
     fn input(&mut self, input: Input) -> Outcome {
         self.fault = None;
         match input {
-            Input::Key(_, Some(Action::Save)) => match (self.accept)(&self.area.lines().join("\n")) {
+            Input::Key(_, Some(Action::Save)) => match (self.accept)(&self.area.lines().join("\n"))
+            {
                 Ok(then) => return Outcome::Then(then),
                 Err(fault) => self.fault = Some(fault),
             },
@@ -50,9 +57,15 @@ impl Layer for Sheet {
         let inner = canvas.popup(area, &self.title, 100, self.area.lines().len().max(8) + 2);
         let (text, note) = split_top(inner, usize::from(inner.height).saturating_sub(2));
         (&self.area).render(text, canvas.buffer);
-        self.fault
-            .iter()
-            .for_each(|fault| canvas.paragraph(note, canvas.theme().span("status.error", format!("✗ {fault}")).into()));
+        self.fault.iter().for_each(|fault| {
+            canvas.paragraph(
+                note,
+                canvas
+                    .theme()
+                    .span("status.error", format!("✗ {fault}"))
+                    .into(),
+            )
+        });
     }
 
     fn cancel(&mut self) -> Outcome {

@@ -2,21 +2,24 @@
 
 use serde_json::Value;
 
-use crate::compose::forecast::Forecast;
-use crate::compose::plan::Budget;
-use crate::compose::planner::{self, Planned};
-use crate::compose::{Analysis, run};
-use crate::pool::roster::Roster;
+use crate::runtime::pool::roster::Roster;
 use crate::tui::app::App;
 use crate::tui::layers::{Pager, Picker, Prompt};
-use crate::tui::session::sequel;
+use crate::tui::session::callback;
+use crate::workflows::compose::forecast::Forecast;
+use crate::workflows::compose::plan::Budget;
+use crate::workflows::compose::planner::{self, Planned};
+use crate::workflows::compose::{Analysis, run};
 
 impl App {
     pub fn ask_compose(&mut self) {
         self.with_model(|app| {
-            app.push(Prompt::text("Compose", "What should this project's skills do together?", "", |app, request| {
-                app.compose(request, None)
-            }))
+            app.push(Prompt::text(
+                "Compose",
+                "What should this project's skills do together?",
+                "",
+                |app, request| app.compose(request, None),
+            ))
         });
     }
 
@@ -29,33 +32,50 @@ impl App {
                 &snapshot,
                 &request,
                 limit,
-                revision.as_ref().map(|(plan, comment)| (plan, comment.as_str())),
+                revision
+                    .as_ref()
+                    .map(|(plan, comment)| (plan, comment.as_str())),
             )
             .await?;
-            sequel(move |app| {
+            callback(move |app| {
                 let pager = Pager::new("No plan", app.look.theme.doc(&planned.report(&snapshot).1));
                 match planned {
                     Planned::Plan(plan) if revision.is_some() => app.show_revision(&name, plan),
                     Planned::Plan(plan) => app.show_plan(plan, true),
                     Planned::Single(_) => app.push(pager),
-                    Planned::Unmatched(_) => app.push(pager.choice('a', "ask architect", App::ask_architect)),
+                    Planned::Unmatched(_) => {
+                        app.push(pager.choice('a', "ask architect", App::ask_architect))
+                    }
                 }
             })
         });
     }
 
     pub fn choose_workflow(&mut self) {
-        let Some(roster) = self.attempt(Roster::load(self.snapshot().root())) else { return };
+        let Some(roster) = self.attempt(Roster::load(self.snapshot().root())) else {
+            return;
+        };
         let mut picker = Picker::new("Workflow");
         for (name, rule) in roster.workflows {
-            picker.add(name.clone(), [rule.before, rule.main, rule.after].concat().join(" → "), |app| {
-                app.push(Prompt::text(name.clone(), "What is it about?", "", move |app, request| {
-                    if let Some(mut plan) = app.attempt(planner::workflow(app.snapshot(), &name, &request)) {
-                        Budget::of_user(&app.config).bind(&mut plan);
-                        app.show_plan(plan, true);
-                    }
-                }))
-            });
+            picker.add(
+                name.clone(),
+                [rule.before, rule.main, rule.after].concat().join(" → "),
+                |app| {
+                    app.push(Prompt::text(
+                        name.clone(),
+                        "What is it about?",
+                        "",
+                        move |app, request| {
+                            if let Some(mut plan) =
+                                app.attempt(planner::workflow(app.snapshot(), &name, &request))
+                            {
+                                Budget::of_user(&app.config).bind(&mut plan);
+                                app.show_plan(plan, true);
+                            }
+                        },
+                    ))
+                },
+            );
         }
         self.push(picker);
     }
@@ -69,13 +89,23 @@ impl App {
         }
         let plans = &self.screens.plans;
         // A plan that has finished runs again from the start.
-        let outcomes = if plans.is_unfinished { &plans.outcomes[..] } else { &[] };
-        let done: Vec<_> =
-            outcomes.iter().filter(|step| step.status == run::Status::Done).map(|step| &*step.id).collect();
+        let outcomes = if plans.is_unfinished {
+            &plans.outcomes[..]
+        } else {
+            &[]
+        };
+        let done: Vec<_> = outcomes
+            .iter()
+            .filter(|step| step.status == run::Status::Done)
+            .map(|step| &*step.id)
+            .collect();
         match Forecast::of(&self.job(), self.snapshot(), &analysis, &done) {
             Some(forecast) => {
                 let lines = vec![self.look.theme.plain(forecast.to_string()).into()];
-                self.push(Pager::new("Run the plan", lines).choice('y', "go on", |app| app.run_plan(plan)));
+                self.push(
+                    Pager::new("Run the plan", lines)
+                        .choice('y', "go on", |app| app.run_plan(plan)),
+                );
             }
             None => self.run_plan(plan),
         }
@@ -91,8 +121,9 @@ impl App {
             paused: plans.pause.subscribe(),
         };
         self.start("plan", move |job| async move {
-            let outcomes = run::run(&job, &snapshot, &Analysis::of(&snapshot, &plan), options).await?;
-            sequel(move |app| {
+            let outcomes =
+                run::run(&job, &snapshot, &Analysis::of(&snapshot, &plan), options).await?;
+            callback(move |app| {
                 let plans = &mut app.screens.plans;
                 plans.is_unfinished = outcomes.iter().any(|step| step.status != run::Status::Done);
                 let word = if plans.is_unfinished {

@@ -4,7 +4,7 @@ mod composing;
 mod discover;
 mod factory;
 mod plans;
-pub mod tests;
+pub mod test_matrix;
 
 use ratatui::layout::Rect;
 
@@ -24,7 +24,13 @@ pub enum Screen {
 }
 
 impl Screen {
-    pub const ALL: [Self; 5] = [Self::Author, Self::Tests, Self::Discover, Self::Plans, Self::Factory];
+    pub const ALL: [Self; 5] = [
+        Self::Author,
+        Self::Tests,
+        Self::Discover,
+        Self::Plans,
+        Self::Factory,
+    ];
 }
 
 /// Any screen but Author.
@@ -41,7 +47,7 @@ pub trait View {
 #[derive(Default)]
 pub struct Screens {
     pub current: Screen,
-    pub tests: tests::Tests,
+    pub tests: test_matrix::Tests,
     pub factory: factory::Builds,
     pub discover: discover::Discover,
     pub plans: plans::Plans,
@@ -60,13 +66,29 @@ impl Screens {
 
     /// The transcript docks under any screen while it has the focus.
     pub fn draw(&mut self, author: &mut Author, canvas: &mut Canvas, area: Rect, is_loading: bool) {
-        let Some(view) = self.view() else { return author.draw(canvas, area, is_loading) };
+        let Some(view) = self.view() else {
+            return author.draw(canvas, area, is_loading);
+        };
         let is_docked = author.has_focus(Pane::Transcript);
-        let (mut top, dock) = split_top(area, if is_docked { area.height * 2 / 5 } else { area.height }.into());
+        let (mut top, dock) = split_top(
+            area,
+            if is_docked {
+                area.height * 2 / 5
+            } else {
+                area.height
+            }
+            .into(),
+        );
         if let Some((field, is_typing)) = view.field() {
             let line;
             (line, top) = split_top(top, 1);
-            field.draw(canvas, line, canvas.theme().accent(" › "), "what do you need done?", is_typing);
+            field.draw(
+                canvas,
+                line,
+                canvas.theme().accent(" › "),
+                "what do you need done?",
+                is_typing,
+            );
         }
         let panes = view.panes(author, canvas.look);
         view.split().draw(canvas, top, panes, !is_docked);
@@ -93,16 +115,24 @@ impl App {
 
     /// Returns whether the screen took the action. One that only Author knows leads there.
     pub fn screen_act(&mut self, action: Action) -> bool {
-        let (is_docked, screen) = (self.author.has_focus(Pane::Transcript), self.screens.current);
+        let (is_docked, screen) = (
+            self.author.has_focus(Pane::Transcript),
+            self.screens.current,
+        );
         let is_running = self.author.session.active.is_some();
-        let Some(view) = self.screens.view() else { return false };
+        let Some(view) = self.screens.view() else {
+            return false;
+        };
         match action {
             Action::Back if is_running => return false,
-            Action::Back | Action::NextPane | Action::PreviousPane | Action::ShowTranscript if is_docked => {
+            Action::Back | Action::NextPane | Action::PreviousPane | Action::ShowTranscript
+                if is_docked =>
+            {
                 self.author.focus(Pane::Tree)
             }
             _ if is_docked
-                && (action.is_movement() || matches!(action, Action::Search | Action::SearchNext | Action::Copy)) =>
+                && (action.is_movement()
+                    || matches!(action, Action::Search | Action::SearchNext | Action::Copy)) =>
             {
                 return false;
             }

@@ -3,21 +3,22 @@
 use serde_json::{Value, json};
 
 use super::{Screen, View};
-use crate::compose::run::{Outcome, Status};
-use crate::doc::{Doc, Row, Tone, row};
-use crate::event::AgentState;
-use crate::generate::{Options, architect, blueprint};
-use crate::project::Snapshot;
-use crate::stage::plans::Part;
-use crate::stage::preview::{Preview, to_yaml};
-use crate::stage::{Change, Proposal, plans};
-use crate::text::count;
+use crate::analysis::project::Snapshot;
+use crate::base::doc::{Doc, Row, Tone, row};
+use crate::base::event::AgentState;
+use crate::base::stage::preview::{Preview, to_yaml};
+use crate::base::stage::{Change, Proposal};
+use crate::base::text::count;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Look};
 use crate::tui::author::Author;
 use crate::tui::layers::{Picker, Prompt, Sheet};
-use crate::tui::session::sequel;
+use crate::tui::session::callback;
 use crate::tui::widgets::{Panes, Split};
+use crate::workflows::compose::run::{Outcome, Status};
+use crate::workflows::generate::{Options, architect, blueprint};
+use crate::workflows::plan_file;
+use crate::workflows::plan_file::Part;
 
 #[derive(Default)]
 pub struct Plans {
@@ -50,7 +51,7 @@ impl Plans {
             .last()
             .map(|plan| {
                 if has_steps(plan) {
-                    crate::compose::preview(snapshot, plan)
+                    crate::workflows::compose::preview(snapshot, plan)
                 } else {
                     blueprint::preview(snapshot, plan)
                 }
@@ -59,7 +60,9 @@ impl Plans {
     }
 
     fn unsaved(&self) -> Option<&Value> {
-        self.versions.last().filter(|plan| self.file.as_ref().is_none_or(|(_, saved)| saved != *plan))
+        self.versions
+            .last()
+            .filter(|plan| self.file.as_ref().is_none_or(|(_, saved)| saved != *plan))
     }
 
     /// The first row is the plan as a whole.
@@ -81,7 +84,11 @@ impl View for Plans {
             look.key(Action::OpenRun)
         );
         let Some(plan) = self.versions.last() else {
-            return Panes { titles: ["Plan".into(), String::new()], empty, ..Panes::default() };
+            return Panes {
+                titles: ["Plan".into(), String::new()],
+                empty,
+                ..Panes::default()
+            };
         };
         let is_running = self.is_unfinished && author.session.active.is_some();
         let state = match self.preview.errors.len() {
@@ -91,7 +98,7 @@ impl View for Plans {
             errors => (Tone::Bad, count(errors, "error")),
         };
         let first = row![Strong: "The plan  ", [state.0]: state.1];
-        let id = |item: usize| crate::text::plain(&plan["steps"][item]["id"]);
+        let id = |item: usize| crate::base::text::plain(&plan["steps"][item]["id"]);
         let outcome = |item: usize| self.outcomes.iter().find(|outcome| outcome.id == id(item));
 
         let step = |(item, (row, _)): (usize, &(Row, Doc))| {
@@ -103,11 +110,17 @@ impl View for Plans {
                 .get(&id(item))
                 .filter(|_| self.is_unfinished && (is_running || self.outcomes.is_empty()));
             let (tone, mark, state) = match (agent, outcome(item).map(|outcome| outcome.status)) {
-                (Some((_, AgentState::Completed)), _) | (_, Some(Status::Done)) => (Tone::Good, "✓ ", "done".into()),
-                (Some((_, AgentState::Failed)), _) | (None, Some(Status::Failed)) => (Tone::Bad, "✗ ", "failed".into()),
-                (Some((agent, state)), _) if is_running => {
-                    (Tone::Accent, "▸ ", format!("{} {agent}", crate::text::plain(&json!(state))))
+                (Some((_, AgentState::Completed)), _) | (_, Some(Status::Done)) => {
+                    (Tone::Good, "✓ ", "done".into())
                 }
+                (Some((_, AgentState::Failed)), _) | (None, Some(Status::Failed)) => {
+                    (Tone::Bad, "✗ ", "failed".into())
+                }
+                (Some((agent, state)), _) if is_running => (
+                    Tone::Accent,
+                    "▸ ",
+                    format!("{} {agent}", crate::base::text::plain(&json!(state))),
+                ),
                 _ => (Tone::Dim, "○ ", String::new()),
             };
             // Beside a step, the preview's tick would read as done.
@@ -116,33 +129,61 @@ impl View for Plans {
             }
             [row, row![[tone]: format!(" {state}")]].concat()
         };
-        let rows = [first].into_iter().chain(self.preview.items.iter().enumerate().map(step));
+        let rows = [first]
+            .into_iter()
+            .chain(self.preview.items.iter().enumerate().map(step));
         let mut detail = Doc::default();
         match self.item().and_then(|item| self.preview.items.get(item)) {
             Some((_, doc)) => detail.append(doc.clone()),
             None => match self.versions.iter().rev().nth(1) {
-                Some(before) => {
-                    detail.append(self.preview.overview.clone()).row(Vec::new()).append(plans::changes(before, plan))
-                }
+                Some(before) => detail
+                    .append(self.preview.overview.clone())
+                    .row(Vec::new())
+                    .append(plan_file::changes(before, plan)),
                 None => detail.append(self.preview.overview.clone()),
             },
         };
-        if let Some(outcome) = self.item().and_then(outcome).filter(|outcome| outcome.status != Status::Pending) {
+        if let Some(outcome) = self
+            .item()
+            .and_then(outcome)
+            .filter(|outcome| outcome.status != Status::Pending)
+        {
             detail.heading("Result").text(
                 Tone::Plain,
-                outcome.error.as_ref().map_or_else(|| crate::text::pretty(&outcome.result), ToString::to_string),
+                outcome.error.as_ref().map_or_else(
+                    || crate::base::text::pretty(&outcome.result),
+                    ToString::to_string,
+                ),
             );
         }
         let titles = [
-            format!("Plan, version {}{}", self.versions.len(), if self.unsaved().is_some() { " ●" } else { "" }),
-            if self.item().is_some() { "Details" } else { "Overview" }.into(),
+            format!(
+                "Plan, version {}{}",
+                self.versions.len(),
+                if self.unsaved().is_some() { " ●" } else { "" }
+            ),
+            if self.item().is_some() {
+                "Details"
+            } else {
+                "Overview"
+            }
+            .into(),
         ];
-        Panes { titles, rows: rows.collect(), detail, ..Panes::default() }
+        Panes {
+            titles,
+            rows: rows.collect(),
+            detail,
+            ..Panes::default()
+        }
     }
 
     fn hints(&self) -> Vec<(Action, &'static str)> {
         match self.versions.is_empty() {
-            true => vec![(Action::Compose, "compose"), (Action::Architect, "architect"), (Action::OpenRun, "open")],
+            true => vec![
+                (Action::Compose, "compose"),
+                (Action::Architect, "architect"),
+                (Action::OpenRun, "open"),
+            ],
             false if self.is_unfinished => vec![
                 (Action::Preview, "pause"),
                 (Action::Approve, "resume"),
@@ -169,13 +210,24 @@ impl App {
         let plans = &mut self.screens.plans;
         plans.outcomes.clear();
         if is_new {
-            let versions = if is_kept { Vec::new() } else { std::mem::take(&mut plans.versions) };
-            *plans = Plans { name: crate::text::stamped("plan"), versions, ..Plans::default() };
+            let versions = if is_kept {
+                Vec::new()
+            } else {
+                std::mem::take(&mut plans.versions)
+            };
+            *plans = Plans {
+                name: crate::base::text::stamped("plan"),
+                versions,
+                ..Plans::default()
+            };
         }
         plans.versions.push(plan);
         plans.refresh(&self.author.analysis.snapshot);
         if self.author.takes_text() {
-            return self.say(format!("The plan is ready; {} shows it.", self.look.key(Action::PlansScreen)));
+            return self.say(format!(
+                "The plan is ready; {} shows it.",
+                self.look.key(Action::PlansScreen)
+            ));
         }
         self.go(Screen::Plans);
         self.author.focus(crate::tui::author::Pane::Tree);
@@ -188,18 +240,20 @@ impl App {
 
     /// Before the plan leaves the screen. It stays among the saved plans; `None` if it could not be written.
     pub fn keep_unsaved_plan(&mut self) -> Option<()> {
-        let on_disk = |(file, _): &(std::path::PathBuf, _)| plans::read(&self.snapshot().root().join(file)).ok();
+        let on_disk = |(file, _): &(std::path::PathBuf, _)| {
+            plan_file::read(&self.snapshot().root().join(file)).ok()
+        };
         let unsaved = self.screens.plans.unsaved().cloned();
-        if let Some(plan) =
-            unsaved.filter(|plan| self.screens.plans.file.as_ref().and_then(on_disk).as_ref() != Some(plan))
-        {
+        if let Some(plan) = unsaved.filter(|plan| {
+            self.screens.plans.file.as_ref().and_then(on_disk).as_ref() != Some(plan)
+        }) {
             self.save_copy(plan)?;
         }
         Some(())
     }
 
     fn save_copy(&mut self, plan: Value) -> Option<()> {
-        let file = self.attempt(plans::save(self.snapshot().root(), None, &plan))?;
+        let file = self.attempt(plan_file::save(self.snapshot().root(), None, &plan))?;
         self.say(format!(
             "The plan is kept in .skilldeck/plans; {} on the Plans screen opens it.",
             self.look.key(Action::OpenRun)
@@ -214,23 +268,33 @@ impl App {
             return;
         };
         let root = self.snapshot().root().to_owned();
-        let (file, text) = (file.strip_prefix(&root).unwrap_or(&file).to_owned(), plans::to_text(&file, &plan));
+        let (file, text) = (
+            file.strip_prefix(&root).unwrap_or(&file).to_owned(),
+            plan_file::to_text(&file, &plan),
+        );
         let change = Change::to(&root, file.clone(), text.into_bytes());
         // Comments are not part of a plan's value, so their loss is for the user to accept.
         let has_comments = change.old.as_ref().is_some_and(|old| old.contains(&b'#'));
-        let is_known = plans::read(&root.join(&file))
+        let is_known = plan_file::read(&root.join(&file))
             .is_ok_and(|now| now == last_saved || self.screens.plans.versions.contains(&now));
         let mut notes = Vec::new();
         if change.old.is_some() && !is_known {
-            notes.push("The file was edited since it was opened, and saving replaces those edits.".to_owned());
+            notes.push(
+                "The file was edited since it was opened, and saving replaces those edits."
+                    .to_owned(),
+            );
         }
-        let proposal = Proposal { title: "plan".into(), notes, changes: vec![change] };
+        let proposal = Proposal {
+            title: "plan".into(),
+            notes,
+            changes: vec![change],
+        };
         if has_comments || !proposal.notes.is_empty() {
             self.review(proposal)
         } else {
             _ = self.apply(&proposal)
         }
-        if plans::read(&root.join(&file)).is_ok_and(|saved| saved == plan) {
+        if plan_file::read(&root.join(&file)).is_ok_and(|saved| saved == plan) {
             self.screens.plans.file = Some((file, plan));
         }
     }
@@ -245,8 +309,10 @@ impl App {
                     let snapshot = app.snapshot().clone();
                     app.start("architect", move |job| async move {
                         let plan =
-                            architect::plan(&job, &snapshot, &request, None, &Options::default()).await?.into_plan();
-                        sequel(|app| app.show_plan(plan, true))
+                            architect::plan(&job, &snapshot, &request, None, &Options::default())
+                                .await?
+                                .into_plan();
+                        callback(|app| app.show_plan(plan, true))
                     });
                 },
             ))
@@ -256,23 +322,36 @@ impl App {
     fn open_plan(&mut self) {
         let root = self.snapshot().root().to_owned();
         let is_plan = |path: &std::path::Path| {
-            path.extension().is_some_and(|end| end == "yaml" || end == "yml")
+            path.extension()
+                .is_some_and(|end| end == "yaml" || end == "yml")
                 && path.to_string_lossy().to_lowercase().contains("plan")
         };
-        let own = self.snapshot().project_files().filter(|path| is_plan(path)).map(|path| root.join(path));
+        let own = self
+            .snapshot()
+            .project_files()
+            .filter(|path| is_plan(path))
+            .map(|path| root.join(path));
         let open = |app: &mut App, file: &std::path::Path| {
-            if let Some(plan) = app.attempt(plans::read(file)) {
+            if let Some(plan) = app.attempt(plan_file::read(file)) {
                 app.show_plan(plan.clone(), true);
                 // Undo must not bring back another plan, for a save to write into this file.
                 app.screens.plans.file =
                     Some((file.to_owned(), plan)).filter(|_| app.screens.plans.versions.len() == 1);
             }
         };
-        let mut picker =
-            Picker::new("Open a plan").or_typed(move |app, typed| open(app, &app.snapshot().root().join(typed)));
-        for file in own.chain(crate::disk::plain_files(&root.join(".skilldeck/plans"))).take(500) {
-            picker
-                .add(crate::disk::slashed(file.strip_prefix(&root).unwrap_or(&file)), "", move |app| open(app, &file));
+        let mut picker = Picker::new("Open a plan")
+            .or_typed(move |app, typed| open(app, &app.snapshot().root().join(typed)));
+        for file in own
+            .chain(crate::base::disk::plain_files(
+                &root.join(".skilldeck/plans"),
+            ))
+            .take(500)
+        {
+            picker.add(
+                crate::base::disk::slashed(file.strip_prefix(&root).unwrap_or(&file)),
+                "",
+                move |app| open(app, &file),
+            );
         }
         self.push(picker);
     }
@@ -285,7 +364,10 @@ impl App {
             json!({"path": "name/SKILL.md", "purpose": "", "frontmatter": {"name": "name", "description": ""}})
         };
         // Said now, and not after the item has been typed.
-        if self.attempt(plans::edited(&plan, key, part, Value::Null)).is_none() {
+        if self
+            .attempt(plan_file::edited(&plan, key, part, Value::Null))
+            .is_none()
+        {
             return;
         }
         let text = to_yaml(match part {
@@ -295,8 +377,9 @@ impl App {
         });
         let name = self.screens.plans.name.clone();
         self.push(Sheet::new("Edit", &text, move |text| {
-            let written = plans::parse("line", text).map_err(|failure| failure.message)?;
-            let next = plans::edited(&plan, key, part, written).map_err(|failure| failure.message)?;
+            let written = plan_file::parse("line", text).map_err(|failure| failure.message)?;
+            let next =
+                plan_file::edited(&plan, key, part, written).map_err(|failure| failure.message)?;
             let name = name.clone();
             Ok(Box::new(move |app| app.show_revision(&name, next)))
         }));
@@ -309,7 +392,8 @@ impl App {
             "",
             |app, comment| {
                 if has_steps(&plan) {
-                    let request = crate::text::plain(plan.get("request").unwrap_or(&plan["summary"]));
+                    let request =
+                        crate::base::text::plain(plan.get("request").unwrap_or(&plan["summary"]));
                     return app.compose(request, Some((plan, comment)));
                 }
                 let snapshot = app.snapshot().clone();
@@ -324,7 +408,7 @@ impl App {
                     )
                     .await?
                     .into_plan();
-                    sequel(move |app| {
+                    callback(move |app| {
                         app.show_revision(&name, next);
                         app.screens.plans.split.select(0);
                     })
@@ -343,8 +427,9 @@ impl App {
         let snapshot = self.snapshot().clone();
         self.with_model(move |app| {
             app.start("writing", move |job| async move {
-                let proposal = architect::build(&job, &snapshot, &plan, &Options::default()).await?;
-                sequel(|app| app.review(proposal))
+                let proposal =
+                    architect::build(&job, &snapshot, &plan, &Options::default()).await?;
+                callback(|app| app.review(proposal))
             })
         });
     }
@@ -363,7 +448,10 @@ impl App {
                 });
             }
             (Action::ShowTranscript, Some(plan)) if let Some(item) = item => {
-                self.author.session.transcript.show_task(&crate::text::plain(&plan["steps"][item]["id"]));
+                self.author
+                    .session
+                    .transcript
+                    .show_task(&crate::base::text::plain(&plan["steps"][item]["id"]));
                 self.show_transcript();
             }
             (
@@ -376,11 +464,16 @@ impl App {
                 | Action::Undo,
                 Some(_),
             ) if self.author.session.active.is_some() => {
-                self.say(format!("Something is still running; {} stops it.", self.look.key(Action::Back)));
+                self.say(format!(
+                    "Something is still running; {} stops it.",
+                    self.look.key(Action::Back)
+                ));
             }
             (Action::Approve | Action::Run, Some(plan)) => self.approve(plan),
             (Action::Reply, Some(plan)) => self.with_model(|app| app.comment_on(plan)),
-            (Action::Edit | Action::Open, Some(plan)) => self.edit_plan(plan, item.map_or(Part::Whole, Part::Item)),
+            (Action::Edit | Action::Open, Some(plan)) => {
+                self.edit_plan(plan, item.map_or(Part::Whole, Part::Item))
+            }
             (Action::NewSkill, Some(plan)) => self.edit_plan(plan, Part::NewItem),
             (Action::Drop, Some(mut plan)) if let Some(item) = item => {
                 let key = list_key(&plan);

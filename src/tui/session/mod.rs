@@ -25,22 +25,22 @@ use super::app::{App, Message};
 use super::author::Pane;
 use super::layers::hints;
 use super::widgets::{Canvas, Field, split_top, wrap};
+use crate::base::event::{AgentState, Event, Question, Usage, User};
+use crate::base::failure::{Kind, Result};
 use crate::eval::spending::{self, Funding};
-use crate::event::{AgentState, Event, Question, Usage, User};
-use crate::failure::{Kind, Result};
 use crate::runtime::{Job, log};
 
 /// What a finished job wants done on the screen.
-pub type Sequel = Box<dyn FnOnce(&mut App) + Send>;
+pub type JobCallback = Box<dyn FnOnce(&mut App) + Send>;
 
-pub fn sequel(then: impl FnOnce(&mut App) + Send + 'static) -> Result<Sequel> {
+pub fn callback(then: impl FnOnce(&mut App) + Send + 'static) -> Result<JobCallback> {
     Ok(Box::new(then))
 }
 
 pub enum Report {
     Event(Event),
     Question(Question, oneshot::Sender<String>),
-    Done(Result<Sequel>),
+    Done(Result<JobCallback>),
 }
 
 pub struct Active {
@@ -77,20 +77,34 @@ impl Session {
     /// Returns whether there was a job to stop.
     pub fn stop(&mut self) -> bool {
         self.questions.clear();
-        self.active.as_ref().inspect(|active| active.cancel.cancel()).is_some()
+        self.active
+            .as_ref()
+            .inspect(|active| active.cancel.cancel())
+            .is_some()
     }
 
     /// Takes the key if it is part of an answer.
     pub fn answer_key(&mut self, key: KeyEvent) -> bool {
-        let Some((question, _)) = self.questions.front() else { return false };
+        let Some((question, _)) = self.questions.front() else {
+            return false;
+        };
         match key.code {
             KeyCode::Up | KeyCode::Down if !question.choices.is_empty() => {
-                self.choice = (self.choice + if key.code == KeyCode::Up { question.choices.len() - 1 } else { 1 })
+                self.choice = (self.choice
+                    + if key.code == KeyCode::Up {
+                        question.choices.len() - 1
+                    } else {
+                        1
+                    })
                     % question.choices.len();
             }
             KeyCode::Enter => {
                 let typed = std::mem::take(&mut self.answer);
-                let picked = question.choices.get(self.choice).filter(|_| typed.text().is_empty()).cloned();
+                let picked = question
+                    .choices
+                    .get(self.choice)
+                    .filter(|_| typed.text().is_empty())
+                    .cloned();
                 if let Some((answer, (_, reply))) = picked
                     .or_else(|| question.interpret(&typed.lines()))
                     .and_then(|answer| Some((answer, self.questions.pop_front()?)))
@@ -136,16 +150,42 @@ impl Session {
                 .filter(|more| *more > 0)
                 .map(|more| format!(" ({more} more waiting)"))
                 .unwrap_or_default();
-            let asker = vec![theme.span("ui.changed", format!(" ? {} asks", question.asker)), theme.dim(more + ": ")];
+            let asker = vec![
+                theme.span("ui.changed", format!(" ? {} asks", question.asker)),
+                theme.dim(more + ": "),
+            ];
             let mut lines = question.message.lines().map(|line| theme.strong(line));
-            prompt = wrap(asker.into_iter().chain(lines.next()).collect(), area.width.into(), 3);
-            prompt.extend(lines.flat_map(|line| wrap(vec!["   ".into(), line].into(), area.width.into(), 3)));
-            let choices = question.choices.iter().enumerate().flat_map(|(index, choice)| {
-                let style = if index == self.choice && self.answer.text().is_empty() { "ui.cursor" } else { "" };
-                ["   ".into(), theme.span(style, format!("{} {choice}", index + 1).replace(' ', "\u{a0}"))]
-            });
-            let choices =
-                if question.choices.is_empty() { Vec::new() } else { wrap(choices.collect(), area.width.into(), 3) };
+            prompt = wrap(
+                asker.into_iter().chain(lines.next()).collect(),
+                area.width.into(),
+                3,
+            );
+            prompt.extend(
+                lines.flat_map(|line| wrap(vec!["   ".into(), line].into(), area.width.into(), 3)),
+            );
+            let choices = question
+                .choices
+                .iter()
+                .enumerate()
+                .flat_map(|(index, choice)| {
+                    let style = if index == self.choice && self.answer.text().is_empty() {
+                        "ui.cursor"
+                    } else {
+                        ""
+                    };
+                    [
+                        "   ".into(),
+                        theme.span(
+                            style,
+                            format!("{} {choice}", index + 1).replace(' ', "\u{a0}"),
+                        ),
+                    ]
+                });
+            let choices = if question.choices.is_empty() {
+                Vec::new()
+            } else {
+                wrap(choices.collect(), area.width.into(), 3)
+            };
             let room = usize::from(area.height).saturating_sub(choices.len() + 1);
             if prompt.len() > room {
                 let hidden = prompt.len() - room.saturating_sub(1);
@@ -156,7 +196,7 @@ impl Session {
                             "status.warning",
                             format!(
                                 "   … and {} not shown; enlarge the terminal",
-                                crate::text::count(hidden, "more line")
+                                crate::base::text::count(hidden, "more line")
                             ),
                         )
                         .into(),
@@ -176,10 +216,12 @@ impl Session {
                 ),
             );
         }
-        self.transcript.draw(canvas, top, focused && prompt.is_empty());
+        self.transcript
+            .draw(canvas, top, focused && prompt.is_empty());
         if let Some(last) = bottom.rows().next_back().filter(|_| !prompt.is_empty()) {
             canvas.lines(bottom, prompt);
-            self.answer.draw(canvas, last, theme.accent(" › "), "", focused);
+            self.answer
+                .draw(canvas, last, theme.accent(" › "), "", focused);
         }
     }
 }
@@ -193,51 +235,81 @@ impl Drop for Session {
 impl App {
     /// A job that reports to the transcript and asks its questions there.
     pub fn job(&self) -> Job {
-        let (session, events, questions) = (&self.author.session, self.outbox.clone(), self.outbox.clone());
+        let (session, events, questions) = (
+            &self.author.session,
+            self.outbox.clone(),
+            self.outbox.clone(),
+        );
         let number = session.number;
-        let unfunded = crate::toolbox::job(&self.home, Arc::new(self.config.clone()), None, move |event| {
-            events.send(Message::Job(number, Report::Event(event)))
-        });
-        let mut job = spending::fund(unfunded, Funding { model: session.model.as_deref(), ..Funding::default() });
+        let unfunded = crate::ops::toolbox::job(
+            &self.home,
+            Arc::new(self.config.clone()),
+            None,
+            move |event| events.send(Message::Job(number, Report::Event(event))),
+        );
+        let mut job = spending::fund(
+            unfunded,
+            Funding {
+                model: session.model.as_deref(),
+                ..Funding::default()
+            },
+        );
         let user: User = Arc::new(move |question| {
             let (reply, answer) = oneshot::channel();
             questions.send(Message::Job(number, Report::Question(question, reply)));
             answer.map(Result::ok).boxed()
         });
-        (job.answers, job.approves) = (Some(user.clone()).filter(|_| !session.is_elicit_off), Some(user));
+        (job.answers, job.approves) = (
+            Some(user.clone()).filter(|_| !session.is_elicit_off),
+            Some(user),
+        );
         job
     }
 
     /// Starts long work in the background, with a fresh transcript and a saved log.
-    pub fn start<F: Future<Output = Result<Sequel>> + Send + 'static>(
+    pub fn start<F: Future<Output = Result<JobCallback>> + Send + 'static>(
         &mut self,
         title: impl Into<String>,
         work: impl FnOnce(Job) -> F,
     ) {
         if let Some(active) = &self.author.session.active {
-            return self.say(format!("{} is still running; {} stops it.", active.title, self.look.key(Action::Back)));
+            return self.say(format!(
+                "{} is still running; {} stops it.",
+                active.title,
+                self.look.key(Action::Back)
+            ));
         }
-        (self.author.session.transcript, self.author.session.last_run) = (Transcript::default(), None);
+        (self.author.session.transcript, self.author.session.last_run) =
+            (Transcript::default(), None);
         self.continue_with(title.into(), work);
     }
 
-    fn continue_with<F: Future<Output = Result<Sequel>> + Send + 'static>(
+    fn continue_with<F: Future<Output = Result<JobCallback>> + Send + 'static>(
         &mut self,
         title: String,
         work: impl FnOnce(Job) -> F,
     ) {
         self.author.session.number += 1;
         self.author.session.agents.clear();
-        let (mut job, outbox, number) = (self.job(), self.outbox.clone(), self.author.session.number);
+        let (mut job, outbox, number) =
+            (self.job(), self.outbox.clone(), self.author.session.number);
         job.events = log::record(&job.events, self.snapshot().root(), &title).0;
-        self.author.session.active = Some(Active { title, progress: None, cancel: job.cancel.clone() });
+        self.author.session.active = Some(Active {
+            title,
+            progress: None,
+            cancel: job.cancel.clone(),
+        });
         self.author.session.transcript.is_held = false;
         if self.screens.current == super::screens::Screen::Author {
             self.author.focus(Pane::Transcript);
         }
         let work = work(job.clone());
-        self.runtime
-            .spawn(async move { outbox.send(Message::Job(number, Report::Done(job.until_cancelled(work).await))) });
+        self.runtime.spawn(async move {
+            outbox.send(Message::Job(
+                number,
+                Report::Done(job.until_cancelled(work).await),
+            ))
+        });
     }
 
     pub fn job_reported(&mut self, number: u64, report: Report) {
@@ -247,12 +319,19 @@ impl App {
         }
         match report {
             _ if number != session.number => {}
-            Report::Event(Event::Progress { span: 0, done, total }) => {
-                session.active.iter_mut().for_each(|active| active.progress = Some((done, total)))
-            }
-            Report::Event(Event::Agent { agent, task, state, .. }) => {
-                session.agents.extend((state != AgentState::Destroyed).then_some((task, (agent, state))))
-            }
+            Report::Event(Event::Progress {
+                span: 0,
+                done,
+                total,
+            }) => session
+                .active
+                .iter_mut()
+                .for_each(|active| active.progress = Some((done, total))),
+            Report::Event(Event::Agent {
+                agent, task, state, ..
+            }) => session
+                .agents
+                .extend((state != AgentState::Destroyed).then_some((task, (agent, state)))),
             Report::Event(event) => session.transcript.take(event),
             Report::Question(question, reply) => {
                 session.questions.push_back((question, reply));
@@ -263,12 +342,20 @@ impl App {
             }
             Report::Done(outcome) => {
                 session.questions.clear();
-                let title = session.active.take().map(|active| active.title).unwrap_or_default();
+                let title = session
+                    .active
+                    .take()
+                    .map(|active| active.title)
+                    .unwrap_or_default();
                 match outcome {
-                    Ok(sequel) => sequel(self),
-                    Err(failure) if failure.kind == Kind::Cancelled => self.say(format!("Stopped {title}.")),
+                    Ok(callback) => callback(self),
+                    Err(failure) if failure.kind == Kind::Cancelled => {
+                        self.say(format!("Stopped {title}."))
+                    }
                     Err(failure) => {
-                        session.transcript.note("status.error", &format!("✗ {failure}"));
+                        session
+                            .transcript
+                            .note("status.error", &format!("✗ {failure}"));
                         self.warn(failure);
                     }
                 }

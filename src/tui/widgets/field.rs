@@ -34,12 +34,14 @@ impl Field {
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.0.insert_str(text.trim_end_matches('\n').replace('\n', " "));
+        self.0
+            .insert_str(text.trim_end_matches('\n').replace('\n', " "));
     }
 
     /// Keeps the line ends, as marks that `lines` turns back.
     pub fn paste_lines(&mut self, text: &str) {
-        self.0.insert_str(text.trim_end_matches('\n').replace('\n', LINE_END));
+        self.0
+            .insert_str(text.trim_end_matches('\n').replace('\n', LINE_END));
     }
 
     pub fn lines(&self) -> String {
@@ -47,15 +49,35 @@ impl Field {
     }
 
     /// Draws `label` and the text, or `placeholder` while it is empty.
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, label: Span<'static>, placeholder: &str, focused: bool) {
+    pub fn draw(
+        &self,
+        canvas: &mut Canvas,
+        area: Rect,
+        label: Span<'static>,
+        placeholder: &str,
+        focused: bool,
+    ) {
         let (theme, text) = (canvas.theme(), self.text());
-        let (before, after) = text.split_at(text.char_indices().nth(self.0.cursor().1).map_or(text.len(), |(i, _)| i));
-        let before = theme.plain(ellipsize_start(before, usize::from(area.width).saturating_sub(label.width() + 2)));
+        let (before, after) = text.split_at(
+            text.char_indices()
+                .nth(self.0.cursor().1)
+                .map_or(text.len(), |(i, _)| i),
+        );
+        let before = theme.plain(ellipsize_start(
+            before,
+            usize::from(area.width).saturating_sub(label.width() + 2),
+        ));
         if focused && !area.is_empty() {
-            canvas.cursor =
-                Some(Position::new(area.x + ((label.width() + before.width()) as u16).min(area.width - 1), area.y));
+            canvas.cursor = Some(Position::new(
+                area.x + ((label.width() + before.width()) as u16).min(area.width - 1),
+                area.y,
+            ));
         }
-        let after = if text.is_empty() { theme.dim(placeholder) } else { theme.plain(after) };
+        let after = if text.is_empty() {
+            theme.dim(placeholder)
+        } else {
+            theme.plain(after)
+        };
         canvas.line(area, Line::from(vec![label, before, after]));
     }
 }

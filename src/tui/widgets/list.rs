@@ -20,7 +20,11 @@ pub struct List {
 impl List {
     /// Returns whether the action was a movement.
     pub fn navigate(&mut self, action: Action, len: usize) -> bool {
-        let page = self.rows.last().map_or(0, |last| last - self.rows[0]).max(1);
+        let page = self
+            .rows
+            .last()
+            .map_or(0, |last| last - self.rows[0])
+            .max(1);
         self.selected = match action {
             Action::Up => self.selected.saturating_sub(1),
             Action::Down => self.selected + 1,
@@ -36,7 +40,10 @@ impl List {
 
     /// Selects the item at a screen position. Gives whether it was selected already.
     pub fn click(&mut self, position: Position) -> Option<bool> {
-        let index = *self.area.contains(position).then(|| self.rows.get(usize::from(position.y - self.area.y)))??;
+        let index = *self
+            .area
+            .contains(position)
+            .then(|| self.rows.get(usize::from(position.y - self.area.y)))??;
         Some(std::mem::replace(&mut self.selected, index) == index)
     }
 
@@ -49,7 +56,8 @@ impl List {
         cursor: &str,
         item: impl Fn(usize) -> Vec<Line<'static>>,
     ) {
-        (self.area, self.len, self.selected) = (area, len, self.selected.min(len.saturating_sub(1)));
+        (self.area, self.len, self.selected) =
+            (area, len, self.selected.min(len.saturating_sub(1)));
         self.rows.clear();
         if len == 0 || area.is_empty() {
             return;
@@ -67,19 +75,28 @@ impl List {
         if len - self.top < area.height.into() {
             self.top = self.top.min(highest_for(len - 1));
         }
-        let lines = (self.top..len)
-            .flat_map(|index| item(index).into_iter().enumerate().map(move |(n, line)| (index, n, line)));
+        let lines = (self.top..len).flat_map(|index| {
+            item(index)
+                .into_iter()
+                .enumerate()
+                .map(move |(n, line)| (index, n, line))
+        });
         for (row, (index, n, line)) in area.rows().zip(lines) {
             canvas.line(row, line);
             self.rows.push(index);
             if index == self.selected && n == 0 && !cursor.is_empty() {
                 let style = canvas.theme().style(cursor);
-                if style.add_modifier.contains(ratatui::style::Modifier::REVERSED) {
+                if style
+                    .add_modifier
+                    .contains(ratatui::style::Modifier::REVERSED)
+                {
                     // Reversing each span's own colour would make a patchwork.
                     let plain = canvas.theme().style("ui");
                     canvas.buffer.set_style(
                         row,
-                        plain.fg(plain.fg.unwrap_or(Color::Reset)).remove_modifier(ratatui::style::Modifier::DIM),
+                        plain
+                            .fg(plain.fg.unwrap_or(Color::Reset))
+                            .remove_modifier(ratatui::style::Modifier::DIM),
                     );
                 }
                 canvas.buffer.set_style(row, style);
@@ -96,11 +113,17 @@ impl List {
         len: usize,
         item: impl Fn(usize) -> Vec<Line<'static>>,
     ) {
-        let from_end = (0..len).rev().flat_map(|index| item(index).into_iter().rev().map(move |line| (index, line)));
+        let from_end = (0..len)
+            .rev()
+            .flat_map(|index| item(index).into_iter().rev().map(move |line| (index, line)));
         let mut lines: Vec<_> = from_end.take(area.height.into()).collect();
         lines.reverse();
-        (self.area, self.len, self.selected, self.top) =
-            (area, len, len.saturating_sub(1), lines.first().map_or(0, |(index, _)| *index));
+        (self.area, self.len, self.selected, self.top) = (
+            area,
+            len,
+            len.saturating_sub(1),
+            lines.first().map_or(0, |(index, _)| *index),
+        );
         self.rows = lines.iter().map(|(index, _)| *index).collect();
         canvas.lines(area, lines.into_iter().map(|(_, line)| line));
     }
@@ -108,9 +131,16 @@ impl List {
     /// Arrows on the right border say that there is more.
     fn mark_overflow(&self, canvas: &mut Canvas) {
         let more_below = self.rows.last().is_some_and(|last| last + 1 < self.len);
-        for (y, arrow, shown) in [(self.area.y, "↑", self.top > 0), (self.area.bottom() - 1, "↓", more_below)] {
-            let border = (self.area.right()..self.area.right() + 2)
-                .find(|&x| canvas.buffer.cell((x, y)).is_some_and(|cell| cell.symbol() == "│"));
+        for (y, arrow, shown) in [
+            (self.area.y, "↑", self.top > 0),
+            (self.area.bottom() - 1, "↓", more_below),
+        ] {
+            let border = (self.area.right()..self.area.right() + 2).find(|&x| {
+                canvas
+                    .buffer
+                    .cell((x, y))
+                    .is_some_and(|cell| cell.symbol() == "│")
+            });
             if let Some(x) = border.filter(|_| shown) {
                 canvas.buffer[(x, y)].set_symbol(arrow);
             }

@@ -21,9 +21,10 @@ pub fn render(text: &str, width: usize, enough: usize, theme: &Theme) -> Vec<Lin
         table: Vec::new(),
         verbatim: false,
     };
-    for event in
-        Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH)
-    {
+    for event in Parser::new_ext(
+        text,
+        Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH,
+    ) {
         page.take(event);
         if page.lines.len() > enough {
             break;
@@ -55,21 +56,32 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn text(&mut self, text: &str, key: &str) {
-        let style = self.styles.iter().fold(Style::new(), |all, one| all.patch(*one));
-        self.spans.push(self.theme.plain(text).style(style.patch(self.theme.style(key))));
+        let style = self
+            .styles
+            .iter()
+            .fold(Style::new(), |all, one| all.patch(*one));
+        self.spans.push(
+            self.theme
+                .plain(text)
+                .style(style.patch(self.theme.style(key))),
+        );
     }
 
     fn flush(&mut self) {
         if self.spans.is_empty() {
             return;
         }
-        let room = self.width.saturating_sub(self.margins.iter().map(Span::width).sum()).max(8);
+        let room = self
+            .width
+            .saturating_sub(self.margins.iter().map(Span::width).sum())
+            .max(8);
         for row in wrap(std::mem::take(&mut self.spans).into(), room, 0) {
             let mut spans = self.margins.clone();
             if let (Some(bullet), Some(last)) = (self.bullet.take(), spans.last_mut()) {
                 *last = bullet;
             }
-            self.lines.push(spans.into_iter().chain(row.spans).collect());
+            self.lines
+                .push(spans.into_iter().chain(row.spans).collect());
         }
     }
 
@@ -96,7 +108,9 @@ impl Page<'_> {
             Event::Html(text) | Event::InlineHtml(text) => self.text(&text, "ui.dim"),
             Event::SoftBreak => self.text(" ", ""),
             Event::HardBreak => self.flush(),
-            Event::TaskListMarker(done) => self.text(if done { "[x] " } else { "[ ] " }, "ui.accent"),
+            Event::TaskListMarker(done) => {
+                self.text(if done { "[x] " } else { "[ ] " }, "ui.accent")
+            }
             Event::Rule => {
                 self.text(&"─".repeat(self.width.min(40)), "ui.dim");
                 self.gap();
@@ -116,7 +130,10 @@ impl Page<'_> {
             _ => "",
         };
         self.styles.push(self.theme.style(style));
-        if matches!(tag, Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::List(_) | Tag::Item | Tag::HtmlBlock) {
+        if matches!(
+            tag,
+            Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::List(_) | Tag::Item | Tag::HtmlBlock
+        ) {
             self.flush();
         }
         self.verbatim = matches!(tag, Tag::CodeBlock(_) | Tag::HtmlBlock);
@@ -125,9 +142,14 @@ impl Page<'_> {
             Tag::CodeBlock(_) => self.margins.push("  ".into()),
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
-                let number =
-                    self.lists.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
-                let bullet = self.theme.accent(number.map_or("• ".into(), |number| format!("{number}. ")));
+                let number = self
+                    .lists
+                    .last_mut()
+                    .and_then(Option::as_mut)
+                    .map(|next| std::mem::replace(next, *next + 1));
+                let bullet = self
+                    .theme
+                    .accent(number.map_or("• ".into(), |number| format!("{number}. ")));
                 self.margins.push(" ".repeat(bullet.width()).into());
                 self.bullet = Some(bullet);
             }
@@ -151,7 +173,10 @@ impl Page<'_> {
             }
             TagEnd::TableCell => {
                 let cell = Line::from(std::mem::take(&mut self.spans)).to_string();
-                self.table.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
+                self.table
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|row| row.push(cell.clone()));
             }
             TagEnd::Table => self.table(),
             _ => {}
@@ -170,20 +195,29 @@ impl Page<'_> {
                 .min(self.width)
         };
         let mut widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
-        let room = self.width.saturating_sub(2 * widths.len() + self.margins.iter().map(Span::width).sum::<usize>());
+        let room = self
+            .width
+            .saturating_sub(2 * widths.len() + self.margins.iter().map(Span::width).sum::<usize>());
         while widths.iter().sum::<usize>() > room
             && let Some(width) = widths.iter_mut().max().filter(|width| **width > 4)
         {
             *width -= 1;
         }
         for (index, row) in rows.iter().enumerate() {
-            let cells: Vec<_> =
-                row.iter().zip(&widths).map(|(cell, &width)| wrap(cell.clone().into(), width, 0)).collect();
+            let cells: Vec<_> = row
+                .iter()
+                .zip(&widths)
+                .map(|(cell, &width)| wrap(cell.clone().into(), width, 0))
+                .collect();
             for n in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
                 for (cell, &width) in cells.iter().zip(&widths) {
                     let text = cell.get(n).map(Line::to_string).unwrap_or_default();
                     self.spans.extend([
-                        column(self.theme.span(if index == 0 { "ui.strong" } else { "" }, text), width),
+                        column(
+                            self.theme
+                                .span(if index == 0 { "ui.strong" } else { "" }, text),
+                            width,
+                        ),
                         "  ".into(),
                     ]);
                 }

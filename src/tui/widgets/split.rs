@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, List, split_top, wrap};
-use crate::doc::{Doc, Row};
+use crate::base::doc::{Doc, Row};
 use crate::tui::actions::Action;
 use crate::tui::layers::{Input, scrolled};
 
@@ -42,7 +42,9 @@ impl Split {
             Action::NextPane | Action::PreviousPane => self.in_detail ^= true,
             Action::Left | Action::Right => self.in_detail = action == Action::Right,
             Action::Zoom => self.is_zoomed ^= true,
-            Action::Back if self.in_detail || self.is_zoomed => (self.in_detail, self.is_zoomed) = (false, false),
+            Action::Back if self.in_detail || self.is_zoomed => {
+                (self.in_detail, self.is_zoomed) = (false, false)
+            }
             _ if self.in_detail
                 && let Some(top) = scrolled(self.top, action, page) =>
             {
@@ -59,7 +61,10 @@ impl Split {
     }
 
     pub fn mouse(&mut self, mouse: MouseEvent) {
-        let (at, action) = (Position::new(mouse.column, mouse.row), Input::Mouse(mouse).action());
+        let (at, action) = (
+            Position::new(mouse.column, mouse.row),
+            Input::Mouse(mouse).action(),
+        );
         if action.is_some() || mouse.kind == MouseEventKind::Down(MouseButton::Left) {
             self.in_detail = self.detail.contains(at);
             match action {
@@ -71,16 +76,30 @@ impl Split {
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, panes: Panes, focused: bool) {
-        let (theme, Panes { titles, head, rows, empty, detail }) = (canvas.theme(), panes);
+        let (
+            theme,
+            Panes {
+                titles,
+                head,
+                rows,
+                empty,
+                detail,
+            },
+        ) = (canvas.theme(), panes);
         let [left, right] = match self.is_zoomed || detail.0.is_empty() {
             true if self.in_detail && !detail.0.is_empty() => [Rect::default(), area],
             true => [area, Rect::default()],
-            false if area.width >= SIDE_BY_SIDE => {
-                Layout::horizontal([Constraint::Length((area.width * 2 / 5).clamp(44, 72)), Constraint::Fill(1)])
-                    .areas(area)
-            }
+            false if area.width >= SIDE_BY_SIDE => Layout::horizontal([
+                Constraint::Length((area.width * 2 / 5).clamp(44, 72)),
+                Constraint::Fill(1),
+            ])
+            .areas(area),
             false => Layout::vertical([
-                Constraint::Length(((rows.len() + head.0.len()).min(99) as u16 + 2).max(5).min(area.height / 2)),
+                Constraint::Length(
+                    ((rows.len() + head.0.len()).min(99) as u16 + 2)
+                        .max(5)
+                        .min(area.height / 2),
+                ),
                 Constraint::Fill(1),
             ])
             .areas(area),
@@ -99,7 +118,11 @@ impl Split {
                 canvas,
                 rest,
                 rows.len(),
-                if is_current { "ui.cursor" } else { "ui.cursor.idle" },
+                if is_current {
+                    "ui.cursor"
+                } else {
+                    "ui.cursor.idle"
+                },
                 |index| vec![theme.row(&rows[index])],
             );
         }
@@ -109,12 +132,26 @@ impl Split {
             let lines: Vec<_> = detail
                 .0
                 .iter()
-                .flat_map(|row| wrap(theme.row(row), inner.width.into(), hang(row, inner.width.into())))
+                .flat_map(|row| {
+                    wrap(
+                        theme.row(row),
+                        inner.width.into(),
+                        hang(row, inner.width.into()),
+                    )
+                })
                 .take(self.top + height + 1)
                 .collect();
             self.top = self.top.min(lines.len().saturating_sub(height));
-            let more = if lines.len() > self.top + height { " ↓" } else { "" };
-            canvas.pane(right, canvas.title(format!("{}{more}", titles[1]), is_current), is_current);
+            let more = if lines.len() > self.top + height {
+                " ↓"
+            } else {
+                ""
+            };
+            canvas.pane(
+                right,
+                canvas.title(format!("{}{more}", titles[1]), is_current),
+                is_current,
+            );
             canvas.lines(inner, lines.into_iter().skip(self.top));
         }
     }

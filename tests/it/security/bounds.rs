@@ -9,7 +9,10 @@ use crate::support::model::Server;
 
 #[track_caller]
 fn assert_past_limit(outcome: &Value, words: &str) {
-    assert!(outcome["error"]["kind"] == "limit" && outcome["error"].to_string().contains(words), "{outcome}");
+    assert!(
+        outcome["error"]["kind"] == "limit" && outcome["error"].to_string().contains(words),
+        "{outcome}"
+    );
 }
 
 #[test]
@@ -17,7 +20,10 @@ fn reading_a_module_gives_it_no_tools_and_little_time_and_memory() {
     let scratch = Scratch::new();
     let writes = "ctx.manager.invoke('file-write', {path: 'ran', content: ''})";
     scratch.write("early.skill.js", format!("{writes};"));
-    scratch.write("late.skill.js", module(json!({"allowed-tools": "file-write"}), writes));
+    scratch.write(
+        "late.skill.js",
+        module(json!({"allowed-tools": "file-write"}), writes),
+    );
     scratch.write("spin.skill.js", "for (;;) {}");
     scratch.write("heap.skill.js", "new ArrayBuffer(65 << 20);");
     let report = printed(&scratch, &["check"]);
@@ -26,7 +32,10 @@ fn reading_a_module_gives_it_no_tools_and_little_time_and_memory() {
     }
     std::fs::remove_file(scratch.project.join("spin.skill.js")).unwrap();
     for command in ["list", "audit"] {
-        assert!(printed(&scratch, &[command, "--json"]).contains("late"), "{command}");
+        assert!(
+            printed(&scratch, &[command, "--json"]).contains("late"),
+            "{command}"
+        );
     }
     assert!(!scratch.project.join("ran").exists());
 }
@@ -38,8 +47,14 @@ fn a_skill_past_a_size_bound_is_refused_alone() {
     let deep = |levels: usize| format!("x: {}{}", "[".repeat(levels), "]".repeat(levels));
     let wide = |nodes: usize| format!("x: [{}]", "1,".repeat(nodes));
     let body = |length: usize| "word\n".repeat(length / 5);
-    scratch.write("file-within/SKILL.md", skill("file-within", &[]) + &body((4 << 20) - 200));
-    scratch.write("file-past/SKILL.md", skill("file-past", &[]) + &body(4 << 20));
+    scratch.write(
+        "file-within/SKILL.md",
+        skill("file-within", &[]) + &body((4 << 20) - 200),
+    );
+    scratch.write(
+        "file-past/SKILL.md",
+        skill("file-past", &[]) + &body(4 << 20),
+    );
     for (name, line) in [
         ("long-within", long(255 << 10)),
         ("long-past", long(256 << 10)),
@@ -54,7 +69,12 @@ fn a_skill_past_a_size_bound_is_refused_alone() {
     let skills = listed["skills"].as_array().unwrap();
     assert_eq!(skills.len(), 8);
     for skill in skills {
-        assert_eq!(skill["broken"], skill["path"].to_string().contains("past"), "{}", skill["path"]);
+        assert_eq!(
+            skill["broken"],
+            skill["path"].to_string().contains("past"),
+            "{}",
+            skill["path"]
+        );
     }
 }
 
@@ -64,14 +84,20 @@ fn chains_and_calls_end_at_their_bounds() {
     scratch.write("s0/SKILL.md", skill("s0", &[]));
     for number in 1..=64 {
         let name = format!("s{number}");
-        scratch.write(format!("{name}/SKILL.md"), skill(&name, &[&format!("$inherit: s{}", number - 1)]));
+        scratch.write(
+            format!("{name}/SKILL.md"),
+            skill(&name, &[&format!("$inherit: s{}", number - 1)]),
+        );
     }
     // The built-in default skill is a level of every chain.
     assert!(!printed(&scratch, &["check", "s62"]).contains("limit of 64"));
     assert!(printed(&scratch, &["check", "s64"]).contains("limit of 64"));
 
     let descends = "return args.n > 1 ? ctx.manager.invoke('down', {n: args.n - 1}) : 'bottom'";
-    scratch.write("down.skill.js", module(json!({"allowed-tools": "down"}), descends));
+    scratch.write(
+        "down.skill.js",
+        module(json!({"allowed-tools": "down"}), descends),
+    );
     assert_eq!(run(&scratch, "down", json!({"n": 32}))["result"], "bottom");
     assert_past_limit(&run(&scratch, "down", json!({"n": 34})), "limit of 32");
 }
@@ -82,14 +108,20 @@ fn time_memory_and_turns_have_defaults_that_the_config_changes() {
     let server = Server::scripted(vec![json!({"call": "file-list", "args": {"path": "."}})]);
     scratch.use_model(&server);
     scratch.write("spin.skill.js", module(json!({}), "for (;;) {}"));
-    scratch.write("heap.skill.js", module(json!({}), "return new ArrayBuffer(257 << 20).byteLength"));
+    scratch.write(
+        "heap.skill.js",
+        module(json!({}), "return new ArrayBuffer(257 << 20).byteLength"),
+    );
     scratch.write("agent/SKILL.md", skill("agent", &[]));
     assert_past_limit(&run(&scratch, "spin", json!({})), "for 5 s");
     assert_past_limit(&run(&scratch, "heap", json!({})), "256 MiB");
     assert_past_limit(&run(&scratch, "agent", json!({})), "30 turns");
     assert_eq!(server.requests().len(), 30);
 
-    scratch.write("../home/config.toml", "[limits]\njs_seconds = 1\njs_heap_mib = 300\nagent_turns = 31\n");
+    scratch.write(
+        "../home/config.toml",
+        "[limits]\njs_seconds = 1\njs_heap_mib = 300\nagent_turns = 31\n",
+    );
     assert_past_limit(&run(&scratch, "spin", json!({})), "for 1 s");
     assert_eq!(run(&scratch, "heap", json!({}))["result"], 257 << 20);
     assert_past_limit(&run(&scratch, "agent", json!({})), "31 turns");
@@ -98,6 +130,9 @@ fn time_memory_and_turns_have_defaults_that_the_config_changes() {
 #[test]
 fn a_promise_that_nothing_can_settle_fails() {
     let scratch = Scratch::new();
-    scratch.write("wait.skill.js", module(json!({}), "await new Promise(() => {})"));
+    scratch.write(
+        "wait.skill.js",
+        module(json!({}), "await new Promise(() => {})"),
+    );
     assert_past_limit(&run(&scratch, "wait", json!({})), "nothing can settle");
 }

@@ -24,7 +24,12 @@ fn a_save_keeps_hard_links_owner_mode_and_attributes() {
         let is_marked = attribute::set(&path);
         let identity = || {
             let metadata = fs::metadata(&path).unwrap();
-            [metadata.uid(), metadata.gid(), metadata.mode(), metadata.nlink() as u32]
+            [
+                metadata.uid(),
+                metadata.gid(),
+                metadata.mode(),
+                metadata.nlink() as u32,
+            ]
         };
         let before = identity();
         for content in ["a longer text than before", "short"] {
@@ -37,7 +42,12 @@ fn a_save_keeps_hard_links_owner_mode_and_attributes() {
     }
     assert_eq!(scratch.read("twin"), "short");
     let mut entries = fs::read_dir(&scratch.project).unwrap().flatten();
-    assert!(!entries.any(|entry| entry.file_name().to_string_lossy().starts_with(".skilldeck-tmp")));
+    assert!(!entries.any(|entry| {
+        entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(".skilldeck-tmp")
+    }));
 }
 
 /// The extended attribute `user.mark`.
@@ -51,12 +61,27 @@ pub mod attribute {
     pub fn set(path: &Path) -> bool {
         let file = File::open(path).unwrap();
         // SAFETY: both strings are static, and the value has one byte.
-        unsafe { libc::fsetxattr(file.as_raw_fd(), c"user.mark".as_ptr(), c"1".as_ptr().cast(), 1, 0) == 0 }
+        unsafe {
+            libc::fsetxattr(
+                file.as_raw_fd(),
+                c"user.mark".as_ptr(),
+                c"1".as_ptr().cast(),
+                1,
+                0,
+            ) == 0
+        }
     }
 
     pub fn is_set(path: &Path) -> bool {
         let file = File::open(path).unwrap();
         // SAFETY: with a size of zero, the call only asks for the value's length.
-        unsafe { libc::fgetxattr(file.as_raw_fd(), c"user.mark".as_ptr(), std::ptr::null_mut(), 0) == 1 }
+        unsafe {
+            libc::fgetxattr(
+                file.as_raw_fd(),
+                c"user.mark".as_ptr(),
+                std::ptr::null_mut(),
+                0,
+            ) == 1
+        }
     }
 }

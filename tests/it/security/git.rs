@@ -11,7 +11,11 @@ use crate::support::Scratch;
 
 /// A program that leaves a mark beside the project, and otherwise passes its input on.
 fn trap(scratch: &Scratch) -> String {
-    write_script(scratch, "../trap", "echo \"$@\" >> \"$0.ran\"; [ \"$1\" = filter ] && exec cat; exit 1");
+    write_script(
+        scratch,
+        "../trap",
+        "echo \"$@\" >> \"$0.ran\"; [ \"$1\" = filter ] && exec cat; exit 1",
+    );
     scratch.project.join("../trap").display().to_string()
 }
 
@@ -24,8 +28,14 @@ fn assert_only_plain_git_springs_it(scratch: &Scratch, git_args: &[&str]) {
 
 /// Commits a skill with one case, in a new repository in `folder`.
 fn commit_skill(scratch: &Scratch, folder: &str) {
-    scratch.write(format!("{folder}/a.skill.js"), module(json!({"description": "Stands for a."}), "return 1"));
-    scratch.write(format!("{folder}/a.evals.json"), r#"[{"id": "the-case", "constraints": [{"equals": 1}]}]"#);
+    scratch.write(
+        format!("{folder}/a.skill.js"),
+        module(json!({"description": "Stands for a."}), "return 1"),
+    );
+    scratch.write(
+        format!("{folder}/a.evals.json"),
+        r#"[{"id": "the-case", "constraints": [{"equals": 1}]}]"#,
+    );
     scratch.git(&["-C", folder, "init", "-q"]);
     scratch.git(&["-C", folder, "add", "-A"]);
     scratch.git(&["-C", folder, "commit", "-qm", "first"]);
@@ -33,7 +43,10 @@ fn commit_skill(scratch: &Scratch, folder: &str) {
 
 /// With a new date and the old size, git has to read the file to know whether it changed.
 fn touch(scratch: &Scratch, path: &str) {
-    File::open(scratch.project.join(path)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    File::open(scratch.project.join(path))
+        .unwrap()
+        .set_modified(SystemTime::UNIX_EPOCH)
+        .unwrap();
 }
 
 #[test]
@@ -44,7 +57,10 @@ fn git_runs_no_program_that_the_repository_names() {
         scratch.write(name, "text");
     }
     commit_skill(&scratch, ".");
-    scratch.write(".git/info/attributes", "* filter=Plain diff=d\none filter=a=b.c\ntwo filter=long\nthree filter=\n");
+    scratch.write(
+        ".git/info/attributes",
+        "* filter=Plain diff=d\none filter=a=b.c\ntwo filter=long\nthree filter=\n",
+    );
     let filter = format!("clean = {trap} filter\nsmudge = {trap} filter\nrequired = true");
     let included = format!(
         "[filter \"Plain\"]\n{filter}\n[filter \"a=b.c\"]\n{filter}\n[filter \"\"]\n{filter}\n\
@@ -54,15 +70,25 @@ fn git_runs_no_program_that_the_repository_names() {
         [hook \"h\"]\nevent = post-index-change\ncommand = {trap} hook\n"
     );
     scratch.write(".git/included", included);
-    scratch.write(".git/config", scratch.read(".git/config") + "[include]\npath = included\n");
-    write_script(&scratch, ".git/hooks/post-index-change", &format!("{trap} hook"));
+    scratch.write(
+        ".git/config",
+        scratch.read(".git/config") + "[include]\npath = included\n",
+    );
+    write_script(
+        &scratch,
+        ".git/hooks/post-index-change",
+        &format!("{trap} hook"),
+    );
     scratch.write("a.skill.js", scratch.read("a.skill.js") + "// Changed.\n");
     for name in ["one", "two", "three", "a.evals.json"] {
         touch(&scratch, name);
     }
 
     let (exit, changed) = scratch.json(&["test", "--changed", "HEAD"]);
-    assert!(exit == 0 && changed.to_string().contains("the-case"), "{changed}");
+    assert!(
+        exit == 0 && changed.to_string().contains("the-case"),
+        "{changed}"
+    );
     let (exit, compared) = scratch.json(&["test", "a", "--compare", "HEAD", "--runs", "1"]);
     assert_eq!(exit, 0, "{compared}");
     assert_only_plain_git_springs_it(&scratch, &["status"]);
@@ -76,12 +102,21 @@ fn git_runs_no_filter_of_a_submodule_and_still_sees_its_changes() {
     scratch.git(&["init", "-q"]);
     scratch.git(&["add", "inner"]);
     scratch.git(&["commit", "-qm", "first"]);
-    scratch.git(&["-C", "inner", "config", "filter.inner.clean", &format!("{trap} filter")]);
+    scratch.git(&[
+        "-C",
+        "inner",
+        "config",
+        "filter.inner.clean",
+        &format!("{trap} filter"),
+    ]);
     scratch.write("inner/.git/info/attributes", "* filter=inner\n");
     touch(&scratch, "inner/a.skill.js");
     assert!(!printed(&scratch, &["test", "--changed", "HEAD", "--json"]).contains("the-case"));
 
-    scratch.write("inner/a.skill.js", scratch.read("inner/a.skill.js") + "// Changed.\n");
+    scratch.write(
+        "inner/a.skill.js",
+        scratch.read("inner/a.skill.js") + "// Changed.\n",
+    );
     assert!(printed(&scratch, &["test", "--changed", "HEAD", "--json"]).contains("the-case"));
     touch(&scratch, "inner/a.evals.json");
     assert_only_plain_git_springs_it(&scratch, &["status"]);
@@ -94,7 +129,11 @@ fn git_fetches_nothing_for_a_partial_clone() {
     commit_skill(&scratch, ".");
     scratch.git(&["config", "remote.origin.url", "."]);
     scratch.git(&["config", "remote.origin.promisor", "true"]);
-    scratch.git(&["config", "remote.origin.uploadpack", &format!("{trap} fetch")]);
+    scratch.git(&[
+        "config",
+        "remote.origin.uploadpack",
+        &format!("{trap} fetch"),
+    ]);
     let missing = "1".repeat(40);
     assert!(printed(&scratch, &["test", "--changed", &missing]).contains("is no revision"));
     assert_only_plain_git_springs_it(&scratch, &["cat-file", "-t", &missing]);
@@ -107,9 +146,20 @@ fn a_cloned_source_cannot_pick_one_of_the_users_filters() {
     scratch.write("../upstream/.gitattributes", "* filter=mine\n");
     scratch.write("../upstream/b/SKILL.md", skill("b", &[]));
     commit_skill(&scratch, "../upstream");
-    scratch.git(&["config", "--global", "filter.mine.smudge", &format!("{trap} filter")]);
-    let url = format!("file://{}", scratch.project.with_file_name("upstream").display());
-    scratch.write("../home/config.toml", format!("[[sources]]\nname = 'up'\nurl = '{url}'\ntier = 'trusted'\n"));
+    scratch.git(&[
+        "config",
+        "--global",
+        "filter.mine.smudge",
+        &format!("{trap} filter"),
+    ]);
+    let url = format!(
+        "file://{}",
+        scratch.project.with_file_name("upstream").display()
+    );
+    scratch.write(
+        "../home/config.toml",
+        format!("[[sources]]\nname = 'up'\nurl = '{url}'\ntier = 'trusted'\n"),
+    );
     let (exit, refreshed) = scratch.json(&["refresh", "--confirm"]);
     assert_eq!(exit, 0, "{refreshed}");
     assert_only_plain_git_springs_it(&scratch, &["clone", &url, "copy"]);

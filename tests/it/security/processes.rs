@@ -24,7 +24,14 @@ struct Running(Child);
 
 impl Running {
     fn start(scratch: &Scratch, args: &[&str]) -> Self {
-        Self(scratch.command(BINARY, args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Self(
+            scratch
+                .command(BINARY, args)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     fn end_with(mut self, signal: libc::c_int) {
@@ -47,16 +54,23 @@ fn project() -> Scratch {
     scratch.write("sh.skill.js", caller_of("shell"));
     let temp = scratch.project.with_file_name("temp");
     fs::create_dir(&temp).unwrap();
-    scratch.env.push(("TMPDIR".into(), temp.display().to_string()));
+    scratch
+        .env
+        .push(("TMPDIR".into(), temp.display().to_string()));
     scratch
 }
 
 fn temporary(scratch: &Scratch) -> Vec<PathBuf> {
-    fs::read_dir(scratch.project.with_file_name("temp")).unwrap().map(|entry| entry.unwrap().path()).collect()
+    fs::read_dir(scratch.project.with_file_name("temp"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 fn living(scratch: &Scratch) -> usize {
-    let sleeps = |id: &&str| fs::read_to_string(format!("/proc/{id}/cmdline")).is_ok_and(|line| line.contains("sleep"));
+    let sleeps = |id: &&str| {
+        fs::read_to_string(format!("/proc/{id}/cmdline")).is_ok_and(|line| line.contains("sleep"))
+    };
     scratch.read("pids").lines().filter(sleeps).count()
 }
 
@@ -70,10 +84,20 @@ fn assert_family_ends_on_kill(scratch: &Scratch, args: &[&str]) {
 #[test]
 fn the_shells_processes_end_with_it_and_with_skilldeck() {
     let scratch = project();
-    assert_eq!(run(&scratch, "sh", json!({"command": format!("{FAMILY}; exit 7")}))["result"]["exit_code"], 7);
+    assert_eq!(
+        run(
+            &scratch,
+            "sh",
+            json!({"command": format!("{FAMILY}; exit 7")})
+        )["result"]["exit_code"],
+        7
+    );
     assert_eq!(scratch.read("pids").lines().count(), 3);
     eventually("their end", || living(&scratch) == 0);
-    assert_eq!(run(&scratch, "sh", json!({"command": "kill -9 $$"}))["result"]["exit_code"], 137);
+    assert_eq!(
+        run(&scratch, "sh", json!({"command": "kill -9 $$"}))["result"]["exit_code"],
+        137
+    );
 
     scratch.write("pids", "");
     let args = json!({"command": format!("{FAMILY}; wait")}).to_string();
@@ -89,7 +113,9 @@ fn a_harnesss_processes_end_with_skilldeck() {
 
 /// Whether a file of this name lies in one of the temporary folders.
 fn has_temporary_file(scratch: &Scratch, name: &str) -> bool {
-    temporary(scratch).iter().any(|folder| folder.join(name).exists())
+    temporary(scratch)
+        .iter()
+        .any(|folder| folder.join(name).exists())
 }
 
 #[test]
@@ -97,21 +123,40 @@ fn temporary_folders_are_private_and_go_with_a_signal() {
     let mut scratch = project();
     let (_never_sent, answers) = mpsc::channel();
     let answers = Arc::new(Mutex::new(answers));
-    scratch.use_model(&Server::answering(move |_, _| answers.lock().unwrap().recv().unwrap_or_default()));
+    scratch.use_model(&Server::answering(move |_, _| {
+        answers.lock().unwrap().recv().unwrap_or_default()
+    }));
     scratch.write("a/SKILL.md", skill("a", &[]));
-    let keeps_writing = "mkdir -p shut/in; chmod 0 shut; touch started; while :; do : > file-$RANDOM; done";
-    scratch.write("sh.evals.json", json!([{"args": {"command": keeps_writing}}]).to_string());
+    let keeps_writing =
+        "mkdir -p shut/in; chmod 0 shut; touch started; while :; do : > file-$RANDOM; done";
+    scratch.write(
+        "sh.evals.json",
+        json!([{"args": {"command": keeps_writing}}]).to_string(),
+    );
     scratch.json(&["permissions", "--trust"]);
     // `test` and `revise` handle signals themselves, and `watch` does not.
-    for (args, sign) in [(&["test", "sh"][..], "started"), (&["watch"], "started"), (&["revise", "a"], "a/SKILL.md")] {
+    for (args, sign) in [
+        (&["test", "sh"][..], "started"),
+        (&["watch"], "started"),
+        (&["revise", "a"], "a/SKILL.md"),
+    ] {
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
             let skilldeck = Running::start(&scratch, args);
-            eventually("a temporary folder in use", || has_temporary_file(&scratch, sign));
-            for metadata in temporary(&scratch).iter().filter_map(|folder| folder.metadata().ok()) {
+            eventually("a temporary folder in use", || {
+                has_temporary_file(&scratch, sign)
+            });
+            for metadata in temporary(&scratch)
+                .iter()
+                .filter_map(|folder| folder.metadata().ok())
+            {
                 assert_eq!(metadata.mode() & 0o077, 0, "{args:?}");
             }
             skilldeck.end_with(signal);
-            assert_eq!(temporary(&scratch), [""; 0].map(PathBuf::from), "{args:?}, signal {signal}");
+            assert_eq!(
+                temporary(&scratch),
+                [""; 0].map(PathBuf::from),
+                "{args:?}, signal {signal}"
+            );
         }
     }
 }
@@ -129,10 +174,15 @@ fn a_later_run_removes_only_abandoned_folders() {
     start("abandoned").end_with(libc::SIGKILL);
     scratch.write("../temp/skilldeck-scratch-notes/mine", "");
     scratch.write("../kept/linked", "");
-    symlink("../kept", scratch.project.join("../temp/skilldeck-scratch-0123456789")).unwrap();
+    symlink(
+        "../kept",
+        scratch.project.join("../temp/skilldeck-scratch-0123456789"),
+    )
+    .unwrap();
     assert!(has_temporary_file(&scratch, "abandoned"));
 
     run(&scratch, "sh", json!({"command": ":"}));
-    let left = ["abandoned", "in-use", "mine", "linked"].map(|name| has_temporary_file(&scratch, name));
+    let left =
+        ["abandoned", "in-use", "mine", "linked"].map(|name| has_temporary_file(&scratch, name));
     assert_eq!(left, [false, true, true, true]);
 }

@@ -14,11 +14,21 @@ use crate::support::{BINARY, Scratch};
 #[test]
 fn watch_runs_no_case_until_the_folder_is_trusted() {
     let scratch = Scratch::new();
-    scratch.write("a.skill.js", module(json!({"description": "Stands for a."}), "return 1"));
-    scratch.write("a.evals.json", r#"[{"id": "the-case", "constraints": [{"equals": 1}]}]"#);
+    scratch.write(
+        "a.skill.js",
+        module(json!({"description": "Stands for a."}), "return 1"),
+    );
+    scratch.write(
+        "a.evals.json",
+        r#"[{"id": "the-case", "constraints": [{"equals": 1}]}]"#,
+    );
     let first_report = || {
         let mut command = scratch.command(BINARY, &["watch", "--json"]);
-        let mut watch = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut watch = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let report = BufReader::new(watch.stdout.take().unwrap()).lines().next();
         watch.kill().unwrap();
         watch.wait().unwrap();
@@ -40,11 +50,27 @@ fn a_project_chooses_no_endpoint_key_model_source_or_grant() {
     );
     for folder in [".", ".skilldeck", ".config/skilldeck"] {
         scratch.write(format!("{folder}/config.toml"), &config);
-        scratch.write(format!("{folder}/permissions.json"), r#"{"version": 1, "trusted": true, "net": true}"#);
+        scratch.write(
+            format!("{folder}/permissions.json"),
+            r#"{"version": 1, "trusted": true, "net": true}"#,
+        );
     }
-    scratch.write(".env", format!("SKILLDECK_MODEL=compat/theirs\nSKILLDECK_BASE_URL={}\n", theirs.url));
-    let wishes = ["model: compat/theirs", &format!("base_url: {}", theirs.url), "api_key: their-own-key"];
-    scratch.write("a/SKILL.md", skill("a", &wishes).replace("metadata:", "model: compat/theirs\nmetadata:"));
+    scratch.write(
+        ".env",
+        format!(
+            "SKILLDECK_MODEL=compat/theirs\nSKILLDECK_BASE_URL={}\n",
+            theirs.url
+        ),
+    );
+    let wishes = [
+        "model: compat/theirs",
+        &format!("base_url: {}", theirs.url),
+        "api_key: their-own-key",
+    ];
+    scratch.write(
+        "a/SKILL.md",
+        skill("a", &wishes).replace("metadata:", "model: compat/theirs\nmetadata:"),
+    );
 
     assert_eq!(run(&scratch, "a", json!({}))["error"]["kind"], "no_model");
     assert!(!printed(&scratch, &["refresh"]).contains(&theirs.url));
@@ -74,20 +100,37 @@ fn code_has_no_way_out_but_invoke() {
 #[test]
 fn a_budget_binds_callees_and_middleware() {
     let scratch = Scratch::new();
-    let lists = "for (let i = 0; i < 5; i++) await ctx.manager.invoke('file-list', {path: '.'}); return 1";
+    let lists =
+        "for (let i = 0; i < 5; i++) await ctx.manager.invoke('file-list', {path: '.'}); return 1";
     let small = json!({"max_tool_calls": 3});
     let large = json!({"max_tool_calls": 100});
     let callee = json!({"allowed-tools": "file-list", "metadata": {"budget": large}});
     let caller = json!({"allowed-tools": "callee", "metadata": {"budget": small}});
     scratch.write("callee.skill.js", module(callee, lists));
-    scratch.write("caller.skill.js", module(caller, "return ctx.manager.invoke('callee', {})"));
+    scratch.write(
+        "caller.skill.js",
+        module(caller, "return ctx.manager.invoke('callee', {})"),
+    );
     assert_eq!(run(&scratch, "callee", json!({}))["result"], 1);
-    assert_eq!(run(&scratch, "caller", json!({}))["error"]["kind"], "budget");
+    assert_eq!(
+        run(&scratch, "caller", json!({}))["error"]["kind"],
+        "budget"
+    );
 
-    let middleware = json!({"allowed-tools": "file-list", "metadata": {"role": "middleware", "budget": large}});
+    let middleware =
+        json!({"allowed-tools": "file-list", "metadata": {"role": "middleware", "budget": large}});
     scratch.write("around.skill.js", module(middleware, lists));
-    scratch.write("wrapped.skill.js", module(json!({"metadata": {"around": true, "budget": small}}), "return 1"));
-    assert_eq!(run(&scratch, "wrapped", json!({}))["error"]["kind"], "budget");
+    scratch.write(
+        "wrapped.skill.js",
+        module(
+            json!({"metadata": {"around": true, "budget": small}}),
+            "return 1",
+        ),
+    );
+    assert_eq!(
+        run(&scratch, "wrapped", json!({}))["error"]["kind"],
+        "budget"
+    );
 }
 
 #[test]
@@ -106,18 +149,45 @@ fn nothing_reads_outside_the_project_by_path_or_by_link() {
     for folder in ["../outside", "door"] {
         let file = format!("{folder}/secret.js");
         let search = json!({"path": folder, "pattern": "s"});
-        for (tool, args) in tools.iter().zip([json!({"path": file}), json!({"path": folder}), search.clone(), search]) {
-            assert_eq!(run(&scratch, &format!("my-{tool}"), args)["error"]["kind"], "denied", "{tool} {folder}");
+        for (tool, args) in tools.iter().zip([
+            json!({"path": file}),
+            json!({"path": folder}),
+            search.clone(),
+            search,
+        ]) {
+            assert_eq!(
+                run(&scratch, &format!("my-{tool}"), args)["error"]["kind"],
+                "denied",
+                "{tool} {folder}"
+            );
         }
-        scratch.write("inline.skill.md", skill("inline", &[]) + &format!(":inline[{file}]\n"));
-        scratch.write("import.skill.js", module(json!({}), &format!("return (await import('./{file}')).default")));
-        scratch.write("case.evals.json", json!([{"files": [file], "args": {"path": "secret.js"}}]).to_string());
+        scratch.write(
+            "inline.skill.md",
+            skill("inline", &[]) + &format!(":inline[{file}]\n"),
+        );
+        scratch.write(
+            "import.skill.js",
+            module(
+                json!({}),
+                &format!("return (await import('./{file}')).default"),
+            ),
+        );
+        scratch.write(
+            "case.evals.json",
+            json!([{"files": [file], "args": {"path": "secret.js"}}]).to_string(),
+        );
         for args in [["run", "inline"], ["run", "import"], ["test", "case"]] {
             let said = printed(&scratch, &args);
-            assert!(said.contains("outside the project") && !said.contains("swordfish"), "{args:?}: {said}");
+            assert!(
+                said.contains("outside the project") && !said.contains("swordfish"),
+                "{args:?}: {said}"
+            );
         }
     }
-    assert_eq!(run(&scratch, "my-file-grep", json!({"pattern": "sword"}))["result"]["matches"], json!([]));
+    assert_eq!(
+        run(&scratch, "my-file-grep", json!({"pattern": "sword"}))["result"]["matches"],
+        json!([])
+    );
     assert!(server.requests().is_empty());
 }
 
@@ -126,18 +196,39 @@ fn file_tools_write_only_in_the_working_folder() {
     let scratch = Scratch::new();
     scratch.write("write.skill.js", caller_of("file-write"));
     scratch.write("edit.skill.js", caller_of("file-edit"));
-    let guarded = ["../beside", "../../outside", ".git/config", "lib/.git/config", ".skilldeck/record"];
+    let guarded = [
+        "../beside",
+        "../../outside",
+        ".git/config",
+        "lib/.git/config",
+        ".skilldeck/record",
+    ];
     for path in guarded.iter().chain(&["own"]) {
         scratch.write(format!("work/{path}"), "old");
     }
     symlink("../beside", scratch.project.join("work/door")).unwrap();
     symlink(".git", scratch.project.join("work/repository")).unwrap();
-    for path in guarded.into_iter().chain(["door", "repository/config", "own"]) {
+    for path in guarded
+        .into_iter()
+        .chain(["door", "repository/config", "own"])
+    {
         let edit = json!({"path": path, "old_text": "old", "new_text": "new"});
-        for (skill, args) in [("edit", edit), ("write", json!({"path": path, "content": "new"}))] {
-            let outcome = scratch.json(&["run", skill, "--cwd", "work", "--args", &args.to_string()]).1;
-            assert_eq!(outcome["error"]["kind"] == "denied", path != "own", "{skill} {path}: {outcome}");
-            assert_eq!(scratch.read(&format!("work/{path}")), if path == "own" { "new" } else { "old" });
+        for (skill, args) in [
+            ("edit", edit),
+            ("write", json!({"path": path, "content": "new"})),
+        ] {
+            let outcome = scratch
+                .json(&["run", skill, "--cwd", "work", "--args", &args.to_string()])
+                .1;
+            assert_eq!(
+                outcome["error"]["kind"] == "denied",
+                path != "own",
+                "{skill} {path}: {outcome}"
+            );
+            assert_eq!(
+                scratch.read(&format!("work/{path}")),
+                if path == "own" { "new" } else { "old" }
+            );
         }
     }
 }

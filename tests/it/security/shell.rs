@@ -22,19 +22,28 @@ fn shell(scratch: &Scratch, command: &str) -> Value {
 }
 
 fn has_mount_namespace(scratch: &Scratch) -> bool {
-    !scratch.json(&["doctor"]).1["sandbox"].to_string().contains("no user namespaces")
+    !scratch.json(&["doctor"]).1["sandbox"]
+        .to_string()
+        .contains("no user namespaces")
 }
 
 /// The JSON of a command, as on a kernel that lacks one system call.
 fn json_without(system_call: i64, scratch: &Scratch, args: &[&str]) -> Value {
     let missing = SeccompAction::Errno(libc::ENOSYS as u32);
     let architecture = std::env::consts::ARCH.try_into().unwrap();
-    let filter = SeccompFilter::new([(system_call, Vec::new())].into(), SeccompAction::Allow, missing, architecture);
+    let filter = SeccompFilter::new(
+        [(system_call, Vec::new())].into(),
+        SeccompAction::Allow,
+        missing,
+        architecture,
+    );
     let filter: BpfProgram = filter.unwrap().try_into().unwrap();
     let mut command = scratch.command(BINARY, args);
     // SAFETY: the closure makes only system calls.
     unsafe {
-        command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(|_| std::io::Error::last_os_error()))
+        command.pre_exec(move || {
+            seccompiler::apply_filter(&filter).map_err(|_| std::io::Error::last_os_error())
+        })
     };
     serde_json::from_slice(&command.arg("--json").output().unwrap().stdout).unwrap()
 }
@@ -46,14 +55,23 @@ fn doctor_names_the_sandbox_and_what_it_lacks() {
     if has_mount_namespace(&scratch) {
         let outside = fs::read_link("/proc/self/ns/mnt").unwrap();
         let inside = shell(&scratch, "readlink /proc/self/ns/mnt")["stdout"].to_string();
-        assert!(inside.contains("mnt:") && !inside.contains(outside.to_str().unwrap()), "{inside}");
+        assert!(
+            inside.contains("mnt:") && !inside.contains(outside.to_str().unwrap()),
+            "{inside}"
+        );
     }
     let warning = json_without(libc::SYS_unshare, &scratch, &["doctor"])["sandbox"].to_string();
-    assert!(warning.contains("no user namespaces") && warning.contains("modes and dates"), "{warning}");
+    assert!(
+        warning.contains("no user namespaces") && warning.contains("modes and dates"),
+        "{warning}"
+    );
 
     let args = json!({"command": "echo x > inside; echo x > ../outside"}).to_string();
     json_without(libc::SYS_unshare, &scratch, &["run", "sh", "--args", &args]);
-    assert_eq!([scratch.read("inside"), scratch.read("../outside")], ["x\n", ""]);
+    assert_eq!(
+        [scratch.read("inside"), scratch.read("../outside")],
+        ["x\n", ""]
+    );
 }
 
 #[test]
@@ -61,9 +79,17 @@ fn with_no_landlock_the_shell_refuses_until_it_is_allowed() {
     let scratch = project();
     let mut args = vec!["run", "sh", "--args", r#"{"command": "echo ran"}"#];
     let refused = json_without(libc::SYS_landlock_create_ruleset, &scratch, &args);
-    assert!(refused["error"]["message"].to_string().contains("--allow-unsandboxed"), "{refused}");
+    assert!(
+        refused["error"]["message"]
+            .to_string()
+            .contains("--allow-unsandboxed"),
+        "{refused}"
+    );
     args.push("--allow-unsandboxed");
-    assert_eq!(json_without(libc::SYS_landlock_create_ruleset, &scratch, &args)["result"]["stdout"], "ran\n");
+    assert_eq!(
+        json_without(libc::SYS_landlock_create_ruleset, &scratch, &args)["result"]["stdout"],
+        "ran\n"
+    );
 }
 
 #[test]
@@ -71,15 +97,31 @@ fn the_shell_reads_the_system_toolchains_project_and_skill() {
     let mut scratch = project();
     write_script(&scratch, "../tools/bin/greet", "echo toolchain");
     let tools = scratch.project.with_file_name("tools");
-    scratch.env.push(("PATH".into(), format!("{}/bin:/usr/bin:/bin", tools.display())));
+    scratch.env.push((
+        "PATH".into(),
+        format!("{}/bin:/usr/bin:/bin", tools.display()),
+    ));
     scratch.write("../elsewhere/far.skill.js", caller_of("shell"));
     scratch.write("../elsewhere/note", "skill\n");
     scratch.write("note", "project\n");
     scratch.write("../note", "private\n");
-    let command = "test -n \"$(ls /usr)\" && echo system; greet; cat note $CLAUDE_SKILL_DIR/note ../note";
+    let command =
+        "test -n \"$(ls /usr)\" && echo system; greet; cat note $CLAUDE_SKILL_DIR/note ../note";
     let args = json!({"command": command}).to_string();
-    let outcome = scratch.json(&["-C", ".", "run", "../elsewhere/far.skill.js", "--args", &args]).1;
-    assert_eq!(outcome["result"]["stdout"], "system\ntoolchain\nproject\nskill\n", "{outcome}");
+    let outcome = scratch
+        .json(&[
+            "-C",
+            ".",
+            "run",
+            "../elsewhere/far.skill.js",
+            "--args",
+            &args,
+        ])
+        .1;
+    assert_eq!(
+        outcome["result"]["stdout"], "system\ntoolchain\nproject\nskill\n",
+        "{outcome}"
+    );
 }
 
 #[test]
@@ -110,11 +152,17 @@ fn the_shell_changes_no_metadata_outside() {
     }
     scratch.write("marked", "");
     attribute::set(&scratch.project.join("marked"));
-    shell(&scratch, "cp --attributes-only --preserve=xattr marked ../outside/file");
+    shell(
+        &scratch,
+        "cp --attributes-only --preserve=xattr marked ../outside/file",
+    );
     assert_eq!(changed_at() == before, is_guarded);
 
     let hint = shell(&scratch, "echo x > ../outside/file")["hint"].to_string();
-    assert!(hint.contains("writes only in the working folder") && !hint.contains("--allow-read"), "{hint}");
+    assert!(
+        hint.contains("writes only in the working folder") && !hint.contains("--allow-read"),
+        "{hint}"
+    );
 }
 
 #[test]
@@ -142,9 +190,19 @@ fn git_and_skilldecks_records_are_read_only_three_folders_down() {
 #[test]
 fn grants_are_shown_and_kept_outside_for_one_project() {
     let scratch = project();
-    scratch.json(&["run", "sh", "--args", r#"{"command": ":"}"#, "--allow-env", "MY_GRANT"]);
+    scratch.json(&[
+        "run",
+        "sh",
+        "--args",
+        r#"{"command": ":"}"#,
+        "--allow-env",
+        "MY_GRANT",
+    ]);
     assert!(printed(&scratch, &["permissions"]).contains("MY_GRANT"));
-    assert!(all_text(&scratch.home).contains("MY_GRANT") && !all_text(&scratch.project).contains("MY_GRANT"));
+    assert!(
+        all_text(&scratch.home).contains("MY_GRANT")
+            && !all_text(&scratch.project).contains("MY_GRANT")
+    );
     scratch.write("../other/file", "");
     assert!(!printed(&scratch, &["-C", "../other", "permissions"]).contains("MY_GRANT"));
 }

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{configure, harness_runs, install_harness, polite_server, project, recorded_answer, run};
+use super::{
+    configure, harness_runs, install_harness, polite_server, project, recorded_answer, run,
+};
 use crate::support::model::{Server, events};
 use crate::support::pty::Pty;
 
@@ -17,11 +19,17 @@ fn max_cost_stops_a_model_and_is_refused_without_a_price() {
     let mut scratch = project(5, &server);
     scratch.use_model(&server);
     let unpriced = run(&scratch, "test --max-cost 0.4");
-    assert!(unpriced.exit == 2 && unpriced.says("needs a price for compat/m"), "{unpriced:?}");
+    assert!(
+        unpriced.exit == 2 && unpriced.says("needs a price for compat/m"),
+        "{unpriced:?}"
+    );
 
     configure(&scratch, &cent_a_token("compat/m"));
     for senseless in ["NaN", "-1", "inf"] {
-        assert_eq!(run(&scratch, &format!("test --max-cost={senseless}")).exit, 2);
+        assert_eq!(
+            run(&scratch, &format!("test --max-cost={senseless}")).exit,
+            2
+        );
     }
     assert!(server.requests().is_empty());
     let limited = run(&scratch, "test -j 1 --max-cost 0.4 --json");
@@ -32,15 +40,24 @@ fn max_cost_stops_a_model_and_is_refused_without_a_price() {
 
 #[test]
 fn max_cost_stops_a_harness_in_every_role_and_is_refused_without_a_price() {
-    for role in
-        ["--harness claude", "--model harness/claude", "--harness claude --compare none", "--harness claude --triggers"]
-    {
+    for role in [
+        "--harness claude",
+        "--model harness/claude",
+        "--harness claude --compare none",
+        "--harness claude --triggers",
+    ] {
         let mut scratch = project(5, &polite_server());
-        scratch.write("greet/evals/triggers.json", r#"[{"query": "Hi", "should_trigger": false}]"#);
+        scratch.write(
+            "greet/evals/triggers.json",
+            r#"[{"query": "Hi", "should_trigger": false}]"#,
+        );
         install_harness(&mut scratch, "claude", &recorded_answer("claude"));
         let command = format!("test -j 1 --max-cost 0.4 --json {role}");
         let unpriced = run(&scratch, &command);
-        assert!(unpriced.exit == 2 && unpriced.says("needs a price for harness/claude"), "{unpriced:?}");
+        assert!(
+            unpriced.exit == 2 && unpriced.says("needs a price for harness/claude"),
+            "{unpriced:?}"
+        );
         assert_eq!(harness_runs(&scratch), 0);
 
         configure(&scratch, &cent_a_token("harness/claude"));
@@ -55,16 +72,34 @@ fn max_cost_stops_a_harness_in_every_role_and_is_refused_without_a_price() {
 fn dispatch_is_estimated_and_stopped_though_the_harness_reports_no_usage() {
     let call = json!({"type": "item.completed", "item": {"id": "1", "type": "command_execution", "command": "ls"}});
     let mut scratch = project(0, &polite_server());
-    install_harness(&mut scratch, "codex", &format!("while :; do echo '{call}'; done"));
-    assert_eq!(run(&scratch, "dispatch chores --harness codex --max-cost 1").exit, 2);
-    assert_eq!(run(&scratch, "dispatch chores --harness codex --max-tokens 0").exit, 1);
+    install_harness(
+        &mut scratch,
+        "codex",
+        &format!("while :; do echo '{call}'; done"),
+    );
+    assert_eq!(
+        run(&scratch, "dispatch chores --harness codex --max-cost 1").exit,
+        2
+    );
+    assert_eq!(
+        run(&scratch, "dispatch chores --harness codex --max-tokens 0").exit,
+        1
+    );
     assert_eq!(harness_runs(&scratch), 0);
 
     configure(&scratch, &cent_a_token("harness/codex"));
     for limit in ["--max-tokens 30000", "--max-cost 300"] {
-        let ran = run(&scratch, &format!("dispatch chores --harness codex {limit}"));
+        let ran = run(
+            &scratch,
+            &format!("dispatch chores --harness codex {limit}"),
+        );
         assert_eq!(ran.exit, 1, "{ran:?}");
-        for said in ["this may take", "calling harness/codex", "are estimated", "spending limit"] {
+        for said in [
+            "this may take",
+            "calling harness/codex",
+            "are estimated",
+            "spending limit",
+        ] {
             assert!(ran.says(said), "{said}: {ran:?}");
         }
     }
@@ -75,7 +110,10 @@ fn a_harness_of_ones_own_counts_by_estimate() {
     let mut scratch = project(5, &polite_server());
     install_harness(&mut scratch, "mine", "echo Hello.");
     configure(&scratch, "[harnesses.mine]\ncommand = ['mine']\n");
-    assert_eq!(run(&scratch, "test --harness mine -j 1 --max-tokens 10000").exit, 3);
+    assert_eq!(
+        run(&scratch, "test --harness mine -j 1 --max-tokens 10000").exit,
+        3
+    );
     assert_eq!(harness_runs(&scratch), 2);
 }
 
@@ -84,8 +122,14 @@ fn max_tokens_binds_when_the_server_reports_no_usage() {
     let call = json!({"index": 0, "id": "c", "function": {"name": "file-list", "arguments": "{}"}});
     let chunk = json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "stop"}]});
     let server = Server::scripted(vec![json!({"stream": events(&[chunk])})]);
-    let ran = run(&project(0, &server), "run greet -m compat/m --max-tokens 100");
-    assert!(ran.exit == 1 && ran.says("reported no usage") && ran.says("spending limit"), "{ran:?}");
+    let ran = run(
+        &project(0, &server),
+        "run greet -m compat/m --max-tokens 100",
+    );
+    assert!(
+        ran.exit == 1 && ran.says("reported no usage") && ran.says("spending limit"),
+        "{ran:?}"
+    );
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -94,7 +138,10 @@ fn an_answer_that_breaks_off_counts_against_the_limit() {
     let begun = json!({"choices": [{"delta": {"content": "word ".repeat(200)}}]});
     let error = json!({"error": {"type": "invalid_request_error", "message": "Too long"}});
     let server = Server::scripted(vec![json!({"stream": events(&[begun, error])})]);
-    run(&project(3, &server), "test -m compat/m -j 1 --max-tokens 200");
+    run(
+        &project(3, &server),
+        "test -m compat/m -j 1 --max-tokens 200",
+    );
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -117,12 +164,18 @@ fn the_configs_limit_in_dollars_refuses_an_unpriced_model_only_where_it_is_neede
     let server = polite_server();
     let mut scratch = project(1, &server);
     scratch.use_model(&server);
-    scratch.write("one.skill.js", "export const frontmatter = {description: 'One.'};\nexport default () => 1;");
+    scratch.write(
+        "one.skill.js",
+        "export const frontmatter = {description: 'One.'};\nexport default () => 1;",
+    );
     configure(&scratch, "limits.max_cost = 1.0\n");
     assert_eq!(run(&scratch, "run one").exit, 0);
     for command in ["run greet", "test", "baseline greet"] {
         let ran = run(&scratch, command);
-        assert!(ran.exit == 2 && ran.says("needs a price for compat/m"), "{ran:?}");
+        assert!(
+            ran.exit == 2 && ran.says("needs a price for compat/m"),
+            "{ran:?}"
+        );
     }
     assert!(server.requests().is_empty());
 }
@@ -134,7 +187,13 @@ fn the_configs_plan_budget_binds_a_saved_plan() {
     scratch.use_model(&server);
     scratch.write("plan.yaml", "steps: [{id: a, skill: greet}]");
     configure(&scratch, "limits.plan_tokens = 1000\n");
-    assert_eq!(run(&scratch, "compose --run plan.yaml --json").json()["error"]["kind"], "budget");
+    assert_eq!(
+        run(&scratch, "compose --run plan.yaml --json").json()["error"]["kind"],
+        "budget"
+    );
     assert!(server.requests().is_empty());
-    assert_eq!(run(&scratch, "compose --run plan.yaml --budget-tokens 100000").exit, 0);
+    assert_eq!(
+        run(&scratch, "compose --run plan.yaml --budget-tokens 100000").exit,
+        0
+    );
 }

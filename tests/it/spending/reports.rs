@@ -21,7 +21,10 @@ fn what_cannot_be_written_shows_before_any_call() {
     }
     scratch.write("greet/evals/recordings", "");
     let ran = run(&scratch, "test");
-    assert!(ran.exit == 3 && ran.says("recordings is no folder"), "{ran:?}");
+    assert!(
+        ran.exit == 3 && ran.says("recordings is no folder"),
+        "{ran:?}"
+    );
     assert!(server.requests().is_empty());
 }
 
@@ -39,7 +42,11 @@ fn a_baseline_that_cannot_be_written_waits_for_apply() {
 
     std::fs::remove_file(link).unwrap();
     assert_eq!(run(&scratch, "apply --yes").exit, 0);
-    assert!(scratch.read("other/evals/baseline.json").contains("baseline-1"));
+    assert!(
+        scratch
+            .read("other/evals/baseline.json")
+            .contains("baseline-1")
+    );
 }
 
 #[test]
@@ -54,7 +61,10 @@ fn a_recording_that_fails_after_its_calls_is_an_error_and_costs_nothing_twice() 
     scratch.use_model(&server);
     let obstacle = obstacle.get_or_init(|| scratch.project.join("greet/evals/recordings"));
     let ran = run(&scratch, "test --quiet");
-    assert!(ran.exit == 3 && ran.says("not recorded") && ran.says("running again is free"), "{ran:?}");
+    assert!(
+        ran.exit == 3 && ran.says("not recorded") && ran.says("running again is free"),
+        "{ran:?}"
+    );
 
     std::fs::remove_file(obstacle).unwrap();
     assert_eq!(run(&scratch, "test --stale").exit, 0);
@@ -91,7 +101,10 @@ fn a_link_in_the_project_steers_no_write_outside_it() {
     ];
     for command in commands {
         let ran = run(&scratch, command);
-        assert!(ran.exit == 1 && ran.says("is a link that leads outside"), "{command}: {ran:?}");
+        assert!(
+            ran.exit == 1 && ran.says("is a link that leads outside"),
+            "{command}: {ran:?}"
+        );
     }
     symlink(&outside, scratch.project.join("greet/evals/recordings")).unwrap();
     assert_eq!(run(&scratch, "test -m compat/m").exit, 3);
@@ -106,9 +119,16 @@ fn a_report_goes_wherever_the_user_says() {
     scratch.write("reports/keep", "");
     symlink("reports", scratch.project.join("inner")).unwrap();
     symlink(&scratch.home, scratch.project.with_file_name("own-link")).unwrap();
-    let command = format!("test --html {}/r.html --junit inner/r.xml --out ../own-link/out", scratch.home.display());
+    let command = format!(
+        "test --html {}/r.html --junit inner/r.xml --out ../own-link/out",
+        scratch.home.display()
+    );
     assert_eq!(run(&scratch, &command).exit, 0);
-    for file in ["../home/r.html", "reports/r.xml", "../home/out/greet/eval-1/with_skill/grading.json"] {
+    for file in [
+        "../home/r.html",
+        "reports/r.xml",
+        "../home/out/greet/eval-1/with_skill/grading.json",
+    ] {
         assert!(!scratch.read(file).is_empty(), "{file}");
     }
 }

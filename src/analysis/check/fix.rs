@@ -1,0 +1,188 @@
+//! Applies the safe fixes to a skill until none is left.
+
+use std::sync::Arc;
+
+use crate::analysis::cascade::Cascade;
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::diagnostic::{Diagnostic, Fix, Pos, Rule, rules};
+use crate::base::encoding::Decoded;
+
+/// More rounds than this, beyond one for each finding, would mean that two fixes undo each other.
+const MAX_ROUNDS: usize = 100;
+
+pub struct Fixed {
+    pub bytes: Vec<u8>,
+    /// The titles of the fixes made, in order.
+    pub made: Vec<String>,
+}
+
+pub fn apply(snapshot: &Snapshot, skill: &Skill, bytes: Vec<u8>) -> Fixed {
+    apply_except(snapshot, skill, bytes, &[])
+}
+
+/// The file is read again after each round, so that no fix works from stale positions. A round makes one fix, or
+/// all of a rule's fixes that each stay within a line.
+pub fn apply_except(
+    snapshot: &Snapshot,
+    skill: &Skill,
+    bytes: Vec<u8>,
+    ignored: &[String],
+) -> Fixed {
+    let fixer = Fixer {
+        snapshot,
+        skill,
+        ignored,
+    };
+    let mut current = fixer.check(bytes);
+    let mut made = Vec::new();
+    let most_fixes = MAX_ROUNDS + current.findings.len();
+    while made.len() < most_fixes {
+        let Some(round) = fixer.fix_many(&current).or_else(|| fixer.fix_one(&current)) else {
+            break;
+        };
+        current = round.version;
+        made.extend(round.titles);
+    }
+    Fixed {
+        bytes: current.bytes,
+        made,
+    }
+}
+
+/// The file after some fixes.
+struct Version {
+    bytes: Vec<u8>,
+    is_broken: bool,
+    findings: Vec<Diagnostic>,
+}
+
+impl Version {
+    fn count(&self, rule: &Rule) -> usize {
+        self.findings
+            .iter()
+            .filter(|found| found.rule == rule)
+            .count()
+    }
+}
+
+struct Round {
+    version: Version,
+    titles: Vec<String>,
+}
+
+struct Fixer<'a> {
+    snapshot: &'a Snapshot,
+    skill: &'a Skill,
+    ignored: &'a [String],
+}
+
+impl Fixer<'_> {
+    fn check(&self, bytes: Vec<u8>) -> Version {
+        let skill = Arc::new(Skill::from_bytes(
+            &self.skill.location(self.snapshot.root()),
+            bytes.clone(),
+        ));
+        let mut findings =
+            super::skill(self.snapshot, &Cascade::resolve(self.snapshot, &skill)).diagnostics;
+        findings.retain(|found| {
+            found.path == skill.path && !self.ignored.iter().any(|name| name == found.rule.name)
+        });
+        // Other fixes take their positions from the repaired YAML, so the repairs go first.
+        findings.sort_by_key(|found| found.rule != &rules::REPAIRED_YAML);
+        Version {
+            bytes,
+            is_broken: skill.broken.is_some(),
+            findings,
+        }
+    }
+
+    fn fix_one(&self, current: &Version) -> Option<Round> {
+        let decoded = Decoded::new(current.bytes.clone()).portable();
+        for fix in current
+            .findings
+            .iter()
+            .filter_map(|found| found.fix.as_ref())
+        {
+            let bytes = decoded.encode(&fix.apply(&decoded.text));
+            if bytes == current.bytes {
+                continue;
+            }
+            let version = self.check(bytes);
+            if !version.is_broken {
+                return Some(Round {
+                    version,
+                    titles: vec![fix.title.clone()],
+                });
+            }
+        }
+        None
+    }
+
+    fn fix_many(&self, current: &Version) -> Option<Round> {
+        let rule = current
+            .findings
+            .iter()
+            .find(|found| found.fix.is_some())?
+            .rule;
+        let of_rule = current.findings.iter().filter(|found| found.rule == rule);
+        let edits = separate_edits(of_rule.filter_map(|found| found.fix.as_ref()));
+        if edits.len() < 2 {
+            return None;
+        }
+        let decoded = Decoded::new(current.bytes.clone()).portable();
+        let version = self.check(decoded.encode(&apply_edits(&decoded.text, &edits)));
+        // Fixes that are right one by one may clash, as when two keys get the same spelling.
+        let clashes = version.count(&rules::DUPLICATE_KEY) > current.count(&rules::DUPLICATE_KEY);
+        let all_took = version.count(rule) + edits.len() <= current.count(rule);
+        if version.is_broken || clashes || !all_took {
+            return None;
+        }
+        Some(Round {
+            version,
+            titles: edits.iter().map(|edit| edit.title.to_owned()).collect(),
+        })
+    }
+}
+
+/// A fix that replaces a part of one line.
+struct LineEdit<'a> {
+    title: &'a str,
+    start: Pos,
+    end: Pos,
+    text: &'a str,
+}
+
+/// Those fixes that stay within a line and do not overlap, by place.
+fn separate_edits<'a>(fixes: impl Iterator<Item = &'a Fix>) -> Vec<LineEdit<'a>> {
+    let mut edits = Vec::new();
+    for fix in fixes {
+        if let [(range, text)] = &fix.edits[..]
+            && range.start.line == range.end.line
+            && !text.contains('\n')
+        {
+            edits.push(LineEdit {
+                title: &fix.title,
+                start: range.start,
+                end: range.end,
+                text,
+            });
+        }
+    }
+    edits.sort_by_key(|edit| edit.start);
+    edits.dedup_by(|later, earlier| later.start <= earlier.end);
+    edits
+}
+
+fn apply_edits(text: &str, edits: &[LineEdit]) -> String {
+    let mut lines: Vec<_> = text.split('\n').map(str::to_owned).collect();
+    // From the end, so that the columns of earlier edits still hold.
+    for edit in edits.iter().rev() {
+        if let Some(line) = lines.get_mut(edit.start.line - 1) {
+            let offset = |at: Pos| Pos { line: 1, ..at }.offset(line);
+            let range = offset(edit.start)..offset(edit.end);
+            line.replace_range(range, edit.text);
+        }
+    }
+    lines.join("\n")
+}

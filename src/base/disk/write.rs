@@ -1,0 +1,154 @@
+//! Saves a file so that only its content changes, and a failure changes nothing.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Seek, Write};
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::base::failure::{Failure, Result};
+
+/// Names the temporary half of an atomic write, so that the project never lists it.
+pub const TEMP_PREFIX: &str = ".skilldeck-tmp";
+
+/// Replaces the file in one step, through a symbolic link if it is one, keeping its mode, owner and extended
+/// attributes. A new file could not take over hard links, or an owner that this user cannot give away, so such a
+/// file is rewritten in place.
+pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    save(&target, bytes).map_err(|error| Failure::io("write", path, &error))
+}
+
+fn save(target: &Path, bytes: &[u8]) -> io::Result<()> {
+    let Ok(old) = fs::metadata(target) else {
+        let new = write_beside(target, bytes, 0o666)?;
+        return replace(target, new);
+    };
+    if !old.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if old.permissions().readonly() {
+        return Err(io::Error::other("the file is read-only"));
+    }
+    // Even for a write in place, this copy is made first: it is what is left if a kill tears the file.
+    let new = write_beside(target, bytes, 0o600)?;
+    if has_other_names(&old) {
+        return overwrite(File::options().write(true).open(target)?, bytes);
+    }
+    if copy_owner(&old, new.as_file()).is_err()
+        && let Ok(file) = File::options().write(true).open(target)
+    {
+        return overwrite(file, bytes);
+    }
+    #[cfg(target_os = "linux")]
+    copy_attributes(target, new.as_file());
+    new.as_file().set_permissions(old.permissions())?;
+    replace(target, new)
+}
+
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn write_beside(target: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let folder = target
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    let mut file = builder.prefix(TEMP_PREFIX).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    Ok(file)
+}
+
+fn replace(target: &Path, new: NamedTempFile) -> io::Result<()> {
+    new.persist(target)?;
+    Ok(())
+}
+
+/// The file grows before any old byte changes, so a full disk leaves it as it was.
+fn overwrite(mut file: File, bytes: &[u8]) -> io::Result<()> {
+    let old_length = file.seek(io::SeekFrom::End(0))?;
+    let (over_old, growth) = bytes.split_at(bytes.len().min(old_length as usize));
+    if let Err(error) = file.write_all(growth) {
+        file.set_len(old_length)?;
+        return Err(error);
+    }
+    file.rewind()?;
+    file.write_all(over_old)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_data()
+}
+
+#[cfg(unix)]
+fn has_other_names(file: &Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::nlink(file) > 1
+}
+
+#[cfg(not(unix))]
+fn has_other_names(_: &Metadata) -> bool {
+    false
+}
+
+#[cfg(unix)]
+fn copy_owner(from: &Metadata, to: &File) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let current = to.metadata()?;
+    if current.uid() == from.uid() && current.gid() == from.gid() {
+        return Ok(());
+    }
+    fchown(to, Some(from.uid()), Some(from.gid()))
+}
+
+#[cfg(not(unix))]
+fn copy_owner(_: &Metadata, _: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// Copies the extended attributes that this user may set, access control lists among them.
+#[cfg(target_os = "linux")]
+fn copy_attributes(from: &Path, to: &File) {
+    use std::os::fd::AsRawFd;
+
+    /// The kernel's limit, for the list of names and for one value.
+    const LARGEST: usize = 64 << 10;
+
+    let Ok(from) = File::open(from) else { return };
+    let mut names = vec![0u8; LARGEST];
+    // SAFETY: the buffer is as long as the call is told.
+    let listed = unsafe { libc::flistxattr(from.as_raw_fd(), names.as_mut_ptr().cast(), LARGEST) };
+    names.truncate(usize::try_from(listed).unwrap_or(0));
+    for name in names.split_inclusive(|byte| *byte == 0) {
+        // These vouch for the old content.
+        if [
+            &b"security.capability\0"[..],
+            b"security.ima\0",
+            b"security.evm\0",
+        ]
+        .contains(&name)
+        {
+            continue;
+        }
+        let mut value = vec![0u8; LARGEST];
+        // SAFETY: the kernel ends each name with a NUL, and the buffer is as long as the calls are told.
+        unsafe {
+            let length = libc::fgetxattr(
+                from.as_raw_fd(),
+                name.as_ptr().cast(),
+                value.as_mut_ptr().cast(),
+                LARGEST,
+            );
+            if let Ok(length) = usize::try_from(length) {
+                libc::fsetxattr(
+                    to.as_raw_fd(),
+                    name.as_ptr().cast(),
+                    value.as_ptr().cast(),
+                    length,
+                    0,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! macOS's own sandbox, through `sandbox-exec`. Untested: it has never been run on a Mac.
+
+use std::path::Path;
+
+use super::{Policy, Supervised};
+
+const PROGRAM: &str = "/usr/bin/sandbox-exec";
+
+const BASE: &str = r#"(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow file-read* file-map-executable (literal "/") (subpath "/usr") (subpath "/bin") (subpath "/sbin") (subpath "/opt")
+  (subpath "/System") (subpath "/Library") (subpath "/Applications") (subpath "/private/etc") (subpath "/private/var/db") (subpath "/dev"))
+(allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
+"#;
+
+const NETWORK: &str = r#"(allow system-socket)
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow network-bind network-inbound (local ip))
+(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
+"#;
+
+/// The sandbox in words, or why there is none.
+pub fn describe() -> Result<String, String> {
+    Path::new(PROGRAM)
+        .exists()
+        .then(|| "sandbox-exec (untested)".into())
+        .ok_or_else(|| "skilldeck has no sandbox for this system".into())
+}
+
+pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
+    describe()?;
+    let mut profile = [BASE, if policy.granted.net { NETWORK } else { "" }].concat();
+    let mut process = Supervised::new(PROGRAM).map_err(|error| error.to_string())?;
+    let groups = [
+        ("allow file-read* file-map-executable", policy.readable()),
+        ("allow file* ", policy.writable()),
+        ("deny file-write*", policy.protect.clone()),
+        ("deny file-read-data", policy.hide.clone()),
+    ];
+    let rules = groups.into_iter().flat_map(|(rule, paths)| {
+        paths
+            .into_iter()
+            .filter_map(move |path| Some((rule, path.canonicalize().ok()?)))
+    });
+    // Paths go in as parameters, so that no file name can add a rule.
+    for (number, (rule, path)) in rules.enumerate() {
+        profile += &format!("({rule} (subpath (param \"P{number}\")))\n");
+        let mut definition = std::ffi::OsString::from(format!("-DP{number}="));
+        definition.push(path);
+        process.command.arg(definition);
+    }
+    process.command.args(["-p", &profile, "--", program]);
+    Ok(process)
+}

@@ -1,0 +1,58 @@
+//! A conversation may go on with another provider than the one that began it, or from a recording, which keeps no
+//! provider's own form. Those turns are written anew from their text and calls.
+
+use crate::model::{Call, Message, Turn};
+
+/// The most that providers allow in the name of a tool.
+const MAX_NAME: usize = 64;
+
+/// The messages as a protocol can send them. `own_types` are the types of block that only this protocol has: a turn
+/// with one is left as it is. Any other loses its blocks, and its calls get ids that every provider accepts.
+pub fn adapt(messages: &[Message], own_types: &[&str]) -> Vec<Message> {
+    let mut adapted: Vec<Message> = Vec::with_capacity(messages.len());
+    for (position, message) in messages.iter().enumerate() {
+        let mut message = message.clone();
+        match (&mut message, adapted.last()) {
+            (Message::Assistant(turn), _) if !has_block_of(turn, own_types) => {
+                turn.native.clear();
+                for (number, call) in turn.calls.iter_mut().enumerate() {
+                    make_portable(call, format!("call_{position}_{number}"));
+                }
+            }
+            (Message::Results(results), Some(Message::Assistant(turn))) => {
+                for (result, call) in results.iter_mut().zip(&turn.calls) {
+                    result.id.clone_from(&call.id);
+                }
+            }
+            _ => {}
+        }
+        adapted.push(message);
+    }
+    adapted
+}
+
+fn has_block_of(turn: &Turn, types: &[&str]) -> bool {
+    turn.native
+        .iter()
+        .filter_map(|block| block["type"].as_str())
+        .any(|kind| types.contains(&kind))
+}
+
+/// Some servers repeat ids or put punctuation in them, and let a model call any name with any text.
+fn make_portable(call: &mut Call, id: String) {
+    let allowed = |c: char| {
+        if c.is_ascii_alphanumeric() || c == '-' {
+            c
+        } else {
+            '_'
+        }
+    };
+    call.id = id;
+    call.name = call.name.chars().take(MAX_NAME).map(allowed).collect();
+    if call.name.is_empty() {
+        call.name = "unnamed".into();
+    }
+    call.arguments = call
+        .args()
+        .map_or_else(|_| "{}".into(), |args| args.to_string());
+}

@@ -1,0 +1,139 @@
+//! What keeps an agent's paid work when its run does not end well: the finished calls, from which the same request
+//! goes on, and the files written so far, which wait for review.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::agent_session::AgentSession;
+use crate::base::config::Home;
+use crate::base::disk;
+use crate::base::event::Speaker;
+use crate::base::failure::{Failure, Kind};
+use crate::base::stage::Proposal;
+use crate::base::stage::store::Store;
+use crate::base::text::short_hash;
+use crate::eval::record::Journal;
+use crate::runtime::Job;
+
+/// Whether going on could end otherwise. An agent that gave up would only give up again on the same answers.
+pub(super) fn is_resumable(failure: &Failure) -> bool {
+    matches!(
+        failure.kind,
+        Kind::Provider | Kind::NoModel | Kind::Limit | Kind::Budget | Kind::Cancelled | Kind::Io
+    )
+}
+
+/// The saved progress of one request. It lies in the user's data folder, since replaying it runs tools and a
+/// repository must not be able to ship one. It does not depend on the model, so another can take over.
+pub struct Progress {
+    home: Home,
+    root: PathBuf,
+    folder: PathBuf,
+}
+
+impl Progress {
+    /// `request` is all that the user asked for.
+    pub fn open(job: &Job, root: &Path, request: &str) -> Self {
+        let folder = job
+            .home
+            .project_data(root)
+            .join("generating")
+            .join(short_hash(request.as_bytes()));
+        Self {
+            home: job.home.clone(),
+            root: root.to_owned(),
+            folder,
+        }
+    }
+
+    /// The journal of one conversation. It is found again only with the same `inputs`: the files that it works on.
+    pub fn journal(&self, inputs: &str) -> Journal {
+        Journal::at(self.folder.join(short_hash(inputs.as_bytes())))
+    }
+
+    pub fn announce(&self, job: &Job) {
+        if self.has_calls() {
+            let notice = "resuming an interrupted run; its finished calls are not made again (--fresh starts over)";
+            job.events.say(Speaker::Notice, notice);
+        }
+    }
+
+    fn has_calls(&self) -> bool {
+        disk::plain_files(&self.folder).next().is_some()
+    }
+
+    /// Forgets the finished calls.
+    pub fn discard(&self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+
+    /// The result takes the place of any unfinished one. The calls are forgotten only once it is safe on disk.
+    pub fn finish(&self, proposal: Proposal) -> Proposal {
+        self.withdraw_unfinished();
+        if proposal.changes.is_empty() || self.store().hold(&proposal).is_ok() {
+            self.discard();
+        }
+        proposal
+    }
+
+    /// Keeps what the agent wrote for review, and adds to the failure what is kept and how to go on.
+    pub fn interrupt(&self, shop: &AgentSession, title: &str, mut failure: Failure) -> Failure {
+        if failure.kind == Kind::Cancelled {
+            return failure;
+        }
+        let mut changes = shop.stage.changes();
+        changes.retain(|change| shop.written.contains(&change.path));
+        let mut advice = Vec::new();
+        if !changes.is_empty() {
+            let note =
+                format!("The agent was stopped, so this may be incomplete and untested: {failure}");
+            match self.hold_unfinished(&Proposal { title: format!("unfinished {title}"), notes: vec![note], changes }) {
+                Ok(()) => advice.push(
+                    "What was written so far waits for review: `skilldeck apply`, or `: review` in the workbench"
+                        .to_owned(),
+                ),
+                Err(cause) => advice.push(format!("What was written so far cannot be kept: {cause}")),
+            }
+        }
+        if self.has_calls() {
+            advice.push(
+                "The same command, without --fresh, goes on from the calls that finished"
+                    .to_owned(),
+            );
+        }
+        if !advice.is_empty() {
+            failure.message = format!(
+                "{}. {}.",
+                failure.message.trim_end_matches('.'),
+                advice.join(". ")
+            );
+        }
+        failure
+    }
+
+    fn store(&self) -> Store<'_> {
+        Store {
+            home: &self.home,
+            root: &self.root,
+        }
+    }
+
+    /// Holds the path of the unfinished proposal that waits. It outlives `discard`.
+    fn pointer(&self) -> PathBuf {
+        self.folder.with_extension("unfinished")
+    }
+
+    fn hold_unfinished(&self, proposal: &Proposal) -> Result<(), Failure> {
+        self.withdraw_unfinished();
+        let held = self.store().hold(proposal)?;
+        disk::write_atomic(&self.pointer(), held.to_string_lossy().as_bytes())
+    }
+
+    fn withdraw_unfinished(&self) {
+        if let Ok(held) = fs::read_to_string(self.pointer()) {
+            // The user may have applied or discarded it already.
+            let _ = fs::remove_file(held);
+            let _ = fs::remove_file(self.pointer());
+        }
+    }
+}
