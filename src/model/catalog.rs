@@ -215,7 +215,7 @@ pub fn secrets(config: &Config) -> Secrets {
     Secrets::new(PROVIDERS.iter().filter_map(|provider| provider.key(config)))
 }
 
-pub fn none_chosen(needed_for: &str) -> Failure {
+pub fn no_model_chosen(needed_for: &str) -> Failure {
     Kind::NoModel.because(format!(
         "{needed_for} needs a model, and none was chosen; `skilldeck doctor` shows those at hand, and --model picks one"
     ))
@@ -371,4 +371,9 @@ pub async fn survey(config: &Config) -> Vec<Availability> {
         problem,
     });
     all
+}
+
+#[deprecated(note = "use no_model_chosen")]
+pub fn none_chosen(needed_for: &str) -> Failure {
+    no_model_chosen(needed_for)
 }

@@ -42,6 +42,15 @@ pub struct Request {
 
 impl Request {
     /// The opening, for a person to read: titles and their texts.
+    #[allow(non_snake_case)]
+    pub fn sections__new(&self) -> Vec<Section> {
+        self.sections()
+            .into_iter()
+            .map(|(title, text)| Section { title, text })
+            .collect()
+    }
+
+    #[deprecated(note = "use sections__new")]
     pub fn sections(&self) -> Vec<(String, String)> {
         let said = self.messages.iter().filter_map(|message| {
             if let Message::User(text) = message {
@@ -154,4 +163,9 @@ pub trait Conversation: Send {
         request: &'a Request,
         events: &'a Events,
     ) -> BoxFuture<'a, Result<Turn>>;
+}
+
+pub struct Section {
+    pub title: String,
+    pub text: String,
 }

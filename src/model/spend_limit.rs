@@ -17,18 +17,18 @@ use crate::base::failure::{Kind, Result};
 use crate::base::sync::lock;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Cap {
+pub struct MaxSpend {
     pub tokens: Option<u64>,
     /// In US dollars.
     pub cost: Option<f64>,
 }
 
 /// Gets the name of each model or harness, just before its first live call.
-pub type FirstCall = Arc<dyn Fn(&str) + Send + Sync>;
+pub type OnFirstCall = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// What a job remembers of a model or a harness that it has called.
 #[derive(Clone, Default)]
-pub struct Payee {
+pub struct ProviderState {
     pub breaker: CircuitBreaker,
     pub estimate_notice: EstimateNotice,
 }
@@ -36,18 +36,18 @@ pub struct Payee {
 /// Clones share what was spent.
 #[derive(Clone, Default)]
 pub struct SpendLimit {
-    cap: Cap,
+    cap: MaxSpend,
     /// Who set the limit.
     owner: String,
     spent: Arc<Mutex<Usage>>,
-    payees: Arc<Mutex<HashMap<String, Payee>>>,
-    on_first_call: Option<FirstCall>,
+    payees: Arc<Mutex<HashMap<String, ProviderState>>>,
+    on_first_call: Option<OnFirstCall>,
     /// Where prices come from. A limit on tokens alone needs none.
     config: Option<Arc<Config>>,
 }
 
 impl SpendLimit {
-    pub fn new(cap: Cap, owner: impl Into<String>) -> Self {
+    pub fn new(cap: MaxSpend, owner: impl Into<String>) -> Self {
         Self {
             cap,
             owner: owner.into(),
@@ -55,14 +55,14 @@ impl SpendLimit {
         }
     }
 
-    pub fn priced_by(self, config: Arc<Config>) -> Self {
+    pub fn with_prices(self, config: Arc<Config>) -> Self {
         Self {
             config: Some(config),
             ..self
         }
     }
 
-    pub fn announcing(self, on_first_call: Option<FirstCall>) -> Self {
+    pub fn on_first_call(self, on_first_call: Option<OnFirstCall>) -> Self {
         Self {
             on_first_call,
             ..self
@@ -118,7 +118,7 @@ impl SpendLimit {
     }
 
     /// Comes before every live call of a model, and every run of a harness.
-    pub fn admit(&self, name: &str) -> Result<Payee> {
+    pub fn admit(&self, name: &str) -> Result<ProviderState> {
         self.require_price(name)?;
         self.allow()?;
         let mut payees = lock(&self.payees);
@@ -208,5 +208,23 @@ impl Conversation for GuardedConversation {
         events: &'a Events,
     ) -> BoxFuture<'a, Result<Turn>> {
         self.turn(request, events).boxed()
+    }
+}
+
+#[deprecated(note = "use MaxSpend")]
+pub type Cap = MaxSpend;
+
+#[deprecated(note = "use OnFirstCall")]
+pub type FirstCall = OnFirstCall;
+
+impl SpendLimit {
+    #[deprecated(note = "use with_prices")]
+    pub fn priced_by(self, config: Arc<Config>) -> Self {
+        self.with_prices(config)
+    }
+
+    #[deprecated(note = "use on_first_call")]
+    pub fn announcing(self, hook: Option<OnFirstCall>) -> Self {
+        self.on_first_call(hook)
     }
 }

@@ -97,7 +97,7 @@ impl Frame {
         })?;
         let inside = real.strip_prefix(self.cwd()).map_err(|_| outside())?;
         if let Some(name) = self
-            .protected()
+            .protected_folders()
             .find(|name| inside.iter().any(|part| part.eq_ignore_ascii_case(name)))
         {
             return Err(
@@ -120,14 +120,26 @@ impl Frame {
         }
     }
 
-    pub fn protected(&self) -> impl Iterator<Item = &'static str> {
+    pub fn protected_folders(&self) -> impl Iterator<Item = &'static str> {
         PROTECTED
             .into_iter()
             .filter(|name| *name != ".git" || !self.run.run_env.may_write_git)
     }
 
     /// A real path as a result gives it: relative if it lies in the working folder.
-    pub fn shown(&self, real: &Path) -> String {
+    pub fn display_path(&self, real: &Path) -> String {
         disk::slashed(real.strip_prefix(self.cwd()).unwrap_or(real))
+    }
+}
+
+impl Frame {
+    #[deprecated(note = "use protected_folders")]
+    pub fn protected(&self) -> impl Iterator<Item = &'static str> {
+        self.protected_folders()
+    }
+
+    #[deprecated(note = "use display_path")]
+    pub fn shown(&self, real: &Path) -> String {
+        self.display_path(real)
     }
 }

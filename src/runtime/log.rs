@@ -20,6 +20,7 @@ pub struct Header {
 }
 
 /// The same stream, also written to a new log. A run goes on without one if it must.
+#[deprecated(note = "use start")]
 pub fn record(events: &Events, root: &Path, title: &str) -> (Events, Option<PathBuf>) {
     let title = &events.secrets().hide(title);
     let create = || {
@@ -94,6 +95,7 @@ pub fn list(root: &Path) -> Vec<PathBuf> {
     logs
 }
 
+#[deprecated(note = "use load")]
 pub fn read(path: &Path) -> Result<(Header, Vec<Event>)> {
     let bytes = crate::base::disk::read_limited(path, 1 << 30)
         .map_err(|error| Failure::io("read", path, &error))?;
@@ -115,4 +117,24 @@ pub fn read(path: &Path) -> Result<(Header, Vec<Event>)> {
             .map(|(line, number)| serde_json::from_str(line).map_err(|error| wrong(number, error)))
             .collect::<Result<_>>()?,
     ))
+}
+
+pub struct RunLog {
+    pub events: Events,
+    pub path: Option<PathBuf>,
+}
+
+pub fn start(events: &Events, root: &Path, title: &str) -> RunLog {
+    let (events, path) = record(events, root, title);
+    RunLog { events, path }
+}
+
+pub struct SavedRun {
+    pub header: Header,
+    pub events: Vec<Event>,
+}
+
+pub fn load(path: &Path) -> Result<SavedRun> {
+    let (header, events) = read(path)?;
+    Ok(SavedRun { header, events })
 }

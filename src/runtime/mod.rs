@@ -112,7 +112,7 @@ impl Job {
     }
 
     /// With no model, and showing nothing: for tests that only inform other work.
-    pub fn offstage(&self) -> Self {
+    pub fn silent_without_model(&self) -> Self {
         Self {
             model: None,
             events: Events::new(self.events.secrets().clone(), drop),
@@ -123,7 +123,7 @@ impl Job {
     pub fn model(&self, needed_for: &str) -> Result<Arc<dyn Model>> {
         self.model
             .clone()
-            .unwrap_or_else(|| Err(crate::model::catalog::none_chosen(needed_for)))
+            .unwrap_or_else(|| Err(crate::model::catalog::no_model_chosen(needed_for)))
     }
 
     /// Whether the user granted this built-in tool, for any arguments.
@@ -135,7 +135,7 @@ impl Job {
     }
 
     /// The job with a further limit on its model.
-    pub fn capped(self, spend_limit: SpendLimit) -> Self {
+    pub fn with_spend_limit(self, spend_limit: SpendLimit) -> Self {
         Self {
             model: self
                 .model
@@ -258,4 +258,16 @@ pub async fn run(job: &Job, run_env: RunEnv, skill: &Arc<Skill>, input: Input) -
     });
     job.until_cancelled(Frame::start(run, skill.clone(), input))
         .await
+}
+
+impl Job {
+    #[deprecated(note = "use silent_without_model")]
+    pub fn offstage(&self) -> Self {
+        self.silent_without_model()
+    }
+
+    #[deprecated(note = "use with_spend_limit")]
+    pub fn capped(self, spend_limit: SpendLimit) -> Self {
+        self.with_spend_limit(spend_limit)
+    }
 }

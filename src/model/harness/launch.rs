@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Ability, Harness, Make, Order};
+use super::{Ability, Harness, HarnessKind, HarnessTask};
 use crate::base::disk::slashed;
 
 const MAX_ARGUMENT: usize = 120_000;
@@ -31,7 +31,7 @@ pub struct Launch {
 
 struct Builder<'a> {
     launch: Launch,
-    order: &'a Order,
+    order: &'a HarnessTask,
     temp: &'a Path,
 }
 
@@ -346,7 +346,7 @@ impl Builder<'_> {
             harness.name
         ));
         self.launch.stdin = whole.clone();
-        if harness.make == Make::Antigravity {
+        if harness.kind == HarnessKind::Antigravity {
             self.args([
                 "-p",
                 &if whole.len() > MAX_ARGUMENT {
@@ -364,7 +364,7 @@ impl Builder<'_> {
 
 impl Harness {
     /// `temp` is a folder for its files.
-    pub fn launch(&self, order: &Order, cwd: &Path, temp: &Path) -> Launch {
+    pub fn launch(&self, order: &HarnessTask, cwd: &Path, temp: &Path) -> Launch {
         let mut builder = Builder {
             launch: Launch {
                 command: self.command.clone(),
@@ -374,17 +374,17 @@ impl Harness {
             order,
             temp,
         };
-        match self.make {
-            Make::Claude => builder.claude(),
-            Make::Codex => builder.codex(),
-            Make::Opencode => builder.opencode(),
-            Make::Gemini => builder.gemini(cwd),
-            Make::Antigravity | Make::Other => builder.plain(self),
+        match self.kind {
+            HarnessKind::Claude => builder.claude(),
+            HarnessKind::Codex => builder.codex(),
+            HarnessKind::Opencode => builder.opencode(),
+            HarnessKind::Gemini => builder.gemini(cwd),
+            HarnessKind::Antigravity | HarnessKind::Other => builder.plain(self),
         }
         self.model
             .iter()
             .for_each(|model| builder.args(["--model", model]));
-        if self.make == Make::Codex {
+        if self.kind == HarnessKind::Codex {
             builder.args(["-"]);
         } else if builder.can(Ability::Shell) && !builder.can(Ability::Write) {
             builder

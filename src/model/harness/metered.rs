@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::process::Process;
-use super::{Harness, HarnessEvent, Make, Order};
+use super::{Harness, HarnessEvent, HarnessKind, HarnessTask};
 use crate::base::event::{Event, Events, Usage};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::text::tokens;
@@ -16,9 +16,9 @@ use crate::model::spend_limit::SpendLimit;
 /// A guess at a harness's own instructions and tools, which go into each of its calls.
 pub const OVERHEAD_TOKENS: u64 = 8_000;
 
-pub struct Run<'a> {
+pub struct MeteredRun<'a> {
     pub harness: &'a Harness,
-    pub order: &'a Order,
+    pub order: &'a HarnessTask,
     pub cwd: &'a Path,
     /// The longest that it may say nothing.
     pub silence: Duration,
@@ -26,15 +26,18 @@ pub struct Run<'a> {
     pub events: &'a Events,
 }
 
-pub struct Ended {
+pub struct HarnessOutcome {
     /// Its last words.
     pub answer: Result<String>,
     pub usage: Usage,
 }
 
-impl Run<'_> {
+impl MeteredRun<'_> {
     /// `heard` gets each event, and can end the run early.
-    pub async fn follow(self, mut heard: impl FnMut(&HarnessEvent) -> ControlFlow<()>) -> Ended {
+    pub async fn follow(
+        self,
+        mut heard: impl FnMut(&HarnessEvent) -> ControlFlow<()>,
+    ) -> HarnessOutcome {
         let name = self.harness.model_name();
         let payee = match self
             .spend_limit
@@ -43,7 +46,7 @@ impl Run<'_> {
         {
             Ok(payee) => payee,
             Err(failure) => {
-                return Ended {
+                return HarnessOutcome {
                     answer: Err(failure),
                     usage: Usage::default(),
                 };
@@ -83,7 +86,7 @@ impl Run<'_> {
         }
         let mut usage = meter.reported;
         usage += meter.estimated;
-        Ended {
+        HarnessOutcome {
             answer: stopped_by.map_or(answer, Err),
             usage,
         }
@@ -125,7 +128,7 @@ struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    fn new(run: &Run<'a>) -> Self {
+    fn new(run: &MeteredRun<'a>) -> Self {
         Self {
             harness: run.harness,
             spend_limit: run.spend_limit,
@@ -163,7 +166,10 @@ impl<'a> Meter<'a> {
             HarnessEvent::Text(text) | HarnessEvent::Thinking(text) => {
                 self.written_tokens += tokens(text) as u64;
                 // Its calls cannot be seen, so its output is the only sign that it goes on.
-                if matches!(self.harness.make, Make::Antigravity | Make::Other) {
+                if matches!(
+                    self.harness.kind,
+                    HarnessKind::Antigravity | HarnessKind::Other
+                ) {
                     self.spend_limit.allow()?;
                     self.estimate(0);
                 }
@@ -208,3 +214,9 @@ pub fn too_long(harness: &Harness) -> Failure {
         MAX_RESPONSE_BYTES >> 20
     ))
 }
+
+#[deprecated(note = "use MeteredRun<'a>")]
+pub type Run<'a> = MeteredRun<'a>;
+
+#[deprecated(note = "use HarnessOutcome")]
+pub type Ended = HarnessOutcome;

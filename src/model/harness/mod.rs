@@ -18,7 +18,7 @@ use crate::base::config::Config;
 use crate::base::failure::{Failure, Kind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Make {
+pub enum HarnessKind {
     Claude,
     Codex,
     Opencode,
@@ -27,18 +27,20 @@ pub enum Make {
     Other,
 }
 
-const KNOWN: [(&str, &str, Make); 5] = [
-    ("claude", "claude", Make::Claude),
-    ("codex", "codex", Make::Codex),
-    ("opencode", "opencode", Make::Opencode),
-    ("gemini", "gemini", Make::Gemini),
-    ("antigravity", "agy", Make::Antigravity),
+const KNOWN: [(&str, &str, HarnessKind); 5] = [
+    ("claude", "claude", HarnessKind::Claude),
+    ("codex", "codex", HarnessKind::Codex),
+    ("opencode", "opencode", HarnessKind::Opencode),
+    ("gemini", "gemini", HarnessKind::Gemini),
+    ("antigravity", "agy", HarnessKind::Antigravity),
 ];
 
 #[derive(Clone, Debug)]
 pub struct Harness {
     pub name: String,
-    pub make: Make,
+    pub kind: HarnessKind,
+    #[deprecated(note = "use kind")]
+    pub make: HarnessKind,
     /// The program, and arguments that go before skilldeck's own.
     command: Vec<String>,
     /// The harness's own name for a model.
@@ -56,7 +58,7 @@ pub enum Ability {
 
 /// What a harness is to do.
 #[derive(Clone, Default)]
-pub struct Order {
+pub struct HarnessTask {
     pub prompt: String,
     pub instructions: String,
     /// With none, it has only the tools of `bridge`, and `instructions` replace its own.
@@ -120,7 +122,8 @@ impl Harness {
         };
         Ok(Self {
             name: name.to_owned(),
-            make: known.map_or(Make::Other, |known| known.2),
+            kind: known.map_or(HarnessKind::Other, |known| known.2),
+            make: known.map_or(HarnessKind::Other, |known| known.2),
             command: command.ok_or_else(unknown)?,
             model,
         })
@@ -163,11 +166,17 @@ impl Harness {
 
     /// The others report their usage at the end, or never.
     fn reports_each_call(&self) -> bool {
-        matches!(self.make, Make::Claude | Make::Opencode)
+        matches!(self.kind, HarnessKind::Claude | HarnessKind::Opencode)
     }
 
     /// It takes an MCP server and can be stripped of its own tools.
     pub fn can_be_a_model(&self) -> bool {
-        !matches!(self.make, Make::Antigravity | Make::Other)
+        !matches!(self.kind, HarnessKind::Antigravity | HarnessKind::Other)
     }
 }
+
+#[deprecated(note = "use HarnessKind")]
+pub type Make = HarnessKind;
+
+#[deprecated(note = "use HarnessTask")]
+pub type Order = HarnessTask;

@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 
 use super::bridge::{Bridge, Reply};
 use super::process::Process;
-use super::{Harness, HarnessEvent, Order};
+use super::{Harness, HarnessEvent, HarnessTask};
 use crate::base::disk::Scratch;
 use crate::base::event::{Events, Usage};
 use crate::base::failure::Result;
@@ -85,13 +85,13 @@ fn retold(messages: &[Message]) -> String {
 impl Talk {
     async fn begin(&self, request: &Request) -> Result<Running> {
         let (bridge, empty) = (Bridge::open(&request.tools).await?, Scratch::new()?);
-        let order = Order {
+        let order = HarnessTask {
             // A prompt that starts with a slash would be taken for one of the harness's commands.
             prompt: format!(" {}", retold(&request.messages)),
             instructions: request.system.clone(),
             bridge: (!request.tools.is_empty()).then(|| bridge.command.clone()),
             is_isolated: true,
-            ..Order::default()
+            ..HarnessTask::default()
         };
         Ok(Running {
             process: Process::start(

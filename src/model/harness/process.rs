@@ -10,7 +10,7 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
 use super::stream::Reader;
-use super::{Harness, HarnessEvent, Make, Order};
+use super::{Harness, HarnessEvent, HarnessKind, HarnessTask};
 use crate::base::disk::{self, Scratch};
 use crate::base::event::{Events, SpanKind, Speaker};
 use crate::base::failure::{Failure, Kind, Result, cause};
@@ -74,7 +74,12 @@ fn stand_in_home(command: &mut Command, kept: &[&str], home: &Path) -> std::io::
 
 impl Process {
     /// `silence` is the longest that it may say nothing.
-    pub fn start(harness: &Harness, order: &Order, cwd: &Path, silence: Duration) -> Result<Self> {
+    pub fn start(
+        harness: &Harness,
+        order: &HarnessTask,
+        cwd: &Path,
+        silence: Duration,
+    ) -> Result<Self> {
         let temp = Scratch::new()?;
         let launch = harness.launch(order, cwd, temp.path());
         launch
@@ -127,12 +132,12 @@ impl Process {
             child,
             lines: BufReader::new(stdout).split(b'\n'),
             stderr,
-            reader: Reader::new(harness.make),
+            reader: Reader::new(harness.kind),
             queue: VecDeque::new(),
             name: harness.name.clone(),
             is_done: false,
             has_exited: false,
-            has_no_ending: matches!(harness.make, Make::Antigravity | Make::Other),
+            has_no_ending: matches!(harness.kind, HarnessKind::Antigravity | HarnessKind::Other),
             silence,
             _temp: temp,
         })

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Make;
+use super::HarnessKind;
 use crate::base::event::Usage;
 use crate::base::text::plain;
 use crate::model::http::{number, text};
@@ -46,7 +46,7 @@ impl HarnessEvent {
 }
 
 pub struct Reader {
-    make: Make,
+    make: HarnessKind,
     /// Claude Code reports usage with each part of a message, and then again in all.
     last_message: Value,
     counted: Usage,
@@ -70,7 +70,7 @@ fn cause(error: &Value) -> String {
 }
 
 impl Reader {
-    pub fn new(make: Make) -> Self {
+    pub fn new(make: HarnessKind) -> Self {
         Self {
             make,
             last_message: Value::Null,
@@ -85,16 +85,16 @@ impl Reader {
                 .ok()
                 .filter(Value::is_object),
         ) {
-            (Make::Other, _) | (Make::Antigravity, None) => {
+            (HarnessKind::Other, _) | (HarnessKind::Antigravity, None) => {
                 vec![HarnessEvent::Text(format!("{line}\n"))]
             }
             (_, None) => Vec::new(),
-            (Make::Claude, Some(event)) => self.claude(&event),
-            (Make::Codex, Some(event)) => codex(&event),
-            (Make::Opencode, Some(event)) => opencode(&event),
-            (Make::Gemini, Some(event)) => gemini(&event),
+            (HarnessKind::Claude, Some(event)) => self.claude(&event),
+            (HarnessKind::Codex, Some(event)) => codex(&event),
+            (HarnessKind::Opencode, Some(event)) => opencode(&event),
+            (HarnessKind::Gemini, Some(event)) => gemini(&event),
             // Its format is not documented, so what is not understood is shown as it is.
-            (Make::Antigravity, Some(event)) => Some(gemini(&event))
+            (HarnessKind::Antigravity, Some(event)) => Some(gemini(&event))
                 .filter(|said| !said.is_empty())
                 .unwrap_or_else(|| vec![HarnessEvent::Text(format!("{line}\n"))]),
         }
@@ -357,11 +357,11 @@ fn any_event_is_survived() {
     }
     let mut random = fastrand::Rng::with_seed(3);
     for make in [
-        Make::Claude,
-        Make::Codex,
-        Make::Opencode,
-        Make::Gemini,
-        Make::Antigravity,
+        HarnessKind::Claude,
+        HarnessKind::Codex,
+        HarnessKind::Opencode,
+        HarnessKind::Gemini,
+        HarnessKind::Antigravity,
     ] {
         let mut reader = Reader::new(make);
         let said = (0..crate::base::testing::runs(1000))

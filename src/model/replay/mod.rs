@@ -34,20 +34,22 @@ pub struct Recording {
 }
 
 #[derive(Default)]
-pub struct Setup {
+pub struct ReplayOptions {
     pub live: Option<Result<Arc<dyn Model>>>,
-    pub known: Vec<RecordedConversation>,
+    pub recorded: Vec<RecordedConversation>,
     /// Joins every key: the skill's files and the case.
     pub context: String,
     /// Placeholders, and the folders of this machine that they stand for, the deepest first.
-    pub places: Vec<(&'static str, String)>,
+    pub placeholders: Vec<Placeholder>,
+    /// Text of the opening that is left out of every key.
+    pub ignored_text: String,
     /// Rewritten after every live call.
     pub journal: Option<PathBuf>,
 }
 
 /// What has happened so far.
 #[derive(Clone, Default)]
-pub struct Played {
+pub struct ReplaySummary {
     pub takes: Vec<RecordedConversation>,
     pub live_calls: usize,
     /// Of all turns, replayed or not.
@@ -62,32 +64,33 @@ pub struct Played {
 pub struct ReplayModel(Arc<Inner>);
 
 struct Inner {
-    setup: Setup,
+    setup: ReplayOptions,
     name: String,
     /// Text that is left out of every key.
     ignored: String,
     /// The takes that no conversation has claimed yet, and what was played.
-    state: Mutex<(Vec<RecordedConversation>, Played)>,
+    state: Mutex<(Vec<RecordedConversation>, ReplaySummary)>,
 }
 
 impl ReplayModel {
-    pub fn new(setup: Setup) -> Self {
-        Self::ignoring(setup, String::new())
-    }
-
     /// A tape whose takes still match when this text of the opening differs. The caller then answers for their
     /// belonging to the same work.
-    pub fn ignoring(mut setup: Setup, ignored: String) -> Self {
+    #[allow(non_snake_case)]
+    pub fn new__new(mut setup: ReplayOptions) -> Self {
+        let ignored = setup.ignored_text.clone();
         let live = setup
             .live
             .as_ref()
             .and_then(|live| live.as_ref().ok())
             .map(|live| live.name());
         let name = live
-            .or(setup.known.first().map(|take| take.model.as_str()))
+            .or(setup.recorded.first().map(|take| take.model.as_str()))
             .unwrap_or("none")
             .to_owned();
-        let state = Mutex::new((std::mem::take(&mut setup.known), Played::default()));
+        let state = Mutex::new((
+            std::mem::take(&mut setup.recorded),
+            ReplaySummary::default(),
+        ));
         Self(Arc::new(Inner {
             setup,
             name,
@@ -96,7 +99,7 @@ impl ReplayModel {
         }))
     }
 
-    pub fn played(&self) -> Played {
+    pub fn summary(&self) -> ReplaySummary {
         lock(&self.0.state).1.clone()
     }
 
@@ -104,9 +107,9 @@ impl ReplayModel {
     pub fn portable(&self, text: &str) -> String {
         self.0
             .setup
-            .places
+            .placeholders
             .iter()
-            .fold(text.to_owned(), |text, (mark, real)| {
+            .fold(text.to_owned(), |text, Placeholder { mark, path: real }| {
                 text.replace(real, mark)
             })
     }
@@ -114,9 +117,9 @@ impl ReplayModel {
     fn local(&self, text: &str) -> String {
         self.0
             .setup
-            .places
+            .placeholders
             .iter()
-            .fold(text.to_owned(), |text, (mark, real)| {
+            .fold(text.to_owned(), |text, Placeholder { mark, path: real }| {
                 text.replace(mark, real)
             })
     }
@@ -273,5 +276,51 @@ impl Conversation for Playing {
             outcome
         }
         .boxed()
+    }
+}
+
+/// A mark such as `{{work}}`, and the folder of this machine that it stands for in a recording.
+pub struct Placeholder {
+    pub mark: &'static str,
+    pub path: String,
+}
+
+#[deprecated(note = "use ReplayOptions")]
+#[derive(Default)]
+pub struct Setup {
+    pub live: Option<Result<Arc<dyn Model>>>,
+    pub known: Vec<RecordedConversation>,
+    pub context: String,
+    pub places: Vec<(&'static str, String)>,
+    pub journal: Option<PathBuf>,
+}
+
+#[deprecated(note = "use ReplaySummary")]
+pub type Played = ReplaySummary;
+
+impl ReplayModel {
+    #[deprecated(note = "use new__new")]
+    pub fn new(setup: Setup) -> Self {
+        Self::ignoring(setup, String::new())
+    }
+
+    #[deprecated(note = "use new__new, with ReplayOptions::ignored_text")]
+    pub fn ignoring(setup: Setup, ignored_text: String) -> Self {
+        let placeholders = setup.places.into_iter();
+        Self::new__new(ReplayOptions {
+            live: setup.live,
+            recorded: setup.known,
+            context: setup.context,
+            placeholders: placeholders
+                .map(|(mark, path)| Placeholder { mark, path })
+                .collect(),
+            ignored_text,
+            journal: setup.journal,
+        })
+    }
+
+    #[deprecated(note = "use summary")]
+    pub fn played(&self) -> ReplaySummary {
+        self.summary()
     }
 }

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 
 use serde::Deserialize;
 
-use super::{Needs, Pool};
+use super::{Pool, Requirements};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Order {
+pub enum QueueOrder {
     /// As the tasks became ready.
     Fifo,
     #[default]
@@ -47,10 +47,10 @@ impl Loads {
     pub fn take_next(
         &mut self,
         pool: &Pool,
-        tasks: &[Needs],
+        tasks: &[Requirements],
         queue: &mut Vec<usize>,
     ) -> Option<(usize, usize)> {
-        if pool.order == Order::PriorityQueue {
+        if pool.order == QueueOrder::PriorityQueue {
             queue.sort_by_key(|&task| Reverse(tasks[task].priority));
         }
         let (place, kind) = queue
@@ -61,7 +61,7 @@ impl Loads {
         Some((queue.remove(place), kind))
     }
 
-    fn choose(&self, pool: &Pool, task: &Needs) -> Option<usize> {
+    fn choose(&self, pool: &Pool, task: &Requirements) -> Option<usize> {
         let count = pool.types.len();
         let able = (0..count).filter(|&kind| {
             pool.types[kind]

@@ -2,8 +2,8 @@
 
 mod agent;
 mod choice;
+pub mod config;
 pub mod profile;
-pub mod roster;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +15,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::sync::watch;
 
-pub use choice::{Assignment, Order};
+pub use choice::{Assignment, QueueOrder};
 use profile::{AgentType, History};
 
 use crate::base::failure::{Failure, Kind, Result};
@@ -23,11 +23,11 @@ use crate::runtime::Job;
 
 type Work<'a, T> = Box<dyn FnOnce(Job) -> BoxFuture<'a, Result<T>> + Send + 'a>;
 /// Gives what must be done before the task can execute, if anything.
-pub type Obstacle<'a> = Box<dyn FnOnce(Job) -> Option<BoxFuture<'a, Result<()>>> + Send + 'a>;
+pub type Prerequisite<'a> = Box<dyn FnOnce(Job) -> Option<BoxFuture<'a, Result<()>>> + Send + 'a>;
 
 /// What a task asks of the pool.
 #[derive(Clone, Debug, Default)]
-pub struct Needs {
+pub struct Requirements {
     pub name: String,
     pub skill: Option<String>,
     pub tools: Vec<String>,
@@ -40,8 +40,8 @@ pub struct Needs {
 }
 
 pub struct Task<'a, T> {
-    pub needs: Needs,
-    pub obstacle: Option<Obstacle<'a>>,
+    pub needs: Requirements,
+    pub obstacle: Option<Prerequisite<'a>>,
     work: Work<'a, T>,
 }
 
@@ -51,9 +51,9 @@ impl<'a, T> Task<'a, T> {
         work: impl FnOnce(Job) -> F + Send + 'a,
     ) -> Self {
         Self {
-            needs: Needs {
+            needs: Requirements {
                 name: name.into(),
-                ..Needs::default()
+                ..Requirements::default()
             },
             obstacle: None,
             work: Box::new(|job| work(job).boxed()),
@@ -63,7 +63,7 @@ impl<'a, T> Task<'a, T> {
 
 pub struct Pool {
     pub types: Vec<AgentType>,
-    pub order: Order,
+    pub order: QueueOrder,
     pub assignment: Assignment,
     /// The most agents at once, of all types together.
     pub width: usize,
@@ -79,7 +79,7 @@ impl Pool {
     pub fn general(width: usize) -> Self {
         Self {
             types: vec![AgentType::general()],
-            order: Order::default(),
+            order: QueueOrder::default(),
             assignment: Assignment::default(),
             width: width.max(1),
             history: History::default(),
@@ -89,7 +89,7 @@ impl Pool {
     }
 
     /// Why no agent type can take the task, if none can.
-    pub fn refusal(&self, needs: &Needs) -> Option<String> {
+    pub fn refusal(&self, needs: &Requirements) -> Option<String> {
         let reasons: Option<Vec<_>> = self
             .types
             .iter()
@@ -189,4 +189,15 @@ pub async fn all<T: Send>(job: &Job, width: usize, tasks: Vec<Task<'_, T>>) -> R
     } else {
         Err(Kind::Cancelled.because("stopped"))
     }
+}
+
+#[deprecated(note = "use Requirements")]
+pub type Needs = Requirements;
+
+#[deprecated(note = "use Prerequisite<'a>")]
+pub type Obstacle<'a> = Prerequisite<'a>;
+
+pub mod roster {
+    #[deprecated(note = "use pool::config::PoolConfig")]
+    pub type Roster = super::config::PoolConfig;
 }

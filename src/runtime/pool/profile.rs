@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Needs;
+use super::Requirements;
 use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::library;
 use crate::base::failure::Result;
 use crate::model::catalog;
-use crate::model::spend_limit::{Cap, SpendLimit};
+use crate::model::spend_limit::{MaxSpend, SpendLimit};
 use crate::runtime::Job;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -47,7 +47,7 @@ impl AgentType {
     }
 
     /// 2 if it names the task's skill, 1 if a glob covers it, 0 if it takes any; `None` if it does not take it.
-    pub fn fit(&self, task: &Needs) -> Option<u8> {
+    pub fn fit(&self, task: &Requirements) -> Option<u8> {
         let Some(skill) = task.skill.as_ref().filter(|_| !self.skills.is_empty()) else {
             return Some(0);
         };
@@ -69,14 +69,14 @@ impl AgentType {
         })
     }
 
-    pub fn answers_to(&self, task: &Needs) -> bool {
+    pub fn answers_to(&self, task: &Requirements) -> bool {
         task.agent
             .as_ref()
             .map_or(!self.is_reserved, |wanted| *wanted == self.name)
     }
 
     /// Completes a sentence that starts with the type's name.
-    pub fn refusal(&self, task: &Needs) -> Option<String> {
+    pub fn refusal(&self, task: &Requirements) -> Option<String> {
         if self.fit(task).is_none() {
             return Some(format!(
                 "lacks the skill `{}`",
@@ -114,8 +114,8 @@ impl AgentType {
             }
         }
         if let Some(tokens) = self.limits.max_tokens {
-            job = job.capped(SpendLimit::new(
-                Cap {
+            job = job.with_spend_limit(SpendLimit::new(
+                MaxSpend {
                     tokens: Some(tokens),
                     cost: None,
                 },

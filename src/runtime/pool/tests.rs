@@ -60,8 +60,8 @@ async fn spawned(mut pool: Pool, tasks: &[(&str, i64, u64)]) -> String {
 #[tokio::test(start_paused = true)]
 async fn each_strategy_makes_choices_that_the_others_would_not() {
     for (order, want) in [
-        (Order::Fifo, "0:g 1:g 2:g"),
-        (Order::PriorityQueue, "1:g 2:g 0:g"),
+        (QueueOrder::Fifo, "0:g 1:g 2:g"),
+        (QueueOrder::PriorityQueue, "1:g 2:g 0:g"),
     ] {
         assert_eq!(
             spawned(
@@ -164,7 +164,7 @@ async fn limits_order_and_lives_hold_under_failures_pauses_and_cancellation() {
             });
             task.needs.after = after.clone();
             task.obstacle = (random.u8(..6) == 0).then(|| {
-                Box::new(move |_| Some(tokio::time::sleep(wait).map(Ok).boxed())) as Obstacle
+                Box::new(move |_| Some(tokio::time::sleep(wait).map(Ok).boxed())) as Prerequisite
             });
             task
         });

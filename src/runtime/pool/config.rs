@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::profile::{AgentType, History};
-use super::{Assignment, Order, Pool};
+use super::{Assignment, Pool, QueueOrder};
 use crate::analysis::project::library;
 use crate::base::config;
 use crate::base::failure::Result;
@@ -24,20 +24,20 @@ pub struct SpawnRule {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Roster {
+pub struct PoolConfig {
     version: u32,
-    order: Order,
+    order: QueueOrder,
     assignment: Assignment,
     pub agents: IndexMap<String, AgentType>,
     pub workflows: IndexMap<String, SpawnRule>,
 }
 
-fn parse(name: &str, text: &str) -> Result<Roster> {
-    let roster: Roster = crate::analysis::skill::typed::parse_yaml(name, text)?;
+fn parse(name: &str, text: &str) -> Result<PoolConfig> {
+    let roster: PoolConfig = crate::analysis::skill::typed::parse_yaml(name, text)?;
     config::refuse_newer(Path::new(name), roster.version).map(|()| roster)
 }
 
-impl Roster {
+impl PoolConfig {
     pub fn load(root: &Path) -> Result<Self> {
         let own = config::read_text(&root.join(FILE))?.filter(|file| !file.text.trim().is_empty());
         let mut roster = own.map_or_else(|| Ok(Self::default()), |file| parse(FILE, &file.text))?;
@@ -85,7 +85,14 @@ impl Roster {
 }
 
 impl History {
-    pub fn keep(&self, root: &Path) -> Result<()> {
+    pub fn save(&self, root: &Path) -> Result<()> {
         config::write_own(root, "pool", "history.json", self)
+    }
+}
+
+impl History {
+    #[deprecated(note = "use save")]
+    pub fn keep(&self, root: &Path) -> Result<()> {
+        self.save(root)
     }
 }
