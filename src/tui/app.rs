@@ -145,6 +145,11 @@ impl App {
         &self.author.analysis.snapshot
     }
 
+    /// Whether letters are text right now, so that nothing may take the keys unasked.
+    pub fn takes_text(&self) -> bool {
+        self.author.takes_text()
+    }
+
     pub fn say(&mut self, text: impl Into<String>) {
         self.notice = Some(Notice {
             style: "",
