@@ -5,9 +5,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::record::Journal;
+use super::journal::Journal;
+pub use super::shims::compare::*; // shim
+pub use super::stats::Verdict;
 use super::stats::{Difference, mean, stddev};
-use super::trial::{self, Check, Plan, Subject, Trial};
+use super::trial::{self, Check, TestSubject, Trial, TrialOptions};
 use super::{Status, suite};
 use crate::analysis::cases::{Case, Constraint};
 use crate::analysis::project::{Project, Roots, Snapshot};
@@ -20,13 +22,13 @@ use crate::runtime::Job;
 use crate::runtime::pool::{self, Task};
 
 #[derive(Clone, Serialize)]
-pub struct Pair {
+pub struct CaseComparison {
     pub case: String,
     pub with: Vec<Trial>,
     pub without: Vec<Trial>,
 }
 
-impl Pair {
+impl CaseComparison {
     fn always_failed(&self) -> impl Iterator<Item = &Check> {
         let fails = |trial: &Trial, text: &str| {
             trial
@@ -49,7 +51,7 @@ pub struct Comparison {
     /// `none`, or a git revision.
     pub against: String,
     pub difference: Difference,
-    pub verdict: &'static str,
+    pub verdict: Verdict,
     /// The cases for which both arms have a verdict.
     pub paired_cases: usize,
     /// Runs that count for neither arm.
@@ -57,7 +59,7 @@ pub struct Comparison {
     /// Checks that passed in every run of both arms, and so say nothing about the skill.
     pub pass_either_way: Vec<String>,
     pub run_summary: Value,
-    pub cases: Vec<Pair>,
+    pub cases: Vec<CaseComparison>,
     /// Its journal, if every call was made.
     #[serde(skip)]
     pub finished: Option<Journal>,
@@ -68,19 +70,42 @@ fn rate(trials: &[Trial]) -> Option<f64> {
     (!rates.is_empty()).then(|| mean(&rates))
 }
 
-pub struct Options<'a> {
-    pub against: &'a str,
+/// What a skill is compared with.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Against {
+    NoSkill,
+    Revision(String),
+}
+
+impl Against {
+    pub fn parse(text: &str) -> Self {
+        match text {
+            "none" => Self::NoSkill,
+            revision => Self::Revision(revision.to_owned()),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::NoSkill => "none",
+            Self::Revision(revision) => revision,
+        }
+    }
+}
+
+pub struct CompareOptions<'a> {
+    pub against: Against,
     pub runs: usize,
     pub harness: Option<&'a crate::model::harness::Harness>,
     pub fresh: bool,
 }
 
-pub async fn compare(
+pub async fn run(
     job: &Job,
     snapshot: &Snapshot,
     skill: &Arc<Skill>,
     mut cases: Vec<Case>,
-    options: &Options<'_>,
+    options: &CompareOptions<'_>,
 ) -> Result<Comparison> {
     if let Some(case) = cases.iter().find(|case| case.faults().next().is_some()) {
         return Err(Kind::InvalidSkill.because(format!(
@@ -96,12 +121,12 @@ pub async fn compare(
             |constraint| !matches!(constraint, Constraint::Called { tool, min: 1.., .. } if tool == "skill-load"),
         );
     }
-    let (with, checkout) = (Subject::new(snapshot, skill), Scratch::new()?);
-    let without = if options.against == "none" {
+    let (with, checkout) = (TestSubject::new(snapshot, skill), Scratch::new()?);
+    let without = if options.against.as_str() == "none" {
         if options.harness.is_none() {
             job.model("the arm without the skill")?;
         }
-        Subject {
+        TestSubject {
             is_present: false,
             ..with.clone()
         }
@@ -109,18 +134,23 @@ pub async fn compare(
         let absent = |_| {
             Kind::NotFound.because(format!(
                 "`{}` did not exist at {}; use --compare none",
-                skill.name, options.against
+                skill.name,
+                options.against.as_str()
             ))
         };
         let old = Project::open(
             Roots::project(
-                &crate::base::git::check_out(snapshot.root(), options.against, checkout.path())
-                    .await?,
+                &crate::base::git::check_out(
+                    snapshot.root(),
+                    options.against.as_str(),
+                    checkout.path(),
+                )
+                .await?,
             )
             .map_err(absent)?,
         )
         .into_snapshot();
-        Subject::new(
+        TestSubject::new(
             &old,
             old.at(&skill.path)
                 .map_or_else(|| old.find(&skill.name), Ok)
@@ -131,7 +161,7 @@ pub async fn compare(
         job,
         options.harness,
         snapshot.root(),
-        &format!("compare {:?} {}", skill.path, options.against),
+        &format!("compare {:?} {}", skill.path, options.against.as_str()),
         options.fresh,
     );
     let mut tasks = Vec::new();
@@ -141,12 +171,12 @@ pub async fn compare(
     {
         for (arm, subject) in [("with", &with), ("without", &without)] {
             let name = format!("{} · {arm} · {run}", case.id);
-            let plan = Plan {
+            let plan = TrialOptions {
                 project: snapshot.root().to_owned(),
                 journal: journal.as_ref().map(|journal| journal.file(&name)),
                 is_thorough: true,
                 harness: options.harness.cloned(),
-                ..Plan::default()
+                ..TrialOptions::default()
             };
             tasks.push(Task::new(name, move |job| async move {
                 trial::run(&job, subject, case, &plan).await
@@ -171,19 +201,19 @@ pub async fn compare(
     let pairs = cases
         .iter()
         .zip(trials.chunks(2 * options.runs))
-        .map(|(case, trials)| Pair {
+        .map(|(case, trials)| CaseComparison {
             case: case.id.clone(),
             with: arm(trials, 0),
             without: arm(trials, 1),
         });
     Ok(Comparison {
         finished,
-        ..Comparison::of(&skill.name, options.against, pairs.collect())
+        ..Comparison::of(&skill.name, options.against.as_str(), pairs.collect())
     })
 }
 
 impl Comparison {
-    fn of(skill: &str, against: &str, cases: Vec<Pair>) -> Self {
+    fn of(skill: &str, against: &str, cases: Vec<CaseComparison>) -> Self {
         let paired: Vec<_> = cases
             .iter()
             .filter(|pair| rate(&pair.with).and(rate(&pair.without)).is_some())
@@ -212,7 +242,7 @@ impl Comparison {
                 .map(|check| format!("{}: {}", pair.case, excerpt(&check.text, 160)))
                 .collect::<Vec<_>>()
         });
-        let summary = |arm: fn(&Pair) -> &[Trial]| {
+        let summary = |arm: fn(&CaseComparison) -> &[Trial]| {
             let measure = |of: fn(&Trial) -> f64| {
                 let each: Vec<Vec<_>> = paired
                     .iter()
@@ -252,7 +282,7 @@ impl Comparison {
             against: against.to_owned(),
             difference,
             verdict: if paired.is_empty() {
-                "no verdict"
+                Verdict::NoData
             } else {
                 difference.verdict()
             },
@@ -312,8 +342,8 @@ impl Comparison {
                 .chain(totals.into_iter().filter(|_| self.paired_cases > 0)),
         );
         let tone = match self.verdict {
-            "better" => Tone::Good,
-            "worse" => Tone::Bad,
+            Verdict::Better => Tone::Good,
+            Verdict::Worse => Tone::Bad,
             _ => Tone::Strong,
         };
         doc.row(Vec::new());

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{record, suite};
+pub use super::shims::estimate::*; // shim
+use super::suite::SkillCases;
+use super::triggers::ListedSkill;
+use super::{recording, suite};
 use crate::analysis::cases::Case;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Skill};
@@ -16,7 +19,7 @@ use crate::model::harness::metered::OVERHEAD_TOKENS;
 use crate::runtime::Job;
 
 /// From this many conversations on, the user is asked first.
-pub const LARGE: usize = 30;
+pub const LARGE_RUN_CONVERSATIONS: usize = 30;
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Estimate {
@@ -69,40 +72,49 @@ impl Estimate {
     pub async fn of_stale(
         job: &Job,
         snapshot: &Snapshot,
-        chosen: &[(Arc<Skill>, Vec<Case>)],
+        chosen: &[SkillCases],
         options: &suite::Options,
     ) -> Result<Self> {
         let mut recorded = Vec::new();
         let mut stale = Vec::new();
-        for (skill, cases) in chosen {
+        for SkillCases { skill, cases } in chosen {
             let has_recording =
-                |case: &Case| snapshot.root().join(record::path(skill, case)).is_file();
+                |case: &Case| snapshot.root().join(recording::path(skill, case)).is_file();
             let (with, without) = cases.iter().cloned().partition(has_recording);
-            recorded.push((skill.clone(), with));
-            stale.push((skill.clone(), without));
+            recorded.push(SkillCases {
+                skill: skill.clone(),
+                cases: with,
+            });
+            stale.push(SkillCases {
+                skill: skill.clone(),
+                cases: without,
+            });
         }
         let replay = suite::Options {
             project: options.project.clone(),
             ..suite::Options::default()
         };
-        for tested in suite::test_cases(&job.offstage(), snapshot, recorded, &replay).await? {
+        for tested in suite::run_cases(&job.offstage(), snapshot, recorded, &replay).await? {
             let cases = tested
                 .cases
                 .into_iter()
                 .filter(|(_, trial)| trial.is_stale)
                 .map(|(case, _)| case);
-            stale.push((tested.skill, cases.collect()));
+            stale.push(SkillCases {
+                skill: tested.skill,
+                cases: cases.collect(),
+            });
         }
-        Ok(Self::of_cases(job, snapshot, &stale, 1))
+        Ok(Self::of_cases__new(job, snapshot, &stale, 1))
     }
 
     /// Two turns for each run, with the catalogue in both.
-    pub fn of_queries(job: &Job, catalogue: &[(String, String)], runs: usize) -> Self {
+    pub fn of_trigger_runs(job: &Job, catalogue: &[ListedSkill], runs: usize) -> Self {
         let (mut estimate, listing) = (
             Self::default(),
             catalogue
                 .iter()
-                .map(|(name, about)| tokens(name) + tokens(about))
+                .map(|one| tokens(&one.name) + tokens(&one.description))
                 .sum::<usize>(),
         );
         estimate.add(job, runs, 2 * (listing as u64 + 600), 300);
@@ -110,19 +122,19 @@ impl Estimate {
     }
 
     /// From each case's last recording. With none, a run is taken as three turns, and a grading as one.
-    pub fn of_cases(
+    pub fn of_cases__new(
         job: &Job,
         snapshot: &Snapshot,
-        chosen: &[(Arc<Skill>, Vec<Case>)],
+        chosen: &[SkillCases],
         times: usize,
     ) -> Self {
         let mut estimate = Self::default();
         for (skill, case) in chosen
             .iter()
-            .flat_map(|(skill, cases)| cases.iter().map(move |case| (skill, case)))
+            .flat_map(|SkillCases { skill, cases }| cases.iter().map(move |case| (skill, case)))
         {
-            let takes =
-                record::load(&snapshot.root().join(record::path(skill, case))).unwrap_or_default();
+            let takes = recording::load(&snapshot.root().join(recording::path(skill, case)))
+                .unwrap_or_default();
             for take in &takes {
                 let sum =
                     |of: fn(&Usage) -> u64| take.turns.iter().map(|turn| of(&turn.usage)).sum();

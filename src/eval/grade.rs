@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Status;
 use super::perform::ToolUse;
+pub use super::shims::grade::*; // shim
 use crate::base::encoding::Decoded;
 use crate::base::failure::Result;
 use crate::base::text::{excerpt, fenced, json_in, pretty};
@@ -25,7 +26,7 @@ fn clipped(text: &str, room: usize) -> String {
 }
 
 /// The result, the calls and the text of the files produced.
-pub fn work(result: &Value, calls: &[ToolUse], files: &[(String, Vec<u8>)]) -> String {
+pub fn describe_work(result: &Value, calls: &[ToolUse], files: &[(String, Vec<u8>)]) -> String {
     let mut work = clipped(&pretty(result), MAX_PART);
     work.extend(calls.iter().take(200).map(|call| {
         format!(

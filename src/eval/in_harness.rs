@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::perform::{Performance, Subject, ToolUse, canonical, request};
-use super::record::{self, Journal};
+use super::journal::Journal;
+use super::perform::{Performance, TestSubject, ToolUse, canonical, request};
+use super::recording;
 use super::triggers::{Query, Report};
 use crate::analysis::cases::Case;
 use crate::analysis::check::agents::Agent;
@@ -146,14 +147,14 @@ pub struct Spent {
 pub async fn perform(
     job: &Job,
     harness: &Harness,
-    subject: &Subject,
+    subject: &TestSubject,
     case: &Case,
     folder: &Path,
     journal: Option<(&Path, &str)>,
 ) -> (Performance, Spent) {
     let journal = journal.map(|(file, given)| (file.with_extension("run.json"), given));
     if let Some((file, given)) = &journal
-        && let Some((result, calls, spent)) = record::recall(file, given)
+        && let Some((result, calls, spent)) = super::journal::load_outcome(file, given)
     {
         return (
             Performance {
@@ -165,7 +166,7 @@ pub async fn perform(
     }
     let (performance, spent) = perform_live(job, harness, subject, case, folder).await;
     if let (Some((file, given)), Ok(result)) = (&journal, &performance.outcome) {
-        record::keep(
+        super::journal::save_outcome(
             job,
             file,
             given,
@@ -179,7 +180,7 @@ pub async fn perform(
 async fn perform_live(
     job: &Job,
     harness: &Harness,
-    subject: &Subject,
+    subject: &TestSubject,
     case: &Case,
     folder: &Path,
 ) -> (Performance, Spent) {
@@ -267,7 +268,7 @@ pub async fn triggers(
     } else {
         &[Ability::Read]
     };
-    let given = &record::identity(snapshot, offered);
+    let given = &recording::fingerprint(snapshot, offered);
     let mut tasks = Vec::new();
     for (run, query) in queries
         .iter()
@@ -278,7 +279,10 @@ pub async fn triggers(
             crate::base::text::excerpt(query, 60),
             move |job| async move {
                 let file = journal.map(|journal| journal.file(&format!("{run} {query}")));
-                if let Some(loaded) = file.as_ref().and_then(|file| record::recall(file, given)) {
+                if let Some(loaded) = file
+                    .as_ref()
+                    .and_then(|file| super::journal::load_outcome(file, given))
+                {
                     return Ok(Ok(loaded));
                 }
                 let (folder, mut loaded, mut calls) = (Scratch::new()?, Vec::new(), 0);
@@ -312,7 +316,7 @@ pub async fn triggers(
                 };
                 let outcome = run.await.map(|()| loaded);
                 if let (Some(file), Ok(loaded)) = (&file, &outcome) {
-                    record::keep(&job, file, given, loaded, None);
+                    super::journal::save_outcome(&job, file, given, loaded, None);
                 }
                 Ok(outcome)
             },

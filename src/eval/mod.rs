@@ -9,8 +9,12 @@ pub mod estimate;
 pub mod grade;
 pub mod host;
 pub mod in_harness;
+pub mod journal;
+pub mod new_case;
 mod perform;
-pub mod record;
+pub mod recording;
+mod shims;
+pub use shims::{own_tiers, record};
 pub mod report;
 mod scratch;
 pub mod spending;
@@ -63,12 +67,21 @@ pub enum Status {
 }
 
 impl Status {
-    pub fn mark(self) -> (&'static str, Tone) {
+    pub fn symbol(self) -> &'static str {
         match self {
-            Self::Pass => ("✓", Tone::Good),
-            Self::Skip => ("○", Tone::Dim),
-            Self::Error => ("!", Tone::Warning),
-            Self::Fail => ("✗", Tone::Bad),
+            Self::Pass => "✓",
+            Self::Skip => "○",
+            Self::Error => "!",
+            Self::Fail => "✗",
+        }
+    }
+
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Pass => Tone::Good,
+            Self::Skip => Tone::Dim,
+            Self::Error => Tone::Warning,
+            Self::Fail => Tone::Bad,
         }
     }
 }
@@ -101,7 +114,7 @@ pub struct TestResult {
 }
 
 /// The two tiers that run nothing. `unresolved` is the first fault in its cascade, schemas or middleware.
-pub fn own_tiers(skill: &Skill, unresolved: Option<&Diagnostic>) -> Vec<TestResult> {
+pub fn static_tiers(skill: &Skill, unresolved: Option<&Diagnostic>) -> Vec<TestResult> {
     let result = |tier, status, message: &str| TestResult {
         skill: skill.name.clone(),
         case: None,

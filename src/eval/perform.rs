@@ -35,14 +35,14 @@ pub struct Performance {
 
 /// What is put to the test.
 #[derive(Clone)]
-pub struct Subject {
+pub struct TestSubject {
     pub snapshot: Snapshot,
     pub skill: Arc<Skill>,
     /// False for the arm that does the case without the skill.
     pub is_present: bool,
 }
 
-impl Subject {
+impl TestSubject {
     pub fn new(snapshot: &Snapshot, skill: &Arc<Skill>) -> Self {
         Self {
             snapshot: snapshot.clone(),
@@ -98,7 +98,7 @@ fn mocks(case: &Case) -> Tools {
 }
 
 /// What would tell a run how it is judged. Only the arm with the skill could reach it, which would pass for a gain.
-fn answers(subject: &Subject, case: &Case) -> Vec<PathBuf> {
+fn answers(subject: &TestSubject, case: &Case) -> Vec<PathBuf> {
     let own = cases::TEST_FILES.map(|name| cases::file(&subject.skill, name));
     let beside = ["graders", "case.yaml"].map(|name| case.path.with_file_name(name));
     let all = own
@@ -110,7 +110,7 @@ fn answers(subject: &Subject, case: &Case) -> Vec<PathBuf> {
 }
 
 /// The case as a request in words, for an agent that takes no arguments.
-pub fn request(subject: &Subject, case: &Case) -> String {
+pub fn request(subject: &TestSubject, case: &Case) -> String {
     let args = (!case.args.is_null()).then(|| format!("Arguments: {}", case.args));
     // With no words of its own, a case says nothing about the task unless the description does.
     [
@@ -141,7 +141,7 @@ fn files_note(case: &Case) -> Option<String> {
 pub async fn perform(
     job: &Job,
     project: &std::path::Path,
-    subject: &Subject,
+    subject: &TestSubject,
     case: &Case,
     folder: &Folder,
 ) -> Performance {

@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use super::estimate::{Estimate, LARGE};
+use super::estimate::{Estimate, LARGE_RUN_CONVERSATIONS};
 use crate::base::event::{Events, Question, Speaker, User};
 use crate::base::failure::{Kind, Result};
 use crate::model::choice::{ModelChoice, Origin};
@@ -80,7 +80,7 @@ impl Approval {
     }
 
     /// Also asks before the first call of a model that only the config names, since the user may have forgotten it.
-    pub fn wary_of(self, choice: Option<ModelChoice>) -> Self {
+    pub fn confirming_configured_model(self, choice: Option<ModelChoice>) -> Self {
         Self {
             standing_model: choice.filter(|choice| choice.origin == Origin::Config),
             ..self
@@ -88,7 +88,7 @@ impl Approval {
     }
 
     /// Shows the estimate, and asks if that is called for. It fails if the user declines, or a limit cannot bind.
-    pub async fn before(&self, job: &Job, estimate: Estimate) -> Result<()> {
+    pub async fn confirm(&self, job: &Job, estimate: Estimate) -> Result<()> {
         let Some(Ok(model)) = &job.model else {
             return Ok(());
         };
@@ -104,7 +104,7 @@ impl Approval {
     }
 
     /// The same for work that a harness does. `name` is as in `harness/claude`.
-    pub async fn before_harness(&self, job: &Job, name: &str, estimate: Estimate) -> Result<()> {
+    pub async fn confirm_harness(&self, job: &Job, name: &str, estimate: Estimate) -> Result<()> {
         job.spend_limit.require_price(name)?;
         self.weigh(job, estimate.priced_as(name, job)).await
     }
@@ -128,7 +128,7 @@ impl Approval {
         if estimate.conversations > 0 {
             show(job, estimate);
         }
-        if estimate.conversations < LARGE {
+        if estimate.conversations < LARGE_RUN_CONVERSATIONS {
             return Ok(());
         }
         self.ask(format!("This may take {estimate}. Go on?")).await
@@ -166,7 +166,7 @@ impl Approval {
 }
 
 fn show(job: &Job, estimate: Estimate) {
-    let hint = if estimate.conversations >= LARGE {
+    let hint = if estimate.conversations >= LARGE_RUN_CONVERSATIONS {
         "; --max-tokens and --max-cost set a limit"
     } else {
         ""

@@ -20,6 +20,29 @@ pub fn stddev(values: &[f64]) -> f64 {
     (squares(values) / (values.len().max(2) - 1) as f64).sqrt() + 0.0
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Verdict {
+    #[serde(rename = "better")]
+    Better,
+    #[serde(rename = "worse")]
+    Worse,
+    #[serde(rename = "no evidence of a difference")]
+    NoEvidence,
+    #[serde(rename = "no verdict")]
+    NoData,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Better => "better",
+            Self::Worse => "worse",
+            Self::NoEvidence => "no evidence of a difference",
+            Self::NoData => "no verdict",
+        })
+    }
+}
+
 /// A difference between two rates, with its 95% confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
@@ -59,11 +82,11 @@ impl Difference {
         }
     }
 
-    pub fn verdict(self) -> &'static str {
+    pub fn verdict(self) -> Verdict {
         match self {
-            _ if self.low > 0.0 => "better",
-            _ if self.high < 0.0 => "worse",
-            _ => "no evidence of a difference",
+            _ if self.low > 0.0 => Verdict::Better,
+            _ if self.high < 0.0 => Verdict::Worse,
+            _ => Verdict::NoEvidence,
         }
     }
 }
@@ -82,7 +105,10 @@ impl std::fmt::Display for Difference {
 
 #[test]
 fn five_scores_can_show_a_steady_gain_and_seldom_show_a_false_one() {
-    assert_eq!(Difference::of_scores(&[0.6; 5], 0.1).verdict(), "better");
+    assert_eq!(
+        Difference::of_scores(&[0.6; 5], 0.1).verdict(),
+        Verdict::Better
+    );
     let mut random = fastrand::Rng::with_seed(5);
     for steps in [2, 3, 10] {
         let mut score = || f64::from(random.u8(..steps)) / 10.0;
@@ -143,7 +169,7 @@ fn the_interval_covers_the_true_difference() {
                 || cases < 10
                 || intervals
                     .iter()
-                    .filter(|found| found.verdict() == "better")
+                    .filter(|found| found.verdict() == Verdict::Better)
                     .count()
                     > 950
         );

@@ -3,19 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::record::file_stem;
-use super::suite::Tested;
+use super::recording::file_stem;
+pub use super::shims::store::*; // shim
+use super::suite::TestedSkill;
 use super::trial::Trial;
 use super::{Status, report};
-use crate::analysis::cases;
-use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::failure::{Kind, Result};
-use crate::base::stage::Change;
+use crate::base::failure::Result;
 use crate::base::{config, disk};
-use crate::runtime::Input;
 
 const KEPT_RUNS: usize = 60;
 
@@ -40,13 +36,13 @@ pub fn folder(skill: &Skill, case: &str) -> PathBuf {
         .join(file_stem(case))
 }
 
-pub fn last(root: &Path, skill: &Skill, case: &str) -> Option<Trial> {
+pub fn last_trial(root: &Path, skill: &Skill, case: &str) -> Option<Trial> {
     config::read_json(&root.join(folder(skill, case)).join("trial.json"))
         .ok()
         .flatten()
 }
 
-pub fn history(root: &Path, skill: &Skill) -> Vec<f64> {
+pub fn pass_rates(root: &Path, skill: &Skill) -> Vec<f64> {
     config::read_json::<History>(
         &root
             .join(".skilldeck")
@@ -59,7 +55,7 @@ pub fn history(root: &Path, skill: &Skill) -> Vec<f64> {
     .pass_rates
 }
 
-pub fn keep(root: &Path, tested: &Tested) -> Result<()> {
+pub fn save(root: &Path, tested: &TestedSkill) -> Result<()> {
     let decided: Vec<_> = tested
         .trials()
         .filter(|trial| {
@@ -79,7 +75,7 @@ pub fn keep(root: &Path, tested: &Tested) -> Result<()> {
         config::write_json(&folder.join("trial.json"), trial)?;
         report::write_trial(root, &folder, trial)?;
     }
-    let mut pass_rates = history(root, &tested.skill);
+    let mut pass_rates = pass_rates(root, &tested.skill);
     pass_rates.push(
         decided
             .iter()
@@ -94,54 +90,4 @@ pub fn keep(root: &Path, tested: &Tested) -> Result<()> {
         "history.json",
         &History { pass_rates },
     )
-}
-
-/// The skill's `evals.json` with a finished run as one more case. Gives its id too.
-pub fn as_case(
-    snapshot: &Snapshot,
-    skill: &Skill,
-    input: &Input,
-    answers: &[String],
-    result: &Value,
-) -> Result<(String, Change)> {
-    if input.reply.is_some() {
-        return Err(Kind::Usage
-            .because("a case is one request, and this run had replies; run it again with all that it needs to know"));
-    }
-    let (path, known) = (cases::file(skill, "evals.json"), cases::of(snapshot, skill));
-    let id = (1..)
-        .map(|n| format!("run-{n}"))
-        .find(|id| known.iter().all(|case| case.id != *id))
-        .unwrap_or_default();
-    let mut case = json!({"id": id});
-    input
-        .request
-        .iter()
-        .for_each(|request| case["prompt"] = request.as_str().into());
-    if input.args.as_object().is_some_and(|args| !args.is_empty()) {
-        case["args"] = input.args.clone();
-    }
-    if !answers.is_empty() {
-        case["mocks"] = json!({"gateway-receive": {"$sequence": answers}});
-    }
-    // Prose will not come out the same twice, so it is left to the judge.
-    match result.is_string() && skill.kind() == crate::analysis::skill::Kind::Markdown {
-        true => case["expected_output"] = result.clone(),
-        false => case["constraints"] = json!([{"equals": result}]),
-    }
-    let old = config::read_text(&snapshot.root().join(&path))?;
-    let text = cases::evals::with_case(
-        old.as_ref().map(|old| old.text.as_str()),
-        &skill.name,
-        &case,
-    )
-    .map_err(|why| Kind::Config.because(format!("{}, {why}", disk::slashed(&path))))?;
-    Ok((
-        id,
-        Change::to(
-            snapshot.root(),
-            path,
-            old.map_or_else(|| text.clone().into_bytes(), |old| old.encode(&text)),
-        ),
-    ))
 }

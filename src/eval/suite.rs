@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::estimate::Estimate;
-use super::record::{self, Journal};
+use super::journal::Journal;
+use super::recording;
+pub use super::shims::suite::*; // shim
 use super::spending::Approval;
-use super::trial::{self, Plan, Subject, Trial};
-use super::{Status, TestResult, Tier, destination, own_tiers};
+use super::trial::{self, TestSubject, Trial, TrialOptions};
+use super::{Status, TestResult, Tier, destination, static_tiers};
 use crate::analysis::cascade::Cascade;
 use crate::analysis::cases::{self, Case};
 use crate::analysis::check;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::doc::{Doc, Tone, row};
 use crate::base::event::Speaker;
 use crate::base::failure::{Kind, Result};
 use crate::base::{config, disk};
@@ -35,47 +36,50 @@ pub struct Options {
     pub project: Option<PathBuf>,
 }
 
+/// A skill, and those of its cases that are to run.
 #[derive(Clone)]
-pub struct Tested {
+pub struct SkillCases {
     pub skill: Arc<Skill>,
+    pub cases: Vec<Case>,
+}
+
+/// A case, and the run that was made of it.
+#[derive(Clone)]
+pub struct CaseTrial {
+    pub case: Case,
+    pub trial: Trial,
+}
+
+#[derive(Clone)]
+pub struct TestedSkill {
+    pub skill: Arc<Skill>,
+    pub static_results: Vec<TestResult>,
+    pub case_trials: Vec<CaseTrial>,
+    #[deprecated(note = "use static_results")]
     pub own: Vec<TestResult>,
+    #[deprecated(note = "use case_trials")]
     pub cases: Vec<(Case, Trial)>,
 }
 
-impl Tested {
-    pub fn results(&self) -> Vec<TestResult> {
-        self.own
-            .iter()
-            .cloned()
-            .chain(
-                self.cases
-                    .iter()
-                    .flat_map(|(case, trial)| trial.results(case)),
-            )
-            .collect()
-    }
-
-    pub fn trials(&self) -> impl Iterator<Item = &Trial> {
-        self.cases.iter().map(|(_, trial)| trial)
-    }
-}
-
-pub fn chosen_cases(
+pub fn select_cases(
     snapshot: &Snapshot,
     skills: &[Arc<Skill>],
     only: Option<&str>,
-) -> Result<Vec<(Arc<Skill>, Vec<Case>)>> {
+) -> Result<Vec<SkillCases>> {
     let of = |skill: &Arc<Skill>| {
         cases::of(snapshot, skill)
             .into_iter()
             .filter(|case| only.is_none_or(|id| case.id == id))
             .collect()
     };
-    let all: Vec<(_, Vec<_>)> = skills
+    let all: Vec<_> = skills
         .iter()
-        .map(|skill| (skill.clone(), of(skill)))
+        .map(|skill| SkillCases {
+            skill: skill.clone(),
+            cases: of(skill),
+        })
         .collect();
-    match only.filter(|_| all.iter().all(|(_, cases)| cases.is_empty())) {
+    match only.filter(|_| all.iter().all(|one| one.cases.is_empty())) {
         Some(id) => Err(Kind::NotFound.because(format!("no case has the id `{id}`"))),
         None => Ok(all),
     }
@@ -114,49 +118,49 @@ pub async fn test(
     snapshot: &Snapshot,
     skills: &[Arc<Skill>],
     options: &Options,
-) -> Result<Vec<Tested>> {
-    test_cases(
+) -> Result<Vec<TestedSkill>> {
+    run_cases(
         job,
         snapshot,
-        chosen_cases(snapshot, skills, options.case.as_deref())?,
+        select_cases(snapshot, skills, options.case.as_deref())?,
         options,
     )
     .await
 }
 
-/// Shows what [`test_cases`] would cost with these options, and gets the user's approval. Gives the estimate.
-pub async fn approve(
+/// Shows what [`run_cases`] would cost with these options, and gets the user's approval. Gives the estimate.
+pub async fn approve__new(
     job: &Job,
     approval: &Approval,
     snapshot: &Snapshot,
-    chosen: &[(Arc<Skill>, Vec<Case>)],
+    chosen: &[SkillCases],
     options: &Options,
 ) -> Result<Estimate> {
     if let Some(harness) = &options.harness {
-        let estimate = Estimate::of_cases(job, snapshot, chosen, 1);
+        let estimate = Estimate::of_cases__new(job, snapshot, chosen, 1);
         approval
-            .before_harness(job, &harness.model_name(), estimate)
+            .confirm_harness(job, &harness.model_name(), estimate)
             .await?;
         return Ok(estimate);
     }
     let estimate = match &job.model {
         None => Estimate::default(),
         Some(_) if options.only_stale => Estimate::of_stale(job, snapshot, chosen, options).await?,
-        Some(_) => Estimate::of_cases(job, snapshot, chosen, 1),
+        Some(_) => Estimate::of_cases__new(job, snapshot, chosen, 1),
     };
-    approval.before(job, estimate).await?;
+    approval.confirm(job, estimate).await?;
     Ok(estimate)
 }
 
 /// Runs a case with the job's model, and records it.
 async fn run_and_record(
     mut job: Job,
-    subject: &Subject,
+    subject: &TestSubject,
     case: &Case,
-    plan: &Plan,
+    plan: &TrialOptions,
 ) -> Result<Trial> {
     let root = subject.snapshot.root();
-    let recording = root.join(record::path(&subject.skill, case));
+    let recording = root.join(recording::path(&subject.skill, case));
     let home = root
         .join(subject.skill.folder())
         .canonicalize()
@@ -177,7 +181,7 @@ async fn run_and_record(
     // An unreadable grade is no verdict. Left out, it is stale, and a refresh asks for it again.
     let mut played = trial.played.clone();
     played.takes.pop_if(|_| trial.status() == Status::Error);
-    let bytes = record::bytes(&played)?;
+    let bytes = recording::bytes(&played)?;
     let is_unchanged = config::read_text(&recording)
         .is_ok_and(|old| old.is_some_and(|old| old.text.replace("\r\n", "\n").as_bytes() == bytes));
     if !is_unchanged
@@ -198,18 +202,18 @@ async fn run_and_record(
     Ok(trial)
 }
 
-pub async fn test_cases(
+pub async fn run_cases(
     job: &Job,
     snapshot: &Snapshot,
-    chosen: Vec<(Arc<Skill>, Vec<Case>)>,
+    chosen: Vec<SkillCases>,
     options: &Options,
-) -> Result<Vec<Tested>> {
+) -> Result<Vec<TestedSkill>> {
     let root = snapshot.root();
     let purpose = format!(
         "test {:?} {:?}",
         chosen
             .iter()
-            .map(|(skill, _)| &skill.path)
+            .map(|SkillCases { skill, .. }| &skill.path)
             .collect::<Vec<_>>(),
         options.case
     );
@@ -218,28 +222,30 @@ pub async fn test_cases(
         .then(|| journal(job, options.harness.as_ref(), root, &purpose, options.fresh))
         .flatten();
     let own = |skill: &Arc<Skill>| {
-        own_tiers(
+        static_tiers(
             skill,
             check::structure::faults(&Cascade::resolve(snapshot, skill)).first(),
         )
     };
     let mut tested: Vec<_> = chosen
         .iter()
-        .map(|(skill, _)| Tested {
+        .map(|SkillCases { skill, .. }| TestedSkill {
             skill: skill.clone(),
             own: own(skill),
+            static_results: own(skill),
+            case_trials: Vec::new(),
             cases: Vec::new(),
         })
         .collect();
     let mut tasks = Vec::new();
-    for ((skill, cases), Tested { own, .. }) in chosen.iter().zip(&tested) {
+    for (SkillCases { skill, cases }, TestedSkill { own, .. }) in chosen.iter().zip(&tested) {
         let is_sound = own.iter().all(|result| result.status == Status::Pass);
         for case in cases {
             let (subject, recording) = (
-                Subject::new(snapshot, skill),
-                root.join(record::path(skill, case)),
+                TestSubject::new(snapshot, skill),
+                root.join(recording::path(skill, case)),
             );
-            let plan = Plan {
+            let plan = TrialOptions {
                 project: options.project.clone().unwrap_or_else(|| root.to_owned()),
                 harness: options.harness.clone(),
                 recording: (options.harness.is_none()
@@ -248,7 +254,7 @@ pub async fn test_cases(
                 journal: journal.as_ref().map(|journal| {
                     journal.file(&format!("{} {}", disk::slashed(&skill.path), case.id))
                 }),
-                ..Plan::default()
+                ..TrialOptions::default()
             };
             tasks.push(Task::new(
                 format!("{} · {}", skill.name, case.id),
@@ -272,95 +278,15 @@ pub async fn test_cases(
         }
     }
     let mut trials = pool::all(job, job.width, tasks).await?.into_iter();
-    for (tested, (_, cases)) in tested.iter_mut().zip(chosen) {
+    for (tested, SkillCases { cases, .. }) in tested.iter_mut().zip(chosen) {
         tested.cases = cases.into_iter().zip(&mut trials).collect();
-    }
-    finished(journal, tested.iter().flat_map(Tested::trials)).inspect(Journal::discard);
-    Ok(tested)
-}
-
-/// Leaves the first of the errors that share a cause, such as a bad key. Gives a line for the rest of each.
-fn fold_repeated_errors(shown: &mut Vec<&TestResult>) -> Vec<String> {
-    let mut repeats = indexmap::IndexMap::<String, usize>::new();
-    shown.retain(|result| {
-        if result.status != Status::Error {
-            return true;
-        }
-        let more = repeats
-            .entry(result.message.clone())
-            .and_modify(|more| *more += 1)
-            .or_insert(0);
-        *more == 0
-    });
-    repeats.retain(|_, more| *more > 0);
-    let line = |(message, more): (String, usize)| {
-        format!(
-            "{} with the same error: {}",
-            crate::base::text::count(more, "more case"),
-            crate::base::text::excerpt(&message, 80)
-        )
-    };
-    repeats.into_iter().map(line).collect()
-}
-
-/// What needs attention, and the totals. A case that was skipped is named once.
-pub fn summary(results: &[TestResult], in_full: bool) -> Doc {
-    let mut shown: Vec<_> = results.iter().collect();
-    shown.dedup_by(|later, first| {
-        later.status == Status::Skip
-            && first.status != Status::Pass
-            && (&later.skill, &later.case) == (&first.skill, &first.case)
-            && !in_full
-    });
-    let repeats = if in_full {
-        Vec::new()
-    } else {
-        fold_repeated_errors(&mut shown)
-    };
-    let rows = shown.into_iter().filter(|result| in_full || result.status != Status::Pass).map(|result| {
-        let name =
-            [Some(result.skill.as_str()), result.case.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" · ");
-        let place = if result.status == Status::Fail {
-            format!("{}:{}: ", disk::slashed(&result.path), result.at.line)
-        } else {
-            String::new()
-        };
-        row![[result.status.mark().1]: result.status, Strong: name, Dim: result.tier, Plain: place + &result.message]
-    });
-    let with = |status| {
-        results
+        tested.case_trials = tested
+            .cases
             .iter()
-            .filter(|result| result.status == status)
-            .count()
-    };
-    let tone = if with(Status::Fail) > 0 {
-        Tone::Bad
-    } else if with(Status::Error) > 0 {
-        Tone::Warning
-    } else {
-        Tone::Good
-    };
-    let errors = if with(Status::Error) > 0 {
-        format!(
-            ", {}",
-            crate::base::text::count(with(Status::Error), "error")
-        )
-    } else {
-        String::new()
-    };
-    let mut doc = Doc::default();
-    doc.table(rows);
-    for line in repeats {
-        doc.text(Tone::Warning, line);
+            .cloned()
+            .map(|(case, trial)| CaseTrial { case, trial })
+            .collect();
     }
-    doc.text(
-        tone,
-        format!(
-            "{} passed, {} failed, {} skipped{errors}",
-            with(Status::Pass),
-            with(Status::Fail),
-            with(Status::Skip)
-        ),
-    );
-    doc
+    finished(journal, tested.iter().flat_map(TestedSkill::trials)).inspect(Journal::discard);
+    Ok(tested)
 }

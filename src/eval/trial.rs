@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 use super::constraints::Evidence;
 use super::in_harness::{self, Spent};
 use super::perform::{self, Performance};
-pub use super::perform::{Subject, ToolUse};
+pub use super::perform::{TestSubject, ToolUse};
 use super::scratch::Folder;
-use super::{Status, TestResult, Tier, grade, record};
+pub use super::shims::trial::*; // shim
+use super::{Status, TestResult, Tier, grade, recording};
 use crate::analysis::cases::{Case, Constraint};
 use crate::base::disk;
 use crate::base::event::{Event, Usage};
@@ -59,7 +60,7 @@ pub struct Trial {
 
 /// How a trial gets its turns.
 #[derive(Clone, Default)]
-pub struct Plan {
+pub struct TrialOptions {
     /// The project whose permissions apply.
     pub project: PathBuf,
     /// Replayed where it matches.
@@ -203,7 +204,7 @@ impl Trial {
 
     /// A case that cannot start.
     pub fn unstarted(
-        subject: &Subject,
+        subject: &TestSubject,
         case: &Case,
         tier: Tier,
         status: Status,
@@ -250,7 +251,12 @@ impl Trial {
     }
 }
 
-pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Result<Trial> {
+pub async fn run(
+    job: &Job,
+    subject: &TestSubject,
+    case: &Case,
+    plan: &TrialOptions,
+) -> Result<Trial> {
     let unstarted = |tier, why: &str| Ok(Trial::unstarted(subject, case, tier, Status::Fail, why));
     if let Some(fault) = &case.fault {
         return unstarted(Tier::Parse, fault);
@@ -278,7 +284,7 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
     let known = match [&plan.journal, &plan.recording]
         .into_iter()
         .flatten()
-        .map(|file| record::load(file))
+        .map(|file| recording::load(file))
         .collect::<Result<Vec<_>>>()
     {
         Ok(known) => known.concat(),
@@ -303,7 +309,7 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
         ("{{project}}", root.to_owned()),
     ];
     let given = json!([
-        record::identity(&subject.snapshot, &subject.skills(case)),
+        recording::fingerprint(&subject.snapshot, &subject.skills(case)),
         case.prompt,
         case.args,
         case.mocks,
@@ -396,7 +402,11 @@ pub async fn run(job: &Job, subject: &Subject, case: &Case, plan: &Plan) -> Resu
     {
         let (task, work) = (
             perform::request(subject, case),
-            replay.portable(&grade::work(&trial.result, &trial.calls, &trial.files)),
+            replay.portable(&grade::describe_work(
+                &trial.result,
+                &trial.calls,
+                &trial.files,
+            )),
         );
         graded_tiers(
             &job,

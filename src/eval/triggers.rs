@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::host;
-use super::record::{self, Journal};
+use super::journal::Journal;
+use super::recording;
+pub use super::shims::triggers::*; // shim
 use crate::analysis::cases;
 use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::Snapshot;
@@ -108,17 +110,20 @@ pub fn read(snapshot: &Snapshot, skill: &Skill, given: Option<&Path>) -> Result<
 }
 
 /// The skills that an agent in this project would be offered: name and description.
-pub fn catalogue(snapshot: &Snapshot) -> Vec<(String, String)> {
+pub fn listed_skills(snapshot: &Snapshot) -> Vec<ListedSkill> {
     crate::analysis::check::catalogue::listed(snapshot)
         .into_iter()
-        .map(|skill| (skill.name.clone(), skill.description.clone()))
+        .map(|skill| ListedSkill {
+            name: skill.name.clone(),
+            description: skill.description.clone(),
+        })
         .collect()
 }
 
 /// The skills that the model loaded for one request.
 async fn loaded(
     job: Job,
-    catalogue: &[(String, String)],
+    catalogue: &[ListedSkill],
     target: &str,
     query: &str,
     journal: Option<PathBuf>,
@@ -137,9 +142,9 @@ async fn loaded(
     let args = host::offering(
         catalogue
             .iter()
-            .map(|(name, about)| (name.as_str(), about.as_str())),
+            .map(|one| (one.name.as_str(), one.description.as_str())),
     );
-    let known = journal.as_deref().map_or(Ok(Vec::new()), record::load)?;
+    let known = journal.as_deref().map_or(Ok(Vec::new()), recording::load)?;
     let replay = ReplayModel::new(Setup {
         live: job.model.clone(),
         known,
@@ -181,16 +186,16 @@ async fn loaded(
     }
 }
 
-pub async fn run(
+pub async fn measure_among(
     job: &Job,
-    catalogue: &[(String, String)],
+    catalogue: &[ListedSkill],
     skill: &str,
     queries: &[Query],
     runs: usize,
     journal: Option<&Journal>,
 ) -> Result<Report> {
     job.model("a trigger eval")?;
-    if !catalogue.iter().any(|(name, _)| name == skill) {
+    if !catalogue.iter().any(|one| one.name == skill) {
         return Err(Kind::InvalidSkill.because(format!(
             "no agent would list `{skill}`: it is broken, hidden from models, has a role or has no description"
         )));
@@ -220,15 +225,18 @@ pub async fn run(
 }
 
 /// Against the project's real catalogue, going on from an interrupted run.
-pub async fn measure(
+pub async fn measure__new(
     job: &Job,
-    harness: Option<&crate::model::harness::Harness>,
     snapshot: &Snapshot,
     skill: &Skill,
     queries: &[Query],
-    runs: usize,
-    fresh: bool,
+    options: &TriggerOptions<'_>,
 ) -> Result<Report> {
+    let TriggerOptions {
+        harness,
+        runs,
+        fresh,
+    } = *options;
     let journal = super::suite::journal(
         job,
         harness,
@@ -250,9 +258,9 @@ pub async fn measure(
             .await?
         }
         None => {
-            run(
+            measure_among(
                 job,
-                &catalogue(snapshot),
+                &listed_skills(snapshot),
                 &skill.name,
                 queries,
                 runs,
@@ -380,9 +388,9 @@ pub async fn draft(job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<Chan
     } else {
         Vec::new()
     };
-    let neighbours: Vec<_> = catalogue(snapshot)
+    let neighbours: Vec<_> = listed_skills(snapshot)
         .into_iter()
-        .filter(|(name, _)| *name != skill.name)
+        .filter(|one| one.name != skill.name)
         .take(40)
         .collect();
     let about = json!({"name": skill.name, "description": skill.description, "instructions": excerpt(skill.body(), 4000), "neighbours": neighbours});
@@ -405,4 +413,22 @@ pub async fn draft(job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<Chan
         path.unwrap_or_else(|| cases::file(skill, "triggers.json")),
         format!("{:#}\n", json!(queries)).into_bytes(),
     ))
+}
+
+#[derive(Clone)]
+pub struct ListedSkill {
+    pub name: String,
+    pub description: String,
+}
+
+impl Serialize for ListedSkill {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        [&self.name, &self.description].serialize(serializer)
+    }
+}
+
+pub struct TriggerOptions<'a> {
+    pub harness: Option<&'a crate::model::harness::Harness>,
+    pub runs: usize,
+    pub fresh: bool,
 }

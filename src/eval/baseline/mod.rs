@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::estimate::Estimate;
-use super::record;
+use super::recording;
 use super::spending::Approval;
-use super::trial::{self, Plan, Subject, Trial};
+use super::trial::{self, TestSubject, Trial, TrialOptions};
 use crate::analysis::cascade::Cascade;
 use crate::analysis::cases::{self, Case};
 use crate::analysis::project::Snapshot;
@@ -174,7 +174,7 @@ pub async fn take(
         .into_iter()
         .map(|args| json!({"args": args}))
         .collect();
-    let journal = record::Journal::open(
+    let journal = super::journal::Journal::open(
         job,
         None,
         snapshot.root(),
@@ -182,7 +182,7 @@ pub async fn take(
     );
     if job.model.is_some() {
         let file = journal.as_ref().map(|journal| journal.file("inputs"));
-        let known = file.as_deref().map_or(Ok(Vec::new()), record::load)?;
+        let known = file.as_deref().map_or(Ok(Vec::new()), recording::load)?;
         let replay = ReplayModel::new(Setup {
             live: job.model.clone(),
             known,
@@ -215,9 +215,17 @@ pub async fn take(
         .zip(1..)
         .map(|(input, n)| read(input, format!("baseline-{n}")))
         .collect::<Result<Vec<_>>>()?;
-    let estimate = Estimate::of_cases(job, snapshot, &[(skill.clone(), bare.clone())], runs);
-    Approval::of(job).before(job, estimate).await?;
-    let subject = &Subject::new(snapshot, skill);
+    let estimate = Estimate::of_cases__new(
+        job,
+        snapshot,
+        &[super::suite::SkillCases {
+            skill: skill.clone(),
+            cases: bare.clone(),
+        }],
+        runs,
+    );
+    Approval::of(job).confirm(job, estimate).await?;
+    let subject = &TestSubject::new(snapshot, skill);
     let mut tasks = Vec::new();
     for (case, run) in bare
         .iter()
@@ -226,10 +234,10 @@ pub async fn take(
         let journal = journal
             .as_ref()
             .map(|journal| journal.file(&format!("{} {run}", case.id)));
-        let plan = Plan {
+        let plan = TrialOptions {
             project: snapshot.root().to_owned(),
             journal,
-            ..Plan::default()
+            ..TrialOptions::default()
         };
         tasks.push(Task::new(&case.id, move |job| async move {
             let trial = trial::run(&job, subject, case, &plan).await?;
@@ -244,7 +252,7 @@ pub async fn take(
         }));
     }
     let trials = pool::all(job, job.width, tasks).await?;
-    journal.inspect(record::Journal::discard);
+    journal.inspect(super::journal::Journal::discard);
     let failures: Vec<_> = trials
         .iter()
         .filter_map(|trial| trial.error.as_ref())
@@ -296,8 +304,8 @@ pub async fn take(
         if !trials[0].played.takes.is_empty() {
             baseline.changes.push(Change::to(
                 snapshot.root(),
-                record::path(skill, case),
-                record::bytes(&trials[0].played)?,
+                recording::path(skill, case),
+                recording::bytes(&trials[0].played)?,
             ));
         }
     }

@@ -37,8 +37,8 @@ fn block(doc: &Doc) -> String {
 }
 
 /// The summary, then each trial under its label. Those that need attention start open.
-pub fn page(summary: &Doc, trials: &[(String, &Trial)]) -> String {
-    let section = |(label, trial): &(String, &Trial)| {
+pub fn html_page(summary: &Doc, trials: &[LabelledTrial]) -> String {
+    let section = |LabelledTrial { label, trial }: &LabelledTrial| {
         let ((mark, tone), mut doc) = (trial.status().mark(), trial.doc(None));
         for (name, bytes) in trial
             .files
@@ -67,4 +67,10 @@ pub fn page(summary: &Doc, trials: &[(String, &Trial)]) -> String {
         block(summary),
         trials.iter().map(section).collect::<String>()
     )
+}
+
+#[derive(Clone)]
+pub struct LabelledTrial {
+    pub label: String,
+    pub trial: Trial,
 }

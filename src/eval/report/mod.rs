@@ -1,15 +1,18 @@
 //! Results in the forms that other tools read.
 
 mod html;
+mod summary;
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-pub use html::page;
+pub use html::{LabelledTrial, html_page};
+pub use summary::{Verbosity, summary};
 
 use super::compare::Comparison;
-use super::record::file_stem;
+use super::recording::file_stem;
+pub use super::shims::report::*; // shim
 use super::trial::Trial;
 use super::{Status, TestResult, destination};
 use crate::base::disk;
