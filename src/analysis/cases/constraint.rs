@@ -1,9 +1,14 @@
-//! What a case demands, in ways that code can check.
+//! What a case demands of a run, in ways that code can check without a model.
 
-use serde_json::Value;
+use std::fmt;
 
+use serde_json::{Map, Value};
+
+use crate::analysis::skill::strings;
+use crate::base::schema;
 use crate::base::text::{did_you_mean, excerpt};
 
+/// All that a written constraint may hold.
 const KEYS: [&str; 17] = [
     "equals",
     "contains",
@@ -24,6 +29,19 @@ const KEYS: [&str; 17] = [
     "description",
 ];
 
+/// Those of the keys that could mean nothing else in a case.
+const UNMISTAKABLE_KEYS: [&str; 8] = [
+    "equals",
+    "contains",
+    "not_contains",
+    "matches",
+    "not_matches",
+    "no_file",
+    "called",
+    "not_called",
+];
+
+/// The part of a run that an [`Expectation`] is about.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
     /// A JSON pointer into the result; empty for all of it.
@@ -47,216 +65,229 @@ pub enum Expectation {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Constraint {
     Holds(Subject, Expectation),
-    /// `with` is a pattern that the arguments, as JSON, must match.
+    /// The number of calls to a tool lies between `min` and `max`.
     Called {
         tool: String,
+        /// Only the calls count whose arguments, as JSON, match this regular expression.
         with: Option<String>,
         min: u64,
         max: Option<u64>,
     },
+    /// The first calls to these tools come in this order.
     Order(Vec<String>),
     /// The run must fail, with this kind or with this in its message.
     Throws(String),
-    /// It is reported as failed, never passed over.
+    /// Why a constraint could not be read. It is reported as failed, never passed over.
     Unreadable(String),
 }
 
-pub fn pattern(text: &str) -> Result<String, String> {
-    fancy_regex::Regex::new(text)
-        .map(|_| text.to_owned())
-        .map_err(|error| format!("`{}` is no regular expression: {error}", excerpt(text, 80)))
+/// The text itself, if it is a regular expression.
+pub fn valid_regex(text: &str) -> Result<String, String> {
+    match fancy_regex::Regex::new(text) {
+        Ok(_) => Ok(text.to_owned()),
+        Err(error) => Err(format!(
+            "`{}` is no regular expression: {error}",
+            excerpt(text, 80)
+        )),
+    }
 }
 
 impl Constraint {
-    /// One written object may hold several.
+    /// The constraints in one item of a case's `constraints`, which may hold several.
     pub fn parse(written: &Value) -> Vec<Self> {
-        Self::read(written).unwrap_or_else(|why| {
-            vec![Self::Unreadable(format!(
-                "{}: {why}",
-                excerpt(&written.to_string(), 80)
-            ))]
+        read(written).unwrap_or_else(|why| {
+            let shown = excerpt(&written.to_string(), 80);
+            vec![Self::Unreadable(format!("{shown}: {why}"))]
         })
     }
 
-    /// Whether this key of a case is a constraint, or a list of them, outside `constraints`.
-    pub fn is_misplaced(key: &str, value: &Value) -> bool {
-        const TELLING: [&str; 8] = [
-            "equals",
-            "contains",
-            "not_contains",
-            "matches",
-            "not_matches",
-            "no_file",
-            "called",
-            "not_called",
-        ];
-        let is_list = || {
-            value.as_array().is_some_and(|items| {
-                !items.is_empty()
-                    && items
-                        .iter()
-                        .all(|item| Self::read(item).is_ok() && item.get("file").is_none())
-            })
-        };
-        TELLING.contains(&key)
-            || (matches!(key, "checks" | "asserts" | "expect" | "expected") && is_list())
+    /// Without a `min`, one call is demanded, unless `max` forbids any.
+    pub(super) fn called(
+        tool: String,
+        with: Option<String>,
+        min: Option<u64>,
+        max: Option<u64>,
+    ) -> Self {
+        let default_min = if max == Some(0) { 0 } else { 1 };
+        Self::Called {
+            tool,
+            with,
+            min: min.unwrap_or(default_min),
+            max,
+        }
     }
 
-    fn read(written: &Value) -> Result<Vec<Self>, String> {
-        let map = written
-            .as_object()
-            .ok_or("a constraint is an object, such as {\"contains\": \"x\"}")?;
-        if let Some(key) = map.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            return Err(format!(
-                "`{key}` is no constraint{}",
-                did_you_mean(key, KEYS)
-            ));
+    /// Whether this key of a case is a constraint, or a list of them, outside `constraints`.
+    pub(super) fn is_misplaced(key: &str, value: &Value) -> bool {
+        if UNMISTAKABLE_KEYS.contains(&key) {
+            return true;
         }
-        let text = |key: &str| {
-            map.get(key)
-                .map(|value| {
-                    value
-                        .as_str()
-                        .map(str::to_owned)
-                        .ok_or(format!("`{key}` must be text"))
-                })
-                .transpose()
-        };
-        let number = |key: &str| {
-            map.get(key)
-                .map(|value| {
-                    value
-                        .as_u64()
-                        .ok_or(format!("`{key}` must be a whole number"))
-                })
-                .transpose()
-        };
-        let subject = match (text("file")?, text("path")?) {
-            (Some(_), Some(_)) => return Err("give `file` or `path`, not both".into()),
-            (Some(file), _) => Subject::File(file),
-            (_, Some(path)) if !path.is_empty() && !path.starts_with('/') => {
-                return Err(format!(
-                    "`path` is a JSON pointer, such as `/{}`",
-                    path.replace('.', "/")
-                ));
+        if !matches!(key, "checks" | "asserts" | "expect" | "expected") {
+            return false;
+        }
+        // `{"file": …}` may well be another tool's.
+        let is_constraint = |item: &Value| read(item).is_ok() && item.get("file").is_none();
+        value
+            .as_array()
+            .is_some_and(|items| !items.is_empty() && items.iter().all(is_constraint))
+    }
+}
+
+fn read(written: &Value) -> Result<Vec<Constraint>, String> {
+    let Value::Object(object) = written else {
+        return Err(r#"a constraint is an object, such as {"contains": "x"}"#.into());
+    };
+    if let Some(key) = object.keys().find(|key| !KEYS.contains(&key.as_str())) {
+        let hint = did_you_mean(key, KEYS);
+        return Err(format!("`{key}` is no constraint{hint}"));
+    }
+    let subject = read_subject(object)?;
+    let with = optional_text(object, "with")?;
+    let with = with.map(valid_regex).transpose()?;
+
+    let mut constraints = Vec::new();
+    for (key, value) in object {
+        if let Some(expectation) = read_expectation(key, value)? {
+            constraints.push(Constraint::Holds(subject.clone(), expectation));
+            continue;
+        }
+        match key.as_str() {
+            "no_file" => {
+                let file = Subject::File(text(key, value)?.to_owned());
+                constraints.push(Constraint::Holds(file, Expectation::Exists(false)));
             }
-            (_, path) => Subject::Result(path.unwrap_or_default()),
-        };
-        let (with, mut all) = (
-            text("with")?.as_deref().map(pattern).transpose()?,
-            Vec::new(),
-        );
-        for (key, value) in map {
-            let holds = |expectation| Self::Holds(subject.clone(), expectation);
-            let word = || text(key).map(Option::unwrap_or_default);
-            let names = || match crate::analysis::skill::strings(value) {
-                names if names.is_empty() => Err(format!("`{key}` must name a tool")),
-                names => Ok(names.into_iter().map(str::to_owned).collect::<Vec<_>>()),
-            };
-            match key.as_str() {
-                "equals" => all.push(holds(Expectation::Equals(value.clone()))),
-                "contains" | "not_contains" => all.push(holds(Expectation::Contains(
-                    value.clone(),
-                    key == "contains",
-                ))),
-                "matches" | "not_matches" => all.push(holds(Expectation::Matches(
-                    pattern(&word()?)?,
-                    key == "matches",
-                ))),
-                "schema" => all.push(
-                    crate::base::schema::fault(value)
-                        .map_or(Ok(holds(Expectation::Schema(value.clone()))), Err)?,
-                ),
-                "file" => all.push(holds(Expectation::Exists(true))),
-                "no_file" => all.push(Self::Holds(
-                    Subject::File(word()?),
-                    Expectation::Exists(false),
-                )),
-                "called" | "not_called" => {
-                    let (min, max) = match (key.as_str(), number("max")?) {
-                        ("called", max) => {
-                            (number("min")?.unwrap_or(u64::from(max != Some(0))), max)
-                        }
-                        _ => (0, Some(0)),
-                    };
-                    all.extend(names()?.into_iter().map(|tool| Self::Called {
-                        tool,
-                        with: with.clone(),
-                        min,
-                        max,
-                    }));
+            "called" => {
+                let max = optional_number(object, "max")?;
+                let min = optional_number(object, "min")?;
+                for tool in tool_names(key, value)? {
+                    constraints.push(Constraint::called(tool, with.clone(), min, max));
                 }
-                "order" => all.push(Self::Order(names()?)),
-                "throws" => all.push(Self::Throws(word()?)),
-                _ => {}
             }
+            "not_called" => {
+                // It has no effect here, but must still be well formed.
+                optional_number(object, "max")?;
+                for tool in tool_names(key, value)? {
+                    constraints.push(Constraint::called(tool, with.clone(), None, Some(0)));
+                }
+            }
+            "order" => constraints.push(Constraint::Order(tool_names(key, value)?)),
+            "throws" => constraints.push(Constraint::Throws(text(key, value)?.to_owned())),
+            // The other keys only qualify these.
+            _ => {}
         }
-        if all.is_empty() {
-            Err("it checks nothing".into())
-        } else {
-            Ok(all)
+    }
+    if constraints.is_empty() {
+        return Err("it checks nothing".into());
+    }
+    Ok(constraints)
+}
+
+fn read_subject(object: &Map<String, Value>) -> Result<Subject, String> {
+    let file = optional_text(object, "file")?;
+    let pointer = optional_text(object, "path")?;
+    match (file, pointer) {
+        (Some(_), Some(_)) => Err("give `file` or `path`, not both".into()),
+        (Some(file), None) => Ok(Subject::File(file.to_owned())),
+        (None, Some(dotted)) if !dotted.is_empty() && !dotted.starts_with('/') => Err(format!(
+            "`path` is a JSON pointer, such as `/{}`",
+            dotted.replace('.', "/")
+        )),
+        (None, pointer) => Ok(Subject::Result(pointer.unwrap_or_default().to_owned())),
+    }
+}
+
+/// `None` if the key says nothing about the subject.
+fn read_expectation(key: &str, value: &Value) -> Result<Option<Expectation>, String> {
+    Ok(Some(match key {
+        "equals" => Expectation::Equals(value.clone()),
+        "contains" => Expectation::Contains(value.clone(), true),
+        "not_contains" => Expectation::Contains(value.clone(), false),
+        "matches" => Expectation::Matches(valid_regex(text(key, value)?)?, true),
+        "not_matches" => Expectation::Matches(valid_regex(text(key, value)?)?, false),
+        "schema" => match schema::fault(value) {
+            Some(fault) => return Err(fault),
+            None => Expectation::Schema(value.clone()),
+        },
+        "file" => Expectation::Exists(true),
+        _ => return Ok(None),
+    }))
+}
+
+fn text<'a>(key: &str, value: &'a Value) -> Result<&'a str, String> {
+    value
+        .as_str()
+        .ok_or_else(|| format!("`{key}` must be text"))
+}
+
+fn optional_text<'a>(object: &'a Map<String, Value>, key: &str) -> Result<Option<&'a str>, String> {
+    object.get(key).map(|value| text(key, value)).transpose()
+}
+
+fn optional_number(object: &Map<String, Value>, key: &str) -> Result<Option<u64>, String> {
+    match object.get(key).map(Value::as_u64) {
+        None => Ok(None),
+        Some(None) => Err(format!("`{key}` must be a whole number")),
+        Some(number) => Ok(number),
+    }
+}
+
+fn tool_names(key: &str, value: &Value) -> Result<Vec<String>, String> {
+    let names = strings(value);
+    if names.is_empty() {
+        return Err(format!("`{key}` must name a tool"));
+    }
+    Ok(names.into_iter().map(str::to_owned).collect())
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Result(pointer) if pointer.is_empty() => "the result",
+            Self::Result(pointer) => pointer,
+            Self::File(name) => name,
+            Self::FileNames => "the list of files",
+            Self::Calls => "the list of calls",
+        })
+    }
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let brief = |value: &Value| excerpt(&value.to_string(), 120);
+        match self {
+            Self::Equals(value) => write!(f, "equals {}", brief(value)),
+            Self::Contains(value, true) => write!(f, "contains {}", brief(value)),
+            Self::Contains(value, false) => write!(f, "does not contain {}", brief(value)),
+            Self::Matches(regex, true) => write!(f, "matches /{}/", excerpt(regex, 80)),
+            Self::Matches(regex, false) => write!(f, "does not match /{}/", excerpt(regex, 80)),
+            Self::Schema(schema) => write!(f, "fits {}", brief(schema)),
+            Self::Exists(true) => f.write_str("exists"),
+            Self::Exists(false) => f.write_str("does not exist"),
         }
     }
 }
 
-impl std::fmt::Display for Constraint {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let brief = |value: &Value| excerpt(&value.to_string(), 120);
+/// The sentence that stands for it in a report.
+impl fmt::Display for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Holds(subject, expectation) => {
-                let subject = match subject {
-                    Subject::Result(pointer) if pointer.is_empty() => "the result",
-                    Subject::Result(name) | Subject::File(name) => name,
-                    Subject::FileNames => "the list of files",
-                    Subject::Calls => "the list of calls",
-                };
-                match expectation {
-                    Expectation::Equals(value) => write!(f, "{subject} equals {}", brief(value)),
-                    Expectation::Contains(value, wanted) => write!(
-                        f,
-                        "{subject} {} {}",
-                        if *wanted {
-                            "contains"
-                        } else {
-                            "does not contain"
-                        },
-                        brief(value)
-                    ),
-                    Expectation::Matches(pattern, wanted) => write!(
-                        f,
-                        "{subject} {} /{}/",
-                        if *wanted { "matches" } else { "does not match" },
-                        excerpt(pattern, 80)
-                    ),
-                    Expectation::Schema(schema) => write!(f, "{subject} fits {}", brief(schema)),
-                    Expectation::Exists(wanted) => {
-                        write!(
-                            f,
-                            "{subject} {}",
-                            if *wanted { "exists" } else { "does not exist" }
-                        )
-                    }
-                }
-            }
+            Self::Holds(subject, expectation) => write!(f, "{subject} {expectation}"),
             Self::Called {
                 tool,
                 with,
                 min,
                 max,
             } => {
-                let how = match (min, max) {
-                    (_, Some(0)) => "not called".into(),
-                    (1, None) => "called".into(),
-                    (_, None) => format!("called at least {min} times"),
-                    (_, Some(max)) => format!("called {min} to {max} times"),
-                };
-                write!(
-                    f,
-                    "{tool} is {how}{}",
-                    with.as_ref()
-                        .map(|with| format!(" with /{with}/"))
-                        .unwrap_or_default()
-                )
+                match (min, max) {
+                    (_, Some(0)) => write!(f, "{tool} is not called")?,
+                    (1, None) => write!(f, "{tool} is called")?,
+                    (_, None) => write!(f, "{tool} is called at least {min} times")?,
+                    (_, Some(max)) => write!(f, "{tool} is called {min} to {max} times")?,
+                }
+                if let Some(with) = with {
+                    write!(f, " with /{with}/")?;
+                }
+                Ok(())
             }
             Self::Order(tools) => write!(f, "calls come in the order {}", tools.join(", ")),
             Self::Throws(what) => write!(f, "the run fails with {what}"),

@@ -1,24 +1,45 @@
-//! Test cases, read from the files that the ecosystem keeps them in. Reading never fails: a case that
-//! cannot be understood carries its fault.
+//! A skill's test cases, as they are written. Running them is the job of `eval`.
+//!
+//! Every file format is read into the one [`Case`] type; [`dialects`] has the readers, and says how
+//! to add one. Reading never fails: a case that cannot be understood carries its fault, so that it
+//! is reported rather than passed over.
 
 mod constraint;
-pub mod evals;
-mod plugin;
+mod dialects;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 pub use constraint::{Constraint, Expectation, Subject};
+pub use dialects::evals;
 
+use crate::analysis::profile::tools;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::Pos;
+use crate::base::{disk, text};
 
+/// The cases that the author wrote.
+pub const EVALS_FILE: &str = "evals.json";
+/// The cases that pin what the skill did at some time.
+pub const BASELINE_FILE: &str = "baseline.json";
+/// Prompts that should, and should not, make an agent choose the skill.
+pub const TRIGGERS_FILE: &str = "triggers.json";
+/// The model's recorded answers, for replay.
+pub const RECORDINGS_FOLDER: &str = "recordings";
+
+/// All that belongs to a skill's tests. [`file`] says where each lies.
+pub const TEST_FILES: [&str; 4] = [EVALS_FILE, BASELINE_FILE, TRIGGERS_FILE, RECORDINGS_FOLDER];
+
+/// One test of a skill: its input, its surroundings, and what must hold afterwards.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(non_snake_case)] // for `inline_files__new`
 pub struct Case {
     pub id: String,
+    /// The file that it is written in.
     pub path: Arc<Path>,
     pub at: Pos,
     /// Why the case cannot be run as it is written.
@@ -27,17 +48,29 @@ pub struct Case {
     pub args: Value,
     /// Paths to copy into the scratch folder.
     pub files: Vec<String>,
-    /// Files to write there, with their text.
+    pub inline_files__new: Vec<InlineFile>,
+    #[deprecated(note = "use inline_files__new")]
     pub inline_files: Vec<(String, String)>,
+    /// By a tool's name, the result to give instead of calling it.
     pub mocks: Map<String, Value>,
+    /// What code checks.
     pub constraints: Vec<Constraint>,
+    /// Sentences that a model judges to be true or false of the run.
     pub assertions: Vec<String>,
     /// What the judge holds the result against: `expected_output`, or a rubric's items.
     pub rubric: Vec<String>,
     pub plugin: Option<Plugin>,
 }
 
-/// What a `claude plugin eval` case adds. There the model is offered the plugin's skills, and chooses.
+/// A file to write into the scratch folder, whose text stands in the case itself.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct InlineFile {
+    pub path: String,
+    pub content: String,
+}
+
+/// What a `claude plugin eval` case adds. In such a case the model is offered all the plugin's
+/// skills, and chooses among them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plugin {
     pub root: PathBuf,
@@ -48,6 +81,7 @@ pub struct Plugin {
 }
 
 impl Case {
+    /// A case with no input, which checks nothing.
     pub fn new(id: impl Into<String>, path: &Arc<Path>) -> Self {
         Self {
             id: id.into(),
@@ -57,6 +91,7 @@ impl Case {
             prompt: None,
             args: Value::Null,
             files: Vec::new(),
+            inline_files__new: Vec::new(),
             inline_files: Vec::new(),
             mocks: Map::new(),
             constraints: Vec::new(),
@@ -66,122 +101,105 @@ impl Case {
         }
     }
 
-    /// Everything in it that cannot be read.
-    pub fn faults(&self) -> impl Iterator<Item = &String> {
-        self.fault
-            .iter()
-            .chain(self.constraints.iter().filter_map(|constraint| {
-                if let Constraint::Unreadable(why) = constraint {
-                    Some(why)
-                } else {
-                    None
-                }
-            }))
-    }
-
-    fn faulty(id: impl Into<String>, path: &Arc<Path>, at: Pos, fault: impl Into<String>) -> Self {
+    fn faulty(id: impl Into<String>, path: &Arc<Path>, at: Pos, fault: String) -> Self {
         Self {
             at,
-            fault: Some(fault.into()),
+            fault: Some(fault),
             ..Self::new(id, path)
         }
     }
-}
 
-pub const TEST_FILES: [&str; 4] = ["evals.json", "baseline.json", "triggers.json", "recordings"];
+    /// The case's own fault, and those of its constraints.
+    pub fn faults(&self) -> impl Iterator<Item = &String> {
+        let unreadable = self
+            .constraints
+            .iter()
+            .filter_map(|constraint| match constraint {
+                Constraint::Unreadable(why) => Some(why),
+                _ => None,
+            });
+        self.fault.iter().chain(unreadable)
+    }
 
-/// `evals/NAME` in a skill's folder, or `SKILL.NAME` beside a one-file skill.
-pub fn file(skill: &Skill, name: &str) -> PathBuf {
-    match skill.form.owns_folder {
-        true => skill.folder().join("evals").join(name),
-        false => skill
-            .folder()
-            .join(format!("{}.{name}", skill.implied_name)),
+    /// It would pass whatever the skill answered.
+    fn checks_nothing(&self) -> bool {
+        self.constraints.is_empty() && self.assertions.is_empty() && self.rubric.is_empty()
     }
 }
 
-/// Where a case's `files` are looked for, in order: the skill's folder, that of the cases, and the project.
-pub fn file_bases<'a>(skill: &'a Skill, cases: &'a Path) -> [&'a Path; 3] {
-    [
-        skill.folder(),
-        crate::base::disk::parent(cases),
-        Path::new(""),
-    ]
-}
-
-/// Files that were meant to hold the skill's cases, by their names, and that nothing reads.
-pub fn misnamed(snapshot: &Snapshot, skill: &Skill) -> Vec<PathBuf> {
-    let mut cascade_mistakes = ["eval.json", "evals.yaml", "evals.yml", "evals.jsonc"]
-        .map(|name| file(skill, name))
-        .to_vec();
-    cascade_mistakes.extend(
-        ["evals.json", "eval/evals.json"]
-            .map(|name| skill.folder().join(name))
-            .into_iter()
-            .filter(|_| skill.form.owns_folder),
-    );
-    cascade_mistakes.retain(|path| snapshot.has(path) && !snapshot.has(&file(skill, "evals.json")));
-    cascade_mistakes
-}
-
-/// Whether one of a skill's files belongs to its tests rather than to the skill.
-pub fn is_test_file(skill: &Skill, path: &Path) -> bool {
-    TEST_FILES
-        .iter()
-        .any(|name| path.starts_with(file(skill, name)))
-        || (skill.form.owns_folder && path.starts_with(skill.folder().join("evals")))
-}
-
-/// All of a skill's cases: its own, its baseline's, and its plugin's. An installed copy leaves them to its source.
+/// All of a skill's cases, in every dialect. An installed copy leaves them to its source.
 pub fn of(snapshot: &Snapshot, skill: &Skill) -> Vec<Case> {
     if snapshot.shadowed_by(skill).is_some() && snapshot.is_installed_copy(skill) {
         return Vec::new();
     }
-    let files = ["evals.json", "baseline.json"]
-        .map(|name| file(skill, name))
-        .into_iter()
-        .filter(|path| snapshot.has(path));
-    let mut cases: Vec<_> = files
-        .flat_map(|path| match (snapshot.read(&path), Arc::from(path)) {
-            (Ok(text), path) => evals::parse(&text, &path),
-            (Err(why), path) => vec![Case::faulty(
-                crate::base::disk::file_name(&path),
-                &path,
-                Pos::START,
-                why,
-            )],
-        })
-        .collect();
-    for case in &mut cases {
-        case.fault = case.fault.take().or_else(|| {
-            case.mocks
-                .keys()
-                .find_map(|tool| misspelt_mock(snapshot, skill, tool))
-        });
-    }
-    cases.extend(plugin::cases(snapshot, skill));
-    for index in 0..cases.len() {
-        if let Some(first) = cases[..index]
-            .iter()
-            .find(|earlier| earlier.id == cases[index].id)
-        {
-            cases[index].fault = Some(format!(
+    let mut cases: Vec<Case> = Vec::new();
+    for mut case in dialects::read_all(snapshot, skill) {
+        if let Some(first) = cases.iter().find(|earlier| earlier.id == case.id) {
+            case.fault = Some(format!(
                 "the case on line {} of {} has the same id",
                 first.at.line,
-                crate::base::disk::file_name(&first.path)
+                disk::file_name(&first.path)
             ));
+        } else if case.fault.is_none() {
+            let mut mocked = case.mocks.keys();
+            case.fault = mocked.find_map(|tool| misspelt_mock(snapshot, skill, tool));
         }
+        cases.push(case);
     }
     cases
 }
 
-/// A mock may stand for a tool that exists nowhere. One letter from a real tool, it would let that tool run.
+/// A mock may stand for a tool that exists nowhere. But one whose name is a typo for a real tool
+/// would let the real one run.
 fn misspelt_mock(snapshot: &Snapshot, skill: &Skill, tool: &str) -> Option<String> {
-    let mut words = skill
-        .text
-        .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
-    let near = crate::base::text::near_miss(tool, snapshot.names())?;
-    (crate::analysis::profile::tools::callee(snapshot, tool).is_none()
-        && !words.any(|word| word == tool))
-    .then(|| format!("the mock `{tool}` is for no tool here; did you mean `{near}`?"))
+    let near = text::near_miss(tool, snapshot.names())?;
+    let is_separator = |c: char| !c.is_alphanumeric() && c != '-' && c != '_';
+    if tools::callee(snapshot, tool).is_some()
+        || skill.text.split(is_separator).any(|word| word == tool)
+    {
+        return None;
+    }
+    Some(format!(
+        "the mock `{tool}` is for no tool here; did you mean `{near}`?"
+    ))
+}
+
+/// Where one of a skill's [`TEST_FILES`] lies: `evals/NAME` in its folder, or `SKILL.NAME` beside a
+/// one-file skill.
+pub fn file(skill: &Skill, name: &str) -> PathBuf {
+    let folder = skill.folder();
+    if skill.form.owns_folder {
+        folder.join("evals").join(name)
+    } else {
+        folder.join(format!("{}.{name}", skill.implied_name))
+    }
+}
+
+/// Where a case's `files` are looked for, in order: the skill's folder, the folder of the file of
+/// cases, and the project.
+pub fn file_bases<'a>(skill: &'a Skill, cases: &'a Path) -> [&'a Path; 3] {
+    [skill.folder(), disk::parent(cases), Path::new("")]
+}
+
+/// Files whose names suggest that they were meant to hold the skill's cases, and that nothing
+/// reads.
+pub fn misnamed(snapshot: &Snapshot, skill: &Skill) -> Vec<PathBuf> {
+    let wrong_names = ["eval.json", "evals.yaml", "evals.yml", "evals.jsonc"];
+    let mut paths = Vec::from(wrong_names.map(|name| file(skill, name)));
+    if skill.form.owns_folder {
+        let wrong_places = ["evals.json", "eval/evals.json"];
+        paths.extend(wrong_places.map(|place| skill.folder().join(place)));
+    }
+    paths.retain(|path| snapshot.has(path) && !snapshot.has(&file(skill, EVALS_FILE)));
+    paths
+}
+
+/// Whether one of a skill's files belongs to its tests rather than to the skill.
+pub fn is_test_file(skill: &Skill, path: &Path) -> bool {
+    if skill.form.owns_folder {
+        return path.starts_with(skill.folder().join("evals"));
+    }
+    TEST_FILES
+        .iter()
+        .any(|name| path.starts_with(file(skill, name)))
 }

@@ -289,3 +289,11 @@ impl Snapshot {
         snapshot
     }
 }
+
+/// Those of the folders that lie in none of the others.
+fn outermost(folders: &BTreeSet<PathBuf>) -> impl Iterator<Item = &PathBuf> {
+    folders.iter().filter(|folder| {
+        let mut above = folder.ancestors().skip(1);
+        !above.any(|above| folders.contains(above))
+    })
+}

@@ -40,7 +40,7 @@ fn is_fixture_folder(name: &OsStr) -> bool {
 
 /// How likely a skill is to be the one that its author edits. The likeliest is first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Placement {
     Source,
     /// It may be written there, or be a copy.
     InAgentFolder,
@@ -48,7 +48,7 @@ pub enum Standing {
     TestFixture,
 }
 
-impl Standing {
+impl Placement {
     pub fn of(skill: &Skill) -> Self {
         let by_place = Self::of_path(&skill.path);
         if skill.is_link {
@@ -89,7 +89,7 @@ pub struct Precedence<'a> {
     /// Before `is_broken`: after a typo in the source, its old copy must not run in its place.
     is_installed_copy: bool,
     is_broken: bool,
-    standing: Standing,
+    placement: Placement,
     depth: usize,
     path: &'a Path,
 }
@@ -170,7 +170,7 @@ impl Installed {
             is_installed_copy: self.is_copy(skill),
             // A broken guard keeps its name, so that a typo cannot lift it.
             is_broken: skill.broken.is_some() && skill.role.is_none(),
-            standing: Standing::of(skill),
+            placement: Placement::of(skill),
             // `a/SKILL.md` and `a.skill.md` stand at the same depth.
             depth: skill.path.components().count() - usize::from(skill.form.owns_folder),
             path: &skill.path,
@@ -191,3 +191,6 @@ pub fn plugin_of(root: &Path, skill: &Skill) -> Option<String> {
     let manifest: Manifest = manifests.find_map(|file| config::read_json(&file).ok()?)?;
     Some(manifest.name)
 }
+
+#[deprecated(note = "use names::Placement")]
+pub type Standing = Placement;

@@ -1,94 +1,121 @@
 //! File events for exactly the folders that the project has.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use notify::{EventKindMask, PathOp, RecommendedWatcher, Watcher as _};
 
-pub enum Notice {
+use super::outermost;
+
+pub enum FileEvent {
     /// Real paths that were written, made, renamed or removed.
     Touched(Vec<PathBuf>),
     /// Events were lost, so anything may have changed.
     Overflow,
 }
 
+#[deprecated(note = "use watch::FileEvent")]
+pub type Notice = FileEvent;
+
+/// Errors from a watcher are sentences for the user, and mean that the caller has to poll instead.
 pub struct Watcher {
     inner: RecommendedWatcher,
     watched: HashSet<PathBuf>,
 }
 
-/// inotify watches one folder at a time anyway, so choosing them keeps `node_modules` and `.git` from
-/// using up the limit. The other systems watch a whole tree for the price of one folder.
+/// inotify watches one folder at a time anyway, so choosing them keeps `node_modules` and `.git`
+/// from using up its limit. The other systems watch a whole tree for the price of one folder.
 const FOLDER_BY_FOLDER: bool = cfg!(target_os = "linux");
 
 impl Watcher {
-    pub fn new(notify: impl Fn(Notice) + Send + 'static) -> Result<Self, String> {
+    /// `on_event` is called on another thread.
+    pub fn new(on_event: impl Fn(FileEvent) + Send + 'static) -> Result<Self, String> {
         let handler = move |event: notify::Result<notify::Event>| match event {
-            Ok(event) if !event.need_rescan() => notify(Notice::Touched(event.paths)),
-            _ => notify(Notice::Overflow),
+            Ok(event) if !event.need_rescan() => on_event(FileEvent::Touched(event.paths)),
+            other => {
+                tracing::debug!(error = ?other.err(), "the watcher lost file events");
+                on_event(FileEvent::Overflow);
+            }
         };
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        let inner = RecommendedWatcher::new(handler, config).map_err(|error| give_up(&error))?;
         Ok(Self {
-            inner: RecommendedWatcher::new(handler, config).map_err(|error| explain(&error))?,
+            inner,
             watched: HashSet::new(),
         })
     }
 
-    /// Forgets folders that were removed or replaced: their watches went with them.
+    /// Forgets the folders at and below these paths, because a folder that was removed or replaced
+    /// takes its watch with it.
     pub fn forget<'a>(&mut self, touched: impl IntoIterator<Item = &'a PathBuf>) {
-        let folders: Vec<_> = touched
+        if !FOLDER_BY_FOLDER {
+            return;
+        }
+        let folders: HashSet<&Path> = touched
             .into_iter()
-            .filter(|path| FOLDER_BY_FOLDER && self.watched.contains(*path))
+            .filter(|path| self.watched.contains(*path))
+            .map(PathBuf::as_path)
             .collect();
         if !folders.is_empty() {
-            let folders: HashSet<_> = folders.into_iter().map(PathBuf::as_path).collect();
-            for gone in self
-                .watched
-                .extract_if(|path| path.ancestors().any(|above| folders.contains(above)))
-            {
-                let _ = self.inner.unwatch(&gone);
-            }
+            self.unwatch(|path| path.ancestors().any(|above| folders.contains(above)));
         }
     }
 
-    /// Watches just these folders. Gives those that are new: they may have changed before their watch began.
-    pub fn cover(&mut self, mut folders: HashSet<PathBuf>) -> Result<BTreeSet<PathBuf>, String> {
+    /// Watches these folders and no others. Gives those that are new, which may have changed
+    /// before their watch began.
+    pub fn watch_only(
+        &mut self,
+        mut folders: HashSet<PathBuf>,
+    ) -> Result<BTreeSet<PathBuf>, String> {
         if !FOLDER_BY_FOLDER {
-            let all = folders.clone();
-            folders.retain(|folder| !folder.ancestors().skip(1).any(|above| all.contains(above)));
+            let all = folders.into_iter().collect();
+            folders = outermost(&all).cloned().collect();
         }
-        for gone in self.watched.extract_if(|folder| !folders.contains(folder)) {
-            let _ = self.inner.unwatch(&gone);
-        }
-        let fresh: Vec<_> = folders
+        self.unwatch(|folder| !folders.contains(folder));
+        let mut added: BTreeSet<_> = folders
             .into_iter()
             .filter(|folder| !self.watched.contains(folder))
             .collect();
-        let watch = if FOLDER_BY_FOLDER {
-            PathOp::watch_non_recursive::<PathBuf>
-        } else {
-            PathOp::watch_recursive::<PathBuf>
-        };
-        let mut pending: Vec<_> = fresh.iter().cloned().map(watch).collect();
-        let mut failed = HashSet::new();
+
+        let mut pending: Vec<_> = added.iter().cloned().map(start_watching).collect();
         while let Err(error) = self.inner.update_paths(pending) {
             if matches!(error.source.kind, notify::ErrorKind::MaxFilesWatch) {
-                return Err(explain(&error.source));
+                return Err(give_up(&error.source));
             }
             // A folder that vanished or cannot be read must not keep the rest from being watched.
-            failed.extend(error.origin.map(PathOp::into_path));
+            if let Some(failed) = error.origin {
+                added.remove(&failed.into_path());
+            }
             pending = error.remaining;
         }
-        let added: BTreeSet<_> = fresh
-            .into_iter()
-            .filter(|folder| !failed.contains(folder))
-            .collect();
         self.watched.extend(added.iter().cloned());
         Ok(added)
     }
+
+    #[deprecated(note = "use Watcher::watch_only")]
+    pub fn cover(&mut self, folders: HashSet<PathBuf>) -> Result<BTreeSet<PathBuf>, String> {
+        self.watch_only(folders)
+    }
+
+    fn unwatch(&mut self, is_unwanted: impl Fn(&Path) -> bool) {
+        for folder in self.watched.extract_if(|folder| is_unwanted(folder)) {
+            // This fails if the watch went with its folder.
+            let _ = self.inner.unwatch(&folder);
+        }
+    }
 }
 
-fn explain(error: &notify::Error) -> String {
+fn start_watching(folder: PathBuf) -> PathOp {
+    if FOLDER_BY_FOLDER {
+        PathOp::watch_non_recursive(folder)
+    } else {
+        PathOp::watch_recursive(folder)
+    }
+}
+
+/// Logs that watching has failed, and words the cause for the user.
+fn give_up(error: &notify::Error) -> String {
+    tracing::debug!(%error, "the watcher gave up");
     match error.kind {
         notify::ErrorKind::MaxFilesWatch => {
             "the system's watch limit ran out (raise fs.inotify.max_user_watches)".into()

@@ -1,20 +1,35 @@
-//! The placeholders of a markdown body.
+//! The placeholders of a markdown body, such as `$ARGUMENTS` and `:arg[name]`.
 
 use std::ops::Range;
 use std::path::Path;
 
 use serde_json::Value;
 
+use crate::base::text::plain;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Directive<'a> {
+    /// `$ARGUMENTS`
     Arguments,
+    /// `:arg[NAME]`
     Arg(&'a str),
+    /// `:config[KEY]`
     Config(&'a str),
+    /// `:inline[FILE]`
     Inline(&'a str),
+    /// `{baseDir}` or `${CLAUDE_SKILL_DIR}`
     SkillFolder,
+    /// `${CLAUDE_PLUGIN_ROOT}`
     PluginRoot,
 }
 
+/// A directive, and the bytes of the text that spell it.
+pub struct Occurrence<'a> {
+    pub range: Range<usize>,
+    pub directive: Directive<'a>,
+}
+
+/// The directives that take no argument.
 const FIXED: [(&str, Directive); 4] = [
     ("$ARGUMENTS", Directive::Arguments),
     ("{baseDir}", Directive::SkillFolder),
@@ -22,50 +37,72 @@ const FIXED: [(&str, Directive); 4] = [
     ("${CLAUDE_PLUGIN_ROOT}", Directive::PluginRoot),
 ];
 
-fn at_start(text: &str) -> Option<(usize, Directive<'_>)> {
-    if let Some((word, directive)) = FIXED.iter().find(|(word, _)| text.starts_with(word)) {
-        return (!text[word.len()..].starts_with('_')).then_some((word.len(), *directive));
-    }
-    let kinds: [(_, fn(_) -> _); 3] = [
-        (":arg[", Directive::Arg),
-        (":config[", Directive::Config),
-        (":inline[", Directive::Inline),
-    ];
-    let (opening, make) = kinds
-        .into_iter()
-        .find(|(opening, _)| text.starts_with(opening))?;
-    let rest = &text[opening.len()..];
-    let end = rest
-        .find([']', '\n', '['])
-        .filter(|&end| end > 0 && rest[end..].starts_with(']'))?;
-    Some((opening.len() + end + 1, make(rest[..end].trim())))
-}
-
-/// Each directive with its bytes. One after a backslash or a second colon (`ns::arg[0]`) is plain text.
-pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Directive<'_>)> {
-    let mut end = 0;
+/// The directives of a text, in order.
+pub fn occurrences(text: &str) -> impl Iterator<Item = Occurrence<'_>> {
+    let mut previous_end = 0;
     memchr::memchr3_iter(b'$', b'{', b':', text.as_bytes()).filter_map(move |start| {
-        let is_plain =
-            start < end || (text[start..].starts_with(':') && text[..start].ends_with([':', '\\']));
-        let (length, directive) = at_start(&text[start..]).filter(|_| !is_plain)?;
-        end = start + length;
-        Some((start..end, directive))
+        if start < previous_end {
+            return None;
+        }
+        let found = fixed_at(text, start).or_else(|| bracketed_at(text, start))?;
+        previous_end = found.range.end;
+        Some(found)
     })
 }
 
-/// One pass, so that substituted text is never expanded again. `None` leaves a directive as it is.
+fn fixed_at(text: &str, start: usize) -> Option<Occurrence<'_>> {
+    let rest = &text[start..];
+    let &(word, directive) = FIXED.iter().find(|(word, _)| rest.starts_with(word))?;
+    // `$ARGUMENTS_FILE` is some other variable.
+    if rest[word.len()..].starts_with('_') {
+        return None;
+    }
+    let range = start..start + word.len();
+    Some(Occurrence { range, directive })
+}
+
+fn bracketed_at(text: &str, start: usize) -> Option<Occurrence<'_>> {
+    let rest = text[start..].strip_prefix(':')?;
+    let (keyword, inside) = rest.split_at(rest.find(|c: char| !c.is_ascii_lowercase())?);
+    let inside = inside.strip_prefix('[')?;
+    let make = match keyword {
+        "arg" => Directive::Arg,
+        "config" => Directive::Config,
+        "inline" => Directive::Inline,
+        _ => return None,
+    };
+    // After a backslash or a second colon, as in `ns::arg[0]`, it is plain text.
+    if text[..start].ends_with([':', '\\']) {
+        return None;
+    }
+    let length = inside.find([']', '\n', '['])?;
+    let after = inside[length..].strip_prefix(']')?;
+    if length == 0 {
+        return None;
+    }
+    Some(Occurrence {
+        range: start..text.len() - after.len(),
+        directive: make(inside[..length].trim()),
+    })
+}
+
+/// Replaces each directive by what `value` gives for it; `None` leaves it as it is. There is one
+/// pass, so substituted text is never expanded again.
 pub fn expand<E>(
     text: &str,
     mut value: impl FnMut(Directive) -> Result<Option<String>, E>,
 ) -> Result<String, E> {
-    let (mut expanded, mut done) = (String::new(), 0);
-    for (range, directive) in find(text) {
+    let mut expanded = String::new();
+    let mut copied_to = 0;
+    for Occurrence { range, directive } in occurrences(text) {
         if let Some(value) = value(directive)? {
-            expanded.extend([&text[done..range.start], &value]);
-            done = range.end;
+            expanded.push_str(&text[copied_to..range.start]);
+            expanded.push_str(&value);
+            copied_to = range.end;
         }
     }
-    Ok(expanded + &text[done..])
+    expanded.push_str(&text[copied_to..]);
+    Ok(expanded)
 }
 
 /// The nearest folder that holds a plugin's manifest, or else the project.
@@ -76,55 +113,81 @@ pub fn plugin_root<'a>(skill_folder: &'a Path, project: &'a Path) -> &'a Path {
         .unwrap_or(project)
 }
 
-/// A key or a dotted path as prompt text: a string as it is, nothing for an absent value, JSON otherwise.
+/// The value at a key or a dotted path, as text for a prompt: a string as it is, nothing for an
+/// absent value, and JSON otherwise.
 pub fn look_up(values: &Value, path: &str) -> String {
-    match values
-        .get(path)
-        .or_else(|| values.pointer(&format!("/{}", path.replace('.', "/"))))
-    {
+    let nested = || values.pointer(&format!("/{}", path.replace('.', "/")));
+    match values.get(path).or_else(nested) {
         None | Some(Value::Null) => String::new(),
-        Some(value) => crate::base::text::plain(value),
+        Some(value) => plain(value),
     }
 }
 
-/// Claude Code's !`command`, which it runs as it loads the skill. Gives each with its offset.
-pub fn load_commands(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let starts = memchr::memmem::find_iter(text.as_bytes(), "!`")
-        .filter(|&at| at == 0 || text[..at].ends_with(char::is_whitespace));
-    starts.filter_map(|at| {
-        Some((at, text[at + 2..].split_once('`')?.0))
-            .filter(|(_, command)| !command.trim().is_empty())
+/// Claude Code's ``!`command` ``, which it runs as it loads the skill.
+pub struct LoadCommand<'a> {
+    /// Of the `!`.
+    pub offset: usize,
+    pub command: &'a str,
+}
+
+pub fn find_load_commands(text: &str) -> impl Iterator<Item = LoadCommand<'_>> {
+    const OPENING: &str = "!`";
+    memchr::memmem::find_iter(text.as_bytes(), OPENING).filter_map(|offset| {
+        if offset > 0 && !text[..offset].ends_with(char::is_whitespace) {
+            return None;
+        }
+        let (command, _) = text[offset + OPENING.len()..].split_once('`')?;
+        if command.trim().is_empty() {
+            return None;
+        }
+        Some(LoadCommand { offset, command })
     })
 }
 
-#[test]
-fn any_text_survives_expansion() {
-    for text in crate::base::testing::jumbles(&[
-        ":arg[",
-        ":config[",
-        ":inline[",
-        "]",
-        "[",
-        "$ARGUMENTS",
-        "{baseDir}",
-        "${",
-        ":",
-        "\\",
-        "é",
-        "\n",
-        "x",
-        "!`",
-        "`",
-        " ",
-    ]) {
-        assert_eq!(expand(&text, |_| Ok::<_, ()>(None)), Ok(text.clone()));
-        assert_eq!(
-            expand(&text, |_| Ok::<_, ()>(Some("\0".into())))
-                .unwrap()
-                .matches('\0')
-                .count(),
-            find(&text).count()
-        );
-        assert!(load_commands(&text).all(|(at, command)| text[at + 2..].starts_with(command)));
+#[deprecated(note = "use directives::occurrences")]
+pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Directive<'_>)> {
+    occurrences(text).map(|found| (found.range, found.directive))
+}
+
+#[deprecated(note = "use directives::find_load_commands")]
+pub fn load_commands(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    find_load_commands(text).map(|found| (found.offset, found.command))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::testing::jumbles;
+
+    #[test]
+    fn any_text_survives_expansion() {
+        let pieces = [
+            ":arg[",
+            ":config[",
+            ":inline[",
+            "]",
+            "[",
+            "$ARGUMENTS",
+            "{baseDir}",
+            "${",
+            ":",
+            "\\",
+            "é",
+            "\n",
+            "x",
+            "!`",
+            "`",
+            " ",
+        ];
+        for text in jumbles(&pieces) {
+            assert_eq!(expand(&text, |_| Ok::<_, ()>(None)), Ok(text.clone()));
+
+            let marked = expand(&text, |_| Ok::<_, ()>(Some("\0".into()))).unwrap();
+            assert_eq!(marked.matches('\0').count(), occurrences(&text).count());
+
+            for found in find_load_commands(&text) {
+                assert!(text[found.offset + 2..].starts_with(found.command));
+            }
+        }
     }
 }

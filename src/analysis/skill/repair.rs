@@ -111,7 +111,7 @@ pub fn parse(
 }
 
 /// A whole YAML file that only skilldeck reads, so that a slip with one evident meaning needs no remark.
-pub fn forgiving(text: &str) -> Result<Document, Fault> {
+pub fn parse_lenient(text: &str) -> Result<Document, Fault> {
     yaml::parse(text, 1).or_else(|fault| {
         let (lines, unheard) = (
             text.lines().collect::<Vec<_>>(),
@@ -505,4 +505,9 @@ fn quote_unless_plain(item: &str) -> String {
     } else {
         yaml::quote(item)
     }
+}
+
+#[deprecated(note = "use repair::parse_lenient")]
+pub fn forgiving(text: &str) -> Result<Document, Fault> {
+    parse_lenient(text)
 }

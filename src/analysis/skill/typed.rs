@@ -25,7 +25,7 @@ pub fn parse_yaml<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     let wrong = |at: Pos, why: &str| {
         Kind::Config.because(format!("{name}:{}:{}: {why}", at.line, at.column))
     };
-    let root = repair::forgiving(text)
+    let root = repair::parse_lenient(text)
         .map_err(|fault| wrong(fault.at, &fault.message))?
         .root;
     let mut pairs = match root.to_json() {
