@@ -1,7 +1,30 @@
 //! Agents that write, improve and combine skills.
+//!
+//! - `generate` has an agent compile, decompile or revise a skill, or design new ones.
+//! - `factory` builds or improves a skill against gold cases, and measures the gain.
+//! - `compose` plans a task across several skills, and runs the plan.
+//! - `dispatch` hands a task, with the skills that fit it, to a coding harness.
+//! - `plan_file` is the plan that `generate` and `compose` give the user to review.
+//!
+//! Imports run one way: `factory` uses `generate`, and `plan_file` uses none of the others.
+//! `generate` and `factory` never change the project's files; they end in a proposal for review.
 
 pub mod compose;
 pub mod dispatch;
 pub mod factory;
 pub mod generate;
 pub mod plan_file;
+
+use self::compose::PlanAnalysis;
+use self::generate::blueprint;
+use self::plan_file::{PlanDocument, PlanKind};
+use crate::analysis::project::Snapshot;
+use crate::base::stage::preview::Preview;
+
+/// A plan of either kind, checked against the project and laid out for review.
+pub fn preview_plan(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
+    match plan.kind() {
+        PlanKind::Blueprint => blueprint::preview__new(snapshot, plan),
+        PlanKind::Steps => PlanAnalysis::new(snapshot, plan).preview(),
+    }
+}

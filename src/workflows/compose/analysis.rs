@@ -46,7 +46,7 @@ impl Contract {
 }
 
 #[derive(Default)]
-pub struct Analysis {
+pub struct PlanAnalysis {
     pub plan: Plan,
     /// For each step, unless its skill is unknown.
     pub cascades: Vec<Option<Arc<Cascade>>>,
@@ -58,8 +58,8 @@ pub struct Analysis {
     pub remarks: Remarks,
 }
 
-impl Analysis {
-    pub fn of(snapshot: &Snapshot, written: &Value) -> Self {
+impl PlanAnalysis {
+    pub fn new(snapshot: &Snapshot, written: &crate::workflows::plan_file::PlanDocument) -> Self {
         let mut analysis = Self::default();
         analysis.plan = Plan::read(written, &mut analysis.remarks);
         analysis.resolve_skills(snapshot);
@@ -359,14 +359,14 @@ impl Analysis {
                 )
             }),
         );
-        risks.extend(self.misuse(index));
+        risks.extend(self.role_misuse(index));
         risks
             .into_iter()
             .for_each(|risk| self.remarks.risk(index, risk));
     }
 
     /// A main skill, a middleware or a context skill serves other skills, and does no task of its own.
-    pub fn misuse(&self, index: usize) -> Option<String> {
+    pub fn role_misuse(&self, index: usize) -> Option<String> {
         let skill = self.skill(index)?;
         Some(format!(
             "{} runs `{}`, whose role is {}",
@@ -376,7 +376,21 @@ impl Analysis {
         ))
     }
 
-    pub fn total(&self) -> [u64; 2] {
+    pub fn total(&self) -> super::plan::Allowance {
+        let [max_tool_calls, max_tokens] = self.totals();
+        super::plan::Allowance {
+            max_tool_calls,
+            max_tokens,
+        }
+    }
+    pub fn critical_path(&self) -> &[usize] {
+        &self.lanes[0]
+    }
+    /// The skills of the steps, in the order of the run.
+    pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.sequence.iter().filter_map(|&step| self.skill(step))
+    }
+    fn totals(&self) -> [u64; 2] {
         [0, 1].map(|n| {
             self.budgets
                 .iter()
@@ -396,7 +410,7 @@ impl Analysis {
                 )
             })
         };
-        self.total().into_iter().zip(limits).find_map(over)
+        self.totals().into_iter().zip(limits).find_map(over)
     }
 
     pub fn skill(&self, step: usize) -> Option<&Arc<Skill>> {
@@ -419,7 +433,7 @@ impl Analysis {
     }
 
     /// `place` gives the file and line of a step, or of the plan.
-    pub fn sound(&self, place: impl Fn(Option<usize>) -> String) -> Result<()> {
+    pub fn refuse_errors(&self, place: impl Fn(Option<usize>) -> String) -> Result<()> {
         let errors: Vec<_> = self
             .remarks
             .errors
@@ -447,7 +461,7 @@ impl Analysis {
     }
 
     /// The steps that wait for another lane, and for which of its steps.
-    pub fn sync_points(&self) -> Vec<(usize, Vec<usize>)> {
+    pub fn sync_points(&self) -> Vec<SyncPoint> {
         let lane_of: HashMap<_, _> = self
             .lanes
             .iter()
@@ -465,47 +479,16 @@ impl Analysis {
             .iter()
             .map(|&step| (step, waits(step)))
             .filter(|(_, waits)| !waits.is_empty())
+            .map(|(step, waits_for)| SyncPoint { step, waits_for })
             .collect()
     }
 
     pub fn budget_text(&self) -> String {
         format!(
             "{} tool calls, {} tokens",
-            grouped(self.total()[0] as usize),
-            grouped(self.total()[1] as usize)
+            grouped(self.totals()[0] as usize),
+            grouped(self.totals()[1] as usize)
         )
-    }
-
-    pub fn json(&self) -> Value {
-        let (steps, [max_tool_calls, max_tokens]) = (&self.plan.steps, self.total());
-        let mut edges: Vec<_> = self
-            .graph
-            .before
-            .iter()
-            .enumerate()
-            .flat_map(|(to, before)| before.iter().map(move |&from| [from, to]))
-            .collect();
-        edges.sort_unstable();
-        let summary = json!({
-            "steps": steps.len(), "lanes": self.lanes.iter().map(|lane| self.ids(lane)).collect::<Vec<_>>(),
-            "sync_points": self.sync_points().iter().map(|(step, waits)| json!({"step": steps[*step].id, "waits_for": self.ids(waits)})).collect::<Value>(),
-            "budget": {"max_tool_calls": max_tool_calls, "max_tokens": max_tokens}, "critical_path": self.ids(&self.lanes[0]), "risks": self.remarks.risks,
-            "failure_strategy": steps.iter().map(|step| (step.id.as_str(), json!(step.on_failure))).collect::<Value>(),
-        });
-        let subtasks: Value = steps
-            .iter()
-            .map(|step| json!({"id": step.id, "intent": step.intent, "skill": step.skill}))
-            .collect();
-        let mut json = json!({
-            "edges": edges.iter().map(|edge| self.ids(edge)).collect::<Vec<_>>(), "contracts": self.contracts,
-            "compose_analysis": {"summary": self.plan.summary, "subtasks": subtasks},
-            "skill_sequence": self.sequence.iter().map(|&step| &steps[step]).collect::<Vec<_>>(),
-        });
-        ["lanes", "sync_points", "critical_path", "budget", "risks"]
-            .into_iter()
-            .for_each(|key| json[key] = summary[key].clone());
-        json["compose_plan"] = summary;
-        json
     }
 }
 
@@ -524,4 +507,9 @@ fn type_name(schema: &Value) -> String {
         .get("type")
         .map(|_| format!(" of {}", type_name(&schema["items"])));
     flow(&schema["type"]) + &items.unwrap_or_default()
+}
+
+pub struct SyncPoint {
+    pub step: usize,
+    pub waits_for: Vec<usize>,
 }

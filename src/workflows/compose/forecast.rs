@@ -1,6 +1,6 @@
 //! What running a plan may cost, before it starts.
 
-use super::Analysis;
+use super::PlanAnalysis;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::cases::Case;
 use crate::analysis::profile::tools;
@@ -21,7 +21,12 @@ pub struct Forecast {
 
 impl Forecast {
     /// For the steps whose ids are not in `done`. `None` if they cannot spend anything.
-    pub fn of(job: &Job, snapshot: &Snapshot, analysis: &Analysis, done: &[&str]) -> Option<Self> {
+    pub fn of(
+        job: &Job,
+        snapshot: &Snapshot,
+        analysis: &PlanAnalysis,
+        done: &[&str],
+    ) -> Option<Self> {
         job.model.as_ref()?;
         let mut paid = Vec::new();
         for (step, cascade) in analysis.plan.steps.iter().zip(&analysis.cascades) {

@@ -21,6 +21,15 @@ impl Graph {
         }
     }
 
+    pub fn edges(&self) -> Vec<[usize; 2]> {
+        let mut edges = Vec::new();
+        for (to, before) in self.before.iter().enumerate() {
+            edges.extend(before.iter().map(|&from| [from, to]));
+        }
+        edges.sort_unstable();
+        edges
+    }
+
     pub fn leads(&self, from: usize, to: usize) -> bool {
         self.later[from].contains(to)
     }

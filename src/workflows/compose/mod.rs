@@ -1,14 +1,54 @@
 //! A task across several skills: the plan, its checks, and its run on the pool.
+//!
+//! A plan comes from the user, an agent (`planner`) or a spawn rule (`workflow`), and only lists
+//! steps. Code derives their order, the data that passes between them and the budget (`analysis`),
+//! so every plan is held to the same rules. `run` refuses a plan with an error.
 
 mod analysis;
 pub mod forecast;
 mod graph;
+mod outcome;
 pub mod plan;
 pub mod planner;
+mod report;
 pub mod run;
 #[cfg(test)]
 mod tests;
 mod view;
+mod workflow;
 
-pub use analysis::Analysis;
-pub use view::preview;
+pub use analysis::PlanAnalysis;
+pub use outcome::{PlannerOutcome, PlannerReport};
+pub use workflow::workflow_plan;
+
+// SHIMS
+#[deprecated(note = "use PlanAnalysis")]
+pub type Analysis = PlanAnalysis;
+
+impl PlanAnalysis {
+    #[deprecated(note = "use PlanAnalysis::new")]
+    pub fn of(snapshot: &crate::analysis::project::Snapshot, plan: &serde_json::Value) -> Self {
+        Self::new(snapshot, &plan.clone().into())
+    }
+
+    #[deprecated(note = "PlanAnalysis is Serialize")]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::json!(self)
+    }
+
+    #[deprecated(note = "use refuse_errors")]
+    pub fn sound(
+        &self,
+        place: impl Fn(Option<usize>) -> String,
+    ) -> crate::base::failure::Result<()> {
+        self.refuse_errors(place)
+    }
+}
+
+#[deprecated(note = "use workflows::preview_plan")]
+pub fn preview(
+    snapshot: &crate::analysis::project::Snapshot,
+    plan: &serde_json::Value,
+) -> crate::base::stage::preview::Preview {
+    PlanAnalysis::of(snapshot, plan).preview()
+}

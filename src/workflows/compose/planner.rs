@@ -1,93 +1,259 @@
-//! Where plans come from: an agent that only proposes steps, or a spawn rule.
+//! Asks an agent for a plan. It only proposes steps; the analysis sends back what is wrong.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Analysis;
-use super::plan::Budget;
+use super::PlanAnalysis;
+use super::outcome::{PlannerOutcome, UnmatchedSubtask};
+use super::plan::{Allowance, Budget};
+use crate::analysis::check::catalogue;
 use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::{Snapshot, library};
-use crate::base::doc::{Doc, Tone};
+use crate::analysis::skill::Skill;
 use crate::base::event::{Event, SpanKind, Speaker};
 use crate::base::failure::{Kind, Result};
-use crate::base::text::{did_you_mean, excerpt, plain};
-use crate::runtime::pool::roster::Roster;
+use crate::base::text::{abridged, excerpt};
 use crate::runtime::{self, Input, Job, RunEnv};
+use crate::workflows::plan_file::{PlanDocument, PlanKind, Revision};
 
+const AGENT: &str = "compose-agent";
 const ATTEMPTS: usize = 3;
+/// For a project's own planning agent that states no budget.
+const DEFAULT_ALLOWANCE: Allowance = Allowance {
+    max_tool_calls: 40,
+    max_tokens: 100_000,
+};
 
-pub enum Planned {
-    Plan(Value),
-    /// This one skill is enough.
-    Single(Value),
-    /// The subtasks that no skill fits, each with where to escalate.
-    Unmatched(Vec<Value>),
+/// The agent's answer. A project may replace the agent, so no field's shape is certain.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Answer {
+    summary: Value,
+    steps: Value,
+    unmatched: Value,
 }
 
-impl Planned {
-    pub fn report(&self, snapshot: &Snapshot) -> (Value, Doc) {
-        let (mut json, mut doc) = (
-            json!({"skill_sequence": [], "compose_plan": null}),
-            Doc::default(),
-        );
-        match self {
-            Self::Plan(plan) => {
-                let analysis = Analysis::of(snapshot, plan);
-                (json, doc) = (analysis.json(), analysis.doc());
-                json["plan"] = plan.clone();
-            }
-            Self::Single(step) => {
-                json["compose_analysis"] =
-                    json!({"single_skill": step["skill"], "subtasks": [step]});
-                doc.text(
-                    Tone::Plain,
-                    format!(
-                        "One skill is enough, so there is no plan: run `{}`.",
-                        plain(&step["skill"])
-                    ),
-                );
-            }
-            Self::Unmatched(subtasks) => {
-                json["compose_analysis"] = json!({"unmatched": subtasks});
-                for subtask in subtasks {
-                    doc.text(
-                        Tone::Warning,
-                        format!("No skill fits: {}", plain(&subtask["subtask"])),
-                    );
-                    doc.text(
-                        Tone::Plain,
-                        match plain(&subtask["escalate_to"]).as_str() {
-                            "architect" => "`skilldeck architect` can design a skill for it.".into(),
-                            target => format!(
-                                "Escalate it to `{target}`, or have `skilldeck architect` design a skill for it."
-                            ),
-                        },
-                    );
-                }
-            }
+impl Answer {
+    fn read(answer: Value) -> Self {
+        if !answer.is_object() {
+            return Self::default();
         }
-        (json, doc)
+        serde_json::from_value(answer).unwrap_or_default()
     }
 }
 
-fn duplicates(steps: &[Value]) -> impl Iterator<Item = String> {
-    let same = |a: &Value, b: &Value| {
-        ["skill", "intent", "args", "inputs"]
-            .iter()
-            .all(|key| a[key] == b[key])
-    };
-    steps.iter().enumerate().filter_map(move |(index, step)| {
-        Some(format!(
-            "{} only repeats {}",
-            step["id"],
-            steps[..index].iter().find(|earlier| same(earlier, step))?["id"]
-        ))
-    })
+/// What the agent has spent so far. One budget covers all of its attempts.
+#[derive(Default)]
+struct Spent {
+    tool_calls: AtomicU64,
+    tokens: AtomicU64,
 }
 
-/// `revision` is the plan so far and the user's comment on it.
+impl Spent {
+    fn count(&self, event: &Event) {
+        match event {
+            Event::Begin {
+                kind: SpanKind::Tool,
+                ..
+            } => {
+                self.tool_calls.fetch_add(1, Relaxed);
+            }
+            Event::Usage { usage, .. } => {
+                self.tokens.fetch_add(usage.tokens(), Relaxed);
+            }
+            _ => {}
+        }
+    }
+
+    /// The agent, with what is left of its budget.
+    fn deduct_from(&self, agent: &Skill) -> Arc<Skill> {
+        let whole = DEFAULT_ALLOWANCE.overridden_by(agent.own("budget"));
+        let tool_calls = self.tool_calls.load(Relaxed);
+        let left = Allowance {
+            max_tool_calls: whole.max_tool_calls.saturating_sub(tool_calls),
+            max_tokens: whole.max_tokens.saturating_sub(self.tokens.load(Relaxed)),
+        };
+        Arc::new(agent.with_field("budget", json!(left)))
+    }
+}
+
+/// Plans a request within `limit`, or revises an earlier plan for it.
+pub async fn propose(
+    job: &Job,
+    snapshot: &Snapshot,
+    request: &str,
+    limit: Budget,
+    revision: Option<Revision<'_>>,
+) -> Result<PlannerOutcome> {
+    job.model("planning")?;
+    let agent = snapshot.named(AGENT).unwrap_or(library::role(AGENT));
+    let spent = Arc::new(Spent::default());
+    let job = read_only_job(job, spent.clone());
+    let mut input = Input {
+        request: Some(opening_message(snapshot, request, revision)),
+        history: Some(Arc::default()),
+        ..Input::default()
+    };
+
+    let mut retries = Retries::default();
+    loop {
+        let agent = spent.deduct_from(agent);
+        let answer = runtime::run(&job, RunEnv::project(snapshot), &agent, input.clone()).await?;
+        let answer = Answer::read(answer);
+        if let Value::Array(subtasks) = &answer.unmatched
+            && !subtasks.is_empty()
+        {
+            let subtasks = subtasks.iter().map(|subtask| unmatched(snapshot, subtask));
+            return Ok(PlannerOutcome::Unmatched(subtasks.collect()));
+        }
+
+        let mut plan =
+            PlanDocument::new(PlanKind::Steps, Some(request), answer.summary, answer.steps);
+        if !limit.is_unlimited() {
+            plan.set("budget", json!(limit));
+        }
+        let analysis = PlanAnalysis::new(snapshot, &plan);
+        let faults = faults(&plan, &analysis);
+        if faults.is_empty() {
+            return Ok(accept(plan, limit, revision));
+        }
+        retries.allow_another(&faults, analysis.overrun())?;
+        let notice = format!("the plan goes back: {}", faults.join("; "));
+        job.events.say(Speaker::Notice, &notice);
+        input.reply = Some(format!(
+            "The plan has faults. Mend them, pruning steps if it is over budget, and give it \
+             again:\n- {}",
+            faults.join("\n- ")
+        ));
+    }
+}
+
+/// The agent has `ATTEMPTS` in all, but only one chance to prune a plan that is over budget.
+#[derive(Default)]
+struct Retries {
+    failed: usize,
+    was_over_budget: bool,
+}
+
+impl Retries {
+    fn allow_another(&mut self, faults: &[String], overrun: Option<String>) -> Result<()> {
+        if let Some(why) = overrun {
+            if self.was_over_budget {
+                return Err(Kind::Budget.because(format!("even after pruning, {why}")));
+            }
+            self.was_over_budget = true;
+        }
+        self.failed += 1;
+        if self.failed == ATTEMPTS {
+            return Err(Kind::InvalidResult.because(format!(
+                "no sound plan in {ATTEMPTS} attempts: {}",
+                faults.join("; ")
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn read_only_job(job: &Job, spent: Arc<Spent>) -> Job {
+    let mut job = job.clone();
+    job.events = job.events.tapped(move |event| spent.count(event));
+    job.denied
+        .extend(["#write", "#generate", "shell"].map(Selector::parse));
+    job
+}
+
+fn opening_message(snapshot: &Snapshot, request: &str, revision: Option<Revision>) -> String {
+    #[derive(Serialize)]
+    struct ListedSkill<'a> {
+        name: &'a str,
+        description: String,
+        consumes: Vec<&'a str>,
+        outputs: Vec<&'a str>,
+    }
+
+    let mut skills = Vec::new();
+    for skill in catalogue::listed(snapshot) {
+        skills.push(ListedSkill {
+            name: &skill.name,
+            description: excerpt(&skill.description, 300),
+            consumes: skill.own_list("consumes"),
+            outputs: skill.own_list("outputs"),
+        });
+    }
+    let mut message = format!("The request: {request}");
+    if let Some(Revision { plan, comment }) = revision {
+        message += &format!("\n\nThe plan so far: {plan}\nThe user's comment on it: {comment}");
+    }
+    message + "\n\nSkills at hand:\n" + &abridged(&json!(skills))
+}
+
+/// A subtask escalates as its nearest skill would, or else to the architect.
+fn unmatched(snapshot: &Snapshot, written: &Value) -> UnmatchedSubtask {
+    let nearest = written.get("nearest").and_then(Value::as_str);
+    let target = nearest
+        .and_then(|name| snapshot.named(name))
+        .and_then(|skill| skill.own("escalation_path")?.as_object()?.values().next());
+    UnmatchedSubtask {
+        subtask: written.get("subtask").cloned().unwrap_or_default(),
+        escalate_to: target.cloned().unwrap_or("architect".into()),
+    }
+}
+
+/// The plan's errors, and two things that a user may plan but an agent may not: a step that repeats
+/// another, and one whose skill only serves other skills.
+fn faults(plan: &PlanDocument, analysis: &PlanAnalysis) -> Vec<String> {
+    let mut faults = analysis.remarks.error_messages();
+    let steps = plan.items(PlanKind::Steps);
+    for (index, step) in steps.iter().enumerate() {
+        let mut earlier = steps[..index].iter();
+        if let Some(original) = earlier.find(|earlier| does_the_same(earlier, step)) {
+            faults.push(format!("{} only repeats {}", step["id"], original["id"]));
+        }
+    }
+    faults.extend((0..steps.len()).filter_map(|step| analysis.role_misuse(step)));
+    faults
+}
+
+/// Compares two steps as written, since either may be unreadable.
+fn does_the_same(one: &Value, other: &Value) -> bool {
+    let keys = ["skill", "intent", "args", "inputs"];
+    keys.iter().all(|key| one[key] == other[key])
+}
+
+fn accept(mut plan: PlanDocument, limit: Budget, revision: Option<Revision>) -> PlannerOutcome {
+    if let Some(revision) = revision {
+        plan.keep_user_keys(revision.plan);
+        limit.impose_on(&mut plan);
+    } else if let [step] = plan.items(PlanKind::Steps) {
+        return PlannerOutcome::SingleSkill(step.clone());
+    }
+    PlannerOutcome::Plan(plan)
+}
+
+// SHIMS
+#[deprecated(note = "use compose::PlannerOutcome")]
+pub enum Planned {
+    Plan(Value),
+    Single(Value),
+    Unmatched(Vec<UnmatchedSubtask>),
+}
+
+impl Planned {
+    pub fn report(&self, snapshot: &Snapshot) -> (Value, crate::base::doc::Doc) {
+        let outcome = match self {
+            Self::Plan(plan) => PlannerOutcome::Plan(plan.clone().into()),
+            Self::Single(step) => PlannerOutcome::SingleSkill(step.clone()),
+            Self::Unmatched(subtasks) => PlannerOutcome::Unmatched(subtasks.clone()),
+        };
+        let report = outcome.report(snapshot);
+        (json!(report), report.doc())
+    }
+}
+
+#[deprecated(note = "use planner::propose")]
 pub async fn plan(
     job: &Job,
     snapshot: &Snapshot,
@@ -95,165 +261,20 @@ pub async fn plan(
     limit: Budget,
     revision: Option<(&Value, &str)>,
 ) -> Result<Planned> {
-    job.model("planning")?;
-    let (agent, spent) = (
-        snapshot
-            .named("compose-agent")
-            .unwrap_or(library::role("compose-agent")),
-        Arc::new([0, 0].map(AtomicU64::new)),
-    );
-    let counted = spent.clone();
-    let events = job.events.tapped(move |event| match event {
-        Event::Begin {
-            kind: SpanKind::Tool,
-            ..
-        } => _ = counted[0].fetch_add(1, Relaxed),
-        Event::Usage { usage, .. } => _ = counted[1].fetch_add(usage.tokens(), Relaxed),
-        _ => {}
-    });
-    let mut job = Job {
-        events,
-        ..job.clone()
-    };
-    job.denied
-        .extend(["#write", "#generate", "shell"].map(Selector::parse));
-    let row = |skill: &Arc<crate::analysis::skill::Skill>| json!({"name": skill.name, "description": excerpt(&skill.description, 300), "consumes": skill.own_list("consumes"), "outputs": skill.own_list("outputs")});
-    let skills: Value = crate::analysis::check::catalogue::listed(snapshot)
-        .into_iter()
-        .map(row)
-        .collect();
-    let earlier = revision
-        .map(|(plan, comment)| {
-            format!("\n\nThe plan so far: {plan}\nThe user's comment on it: {comment}")
-        })
-        .unwrap_or_default();
-    let mut input = Input {
-        request: Some(format!(
-            "The request: {request}{earlier}\n\nSkills at hand:\n{}",
-            crate::base::text::abridged(&skills)
-        )),
-        history: Some(Arc::default()),
-        ..Input::default()
-    };
-    let (mut attempt, mut was_pruned) = (1, false);
-    loop {
-        // One budget covers every round.
-        let left = |n: usize, key: &str| {
-            agent
-                .own("budget")
-                .and_then(|budget| budget[key].as_u64())
-                .unwrap_or([40, 100_000][n])
-                .saturating_sub(spent[n].load(Relaxed))
-        };
-        let agent = Arc::new(agent.with_field(
-            "budget",
-            json!({"max_tool_calls": left(0, "max_tool_calls"), "max_tokens": left(1, "max_tokens")}),
-        ));
-        let answer = runtime::run(&job, RunEnv::project(snapshot), &agent, input.clone()).await?;
-        if let Some(unmatched) = answer["unmatched"]
-            .as_array()
-            .filter(|unmatched| !unmatched.is_empty())
-        {
-            let target = |subtask: &Value| {
-                snapshot
-                    .named(subtask["nearest"].as_str()?)?
-                    .own("escalation_path")?
-                    .as_object()?
-                    .values()
-                    .next()
-                    .cloned()
-            };
-            return Ok(Planned::Unmatched(unmatched.iter().map(|subtask| json!({"subtask": subtask["subtask"], "escalate_to": target(subtask).unwrap_or("architect".into())})).collect()));
-        }
-        let mut plan = json!({"version": crate::base::config::FORMAT_VERSION, "request": request, "summary": answer["summary"], "steps": answer["steps"]});
-        if limit.max_tool_calls.or(limit.max_tokens).is_some() {
-            plan["budget"] = json!(limit);
-        }
-        let (analysis, steps) = (
-            Analysis::of(snapshot, &plan),
-            answer["steps"].as_array().map_or(&[][..], Vec::as_slice),
-        );
-        let faults: Vec<_> = analysis
-            .remarks
-            .errors
-            .iter()
-            .map(|error| error.message.clone())
-            .chain(duplicates(steps))
-            .chain((0..steps.len()).filter_map(|step| analysis.misuse(step)))
-            .collect();
-        match (steps, analysis.overrun()) {
-            ([step], _) if faults.is_empty() && revision.is_none() => {
-                return Ok(Planned::Single(step.clone()));
-            }
-            _ if faults.is_empty() => {
-                if let Some((earlier, _)) = revision {
-                    plan = crate::workflows::plan_file::revised(earlier, &plan, "steps");
-                    limit.bind(&mut plan);
-                }
-                return Ok(Planned::Plan(plan));
-            }
-            (_, Some(why)) if was_pruned => {
-                return Err(Kind::Budget.because(format!("even after pruning, {why}")));
-            }
-            _ if attempt == ATTEMPTS => {
-                return Err(Kind::InvalidResult.because(format!(
-                    "no sound plan in {ATTEMPTS} attempts: {}",
-                    faults.join("; ")
-                )));
-            }
-            (_, overrun) => was_pruned |= overrun.is_some(),
-        }
-        job.events.say(
-            Speaker::Notice,
-            &format!("the plan goes back: {}", faults.join("; ")),
-        );
-        (input.reply, attempt) = (
-            Some(format!(
-                "The plan has faults. Mend them, pruning steps if it is over budget, and give it again:\n- {}",
-                faults.join("\n- ")
-            )),
-            attempt + 1,
-        );
-    }
+    let earlier = revision.map(|(plan, comment)| (PlanDocument::from(plan.clone()), comment));
+    let revision = earlier
+        .as_ref()
+        .map(|(plan, comment)| Revision { plan, comment });
+    Ok(
+        match propose(job, snapshot, request, limit, revision).await? {
+            PlannerOutcome::Plan(plan) => Planned::Plan(plan.into_value()),
+            PlannerOutcome::SingleSkill(step) => Planned::Single(step),
+            PlannerOutcome::Unmatched(subtasks) => Planned::Unmatched(subtasks),
+        },
+    )
 }
 
-/// The plan of a spawn rule: its chains in turn, each agent given the reports of those before it.
+#[deprecated(note = "use compose::workflow_plan")]
 pub fn workflow(snapshot: &Snapshot, name: &str, request: &str) -> Result<Value> {
-    let roster = Roster::load(snapshot.root())?;
-    let names = || roster.workflows.keys().map(String::as_str);
-    let rule = roster.workflows.get(name).ok_or_else(|| {
-        Kind::NotFound.because(format!(
-            "there is no workflow `{name}`{}; there are {}",
-            did_you_mean(name, names()),
-            names().collect::<Vec<_>>().join(", ")
-        ))
-    })?;
-    let mut steps = Vec::<Value>::new();
-    for kind in [&rule.before, &rule.main, &rule.after]
-        .into_iter()
-        .flatten()
-    {
-        let skill = roster
-            .agents
-            .get(kind)
-            .and_then(|kind| snapshot.named(kind.skills.first()?));
-        let skill = skill.ok_or_else(|| {
-            Kind::Config.because(format!(
-                "the workflow `{name}` spawns `{kind}`, which is no agent type, or whose first skill does not exist"
-            ))
-        })?;
-        let repeats = steps.iter().filter(|step| step["agent"] == **kind).count();
-        let inputs: Value = steps
-            .iter()
-            .map(|step| (plain(&step["id"]), step["id"].clone()))
-            .collect();
-        let mut step = json!({"id": if repeats == 0 { kind.clone() } else { format!("{kind}{}", repeats + 1) }, "skill": skill.name, "agent": kind, "intent": request, "inputs": inputs});
-        if skill.own_list("tags").contains(&"write") {
-            step["writes"] = json!(["**"]);
-        }
-        steps.push(step);
-    }
-    Ok(
-        json!({"version": crate::base::config::FORMAT_VERSION, "summary": format!("{name}: {request}"), "steps": steps}),
-    )
+    Ok(super::workflow_plan(snapshot, name, request, Budget::default())?.into_value())
 }

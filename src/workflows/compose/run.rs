@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::{RwLock, watch};
 
-use super::Analysis;
+use super::PlanAnalysis;
 use super::analysis::Contract;
 use super::plan::{OnFailure, StepKind};
 use crate::analysis::project::Snapshot;
@@ -26,16 +26,16 @@ use crate::runtime::{self, Input, Job, RunEnv};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum StepStatus {
     Done,
     Failed,
     Pending,
 }
 
 #[derive(Clone, Serialize)]
-pub struct Outcome {
+pub struct StepOutcome {
     pub id: String,
-    pub status: Status,
+    pub status: StepStatus,
     pub result: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
@@ -57,7 +57,7 @@ pub struct Options {
 }
 
 struct Execution<'a> {
-    analysis: &'a Analysis,
+    analysis: &'a PlanAnalysis,
     snapshot: &'a Snapshot,
     keys: Vec<String>,
     file: String,
@@ -382,13 +382,14 @@ impl Execution<'_> {
     }
 }
 
+#[deprecated(note = "use run::execute")]
 pub async fn run(
     job: &Job,
     snapshot: &Snapshot,
-    analysis: &Analysis,
+    analysis: &PlanAnalysis,
     options: Options,
-) -> Result<Vec<Outcome>> {
-    analysis.sound(|_| String::new())?;
+) -> Result<Vec<StepOutcome>> {
+    analysis.refuse_errors(|_| String::new())?;
     let (root, steps, file) = (
         snapshot.root(),
         &analysis.plan.steps,
@@ -464,13 +465,13 @@ pub async fn run(
             .and_then(|place| ends[place].take()?.err())
             .filter(|failure| failure.kind != Kind::Cancelled);
         let status = if result.is_some() {
-            Status::Done
+            StepStatus::Done
         } else if error.is_some() {
-            Status::Failed
+            StepStatus::Failed
         } else {
-            Status::Pending
+            StepStatus::Pending
         };
-        Outcome {
+        StepOutcome {
             id: step.id.clone(),
             status,
             result: job.events.secrets().hide_in(&result.unwrap_or_default()),
@@ -481,16 +482,17 @@ pub async fn run(
     Ok(steps.iter().enumerate().map(outcome).collect())
 }
 
-pub fn doc(outcomes: &[Outcome]) -> Doc {
+#[deprecated(note = "use RunReport::doc")]
+pub fn doc(outcomes: &[StepOutcome]) -> Doc {
     let mut doc = Doc::default();
     doc.table(outcomes.iter().map(|step| match (&step.error, step.status) {
         (Some(failure), _) => row![Bad: "failed", Strong: step.id, Plain: failure],
-        (_, Status::Done) => row![Good: if step.resumed { "done before" } else { "done" }, Strong: step.id, Plain: excerpt(&flow(&step.result), 200)],
+        (_, StepStatus::Done) => row![Good: if step.resumed { "done before" } else { "done" }, Strong: step.id, Plain: excerpt(&flow(&step.result), 200)],
         _ => row![Dim: "pending", Strong: step.id, Plain: ""],
     }));
     doc.text(
         Tone::Dim,
-        if outcomes.iter().all(|step| step.status == Status::Done) {
+        if outcomes.iter().all(|step| step.status == StepStatus::Done) {
             ""
         } else {
             "Resuming goes on from the steps that are done."
@@ -498,3 +500,42 @@ pub fn doc(outcomes: &[Outcome]) -> Doc {
     );
     doc
 }
+
+/// How a run ended.
+#[derive(Clone, Serialize)]
+pub struct RunReport {
+    pub steps: Vec<StepOutcome>,
+    /// The ids of the steps that are not done, in the order in which they would run.
+    pub remaining: Vec<String>,
+}
+
+impl RunReport {
+    pub fn is_finished(&self) -> bool {
+        self.remaining.is_empty()
+    }
+    pub fn doc(&self) -> Doc {
+        doc(&self.steps)
+    }
+}
+
+pub async fn execute(
+    job: &Job,
+    snapshot: &Snapshot,
+    analysis: &PlanAnalysis,
+    options: Options,
+) -> Result<RunReport> {
+    let steps = run(job, snapshot, analysis, options).await?;
+    let remaining = analysis
+        .sequence
+        .iter()
+        .map(|&step| &steps[step])
+        .filter(|step| step.status != StepStatus::Done)
+        .map(|step| step.id.clone())
+        .collect();
+    Ok(RunReport { steps, remaining })
+}
+
+#[deprecated(note = "use StepOutcome")]
+pub type Outcome = StepOutcome;
+#[deprecated(note = "use StepStatus")]
+pub type Status = StepStatus;

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::{Analysis, run};
+use super::{PlanAnalysis, run};
 use crate::analysis::project::{Project, Roots};
 use crate::base::event::{AgentState, Event};
 use crate::base::globs::Pattern;
@@ -44,7 +44,7 @@ async fn random_plans_keep_their_order_under_failures_and_cancellation() {
                 [Some("git"), Some("verification"), None, None, None, None][random.usize(..6)];
             json!({"id": index, "skill": "s", "args": {"ms": random.u8(..6), "fails": random.u8(..15) == 0}, "inputs": inputs, "reads": reads, "writes": writes, "kind": kind})
         };
-        let analysis = Analysis::of(
+        let analysis = PlanAnalysis::of(
             &snapshot,
             &json!({"steps": (0..count).map(step).collect::<Value>()}),
         );

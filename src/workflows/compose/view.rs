@@ -1,9 +1,8 @@
 //! A plan for people: its five parts, and a drawing of its lanes.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Analysis;
-use crate::analysis::project::Snapshot;
+use super::PlanAnalysis;
 use crate::base::doc::{Doc, Tone, row};
 use crate::base::stage::preview::Preview;
 use crate::base::text::{count, excerpt, flow};
@@ -11,7 +10,7 @@ use crate::base::text::{count, excerpt, flow};
 /// A deeper plan is listed, not drawn.
 const MOST_COLUMNS: usize = 12;
 
-impl Analysis {
+impl PlanAnalysis {
     /// Time runs to the right. A lane ends in an arrow to the step of another lane that waits for it.
     fn drawing(&self) -> Doc {
         let (depths, mut doc) = (self.graph.depths(), Doc::default());
@@ -23,7 +22,10 @@ impl Analysis {
                 .max()
                 .unwrap_or(0)
                 + 4,
-            self.sync_points(),
+            self.sync_points()
+                .into_iter()
+                .map(|point| (point.step, point.waits_for))
+                .collect::<Vec<_>>(),
         );
         for (lane, number) in self.lanes.iter().zip(1..) {
             let (tone, line) = if number == 1 {
@@ -113,8 +115,13 @@ impl Analysis {
     }
 }
 
-pub fn preview(snapshot: &Snapshot, plan: &Value) -> Preview {
-    let analysis = Analysis::of(snapshot, plan);
+impl PlanAnalysis {
+    pub fn preview(&self) -> Preview {
+        preview(self)
+    }
+}
+
+fn preview(analysis: &PlanAnalysis) -> Preview {
     let widest = |of: fn(&super::plan::Step) -> &String| {
         analysis
             .plan

@@ -2,7 +2,7 @@
 
 use super::Factory;
 use super::brief::Budget;
-use super::state::{Baselines, Experiment, ExperimentOutcome, Files, Phase, Scores, State};
+use super::state::{Baselines, BuildState, Experiment, ExperimentOutcome, Files, Phase, Scores};
 use crate::base::event::Speaker;
 use crate::base::failure::Result;
 
@@ -28,7 +28,7 @@ fn changed_lines(before: &Files, after: &Files) -> usize {
     paths.into_iter().map(changed).sum()
 }
 
-impl State {
+impl BuildState {
     pub fn has_budget(&self) -> bool {
         let budget = &self.brief.budget;
         self.experiments.len() < budget.experiments

@@ -180,7 +180,7 @@ impl Brief {
     pub fn read(file: &Path) -> Result<Self> {
         let brief: Self = crate::analysis::skill::typed::parse_yaml(
             &crate::base::disk::file_name(file),
-            &crate::workflows::plan_file::text(file)?,
+            &crate::workflows::plan_file::read_text(file)?,
         )?;
         config::refuse_newer(file, brief.version).map(|()| brief)
     }

@@ -1,7 +1,7 @@
 //! What a build or an evaluation may cost, before it starts.
 
 use super::brief::Brief;
-use super::state::{Phase, State};
+use super::state::{BuildState, Phase};
 use super::{builder, panel};
 use crate::analysis::project::Snapshot;
 use crate::base::event::Usage;
@@ -39,7 +39,7 @@ pub struct Forecast {
 
 impl Forecast {
     /// Of scoring the skill once.
-    pub fn of_evaluation(job: &Job, snapshot: &Snapshot, state: &State) -> Self {
+    pub fn of_evaluation(job: &Job, snapshot: &Snapshot, state: &BuildState) -> Self {
         let mut forecast = Self::new(state);
         forecast.add_scoring(snapshot, state, state.seen().len());
         forecast.priced(job)
@@ -49,7 +49,7 @@ impl Forecast {
     pub fn of_build(
         job: &Job,
         snapshot: &Snapshot,
-        state: &State,
+        state: &BuildState,
         most_experiments: Option<usize>,
     ) -> Self {
         let mut forecast = Self::new(state);
@@ -103,7 +103,7 @@ impl Forecast {
         self.estimate.conversations >= LARGE
     }
 
-    fn new(state: &State) -> Self {
+    fn new(state: &BuildState) -> Self {
         let tokens_left = state
             .brief
             .budget
@@ -126,7 +126,7 @@ impl Forecast {
         };
     }
 
-    fn add_scoring(&mut self, snapshot: &Snapshot, state: &State, cases: usize) {
+    fn add_scoring(&mut self, snapshot: &Snapshot, state: &BuildState, cases: usize) {
         let brief = &state.brief;
         if brief.tunes_description() {
             let catalogue = triggers::catalogue(snapshot);

@@ -14,11 +14,12 @@ pub mod records;
 pub mod report;
 pub mod score;
 pub mod state;
+pub mod status;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use state::{Files, Phase, State};
+use state::{BuildState, Files, Phase};
 
 use crate::analysis::project::Snapshot;
 use crate::base::event::{Event, SpanKind, Usage};
@@ -36,13 +37,13 @@ pub struct Options {
     /// The most experiments in this run.
     pub experiments: Option<usize>,
     /// Gets the state after every step.
-    pub watcher: Arc<dyn Fn(&State) + Send + Sync>,
+    pub watcher: Arc<dyn Fn(&BuildState) + Send + Sync>,
 }
 
 pub struct Factory {
     job: Job,
     snapshot: Snapshot,
-    state: State,
+    state: BuildState,
     folder: PathBuf,
     journal: Journal,
     spent: Arc<Mutex<Usage>>,
@@ -57,7 +58,12 @@ pub fn folder(name: &str) -> String {
 }
 
 impl Factory {
-    pub fn open(job: &Job, snapshot: &Snapshot, state: State, options: Options) -> Result<Self> {
+    pub fn open(
+        job: &Job,
+        snapshot: &Snapshot,
+        state: BuildState,
+        options: Options,
+    ) -> Result<Self> {
         let (folder, spent) = (
             config::own_folder(snapshot.root(), &folder(&state.brief.name))?,
             Arc::new(Mutex::new(state.spent)),
@@ -169,7 +175,7 @@ impl Factory {
     }
 
     /// Goes on to the end, or to this run's budget.
-    pub async fn run(mut self) -> Result<State> {
+    pub async fn run(mut self) -> Result<BuildState> {
         self.is_building = true;
         self.state.stopped = None;
         self.save()?;
@@ -210,7 +216,7 @@ impl Drop for Factory {
     }
 }
 
-impl State {
+impl BuildState {
     pub fn is_blocked(&self) -> bool {
         self.panels
             .last()

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::state::{Phase, State};
+use super::state::{BuildState, Phase};
 use crate::base::failure::{Failure, Result};
 use crate::base::{config, disk};
 
-impl State {
+impl BuildState {
     /// Where the build stands, for whoever takes it up.
     pub fn handoff(&self) -> String {
         let (name, kept) = (
@@ -50,7 +50,7 @@ impl State {
     }
 }
 
-pub fn write(folder: &Path, state: &State) -> Result<()> {
+pub fn write(folder: &Path, state: &BuildState) -> Result<()> {
     let put = |name: &str, bytes: &[u8]| {
         disk::refuse_outside(folder, &folder.join(name))
             .and_then(|()| disk::write_atomic(&folder.join(name), bytes))

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::consensus::Verdict;
 use super::panel::{MEMBERS, Panel};
-use super::state::{Experiment, ExperimentOutcome, Phase, Scores, State};
+use super::state::{BuildState, Experiment, ExperimentOutcome, Phase, Scores};
 use crate::base::doc::{Doc, Tone, bar, row};
 use crate::base::text::{count, grouped};
 use crate::eval::stats::Difference;
@@ -99,7 +99,7 @@ impl Panel {
     }
 }
 
-impl State {
+impl BuildState {
     pub fn claim(&self) -> String {
         let Some([none, draft, result]) = self
             .unseen
@@ -205,6 +205,17 @@ impl State {
             Tone::Dim,
             format!("○ draft  ● kept  × reverted  ░ noise ±{:.2}", base.noise),
         );
+        doc
+    }
+
+    pub fn dossier_doc(&self) -> Doc {
+        let mut doc = Doc::default();
+        if self.dossier.is_empty() {
+            doc.text(Tone::Dim, "No materials have been studied.");
+        }
+        for (subject, notes) in &self.dossier {
+            doc.heading(subject).text(Tone::Plain, notes);
+        }
         doc
     }
 

@@ -406,6 +406,17 @@ impl Factory {
     }
 
     /// The skill as it is, on every case but the test split. It leaves the skill's build alone.
+    pub async fn evaluate__new(self) -> Result<super::status::Evaluation> {
+        let metrics = self
+            .evaluate()
+            .await?
+            .into_iter()
+            .map(|(name, score)| super::status::Metric { name, score })
+            .collect();
+        Ok(super::status::Evaluation { metrics })
+    }
+
+    #[deprecated(note = "use evaluate__new")]
     pub async fn evaluate(mut self) -> Result<Vec<(String, f64)>> {
         // Each evaluation has a new state, so an interrupted one is found again by its model.
         let model = self

@@ -98,7 +98,7 @@ pub struct Baselines {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct State {
+pub struct BuildState {
     /// Tells this build's journal from an earlier one's.
     pub id: String,
     pub brief: Brief,
@@ -128,7 +128,7 @@ pub struct State {
     pub ledger: Vec<String>,
 }
 
-impl State {
+impl BuildState {
     pub fn load(root: &Path, name: &str) -> Result<Option<Self>> {
         config::read_json(
             &root
@@ -251,6 +251,12 @@ impl State {
     }
 
     /// The brief for another build like this one, and its file: read again, if it is still there.
+    pub fn into_next_brief(self, root: &Path) -> Result<NextBrief> {
+        let (brief, file) = self.next_brief(root)?;
+        Ok(NextBrief { brief, file })
+    }
+
+    #[deprecated(note = "use into_next_brief")]
     pub fn next_brief(self, root: &Path) -> Result<(Brief, Option<PathBuf>)> {
         let file = self
             .brief_file
@@ -316,3 +322,12 @@ impl State {
         ));
     }
 }
+
+#[derive(Default)]
+pub struct NextBrief {
+    pub brief: Brief,
+    pub file: Option<PathBuf>,
+}
+
+#[deprecated(note = "use BuildState")]
+pub type State = BuildState;

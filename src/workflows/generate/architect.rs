@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Options;
 use super::agent_session::{AgentSession, briefing, passages};
 use super::blueprint::{self, Item};
-use super::resume::{Progress, is_resumable};
+use super::resume::{Checkpoint, is_resumable};
 use super::standard::Standard;
 use super::verify::attempts;
 use crate::analysis::cascade::Cascade;
@@ -24,13 +24,14 @@ use crate::base::failure::{Kind, Result};
 use crate::base::stage::Proposal;
 use crate::base::text::{abridged, plain, short_hash};
 use crate::runtime::Job;
-use crate::workflows::plan_file;
+use crate::workflows::plan_file::{PlanDocument, Revision};
 
 /// A new plan, and the calls that made it. Discard those once the plan is in the user's hands: until then, the same
 /// request gives the same plan again for nothing.
+#[deprecated(note = "use PlanDraft")]
 pub struct Draft {
     pub plan: Value,
-    pub progress: Progress,
+    pub progress: Checkpoint,
 }
 
 impl Draft {
@@ -42,6 +43,7 @@ impl Draft {
 }
 
 /// `revision` is the plan so far and the user's comment on it.
+#[deprecated(note = "use architect::draft")]
 pub async fn plan(
     job: &Job,
     snapshot: &Snapshot,
@@ -68,8 +70,8 @@ pub async fn plan(
     }
 }
 
-fn open_progress(job: &Job, snapshot: &Snapshot, request: &Value, options: &Options) -> Progress {
-    let progress = Progress::open(job, snapshot.root(), &request.to_string());
+fn open_progress(job: &Job, snapshot: &Snapshot, request: &Value, options: &Options) -> Checkpoint {
+    let progress = Checkpoint::open(job, snapshot.root(), &request.to_string());
     if options.fresh {
         progress.discard();
     }
@@ -118,7 +120,11 @@ async fn ask_for_plan(
         "files": plan["files"],
     });
     Ok(match revision {
-        Some((earlier, _)) => plan_file::revised(earlier, &plan, "files"),
+        Some((earlier, _)) => {
+            let mut plan = PlanDocument::from(plan);
+            plan.keep_user_keys(&earlier.clone().into());
+            json!(plan)
+        }
         None => plan,
     })
 }
@@ -371,6 +377,7 @@ async fn write_item(
 }
 
 /// With `options.live` the planned cases may call the model.
+#[deprecated(note = "use build__new")]
 pub async fn build(
     job: &Job,
     snapshot: &Snapshot,
@@ -414,4 +421,41 @@ pub async fn build(
         notes,
         changes,
     }))
+}
+
+pub struct PlanDraft {
+    pub plan: PlanDocument,
+    pub checkpoint: Checkpoint,
+}
+
+impl PlanDraft {
+    pub fn into_plan(self) -> PlanDocument {
+        self.checkpoint.discard();
+        self.plan
+    }
+}
+
+pub async fn draft(
+    job: &Job,
+    snapshot: &Snapshot,
+    description: &str,
+    revision: Option<Revision<'_>>,
+    options: &Options,
+) -> Result<PlanDraft> {
+    let earlier = revision.map(|revision| (json!(revision.plan), revision.comment));
+    let revision = earlier.as_ref().map(|(plan, comment)| (plan, *comment));
+    let draft = plan(job, snapshot, description, revision, options).await?;
+    Ok(PlanDraft {
+        plan: draft.plan.into(),
+        checkpoint: draft.progress,
+    })
+}
+
+pub async fn build__new(
+    job: &Job,
+    snapshot: &Snapshot,
+    plan: &PlanDocument,
+    options: &Options,
+) -> Result<Proposal> {
+    build(job, snapshot, &json!(plan), options).await
 }

@@ -104,6 +104,7 @@ impl Item {
     }
 }
 
+#[deprecated(note = "use preview__new")]
 pub fn preview(snapshot: &Snapshot, plan: &Value) -> Preview {
     let mut preview = Preview::default();
     preview
@@ -244,4 +245,11 @@ fn describe(doc: &mut Doc, planned: &Snapshot, cascade: &Cascade) {
         "Tools",
         tools.map(|grant| row![Plain: grant.name, Dim: flow(&json!(grant.status))]),
     );
+}
+
+pub fn preview__new(
+    snapshot: &Snapshot,
+    plan: &crate::workflows::plan_file::PlanDocument,
+) -> Preview {
+    preview(snapshot, &json!(plan))
 }

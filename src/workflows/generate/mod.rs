@@ -16,7 +16,7 @@ mod verify;
 use std::sync::Arc;
 
 use agent_session::AgentSession;
-use resume::Progress;
+use resume::Checkpoint;
 use standard::Standard;
 
 use crate::analysis::cascade::Cascade;
@@ -28,7 +28,7 @@ use crate::eval::record;
 use crate::runtime::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum Transform {
     Compile,
     Decompile,
     Revise,
@@ -54,7 +54,7 @@ pub struct Options {
 struct Assignment {
     shop: AgentSession,
     standard: Standard,
-    progress: Progress,
+    progress: Checkpoint,
 }
 
 impl Assignment {
@@ -75,7 +75,7 @@ impl Assignment {
             options.frontmatter_only,
             options.instructions
         ]);
-        let progress = Progress::open(job, snapshot.root(), &request.to_string());
+        let progress = Checkpoint::open(job, snapshot.root(), &request.to_string());
         if options.fresh {
             progress.discard();
         }
@@ -101,7 +101,7 @@ impl Assignment {
     }
 }
 
-impl Kind {
+impl Transform {
     pub async fn run(
         self,
         job: &Job,
@@ -132,3 +132,6 @@ impl Kind {
         }
     }
 }
+
+#[deprecated(note = "use Transform")]
+pub type Kind = Transform;

@@ -25,13 +25,13 @@ pub(super) fn is_resumable(failure: &Failure) -> bool {
 
 /// The saved progress of one request. It lies in the user's data folder, since replaying it runs tools and a
 /// repository must not be able to ship one. It does not depend on the model, so another can take over.
-pub struct Progress {
+pub struct Checkpoint {
     home: Home,
     root: PathBuf,
     folder: PathBuf,
 }
 
-impl Progress {
+impl Checkpoint {
     /// `request` is all that the user asked for.
     pub fn open(job: &Job, root: &Path, request: &str) -> Self {
         let folder = job
@@ -137,3 +137,6 @@ impl Progress {
         }
     }
 }
+
+#[deprecated(note = "use Checkpoint")]
+pub type Progress = Checkpoint;

@@ -1,0 +1,321 @@
+//! A task for a coding harness: a role, the task itself, and the few skills that fit it.
+//!
+//! Only the project's own skills and approved ones are injected. Others are at most mentioned to
+//! the user.
+
+mod skills;
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use self::skills::{SkillCandidate, SkillLimits, matching_skills, named_skills};
+use crate::analysis::project::{Snapshot, library};
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::event::{SpanKind, Speaker};
+use crate::base::failure::Result;
+use crate::base::text::{grouped, tokens};
+use crate::eval::estimate::Estimate;
+use crate::eval::spending::Approval;
+use crate::model::harness::metered::Run;
+use crate::model::harness::{Ability, Harness, Launch, Order};
+use crate::runtime::Job;
+
+/// The default for the most tokens of skills to inject.
+pub const TOKEN_BUDGET: usize = 30_000;
+/// The default for the most skills to inject.
+pub const MOST_SKILLS: usize = 3;
+
+/// What the harness is there to do.
+#[derive(Clone, Default)]
+pub enum Role {
+    #[default]
+    Implement,
+    /// It may only read.
+    Review,
+    /// In the user's own words.
+    Custom(String),
+}
+
+impl From<&str> for Role {
+    fn from(written: &str) -> Self {
+        match written {
+            "implement" => Self::Implement,
+            "review" => Self::Review,
+            words => Self::Custom(words.to_owned()),
+        }
+    }
+}
+
+impl Role {
+    /// The library's text for this role, or else the user's words.
+    fn instructions(&self) -> &str {
+        let name = match self {
+            Self::Implement => "implement",
+            Self::Review => "review",
+            Self::Custom(words) => words,
+        };
+        match library::named(&format!("dispatch-{name}")) {
+            Some(skill) => skill.body().trim(),
+            None => name,
+        }
+    }
+}
+
+/// All that a harness is told.
+#[derive(Clone, Default)]
+pub struct TaskBrief {
+    pub task: String,
+    /// The files that the task concerns.
+    pub files: Vec<String>,
+    /// How to verify the change.
+    pub verify: Option<String>,
+    pub role: Role,
+    /// Abilities to take away. Reading always stays.
+    pub denied: Vec<Ability>,
+    /// Pass the harness's own flag that skips its permission checks.
+    pub skips_permissions: bool,
+    pub skills: Vec<SkillCandidate>,
+}
+
+/// What would be run, with `$TMP` for the folder of its files.
+#[derive(Serialize)]
+pub struct DryRun {
+    pub skills: Vec<SkillCandidate>,
+    pub launch: Launch,
+}
+
+/// A task that the harness has finished.
+#[derive(Serialize)]
+pub struct DispatchReport {
+    /// The harness's answer.
+    pub result: String,
+    pub skills: Vec<SkillCandidate>,
+    /// What this harness could not do as the brief asked.
+    pub caveats: Vec<String>,
+}
+
+impl TaskBrief {
+    /// Which skills go with the task, and why.
+    pub fn doc(&self) -> Doc {
+        skills_doc(&self.skills)
+    }
+
+    pub fn dry_run(&self, job: &Job, snapshot: &Snapshot, harness: &Harness) -> DryRun {
+        DryRun {
+            skills: self.skills.clone(),
+            launch: placeholder_launch(&self.order(job), snapshot, harness),
+        }
+    }
+
+    /// Runs the harness in the project, once the spending is approved.
+    pub async fn send(
+        &self,
+        job: &Job,
+        snapshot: &Snapshot,
+        harness: &Harness,
+    ) -> Result<DispatchReport> {
+        let order = self.order(job);
+        let estimate = Estimate::of_task(job, tokens(&order.instructions) + tokens(&order.prompt));
+        Approval::of(job)
+            .before_harness(job, &harness.model_name(), estimate)
+            .await?;
+
+        let task = self.task.as_str().into();
+        let mut span = job.events.begin(SpanKind::Skill, &harness.name, &task);
+        let caveats = placeholder_launch(&order, snapshot, harness).caveats;
+        for caveat in &caveats {
+            span.events.say(Speaker::Notice, caveat);
+        }
+        let run = Run {
+            harness,
+            order: &order,
+            cwd: snapshot.root(),
+            silence: Duration::from_secs(job.config.limits.model_timeout_seconds),
+            spend_limit: &job.spend_limit,
+            events: &span.events,
+        };
+        let ended = run.follow(|_| ControlFlow::Continue(())).await;
+        let answer = ended.answer.map_err(|failure| {
+            let message = job.events.secrets().hide(&failure.message);
+            failure.kind.because(message)
+        });
+        span.end(&answer.clone().map(Into::into));
+        Ok(DispatchReport {
+            result: answer?,
+            skills: self.skills.clone(),
+            caveats,
+        })
+    }
+
+    fn order(&self, job: &Job) -> Order {
+        let skill_folders = self.injected().filter_map(|skill| skill.folder.clone());
+        Order {
+            prompt: self.prompt(),
+            instructions: self.instructions(),
+            abilities: self.abilities(job),
+            approves_shell: job.allows("shell"),
+            skips_permissions: self.skips_permissions,
+            readable: skill_folders.collect(),
+            ..Order::default()
+        }
+    }
+
+    fn injected(&self) -> impl Iterator<Item = &SkillCandidate> {
+        self.skills.iter().filter(|skill| skill.is_injected)
+    }
+
+    fn prompt(&self) -> String {
+        let mut prompt = format!("# Task\n\n{}", self.task);
+        if !self.files.is_empty() {
+            prompt += "\n\n## Files\n";
+            for file in &self.files {
+                prompt += &format!("\n- {file}");
+            }
+        }
+        if let Some(how) = &self.verify {
+            prompt += &format!("\n\n## How to verify it\n\n{how}");
+        }
+        prompt + "\n"
+    }
+
+    fn instructions(&self) -> String {
+        let mut instructions = format!("# Role\n\n{}", self.role.instructions());
+        if self.injected().next().is_some() {
+            instructions += "\n\n# Knowledge\n\n\
+                These skills were chosen for the task. Follow them where they apply.";
+        }
+        for skill in self.injected() {
+            instructions += &format!("\n\n{}", skill.text);
+        }
+        instructions + "\n"
+    }
+
+    fn abilities(&self, job: &Job) -> Vec<Ability> {
+        let mut abilities = match self.role {
+            Role::Review => vec![Ability::Read],
+            _ => vec![Ability::Read, Ability::Write, Ability::Shell],
+        };
+        let mut allowed = job.allowed.iter();
+        if allowed.any(|selector| selector.written.eq_ignore_ascii_case("web")) {
+            abilities.push(Ability::Web);
+        }
+        abilities.retain(|ability| *ability == Ability::Read || !self.denied.contains(ability));
+        abilities
+    }
+}
+
+impl DryRun {
+    pub fn doc(&self) -> Doc {
+        let mut doc = skills_doc(&self.skills);
+        doc.row(Vec::new()).append(describe_launch(&self.launch));
+        doc
+    }
+}
+
+fn placeholder_launch(order: &Order, snapshot: &Snapshot, harness: &Harness) -> Launch {
+    harness.launch(order, snapshot.root(), "$TMP".as_ref())
+}
+
+fn skills_doc(skills: &[SkillCandidate]) -> Doc {
+    let rows = skills.iter().map(|skill| {
+        if skill.is_injected {
+            let about = format!("{} tokens; {}", grouped(skill.tokens), skill.why);
+            row![Good: "injected", Strong: skill.name, Dim: about]
+        } else {
+            row![Dim: "left out", Plain: skill.name, Dim: skill.why]
+        }
+    });
+    let mut doc = Doc::default();
+    doc.table(rows);
+    if skills.is_empty() {
+        doc.text(Tone::Dim, "No skill fits; the task goes out alone.");
+    }
+    doc
+}
+
+fn describe_launch(launch: &Launch) -> Doc {
+    let mut words = Vec::new();
+    for (name, value) in &launch.env {
+        words.push(format!("{name}={}", shell_quoted(value)));
+    }
+    words.extend(launch.command.iter().map(|word| shell_quoted(word)));
+
+    let mut doc = Doc::default();
+    doc.heading("Command").text(Tone::Plain, words.join(" "));
+    doc.heading("Standard input")
+        .text(Tone::Plain, &launch.stdin);
+    for (path, text) in &launch.files {
+        doc.heading(path).text(Tone::Plain, text);
+    }
+    let caveats = launch.caveats.iter().map(|caveat| row![Warning: caveat]);
+    doc.section("Mind", caveats);
+    doc
+}
+
+fn shell_quoted(word: &str) -> String {
+    match shlex::try_quote(word) {
+        Ok(quoted) => quoted.into_owned(),
+        Err(_) => word.to_owned(),
+    }
+}
+
+// SHIMS
+#[deprecated(note = "use TaskBrief")]
+#[derive(Clone, Default)]
+pub struct Brief {
+    pub task: String,
+    pub files: Vec<String>,
+    pub verify: Option<String>,
+    pub role: String,
+    pub denied: Vec<Ability>,
+    pub skips_permissions: bool,
+    pub knowledge: Vec<SkillCandidate>,
+}
+
+impl Brief {
+    fn typed(&self) -> TaskBrief {
+        TaskBrief {
+            task: self.task.clone(),
+            files: self.files.clone(),
+            verify: self.verify.clone(),
+            role: self.role.as_str().into(),
+            denied: self.denied.clone(),
+            skips_permissions: self.skips_permissions,
+            skills: self.knowledge.clone(),
+        }
+    }
+
+    pub fn doc(&self) -> Doc {
+        self.typed().doc()
+    }
+
+    pub fn rehearse(&self, job: &Job, snapshot: &Snapshot, harness: &Harness) -> Launch {
+        self.typed().dry_run(job, snapshot, harness).launch
+    }
+
+    pub async fn send(&self, job: &Job, snapshot: &Snapshot, harness: &Harness) -> Result<String> {
+        Ok(self.typed().send(job, snapshot, harness).await?.result)
+    }
+}
+
+#[deprecated(note = "use DryRun::doc")]
+pub fn launch_doc(launch: &Launch) -> Doc {
+    describe_launch(launch)
+}
+
+#[deprecated(note = "use named_skills or matching_skills")]
+pub async fn choose(
+    job: &Job,
+    snapshot: &Snapshot,
+    task: &str,
+    named: &[String],
+    (skills, tokens): (usize, usize),
+) -> Result<Vec<SkillCandidate>> {
+    if named.is_empty() {
+        matching_skills(job, snapshot, task, SkillLimits { skills, tokens }).await
+    } else {
+        named_skills(job, snapshot, named).await
+    }
+}
