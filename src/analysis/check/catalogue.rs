@@ -33,12 +33,7 @@ pub fn competing(snapshot: &Snapshot) -> Vec<Diagnostic> {
     let skills = listed(snapshot);
     let mut sets: Vec<Vec<Term>> = skills
         .par_iter()
-        .map(|skill| {
-            terms::distinct(&skill.description)
-                .into_iter()
-                .map(|(_, term)| term)
-                .collect()
-        })
+        .map(|skill| terms::distinct_terms(&skill.description))
         .collect();
     let mut uses = FxHashMap::<Term, usize>::default();
     sets.iter()

@@ -1,16 +1,16 @@
-//! Embeddings, kept by the hash of their text, so that only what changed is embedded again.
+//! A cache of embeddings by the hash of their text, so that only what changed is embedded again.
 //!
-//! A model's file is one line of JSON (version, model, dimensions), and then records: 16 hex digits of
-//! the hash, and the vector as little-endian `f32`.
+//! Each model has one file: a line of JSON (version, model, dimensions), and then records. A record
+//! is 16 hex digits of the hash, followed by the vector as little-endian `f32`.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use super::embed::Embedder;
+use super::embed::{self, Embedder, Purpose};
 use crate::base::config::{self, Config, Home};
 use crate::base::disk;
 use crate::base::event::Events;
@@ -18,55 +18,43 @@ use crate::base::failure::Result;
 use crate::base::sync::lock;
 use crate::base::text::{short_hash, slug};
 
-const KEY: usize = 16;
+const KEY_BYTES: usize = 16;
+/// Keeps the size of a record from overflowing when the header is damaged.
+const MAX_DIMENSIONS: u64 = 1 << 16;
+/// The file is saved this often, so that an interruption loses little.
+const BATCHES_PER_SAVE: usize = 8;
 
+type VectorsByKey = HashMap<String, Vec<f32>>;
+
+/// The user's embedder, behind its cache. The model is loaded only when a text needs it.
 pub struct Vectors {
     model: String,
     file: PathBuf,
     config: Arc<Config>,
     events: Events,
     embedder: OnceCell<Embedder>,
-    known: Mutex<HashMap<String, Arc<[f32]>>>,
+    cached: Mutex<VectorsByKey>,
 }
 
 impl Vectors {
-    /// `None` if the user chose no embedder.
+    /// `flag` is the value of `--embedder`. Returns `None` if the user chose no embedder.
     pub fn open(
         flag: Option<&str>,
         home: &Home,
         config: &Arc<Config>,
         events: &Events,
     ) -> Result<Option<Self>> {
-        let Some(model) = super::embed::chosen(flag, config) else {
+        let Some(model) = embed::chosen(flag, config) else {
             return Ok(None);
         };
-        let file = home.data.join("vectors").join(format!(
+        let name = format!(
             "{}-{}.bin",
             slug(&model),
             &short_hash(model.as_bytes())[..6]
-        ));
-        let bytes = std::fs::read(&file).unwrap_or_default();
-        let (head, records) =
-            bytes.split_at(memchr::memchr(b'\n', &bytes).map_or(0, |end| end + 1));
-        let head: Value = serde_json::from_slice(head).unwrap_or_default();
-        config::refuse_newer(&file, head["version"].as_u64().unwrap_or(1) as u32)?;
-        let records = head["dimensions"]
-            .as_u64()
-            .into_iter()
-            .flat_map(|size| records.chunks_exact(KEY + 4 * size.min(1 << 16) as usize));
-        let known = records.map(|record| {
-            (
-                String::from_utf8_lossy(&record[..KEY]).into_owned(),
-                record[KEY..]
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|x| f32::from_le_bytes(*x))
-                    .collect(),
-            )
-        });
+        );
+        let file = home.data.join("vectors").join(name);
         Ok(Some(Self {
-            known: Mutex::new(known.collect()),
+            cached: Mutex::new(read_cache(&file)?),
             model,
             file,
             config: config.clone(),
@@ -75,12 +63,65 @@ impl Vectors {
         }))
     }
 
+    /// The embedder's full name, such as `cohere/embed-v4.0`.
     pub fn model(&self) -> &str {
         &self.model
     }
 
-    pub fn has(&self, text: &str) -> bool {
-        lock(&self.known).contains_key(&short_hash(text.as_bytes()))
+    pub fn is_cached(&self, text: &str) -> bool {
+        lock(&self.cached).contains_key(&key_of(text))
+    }
+
+    /// Embeds the texts that are not in the cache, and returns how many there were.
+    pub async fn add(&self, texts: &[String]) -> Result<usize> {
+        let keys: Vec<_> = texts.iter().map(|text| key_of(text)).collect();
+        self.embed_missing(&keys, texts).await
+    }
+
+    /// The cosine between the query and each text.
+    pub async fn similarities(&self, query: &str, texts: &[String]) -> Result<Vec<f32>> {
+        let keys: Vec<_> = texts.iter().map(|text| key_of(text)).collect();
+        self.embed_missing(&keys, texts).await?;
+        let query = self
+            .embed(vec![query.to_owned()], Purpose::Query)
+            .await?
+            .concat();
+        let cached = lock(&self.cached);
+        Ok(keys.iter().map(|key| dot(&cached[key], &query)).collect())
+    }
+
+    async fn embed_missing(&self, keys: &[String], texts: &[String]) -> Result<usize> {
+        // By key, so that a text that repeats is embedded once.
+        let mut missing = BTreeMap::new();
+        for (key, text) in keys.iter().zip(texts) {
+            if !lock(&self.cached).contains_key(key) {
+                missing.insert(key, text);
+            }
+        }
+        if missing.is_empty() {
+            return Ok(0);
+        }
+        let missing: Vec<_> = missing.into_iter().collect();
+        let batch_size = self.embedder().await?.batch_size();
+        for (done, batch) in missing.chunks(batch_size).enumerate() {
+            self.events.progress(done * batch_size, missing.len());
+            let texts = batch.iter().map(|&(_, text)| text.clone()).collect();
+            let vectors = match self.embed(texts, Purpose::Document).await {
+                Ok(vectors) => vectors,
+                Err(failure) => {
+                    // Keep the earlier batches. The embedder's failure is the one to report.
+                    let _ = self.save();
+                    return Err(failure);
+                }
+            };
+            let keys = batch.iter().map(|&(key, _)| key.clone());
+            lock(&self.cached).extend(keys.zip(vectors));
+            if (done + 1) % BATCHES_PER_SAVE == 0 {
+                self.save()?;
+            }
+        }
+        self.save()?;
+        Ok(missing.len())
     }
 
     async fn embedder(&self) -> Result<&Embedder> {
@@ -89,81 +130,79 @@ impl Vectors {
             .await
     }
 
+    async fn embed(&self, texts: Vec<String>, purpose: Purpose) -> Result<Vec<Vec<f32>>> {
+        let embedder = self.embedder().await?;
+        embedder.embed(texts, purpose, &self.events).await
+    }
+
     fn save(&self) -> Result<()> {
-        let known = lock(&self.known);
-        let dimensions = known.values().next().map_or(0, |vector| vector.len());
-        let mut bytes =
-            format!("{}\n", json!({"version": config::FORMAT_VERSION, "model": self.model, "dimensions": dimensions}))
-                .into_bytes();
-        for (key, vector) in known
-            .iter()
-            .filter(|(_, vector)| vector.len() == dimensions)
-        {
-            bytes.extend(
-                key.bytes()
-                    .chain(vector.iter().flat_map(|x| x.to_le_bytes())),
-            );
-        }
-        disk::write_atomic(&self.file, &bytes)
+        write_cache(&self.file, &self.model, &lock(&self.cached))
+    }
+}
+
+fn key_of(text: &str) -> String {
+    short_hash(text.as_bytes())
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// A file that is missing or damaged is an empty cache. One from a newer skilldeck is refused.
+fn read_cache(file: &Path) -> Result<VectorsByKey> {
+    // Read apart from the rest of the header, which a newer version may have changed.
+    #[derive(Deserialize)]
+    struct Version {
+        version: u32,
+    }
+    #[derive(Deserialize)]
+    struct Layout {
+        dimensions: u64,
     }
 
-    /// A vector for each text, and how many had to be made.
-    pub async fn of(&self, texts: &[String]) -> Result<(Vec<Arc<[f32]>>, usize)> {
-        let keys: Vec<_> = texts
-            .iter()
-            .map(|text| short_hash(text.as_bytes()))
-            .collect();
-        let missing: std::collections::BTreeMap<_, _> = keys
-            .iter()
-            .zip(texts)
-            .filter(|(key, _)| !lock(&self.known).contains_key(*key))
-            .collect();
-        let missing: Vec<_> = missing.into_iter().collect();
-        if !missing.is_empty() {
-            let embedder = self.embedder().await?;
-            for (number, batch) in missing.chunks(embedder.batch()).enumerate() {
-                self.events
-                    .progress(number * embedder.batch(), missing.len());
-                let vectors = embedder
-                    .embed(
-                        batch.iter().map(|(_, text)| (*text).clone()).collect(),
-                        false,
-                        &self.events,
-                    )
-                    .await;
-                let vectors = vectors.inspect_err(|_| _ = self.save())?;
-                lock(&self.known).extend(
-                    batch
-                        .iter()
-                        .zip(vectors)
-                        .map(|((key, _), vector)| ((*key).clone(), vector.into())),
-                );
-                // Now and then, so that an interruption loses little.
-                if number % 8 == 7 {
-                    self.save()?;
-                }
-            }
-            self.save()?;
-        }
-        let known = lock(&self.known);
-        Ok((
-            keys.iter().map(|key| known[key].clone()).collect(),
-            missing.len(),
-        ))
+    let bytes = std::fs::read(file).unwrap_or_default();
+    let Some(header_end) = memchr::memchr(b'\n', &bytes) else {
+        return Ok(HashMap::new());
+    };
+    let (header, records) = bytes.split_at(header_end + 1);
+    if let Ok(Version { version }) = serde_json::from_slice(header) {
+        config::refuse_newer(file, version)?;
+    }
+    let Ok(Layout { dimensions }) = serde_json::from_slice(header) else {
+        return Ok(HashMap::new());
+    };
+    let record_bytes = KEY_BYTES + size_of::<f32>() * dimensions.min(MAX_DIMENSIONS) as usize;
+    let mut cached = HashMap::with_capacity(records.len() / record_bytes);
+    for record in records.chunks_exact(record_bytes) {
+        let (key, numbers) = record.split_at(KEY_BYTES);
+        let (numbers, _) = numbers.as_chunks();
+        let vector = numbers.iter().copied().map(f32::from_le_bytes).collect();
+        cached.insert(String::from_utf8_lossy(key).into_owned(), vector);
+    }
+    Ok(cached)
+}
+
+fn write_cache(file: &Path, model: &str, cached: &VectorsByKey) -> Result<()> {
+    #[derive(Serialize)]
+    struct Header<'a> {
+        version: u32,
+        model: &'a str,
+        dimensions: usize,
     }
 
-    /// The cosine between the query and each text.
-    pub async fn similarities(&self, query: &str, texts: &[String]) -> Result<Vec<f32>> {
-        let vectors = self.of(texts).await?.0;
-        let query = self
-            .embedder()
-            .await?
-            .embed(vec![query.to_owned()], true, &self.events)
-            .await?
-            .concat();
-        Ok(vectors
-            .iter()
-            .map(|vector| vector.iter().zip(&query).map(|(a, b)| a * b).sum())
-            .collect())
+    let dimensions = cached.values().next().map_or(0, Vec::len);
+    let header = Header {
+        version: config::FORMAT_VERSION,
+        model,
+        dimensions,
+    };
+    let mut bytes = serde_json::to_vec(&header).expect("a header is plain data");
+    bytes.push(b'\n');
+    for (key, vector) in cached {
+        if vector.len() == dimensions {
+            bytes.extend(key.bytes());
+            bytes.extend(vector.iter().flat_map(|number| number.to_le_bytes()));
+        }
     }
+    disk::write_atomic(file, &bytes)
 }

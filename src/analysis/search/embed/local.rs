@@ -15,12 +15,12 @@ const MAX_TOKENS: usize = 192;
 
 type Any<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-pub struct Local {
+pub struct LocalEmbedder {
     model: BertModel,
     tokenizer: Tokenizer,
 }
 
-impl Local {
+impl LocalEmbedder {
     pub fn load(folder: &Path) -> Result<Self> {
         let load = || -> Any<Self> {
             let [config, tokenizer, weights] = FILES.map(|name| std::fs::read(folder.join(name)));
