@@ -1,520 +1,261 @@
 //! Approved copies of outside skills, stored under the hash of their content.
+//!
+//! `vault.json` lists the approvals, and `objects/HASH/NAME` holds each version's files.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::audit::{self, Audit, Verdict};
+use super::audit::Verdict;
 use super::bundle::Bundle;
-use super::choose::{self, Namesake, is_at};
-use super::reader::{BundleReader, Selection};
+pub use super::shims::vault::*; // shim
 use super::sources;
 use crate::analysis::skill::{Form, Location, Scope, Skill};
 use crate::base::config::{self, Config, Home, Trust};
-use crate::base::disk::{self, Scratch};
+use crate::base::disk;
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::failure::{Kind, Result};
-use crate::base::gitignore::IgnoreRules;
 
+/// Where a skill was fetched from.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Origin {
     /// A git URL, or a folder.
     pub url: String,
+    /// `None` for a folder.
     pub commit: Option<String>,
-    /// Of the skill's file, from there.
+    /// The skill's file, relative to `url`.
     pub path: String,
 }
 
+/// One approved version of a skill.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Kept {
+pub struct VaultEntry {
     pub name: String,
     pub hash: String,
     pub origin: Origin,
     pub tier: Trust,
     pub verdict: Verdict,
-    /// `policy` or `user`.
-    pub approved_by: String,
+    pub approved_by: Approver,
     pub approved_at: String,
 }
 
-/// Every version that was approved, the newest last.
-#[derive(Default, Serialize, Deserialize)]
-struct Ledger {
-    skills: Vec<Kept>,
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Approver {
+    /// It came from a trusted source and passed the audit.
+    Policy,
+    User,
+    /// A word that this version does not know, which is kept as it is.
+    #[serde(untagged)]
+    Other(String),
 }
 
-/// A vaulted skill, and what has become of it since.
+/// The content of `vault.json`.
+#[derive(Default, Serialize, Deserialize)]
+struct Manifest {
+    /// Every version that was approved, the newest last.
+    skills: Vec<VaultEntry>,
+}
+
+/// A stored skill whose files still have the hash that was approved.
+pub struct VerifiedCopy {
+    /// The skill's own file, such as its `SKILL.md`.
+    pub file: PathBuf,
+    pub bundle: Bundle,
+}
+
+pub struct Vault {
+    folder: PathBuf,
+}
+
+impl Vault {
+    pub fn of(home: &Home) -> Self {
+        Self {
+            folder: home.data.join("vault"),
+        }
+    }
+
+    /// Every version of every skill, the newest last.
+    pub fn all(&self) -> Result<Vec<VaultEntry>> {
+        let manifest = config::read_json::<Manifest>(&self.manifest_file())?;
+        Ok(manifest.unwrap_or_default().skills)
+    }
+
+    /// The newest version of each skill, in order of name.
+    pub fn current(&self) -> Result<Vec<VaultEntry>> {
+        let mut newest = BTreeMap::new();
+        for entry in self.all()? {
+            newest.insert(entry.name.clone(), entry);
+        }
+        Ok(newest.into_values().collect())
+    }
+
+    /// The newest version of one skill.
+    pub fn find(&self, name: &str) -> Result<VaultEntry> {
+        let newest = self.all()?.into_iter().rfind(|entry| entry.name == name);
+        newest.ok_or_else(|| {
+            Kind::NotFound.because(format!(
+                "`{name}` is not in the vault; `skilldeck vault add {name}` vets it"
+            ))
+        })
+    }
+
+    /// Reads an entry's files and checks their hash. Every use of a stored skill starts here.
+    pub fn verified_copy(&self, entry: &VaultEntry) -> Result<VerifiedCopy> {
+        let folder = self.object_folder(entry);
+        let bundle = Bundle::folder(&folder);
+        if bundle.hash() != entry.hash {
+            return Err(Kind::Denied.because(format!(
+                "the vault's copy of `{}` was changed after its approval, and is not used; \
+                 `vault add` fetches it again",
+                entry.name
+            )));
+        }
+        let file_name = disk::file_name(Path::new(&entry.origin.path));
+        Ok(VerifiedCopy {
+            file: folder.join(&*file_name),
+            bundle,
+        })
+    }
+
+    pub fn skill(&self, entry: &VaultEntry) -> Result<Skill> {
+        let file = self.verified_copy(entry)?.file;
+        let form = Form::of(&file)
+            .ok_or_else(|| Kind::Config.because(format!("{} is no skill file", file.display())))?;
+        let location = Location {
+            root: disk::parent(&file),
+            path: file.as_path().into(),
+            form,
+            scope: Scope::User,
+        };
+        Ok(Skill::load(&location, None))
+    }
+
+    /// Stores a skill as its newest version. Only `QuarantinedSkill::admit` may call this.
+    pub(super) fn store(&self, entry: &VaultEntry, bundle: &Bundle) -> Result<()> {
+        let _lock = disk::lock(&self.folder)?;
+        let mut skills = self.all()?;
+        skills.retain(|old| old.name != entry.name || old.hash != entry.hash);
+        skills.push(entry.clone());
+        bundle.write_read_only_to(&self.object_folder(entry))?;
+        config::write_json(&self.manifest_file(), &Manifest { skills })
+    }
+
+    /// Removes every version of a skill.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        self.find(name)?;
+        for entry in self.remove_from_manifest(name)? {
+            let folder = self.object_folder(&entry);
+            if fs::remove_dir_all(&folder).is_ok() {
+                let _ = fs::remove_dir(disk::parent(&folder));
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_from_manifest(&self, name: &str) -> Result<Vec<VaultEntry>> {
+        let _lock = disk::lock(&self.folder)?;
+        let mut skills = self.all()?;
+        let removed = skills.extract_if(.., |entry| entry.name == name).collect();
+        config::write_json(&self.manifest_file(), &Manifest { skills })?;
+        Ok(removed)
+    }
+
+    /// Checks each entry against its hash, and against its source's index.
+    pub fn inspect(
+        &self,
+        entries: Vec<VaultEntry>,
+        home: &Home,
+        config: &Config,
+    ) -> Result<Vec<InspectedEntry>> {
+        let changed = self.changed_upstream(home, config)?;
+        let inspected = entries.into_iter().map(|entry| InspectedEntry {
+            intact: self.verified_copy(&entry).is_ok(),
+            changed_upstream: changed.contains(&entry.name),
+            entry,
+        });
+        Ok(inspected.collect())
+    }
+
+    /// The names of the skills whose newest version is not what their source's index has.
+    pub fn changed_upstream(&self, home: &Home, config: &Config) -> Result<Vec<String>> {
+        let current = self.current()?;
+        let mut changed = Vec::new();
+        for source in config.sources() {
+            let from_source: Vec<_> = current
+                .iter()
+                .filter(|entry| entry.origin.url == source.url)
+                .collect();
+            if from_source.is_empty() {
+                continue;
+            }
+            let Ok(Some(index)) = sources::index(home, &source) else {
+                continue;
+            };
+            for entry in from_source {
+                let is_current = index.skills.iter().any(|upstream| {
+                    upstream.path == entry.origin.path && upstream.hash == entry.hash
+                });
+                if !is_current {
+                    changed.push(entry.name.clone());
+                }
+            }
+        }
+        Ok(changed)
+    }
+
+    fn manifest_file(&self) -> PathBuf {
+        self.folder.join("vault.json")
+    }
+
+    fn object_folder(&self, entry: &VaultEntry) -> PathBuf {
+        self.folder
+            .join("objects")
+            .join(&entry.hash)
+            .join(&entry.name)
+    }
+}
+
+/// A vault entry, and what has become of it since its approval.
 #[derive(Serialize)]
-pub struct Inspected {
+pub struct InspectedEntry {
     #[serde(flatten)]
-    kept: Kept,
+    entry: VaultEntry,
+    /// Its files still have the hash that was approved.
     pub intact: bool,
     changed_upstream: bool,
 }
 
-impl Inspected {
-    pub fn table(stock: &[Self]) -> Doc {
+impl InspectedEntry {
+    pub fn table(entries: &[Self]) -> Doc {
         let mut doc = Doc::default();
-        if stock.is_empty() {
+        if entries.is_empty() {
             doc.text(
                 Tone::Dim,
                 "The vault is empty; `skilldeck vault add` vets a skill for it.",
             );
         }
-        doc.table(stock.iter().map(Self::row));
+        doc.table(entries.iter().map(Self::row));
         doc
     }
 
     fn row(&self) -> Row {
-        let Kept {
-            name,
-            hash,
-            tier,
-            verdict,
-            origin,
-            ..
-        } = &self.kept;
-        let (tone, state) = match (self.intact, self.changed_upstream) {
-            (false, _) => (Tone::Bad, "tampered with"),
-            (_, true) => (Tone::Warning, "changed upstream"),
-            _ => (Tone::Good, "intact"),
+        let entry = &self.entry;
+        let (tone, state) = if !self.intact {
+            (Tone::Bad, "tampered with")
+        } else if self.changed_upstream {
+            (Tone::Warning, "changed upstream")
+        } else {
+            (Tone::Good, "intact")
         };
-        row![Strong: name, [tone]: state, Dim: format!("{hash:.12}"), Plain: format!("{tier}, {verdict}"), Dim: origin.url]
-    }
-}
-
-pub struct Vault(PathBuf);
-
-/// A skill in quarantine: read once, audited, and nowhere that an agent could find it.
-pub struct Applicant {
-    pub name: String,
-    pub origin: Origin,
-    pub tier: Trust,
-    pub audit: Audit,
-    pub bundle: Bundle,
-    /// The version that it would follow.
-    pub previous: Option<(Kept, Bundle)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    Blocked,
-    NeedsConfirmation,
-    Approved,
-}
-
-impl Vault {
-    pub fn of(home: &Home) -> Self {
-        Self(home.data.join("vault"))
-    }
-
-    pub fn all(&self) -> Result<Vec<Kept>> {
-        Ok(config::read_json::<Ledger>(&self.0.join("vault.json"))?
-            .unwrap_or_default()
-            .skills)
-    }
-
-    /// The newest version of each.
-    pub fn current(&self) -> Result<Vec<Kept>> {
-        Ok(self
-            .all()?
-            .into_iter()
-            .map(|kept| (kept.name.clone(), kept))
-            .collect::<std::collections::BTreeMap<_, _>>()
-            .into_values()
-            .collect())
-    }
-
-    pub fn find(&self, name: &str) -> Result<Kept> {
-        let absent = || {
-            Kind::NotFound.because(format!(
-                "`{name}` is not in the vault; `skilldeck vault add {name}` vets it"
-            ))
-        };
-        self.all()?
-            .into_iter()
-            .rfind(|kept| kept.name == name)
-            .ok_or_else(absent)
-    }
-
-    fn folder(&self, kept: &Kept) -> PathBuf {
-        self.0.join("objects").join(&kept.hash).join(&kept.name)
-    }
-
-    /// Every use goes through here, and so checks the hash.
-    pub fn open(&self, kept: &Kept) -> Result<(PathBuf, Bundle)> {
-        match Bundle::folder(&self.folder(kept)) {
-            bundle if bundle.hash() == kept.hash => Ok((self.folder(kept).join(disk::file_name(kept.origin.path.as_ref()).as_ref()), bundle)),
-            _ => Err(Kind::Denied.because(format!("the vault's copy of `{}` was changed after its approval, and is not used; `vault add` fetches it again", kept.name))),
-        }
-    }
-
-    pub fn skill(&self, kept: &Kept) -> Result<Skill> {
-        let file = self.open(kept)?.0;
-        let form = Form::of(&file)
-            .ok_or_else(|| Kind::Config.because(format!("{} is no skill file", file.display())))?;
-        Ok(Skill::load(
-            &Location {
-                root: disk::parent(&file),
-                path: file.as_path().into(),
-                form,
-                scope: Scope::User,
-            },
-            None,
-        ))
-    }
-
-    fn change(&self, change: impl FnOnce(&mut Vec<Kept>) -> Result<()>) -> Result<()> {
-        let _lock = disk::lock(&self.0)?;
-        let mut skills = self.all()?;
-        change(&mut skills)?;
-        config::write_json(&self.0.join("vault.json"), &Ledger { skills })
-    }
-
-    /// `confirmed` is the user's word. No word admits a skill that failed.
-    pub fn admit(&self, applicant: &Applicant, confirmed: bool) -> Result<Kept> {
-        let approved_by = match applicant.decision() {
-            Decision::Blocked => {
-                return Err(Kind::Denied.because(format!(
-                    "`{}` failed the audit, and cannot enter the vault",
-                    applicant.name
-                )));
-            }
-            Decision::NeedsConfirmation if !confirmed => {
-                return Err(Kind::Denied.because(format!(
-                    "`{}` needs your confirmation: {}",
-                    applicant.name,
-                    applicant.concern()
-                )));
-            }
-            Decision::NeedsConfirmation => "user",
-            Decision::Approved => "policy",
-        };
-        let Applicant {
-            name,
-            origin,
-            tier,
-            audit,
-            bundle,
-            ..
-        } = applicant;
-        let bundle = Bundle {
-            files: bundle.files.clone(),
-            ..Bundle::default()
-        };
-        let kept = Kept {
-            name: name.clone(),
-            hash: bundle.hash(),
-            origin: origin.clone(),
-            tier: *tier,
-            verdict: audit.verdict,
-            approved_by: approved_by.into(),
-            approved_at: format!("{:.0}", jiff::Timestamp::now()),
-        };
-        self.change(|skills| {
-            skills.retain(|old| (&old.name, &old.hash) != (&kept.name, &kept.hash));
-            bundle.write(&self.folder(skills.push_mut(kept.clone())), false)
-        })?;
-        Ok(kept)
-    }
-
-    pub fn inspect(
-        &self,
-        skills: Vec<Kept>,
-        home: &Home,
-        config: &Config,
-    ) -> Result<Vec<Inspected>> {
-        let changed = self.changed_upstream(home, config)?;
-        let inspect = |kept: Kept| Inspected {
-            intact: self.open(&kept).is_ok(),
-            changed_upstream: changed.contains(&kept.name),
-            kept,
-        };
-        Ok(skills.into_iter().map(inspect).collect())
-    }
-
-    /// Every version of it.
-    pub fn remove(&self, name: &str) -> Result<()> {
-        let mut gone = vec![self.find(name)?];
-        self.change(|skills| {
-            gone = skills.extract_if(.., |kept| kept.name == name).collect();
-            Ok(())
-        })?;
-        gone.iter().for_each(|kept| {
-            _ = std::fs::remove_dir_all(self.folder(kept))
-                .and_then(|()| std::fs::remove_dir(disk::parent(&self.folder(kept))))
-        });
-        Ok(())
-    }
-
-    pub fn changed_upstream(&self, home: &Home, config: &Config) -> Result<Vec<String>> {
-        let (current, mut changed) = (self.current()?, Vec::new());
-        for source in config
-            .sources()
-            .iter()
-            .filter(|source| current.iter().any(|kept| kept.origin.url == source.url))
-        {
-            let Ok(Some(index)) = sources::index(home, source) else {
-                continue;
-            };
-            let differs = |kept: &&Kept| {
-                kept.origin.url == source.url
-                    && !index
-                        .skills
-                        .iter()
-                        .any(|entry| entry.path == kept.origin.path && entry.hash == kept.hash)
-            };
-            changed.extend(current.iter().filter(differs).map(|kept| kept.name.clone()));
-        }
-        Ok(changed)
-    }
-}
-
-impl Applicant {
-    fn new(
-        home: &Home,
-        config: &Config,
-        name: &str,
-        bundle: Bundle,
-        origin: Origin,
-    ) -> Result<Self> {
-        // It becomes a folder's name, here and in agents' folders.
-        if name.starts_with('.')
-            || !name
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_. ".contains(c))
-        {
-            return Err(Kind::Denied.because(format!("`{name}` cannot be the name of a folder")));
-        }
-        let vault = Vault::of(home);
-        let previous = vault
-            .find(name)
-            .ok()
-            .and_then(|kept| Some((kept.clone(), vault.open(&kept).ok()?.1)));
-        Ok(Self {
-            name: name.to_owned(),
-            tier: config.trust(&origin.url, &origin.path),
-            audit: audit::audit(name, Path::new(""), &bundle, None),
-            origin,
-            bundle,
-            previous,
-        })
-    }
-
-    /// `wanted` is an indexed skill (`NAME` or `SOURCE/NAME`), a folder, or a git URL. Each of `choices` is a name or
-    /// a path that picks among several skills, and the first that fits wins.
-    pub async fn fetch(
-        home: &Home,
-        config: &Config,
-        root: &Path,
-        wanted: &str,
-        choices: &[&str],
-    ) -> Result<Self> {
-        if let Some(applicant) = Self::indexed(home, config, wanted, choices)? {
-            return Ok(applicant);
-        }
-        if let Ok(real) = root.join(wanted).canonicalize() {
-            let folder = if real.is_dir() {
-                &real
-            } else {
-                disk::parent(&real)
-            };
-            let origin = Origin {
-                url: disk::slashed(folder),
-                ..Origin::default()
-            };
-            let mut rules = IgnoreRules::at(folder);
-            if !rules.is_in_repository() {
-                rules = IgnoreRules::none();
-            } else if rules.ignores_all_of(folder) {
-                rules = rules.sparing_folder(folder);
-            }
-            return Self::from_folder(home, config, folder, &rules, origin, choices);
-        }
-        if !wanted.contains(':') {
-            return Err(Kind::NotFound.because(format!(
-                "`{wanted}` is no indexed skill, folder or git URL; `skilldeck refresh --confirm` builds the index"
-            )));
-        }
-        let scratch = Scratch::new()?;
-        let repository = wanted
-            .trim_end_matches(".git")
-            .rsplit('/')
-            .next()
-            .unwrap_or_default();
-        let folder = scratch
-            .path()
-            .join(crate::base::text::slug(repository) + "-");
-        let commit = sources::clone(wanted, &folder).await?;
-        let origin = Origin {
-            url: wanted.to_owned(),
-            commit: Some(commit),
-            path: String::new(),
-        };
-        // Git tracks all that a clone holds.
-        Self::from_folder(home, config, &folder, &IgnoreRules::none(), origin, choices)
-    }
-
-    fn indexed(
-        home: &Home,
-        config: &Config,
-        wanted: &str,
-        choices: &[&str],
-    ) -> Result<Option<Self>> {
-        let mut listed = config.sources();
-        // An update comes from where the skill came from.
-        let known = Vault::of(home).find(wanted).ok().map(|kept| kept.origin);
-        listed.sort_by_key(|source| {
-            (
-                Some(&source.url) != known.as_ref().map(|origin| &origin.url),
-                source.tier,
-            )
-        });
-        for source in &listed {
-            let Some(index) = sources::index(home, source)? else {
-                continue;
-            };
-            let is_wanted =
-                |name: &str| name == wanted || format!("{}/{name}", source.name) == wanted;
-            let namesakes: Vec<_> = index
-                .skills
-                .iter()
-                .filter(|entry| is_wanted(&entry.name))
-                .collect();
-            let known_path = known
-                .iter()
-                .filter(|origin| origin.url == index.url)
-                .map(|origin| origin.path.as_str());
-            let mut paths = choices.iter().copied().chain(known_path);
-            let by_path = paths.find_map(|path| {
-                namesakes
-                    .iter()
-                    .position(|entry| is_at(entry.path.as_ref(), path))
-            });
-            let copies: Vec<_> = namesakes
-                .iter()
-                .map(|entry| Namesake {
-                    path: entry.path.as_ref(),
-                    text: &entry.body,
-                })
-                .collect();
-            let chosen = match by_path {
-                Some(position) => Some(position),
-                None => choose::source_among(&copies, wanted)?,
-            };
-            if let Some(entry) = chosen.map(|position| namesakes[position]) {
-                let origin = Origin {
-                    url: index.url.clone(),
-                    commit: Some(index.commit.clone()),
-                    path: entry.path.clone(),
-                };
-                return Self::new(
-                    home,
-                    config,
-                    &entry.name,
-                    Bundle::of_skill(&entry.place.file),
-                    origin,
-                )
-                .map(Some);
-            }
-        }
-        Ok(None)
-    }
-
-    /// `rules` are those in `folder`.
-    fn from_folder(
-        home: &Home,
-        config: &Config,
-        folder: &Path,
-        rules: &IgnoreRules,
-        mut origin: Origin,
-        choices: &[&str],
-    ) -> Result<Self> {
-        let mut found = sources::skills_in(folder, "", rules.clone());
-        let is_missing = |choice: &&str| {
-            !found
-                .iter()
-                .any(|skill| skill.name == *choice || is_at(&skill.path, choice))
-        };
-        if choices.iter().all(is_missing) && (found.is_empty() || !choices.is_empty()) {
-            found = sources::skills_in(folder, "", IgnoreRules::none());
-        }
-        let chosen = choose::skill_among(&found, choices, &origin.url)?;
-        if let Some(cause) = &chosen.broken {
-            return Err(Kind::InvalidSkill.because(cause.to_string()));
-        }
-        origin.path = disk::slashed(&chosen.path);
-        let select = |real: &Path| Selection::for_audit(rules.down_to(folder, real));
-        let bundle = BundleReader::default().skill(&folder.join(&chosen.path), select);
-        Self::new(home, config, &chosen.name, bundle, origin)
-    }
-
-    pub fn decision(&self) -> Decision {
-        let changes_hands = self
-            .previous
-            .as_ref()
-            .is_some_and(|(kept, _)| kept.origin.url != self.origin.url);
-        match (self.audit.verdict, self.tier) {
-            (Verdict::Fail, _) => Decision::Blocked,
-            (Verdict::Pass, Trust::Trusted) if !changes_hands => Decision::Approved,
-            _ => Decision::NeedsConfirmation,
-        }
-    }
-
-    pub fn concern(&self) -> String {
-        format!(
-            "its source is {}, and the audit says {}",
-            self.tier, self.audit.verdict
-        )
-    }
-
-    pub fn new_capabilities(&self) -> Vec<&'static str> {
-        let old = self
-            .previous
-            .as_ref()
-            .map(|(_, bundle)| audit::audit(&self.name, Path::new(""), bundle, None));
-        let is_new = |name: &&str| {
-            old.as_ref()
-                .is_some_and(|old| old.capabilities.iter().all(|known| known.name != *name))
-        };
-        self.audit
-            .capabilities
-            .iter()
-            .map(|capability| capability.name)
-            .filter(is_new)
-            .collect()
-    }
-
-    pub fn doc(&self) -> Doc {
-        let mut doc = Doc::default();
-        doc.text(
-            Tone::Dim,
-            format!(
-                "from {} ({}) {:.8}",
-                self.origin.url,
-                self.tier,
-                self.origin.commit.as_deref().unwrap_or_default()
-            ),
-        )
-        .append(self.audit.doc());
-        if let Some((kept, old)) = self
-            .previous
-            .as_ref()
-            .filter(|(_, old)| old.files != self.bundle.files)
-        {
-            doc.section(
-                "New capabilities",
-                self.new_capabilities()
-                    .into_iter()
-                    .map(|name| row![Warning: name]),
-            );
-            doc.heading(format!(
-                "Since the copy from {}, approved {}",
-                kept.origin.url, kept.approved_at
-            ))
-            .append(old.diff(&self.bundle));
-        }
-        doc
+        row![
+            Strong: entry.name,
+            [tone]: state,
+            Dim: format!("{:.12}", entry.hash),
+            Plain: format!("{}, {}", entry.tier, entry.verdict),
+            Dim: entry.origin.url,
+        ]
     }
 }

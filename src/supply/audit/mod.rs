@@ -13,8 +13,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::bundle::{Bundle, File};
-use super::reader::{BundleReader, LeftOut, Selection};
+use super::bundle::{Bundle, File, LeftOut, UnfollowedLink, UnreadFile};
+use super::reader::{BundleReader, Selection};
+pub use super::shims::audit::*; // shim
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::directives::{self, Directive};
 use crate::analysis::skill::{Form, Kind, Location, Scope, Skill};
@@ -294,7 +295,7 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
             );
         }
     }
-    for (link, target) in &bundle.links {
+    for UnfollowedLink { name: link, target } in &bundle.links {
         let leads = |base: &Path| disk::normalize(&disk::parent(&base.join(link)).join(target));
         let stays_near = crate::analysis::project::is_within(&leads(Path::new("")), Path::new(""))
             || project.is_some_and(|(folder, root)| {
@@ -318,7 +319,7 @@ pub fn audit(name: &str, shown: &Path, bundle: &Bundle, project: Option<(&Path, 
     }
     audit
         .findings
-        .extend(bundle.unread.iter().map(|(file, why)| {
+        .extend(bundle.unread.iter().map(|UnreadFile { name: file, why }| {
             Diagnostic::new(
                 &rules::BINARY,
                 &place(file),
@@ -364,11 +365,19 @@ pub fn of_skills(snapshot: &Snapshot, skills: &[&Arc<Skill>]) -> Vec<Audit> {
         .collect()
 }
 
-pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> (Audit, Bundle) {
-    read_and_audit(&BundleReader::default(), snapshot, skill)
+pub fn of_skill__new(snapshot: &Snapshot, skill: &Skill) -> Audit {
+    read_and_audit(&BundleReader::default(), snapshot, skill).0
 }
 
-fn read_and_audit(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill) -> (Audit, Bundle) {
+pub fn of_bundle(name: &str, bundle: &Bundle) -> Audit {
+    audit(name, Path::new(""), bundle, None)
+}
+
+pub(super) fn read_and_audit(
+    reader: &BundleReader,
+    snapshot: &Snapshot,
+    skill: &Skill,
+) -> (Audit, Bundle) {
     let (root, folder) = (snapshot.root(), snapshot.root().join(skill.folder()));
     let mut bundle = reader.skill(&root.join(&skill.path), |real| {
         Selection::for_audit(snapshot.ignore_rules_in(real))

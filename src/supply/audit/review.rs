@@ -65,3 +65,18 @@ pub async fn review(job: &Job, audit: &mut Audit, shown: &Path, bundle: &Bundle)
     audit.settle();
     Ok(())
 }
+
+pub async fn add_to(
+    audit: &mut Audit,
+    job: &Job,
+    snapshot: &crate::analysis::project::Snapshot,
+    skill: &crate::analysis::skill::Skill,
+) -> Result<()> {
+    review(
+        job,
+        audit,
+        skill.folder(),
+        &super::read_and_audit(&Default::default(), snapshot, skill).1,
+    )
+    .await
+}

@@ -1,0 +1,159 @@
+//! Flattens a skill to a plain `SKILL.md` folder, for agents that know nothing of the cascade.
+//!
+//! A skill that is already plain is copied byte for byte. Whatever cannot carry over is listed.
+
+mod body;
+mod frontmatter;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::agent_folders::is_in_agent_folder;
+use super::bundle::{Bundle, File};
+use super::lock;
+use super::reader::{BundleReader, Selection};
+use crate::analysis::cascade::Cascade;
+use crate::analysis::check;
+use crate::analysis::check::agents::{self, Agent};
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::{self, Skill};
+use crate::base::diagnostic::Severity;
+use crate::base::disk;
+use crate::base::failure::{Kind, Result};
+use crate::base::text::slug;
+use crate::runtime::Job;
+
+/// Metadata that only skilldeck acts on, besides the keys that start with `$`.
+const SKILLDECK_KEYS: [&str; 5] = ["params", "returns", "tools", "budget", "outputs"];
+
+/// Findings of these rules mean that the skill must be rewritten, even when they are not errors.
+const REWRITE_RULES: [&str; 3] = ["needs-export", "encoding", "fence"];
+
+pub struct Exported {
+    /// The name of the skill and of its folder, which may differ from the original's.
+    pub name: String,
+    pub bundle: Bundle,
+    /// It needed no change, and is the same byte for byte.
+    pub is_plain: bool,
+    /// What could not carry over.
+    pub lost: Vec<String>,
+}
+
+pub async fn export(
+    job: &Job,
+    snapshot: &Snapshot,
+    skill: &Arc<Skill>,
+    target: Agent,
+) -> Result<Exported> {
+    let cascade = Cascade::resolve(snapshot, skill);
+    check_exportable(skill, &cascade)?;
+
+    let mut lost = Vec::new();
+    let shareable = shareable_files(snapshot, skill);
+    for link in &shareable.links {
+        lost.push(format!("the link {}, which leaves the folder", link.name));
+    }
+    for file in &shareable.unread {
+        lost.push(format!("{}: {}", file.name, file.why));
+    }
+    if skill.compiled.is_some() {
+        lost.push("its compiled form".into());
+    }
+    let mut bundle = Bundle {
+        files: shareable.files,
+        ..Bundle::default()
+    };
+    bundle.files.retain(|name, _| is_exported_file(skill, name));
+
+    let is_plain =
+        bundle.files.contains_key("SKILL.md") && !needs_rewriting(snapshot, &cascade, target);
+    let name = if is_plain || check::spec::name_fault(&skill.name).is_none() {
+        skill.name.clone()
+    } else {
+        slug(&skill.name)
+    };
+    if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\']) {
+        return Err(Kind::InvalidSkill.because(format!("`{name}` cannot be the name of a folder")));
+    }
+    if !is_plain {
+        let frontmatter = frontmatter::render(snapshot, &cascade, &name, target, &mut lost);
+        let body = body::render(job, snapshot, &cascade, &mut lost).await?;
+        let text = format!("---\n{frontmatter}---\n\n{body}\n");
+        bundle.files.remove(&*disk::file_name(&skill.path));
+        bundle
+            .files
+            .insert("SKILL.md".into(), File::non_executable(text.into_bytes()));
+    }
+
+    for left_out in &shareable.left_out {
+        if skill.form.owns_folder && left_out.path != ".skilldeck/" {
+            lost.push(left_out.to_string());
+        }
+    }
+    Ok(Exported {
+        name,
+        bundle,
+        is_plain,
+        lost,
+    })
+}
+
+/// A skill's files, without what git ignores, caches, and files that may hold secrets.
+pub fn shareable_files(snapshot: &Snapshot, skill: &Skill) -> Bundle {
+    let select = |real: &Path| Selection::Shareable(snapshot.git_rules_in(real));
+    BundleReader::default().skill(&snapshot.root().join(&skill.path), select)
+}
+
+fn check_exportable(skill: &Skill, cascade: &Cascade) -> Result<()> {
+    if let Some(fault) = &skill.broken {
+        return Err(Kind::InvalidSkill.because(fault.to_string()));
+    }
+    if let Some(fault) = check::structure::faults(cascade).first() {
+        return Err(Kind::InvalidSkill.because(fault.to_string()));
+    }
+    let problem = if skill.description.is_empty() {
+        "has none"
+    } else if skill.kind() == skill::Kind::Code {
+        "is code, so decompile it first"
+    } else {
+        return Ok(());
+    };
+    Err(Kind::InvalidSkill.because(format!(
+        "other agents need markdown with a description; `{}` {problem}",
+        skill.name
+    )))
+}
+
+fn is_exported_file(skill: &Skill, name: &str) -> bool {
+    let is_compiled_form = skill.compiled.is_some() && name == "index.skill.js";
+    if !skill.form.owns_folder || is_compiled_form {
+        return false;
+    }
+    if skill.folder() != Path::new("") {
+        return true;
+    }
+    // A skill that is the whole project shares its folder with its own exports and installs.
+    !is_in_agent_folder(name.as_ref())
+        && !name.starts_with(&format!("dist/{}/", skill.name))
+        && name != lock::FILE
+}
+
+/// Whether the target would misread the skill as it is written.
+fn needs_rewriting(snapshot: &Snapshot, cascade: &Cascade, target: Agent) -> bool {
+    // Every chain holds the skill itself and the built-in defaults.
+    let inherits = cascade.chain.len() != 2;
+    let uses_skilldeck_keys =
+        cascade.skill().metadata.iter().any(|field| {
+            field.key.starts_with('$') || SKILLDECK_KEYS.contains(&field.key.as_str())
+        });
+    if inherits || uses_skilldeck_keys {
+        return true;
+    }
+    let mut diagnostics = check::skill(snapshot, cascade).diagnostics;
+    // The exported folder gets the skill's name, whatever its folder is called here.
+    diagnostics.retain(|diagnostic| diagnostic.rule.name != "name-mismatch");
+    agents::aim(&mut diagnostics, &[target]);
+    diagnostics.iter().any(|diagnostic| {
+        diagnostic.severity == Severity::Error || REWRITE_RULES.contains(&diagnostic.rule.name)
+    })
+}

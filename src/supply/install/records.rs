@@ -1,0 +1,93 @@
+//! What earlier installs left on record, which tells skilldeck's own copies from a person's work.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::config::{self, Home};
+use crate::base::failure::{Failure, Result};
+use crate::supply::lock::{self, LockedSkill};
+
+/// The content of the user's `installed.json`. Both maps are keyed by the installed folder.
+#[derive(Default, Serialize, Deserialize)]
+struct Installed {
+    /// The hash of what skilldeck last wrote there.
+    #[serde(rename = "folders")]
+    hashes: BTreeMap<PathBuf, String>,
+    /// The file of the skill that it was made from.
+    #[serde(default)]
+    sources: BTreeMap<PathBuf, PathBuf>,
+}
+
+/// `installed.json` and the project's lock file. Both are read, changed and written whole, so other
+/// installs wait until this is dropped.
+pub struct Records {
+    installed_file: PathBuf,
+    installed: Installed,
+    locked_skills: Vec<LockedSkill>,
+    _install_lock: File,
+}
+
+impl Records {
+    pub fn lock(home: &Home, root: &Path) -> Result<Self> {
+        let install_lock = wait_for_other_installs(home)?;
+        let installed_file = installed_file(home);
+        Ok(Self {
+            installed: config::read_json(&installed_file)?.unwrap_or_default(),
+            installed_file,
+            locked_skills: lock::locked_skills(root)?,
+            _install_lock: install_lock,
+        })
+    }
+
+    pub fn locked_skill(&self, name: &str) -> Option<&LockedSkill> {
+        self.locked_skills.iter().find(|locked| locked.name == name)
+    }
+
+    /// Whether files with this hash are what skilldeck last wrote in the folder.
+    pub fn wrote(&self, folder: &Path, hash: &str) -> bool {
+        self.installed
+            .hashes
+            .get(folder)
+            .is_some_and(|written| written == hash)
+    }
+
+    /// The file of the skill that was last installed in the folder.
+    pub fn source_of(&self, folder: &Path) -> Option<&Path> {
+        self.installed.sources.get(folder).map(PathBuf::as_path)
+    }
+
+    /// Notes an install, and saves `installed.json`.
+    pub fn add(&mut self, folder: PathBuf, hash: String, source: PathBuf) -> Result<()> {
+        self.installed.hashes.insert(folder.clone(), hash);
+        self.installed.sources.insert(folder, source);
+        config::write_json(&self.installed_file, &self.installed)
+    }
+}
+
+/// The links that skilldeck made, and that lead nowhere any more.
+pub fn dangling_links(home: &Home) -> Vec<PathBuf> {
+    let Ok(Some(installed)) = config::read_json::<Installed>(&installed_file(home)) else {
+        return Vec::new();
+    };
+    installed
+        .hashes
+        .into_keys()
+        .filter(|folder| folder.is_symlink() && !folder.exists())
+        .collect()
+}
+
+fn installed_file(home: &Home) -> PathBuf {
+    home.data.join("installed.json")
+}
+
+fn wait_for_other_installs(home: &Home) -> Result<File> {
+    let path = home.data.join("install.lock");
+    let opened = fs::create_dir_all(&home.data).and_then(|()| File::create(&path));
+    let file = opened.map_err(|error| Failure::io("write", &path, &error))?;
+    // A file system with no locks should not stop the work.
+    let _ = file.lock();
+    Ok(file)
+}
