@@ -12,6 +12,12 @@ mod supply;
 mod tui;
 mod workflows;
 
-fn main() -> std::process::ExitCode {
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    if let Err(failure) = base::log::start() {
+        eprintln!("error: {}", base::text::printable(&failure.message));
+        return ExitCode::from(failure.kind.exit_status());
+    }
     cli::main()
 }

@@ -1,10 +1,22 @@
 //! A report for people, written once and shown by both the command line and the workbench.
 
-use similar::{ChangeTag, TextDiff};
+use std::fmt;
+use std::time::Duration;
+
+use similar::{ChangeTag, DiffOp, TextDiff};
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::diagnostic::Severity;
 
+/// How many unchanged lines a diff shows around each change.
+pub const DIFF_CONTEXT: usize = 2;
+/// After this long, a diff settles for larger hunks than it needs.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
+/// A wider cell sticks out, instead of widening its whole column.
+const MAX_COLUMN_WIDTH: usize = 48;
+const COLUMN_GAP: usize = 2;
+
+/// What a piece of text means. Each front end picks its own colour for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -26,16 +38,21 @@ impl From<Severity> for Tone {
     }
 }
 
+/// One line, in pieces that each have a tone. In a table, each piece is a cell.
 pub type Row = Vec<(Tone, String)>;
 
-/// A row from `Tone: text` pairs.
+/// Builds a [`Row`]: `row![Strong: name, Dim: path]`. A tone that is computed goes in brackets:
+/// `row![[tone]: text]`.
 macro_rules! row {
-    ($($tone:tt: $text:expr),* $(,)?) => { vec![$(($crate::base::doc::row!(@ $tone), $text.to_string())),*] };
+    ($($tone:tt: $text:expr),* $(,)?) => {
+        vec![$(($crate::base::doc::row!(@ $tone), $text.to_string())),*]
+    };
     (@ $tone:ident) => { $crate::base::doc::Tone::$tone };
     (@ [$tone:expr]) => { $tone };
 }
 pub(crate) use row;
 
+/// The lines of a report. It displays as plain text.
 #[derive(Clone, Debug, Default)]
 pub struct Doc(pub Vec<Row>);
 
@@ -47,55 +64,35 @@ impl Doc {
 
     /// Text of any number of lines.
     pub fn text(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
-        self.0.extend(
-            text.as_ref()
-                .lines()
-                .map(|line| vec![(tone, line.to_owned())]),
-        );
+        for line in text.as_ref().lines() {
+            self.row(vec![(tone, line.to_owned())]);
+        }
         self
     }
 
+    /// A title, with a blank line before it unless it is the first line.
     pub fn heading(&mut self, title: impl AsRef<str>) -> &mut Self {
-        self.0.extend((!self.0.is_empty()).then(Row::new));
+        if !self.0.is_empty() {
+            self.row(Row::new());
+        }
         self.text(Tone::Strong, title)
     }
 
     /// Aligned columns, each cell on one line.
     pub fn table(&mut self, rows: impl IntoIterator<Item = Row>) -> &mut Self {
-        let one_line = |row: Row| {
-            row.into_iter()
-                .map(|(tone, cell)| (tone, cell.replace('\n', " ")))
-                .collect()
-        };
-        let rows: Vec<Row> = rows.into_iter().map(one_line).collect();
-        let widest = |i: usize| {
-            rows.iter()
-                .filter(|row| row.len() > i + 1)
-                .map(|row| row[i].1.width())
-                .filter(|width| *width <= 48)
-                .max()
-        };
-        let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
-            .map(|i| widest(i).unwrap_or(0))
-            .collect();
-        for mut row in rows {
-            let last = row.len().saturating_sub(1);
-            for ((_, cell), width) in row[..last].iter_mut().zip(&widths) {
-                *cell += &" ".repeat(width.saturating_sub(cell.width()) + 2);
-            }
-            self.0.push(row);
-        }
+        let mut rows: Vec<Row> = rows.into_iter().collect();
+        align_columns(&mut rows);
+        self.0.extend(rows);
         self
     }
 
     /// A titled table, or nothing if it has no rows.
     pub fn section(&mut self, title: &str, rows: impl IntoIterator<Item = Row>) -> &mut Self {
-        let mut rows = rows.into_iter().peekable();
-        if rows.peek().is_some() {
-            self.heading(title).table(rows)
-        } else {
-            self
+        let rows: Vec<Row> = rows.into_iter().collect();
+        if !rows.is_empty() {
+            self.heading(title).table(rows);
         }
+        self
     }
 
     pub fn append(&mut self, other: Self) -> &mut Self {
@@ -103,47 +100,81 @@ impl Doc {
         self
     }
 
+    /// The lines that differ, in hunks.
     pub fn diff(&mut self, old: &str, new: &str) -> &mut Self {
         let diff = TextDiff::configure()
-            .timeout(std::time::Duration::from_millis(200))
+            .timeout(DIFF_TIMEOUT)
             .diff_lines(old, new);
-        for hunk in diff.grouped_ops(2) {
-            self.row(row![Accent: format!("line {}", hunk[0].new_range().start + 1)]);
-            hunk.iter()
-                .flat_map(|op| diff.iter_changes(op))
-                .for_each(|change| _ = self.change(change.tag(), change.value()));
+        for ops in diff.grouped_ops(DIFF_CONTEXT) {
+            self.hunk(&diff, &ops);
         }
         self
     }
 
+    /// One of a diff's groups of operations, under the number of its first line.
+    pub fn hunk(&mut self, diff: &TextDiff<'_, '_, str>, ops: &[DiffOp]) -> &mut Self {
+        let first_line = ops[0].new_range().start + 1;
+        self.row(row![Accent: format!("line {first_line}")]);
+        for op in ops {
+            for line in diff.iter_changes(op) {
+                self.change(line.tag(), line.value());
+            }
+        }
+        self
+    }
+
+    /// One line of a diff, after its sign.
     pub fn change(&mut self, tag: ChangeTag, line: &str) -> &mut Self {
         let (sign, tone) = match tag {
             ChangeTag::Insert => ('+', Tone::Good),
             ChangeTag::Delete => ('-', Tone::Bad),
             ChangeTag::Equal => (' ', Tone::Dim),
         };
-        self.row(vec![(
-            tone,
-            format!("{sign} {}", line.trim_end_matches(['\n', '\r'])),
-        )])
+        let line = line.trim_end_matches(['\n', '\r']);
+        self.row(vec![(tone, format!("{sign} {line}"))])
     }
 }
 
-impl std::fmt::Display for Doc {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.iter().try_for_each(|row| {
-            writeln!(
-                f,
-                "{}",
-                row.iter()
-                    .map(|(_, text)| text.as_str())
-                    .collect::<String>()
-            )
-        })
+/// Pads every cell but the last of its row to the width of its column.
+fn align_columns(rows: &mut [Row]) {
+    let column_count = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let mut widths = vec![0; column_count];
+    for row in rows.iter_mut() {
+        for (_, cell) in row.iter_mut() {
+            *cell = cell.replace('\n', " ");
+        }
+        for ((_, cell), width) in all_but_last(row).iter().zip(&mut widths) {
+            if cell.width() <= MAX_COLUMN_WIDTH {
+                *width = cell.width().max(*width);
+            }
+        }
+    }
+    for row in rows {
+        for ((_, cell), width) in all_but_last(row).iter_mut().zip(&widths) {
+            let padding = width.saturating_sub(cell.width()) + COLUMN_GAP;
+            *cell += &" ".repeat(padding);
+        }
     }
 }
 
-/// A bar `width` cells long, filled to this share.
+fn all_but_last<T>(cells: &mut [T]) -> &mut [T] {
+    let last = cells.len().saturating_sub(1);
+    &mut cells[..last]
+}
+
+impl fmt::Display for Doc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for row in &self.0 {
+            for (_, text) in row {
+                f.write_str(text)?;
+            }
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}
+
+/// A bar `width` cells long, filled to a share between 0 and 1.
 pub fn bar(share: f64, width: usize) -> String {
     let filled = (share.clamp(0.0, 1.0) * width as f64).ceil() as usize;
     "█".repeat(filled) + &"░".repeat(width - filled)
@@ -151,10 +182,10 @@ pub fn bar(share: f64, width: usize) -> String {
 
 /// One cell for each share between 0 and 1.
 pub fn sparkline(shares: &[f64]) -> String {
+    const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let highest = (LEVELS.len() - 1) as f64;
     shares
         .iter()
-        .map(|share| {
-            ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(share.clamp(0.0, 1.0) * 7.0).round() as usize]
-        })
+        .map(|share| LEVELS[(share.clamp(0.0, 1.0) * highest).round() as usize])
         .collect()
 }

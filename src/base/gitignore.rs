@@ -1,7 +1,8 @@
 //! What git ignores. Every walk, watch, index, copy, hash and export of a project asks here.
 //!
-//! The `ignore` crate matches the patterns. Its walker is not used, because it knows nothing of tracked files,
-//! which git never ignores, and cannot be asked about one path when the watcher reports it.
+//! The `ignore` crate matches the patterns. Its walker is not used, because it knows nothing of
+//! tracked files, which git never ignores, and cannot be asked about one path when the watcher
+//! reports it.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -9,8 +10,7 @@ use std::sync::{Arc, OnceLock};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::base::encoding::Decoded;
-use crate::base::{disk, git};
+use crate::base::{disk, encoding, git};
 
 const MAX_IGNORE_FILE: u64 = 4 << 20;
 
@@ -55,7 +55,8 @@ impl IgnoreRules {
         Self::default()
     }
 
-    /// The rules in a folder, from the top of its repository down. With no repository they start here.
+    /// The rules in a folder, from the top of its repository down. With no repository they start
+    /// here.
     pub fn at(folder: &Path) -> Self {
         let repository_root = folder.ancestors().find(|above| above.join(".git").exists());
         let top = repository_root.unwrap_or(folder);
@@ -116,7 +117,8 @@ impl IgnoreRules {
             .is_some_and(|active| active.matches(entry, kind) && !active.tracks(entry))
     }
 
-    /// Whether one of this folder's own folders is another worktree or clone. A submodule is neither.
+    /// Whether one of this folder's own folders is another worktree or clone. A submodule is
+    /// neither.
     pub fn is_other_checkout(&self, folder: &Path) -> bool {
         let Some(active) = &self.active else {
             return false;
@@ -150,8 +152,8 @@ impl IgnoreRules {
             .is_some_and(|active| active.repository.is_some())
     }
 
-    /// The same rules for a folder that counts although it is ignored. Patterns for some of its files, such as
-    /// `*.log`, still hold there.
+    /// The same rules for a folder that counts although it is ignored. Patterns for some of its
+    /// files, such as `*.log`, still hold there.
     pub fn sparing_folder(&self, folder: &Path) -> Self {
         let any_entry = folder.join(ANY_NAME);
         self.sparing(&any_entry, EntryKind::File)
@@ -335,11 +337,11 @@ fn git_folder(checkout: &Path) -> Option<PathBuf> {
 
 fn read_text(file: &Path) -> Option<String> {
     let bytes = disk::read_limited(file, MAX_IGNORE_FILE).ok()?;
-    Some(Decoded::new(bytes).text)
+    Some(encoding::decode_lossy(&bytes))
 }
 
-/// The files and links at or under `start` that git does not ignore, sorted, without following links.
-/// `rules` are those inside `start`, and `enters` may keep further folders out.
+/// The files and links at or under `start` that git does not ignore, sorted, without following
+/// links. `rules` are those inside `start`, and `enters` may keep further folders out.
 pub fn walk(
     start: &Path,
     rules: IgnoreRules,

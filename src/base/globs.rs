@@ -1,5 +1,5 @@
-//! Whether two path patterns can match one path. A path is a pattern too, so the same test holds a step
-//! to its `writes`.
+//! Whether two path patterns can match one path. A path is a pattern too, so the same test holds a
+//! step to its `writes`.
 
 #[derive(Clone, PartialEq)]
 enum Part {

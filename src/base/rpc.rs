@@ -1,85 +1,97 @@
-//! The Model Context Protocol on the wire, for whoever has tools to offer.
+//! Serves tools and prompts over the Model Context Protocol (MCP). The `rmcp` crate speaks
+//! JSON-RPC; a [`ToolServer`] supplies what is served.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+pub use rmcp::model::ToolAnnotations;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams,
-    GetPromptResponse, GetPromptResult, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
-    ProtocolVersion, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ElicitRequestParams,
+    ElicitationSchema, EnumSchema, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
+    Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
+    PrimitiveSchemaDefinition, Prompt, PromptMessage, ProtocolVersion, Role, ServerCapabilities,
+    ServerConfig, StringSchema, Tool,
 };
 use rmcp::service::{Peer, RequestContext, RoleServer};
 use rmcp::{ErrorData, ServerHandler, ServiceExt};
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::base::event::{Question, User};
 
-pub trait Provider: Send + Sync + 'static {
-    /// Each has `name`, `description` and `inputSchema`.
-    fn tools(&self) -> Vec<Value>;
-    /// `user` is there if the client can ask its user.
+/// The one field of the form that puts a question to the client's user.
+const ANSWER_FIELD: &str = "answer";
+
+/// A tool as `tools/list` shows it.
+#[derive(Clone)]
+pub struct ToolListing {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for the arguments.
+    pub input_schema: Value,
+    /// Hints for the client, such as that the tool only reads.
+    pub annotations: Option<ToolAnnotations>,
+}
+
+/// A prompt as `prompts/list` shows it.
+pub struct PromptListing {
+    pub name: String,
+    pub description: String,
+}
+
+/// What an MCP server offers. A call or a prompt gives its text, or the text of its error.
+pub trait ToolServer: Send + Sync + 'static {
+    fn tools(&self) -> Vec<ToolListing>;
+
+    /// `user` is there if the client can put questions to its user.
     fn call(
         &self,
         name: String,
         args: Value,
         user: Option<User>,
     ) -> BoxFuture<'_, Result<String, String>>;
-    /// Names and descriptions.
-    fn prompts(&self) -> Vec<(String, String)> {
+
+    fn prompts(&self) -> Vec<PromptListing> {
         Vec::new()
     }
+
     fn prompt(&self, name: String) -> BoxFuture<'_, Result<String, String>> {
         std::future::ready(Err(format!("there is no prompt `{name}`"))).boxed()
     }
 }
 
-struct Handler(Arc<dyn Provider>);
-
-fn typed<T: serde::de::DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value)
-        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+/// Answers one client until it hangs up.
+#[allow(non_snake_case)]
+pub async fn serve__new(
+    server: Arc<dyn ToolServer>,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+) -> Result<(), String> {
+    let running = Handler(server)
+        .serve((input, output))
+        .await
+        .map_err(|error| error.to_string())?;
+    running.waiting().await.map_err(|error| error.to_string())?;
+    Ok(())
 }
 
-fn user(peer: Peer<RoleServer>) -> Option<User> {
-    peer.peer_info()?.capabilities.elicitation.as_ref()?;
-    Some(Arc::new(move |question: Question| {
-        let (peer, mut field) = (peer.clone(), json!({"type": "string"}));
-        match question.closed {
-            true => field["enum"] = json!(question.choices),
-            false => field["description"] = question.choices.join(", ").into(),
-        }
-        let schema =
-            json!({"type": "object", "properties": {"answer": field}, "required": ["answer"]});
-        let request = typed(
-            json!({"mode": "form", "message": format!("{}: {}", question.asker, question.message), "requestedSchema": schema}),
-        );
-        async move {
-            json!(peer.create_elicitation(request.ok()?).await.ok()?)["content"]["answer"]
-                .as_str()
-                .map(str::to_owned)
-        }
-        .boxed()
-    }))
-}
+struct Handler(Arc<dyn ToolServer>);
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let about = json!({"name": "skilldeck", "version": env!("CARGO_PKG_VERSION")});
-        typed(json!({"protocolVersion": ProtocolVersion::LATEST_WITH_INITIALIZE, "capabilities": {"tools": {}, "prompts": {}}, "serverInfo": about})).unwrap_or_default()
+        server_info()
     }
 
-    /// Later versions forbid a server to ask in mid-call, which elicit prompts need.
+    /// Later versions forbid a server to ask the user in the middle of a call, as skills do.
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        vec![
+        Cow::Owned(vec![
             ProtocolVersion::V_2024_11_05,
             ProtocolVersion::V_2025_03_26,
             ProtocolVersion::V_2025_06_18,
             ProtocolVersion::V_2025_11_25,
-        ]
-        .into()
+        ])
     }
 
     async fn list_tools(
@@ -87,7 +99,15 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        typed(json!({"tools": self.0.tools()}))
+        let mut tools = Vec::new();
+        for listing in self.0.tools() {
+            let schema: Map<String, Value> = serde_json::from_value(listing.input_schema)
+                .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+            let mut tool = Tool::new(listing.name, listing.description, schema);
+            tool.annotations = listing.annotations;
+            tools.push(tool);
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -95,17 +115,15 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = self.0.call(
-            request.name.into_owned(),
-            request.arguments.unwrap_or_default().into(),
-            user(context.peer),
-        );
-        let outcome = context
-            .ct
-            .run_until_cancelled(call)
-            .await
-            .unwrap_or_else(|| Err("cancelled".into()));
-        typed::<CallToolResult>(json!({"isError": outcome.is_err(), "content": [{"type": "text", "text": outcome.unwrap_or_else(|why| why)}]})).map(Into::into)
+        let name = request.name.into_owned();
+        let args = Value::Object(request.arguments.unwrap_or_default());
+        let call = self.0.call(name, args, user_of(context.peer));
+        let result = match context.ct.run_until_cancelled(call).await {
+            Some(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Some(Err(why)) => CallToolResult::error(vec![ContentBlock::text(why)]),
+            None => CallToolResult::error(vec![ContentBlock::text("cancelled")]),
+        };
+        Ok(result.into())
     }
 
     async fn list_prompts(
@@ -113,9 +131,11 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        typed(
-            json!({"prompts": self.0.prompts().into_iter().map(|(name, about)| json!({"name": name, "description": about})).collect::<Value>()}),
-        )
+        let listings = self.0.prompts().into_iter();
+        let prompts = listings
+            .map(|listing| Prompt::new(listing.name, Some(listing.description), None))
+            .collect();
+        Ok(ListPromptsResult::with_all_items(prompts))
     }
 
     async fn get_prompt(
@@ -128,26 +148,146 @@ impl ServerHandler for Handler {
             .prompt(request.name)
             .await
             .map_err(|why| ErrorData::invalid_params(why, None))?;
-        typed::<GetPromptResult>(
-            json!({"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}),
-        )
-        .map(Into::into)
+        let message = PromptMessage::new_text(Role::User, text);
+        Ok(GetPromptResult::new(vec![message]).into())
     }
 }
 
-/// Until the client hangs up.
+fn server_info() -> ServerConfig {
+    let capabilities = ServerCapabilities::builder()
+        .enable_tools()
+        .enable_prompts()
+        .build();
+    ServerConfig::new(capabilities)
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+        .with_server_info(Implementation::new("skilldeck", env!("CARGO_PKG_VERSION")))
+}
+
+/// The client's user, if the client can ask them questions. MCP calls that elicitation.
+fn user_of(client: Peer<RoleServer>) -> Option<User> {
+    let can_ask = client.peer_info()?.capabilities.elicitation.is_some();
+    if !can_ask {
+        return None;
+    }
+    Some(Arc::new(move |question| {
+        ask(client.clone(), question).boxed()
+    }))
+}
+
+async fn ask(client: Peer<RoleServer>, question: Question) -> Option<String> {
+    let reply = client.create_elicitation(form_for(question)).await.ok()?;
+    let filled_form = reply.content?;
+    let answer = filled_form.get(ANSWER_FIELD)?.as_str()?;
+    Some(answer.to_owned())
+}
+
+fn form_for(question: Question) -> ElicitRequestParams {
+    let field = if question.closed {
+        PrimitiveSchemaDefinition::Enum(EnumSchema::builder(question.choices).build())
+    } else {
+        let suggestions = question.choices.join(", ");
+        PrimitiveSchemaDefinition::String(StringSchema::new().description(suggestions))
+    };
+    ElicitRequestParams::FormElicitationParams {
+        meta: None,
+        message: format!("{}: {}", question.asker, question.message),
+        requested_schema: ElicitationSchema::builder()
+            .required_property(ANSWER_FIELD, field)
+            .build_unchecked(),
+    }
+}
+
+// SHIM
+#[deprecated(note = "implement rpc::ToolServer, and call rpc::serve__new")]
+pub trait Provider: Send + Sync + 'static {
+    fn tools(&self) -> Vec<Value>;
+    fn call(
+        &self,
+        name: String,
+        args: Value,
+        user: Option<User>,
+    ) -> BoxFuture<'_, Result<String, String>>;
+    fn prompts(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+    fn prompt(&self, name: String) -> BoxFuture<'_, Result<String, String>> {
+        std::future::ready(Err(format!("there is no prompt `{name}`"))).boxed()
+    }
+}
+
+#[allow(deprecated)]
+#[deprecated(note = "use rpc::serve__new")]
 pub async fn serve(
     provider: Arc<dyn Provider>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
 ) -> Result<(), String> {
-    let running = Handler(provider)
-        .serve((input, output))
-        .await
-        .map_err(|error| error.to_string())?;
-    running
-        .waiting()
-        .await
-        .map(drop)
-        .map_err(|error| error.to_string())
+    struct Old(Arc<dyn Provider>);
+    impl ToolServer for Old {
+        fn tools(&self) -> Vec<ToolListing> {
+            let listing = |tool: Value| ToolListing {
+                name: tool["name"].as_str().unwrap_or_default().into(),
+                description: tool["description"].as_str().unwrap_or_default().into(),
+                input_schema: tool["inputSchema"].clone(),
+                annotations: serde_json::from_value(tool["annotations"].clone()).unwrap_or(None),
+            };
+            self.0.tools().into_iter().map(listing).collect()
+        }
+        fn call(
+            &self,
+            name: String,
+            args: Value,
+            user: Option<User>,
+        ) -> BoxFuture<'_, Result<String, String>> {
+            self.0.call(name, args, user)
+        }
+        fn prompts(&self) -> Vec<PromptListing> {
+            let listing = |(name, description)| PromptListing { name, description };
+            self.0.prompts().into_iter().map(listing).collect()
+        }
+        fn prompt(&self, name: String) -> BoxFuture<'_, Result<String, String>> {
+            self.0.prompt(name)
+        }
+    }
+    serve__new(Arc::new(Old(provider)), input, output).await
+}
+// END SHIM
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_server_offers_tools_and_prompts() {
+        let capabilities = serde_json::to_value(server_info().capabilities).unwrap();
+        assert_eq!(capabilities, json!({"tools": {}, "prompts": {}}));
+    }
+
+    #[test]
+    fn a_question_becomes_a_form_with_one_field() {
+        let cases = [
+            (true, json!({"type": "string", "enum": ["yes", "no"]})),
+            (false, json!({"type": "string", "description": "yes, no"})),
+        ];
+        for (closed, field) in cases {
+            let form = form_for(Question {
+                asker: "tidy".into(),
+                message: "Go on?".into(),
+                choices: vec!["yes".into(), "no".into()],
+                closed,
+            });
+            let expected = json!({
+                "mode": "form",
+                "message": "tidy: Go on?",
+                "requestedSchema": {
+                    "type": "object",
+                    "properties": {"answer": field},
+                    "required": ["answer"],
+                },
+            });
+            assert_eq!(serde_json::to_value(form).unwrap(), expected);
+        }
+    }
 }

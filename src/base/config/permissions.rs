@@ -1,12 +1,13 @@
-//! What the user has allowed in one project. It is kept outside the project, which cannot grant itself
-//! anything.
+//! What the user has allowed in one project. It is kept outside the project, which cannot grant
+//! itself anything.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Home;
+use super::files::{read_json, write_json};
+use super::home::Home;
 use crate::base::failure::Result;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,8 +15,11 @@ use crate::base::failure::Result;
 pub struct Permissions {
     /// The watcher may run skills' code.
     pub trusted: bool,
+    /// The shell may use the network.
     pub net: bool,
+    /// More paths that may be read.
     pub read: BTreeSet<PathBuf>,
+    /// More environment variables that the shell is given.
     pub env: BTreeSet<String>,
     /// The shell may run where the system has no sandbox.
     pub unsandboxed: bool,
@@ -29,13 +33,14 @@ fn file(home: &Home, root: &Path) -> PathBuf {
 
 impl Permissions {
     pub fn load(home: &Home, root: &Path) -> Result<Self> {
-        super::read_json(&file(home, root)).map(Option::unwrap_or_default)
+        Ok(read_json(&file(home, root))?.unwrap_or_default())
     }
 
     /// Reads afresh before changing, so that two workbenches do not undo each other.
     pub fn change(home: &Home, root: &Path, change: impl FnOnce(&mut Self)) -> Result<Self> {
         let mut permissions = Self::load(home, root)?;
         change(&mut permissions);
-        super::write_json(&file(home, root), &permissions).map(|()| permissions)
+        write_json(&file(home, root), &permissions)?;
+        Ok(permissions)
     }
 }

@@ -1,7 +1,10 @@
 //! Where outside skills may come from, and how far each place is trusted.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
+/// The tiers sort from the most trusted to the least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Trust {
@@ -14,12 +17,18 @@ pub enum Trust {
     Unknown,
 }
 
-impl std::fmt::Display for Trust {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+impl fmt::Display for Trust {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Local => "local",
+            Self::Trusted => "trusted",
+            Self::Known => "known",
+            Self::Unknown => "unknown",
+        })
     }
 }
 
+/// A git repository of skills.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
@@ -32,44 +41,29 @@ pub struct Source {
     pub path: String,
 }
 
-const SHIPPED: [(&str, &str, Trust, &str); 8] = [
-    ("anthropics", "anthropics/skills", Trust::Trusted, ""),
-    ("google", "google/skills", Trust::Trusted, ""),
-    ("firebase", "firebase/agent-skills", Trust::Trusted, ""),
-    ("openai", "openai/skills", Trust::Trusted, ""),
-    ("aws", "aws/agent-toolkit-for-aws", Trust::Trusted, ""),
-    ("microsoft", "microsoft/skills", Trust::Trusted, ""),
-    ("huggingface", "huggingface/skills", Trust::Known, ""),
-    // The Model Context Protocol's own docs send readers here for its skills.
-    (
-        "mcp",
-        "anthropics/claude-plugins-official",
-        Trust::Known,
-        "plugins/mcp-server-dev",
-    ),
-];
+/// The sources that apply when the config lists none.
+pub(super) fn shipped() -> Vec<Source> {
+    vec![
+        on_github("anthropics", "anthropics/skills", Trust::Trusted),
+        on_github("google", "google/skills", Trust::Trusted),
+        on_github("firebase", "firebase/agent-skills", Trust::Trusted),
+        on_github("openai", "openai/skills", Trust::Trusted),
+        on_github("aws", "aws/agent-toolkit-for-aws", Trust::Trusted),
+        on_github("microsoft", "microsoft/skills", Trust::Trusted),
+        on_github("huggingface", "huggingface/skills", Trust::Known),
+        // The Model Context Protocol's own docs send readers here for its skills.
+        Source {
+            path: "plugins/mcp-server-dev".into(),
+            ..on_github("mcp", "anthropics/claude-plugins-official", Trust::Known)
+        },
+    ]
+}
 
-impl super::Config {
-    /// The user's list, which replaces the shipped one.
-    pub fn sources(&self) -> Vec<Source> {
-        let shipped = |(name, repository, tier, path): (&str, &str, _, &str)| Source {
-            name: name.into(),
-            url: format!("https://github.com/{repository}"),
-            tier,
-            path: path.into(),
-        };
-        self.sources
-            .clone()
-            .unwrap_or_else(|| SHIPPED.map(shipped).into())
-    }
-
-    /// By the exact URL, and nothing else.
-    pub fn trust(&self, url: &str, path: &str) -> Trust {
-        self.sources()
-            .into_iter()
-            .find(|source| {
-                source.url == url && std::path::Path::new(path).starts_with(&source.path)
-            })
-            .map_or(Trust::Unknown, |source| source.tier)
+fn on_github(name: &str, repository: &str, tier: Trust) -> Source {
+    Source {
+        name: name.into(),
+        url: format!("https://github.com/{repository}"),
+        tier,
+        path: String::new(),
     }
 }

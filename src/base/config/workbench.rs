@@ -1,16 +1,18 @@
-//! What the workbench remembers between its starts. It is kept out of the config, which commands read too.
+//! What the workbench remembers between its starts. It is kept out of the config, which commands
+//! read too.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Home;
+use super::files::{read_json, write_json};
+use super::home::Home;
 use crate::base::failure::Result;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorkbenchState {
-    /// The picker's last choice, which may be `none`.
+    /// The model picker's last choice, which may be `none`.
     pub model: Option<String>,
 }
 
@@ -20,19 +22,18 @@ fn file(home: &Home) -> PathBuf {
 
 impl WorkbenchState {
     pub fn load(home: &Home) -> Result<Self> {
-        Ok(super::read_json(&file(home))?.unwrap_or_default())
+        Ok(read_json(&file(home))?.unwrap_or_default())
     }
 
     pub fn save(&self, home: &Home) -> Result<()> {
-        super::write_json(&file(home), self)
+        write_json(&file(home), self)
     }
 
     /// Lets the config's model apply in the workbench again.
     pub fn forget_model(home: &Home) -> Result<()> {
         if file(home).exists() {
-            Self::default().save(home)
-        } else {
-            Ok(())
+            Self::default().save(home)?;
         }
+        Ok(())
     }
 }

@@ -1,101 +1,82 @@
-//! Every rule, with the text that `check --explain` and `docs/rules.md` show.
+//! The rules of `check`, with the text that `check --explain` and `docs/rules.md` show.
 
-use super::Severity;
+use super::audit_rules;
+pub use super::rule::Rule;
+use super::rule::{Group, Severity, define_rules};
 
-#[derive(Debug)]
-pub struct Rule {
-    pub name: &'static str,
-    pub severity: Severity,
-    pub(super) doc: &'static str,
-}
-
-impl Rule {
-    pub fn explanation(&self) -> &'static str {
-        self.doc.trim()
-    }
-}
-
-impl PartialEq for Rule {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl serde::Serialize for Rule {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name)
-    }
-}
-
-macro_rules! rules {
-    ($($group:literal { $($(#[doc = $doc:literal])+ $id:ident = $severity:ident $name:literal;)+ })+) => {
-        $($($(#[doc = $doc])+
-        pub static $id: Rule = Rule { name: $name, severity: Severity::$severity, doc: concat!($($doc),+) };)+)+
-        pub static GROUPS: &[(&str, &[&Rule])] = &[$(($group, &[$(&$id),+])),+];
-    };
-}
-
-pub(super) use rules;
-
+/// The rules of `check`, then those of `audit`.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    GROUPS
-        .iter()
-        .chain(super::audit_rules::GROUPS)
-        .flat_map(|(_, rules)| rules.iter().copied())
+    all_groups().flat_map(|group| group.rules.iter().copied())
 }
 
-rules! {
+/// Whether the rule concerns how any agent reads a skill's file, and not skilldeck's own features.
+pub fn is_about_reading(rule: &Rule) -> bool {
+    const GROUP_TITLES: [&str; 3] = ["Files", "Frontmatter", "The Agent Skills format"];
+    all_groups().any(|group| GROUP_TITLES.contains(&group.title) && group.rules.contains(&rule))
+}
+
+fn all_groups() -> impl Iterator<Item = &'static Group> {
+    RULE_GROUPS.iter().chain(audit_rules::RULE_GROUPS)
+}
+
+define_rules! {
     "Files" {
         /// The file cannot be read, or is past a limit: 4 MiB for a skill file, 256 KiB for its
         /// frontmatter, 64 levels of nesting, 20,000 YAML nodes.
         UNREADABLE = Error "unreadable";
-        /// The bytes are not UTF-8, so the text would be a guess. Open the file in the workbench, check the
-        /// accented letters and save it.
+        /// The file is neither UTF-8 nor UTF-16 with a byte order mark, or it holds a NUL byte.
+        /// skilldeck does not guess an encoding, and never saves over such a file. Save it as UTF-8
+        /// in the editor that wrote it, or convert it with `iconv`.
         INVALID_TEXT = Error "invalid-text";
-        /// The file has a byte order mark, is UTF-16, or ends its lines with a lone carriage return. Agents
-        /// that expect `---` in the first three bytes, on a line of its own, find no frontmatter.
+        /// The file has a byte order mark, is UTF-16, or ends its lines with a lone carriage
+        /// return. Agents that expect `---` in the first three bytes, on a line of its own, find no
+        /// frontmatter.
         ENCODING = Warning "encoding";
-        /// Agents look for `SKILL.md`, in exactly those letters. Another spelling works on some file systems
-        /// and not on others.
+        /// Agents look for `SKILL.md`, in exactly those letters. Another spelling works on some
+        /// file systems and not on others.
         FILE_NAME = Warning "file-name";
         /// A symbolic link leads nowhere, or to a folder that contains it. It is not followed.
         BAD_SYMLINK = Warning "bad-symlink";
         /// A folder could not be listed, so any skills in it are missing.
         UNREADABLE_FOLDER = Warning "unreadable-folder";
-        /// An entry of the top main skill's `paths` is neither a folder nor `{ignore: GLOB}`, or another main skill
-        /// has `paths`.
+        /// An entry of the top main skill's `paths` is neither a folder nor `{ignore: GLOB}`, or
+        /// another main skill has `paths`.
         BAD_PATHS = Warning "bad-paths";
     }
     "Frontmatter" {
-        /// A skill starts with YAML between two `---` lines; a code skill exports `frontmatter`. Without it
-        /// there is no name or description, and agents skip the skill.
+        /// A skill starts with YAML between two `---` lines; a code skill exports `frontmatter`.
+        /// Without it there is no name or description, and agents skip the skill.
         NO_FRONTMATTER = Error "no-frontmatter";
         /// The opening `---` has no partner, so where the frontmatter ends would be a guess.
         UNCLOSED_FRONTMATTER = Error "unclosed-frontmatter";
-        /// The frontmatter is not on the first line, or a fence is not exactly `---`, so most agents see none. Or it
-        /// seems to end elsewhere than its author meant: at a rule in the body, or before a second block of keys.
+        /// The frontmatter is not on the first line, or a fence is not exactly `---`, so most
+        /// agents see none. Or it seems to end elsewhere than its author meant: at a rule in the
+        /// body, or before a second block of keys.
         FENCE = Warning "fence";
         /// The frontmatter is not valid YAML, and there is no single evident repair.
         INVALID_YAML = Error "invalid-yaml";
-        /// The frontmatter is not valid YAML. skilldeck reads the evident meaning, but an agent with a strict
-        /// parser drops the skill, often silently. The usual cause is `: ` in an unquoted value.
+        /// The frontmatter is not valid YAML. skilldeck reads the evident meaning, but an agent
+        /// with a strict parser drops the skill, often silently. The usual cause is `: ` in an
+        /// unquoted value.
         REPAIRED_YAML = Error "repaired-yaml";
         /// A key stands twice in one map. The last value wins here; some parsers refuse the file.
         DUPLICATE_KEY = Warning "duplicate-key";
-        /// In unquoted YAML, ` #` starts a comment, and a leading `&` or `!` starts an anchor or a tag. Agents
-        /// never see those words. Quote the value.
+        /// In unquoted YAML, ` #` starts a comment, and a leading `&` or `!` starts an anchor or a
+        /// tag. Agents never see those words. Quote the value.
         LOST_TEXT = Warning "lost-text";
         /// A value that should be text reads as a number, a boolean, a list or a map: `name: 2048`,
-        /// `version: 1.10`, `argument-hint: [file]`. skilldeck keeps it as written; other tools do not.
+        /// `version: 1.10`, `argument-hint: [file]`. skilldeck keeps it as written; other tools do
+        /// not.
         NOT_TEXT = Warning "not-text";
         /// A key is a near miss for one that agents read, so they ignore it.
         MISSPELT_KEY = Warning "misspelt-key";
-        /// A key that skilldeck or the agents read has a shape that they cannot use, and has no effect.
+        /// A key that skilldeck or the agents read has a shape that they cannot use, and has no
+        /// effect.
         WRONG_SHAPE = Warning "wrong-shape";
     }
     "Code skills" {
-        /// The module does not load: it has a syntax error, throws, imports something out of reach, or takes
-        /// more than 2 s or 64 MiB.
+        /// The module does not load: it has a syntax error, throws, imports something out of reach,
+        /// or takes more than 2 s or 64 MiB.
         INVALID_MODULE = Error "invalid-module";
         /// A code skill needs `export default async function (ctx, args)` to be run.
         NO_DEFAULT_EXPORT = Warning "no-default-export";
@@ -107,98 +88,113 @@ rules! {
         MISSING_NAME = Error "missing-name";
         /// A name has 1 to 64 lower-case letters, digits and single inner hyphens.
         INVALID_NAME = Warning "invalid-name";
-        /// The format requires a skill's name to equal its folder's. Agents differ on which one they use.
+        /// The format requires a skill's name to equal its folder's. Agents differ on which one
+        /// they use.
         NAME_MISMATCH = Warning "name-mismatch";
-        /// The description is all that an agent sees when it chooses a skill. Several drop a `SKILL.md`
-        /// without one. For the other kinds of skill file this is a warning.
+        /// The description is all that an agent sees when it chooses a skill. Several drop a
+        /// `SKILL.md` without one. For the other kinds of skill file this is a warning.
         MISSING_DESCRIPTION = Error "missing-description";
-        /// The format allows 1,024 characters in `description` and 500 in `compatibility`. Agents cut the
-        /// rest or refuse the skill.
+        /// The format allows 1,024 characters in `description` and 500 in `compatibility`. Agents
+        /// cut the rest or refuse the skill.
         TOO_LONG = Warning "too-long";
         /// A markdown skill with no body gives an agent nothing to follow.
         EMPTY_BODY = Info "empty-body";
     }
     "The cascade" {
-        /// `$inherit` names a skill that does not exist or is broken, or the main skill above is broken.
+        /// `$inherit` names a skill that does not exist or is broken, or the main skill above is
+        /// broken.
         UNKNOWN_BASE = Error "unknown-base";
-        /// The bases form a cycle, ask for contradictory orders, or make a chain of more than 64 skills.
+        /// The bases form a cycle, ask for contradictory orders, or make a chain of more than 64
+        /// skills.
         INVALID_CHAIN = Error "invalid-chain";
         /// A folder has two `role: main` skills, so the skills below have no single authority.
         TWO_MAINS = Error "two-mains";
-        /// A main skill governs its own folder and those below, and there is no other skill there. A
-        /// `main/SKILL.md` usually wants to be `main.skill.md`, one folder up.
+        /// A main skill governs its own folder and those below, and there is no other skill there.
+        /// A `main/SKILL.md` usually wants to be `main.skill.md`, one folder up.
         IDLE_MAIN = Warning "idle-main";
-        /// An annotation has the wrong shape, names an unknown merge strategy or marker, or lists a key in
-        /// both lists of a pair.
+        /// An annotation has the wrong shape, names an unknown merge strategy or marker, or lists a
+        /// key in both lists of a pair.
         INVALID_ANNOTATION = Error "invalid-annotation";
         /// The `$order` rules contradict each other.
         ORDER_CYCLE = Error "order-cycle";
-        /// A middleware that is switched on cannot be read. The skill does not run without it, since it may be a guard.
+        /// A middleware that is switched on cannot be read. The skill does not run without it,
+        /// since it may be a guard.
         BROKEN_MIDDLEWARE = Error "broken-middleware";
-        /// A cascade setting is valid and does not do what it seems to: `off` for `false`, `inherit` or a marker without
-        /// its `$`, or several keys in one text.
+        /// A cascade setting is valid and does not do what it seems to: `off` for `false`,
+        /// `inherit` or a marker without its `$`, or several keys in one text.
         CASCADE_SLIP = Warning "cascade-slip";
         /// `params` or `returns` is not a valid JSON Schema, so no call can be checked against it.
         INVALID_SCHEMA = Error "invalid-schema";
-        /// The value of a middleware's key does not fit that middleware's `params`, so every run would fail.
+        /// The value of a middleware's key does not fit that middleware's `params`, so every run
+        /// would fail.
         MIDDLEWARE_ARGS = Error "middleware-args";
-        /// `tools.required` names something that is no tool, no skill, and not spelt like a harness's tool. Or
-        /// `tools.denied` misspells a tool.
+        /// `tools.required` names something that is no tool, no skill, and not spelt like a
+        /// harness's tool. Or `tools.denied` misspells a tool.
         UNKNOWN_TOOL = Warning "unknown-tool";
-        /// The name belongs to a built-in tool, to `default` or to its middleware. Those cannot be replaced,
-        /// so other skills that use the name get the built-in one.
+        /// The name belongs to a built-in tool, to `default` or to its middleware. Those cannot be
+        /// replaced, so other skills that use the name get the built-in one.
         RESERVED_NAME = Info "reserved-name";
     }
     "Contracts" {
-        /// A metadata key is one slip away from a middleware's name, so that middleware does not run.
+        /// A metadata key is one slip away from a middleware's name, so that middleware does not
+        /// run.
         UNKNOWN_MIDDLEWARE = Warning "unknown-middleware";
         /// `escalation_path` names a skill that does not exist, so a failed step has nowhere to go.
         UNKNOWN_ESCALATION = Warning "unknown-escalation";
-        /// `:arg[name]` names nothing in `params`, or `:config[key]` nothing in the cascade. The model gets a
-        /// sentence with a hole in it.
+        /// `:arg[name]` names nothing in `params`, or `:config[key]` nothing in the cascade. The
+        /// model gets a sentence with a hole in it.
         EMPTY_DIRECTIVE = Warning "empty-directive";
-        /// No call can satisfy the skill: a tool is required and denied, a default breaks its schema, bounds
-        /// cross, or `returns` has no room for one of `outputs`.
+        /// No call can satisfy the skill: a tool is required and denied, a default breaks its
+        /// schema, bounds cross, or `returns` has no room for one of `outputs`.
         CONTRADICTION = Warning "contradiction";
-        /// A property has no description, or one that only repeats its name or type. A model fills in
-        /// arguments by their descriptions.
+        /// A property has no description, or one that only repeats its name or type. A model fills
+        /// in arguments by their descriptions.
         UNDESCRIBED = Info "undescribed";
-        /// Agents learn what a middleware does to other skills from the `description` of its `params`.
+        /// Agents learn what a middleware does to other skills from the `description` of its
+        /// `params`.
         UNEXPLAINED_MIDDLEWARE = Info "unexplained-middleware";
         /// A test case cannot be read, or names a file that does not exist. `test` fails it.
         BAD_CASE = Warning "bad-case";
-        /// A skill has no `evals.json` where cases are read from, and has a file of nearly that name or place.
+        /// A skill has no `evals.json` where cases are read from, and has a file of nearly that
+        /// name or place.
         MISNAMED_CASES = Warning "misnamed-cases";
     }
     "Content" {
-        /// A relative link or `:inline` leads to no file. Links in code, addresses and placeholders are not checked.
+        /// A relative link or `:inline` leads to no file. Links in code, addresses and placeholders
+        /// are not checked.
         BROKEN_LINK = Warning "broken-link";
-        /// The body names a file in the skill's own `scripts/`, `references/` or `assets/` that is not there.
+        /// The body names a file in the skill's own `scripts/`, `references/` or `assets/` that is
+        /// not there.
         MISSING_FILE = Warning "missing-file";
-        /// The whole body is loaded at once. Move detail to `references/`, which is read on demand. Tokens are
-        /// estimated at four bytes each.
+        /// The whole body is loaded at once. Move detail to `references/`, which is read on demand.
+        /// Tokens are estimated at four bytes each.
         LONG_BODY = Info "long-body";
-        /// An agent chooses by the description alone, so it should name the occasions: "Use when …".
+        /// An agent chooses by the description alone, so it should name the occasions: "Use when
+        /// …".
         NO_WHEN = Info "no-when";
         /// A path in one person's home folder exists on no other machine.
         HOME_PATH = Info "home-path";
     }
     "Across skills" {
-        /// Two different skills have one name, and a name reaches only the first. Identical mirrors are fine.
+        /// Two different skills have one name, and a name reaches only the first. Identical mirrors
+        /// are fine.
         SHADOWED = Warning "shadowed";
         /// Two descriptions share three quarters of their words. Say what sets each apart.
         COMPETING = Info "competing";
     }
     "Other agents (raised by --target)" {
-        /// Code skills and `NAME.skill.md` are skilldeck's own forms. Every other agent passes over them.
+        /// Code skills and `NAME.skill.md` are skilldeck's own forms. Every other agent passes over
+        /// them.
         NOT_SKILL_MD = Info "not-skill-md";
         /// Every other agent shows directives to its model as they are, and runs no middleware.
         NEEDS_EXPORT = Info "needs-export";
         /// The format has six top-level keys. claude.ai refuses an upload with any other.
         EXTRA_KEY = Info "extra-key";
-        /// claude.ai refuses Claude Code's own keys, and Codex, OpenCode, Gemini CLI and Antigravity ignore them.
+        /// claude.ai refuses Claude Code's own keys, and Codex, OpenCode, Gemini CLI and
+        /// Antigravity ignore them.
         CLAUDE_KEY = Info "claude-key";
-        /// The format's `metadata` maps text to text, and its `license` and `compatibility` are text. Strict validators object to more.
+        /// The format's `metadata` maps text to text, and its `license` and `compatibility` are
+        /// text. Strict validators object to more.
         NESTED_METADATA = Info "nested-metadata";
         /// The format's `allowed-tools` is one text. Claude Code takes a list too.
         TOOLS_NOT_SPACED = Info "tools-not-spaced";
@@ -206,7 +202,8 @@ rules! {
         UPLOAD_REFUSED = Info "upload-refused";
         /// One of Claude Code's keys has a value that it cannot use.
         CLAUDE_VALUE = Info "claude-value";
-        /// An entry of `allowed-tools` is spelt like none of Claude Code's tools, so it grants nothing there.
+        /// An entry of `allowed-tools` is spelt like none of Claude Code's tools, so it grants
+        /// nothing there.
         FOREIGN_TOOL = Info "foreign-tool";
         /// To Claude Code `$5` is an argument, also in a price or a shell snippet.
         POSITIONAL = Info "positional-argument";
@@ -219,21 +216,25 @@ rules! {
     }
 }
 
-#[test]
-fn the_reference_is_current() {
-    let mut page = String::from(
-        "# Rules\n\n`skilldeck check --explain RULE` prints the same text. This page is made from `src/base/diagnostic/`.\n",
-    );
-    for (group, rules) in GROUPS.iter().chain(super::audit_rules::GROUPS) {
-        page += &format!("\n## {group}\n\n| rule | severity | meaning |\n|---|---|---|\n");
-        page.extend(rules.iter().map(|rule| {
-            format!(
-                "| `{}` | {} | {} |\n",
-                rule.name,
-                rule.severity,
-                rule.explanation().replace('|', "\\|")
-            )
-        }));
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::testing::assert_page;
+
+    #[test]
+    fn the_reference_is_current() {
+        let mut page = String::from(
+            "# Rules\n\n`skilldeck check --explain RULE` prints the same text. \
+             This page is made from `src/base/diagnostic/`.\n",
+        );
+        for group in all_groups() {
+            page += &format!("\n## {}\n\n", group.title);
+            page += "| rule | severity | meaning |\n|---|---|---|\n";
+            for rule in group.rules {
+                let meaning = rule.explanation().replace('|', "\\|");
+                page += &format!("| `{}` | {} | {meaning} |\n", rule.name, rule.severity);
+            }
+        }
+        assert_page("rules.md", &page);
     }
-    crate::base::testing::assert_page("rules.md", &page);
 }

@@ -1,4 +1,5 @@
-//! Runs clean-ups when the process exits, or when Ctrl-C, SIGTERM or a hang-up would end it at once.
+//! Runs clean-ups when the process exits, or when Ctrl-C, SIGTERM or a hang-up would end it at
+//! once.
 
 use std::io::Read;
 use std::os::fd::IntoRawFd;
@@ -10,10 +11,12 @@ use crate::base::sync::lock;
 const SIGNALS: [libc::c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
 static CLEAN_UPS: Mutex<Vec<fn()>> = Mutex::new(Vec::new());
-/// A signal handler may do almost nothing, so it writes the signal's number here, and a thread does the work.
+/// A signal handler may do almost nothing, so it writes the signal's number here, and a thread does
+/// the work.
 static SIGNAL_PIPE: AtomicI32 = AtomicI32::new(-1);
 
-/// The clean-ups run in reverse order, so processes end before the folders that they were started in are removed.
+/// The clean-ups run in reverse order, so processes end before the folders that they were started
+/// in are removed.
 pub fn before_exit(clean_up: fn()) {
     static INSTALL: Once = Once::new();
     lock(&CLEAN_UPS).push(clean_up);
@@ -51,7 +54,8 @@ fn start_signal_thread() -> std::io::Result<()> {
         if reader.read_exact(&mut number).is_ok() {
             run_clean_ups();
             let signal = libc::c_int::from(number[0]);
-            // SAFETY: neither call takes a pointer. The process ends as the signal would have ended it.
+            // SAFETY: neither call takes a pointer. The process ends as the signal would have ended
+            // it.
             unsafe {
                 libc::signal(signal, libc::SIG_DFL);
                 libc::raise(signal);
@@ -62,7 +66,8 @@ fn start_signal_thread() -> std::io::Result<()> {
 }
 
 extern "C" fn on_signal(signal: libc::c_int) {
-    // A handler that tokio installs later also calls this one. The signal is then that command's to deal with.
+    // A handler that tokio installs later also calls this one. The signal is then that command's to
+    // deal with.
     if handler_of(signal) == own_handler() {
         let number = signal as u8;
         // SAFETY: the pointer is to one byte, and the pipe is never closed.

@@ -78,7 +78,8 @@ pub fn plain_files(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     .filter_map(regular)
 }
 
-/// `dist` and `target` hold no skills, but may hold what a skill made, unless a tool has tagged them as its cache.
+/// `dist` and `target` hold no skills, but may hold what a skill made, unless a tool has tagged
+/// them as its cache.
 pub fn holds_work(folder: &Path) -> bool {
     match folder.file_name() {
         Some(name) if name == "dist" || name == "target" => !folder.join("CACHEDIR.TAG").exists(),
@@ -190,13 +191,15 @@ pub fn refuse_outside(root: &Path, path: &Path) -> Result<()> {
     }
 }
 
-/// Refuses a path that a link in the project leads out of it. The user may name any place, but the project may not.
+/// Refuses a path that a link in the project leads out of it. The user may name any place, but the
+/// project may not.
 ///
 /// `root` is the project's real path, and `path` is absolute.
 pub fn refuse_redirected(root: &Path, path: &Path) -> Result<()> {
     let mut real = PathBuf::new();
     let mut project_link = None;
-    // Part by part, since `missing/../link` resolves only once the write has made the missing folder.
+    // Part by part, since `missing/../link` resolves only once the write has made the missing
+    // folder.
     for part in path.components() {
         if part == Component::ParentDir {
             real.pop();

@@ -1,7 +1,8 @@
 //! Private temporary folders that do not outlive the process.
 //!
-//! A folder is removed when its [`Scratch`] is dropped. One that is still in use when the process exits, or when a
-//! signal ends it, is removed then. After `kill -9`, the next process that makes a folder removes it.
+//! A folder is removed when its [`Scratch`] is dropped. One that is still in use when the process
+//! exits, or when a signal ends it, is removed then. After `kill -9`, the next process that makes a
+//! folder removes it.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -21,7 +22,8 @@ static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 /// A temporary folder that only the user can open, known by its real path.
 pub struct Scratch {
     real: PathBuf,
-    /// A lock on the folder tells other processes that it is in use. The system releases it however this one ends.
+    /// A lock on the folder tells other processes that it is in use. The system releases it however
+    /// this one ends.
     _in_use: Option<File>,
 }
 
@@ -50,7 +52,8 @@ impl Scratch {
             let real = builder.tempdir_in(&parent)?.keep();
             let in_use = File::open(&real).ok();
             if let Some(folder) = &in_use {
-                // Where there are no locks, no other process can take one and call the folder abandoned.
+                // Where there are no locks, no other process can take one and call the folder
+                // abandoned.
                 let _ = folder.lock();
             }
             // Until it was locked, another process could take it for abandoned.
@@ -81,7 +84,8 @@ fn remove(folder: &Path) -> io::Result<()> {
     if fs::remove_dir_all(folder).is_ok() || !folder.exists() {
         return Ok(());
     }
-    // Some tools leave folders that cannot be emptied as they are, as Go does with its module cache.
+    // Some tools leave folders that cannot be emptied as they are, as Go does with its module
+    // cache.
     #[cfg(unix)]
     open_up(folder);
     fs::remove_dir_all(folder)
@@ -117,7 +121,8 @@ fn remove_live() {
     for folder in std::mem::take(&mut *live) {
         for _ in 0..ATTEMPTS {
             let _ = remove(&folder);
-            // A file in its place fails the next write, which would otherwise make the folder again.
+            // A file in its place fails the next write, which would otherwise make the folder
+            // again.
             if File::create_new(&folder).is_ok() {
                 plugs.push(folder);
                 break;

@@ -11,9 +11,9 @@ use crate::base::failure::{Failure, Result};
 /// Names the temporary half of an atomic write, so that the project never lists it.
 pub const TEMP_PREFIX: &str = ".skilldeck-tmp";
 
-/// Replaces the file in one step, through a symbolic link if it is one, keeping its mode, owner and extended
-/// attributes. A new file could not take over hard links, or an owner that this user cannot give away, so such a
-/// file is rewritten in place.
+/// Replaces the file in one step, through a symbolic link if it is one, keeping its mode, owner and
+/// extended attributes. A new file could not take over hard links, or an owner that this user
+/// cannot give away, so such a file is rewritten in place.
 pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     save(&target, bytes).map_err(|error| Failure::io("write", path, &error))
@@ -30,7 +30,8 @@ fn save(target: &Path, bytes: &[u8]) -> io::Result<()> {
     if old.permissions().readonly() {
         return Err(io::Error::other("the file is read-only"));
     }
-    // Even for a write in place, this copy is made first: it is what is left if a kill tears the file.
+    // Even for a write in place, this copy is made first: it is what is left if a kill tears the
+    // file.
     let new = write_beside(target, bytes, 0o600)?;
     if has_other_names(&old) {
         return overwrite(File::options().write(true).open(target)?, bytes);
@@ -132,7 +133,8 @@ fn copy_attributes(from: &Path, to: &File) {
             continue;
         }
         let mut value = vec![0u8; LARGEST];
-        // SAFETY: the kernel ends each name with a NUL, and the buffer is as long as the calls are told.
+        // SAFETY: the kernel ends each name with a NUL, and the buffer is as long as the calls are
+        // told.
         unsafe {
             let length = libc::fgetxattr(
                 from.as_raw_fd(),

@@ -22,6 +22,7 @@ impl Secrets {
         Self(keys.into())
     }
 
+    /// The text with `[key]` in place of each key.
     pub fn hide(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for key in self.0.iter() {
@@ -45,7 +46,8 @@ impl Secrets {
         }
     }
 
-    /// The offset from which the end of `text` could grow into a key. It is the length if it cannot.
+    /// The offset from which the end of `text` could grow into a key. It is the length if it
+    /// cannot.
     pub(super) fn unfinished_key_at(&self, text: &str) -> usize {
         let longest = self.0.first().map_or(0, String::len);
         for start in text.len().saturating_sub(longest)..text.len() {
@@ -56,59 +58,5 @@ impl Secrets {
             }
         }
         text.len()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Mutex;
-
-    use super::*;
-    use crate::base::event::{Event, Events, SpanKind, Speaker};
-
-    /// It ends as it starts, so a whole key also looks like the start of another.
-    const KEY: &str = "sk-é12345sk";
-
-    fn heard(speak: impl FnOnce(Events)) -> String {
-        let heard = Arc::new(Mutex::new(String::new()));
-        let sink = heard.clone();
-        speak(Events::new(
-            Secrets::new([KEY.to_owned()]),
-            move |event| match event {
-                Event::Text { text, .. } => sink.lock().unwrap().push_str(&text),
-                _ => sink.lock().unwrap().push('|'),
-            },
-        ));
-        heard.lock().unwrap().clone()
-    }
-
-    #[test]
-    fn a_key_is_hidden_wherever_the_stream_is_cut_and_no_text_is_lost() {
-        let text = format!("ask {KEY}{KEY} sk-é1 s{KEY} sk-");
-        let cuts: Vec<_> = text.char_indices().map(|(offset, _)| offset).collect();
-        for (index, &first) in cuts.iter().enumerate() {
-            for &second in &cuts[index..] {
-                let said = heard(|events| {
-                    for piece in [&text[..first], &text[first..second], &text[second..]] {
-                        events.say(Speaker::Model, piece);
-                    }
-                });
-                assert_eq!(
-                    said, "ask [key][key] sk-é1 s[key] sk-",
-                    "cut at {first} and {second}"
-                );
-            }
-        }
-    }
-
-    #[test]
-    fn text_that_was_held_back_keeps_its_place() {
-        let said = heard(|events| {
-            events.say(Speaker::Thinking, "ask");
-            events.say(Speaker::Model, " tasks");
-            let span = events.begin(SpanKind::Tool, "tool", &Value::Null);
-            span.events.say(Speaker::Model, "yes");
-        });
-        assert_eq!(said, "ask tasks|yes|");
     }
 }

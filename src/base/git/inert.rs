@@ -12,13 +12,15 @@ const SETTINGS: [&str; 5] = [
     "submodule.recurse=false",
 ];
 
-/// A pre-commit hook sets the first three, and they would redirect every call. The last redirects `git config` alone.
+/// A pre-commit hook sets the first three, and they would redirect every call. The last redirects
+/// `git config` alone.
 const REDIRECTING: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG"];
 
 /// A git command, still without its subcommand. It runs git once, to read the config.
 pub fn command(folder: &Path) -> Command {
     let mut command = with_fixed_settings(folder);
-    // No switch turns off all filters, or all hooks that a config defines. Each is turned off by its name.
+    // No switch turns off all filters, or all hooks that a config defines. Each is turned off by
+    // its name.
     for key in filter_and_hook_keys(folder) {
         let Some(dot) = key.iter().rposition(|byte| *byte == b'.') else {
             continue;
@@ -54,8 +56,8 @@ fn with_fixed_settings(folder: &Path) -> Command {
     command
 }
 
-/// From every level of config, since a repository's attributes can also pick one of the user's own filters.
-/// Where git cannot read its config, the command that follows fails too, and says why.
+/// From every level of config, since a repository's attributes can also pick one of the user's own
+/// filters. Where git cannot read its config, the command that follows fails too, and says why.
 fn filter_and_hook_keys(folder: &Path) -> Vec<Vec<u8>> {
     let mut listing = with_fixed_settings(folder);
     listing.args(["config", "--null", "--name-only", "--list"]);
@@ -71,7 +73,8 @@ fn filter_and_hook_keys(folder: &Path) -> Vec<Vec<u8>> {
 /// Gives a key the empty value, which git reads as no program, an empty list or false.
 fn clear(command: &mut Command, key: &[u8]) {
     if key.contains(&b'=') {
-        // `-c` would end the key at its `=`. A git older than 2.31 refuses this option, and so runs nothing.
+        // `-c` would end the key at its `=`. A git older than 2.31 refuses this option, and so runs
+        // nothing.
         command.arg(argument(
             [b"--config-env=", key, b"=SKILLDECK_EMPTY"].concat(),
         ));

@@ -12,14 +12,16 @@ use crate::base::failure::{self, Kind, Result};
 const MOST_IGNORED: usize = 2000;
 const LARGEST_IGNORED: u64 = 8 << 20;
 
-/// It runs no hook, filter or file monitor. A caller that shows a diff must add `--no-ext-diff --no-textconv`.
+/// It runs no hook, filter or file monitor. A caller that shows a diff must add `--no-ext-diff
+/// --no-textconv`.
 pub fn command(folder: &Path) -> Command {
     let mut command = Command::from(inert::command(folder));
     crate::base::sandbox::detach(&mut command);
     command
 }
 
-/// For work in an existing repository. No transport is allowed, in case git is too old to know `GIT_NO_LAZY_FETCH`.
+/// For work in an existing repository. No transport is allowed, in case git is too old to know
+/// `GIT_NO_LAZY_FETCH`.
 fn offline(folder: &Path) -> Command {
     let mut command = command(folder);
     command.env("GIT_ALLOW_PROTOCOL", "");
@@ -73,7 +75,8 @@ pub async fn changed_since(root: &Path, revision: &str) -> Result<Vec<PathBuf>> 
 async fn changed_in_repository(root: &Path, revision: &str) -> Result<Vec<PathBuf>> {
     let id = commit(root, revision).await?;
     let mut diff = offline(root);
-    // To look inside a submodule, git would start another git, with the filters of that submodule's own config.
+    // To look inside a submodule, git would start another git, with the filters of that submodule's
+    // own config.
     diff.args([
         "diff",
         "--no-ext-diff",

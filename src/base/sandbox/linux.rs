@@ -1,4 +1,5 @@
-//! Landlock for files and signals, seccomp for sockets, and a mount namespace for what Landlock cannot guard.
+//! Landlock for files and signals, seccomp for sockets, and a mount namespace for what Landlock
+//! cannot guard.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -84,12 +85,13 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
     Ok(process)
 }
 
-/// Root could otherwise read the keys in this process's environment through `/proc`. Only the right to
-/// use other users' files stays, and Landlock and the mounts bound that.
+/// Root could otherwise read the keys in this process's environment through `/proc`. Only the right
+/// to use other users' files stays, and Landlock and the mounts bound that.
 fn drop_capabilities() -> io::Result<()> {
     const VERSION_3: u32 = 0x2008_0522;
     const FILE_RIGHTS: u32 = 0b1011;
-    // The header is a version and a process; the sets are effective, permitted and inheritable, twice.
+    // The header is a version and a process; the sets are effective, permitted and inheritable,
+    // twice.
     let (mut header, mut sets) = ([VERSION_3, 0], [0u32; 6]);
     // SAFETY: both arrays have the layout and size that the kernel expects.
     unsafe {
@@ -128,7 +130,8 @@ fn filters(network: bool) -> Result<[BpfProgram; 2], seccompiler::BackendError> 
     let family = |operator, family: i32| {
         SeccompCondition::new(0, SeccompCmpArgLen::Dword, operator, family as u64)
     };
-    // Local sockets stay shut even with the network open: the Docker daemon and the session bus lie behind them.
+    // Local sockets stay shut even with the network open: the Docker daemon and the session bus lie
+    // behind them.
     let sockets = if network {
         vec![SeccompRule::new(
             [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]
@@ -173,7 +176,8 @@ fn filters(network: bool) -> Result<[BpfProgram; 2], seccompiler::BackendError> 
                 .collect(),
             libc::EPERM,
         )?,
-        // Leaving the process group seems to work and does nothing, so that stopping a run ends every process.
+        // Leaving the process group seems to work and does nothing, so that stopping a run ends
+        // every process.
         build(
             [libc::SYS_setsid, libc::SYS_setpgid]
                 .map(|call| (call, Vec::new()))

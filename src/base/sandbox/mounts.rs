@@ -1,7 +1,7 @@
 //! A mount namespace in which only the writable folders are mounted writable.
 //!
-//! It does two things that Landlock cannot. Landlock has no say over a file's mode, owner, dates and extended
-//! attributes, and it cannot leave a hole, such as `.git`, in a folder that it grants.
+//! It does two things that Landlock cannot. Landlock has no say over a file's mode, owner, dates
+//! and extended attributes, and it cannot leave a hole, such as `.git`, in a folder that it grants.
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
@@ -103,7 +103,8 @@ impl Mounts {
         unsafe {
             // The working folder is still the one under the new mounts.
             check(libc::chdir(self.cwd.as_ptr()))?;
-            // Standard input was opened outside, where root could change the mode of /dev/null through it.
+            // Standard input was opened outside, where root could change the mode of /dev/null
+            // through it.
             let input = check(libc::open(
                 c"/dev/null".as_ptr(),
                 libc::O_RDONLY | libc::O_CLOEXEC,
@@ -143,7 +144,8 @@ impl Mounts {
         make_read_only(c"/")?;
         for Writable { path, tree } in &self.writable {
             let flags = libc::MOVE_MOUNT_F_EMPTY_PATH;
-            // SAFETY: both paths end in a NUL and outlive the call, and nothing uses the descriptor afterwards.
+            // SAFETY: both paths end in a NUL and outlive the call, and nothing uses the descriptor
+            // afterwards.
             unsafe {
                 check(libc::syscall(
                     libc::SYS_move_mount,
@@ -160,7 +162,8 @@ impl Mounts {
     }
 }
 
-/// The real paths that exist, without those that lie in another: no file can be renamed from one mount to the next.
+/// The real paths that exist, without those that lie in another: no file can be renamed from one
+/// mount to the next.
 fn outermost(paths: &[PathBuf]) -> Vec<PathBuf> {
     let sorted: BTreeSet<_> = paths
         .iter()

@@ -15,7 +15,8 @@ pub struct Supervised {
     lifeline: Lifeline,
 }
 
-/// Ends a program and all that it started, when dropped. On Linux that also happens if skilldeck is killed.
+/// Ends a program and all that it started, when dropped. On Linux that also happens if skilldeck is
+/// killed.
 pub struct ProcessTree {
     #[cfg(target_os = "linux")]
     _lifeline: Lifeline,
@@ -68,7 +69,8 @@ impl Drop for ProcessTree {
     }
 }
 
-/// Makes the command lead a session of its own, with no terminal to type into, and end when it is dropped.
+/// Makes the command lead a session of its own, with no terminal to type into, and end when it is
+/// dropped.
 pub fn detach(command: &mut Command) {
     command.kill_on_drop(true);
     #[cfg(unix)]

@@ -1,8 +1,9 @@
 //! A small process between skilldeck and a program, which ends everything that the program started.
 //!
-//! skilldeck can do nothing once it gets SIGKILL, but the kernel then closes its end of a socket, and the supervisor
-//! sees that. The supervisor is a subreaper: a process that leaves its group or loses its parent is still found.
-//! It exits as the program did, so callers treat it as the program.
+//! skilldeck can do nothing once it gets SIGKILL, but the kernel then closes its end of a socket,
+//! and the supervisor sees that. The supervisor is a subreaper: a process that leaves its group or
+//! loses its parent is still found. It exits as the program did, so callers treat it as the
+//! program.
 
 use std::io::{self, Read};
 use std::net::Shutdown;
@@ -16,7 +17,8 @@ use tokio::process::Command;
 
 use crate::base::sync::lock;
 
-/// How long skilldeck waits for a tree to end. A process that is stuck in the kernel can take longer.
+/// How long skilldeck waits for a tree to end. A process that is stuck in the kernel can take
+/// longer.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// Where the supervisor keeps its end of the socket.
 const LIFELINE: RawFd = 0;
@@ -27,11 +29,13 @@ static OPEN_LIFELINES: Mutex<Vec<Weak<UnixStream>>> = Mutex::new(Vec::new());
 pub struct Lifeline(Arc<UnixStream>);
 
 impl Lifeline {
-    /// Must come before any other `pre_exec`, so that those apply to the program and not to its supervisor.
+    /// Must come before any other `pre_exec`, so that those apply to the program and not to its
+    /// supervisor.
     pub fn attach(command: &mut Command) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(PATIENCE))?;
-        // SAFETY: the closure takes no lock but the allocator's, which glibc and musl make usable after a fork.
+        // SAFETY: the closure takes no lock but the allocator's, which glibc and musl make usable
+        // after a fork.
         unsafe { command.pre_exec(move || fork_supervisor(theirs.as_raw_fd())) };
 
         static FIRST: Once = Once::new();
@@ -73,7 +77,8 @@ fn fork_supervisor(lifeline: RawFd) -> io::Result<()> {
         let mut before: libc::sigset_t = std::mem::zeroed();
         libc::sigfillset(&mut all);
         libc::sigprocmask(libc::SIG_SETMASK, &all, &mut before);
-        // Out of skilldeck's group, a signal to that whole group leaves the supervisor to do its work.
+        // Out of skilldeck's group, a signal to that whole group leaves the supervisor to do its
+        // work.
         libc::setsid();
         libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
         match libc::fork() {
@@ -101,7 +106,8 @@ fn supervise(program: pid_t, lifeline: RawFd) -> ! {
     close_from(LIFELINE + 1);
     wait_for_either_end(program);
     let mut status = 0;
-    // SAFETY: the pointer is to a local. The program is not yet reaped, so its id cannot be another's.
+    // SAFETY: the pointer is to a local. The program is not yet reaped, so its id cannot be
+    // another's.
     unsafe {
         libc::killpg(program, libc::SIGKILL);
         libc::kill(program, libc::SIGKILL);
@@ -171,7 +177,8 @@ fn exited_child() -> Option<pid_t> {
     if child == 0 { None } else { Some(child) }
 }
 
-/// Each process that dies hands its children to the supervisor, so this goes on until there are none.
+/// Each process that dies hands its children to the supervisor, so this goes on until there are
+/// none.
 fn kill_orphans() {
     // SAFETY: the only pointers are null. A child's id cannot be another's until it is reaped.
     unsafe {

@@ -53,7 +53,8 @@ fn with_support(folder: &Path) -> Vec<PathBuf> {
     let prefix = crate::base::disk::parent(folder);
     let beside: &[&str] = match &*crate::base::disk::file_name(folder) {
         "shims" => &[""],
-        // `~/.local/share` holds keyrings, and `~/.cargo` a token, so a prefix is never opened whole.
+        // `~/.local/share` holds keyrings, and `~/.cargo` a token, so a prefix is never opened
+        // whole.
         "bin" if prefix.ends_with(".local") => &["lib", "share/uv/tools", "share/pipx", "pipx"],
         "bin" => &[
             "lib",

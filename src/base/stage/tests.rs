@@ -1,3 +1,5 @@
+//! What a stage sees, and what the store refuses to write.
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -7,6 +9,13 @@ use super::{Change, Proposal, Stage};
 use crate::base::config::Home;
 use crate::base::disk::Scratch;
 use crate::base::testing::write;
+
+fn proposal_of(change: Change) -> Proposal {
+    Proposal {
+        changes: vec![change],
+        ..Proposal::default()
+    }
+}
 
 #[test]
 fn a_write_of_the_same_size_in_the_same_instant_is_seen_and_taken_back() {
@@ -60,14 +69,7 @@ fn nothing_is_applied_outside_the_project_or_in_its_repository() {
         home: &home,
         root: &root,
     };
-    let refuses = |change: Change| {
-        store
-            .apply(&Proposal {
-                changes: vec![change],
-                ..Proposal::default()
-            })
-            .is_err()
-    };
+    let refuses = |change: Change| store.apply(&proposal_of(change)).is_err();
 
     for path in [
         "../outside/new",
@@ -86,4 +88,27 @@ fn nothing_is_applied_outside_the_project_or_in_its_repository() {
     }));
     assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
     assert!(!refuses(Change::to(&root, "./inside", "new".into())));
+}
+
+#[test]
+fn text_is_never_applied_over_a_file_that_is_not_valid_text() {
+    let folder = Scratch::new().unwrap();
+    let root = folder.path().join("project");
+    write(&root, "notes.md", "");
+    fs::write(root.join("notes.md"), b"a\ncr\xeape").unwrap();
+    let home = Home::at(&folder.path().join("home"));
+    let store = Store {
+        home: &home,
+        root: &root,
+    };
+    let apply = |new: &[u8]| store.apply(&proposal_of(Change::to(&root, "notes.md", new.into())));
+    let on_disk = || fs::read(root.join("notes.md")).unwrap();
+
+    let message = apply(b"text").unwrap_err().message;
+    assert!(message.starts_with("notes.md:2:3: byte 0xEA"), "{message}");
+    assert_eq!(on_disk(), b"a\ncr\xeape");
+
+    apply(b"\x89PNG\0").unwrap();
+    store.undo().unwrap();
+    assert_eq!(on_disk(), b"a\ncr\xeape");
 }

@@ -1,20 +1,28 @@
 //! Keeps text from being taken as a command by a CI runner that reads the output.
 //!
-//! GitHub, Gitea and Forgejo obey a line that starts with `::name …::`. GitHub, Azure Pipelines and TeamCity also
-//! obey a marker anywhere in a line. A backslash breaks either, and leaves the text readable.
+//! GitHub, Gitea and Forgejo obey a line that starts with `::name …::`. GitHub, Azure Pipelines and
+//! TeamCity also obey a marker anywhere in a line. A backslash breaks either, and leaves the text
+//! readable.
 
 use std::borrow::Cow;
 
 const MARKERS: [&str; 3] = ["##[", "##vso[", "##teamcity["];
 
-/// Escapes every command in the text.
-pub fn escape_commands(text: &str) -> Cow<'_, str> {
-    escape_from_line(text, 0)
+/// Where on a line of output a text begins.
+#[derive(Clone, Copy, PartialEq)]
+enum Begins {
+    AtLineStart,
+    MidLine,
 }
 
-/// The same for a part of a line, whose start is not known to be the start of one.
+/// Escapes every command in the text.
+pub fn escape_commands(text: &str) -> Cow<'_, str> {
+    escape(text, Begins::AtLineStart)
+}
+
+/// The same for text that continues a line, so that its own first line can be no `::` command.
 pub fn escape_commands_in_fragment(text: &str) -> Cow<'_, str> {
-    escape_from_line(text, 1)
+    escape(text, Begins::MidLine)
 }
 
 /// Spells the markers so that a runner does not see them, and a JSON parser still does.
@@ -32,15 +40,16 @@ pub fn may_start_command(start: &str) -> bool {
     start.trim_start_matches(is_blank).starts_with("::")
 }
 
-fn escape_from_line(text: &str, first_line: usize) -> Cow<'_, str> {
+fn escape(text: &str, begins: Begins) -> Cow<'_, str> {
     if !text.contains("::") && !text.contains("##") {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len());
-    for (number, line) in text.split_inclusive('\n').enumerate() {
+    for (index, line) in text.split_inclusive('\n').enumerate() {
         let visible = line.trim_start_matches(is_blank);
         escaped.push_str(&line[..line.len() - visible.len()]);
-        if number >= first_line && is_command(visible) {
+        let starts_a_line = index > 0 || begins == Begins::AtLineStart;
+        if starts_a_line && is_command(visible) {
             escaped.push('\\');
         }
         escaped.push_str(visible);
@@ -72,7 +81,8 @@ mod tests {
     fn commands_are_escaped_once_and_other_text_stays() {
         let commands =
             "::error::a\n \u{200b}::add-mask::b\nx ##[error]c ##vso[task.complete] ##teamcity[d]";
-        let escaped = "\\::error::a\n \u{200b}\\::add-mask::b\nx ##\\[error]c ##vso\\[task.complete] ##teamcity\\[d]";
+        let escaped = "\\::error::a\n \u{200b}\\::add-mask::b\n\
+            x ##\\[error]c ##vso\\[task.complete] ##teamcity\\[d]";
         assert_eq!(escape_commands(commands), escaped);
         assert_eq!(escape_commands(escaped), escaped);
 
