@@ -1,46 +1,102 @@
-//! Taking the terminal, and giving it back whatever happens.
+//! Taking the terminal, lending it to the user's editor, and giving it back whatever happens.
 
 use std::io::{self, BufWriter, Stdout};
 use std::path::Path;
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
 use crossterm::style::Print;
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
+use ratatui::{Frame, Terminal};
 
-static TAKEN: AtomicBool = AtomicBool::new(false);
+use crate::base::{disk, failure};
+
+/// Shared with the panic hook, so that the terminal is restored exactly once.
+static IS_FULL_SCREEN: AtomicBool = AtomicBool::new(false);
+
+/// Asks for clicks, drags and the wheel, with coordinates of any size. crossterm's own command
+/// would also wake the workbench for every movement of the pointer.
+const REPORT_CLICKS_AND_DRAGS: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+
+/// Enough for a whole frame to go out in one write.
+const OUTPUT_BUFFER_BYTES: usize = 64 * 1024;
+
+/// The editors that take `+12` to open a file at line 12.
+const EDITORS_WITH_LINE_ARGUMENT: [&str; 9] = [
+    "vi",
+    "vim",
+    "nvim",
+    "nano",
+    "emacs",
+    "emacsclient",
+    "micro",
+    "kak",
+    "hx",
+];
+
+/// Whether the mouse goes to the workbench, or is left to the terminal for selecting text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mouse {
+    Captured,
+    Ignored,
+}
 
 /// The terminal in full-screen mode, until dropped.
-pub struct Screen(pub ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>);
+pub struct FullScreen {
+    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+}
 
+#[deprecated(note = "use FullScreen")]
+pub struct Screen(pub FullScreen);
+
+#[allow(deprecated)]
 impl Screen {
     pub fn take(mouse: bool) -> io::Result<Self> {
+        FullScreen::enter(if mouse {
+            Mouse::Captured
+        } else {
+            Mouse::Ignored
+        })
+        .map(Self)
+    }
+}
+
+impl FullScreen {
+    pub fn enter(mouse: Mouse) -> io::Result<Self> {
         terminal::enable_raw_mode()?;
-        TAKEN.store(true, Ordering::SeqCst);
+        IS_FULL_SCREEN.store(true, Ordering::SeqCst);
         execute!(
             io::stdout(),
             EnterAlternateScreen,
             Clear(ClearType::All),
             EnableBracketedPaste
         )?;
-        if mouse && cfg!(windows) {
-            execute!(io::stdout(), crossterm::event::EnableMouseCapture)?;
-        } else if mouse {
-            // Clicks, drags and the wheel. crossterm's own command would also wake us for every movement.
-            execute!(io::stdout(), Print("\x1b[?1000h\x1b[?1002h\x1b[?1006h"))?;
+        match mouse {
+            Mouse::Captured if cfg!(windows) => execute!(io::stdout(), EnableMouseCapture)?,
+            Mouse::Captured => execute!(io::stdout(), Print(REPORT_CLICKS_AND_DRAGS))?,
+            Mouse::Ignored => {}
         }
-        Ok(Self(ratatui::Terminal::new(CrosstermBackend::new(
-            BufWriter::with_capacity(1 << 16, io::stdout()),
-        ))?))
+        let output = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout());
+        let terminal = Terminal::new(CrosstermBackend::new(output))?;
+        Ok(Self { terminal })
+    }
+
+    pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        self.terminal.draw(render)?;
+        Ok(())
     }
 }
 
-impl Drop for Screen {
+impl Drop for FullScreen {
     fn drop(&mut self) {
-        // ratatui's own drop reports a failure to show the cursor, and panics if the terminal is gone.
-        if self.0.show_cursor().is_err() {
+        // ratatui's own drop prints a failure to show the cursor, and printing panics if the
+        // terminal is gone.
+        if self.terminal.show_cursor().is_err() {
             #[cfg(unix)]
             silence_output();
         }
@@ -51,28 +107,32 @@ impl Drop for Screen {
 #[cfg(unix)]
 fn silence_output() {
     use std::os::fd::AsRawFd;
-    if let Ok(null) = std::fs::OpenOptions::new().write(true).open("/dev/null") {
-        for descriptor in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
-            // SAFETY: both descriptors are open, and `dup2` touches no memory.
-            unsafe { libc::dup2(null.as_raw_fd(), descriptor) };
-        }
+
+    let Ok(null) = std::fs::File::options().write(true).open("/dev/null") else {
+        return;
+    };
+    for descriptor in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
+        // SAFETY: both descriptors are open, and `dup2` touches no memory.
+        unsafe { libc::dup2(null.as_raw_fd(), descriptor) };
     }
 }
 
 fn restore() {
-    if TAKEN.swap(false, Ordering::SeqCst) {
-        let _ = execute!(
-            io::stdout(),
-            DisableMouseCapture,
-            DisableBracketedPaste,
-            LeaveAlternateScreen,
-            cursor::Show
-        );
-        let _ = terminal::disable_raw_mode();
+    if !IS_FULL_SCREEN.swap(false, Ordering::SeqCst) {
+        return;
     }
+    let _ = execute!(
+        io::stdout(),
+        DisableMouseCapture,
+        DisableBracketedPaste,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
+    let _ = terminal::disable_raw_mode();
 }
 
-/// A panic on any thread restores the terminal first, so that its message can be read, and then calls `stop`.
+/// Makes a panic on any thread restore the terminal first, so that its message can be read, and
+/// then call `stop`.
 pub fn restore_on_panic(stop: impl Fn() + Send + Sync + 'static) {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -84,7 +144,7 @@ pub fn restore_on_panic(stop: impl Fn() + Send + Sync + 'static) {
 
 /// Stops the process until the shell continues it.
 pub fn suspend() {
-    // SIGTSTP has a handler of ours, so it would not stop anything.
+    // The workbench handles SIGTSTP itself, so raising that would not stop anything.
     #[cfg(unix)]
     // SAFETY: `raise` takes no pointers.
     unsafe {
@@ -92,77 +152,100 @@ pub fn suspend() {
     }
 }
 
-/// While the editor has the terminal, Ctrl-C is for it alone, and Ctrl-Z stops both.
-#[cfg(unix)]
-fn lend_terminal(editor: &mut std::process::Command) -> std::io::Result<std::process::ExitStatus> {
-    // Unlike an ignored signal, a handled one is not passed on to the editor.
-    extern "C" fn pass(_: libc::c_int) {}
-    let pass = pass as *const () as libc::sighandler_t;
-    // SAFETY: an all-zero `sigaction` is valid, each pointer is to a live one, and the handler does nothing.
-    unsafe {
-        let before = [
-            (libc::SIGINT, pass),
-            (libc::SIGQUIT, pass),
-            (libc::SIGTSTP, libc::SIG_DFL),
-        ]
-        .map(|(signal, handler)| {
-            let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
-            (new.sa_sigaction, new.sa_flags) = (handler, libc::SA_RESTART);
-            libc::sigaction(signal, &new, &mut old);
-            (signal, old)
-        });
-        let status = editor.status();
-        before
-            .iter()
-            .for_each(|(signal, old)| _ = libc::sigaction(*signal, old, std::ptr::null_mut()));
-        status
+/// Runs the user's editor on a file, and waits for it.
+pub fn edit_externally(file: &Path, line: usize) -> Result<(), String> {
+    let editor = chosen_editor();
+    let words = command_words(&editor);
+    let Some((program, arguments)) = words.split_first() else {
+        return Err(format!("$EDITOR is `{editor}`, which is not a command"));
+    };
+    let mut command = Command::new(program);
+    command.args(arguments);
+    let program_name = disk::file_name(Path::new(program));
+    if EDITORS_WITH_LINE_ARGUMENT.contains(&&*program_name) {
+        command.arg(format!("+{line}"));
+    }
+    command.arg(file);
+    match run_in_foreground(&mut command) {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("`{editor}` ended with {status}")),
+        Err(error) => {
+            let cause = failure::cause(&error);
+            Err(format!("cannot run `{editor}`: {cause}; set $EDITOR"))
+        }
     }
 }
 
-#[cfg(not(unix))]
-fn lend_terminal(editor: &mut std::process::Command) -> std::io::Result<std::process::ExitStatus> {
+fn chosen_editor() -> String {
+    for variable in ["VISUAL", "EDITOR"] {
+        if let Ok(editor) = std::env::var(variable)
+            && !editor.trim().is_empty()
+        {
+            return editor;
+        }
+    }
+    let fallback = if cfg!(windows) { "notepad" } else { "vi" };
+    fallback.to_owned()
+}
+
+/// Splits a command as a shell would, unless it is the path of a file, which may have spaces.
+fn command_words(command: &str) -> Vec<String> {
+    if Path::new(command).is_file() {
+        return vec![command.to_owned()];
+    }
+    shlex::split(command).unwrap_or_default()
+}
+
+/// While the editor has the terminal, Ctrl-C is for it alone, and Ctrl-Z stops both.
+#[cfg(unix)]
+fn run_in_foreground(editor: &mut Command) -> io::Result<ExitStatus> {
+    // The editor would inherit an ignored signal, but it does not inherit a handler.
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    let do_nothing = do_nothing as *const () as libc::sighandler_t;
+    // SAFETY: each handler is the default, or a function that does nothing.
+    let _restored_on_drop = unsafe {
+        [
+            TemporaryHandler::install(libc::SIGINT, do_nothing),
+            TemporaryHandler::install(libc::SIGQUIT, do_nothing),
+            TemporaryHandler::install(libc::SIGTSTP, libc::SIG_DFL),
+        ]
+    };
     editor.status()
 }
 
-/// Runs the user's editor on a file, and waits for it.
-pub fn edit_externally(file: &Path, line: usize) -> Result<(), String> {
-    let chosen = ["VISUAL", "EDITOR"].iter().find_map(|name| {
-        std::env::var(name)
-            .ok()
-            .filter(|value| !value.trim().is_empty())
-    });
-    let chosen = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());
-    let words = if Path::new(&chosen).is_file() {
-        Some(vec![chosen.clone()])
-    } else {
-        shlex::split(&chosen)
-    };
-    let Some((program, arguments)) = words.as_deref().and_then(<[String]>::split_first) else {
-        return Err(format!("$EDITOR is `{chosen}`, which is not a command"));
-    };
-    let mut command = std::process::Command::new(program);
-    command.args(arguments);
-    if [
-        "vi",
-        "vim",
-        "nvim",
-        "nano",
-        "emacs",
-        "emacsclient",
-        "micro",
-        "kak",
-        "hx",
-    ]
-    .contains(&&*crate::base::disk::file_name(Path::new(program)))
-    {
-        command.arg(format!("+{line}"));
+#[cfg(not(unix))]
+fn run_in_foreground(editor: &mut Command) -> io::Result<ExitStatus> {
+    editor.status()
+}
+
+/// Replaces a signal's handler, until dropped.
+#[cfg(unix)]
+struct TemporaryHandler {
+    signal: libc::c_int,
+    previous: libc::sigaction,
+}
+
+#[cfg(unix)]
+impl TemporaryHandler {
+    /// # Safety
+    /// `handler` must be `SIG_DFL`, or a function that is safe to run as a signal handler.
+    unsafe fn install(signal: libc::c_int, handler: libc::sighandler_t) -> Self {
+        // SAFETY: an all-zero `sigaction` is valid, and each pointer is to a live one.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = handler;
+            action.sa_flags = libc::SA_RESTART;
+            let mut previous: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, &action, &mut previous);
+            Self { signal, previous }
+        }
     }
-    match lend_terminal(command.arg(file)) {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("`{chosen}` ended with {status}")),
-        Err(error) => Err(format!(
-            "cannot run `{chosen}`: {}; set $EDITOR",
-            crate::base::failure::cause(&error)
-        )),
+}
+
+#[cfg(unix)]
+impl Drop for TemporaryHandler {
+    fn drop(&mut self) {
+        // SAFETY: `previous` is what the system gave for this signal.
+        unsafe { libc::sigaction(self.signal, &self.previous, std::ptr::null_mut()) };
     }
 }

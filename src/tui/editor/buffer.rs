@@ -1,70 +1,109 @@
-//! One open file: its text, its undo history, and how it stands to the file on disk.
+//! One open file: its text, its undo history, and how it differs from the file on disk.
 
 use std::path::Path;
 use std::sync::Arc;
+use std::{io, mem};
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use tui_textarea::{CursorMove, TextArea};
+use tui_textarea::TextArea;
 
+#[allow(unused_imports)]
+pub use super::keys::Selection;
+use super::recovery::Unsaved;
+pub use super::view::Scroll;
 use super::view::View;
 use crate::analysis::project::library;
 use crate::analysis::skill::{self, MAX_FILE};
 use crate::base::diagnostic::Pos;
 use crate::base::disk;
-use crate::base::encoding::{Charset, Decoded};
+use crate::base::encoding::{self, Decoded, InvalidText};
 use crate::base::failure::{self, Failure, Kind, Result};
+use crate::base::text::short_hash;
 
-/// What happened on disk while there were unsaved edits.
-pub enum Outside {
+const MAX_UNDO_STEPS: usize = 1000;
+
+/// Something that happened to the file on disk, which the buffer could not simply follow.
+pub enum ExternalChange {
+    /// It has this text, while the buffer has unsaved edits.
     Changed(Decoded),
     Deleted,
-    /// It is there, but cannot be read, for this cause.
+    /// It is there, but cannot be read as text, for this cause.
     Unreadable(String),
+}
+
+#[deprecated(note = "use ExternalChange")]
+pub type Outside = ExternalChange;
+
+enum ReadError {
+    Io(io::Error),
+    Invalid(InvalidText),
+}
+
+impl ReadError {
+    fn cause(&self, path: &Path) -> String {
+        match self {
+            Self::Io(error) => failure::cause(error),
+            Self::Invalid(invalid) if invalid.is_binary() => "it is not a text file".into(),
+            Self::Invalid(invalid) => invalid.in_file(&disk::slashed(path)),
+        }
+    }
+
+    /// What can be shown of the file, to help in finding its invalid bytes.
+    fn into_readable_text(self) -> String {
+        match self {
+            Self::Invalid(invalid) if !invalid.is_binary() => invalid.lossy_text,
+            _ => String::new(),
+        }
+    }
+}
+
+fn read(root: &Path, path: &Path) -> Result<Decoded, ReadError> {
+    if skill::is_stray_link(root, path) {
+        return Err(ReadError::Io(io::Error::other(skill::STRAY_LINK)));
+    }
+    let bytes = disk::read_limited(&root.join(path), MAX_FILE).map_err(ReadError::Io)?;
+    encoding::decode(&bytes).map_err(ReadError::Invalid)
 }
 
 pub struct Buffer {
     pub path: Arc<Path>,
     /// The file as it was when the edits began.
     pub base: Decoded,
-    /// Holds the text, cursor, selection and history. It wraps nothing: it would wrap the whole file on
-    /// every key, so [`View`] wraps just the lines on screen.
+    /// Holds the text, cursor, selection and history. It wraps nothing: it would wrap the whole
+    /// file on every key, so [`View`] wraps just the lines on screen.
     pub area: TextArea<'static>,
+    /// The lines of `area`, joined, to share with workers.
     pub text: Arc<str>,
     /// How many edits there have been.
     pub revision: u64,
-    /// How to write the text, when a fix has changed that from how `base` was written.
-    recoded: Option<Decoded>,
-    /// A replacement is two steps of the history. These are hashes of the texts between the two.
-    halfway: Vec<String>,
-    pub outside: Option<Outside>,
+    /// The encoding and line ends to save with, when a fix has changed them from those of `base`.
+    new_encoding: Option<Decoded>,
+    /// A replacement is two steps of the history: a deletion and an insertion. These are hashes of
+    /// the texts between the two, at which undo and redo must not stop.
+    mid_replacement_hashes: Vec<String>,
+    pub outside: Option<ExternalChange>,
     /// Why the file cannot be edited.
     pub locked: Option<String>,
     pub view: View,
 }
 
-fn read(root: &Path, path: &Path) -> std::io::Result<Decoded> {
-    if skill::is_stray_link(root, path) {
-        return Err(std::io::Error::other(skill::STRAY_LINK));
-    }
-    disk::read_limited(&root.join(path), MAX_FILE).map(Decoded::new)
-}
-
 impl Buffer {
+    /// A file that is built in, or cannot be read as text, opens read-only.
     pub fn open(root: &Path, path: Arc<Path>) -> Self {
-        let (base, locked) = match library::at(&path).ok_or(()).map_err(|()| read(root, &path)) {
-            Ok(skill) => (
-                Some(Decoded::new(skill.text.as_bytes().to_vec())),
-                Some("it is built in".into()),
-            ),
-            Err(Ok(decoded)) if decoded.text.contains('\0') => {
-                (None, Some("it is not a text file".into()))
+        if let Some(built_in) = library::at(&path) {
+            return Self::read_only(path, &built_in.text, "it is built in".into());
+        }
+        match read(root, &path) {
+            Ok(decoded) => Self::new(path, decoded),
+            Err(error) => {
+                let cause = error.cause(&path);
+                Self::read_only(path, &error.into_readable_text(), cause)
             }
-            Err(Ok(decoded)) => (Some(decoded), None),
-            Err(Err(error)) => (None, Some(failure::cause(&error))),
-        };
-        let base = base.unwrap_or_else(|| Decoded::new(Vec::new()));
+        }
+    }
+
+    fn new(path: Arc<Path>, base: Decoded) -> Self {
         let mut area = TextArea::from(base.text.split('\n'));
-        area.set_max_histories(1000);
+        area.set_max_histories(MAX_UNDO_STEPS);
         area.set_undo_coalescing(true);
         area.set_tab_length(2);
         Self {
@@ -73,11 +112,43 @@ impl Buffer {
             base,
             area,
             revision: 0,
-            recoded: None,
-            halfway: Vec::new(),
+            new_encoding: None,
+            mid_replacement_hashes: Vec::new(),
             outside: None,
-            locked,
+            locked: None,
             view: View::default(),
+        }
+    }
+
+    fn read_only(path: Arc<Path>, text: &str, reason: String) -> Self {
+        Self {
+            locked: Some(reason),
+            ..Self::new(path, Decoded::from_text(text))
+        }
+    }
+
+    /// Opens a file with the edits that an earlier workbench left, and the cursor at the first.
+    pub(super) fn from_unsaved(root: &Path, unsaved: &Unsaved) -> Self {
+        let mut buffer = Self::open(root, unsaved.path.as_path().into());
+        // The edits are shown whatever has become of the file. `save` looks at it again.
+        buffer.locked = None;
+        buffer.replace(&unsaved.text);
+        if buffer.base.text != unsaved.base {
+            let line_end = if unsaved.is_crlf { "\r\n" } else { "\n" };
+            buffer.base = Decoded::from_text(unsaved.base.replace('\n', line_end));
+            buffer.reconcile(root);
+        }
+        let first_edit = shared_bytes(unsaved.base.chars(), unsaved.text.chars());
+        buffer.go_to(Pos::of_offset(&unsaved.text, first_edit));
+        buffer
+    }
+
+    pub(super) fn to_unsaved(&self) -> Unsaved {
+        Unsaved {
+            path: self.path.to_path_buf(),
+            base: self.base.text.clone(),
+            is_crlf: self.base.is_crlf(),
+            text: self.text.clone(),
         }
     }
 
@@ -85,18 +156,15 @@ impl Buffer {
         *self.text != self.base.text
     }
 
-    /// Saving would change the file, if only its encoding.
+    /// Whether saving would change the file, if only its encoding.
     pub fn needs_saving(&self) -> bool {
-        self.is_dirty()
-            || self.recoded.is_some()
-            || matches!(self.base.charset, Charset::Guessed { .. })
+        self.is_dirty() || self.new_encoding.is_some()
     }
 
+    /// What saving would write.
     pub fn bytes(&self) -> Vec<u8> {
-        self.recoded
-            .as_ref()
-            .unwrap_or(&self.base)
-            .encode(&self.text)
+        let encoding = self.new_encoding.as_ref().unwrap_or(&self.base);
+        encoding.encode(&self.text)
     }
 
     pub fn cursor(&self) -> Pos {
@@ -107,245 +175,161 @@ impl Buffer {
         }
     }
 
-    /// Runs an edit, or a movement, and returns whether the text changed.
+    /// Runs an edit or a movement, unless the file is read-only. Like `edit` itself, it returns
+    /// whether the text changed.
     pub fn edit(&mut self, edit: impl FnOnce(&mut TextArea<'static>) -> bool) -> bool {
         self.view.follow_cursor();
-        let changed = self.locked.is_none() && edit(&mut self.area);
+        if self.locked.is_some() {
+            return false;
+        }
+        let changed = edit(&mut self.area);
         if changed {
-            (self.text, self.revision) = (self.area.lines().join("\n").into(), self.revision + 1);
+            self.text = self.area.lines().join("\n").into();
+            self.revision += 1;
         }
         changed
     }
 
-    /// Undoes or redoes, taking a replacement whole.
+    /// Returns whether there was anything to undo.
+    pub fn undo(&mut self) -> bool {
+        self.step_history(TextArea::undo)
+    }
+
+    /// Returns whether there was anything to redo.
+    pub fn redo(&mut self) -> bool {
+        self.step_history(TextArea::redo)
+    }
+
+    #[deprecated(note = "use undo or redo")]
     pub fn travel(&mut self, step: fn(&mut TextArea<'static>) -> bool) -> bool {
-        let moved = self.edit(step);
-        if moved
-            && self
-                .halfway
-                .contains(&crate::base::text::short_hash(self.text.as_bytes()))
-        {
+        self.step_history(step)
+    }
+
+    fn step_history(&mut self, step: fn(&mut TextArea<'static>) -> bool) -> bool {
+        if !self.edit(step) {
+            return false;
+        }
+        let hash = short_hash(self.text.as_bytes());
+        if self.mid_replacement_hashes.contains(&hash) {
             self.edit(step);
         }
-        moved
-    }
-
-    pub fn go_to(&mut self, at: Pos) {
-        self.area.cancel_selection();
-        self.move_to(at.line.saturating_sub(1), at.column.saturating_sub(1));
-    }
-
-    /// Moves the cursor, keeping any selection.
-    pub fn move_to(&mut self, row: usize, column: usize) {
-        let row = row.min(self.area.lines().len() - 1);
-        let column = column.min(self.area.lines()[row].chars().count());
-        match (u16::try_from(row), u16::try_from(column)) {
-            (Ok(row), Ok(column)) => self.area.move_cursor(CursorMove::Jump(row, column)),
-            _ => self.step_to(row, column),
-        }
-        self.view.follow_cursor();
-    }
-
-    /// `Jump` reaches only 65,535 rows and columns. Past that, walk from the nearest place at hand.
-    fn step_to(&mut self, row: usize, column: usize) {
-        if self.area.cursor().0.abs_diff(row) > row.abs_diff(u16::MAX.into()) {
-            self.area.move_cursor(CursorMove::Jump(u16::MAX, 0));
-        }
-        let from = self.area.cursor().0;
-        (0..from.abs_diff(row)).for_each(|_| {
-            self.area.move_cursor(if from < row {
-                CursorMove::Down
-            } else {
-                CursorMove::Up
-            })
-        });
-        if self.area.cursor().1.abs_diff(column) > 1000 {
-            return self.area.move_cursor(if column < 1000 {
-                CursorMove::Head
-            } else {
-                CursorMove::End
-            });
-        }
-        let from = self.area.cursor().1;
-        (0..from.abs_diff(column)).for_each(|_| {
-            self.area.move_cursor(if from < column {
-                CursorMove::Forward
-            } else {
-                CursorMove::Back
-            })
-        });
-    }
-
-    pub fn key(&mut self, key: KeyEvent) -> bool {
-        let page = self.view.page() as isize;
-        let rows = match (key.code, (key.modifiers - KeyModifiers::SHIFT).is_empty()) {
-            (KeyCode::Up, true) => -1,
-            (KeyCode::Down, true) => 1,
-            (KeyCode::PageUp, _) => -page,
-            (KeyCode::PageDown, _) => page,
-            (KeyCode::Home, false) => isize::MIN,
-            (KeyCode::End, false) => isize::MAX,
-            // AltGr arrives as Ctrl and Alt together.
-            (KeyCode::Char(c), _)
-                if key
-                    .modifiers
-                    .contains(KeyModifiers::CONTROL | KeyModifiers::ALT)
-                    && !c.is_ascii_alphabetic() =>
-            {
-                return self.edit(|area| area.insert_str(c.to_string()));
-            }
-            // A pasted line feed, from a terminal that does not bracket pastes.
-            (KeyCode::Char('j'), false) => return self.edit(|area| area.insert_str("\n")),
-            (KeyCode::Tab, true) => return self.indent(),
-            // In YAML, a line that loses its indent changes its meaning.
-            (KeyCode::Enter, _) => {
-                let (row, column) = self.area.cursor();
-                let indent: String = self.area.lines()[row]
-                    .chars()
-                    .take(column)
-                    .take_while(|c| matches!(c, ' ' | '\t'))
-                    .collect();
-                return self.edit(|area| area.insert_str(format!("\n{indent}")));
-            }
-            _ => {
-                self.view.goal = None;
-                return self.edit(|area| area.input(key));
-            }
-        };
-        match key.modifiers.contains(KeyModifiers::SHIFT) {
-            true if self.area.is_selecting() => {}
-            true => self.area.start_selection(),
-            false => self.area.cancel_selection(),
-        }
-        match rows {
-            isize::MIN => self.move_to(0, 0),
-            isize::MAX => [CursorMove::Bottom, CursorMove::End]
-                .into_iter()
-                .for_each(|step| {
-                    _ = self.edit(|area| {
-                        area.move_cursor(step);
-                        false
-                    })
-                }),
-            _ => {
-                let (row, column) = self.view.row_step(&self.area, rows);
-                self.move_to(row, column);
-            }
-        }
-        false
-    }
-
-    /// Indents the selected lines, or types an indent: a tab where the file uses them, which YAML never may.
-    fn indent(&mut self) -> bool {
-        let is_yaml = self
-            .path
-            .extension()
-            .is_some_and(|end| ["md", "yaml", "yml"].iter().any(|known| end == *known));
-        let uses_tabs = self.path.ends_with("Makefile") || (!is_yaml && self.text.contains("\n\t"));
-        let unit = if uses_tabs { "\t" } else { "  " };
-        let Some(((first, _), (last, column))) =
-            self.area.selection_range().filter(|(from, to)| from != to)
-        else {
-            return self.edit(|area| area.insert_str(unit));
-        };
-        let rows = first..last + usize::from(column > 0);
-        let lines = self.area.lines().iter().enumerate().map(|(row, line)| {
-            if rows.contains(&row) && !line.is_empty() {
-                format!("{unit}{line}")
-            } else {
-                line.clone()
-            }
-        });
-        self.replace(&lines.collect::<Vec<_>>().join("\n"));
-        self.move_to(first, 0);
-        self.area.start_selection();
-        self.move_to(last, if column > 0 { column + unit.len() } else { 0 });
         true
     }
 
-    /// Replaces the whole text, as an edit that can be undone. Only the part that differs is touched.
-    pub fn replace(&mut self, text: &str) {
-        let (cursor, old) = (self.cursor(), self.text.clone());
-        let same = |pairs: &mut dyn Iterator<Item = (char, char)>| {
-            pairs
-                .take_while(|(a, b)| a == b)
-                .map(|(c, _)| c.len_utf8())
-                .sum::<usize>()
-        };
-        // From the start of a line, which `Jump` can always reach.
-        let head = old[..same(&mut old.chars().zip(text.chars()))]
-            .rfind('\n')
-            .map_or(0, |i| i + 1);
-        let tail = same(&mut old[head..].chars().rev().zip(text[head..].chars().rev()));
-        self.go_to(Pos::of_offset(&old, head));
-        let removed =
-            self.edit(|area| area.delete_str(old[head..old.len() - tail].chars().count()));
-        let between = crate::base::text::short_hash(self.text.as_bytes());
-        if self.edit(|area| area.insert_str(&text[head..text.len() - tail])) && removed {
-            self.halfway.push(between);
+    /// Replaces the whole text, as one edit that can be undone. Only what differs is touched.
+    pub fn replace(&mut self, new: &str) {
+        let cursor = self.cursor();
+        let old = self.text.clone();
+        // The edit begins at the start of a line, which the cursor can always jump to.
+        let first_difference = shared_bytes(old.chars(), new.chars());
+        let start = old[..first_difference].rfind('\n').map_or(0, |at| at + 1);
+        let same_at_end = shared_bytes(old[start..].chars().rev(), new[start..].chars().rev());
+        let removed = &old[start..old.len() - same_at_end];
+        let inserted = &new[start..new.len() - same_at_end];
+
+        self.go_to(Pos::of_offset(&old, start));
+        let did_remove = self.edit(|area| area.delete_str(removed.chars().count()));
+        let hash_between = short_hash(self.text.as_bytes());
+        let did_insert = self.edit(|area| area.insert_str(inserted));
+        if did_remove && did_insert {
+            self.mid_replacement_hashes.push(hash_between);
         }
         self.go_to(cursor);
     }
 
-    /// Takes a fixed file: its text, and its encoding.
+    /// Takes the text and the encoding of the file as a fix has rewritten it.
     pub fn adopt(&mut self, fixed: Decoded) {
         self.replace(&fixed.text);
-        self.recoded =
-            (self.base.encode(&fixed.text) != fixed.encode(&fixed.text)).then_some(fixed);
+        let is_same_encoding = self.base.encode(&fixed.text) == fixed.encode(&fixed.text);
+        self.new_encoding = if is_same_encoding { None } else { Some(fixed) };
         self.revision += 1;
     }
 
-    /// Looks at the disk. A clean buffer follows it; one with edits notes the difference and keeps both.
+    /// Looks at the disk. A buffer without edits follows it; one with edits keeps both versions.
     pub fn reconcile(&mut self, root: &Path) {
         if self.locked.is_some() {
-            let view = std::mem::take(&mut self.view);
-            *self = Self {
-                view,
-                ..Self::open(root, self.path.clone())
-            };
+            let view = mem::take(&mut self.view);
+            *self = Self::open(root, self.path.clone());
+            self.view = view;
             return;
         }
         self.outside = match read(root, &self.path) {
-            Ok(disk) if disk == self.base => None,
-            Ok(disk)
-                if self.is_dirty() && *self.text != disk.text && disk.text != self.base.text =>
-            {
-                Some(Outside::Changed(disk))
-            }
-            Ok(disk) => {
-                if !self.is_dirty() {
-                    let view = self.view.clone();
-                    self.replace(&disk.text);
-                    self.view = view;
-                }
-                self.base = disk;
+            Ok(on_disk) if self.conflicts_with(&on_disk) => Some(ExternalChange::Changed(on_disk)),
+            Ok(on_disk) => {
+                self.follow(on_disk);
                 None
             }
-            Err(_) if !root.join(&self.path).exists() => Some(Outside::Deleted),
-            Err(error) => Some(Outside::Unreadable(failure::cause(&error))),
+            Err(_) if !root.join(&self.path).exists() => Some(ExternalChange::Deleted),
+            Err(error) => Some(ExternalChange::Unreadable(error.cause(&self.path))),
         };
     }
 
-    /// Refuses to write over a change that the user has not seen.
+    /// Whether both sides have changed the text, and not in the same way.
+    fn conflicts_with(&self, on_disk: &Decoded) -> bool {
+        self.is_dirty() && on_disk.text != self.base.text && on_disk.text != *self.text
+    }
+
+    fn follow(&mut self, on_disk: Decoded) {
+        if on_disk == self.base {
+            return;
+        }
+        if !self.is_dirty() {
+            // Replacing would scroll to the cursor.
+            let view = self.view.clone();
+            self.replace(&on_disk.text);
+            self.view = view;
+        }
+        self.base = on_disk;
+    }
+
+    /// Writes the file, unless that would replace something that the user has not seen.
     pub fn save(&mut self, root: &Path) -> Result<()> {
         self.reconcile(root);
-        if matches!(self.outside, Some(Outside::Changed(_))) {
-            return Err(
-                Kind::Denied.because(format!("{} changed on disk", disk::slashed(&self.path)))
-            );
-        }
-        if let Some(Outside::Unreadable(cause)) = &self.outside {
-            return Err(Kind::Denied.because(format!(
-                "{} cannot be read, so it is not written over: {cause}",
-                disk::slashed(&self.path)
-            )));
+        let path = disk::slashed(&self.path);
+        if let Some(refusal) = self.reason_not_to_save() {
+            return Err(Kind::Denied.because(format!("{path} {refusal}")));
         }
         let bytes = self.bytes();
+        // A pasted NUL would make a file that the editor could not open again.
+        let saved = encoding::decode(&bytes).map_err(|invalid| {
+            let Pos { line, column } = invalid.at;
+            Kind::Denied.because(format!(
+                "{path}:{line}:{column}: delete this NUL byte to save"
+            ))
+        })?;
         disk::write_atomic(&root.join(&self.path), &bytes).map_err(|failure| Failure {
             message: format!("{failure}; your edits are still here"),
             ..failure
         })?;
-        (self.base, self.recoded, self.outside) = (Decoded::new(bytes), None, None);
+        self.base = saved;
+        self.new_encoding = None;
+        self.outside = None;
         Ok(())
     }
+
+    fn reason_not_to_save(&self) -> Option<String> {
+        if let Some(reason) = &self.locked {
+            return Some(format!("cannot be edited: {reason}"));
+        }
+        match self.outside.as_ref()? {
+            ExternalChange::Changed(_) => Some("changed on disk".into()),
+            ExternalChange::Unreadable(cause) => Some(format!(
+                "cannot be read, so it is not written over: {cause}"
+            )),
+            ExternalChange::Deleted => None,
+        }
+    }
+
+    /// Scrolls without moving the cursor.
+    pub fn scroll(&mut self, scroll: Scroll) {
+        self.view.scroll_lines(self.area.lines(), scroll);
+    }
+}
+
+/// The length in bytes of what two sequences of characters start with alike.
+fn shared_bytes(a: impl Iterator<Item = char>, b: impl Iterator<Item = char>) -> usize {
+    a.zip(b)
+        .take_while(|(a, b)| a == b)
+        .map(|(a, _)| a.len_utf8())
+        .sum()
 }

@@ -1,11 +1,19 @@
-//! The open files. One is on screen; the others are kept because they have edits or a history.
+//! The editor: the open files, how they are drawn, and the backup of their unsaved edits.
+//!
+//! One file is on screen; others stay open because they have edits or an undo history. No text is
+//! ever lost: a save never replaces what the user has not seen, and unsaved edits survive a crash.
 
 pub mod buffer;
 pub mod highlight;
+mod keys;
 mod recovery;
+mod render;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,21 +22,30 @@ use ratatui::layout::Rect;
 use super::app::Outbox;
 use super::widgets::Canvas;
 use super::worker::Worker;
-use crate::base::diagnostic::{Diagnostic, Pos};
-use crate::base::encoding::Decoded;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::disk;
 use crate::base::failure::Result;
 use buffer::Buffer;
 use highlight::{Colours, Highlighted};
-use recovery::{Recovery, Unsaved};
+use recovery::Recovery;
+pub use render::Overlay;
 
+/// What the highlighter was last asked for.
+struct HighlightedPart {
+    text: Arc<str>,
+    lines: Range<usize>,
+}
+
+/// The open files, by their paths in the project.
 pub struct Buffers {
     root: PathBuf,
     open: BTreeMap<Arc<Path>, Buffer>,
+    /// The file on screen.
     current: Option<Arc<Path>>,
+    /// The syntax colours of the file on screen.
     colours: Colours,
     highlighter: Worker<highlight::Request>,
-    /// What the highlighter was last asked for.
-    asked: Option<(Arc<str>, std::ops::Range<usize>)>,
+    last_highlighted: Option<HighlightedPart>,
     pub recovery: Recovery,
 }
 
@@ -40,7 +57,7 @@ impl Buffers {
             current: None,
             colours: Colours::default(),
             highlighter: highlight::spawn(outbox.clone()),
-            asked: None,
+            last_highlighted: None,
             recovery: Recovery::new(project_data, outbox.clone()),
         }
     }
@@ -65,12 +82,14 @@ impl Buffers {
         self.open.values().filter(|buffer| buffer.is_dirty())
     }
 
+    /// Puts a file on screen, and closes the files that were never edited.
     pub fn show(&mut self, path: Option<Arc<Path>>) {
         if self.current == path {
             return;
         }
         self.open.retain(|_, buffer| buffer.revision > 0);
-        (self.colours, self.asked) = (Colours::default(), None);
+        self.colours = Colours::default();
+        self.last_highlighted = None;
         if let Some(path) = &path {
             self.open
                 .entry(path.clone())
@@ -80,46 +99,38 @@ impl Buffers {
         self.current = path;
     }
 
-    /// Looks at the disk again for the files that `changed` picks.
-    pub fn reconcile(&mut self, changed: impl Fn(&Path) -> bool) {
+    /// Looks at the disk again for the open files that `has_changed` picks.
+    pub fn reconcile(&mut self, has_changed: impl Fn(&Path) -> bool) {
         let mut had_edits = false;
-        for buffer in self
-            .open
-            .values_mut()
-            .filter(|buffer| changed(&buffer.path))
-        {
-            had_edits |= buffer.is_dirty();
-            buffer.reconcile(&self.root);
+        for buffer in self.open.values_mut() {
+            if has_changed(&buffer.path) {
+                had_edits |= buffer.is_dirty();
+                buffer.reconcile(&self.root);
+            }
         }
         if had_edits {
             self.keep_unsaved();
         }
     }
 
-    /// Edits move with their file or its folder. Gives the new path of the file on screen, if it moved.
+    /// Moves edits along with their renamed file or folder. Returns the new path of the file on
+    /// screen, if that is one that moved.
     pub fn follow_rename(&mut self, old: &Path, new: &Path) -> Option<Arc<Path>> {
-        let moved = |path: &Path| {
-            Some(Arc::from(crate::base::disk::normalize(
-                &new.join(path.strip_prefix(old).ok()?),
-            )))
-        };
-        for (path, mut buffer) in std::mem::take(&mut self.open) {
-            buffer.path = moved(&path).unwrap_or(path);
+        for mut buffer in std::mem::take(&mut self.open).into_values() {
+            if let Some(path) = renamed(&buffer.path, old, new) {
+                buffer.path = path;
+            }
             self.open.insert(buffer.path.clone(), buffer);
         }
-        self.current = Some(moved(self.current.as_ref()?)?);
-        self.current.clone()
+        let current = renamed(self.current.as_ref()?, old, new)?;
+        self.current = Some(current.clone());
+        Some(current)
     }
 
-    /// Call after any edit or save.
+    /// Backs up the unsaved edits in the background. Call it after any edit or save.
     pub fn keep_unsaved(&self) {
-        let copy = |buffer: &Buffer| Unsaved {
-            path: buffer.path.to_path_buf(),
-            base: buffer.base.text.clone(),
-            is_crlf: buffer.base.is_crlf(),
-            text: buffer.text.clone(),
-        };
-        self.recovery.keep(self.unsaved().map(copy).collect());
+        self.recovery
+            .back_up(self.unsaved().map(Buffer::to_unsaved).collect());
     }
 
     pub fn discard_all(&mut self) {
@@ -127,43 +138,27 @@ impl Buffers {
         self.keep_unsaved();
     }
 
-    /// Opens the edits that an earlier workbench left unsaved.
+    /// Opens the edits that an earlier workbench left unsaved. Returns how many files have edits.
     pub fn recover(&mut self) -> Result<usize> {
-        let left = self.recovery.adopt()?;
-        for unsaved in &left {
-            let mut buffer = Buffer::open(&self.root, unsaved.path.as_path().into());
-            buffer.locked = None;
-            buffer.replace(&unsaved.text);
-            if buffer.base.text != unsaved.base {
-                buffer.base = Decoded::new(
-                    unsaved
-                        .base
-                        .replace('\n', if unsaved.is_crlf { "\r\n" } else { "\n" })
-                        .into_bytes(),
-                );
-                buffer.reconcile(&self.root);
-            }
-            let same = unsaved
-                .base
-                .bytes()
-                .zip(unsaved.text.bytes())
-                .take_while(|(a, b)| a == b)
-                .count();
-            buffer.go_to(Pos::of_offset(&unsaved.text, same));
+        let left_behind = self.recovery.adopt()?;
+        for unsaved in &left_behind {
+            let buffer = Buffer::from_unsaved(&self.root, unsaved);
             self.open.insert(buffer.path.clone(), buffer);
         }
-        if !left.is_empty() {
+        if !left_behind.is_empty() {
             self.keep_unsaved();
         }
         Ok(self.unsaved().count())
     }
 
+    /// Takes the highlighter's answer, unless it is for a file that has left the screen.
     pub fn highlighted(&mut self, highlighted: Highlighted) {
         if self.current.as_ref() == Some(&highlighted.path) {
             self.colours = highlighted.colours;
         }
     }
 
+    #[deprecated(note = "use draw__new")]
     pub fn draw(
         &mut self,
         canvas: &mut Canvas,
@@ -171,35 +166,46 @@ impl Buffers {
         diagnostics: &[&Diagnostic],
         shows_cursor: bool,
     ) {
-        let Some(buffer) = self
-            .current
-            .as_ref()
-            .and_then(|path| self.open.get_mut(path))
-        else {
-            return;
-        };
-        buffer.view.draw(
+        self.draw__new(
             canvas,
             area,
-            &buffer.area,
-            &view::Decor {
-                colours: &self.colours,
+            &Overlay {
                 diagnostics,
                 shows_cursor,
             },
         );
-        let lines = buffer.view.visible();
-        if !self
-            .asked
-            .as_ref()
-            .is_some_and(|(text, asked)| Arc::ptr_eq(text, &buffer.text) && *asked == lines)
-        {
-            self.asked = Some((buffer.text.clone(), lines.clone()));
-            self.highlighter.request(highlight::Request {
-                path: buffer.path.clone(),
-                text: buffer.text.clone(),
-                lines,
-            });
-        }
     }
+
+    /// Draws the file on screen with the colours at hand, and asks for new ones if it needs them.
+    #[allow(non_snake_case)]
+    pub fn draw__new(&mut self, canvas: &mut Canvas, area: Rect, overlay: &Overlay) {
+        let Some(path) = &self.current else { return };
+        let Some(buffer) = self.open.get_mut(path) else {
+            return;
+        };
+        render::draw(canvas, area, buffer, &self.colours, overlay);
+
+        let lines = buffer.view.visible();
+        if let Some(last) = &self.last_highlighted
+            && Arc::ptr_eq(&last.text, &buffer.text)
+            && last.lines == lines
+        {
+            return;
+        }
+        self.last_highlighted = Some(HighlightedPart {
+            text: buffer.text.clone(),
+            lines: lines.clone(),
+        });
+        self.highlighter.request(highlight::Request {
+            path: buffer.path.clone(),
+            text: buffer.text.clone(),
+            lines,
+        });
+    }
+}
+
+/// Where `path` is once `old` has been renamed to `new`, if it is at or under `old`.
+fn renamed(path: &Path, old: &Path, new: &Path) -> Option<Arc<Path>> {
+    let rest = path.strip_prefix(old).ok()?;
+    Some(disk::normalize(&new.join(rest)).into())
 }

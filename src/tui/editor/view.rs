@@ -1,405 +1,278 @@
-//! Draws a buffer: soft wrap, colours, the selection, and diagnostics under their lines.
+//! Which part of a buffer is on screen: soft wrap, scrolling, and from screen cells to text.
+//!
+//! A *line* is a line of the file, and it wraps to one or more *rows* of the screen.
 
 use std::ops::Range;
 
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Style;
-use ratatui::text::Line;
 use tui_textarea::TextArea;
 
-use super::highlight::Colours;
-use crate::base::diagnostic::Diagnostic;
-use crate::base::text;
-use crate::tui::theme::{self, Theme};
-use crate::tui::widgets::{Canvas, cells, row_ranges, wrap};
+use crate::tui::widgets::{byte_offset, cells, row_ranges};
 
-/// A line, and one of the rows that it wraps to.
-type Row = (usize, usize);
+/// Lines wrap to this until the view has been drawn once.
+const WIDTH_BEFORE_DRAWING: usize = 80;
+/// The most rows that are kept in sight above and below the cursor.
+const MAX_CONTEXT_ROWS: u16 = 3;
+
+#[derive(Clone, Copy)]
+pub enum Scroll {
+    /// Down by this many rows, or up if it is negative.
+    Rows(isize),
+    Top,
+    Bottom,
+}
+
+/// A place in the text. Both count from 0, and the column is in characters.
+pub struct Place {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// One of the rows that a line wraps to. Both count from 0.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct WrappedRow {
+    pub line: usize,
+    pub row: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct CursorCell {
+    pub at: WrappedRow,
+    /// How many cells from the left edge of the text.
+    pub cell: usize,
+}
+
+/// What a row of the screen shows.
+#[derive(Clone)]
+pub(super) struct DrawnRow {
+    pub line: usize,
+    pub bytes: Range<usize>,
+}
+
+/// Counts rows up and down a text, wrapping only the lines that it passes.
+struct RowCounter<'a> {
+    line_count: usize,
+    /// The number of rows that a line takes.
+    height: &'a dyn Fn(usize) -> usize,
+}
+
+impl RowCounter<'_> {
+    /// The row `count` rows below `from`, stopping at either end of the text.
+    fn offset(&self, from: WrappedRow, count: isize) -> WrappedRow {
+        let height = |line| (self.height)(line) as isize;
+        // The text may have lost lines since `from` was noted.
+        let mut line = from.line.min(self.line_count - 1);
+        let mut row = from.row as isize + count;
+        while row < 0 && line > 0 {
+            line -= 1;
+            row += height(line);
+        }
+        while row >= height(line) && line + 1 < self.line_count {
+            row -= height(line);
+            line += 1;
+        }
+        let row = row.clamp(0, height(line) - 1) as usize;
+        WrappedRow { line, row }
+    }
+
+    fn last_row(&self) -> WrappedRow {
+        let line = self.line_count - 1;
+        WrappedRow {
+            line,
+            row: (self.height)(line) - 1,
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct View {
-    top: Row,
-    follows: bool,
-    /// The cell that up and down aim for.
-    pub goal: Option<usize>,
+    pub(super) top: WrappedRow,
+    /// Whether the next frame scrolls to the cursor.
+    follows_cursor: bool,
+    /// The cell that Up and Down aim for, so that passing a short line does not lose it.
+    goal_cell: Option<usize>,
     /// Where the text was last drawn, without the gutter.
-    area: Rect,
-    /// For each screen row, the line and the bytes of it that are there.
-    drawn: Vec<(usize, Range<usize>)>,
-}
-
-pub struct Decor<'a> {
-    pub colours: &'a Colours,
-    pub diagnostics: &'a [&'a Diagnostic],
-    pub shows_cursor: bool,
-}
-
-const MAX_NOTE_ROWS: usize = 3;
-
-fn byte_of(line: &str, column: usize) -> usize {
-    line.char_indices()
-        .nth(column)
-        .map_or(line.len(), |(i, _)| i)
-}
-
-/// The character column at `cell` cells into a row. The end of a row that goes on belongs to the next.
-fn column_at(line: &str, row: &Range<usize>, cell: usize) -> usize {
-    let (mut used, mut last) = (0, 0);
-    let found = cells(&line[row.clone()]).find(|&(i, _, width)| {
-        (used, last) = (used + width, i);
-        used > cell
-    });
-    let byte = found.map_or(
-        if row.end == line.len() {
-            row.len()
-        } else {
-            last
-        },
-        |(i, ..)| i,
-    );
-    line[..row.start + byte].chars().count()
+    pub(super) area: Rect,
+    /// One for each row of `area` that was drawn on.
+    pub(super) drawn: Vec<DrawnRow>,
 }
 
 impl View {
     pub fn follow_cursor(&mut self) {
-        self.follows = true;
+        self.follows_cursor = true;
     }
 
     pub fn is_following(&self) -> bool {
-        self.follows
+        self.follows_cursor
     }
 
     /// Keeps the text still, as after a click.
     pub fn stay(&mut self) {
-        self.follows = false;
+        self.follows_cursor = false;
     }
 
+    pub(super) fn forget_goal_cell(&mut self) {
+        self.goal_cell = None;
+    }
+
+    /// How many rows a page key moves by.
     pub fn page(&self) -> usize {
         usize::from(self.area.height).saturating_sub(1).max(1)
     }
 
-    /// The lines on screen.
+    /// The lines that may be on screen. Fewer are, if some wrap.
     pub fn visible(&self) -> Range<usize> {
-        self.top.0..self.top.0 + usize::from(self.area.height)
+        self.top.line..self.top.line + usize::from(self.area.height)
     }
 
-    fn rows(&self, line: &str) -> Vec<Range<usize>> {
-        // One cell is kept for the cursor at the end of a full row.
-        row_ranges(
-            line,
-            if self.area.width == 0 {
-                80
-            } else {
-                usize::from(self.area.width) - 1
-            },
-            self.hang(line, 1),
-        )
+    /// The bytes of `line` on each of its rows.
+    pub(super) fn wrap(&self, line: &str) -> Vec<Range<usize>> {
+        let width = match self.area.width {
+            0 => WIDTH_BEFORE_DRAWING,
+            // One cell is kept for the cursor at the end of a full row.
+            width => usize::from(width) - 1,
+        };
+        row_ranges(line, width, self.hanging_indent(line))
     }
 
     /// A wrapped line goes on under its own indentation, so that YAML keeps its shape.
-    fn hang(&self, line: &str, row_start: usize) -> usize {
-        if row_start == 0 {
+    fn hanging_indent(&self, line: &str) -> usize {
+        let spaces = line.len() - line.trim_start_matches(' ').len();
+        spaces.min(usize::from(self.area.width) / 3)
+    }
+
+    /// The blank cells before the row that shows these bytes of `line`.
+    pub(super) fn row_indent(&self, line: &str, bytes: &Range<usize>) -> usize {
+        if bytes.start == 0 {
             0
         } else {
-            (line.len() - line.trim_start_matches(' ').len()).min(usize::from(self.area.width) / 3)
+            self.hanging_indent(line)
         }
     }
 
-    /// The cursor's row, and its cell in that row.
-    fn locate(&self, text: &TextArea) -> (Row, usize) {
-        let (index, column) = text.cursor();
-        let line = &text.lines()[index];
-        let (byte, rows) = (byte_of(line, column), self.rows(line));
+    pub(super) fn cursor_cell(&self, text: &TextArea) -> CursorCell {
+        let (line_index, column) = text.cursor();
+        let line = &text.lines()[line_index];
+        let offset = byte_offset(line, column);
+        let rows = self.wrap(line);
         let row = rows
             .iter()
-            .position(|row| byte < row.end)
+            .position(|bytes| offset < bytes.end)
             .unwrap_or(rows.len() - 1);
-        (
-            (index, row),
-            self.hang(line, rows[row].start)
-                + cells(&line[rows[row].start..byte])
-                    .map(|(.., width)| width)
-                    .sum::<usize>(),
-        )
-    }
-
-    /// The row `by` rows away, where `height` gives the rows of each line.
-    fn walk((mut line, row): Row, by: isize, lines: usize, height: impl Fn(usize) -> usize) -> Row {
-        let mut row = row as isize + by;
-        while row < 0 && line > 0 {
-            line -= 1;
-            row += height(line) as isize;
-        }
-        while row >= height(line) as isize && line + 1 < lines {
-            row -= height(line) as isize;
-            line += 1;
-        }
-        (line, row.clamp(0, height(line) as isize - 1) as usize)
-    }
-
-    /// Where the cursor lands `by` screen rows away.
-    pub fn row_step(&mut self, text: &TextArea, by: isize) -> (usize, usize) {
-        let (lines, (from, cell)) = (text.lines(), self.locate(text));
-        let (index, row) = Self::walk(from, by, lines.len(), |index| {
-            self.rows(&lines[index]).len()
-        });
-        let goal = *self.goal.get_or_insert(cell);
-        let range = &self.rows(&lines[index])[row];
-        (
-            index,
-            column_at(
-                &lines[index],
-                range,
-                goal.saturating_sub(self.hang(&lines[index], range.start)),
-            ),
-        )
-    }
-
-    /// Scrolls without moving the cursor.
-    pub fn scroll(&mut self, text: &TextArea, by: isize) {
-        let lines = text.lines();
-        let height = |index: usize| self.rows(&lines[index]).len();
-        let end = Self::walk(
-            (lines.len() - 1, height(lines.len() - 1) - 1),
-            -(self.page() as isize) / 2,
-            lines.len(),
-            height,
-        );
-        let from = (self.top.0.min(lines.len() - 1), self.top.1);
-        self.top = if by == isize::MAX {
-            end
-        } else if by == isize::MIN {
-            (0, 0)
-        } else {
-            Self::walk(from, by, lines.len(), height).min(end)
-        };
-        self.follows = false;
-    }
-
-    /// The line and column at a screen position, if it was drawn.
-    pub fn hit(&self, text: &TextArea, at: Position) -> Option<(usize, usize)> {
-        let (index, row) = self
-            .drawn
-            .get(usize::from(at.y.checked_sub(self.area.y)?))
-            .or(self.drawn.last())?;
-        let line = text
-            .lines()
-            .get(*index)
-            .filter(|line| line.get(row.clone()).is_some())?;
-        Some((
-            *index,
-            column_at(
-                line,
+        let before_cursor = &line[rows[row].start..offset];
+        let width_before: usize = cells(before_cursor).map(|cell| cell.width).sum();
+        CursorCell {
+            at: WrappedRow {
+                line: line_index,
                 row,
-                usize::from(at.x.saturating_sub(self.area.x))
-                    .saturating_sub(self.hang(line, row.start)),
-            ),
-        ))
+            },
+            cell: self.row_indent(line, &rows[row]) + width_before,
+        }
     }
 
-    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, text: &TextArea, decor: &Decor) {
-        let (theme, lines) = (canvas.theme(), text.lines());
-        let digits = lines.len().to_string().len().max(2);
-        let gutter = (digits as u16 + 2).min(area.width);
-        self.area = Rect {
-            x: area.x + gutter,
-            width: area.width - gutter,
-            ..area
-        };
-        self.drawn.clear();
-        if self.area.width < 2 || area.height == 0 {
-            return;
+    /// The column of the character that is `cell` cells into the row with these bytes of `line`.
+    fn column_at(&self, line: &str, bytes: &Range<usize>, cell: usize) -> usize {
+        let mut used = self.row_indent(line, bytes);
+        let mut offset = bytes.start;
+        for grapheme in cells(&line[bytes.clone()]) {
+            offset = bytes.start + grapheme.offset;
+            used += grapheme.width;
+            if used > cell {
+                return line[..offset].chars().count();
+            }
         }
-        let width = usize::from(self.area.width);
-        let on_line = |index: usize| {
-            decor
-                .diagnostics
-                .iter()
-                .filter(move |diagnostic| diagnostic.at.line.min(lines.len()) == index + 1)
+        // The cell is past the text. Only the last row has a place after its last character: the
+        // end of any other is the start of the next.
+        if bytes.end == line.len() {
+            offset = line.len();
+        }
+        line[..offset].chars().count()
+    }
+
+    /// Where the cursor lands when it moves `count` rows down, or up if that is negative.
+    pub(super) fn place_rows_from_cursor(&mut self, text: &TextArea, count: isize) -> Place {
+        let lines = text.lines();
+        let cursor = self.cursor_cell(text);
+        let goal_cell = *self.goal_cell.get_or_insert(cursor.cell);
+        let counter = RowCounter {
+            line_count: lines.len(),
+            height: &|index| self.wrap(&lines[index]).len(),
         };
-        let notes = |index: usize| -> Vec<Line> {
-            on_line(index)
-                .take(3)
-                .flat_map(|diagnostic| note(diagnostic, width, theme))
-                .collect()
+        let target = counter.offset(cursor.at, count);
+        let line = &lines[target.line];
+        let bytes = &self.wrap(line)[target.row];
+        Place {
+            line: target.line,
+            column: self.column_at(line, bytes, goal_cell),
+        }
+    }
+
+    /// The place that was drawn at a screen position, or the nearest to it.
+    pub(super) fn place_at(&self, lines: &[String], at: Position) -> Option<Place> {
+        let screen_row = usize::from(at.y.checked_sub(self.area.y)?);
+        let drawn = self.drawn.get(screen_row).or(self.drawn.last())?;
+        // The text may have changed since it was drawn.
+        let line = lines.get(drawn.line)?;
+        line.get(drawn.bytes.clone())?;
+        let cell = usize::from(at.x.saturating_sub(self.area.x));
+        Some(Place {
+            line: drawn.line,
+            column: self.column_at(line, &drawn.bytes, cell),
+        })
+    }
+
+    #[deprecated(note = "use Buffer::point_at")]
+    pub fn hit(&self, text: &TextArea, at: Position) -> Option<(usize, usize)> {
+        self.place_at(text.lines(), at)
+            .map(|place| (place.line, place.column))
+    }
+
+    pub(super) fn scroll_lines(&mut self, lines: &[String], scroll: Scroll) {
+        let counter = RowCounter {
+            line_count: lines.len(),
+            height: &|index| self.wrap(&lines[index]).len(),
         };
-        let (cursor, cursor_cell) = self.locate(text);
-        let height = |index: usize| self.rows(&lines[index]).len() + notes(index).len();
-        let mut top = Self::walk(
-            (self.top.0.min(lines.len() - 1), 0),
-            self.top.1 as isize,
-            lines.len(),
-            height,
-        );
-        if self.follows {
-            let context = usize::from(area.height / 4).min(3) as isize;
-            let away = |by| Self::walk(cursor, by, lines.len(), height);
-            top = top.min(away(-context)).max(
-                Self::walk(away(context), 1 - area.height as isize, lines.len(), height)
-                    .min(cursor),
-            );
+        // Scrolling stops with the end of the text halfway up the screen.
+        let half_page = self.page() as isize / 2;
+        let lowest_top = counter.offset(counter.last_row(), -half_page);
+        self.top = match scroll {
+            Scroll::Rows(count) => counter.offset(self.top, count).min(lowest_top),
+            Scroll::Top => WrappedRow::default(),
+            Scroll::Bottom => lowest_top,
+        };
+        self.follows_cursor = false;
+    }
+
+    #[deprecated(note = "use Buffer::scroll")]
+    pub fn scroll(&mut self, text: &TextArea, by: isize) {
+        let scroll = match by {
+            isize::MIN => Scroll::Top,
+            isize::MAX => Scroll::Bottom,
+            count => Scroll::Rows(count),
+        };
+        self.scroll_lines(text.lines(), scroll);
+    }
+
+    /// Settles the top row for a frame: inside the text, and near the cursor if the view follows
+    /// it. `note_rows` gives the rows of diagnostics under a line.
+    pub(super) fn update_top(
+        &mut self,
+        lines: &[String],
+        cursor: WrappedRow,
+        note_rows: &dyn Fn(usize) -> usize,
+    ) {
+        let counter = RowCounter {
+            line_count: lines.len(),
+            height: &|index| self.wrap(&lines[index]).len() + note_rows(index),
+        };
+        let mut top = counter.offset(self.top, 0);
+        if self.follows_cursor {
+            let context = (self.area.height / 4).min(MAX_CONTEXT_ROWS) as isize;
+            let first_wanted = counter.offset(cursor, -context);
+            let last_wanted = counter.offset(cursor, context);
+            let top_showing_last = counter.offset(last_wanted, 1 - self.area.height as isize);
+            top = top.min(first_wanted).max(top_showing_last.min(cursor));
         }
         self.top = top;
-
-        let mut screen = area.rows();
-        for (index, line) in lines.iter().enumerate().skip(top.0) {
-            let (rows, skipped) = (self.rows(line), if index == top.0 { top.1 } else { 0 });
-            let layers = layers(index, line, text, decor, theme);
-            for (n, (range, row)) in rows
-                .iter()
-                .enumerate()
-                .skip(skipped)
-                .map(|(n, range)| (n, (range, screen.next())))
-            {
-                let Some(row) = row else { return };
-                if n == 0 {
-                    let (mark, style) = on_line(index)
-                        .map(|d| d.severity)
-                        .max()
-                        .map_or((" ", ""), theme::severity);
-                    let number = theme.span(
-                        if index == cursor.0 && decor.shows_cursor {
-                            ""
-                        } else {
-                            "ui.dim"
-                        },
-                        format!("{:>digits$}", index + 1),
-                    );
-                    canvas.line(row, Line::from(vec![theme.span(style, mark), number]));
-                }
-                let row = Rect {
-                    y: row.y,
-                    height: 1,
-                    ..self.area
-                };
-                let hang = self.hang(line, range.start) as u16;
-                paint(
-                    canvas,
-                    Rect {
-                        x: row.x + hang,
-                        width: row.width - hang,
-                        ..row
-                    },
-                    line,
-                    range,
-                    &layers,
-                );
-                if decor.shows_cursor && cursor == (index, n) {
-                    canvas.cursor = Some(Position::new(
-                        row.x + cursor_cell.min(width - 1) as u16,
-                        row.y,
-                    ));
-                }
-                self.drawn.push((index, range.clone()));
-            }
-            for note in notes(index)
-                .into_iter()
-                .skip(skipped.saturating_sub(rows.len()))
-            {
-                let Some(row) = screen.next() else { return };
-                canvas.line(
-                    Rect {
-                        y: row.y,
-                        height: 1,
-                        ..self.area
-                    },
-                    note,
-                );
-                self.drawn.push((index, line.len()..line.len()));
-            }
-        }
-    }
-}
-
-fn note(diagnostic: &Diagnostic, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let message = text::excerpt(
-        &diagnostic.message,
-        (width.saturating_sub(8) * MAX_NOTE_ROWS).max(8),
-    );
-    wrap(
-        theme
-            .span(
-                theme::severity(diagnostic.severity).1,
-                format!("└ {message}"),
-            )
-            .into(),
-        width,
-        2,
-    )
-}
-
-/// Styles over byte ranges of one line; later ones go on top.
-fn layers(
-    index: usize,
-    line: &str,
-    text: &TextArea,
-    decor: &Decor,
-    theme: &Theme,
-) -> Vec<(Range<usize>, Style)> {
-    let mut layers = decor.colours.of(index, line, theme);
-    let faults = decor
-        .diagnostics
-        .iter()
-        .filter(|diagnostic| diagnostic.at.line == index + 1 && diagnostic.at.column > 1);
-    layers.extend(faults.map(|diagnostic| {
-        let start = byte_of(line, diagnostic.at.column - 1);
-        (
-            start..start + 1,
-            theme
-                .style(theme::severity(diagnostic.severity).1)
-                .bold()
-                .underlined(),
-        )
-    }));
-    let found = text
-        .search_pattern()
-        .into_iter()
-        .flat_map(|pattern| pattern.find_iter(line))
-        .take(200);
-    layers.extend(found.map(|found| (found.range(), theme.style("ui.match"))));
-    if let Some((start, end)) = text
-        .selection_range()
-        .filter(|(start, end)| (start.0..=end.0).contains(&index))
-    {
-        let edge = |(row, column), otherwise| {
-            if row == index {
-                byte_of(line, column)
-            } else {
-                otherwise
-            }
-        };
-        layers.push((
-            edge(start, 0)..edge(end, line.len()),
-            theme.style("ui.selection"),
-        ));
-    }
-    layers
-}
-
-fn paint(
-    canvas: &mut Canvas,
-    row: Rect,
-    line: &str,
-    range: &Range<usize>,
-    layers: &[(Range<usize>, Style)],
-) {
-    let mut x = row.x;
-    for (i, cell, width) in cells(&line[range.clone()]) {
-        let covering = layers
-            .iter()
-            .filter(|(bytes, _)| bytes.contains(&(range.start + i)));
-        let style = covering.fold(Style::new(), |all, (_, style)| all.patch(*style));
-        let invisible = (!cell.is_ascii() && unicode_width::UnicodeWidthStr::width(cell) == 0)
-            .then_some('\u{fffd}');
-        let shown = match cell.chars().find_map(text::stand_in).or(invisible) {
-            _ if cell == "\t" => " ".repeat(width).into(),
-            Some(stand_in) => stand_in.to_string().into(),
-            None => std::borrow::Cow::Borrowed(cell),
-        };
-        if x + width as u16 > row.right() {
-            return;
-        }
-        canvas.buffer.set_stringn(x, row.y, shown, width, style);
-        x += width as u16;
     }
 }

@@ -1,30 +1,42 @@
-//! Pop-ups. Each is a [`Layer`] on a stack, and ends by handing the app something to do.
+//! Pop-ups: prompts, pickers, forms, pagers and the review of a change.
+//!
+//! Each is a [`Layer`] on the app's stack, and the top one gets all input. A layer never touches
+//! the app while it is open: it ends by returning a [`Callback`], which runs once it has closed.
 
 mod form;
+mod multiline_prompt;
 mod pager;
 mod picker;
 mod prompt;
 mod review;
-mod sheet;
 
-use crossterm::event::{KeyEvent, MouseEvent, MouseEventKind};
+use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
 
 pub use form::Form;
+#[allow(unused_imports)]
+pub use form::{FormSpec, FormValues};
+pub use multiline_prompt::MultilinePrompt;
 pub use pager::{Pager, scrolled};
 pub use picker::Picker;
 pub use prompt::Prompt;
-pub use sheet::Sheet;
 
 use super::actions::Action;
 use super::app::App;
 use super::widgets::Canvas;
 
+#[deprecated(note = "use MultilinePrompt")]
+pub type Sheet = MultilinePrompt;
+
+/// What to do once a layer has closed.
 pub type Callback = Box<dyn FnOnce(&mut App)>;
+
+/// Turns typed text into what to do next, or says what is wrong with it.
+type Validator = Box<dyn Fn(&str) -> Result<Callback, String>>;
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
-    /// With what the key would do outside typed text.
+    /// A key, and the action that it is bound to outside typed text.
     Key(KeyEvent, Option<Action>),
     Paste(&'a str),
     Mouse(MouseEvent),
@@ -35,26 +47,29 @@ impl Input<'_> {
     pub fn action(self) -> Option<Action> {
         match self {
             Self::Key(_, action) => action,
-            Self::Mouse(MouseEvent {
-                kind: MouseEventKind::ScrollUp,
-                ..
-            }) => Some(Action::Up),
-            Self::Mouse(MouseEvent {
-                kind: MouseEventKind::ScrollDown,
-                ..
-            }) => Some(Action::Down),
-            _ => None,
+            Self::Paste(_) => None,
+            Self::Mouse(mouse) => match mouse.kind {
+                MouseEventKind::ScrollUp => Some(Action::Up),
+                MouseEventKind::ScrollDown => Some(Action::Down),
+                _ => None,
+            },
         }
     }
 
-    /// Like [`Self::action`], where letters are text.
+    /// Like [`Self::action`], but only for the wheel and the keys that move up and down. The other
+    /// keys belong to the text that is being typed.
     pub fn action_while_typing(self) -> Option<Action> {
-        use crossterm::event::KeyCode::{Down, PageDown, PageUp, Up};
-        self.action()
-            .filter(|_| !matches!(self, Self::Key(key, _) if ![Up, Down, PageUp, PageDown].contains(&key.code)))
+        let Self::Key(key, action) = self else {
+            return self.action();
+        };
+        match key.code {
+            KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown => action,
+            _ => None,
+        }
     }
 }
 
+/// What becomes of a layer after an input.
 pub enum Outcome {
     Stay,
     Close,
@@ -62,18 +77,41 @@ pub enum Outcome {
     Then(Callback),
 }
 
+/// A key and what it does, for the bottom line.
+pub struct Hint {
+    pub key: String,
+    pub label: String,
+}
+
+impl Hint {
+    pub fn new(key: impl Into<String>, label: impl Into<String>) -> Self {
+        Self {
+            key: key.into(),
+            label: label.into(),
+        }
+    }
+}
+
 pub trait Layer {
     fn input(&mut self, input: Input) -> Outcome;
     fn draw(&mut self, canvas: &mut Canvas, area: Rect);
-    /// Keys and what they do, for the bottom line.
-    fn hints(&self) -> Vec<(String, String)>;
+    fn key_hints(&self) -> Vec<Hint>;
 
-    /// Esc or Ctrl-C.
+    #[deprecated(note = "use key_hints")]
+    fn hints(&self) -> Vec<(String, String)> {
+        self.key_hints()
+            .into_iter()
+            .map(|hint| (hint.key, hint.label))
+            .collect()
+    }
+
+    /// Called for Esc or Ctrl-C, in place of [`Self::input`].
     fn cancel(&mut self) -> Outcome {
         Outcome::Close
     }
 }
 
+#[deprecated(note = "use Hint::new")]
 pub fn hints(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs
         .iter()

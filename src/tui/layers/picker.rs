@@ -1,32 +1,55 @@
-//! Choose one of several things, narrowing them by typing.
+//! Choosing one of several things, narrowing them by typing.
+
+use std::cmp::Reverse;
 
 use crossterm::event::{KeyCode, MouseEventKind};
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::{Callback, Input, Layer, Outcome, hints};
+use super::{Callback, Hint, Input, Layer, Outcome};
 use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Field, List, column, split_top};
+use crate::tui::widgets::{Canvas, Field, Focus, List, column, split_top};
+
+const WIDTH: u16 = 92;
+const MAX_ROWS: usize = 18;
+const LABEL_GAP: usize = 2;
 
 pub struct Item {
     label: String,
     about: String,
-    /// Shown at the right.
+    /// The key that does the same, shown at the right.
     pub key: String,
-    then: Callback,
+    callback: Callback,
 }
 
-type Fallback = Box<dyn FnOnce(&mut App, String)>;
+impl Item {
+    fn is_described_by(&self, query: &str) -> bool {
+        let about = self.about.to_lowercase();
+        query.split_whitespace().all(|word| about.contains(word))
+    }
+}
+
+/// How well an item matches the query. The fields are in order of weight, and the best sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_exact: Reverse<bool>,
+    label_score: Reverse<u32>,
+    index: usize,
+}
+
+type TypedCallback = Box<dyn FnOnce(&mut App, String)>;
 
 pub struct Picker {
     title: String,
     items: Vec<Item>,
-    shown: Vec<usize>,
+    /// The indexes of the items that match the query, best first.
+    matches: Vec<usize>,
     query: Field,
     list: List,
-    other: Option<Fallback>,
+    /// What to do with the query itself, if it may be chosen.
+    on_typed: Option<TypedCallback>,
 }
 
 impl Picker {
@@ -34,10 +57,10 @@ impl Picker {
         Self {
             title: title.into(),
             items: Vec::new(),
-            shown: Vec::new(),
+            matches: Vec::new(),
             query: Field::default(),
             list: List::default(),
-            other: None,
+            on_typed: None,
         }
     }
 
@@ -45,144 +68,155 @@ impl Picker {
         &mut self,
         label: impl Into<String>,
         about: impl Into<String>,
-        then: impl FnOnce(&mut App) + 'static,
+        callback: impl FnOnce(&mut App) + 'static,
     ) -> &mut Item {
-        self.shown.push(self.items.len());
+        self.matches.push(self.items.len());
         self.items.push_mut(Item {
             label: label.into(),
             about: about.into(),
             key: String::new(),
-            then: Box::new(then),
+            callback: Box::new(callback),
         })
     }
 
     /// Also offers the typed text itself, as the last row.
-    pub fn or_typed(mut self, then: impl FnOnce(&mut App, String) + 'static) -> Self {
-        self.other = Some(Box::new(then));
+    pub fn or_typed(mut self, callback: impl FnOnce(&mut App, String) + 'static) -> Self {
+        self.on_typed = Some(Box::new(callback));
         self
     }
 
-    fn len(&self) -> usize {
-        self.shown.len() + usize::from(self.other.is_some() && !self.query.text().trim().is_empty())
+    fn typed(&self) -> &str {
+        self.query.text().trim()
     }
 
-    fn narrow(&mut self) {
-        let query = self.query.text().trim().to_lowercase();
+    fn row_count(&self) -> usize {
+        if self.on_typed.is_some() && !self.typed().is_empty() {
+            return self.matches.len() + 1;
+        }
+        self.matches.len()
+    }
+
+    /// Keeps the items whose label matches fuzzily, or whose description has all the words.
+    fn update_matches(&mut self) {
+        let query = self.typed().to_lowercase();
         let pattern = Pattern::parse(&query, CaseMatching::Ignore, Normalization::Smart);
-        let (mut matcher, mut scratch) = (Matcher::default(), Vec::new());
-        let ranks = self.items.iter().enumerate().filter_map(|(index, item)| {
-            let by_label = pattern.score(Utf32Str::new(&item.label, &mut scratch), &mut matcher);
-            let by_words = query
-                .split_whitespace()
-                .all(|word| item.about.to_lowercase().contains(word))
-                .then_some(0);
-            Some((
-                item.label != query,
-                std::cmp::Reverse(by_label.or(by_words)?),
+        let mut matcher = Matcher::default();
+        let mut scratch = Vec::new();
+        let mut ranks = Vec::new();
+        for (index, item) in self.items.iter().enumerate() {
+            let label = Utf32Str::new(&item.label, &mut scratch);
+            let label_score = match pattern.score(label, &mut matcher) {
+                Some(score) => score,
+                None if item.is_described_by(&query) => 0,
+                None => continue,
+            };
+            ranks.push(Rank {
+                is_exact: Reverse(item.label == query),
+                label_score: Reverse(label_score),
                 index,
-            ))
-        });
-        let mut ranks: Vec<_> = ranks.collect();
+            });
+        }
         ranks.sort_unstable();
-        (self.shown, self.list.selected) =
-            (ranks.into_iter().map(|(.., index)| index).collect(), 0);
+        self.matches = ranks.into_iter().map(|rank| rank.index).collect();
+        self.list.selected = 0;
     }
 
     fn choose(&mut self) -> Outcome {
-        let typed = self.query.text().trim().to_owned();
-        match self.shown.get(self.list.selected) {
-            Some(&index) => Outcome::Then(self.items.swap_remove(index).then),
-            None => self
-                .other
-                .take_if(|_| !typed.is_empty())
-                .map_or(Outcome::Stay, |then| {
-                    Outcome::Then(Box::new(|app| then(app, typed)))
-                }),
+        if let Some(&index) = self.matches.get(self.list.selected) {
+            return Outcome::Then(self.items.swap_remove(index).callback);
         }
+        let typed = self.typed().to_owned();
+        if !typed.is_empty()
+            && let Some(on_typed) = self.on_typed.take()
+        {
+            return Outcome::Then(Box::new(|app| on_typed(app, typed)));
+        }
+        Outcome::Stay
+    }
+
+    fn draw_rows(&mut self, canvas: &mut Canvas, area: Rect) {
+        let theme = canvas.theme();
+        let width = usize::from(area.width);
+        let mut widest_label = 0;
+        let mut key_width = 0;
+        for item in &self.items {
+            widest_label = widest_label.max(theme.plain(&item.label).width());
+            key_width = key_width.max(item.key.len());
+        }
+        let label_width = widest_label.min(width * 2 / 3) + LABEL_GAP;
+        let about_width = width.saturating_sub(label_width + key_width + 1);
+
+        let row_count = self.row_count();
+        self.list.draw(canvas, area, row_count, "ui.cursor", |row| {
+            let spans = match self.matches.get(row) {
+                Some(&index) => {
+                    let item = &self.items[index];
+                    vec![
+                        column(theme.plain(&item.label), label_width),
+                        column(theme.dim(&item.about), about_width),
+                        theme.accent(format!(" {:>key_width$}", item.key)),
+                    ]
+                }
+                None => vec![theme.dim("use "), theme.plain(self.query.text().trim())],
+            };
+            vec![Line::from(spans)]
+        });
     }
 }
 
 impl Layer for Picker {
     fn input(&mut self, input: Input) -> Outcome {
+        if let Some(action) = input.action_while_typing() {
+            self.list.navigate(action, self.row_count());
+            return Outcome::Stay;
+        }
         match input {
-            _ if let Some(action) = input.action_while_typing() => {
-                _ = self.list.navigate(action, self.len())
-            }
             Input::Key(key, _) if key.code == KeyCode::Enter => return self.choose(),
-            Input::Key(key, _) if self.query.key(key) => self.narrow(),
+            Input::Key(key, _) => {
+                if self.query.key(key) {
+                    self.update_matches();
+                }
+            }
             Input::Paste(text) => {
                 self.query.paste(text);
-                self.narrow();
+                self.update_matches();
             }
-            Input::Mouse(mouse)
-                if matches!(mouse.kind, MouseEventKind::Down(_))
-                    && self.list.click((mouse.column, mouse.row).into()).is_some() =>
-            {
-                return self.choose();
+            Input::Mouse(mouse) => {
+                let is_click = matches!(mouse.kind, MouseEventKind::Down(_));
+                let at = Position::new(mouse.column, mouse.row);
+                if is_click && self.list.select_at(at).is_some() {
+                    return self.choose();
+                }
             }
-            _ => {}
         }
         Outcome::Stay
     }
 
     fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
-        let (theme, len) = (canvas.theme(), self.len());
-        let inner = canvas.popup(
-            area,
-            &self.title,
-            92,
-            (self.items.len() + usize::from(self.other.is_some())).clamp(1, 18) + 1,
-        );
-        let (top, rest) = split_top(inner, 1);
-        self.query.draw(
-            canvas,
-            top,
-            theme.accent("› "),
-            if self.other.is_some() {
-                "choose, or type your own"
-            } else {
-                "type to narrow"
-            },
-            true,
-        );
-        if len == 0 {
-            return canvas.empty(rest, "Nothing matches.");
+        // The pop-up is sized for all the items, so that it keeps still while the user types.
+        let mut most_rows = self.items.len();
+        let mut placeholder = "type to narrow";
+        if self.on_typed.is_some() {
+            most_rows += 1;
+            placeholder = "choose, or type your own";
         }
-        let width = usize::from(rest.width);
-        let label_width = self
-            .items
-            .iter()
-            .map(|item| theme.plain(&item.label).width())
-            .max()
-            .unwrap_or(0)
-            .min(width * 2 / 3)
-            + 2;
-        let key_width = self
-            .items
-            .iter()
-            .map(|item| item.key.len())
-            .max()
-            .unwrap_or(0);
-        self.list.draw(canvas, rest, len, "ui.cursor", |row| {
-            let Some(item) = self.shown.get(row).map(|&index| &self.items[index]) else {
-                return vec![Line::from(vec![
-                    theme.dim("use "),
-                    theme.plain(self.query.text().trim()),
-                ])];
-            };
-            let about = column(
-                theme.dim(&item.about),
-                width.saturating_sub(label_width + key_width + 1),
-            );
-            vec![Line::from(vec![
-                column(theme.plain(&item.label), label_width),
-                about,
-                theme.accent(format!(" {:>key_width$}", item.key)),
-            ])]
-        });
+        let inside = canvas.popup(area, &self.title, WIDTH, 1 + most_rows.clamp(1, MAX_ROWS));
+        let (query_area, rows_area) = split_top(inside, 1);
+        let label = canvas.theme().accent("› ");
+        self.query
+            .draw__new(canvas, query_area, label, placeholder, Focus::Focused);
+        if self.row_count() == 0 {
+            canvas.empty_state(rows_area, "Nothing matches.");
+        } else {
+            self.draw_rows(canvas, rows_area);
+        }
     }
 
-    fn hints(&self) -> Vec<(String, String)> {
-        hints(&[("↑↓", "move"), ("enter", "choose"), ("esc", "cancel")])
+    fn key_hints(&self) -> Vec<Hint> {
+        vec![
+            Hint::new("↑↓", "move"),
+            Hint::new("enter", "choose"),
+            Hint::new("esc", "cancel"),
+        ]
     }
 }

@@ -1,69 +1,79 @@
-//! Ask for one line of text.
+//! Asks for one line of text.
+
+use std::cell::Cell;
 
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use super::{Callback, Input, Layer, Outcome, hints};
-use crate::tui::widgets::{Canvas, Field, split_top, wrap};
+use super::{Callback, Hint, Input, Layer, Outcome, Validator};
+use crate::tui::app::App;
+use crate::tui::widgets::{Canvas, Field, Focus, split_top, wrap};
 
-/// Turns the text into what to do next, or says what is wrong with it.
-type Accept = Box<dyn Fn(&str) -> Result<Callback, String>>;
+const MAX_WIDTH: u16 = 76;
+/// A pop-up's border and margin, on both sides.
+const FRAME_WIDTH: usize = 4;
 
 pub struct Prompt {
     title: String,
+    /// What to type, shown under the field.
     about: String,
     field: Field,
-    fault: Option<String>,
-    accept: Accept,
+    /// Takes the place of `about` until the next input.
+    error: Option<String>,
+    validate: Validator,
 }
 
 impl Prompt {
+    /// `validate` turns the trimmed text into what to do next, or says what is wrong with it.
     pub fn new(
         title: impl Into<String>,
         about: impl Into<String>,
         initial: &str,
-        accept: impl Fn(&str) -> Result<Callback, String> + 'static,
+        validate: impl Fn(&str) -> Result<Callback, String> + 'static,
     ) -> Self {
         Self {
             title: title.into(),
             about: about.into(),
             field: Field::new(initial),
-            fault: None,
-            accept: Box::new(accept),
+            error: None,
+            validate: Box::new(validate),
         }
     }
-}
 
-impl Prompt {
-    /// Takes any text that is not empty.
+    /// A prompt that takes any text that is not empty.
     pub fn text(
         title: impl Into<String>,
         about: impl Into<String>,
         initial: &str,
-        then: impl FnOnce(&mut crate::tui::app::App, String) + 'static,
+        on_accept: impl FnOnce(&mut App, String) + 'static,
     ) -> Self {
-        let then = std::cell::Cell::new(Some(then));
+        // A validator may run many times, but it succeeds once, because the prompt then closes.
+        let on_accept = Cell::new(Some(on_accept));
         Self::new(title, about, initial, move |text| {
-            let (text, then) = Some(text.to_owned())
-                .filter(|text| !text.is_empty())
-                .and_then(|text| Some((text, then.take()?)))
-                .ok_or("Type something, or press esc.")?;
-            Ok(Box::new(|app| then(app, text)))
+            if !text.is_empty()
+                && let Some(on_accept) = on_accept.take()
+            {
+                let text = text.to_owned();
+                return Ok(Box::new(|app| on_accept(app, text)));
+            }
+            Err("Type something, or press esc.".into())
         })
     }
 }
 
 impl Layer for Prompt {
     fn input(&mut self, input: Input) -> Outcome {
-        self.fault = None;
+        self.error = None;
         match input {
             Input::Key(key, _) if key.code == KeyCode::Enter => {
-                match (self.accept)(self.field.text().trim()) {
-                    Ok(then) => return Outcome::Then(then),
-                    Err(fault) => self.fault = Some(fault),
+                match (self.validate)(self.field.text().trim()) {
+                    Ok(callback) => return Outcome::Then(callback),
+                    Err(error) => self.error = Some(error),
                 }
             }
-            Input::Key(key, _) => _ = self.field.key(key),
+            Input::Key(key, _) => {
+                self.field.key(key);
+            }
             Input::Paste(text) => self.field.paste(text),
             Input::Mouse(_) => {}
         }
@@ -71,18 +81,25 @@ impl Layer for Prompt {
     }
 
     fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
-        let (theme, width) = (canvas.theme(), area.width.min(76));
-        let note = self.fault.as_ref().map_or_else(
-            || theme.dim(&self.about),
-            |fault| theme.span("status.error", format!("✗ {fault}")),
+        let theme = canvas.theme();
+        let width = area.width.min(MAX_WIDTH);
+        let note = match &self.error {
+            Some(error) => theme.error(error),
+            None => theme.dim(&self.about),
+        };
+        let note = wrap(
+            note.into(),
+            usize::from(width).saturating_sub(FRAME_WIDTH),
+            0,
         );
-        let note = wrap(note.into(), usize::from(width).saturating_sub(4), 0);
-        let (top, rest) = split_top(canvas.popup(area, &self.title, width, 1 + note.len()), 1);
-        self.field.draw(canvas, top, theme.accent("› "), "", true);
-        canvas.lines(rest, note);
+        let inside = canvas.popup(area, &self.title, width, 1 + note.len());
+        let (field_area, note_area) = split_top(inside, 1);
+        self.field
+            .draw__new(canvas, field_area, theme.accent("› "), "", Focus::Focused);
+        canvas.lines(note_area, note);
     }
 
-    fn hints(&self) -> Vec<(String, String)> {
-        hints(&[("enter", "accept"), ("esc", "cancel")])
+    fn key_hints(&self) -> Vec<Hint> {
+        vec![Hint::new("enter", "accept"), Hint::new("esc", "cancel")]
     }
 }

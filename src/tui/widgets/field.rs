@@ -5,50 +5,91 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 use tui_textarea::{CursorMove, TextArea};
 
-use super::{Canvas, ellipsize_start};
+use super::{Canvas, Focus, byte_offset, ellipsize_start};
 
-const LINE_END: &str = "␤";
+/// Stands for a pasted line end, since the field has only one line.
+const LINE_END_MARK: &str = "␤";
+
+/// Cells kept free to the right of the cursor, when the text is too long to show whole.
+const CURSOR_MARGIN: usize = 2;
 
 #[derive(Default)]
-pub struct Field(Box<TextArea<'static>>);
+pub struct Field {
+    area: Box<TextArea<'static>>,
+}
 
 impl Field {
     pub fn new(text: &str) -> Self {
-        let mut area = TextArea::from([text]);
+        let mut area = Box::new(TextArea::from([text]));
         area.move_cursor(CursorMove::End);
-        Self(Box::new(area))
+        Self { area }
     }
 
     pub fn text(&self) -> &str {
-        &self.0.lines()[0]
+        &self.area.lines()[0]
     }
 
-    /// Returns whether the text changed.
+    /// Handles a key, and returns whether the text changed.
     pub fn key(&mut self, key: KeyEvent) -> bool {
         match (key.code, key.modifiers) {
+            // The text area would start a second line, or indent.
             (KeyCode::Enter | KeyCode::Tab | KeyCode::Char('\n' | '\r'), _)
             | (KeyCode::Char('m' | 'j'), KeyModifiers::CONTROL) => false,
-            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.0.delete_line_by_head(),
-            _ => self.0.input(key),
+            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
+            _ => self.area.input(key),
         }
     }
 
+    /// Inserts text, with spaces in place of its line ends.
     pub fn paste(&mut self, text: &str) {
-        self.0
-            .insert_str(text.trim_end_matches('\n').replace('\n', " "));
+        self.insert_on_one_line(text, " ");
     }
 
-    /// Keeps the line ends, as marks that `lines` turns back.
+    /// Inserts text, keeping its line ends as marks that [`Self::lines`] turns back.
     pub fn paste_lines(&mut self, text: &str) {
-        self.0
-            .insert_str(text.trim_end_matches('\n').replace('\n', LINE_END));
+        self.insert_on_one_line(text, LINE_END_MARK);
     }
 
+    fn insert_on_one_line(&mut self, text: &str, line_end: &str) {
+        let one_line = text.trim_end_matches('\n').replace('\n', line_end);
+        self.area.insert_str(one_line);
+    }
+
+    /// The text, with the line ends that were pasted into it.
     pub fn lines(&self) -> String {
-        self.text().replace(LINE_END, "\n")
+        self.text().replace(LINE_END_MARK, "\n")
     }
 
     /// Draws `label` and the text, or `placeholder` while it is empty.
+    #[allow(non_snake_case)]
+    pub fn draw__new(
+        &self,
+        canvas: &mut Canvas,
+        area: Rect,
+        label: Span<'static>,
+        placeholder: &str,
+        focus: Focus,
+    ) {
+        let theme = canvas.theme();
+        let text = self.text();
+        let (_, cursor_column) = self.area.cursor();
+        let (before_cursor, after_cursor) = text.split_at(byte_offset(text, cursor_column));
+
+        let room = usize::from(area.width).saturating_sub(label.width() + CURSOR_MARGIN);
+        let before_cursor = theme.plain(ellipsize_start(before_cursor, room));
+        let after_cursor = if text.is_empty() {
+            theme.dim(placeholder)
+        } else {
+            theme.plain(after_cursor)
+        };
+        if focus == Focus::Focused && !area.is_empty() {
+            let cell = (label.width() + before_cursor.width()) as u16;
+            canvas.cursor = Some(Position::new(area.x + cell.min(area.width - 1), area.y));
+        }
+        canvas.line(area, Line::from(vec![label, before_cursor, after_cursor]));
+    }
+
+    #[deprecated(note = "use draw__new")]
     pub fn draw(
         &self,
         canvas: &mut Canvas,
@@ -57,27 +98,6 @@ impl Field {
         placeholder: &str,
         focused: bool,
     ) {
-        let (theme, text) = (canvas.theme(), self.text());
-        let (before, after) = text.split_at(
-            text.char_indices()
-                .nth(self.0.cursor().1)
-                .map_or(text.len(), |(i, _)| i),
-        );
-        let before = theme.plain(ellipsize_start(
-            before,
-            usize::from(area.width).saturating_sub(label.width() + 2),
-        ));
-        if focused && !area.is_empty() {
-            canvas.cursor = Some(Position::new(
-                area.x + ((label.width() + before.width()) as u16).min(area.width - 1),
-                area.y,
-            ));
-        }
-        let after = if text.is_empty() {
-            theme.dim(placeholder)
-        } else {
-            theme.plain(after)
-        };
-        canvas.line(area, Line::from(vec![label, before, after]));
+        self.draw__new(canvas, area, label, placeholder, Focus::when(focused));
     }
 }

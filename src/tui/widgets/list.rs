@@ -1,108 +1,125 @@
 //! A cursor over items of any height. Only the items on screen are ever built.
 
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Color;
+use ratatui::style::{Color, Modifier};
 use ratatui::text::Line;
 
 use super::Canvas;
 use crate::tui::actions::Action;
 
+/// What a click landed on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Click {
+    NewItem,
+    /// The item that was selected already.
+    SameItem,
+}
+
 #[derive(Default)]
 pub struct List {
     pub selected: usize,
+    /// The first item on screen.
     top: usize,
-    len: usize,
+    /// Where the list was last drawn.
     area: Rect,
-    /// The item on each row of the last frame.
-    rows: Vec<usize>,
+    /// The item on each row of `area`.
+    row_items: Vec<usize>,
 }
 
 impl List {
-    /// Returns whether the action was a movement.
+    /// Moves the cursor among `len` items. Returns whether the action was a movement.
     pub fn navigate(&mut self, action: Action, len: usize) -> bool {
-        let page = self
-            .rows
-            .last()
-            .map_or(0, |last| last - self.rows[0])
-            .max(1);
-        self.selected = match action {
+        let last = len.saturating_sub(1);
+        let target = match action {
             Action::Up => self.selected.saturating_sub(1),
             Action::Down => self.selected + 1,
-            Action::PageUp => self.selected.saturating_sub(page),
-            Action::PageDown => self.selected + page,
+            Action::PageUp => self.selected.saturating_sub(self.page()),
+            Action::PageDown => self.selected + self.page(),
             Action::First => 0,
-            Action::Last => usize::MAX,
+            Action::Last => last,
             _ => return false,
-        }
-        .min(len.saturating_sub(1));
+        };
+        self.selected = target.min(last);
         true
     }
 
-    /// Selects the item at a screen position. Gives whether it was selected already.
-    pub fn click(&mut self, position: Position) -> Option<bool> {
-        let index = *self
-            .area
-            .contains(position)
-            .then(|| self.rows.get(usize::from(position.y - self.area.y)))??;
-        Some(std::mem::replace(&mut self.selected, index) == index)
+    /// How many items a page key moves by.
+    fn page(&self) -> usize {
+        match self.row_items[..] {
+            [first, .., last] => (last - first).max(1),
+            _ => 1,
+        }
     }
 
-    /// `cursor` is the style of the selected item's first line; an empty one marks nothing.
+    /// Selects the item at a screen position, if there is one.
+    pub fn select_at(&mut self, position: Position) -> Option<Click> {
+        if !self.area.contains(position) {
+            return None;
+        }
+        let index = *self.row_items.get(usize::from(position.y - self.area.y))?;
+        if index == self.selected {
+            return Some(Click::SameItem);
+        }
+        self.selected = index;
+        Some(Click::NewItem)
+    }
+
+    #[deprecated(note = "use select_at")]
+    pub fn click(&mut self, position: Position) -> Option<bool> {
+        Some(self.select_at(position)? == Click::SameItem)
+    }
+
+    /// Draws the items around the cursor; `item` gives the lines of one. `cursor_style` is the
+    /// theme's key for the first line of the selected item, and an empty key marks nothing.
     pub fn draw(
         &mut self,
         canvas: &mut Canvas,
         area: Rect,
         len: usize,
-        cursor: &str,
+        cursor_style: &str,
         item: impl Fn(usize) -> Vec<Line<'static>>,
     ) {
-        (self.area, self.len, self.selected) =
-            (area, len, self.selected.min(len.saturating_sub(1)));
-        self.rows.clear();
+        self.area = area;
+        self.selected = self.selected.min(len.saturating_sub(1));
+        self.row_items.clear();
         if len == 0 || area.is_empty() {
             return;
         }
-        // The highest first item with which `last` still fits whole.
-        let highest_for = |last: usize| {
-            let mut used = 0;
-            let fitting = (0..=last).rev().take_while(|&index| {
-                used += item(index).len();
-                used <= area.height.into()
-            });
-            fitting.last().unwrap_or(last)
-        };
-        self.top = self.top.clamp(highest_for(self.selected), self.selected);
-        if len - self.top < area.height.into() {
-            self.top = self.top.min(highest_for(len - 1));
-        }
-        let lines = (self.top..len).flat_map(|index| {
-            item(index)
-                .into_iter()
-                .enumerate()
-                .map(move |(n, line)| (index, n, line))
-        });
-        for (row, (index, n, line)) in area.rows().zip(lines) {
-            canvas.line(row, line);
-            self.rows.push(index);
-            if index == self.selected && n == 0 && !cursor.is_empty() {
-                let style = canvas.theme().style(cursor);
-                if style
-                    .add_modifier
-                    .contains(ratatui::style::Modifier::REVERSED)
-                {
-                    // Reversing each span's own colour would make a patchwork.
-                    let plain = canvas.theme().style("ui");
-                    canvas.buffer.set_style(
-                        row,
-                        plain
-                            .fg(plain.fg.unwrap_or(Color::Reset))
-                            .remove_modifier(ratatui::style::Modifier::DIM),
-                    );
+        self.scroll_to_selection(len, &|index| item(index).len());
+
+        let mut free_rows = area.rows().peekable();
+        for index in self.top..len {
+            if free_rows.peek().is_none() {
+                break;
+            }
+            for (line_index, (line, row)) in item(index).into_iter().zip(&mut free_rows).enumerate()
+            {
+                canvas.line(row, line);
+                self.row_items.push(index);
+                if index == self.selected && line_index == 0 && !cursor_style.is_empty() {
+                    highlight_row(canvas, row, cursor_style);
                 }
-                canvas.buffer.set_style(row, style);
             }
         }
-        self.mark_overflow(canvas);
+
+        if self.top > 0 {
+            self.draw_arrow(canvas, area.y, "↑");
+        }
+        if self.row_items.last().is_some_and(|last| last + 1 < len) {
+            self.draw_arrow(canvas, area.bottom() - 1, "↓");
+        }
+    }
+
+    /// Scrolls as little as will show the selected item, and leaves no spare rows at the end.
+    fn scroll_to_selection(&mut self, len: usize, item_height: &dyn Fn(usize) -> usize) {
+        let height = usize::from(self.area.height);
+        let lowest_top = first_item_of_page(self.selected, height, item_height);
+        self.top = self.top.clamp(lowest_top, self.selected);
+        if len - self.top < height {
+            self.top = self
+                .top
+                .min(first_item_of_page(len - 1, height, item_height));
+        }
     }
 
     /// Shows the last lines, as a log does, with the cursor on the last item.
@@ -113,37 +130,62 @@ impl List {
         len: usize,
         item: impl Fn(usize) -> Vec<Line<'static>>,
     ) {
-        let from_end = (0..len)
-            .rev()
-            .flat_map(|index| item(index).into_iter().rev().map(move |line| (index, line)));
-        let mut lines: Vec<_> = from_end.take(area.height.into()).collect();
+        let height = usize::from(area.height);
+        let mut lines = Vec::new();
+        self.row_items.clear();
+        for index in (0..len).rev() {
+            let room = height - lines.len();
+            if room == 0 {
+                break;
+            }
+            lines.extend(item(index).into_iter().rev().take(room));
+            self.row_items.resize(lines.len(), index);
+        }
         lines.reverse();
-        (self.area, self.len, self.selected, self.top) = (
-            area,
-            len,
-            len.saturating_sub(1),
-            lines.first().map_or(0, |(index, _)| *index),
-        );
-        self.rows = lines.iter().map(|(index, _)| *index).collect();
-        canvas.lines(area, lines.into_iter().map(|(_, line)| line));
+        self.row_items.reverse();
+
+        self.area = area;
+        self.selected = len.saturating_sub(1);
+        self.top = self.row_items.first().copied().unwrap_or(0);
+        canvas.lines(area, lines);
     }
 
-    /// Arrows on the right border say that there is more.
-    fn mark_overflow(&self, canvas: &mut Canvas) {
-        let more_below = self.rows.last().is_some_and(|last| last + 1 < self.len);
-        for (y, arrow, shown) in [
-            (self.area.y, "↑", self.top > 0),
-            (self.area.bottom() - 1, "↓", more_below),
-        ] {
-            let border = (self.area.right()..self.area.right() + 2).find(|&x| {
-                canvas
-                    .buffer
-                    .cell((x, y))
-                    .is_some_and(|cell| cell.symbol() == "│")
-            });
-            if let Some(x) = border.filter(|_| shown) {
-                canvas.buffer[(x, y)].set_symbol(arrow);
+    /// Says that there is more, with an arrow on the border to the right if there is one.
+    fn draw_arrow(&self, canvas: &mut Canvas, y: u16, arrow: &str) {
+        // The border is next to the list, or past a margin of one cell.
+        for x in [self.area.right(), self.area.right() + 1] {
+            if let Some(cell) = canvas.buffer.cell_mut((x, y))
+                && cell.symbol() == "│"
+            {
+                cell.set_symbol(arrow);
+                return;
             }
         }
     }
+}
+
+/// The first item of a page of `height` rows that ends with the item `last`.
+fn first_item_of_page(last: usize, height: usize, item_height: &dyn Fn(usize) -> usize) -> usize {
+    let mut first = last;
+    let mut used = 0;
+    for index in (0..=last).rev() {
+        used += item_height(index);
+        if used > height {
+            break;
+        }
+        first = index;
+    }
+    first
+}
+
+fn highlight_row(canvas: &mut Canvas, row: Rect, style_key: &str) {
+    let style = canvas.theme().style(style_key);
+    if style.add_modifier.contains(Modifier::REVERSED) {
+        // Reversing each span's own colour would make a patchwork.
+        let base = canvas.theme().style("ui");
+        let foreground = base.fg.unwrap_or(Color::Reset);
+        let uniform = base.fg(foreground).remove_modifier(Modifier::DIM);
+        canvas.buffer.set_style(row, uniform);
+    }
+    canvas.buffer.set_style(row, style);
 }

@@ -4,28 +4,26 @@ use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Canvas, List, split_top, wrap};
+use super::{Canvas, Click, Focus, List, split_top, wrap};
 use crate::base::doc::{Doc, Row};
 use crate::tui::actions::Action;
 use crate::tui::layers::{Input, scrolled};
 
 /// Below this width the details go under the list.
-const SIDE_BY_SIDE: u16 = 100;
+const SIDE_BY_SIDE_WIDTH: u16 = 100;
+const MIN_LIST_WIDTH: u16 = 44;
+const MAX_LIST_WIDTH: u16 = 72;
+const MIN_LIST_HEIGHT: usize = 5;
+const MAX_LIST_HEIGHT: usize = 101;
+const BORDER_ROWS: usize = 2;
+/// The indent of a wrapped table row whose last cell has no column worth keeping.
+const DEFAULT_INDENT: usize = 2;
 
+/// What a [`Split`] shows. A screen builds it afresh for each frame.
 #[derive(Default)]
-pub struct Split {
-    pub list: List,
-    len: usize,
-    top: usize,
-    detail: Rect,
-    in_detail: bool,
-    is_zoomed: bool,
-}
-
-/// What to draw.
-#[derive(Default)]
-pub struct Panes {
-    pub titles: [String; 2],
+pub struct SplitContent {
+    pub list_title: String,
+    pub detail_title: String,
     /// Stays above the rows.
     pub head: Doc,
     pub rows: Vec<Row>,
@@ -34,136 +32,211 @@ pub struct Panes {
     pub detail: Doc,
 }
 
+#[deprecated(note = "use SplitContent")]
+#[derive(Default)]
+pub struct Panes {
+    pub titles: [String; 2],
+    pub head: Doc,
+    pub rows: Vec<Row>,
+    pub empty: String,
+    pub detail: Doc,
+}
+
+/// What lasts between frames: the selection, the scrolling, and which side has the keys.
+#[derive(Default)]
+pub struct Split {
+    pub list: List,
+    /// How many rows the list had when it was last drawn.
+    row_count: usize,
+    /// The first line of the details that is on screen.
+    detail_top: usize,
+    detail_area: Rect,
+    in_detail: bool,
+    is_zoomed: bool,
+}
+
 impl Split {
-    /// Returns whether the action was one for it.
+    /// Handles an action that moves, scrolls or zooms. Returns whether it was one of those.
     pub fn act(&mut self, action: Action) -> bool {
-        let page = usize::from(self.detail.height).saturating_sub(3).max(1);
         match action {
-            Action::NextPane | Action::PreviousPane => self.in_detail ^= true,
-            Action::Left | Action::Right => self.in_detail = action == Action::Right,
-            Action::Zoom => self.is_zoomed ^= true,
+            Action::NextPane | Action::PreviousPane => self.in_detail = !self.in_detail,
+            Action::Left => self.in_detail = false,
+            Action::Right => self.in_detail = true,
+            Action::Zoom => self.is_zoomed = !self.is_zoomed,
             Action::Back if self.in_detail || self.is_zoomed => {
-                (self.in_detail, self.is_zoomed) = (false, false)
+                self.in_detail = false;
+                self.is_zoomed = false;
             }
-            _ if self.in_detail
-                && let Some(top) = scrolled(self.top, action, page) =>
-            {
-                self.top = top
-            }
-            _ if self.list.navigate(action, self.len) => self.top = 0,
-            _ => return false,
+            _ if self.in_detail => return self.scroll_detail(action),
+            _ => return self.move_in_list(action),
         }
         true
     }
 
+    fn scroll_detail(&mut self, action: Action) -> bool {
+        // One line of the page before stays in sight.
+        let page = usize::from(self.detail_area.height).saturating_sub(BORDER_ROWS + 1);
+        let Some(top) = scrolled(self.detail_top, action, page.max(1)) else {
+            return false;
+        };
+        self.detail_top = top;
+        true
+    }
+
+    fn move_in_list(&mut self, action: Action) -> bool {
+        let moved = self.list.navigate(action, self.row_count);
+        if moved {
+            self.detail_top = 0;
+        }
+        moved
+    }
+
     pub fn select(&mut self, index: usize) {
-        (self.list.selected, self.top, self.in_detail) = (index, 0, false);
+        self.list.selected = index;
+        self.detail_top = 0;
+        self.in_detail = false;
     }
 
     pub fn mouse(&mut self, mouse: MouseEvent) {
-        let (at, action) = (
-            Position::new(mouse.column, mouse.row),
-            Input::Mouse(mouse).action(),
-        );
-        if action.is_some() || mouse.kind == MouseEventKind::Down(MouseButton::Left) {
-            self.in_detail = self.detail.contains(at);
-            match action {
-                Some(action) => _ = self.act(action),
-                None if !self.in_detail && self.list.click(at) == Some(false) => self.top = 0,
-                None => {}
+        let at = Position::new(mouse.column, mouse.row);
+        if let Some(wheel_action) = Input::Mouse(mouse).action() {
+            self.in_detail = self.detail_area.contains(at);
+            self.act(wheel_action);
+        } else if mouse.kind == MouseEventKind::Down(MouseButton::Left) {
+            self.in_detail = self.detail_area.contains(at);
+            if !self.in_detail && self.list.select_at(at) == Some(Click::NewItem) {
+                self.detail_top = 0;
             }
         }
     }
 
+    #[deprecated(note = "use draw__new")]
+    #[allow(deprecated)]
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, panes: Panes, focused: bool) {
-        let (
-            theme,
-            Panes {
-                titles,
-                head,
-                rows,
-                empty,
-                detail,
-            },
-        ) = (canvas.theme(), panes);
-        let [left, right] = match self.is_zoomed || detail.0.is_empty() {
-            true if self.in_detail && !detail.0.is_empty() => [Rect::default(), area],
-            true => [area, Rect::default()],
-            false if area.width >= SIDE_BY_SIDE => Layout::horizontal([
-                Constraint::Length((area.width * 2 / 5).clamp(44, 72)),
-                Constraint::Fill(1),
-            ])
-            .areas(area),
-            false => Layout::vertical([
-                Constraint::Length(
-                    ((rows.len() + head.0.len()).min(99) as u16 + 2)
-                        .max(5)
-                        .min(area.height / 2),
-                ),
-                Constraint::Fill(1),
-            ])
-            .areas(area),
+        let [list_title, detail_title] = panes.titles;
+        let content = SplitContent {
+            list_title,
+            detail_title,
+            head: panes.head,
+            rows: panes.rows,
+            empty: panes.empty,
+            detail: panes.detail,
         };
-        (self.len, self.detail) = (rows.len(), right);
-        self.in_detail &= !right.is_empty();
-        if !left.is_empty() {
-            let is_current = focused && !self.in_detail;
-            let inner = canvas.pane(left, canvas.title(&titles[0], is_current), is_current);
-            let (top, rest) = split_top(inner.inner(Margin::new(1, 0)), head.0.len());
-            canvas.lines(top, theme.doc(&head));
-            if rows.is_empty() {
-                canvas.paragraph(rest, theme.dim(empty).into());
-            }
-            self.list.draw(
-                canvas,
-                rest,
-                rows.len(),
-                if is_current {
-                    "ui.cursor"
-                } else {
-                    "ui.cursor.idle"
-                },
-                |index| vec![theme.row(&rows[index])],
-            );
+        self.draw__new(canvas, area, content, Focus::when(focused));
+    }
+
+    #[allow(non_snake_case)]
+    pub fn draw__new(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        content: SplitContent,
+        focus: Focus,
+    ) {
+        let [list_area, detail_area] = self.layout(area, &content);
+        self.row_count = content.rows.len();
+        self.detail_area = detail_area;
+        if detail_area.is_empty() {
+            self.in_detail = false;
         }
-        if !right.is_empty() {
-            let (inner, is_current) = (right.inner(Margin::new(2, 1)), focused && self.in_detail);
-            let height = usize::from(inner.height);
-            let lines: Vec<_> = detail
-                .0
-                .iter()
-                .flat_map(|row| {
-                    wrap(
-                        theme.row(row),
-                        inner.width.into(),
-                        hang(row, inner.width.into()),
-                    )
-                })
-                .take(self.top + height + 1)
-                .collect();
-            self.top = self.top.min(lines.len().saturating_sub(height));
-            let more = if lines.len() > self.top + height {
-                " ↓"
+        if !list_area.is_empty() {
+            let list_focus = if self.in_detail {
+                Focus::Unfocused
             } else {
-                ""
+                focus
             };
-            canvas.pane(
-                right,
-                canvas.title(format!("{}{more}", titles[1]), is_current),
-                is_current,
-            );
-            canvas.lines(inner, lines.into_iter().skip(self.top));
+            self.draw_list(canvas, list_area, &content, list_focus);
         }
+        if !detail_area.is_empty() {
+            let detail_focus = if self.in_detail {
+                focus
+            } else {
+                Focus::Unfocused
+            };
+            self.draw_detail(canvas, detail_area, &content, detail_focus);
+        }
+    }
+
+    /// The areas of the list and of the details. One that is hidden is empty.
+    fn layout(&self, area: Rect, content: &SplitContent) -> [Rect; 2] {
+        if content.detail.0.is_empty() || (self.is_zoomed && !self.in_detail) {
+            return [area, Rect::ZERO];
+        }
+        if self.is_zoomed {
+            return [Rect::ZERO, area];
+        }
+        if area.width >= SIDE_BY_SIDE_WIDTH {
+            let width = (area.width * 2 / 5).clamp(MIN_LIST_WIDTH, MAX_LIST_WIDTH);
+            return Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)])
+                .areas(area);
+        }
+        let wanted = content.head.0.len() + content.rows.len() + BORDER_ROWS;
+        let height = (wanted.clamp(MIN_LIST_HEIGHT, MAX_LIST_HEIGHT) as u16).min(area.height / 2);
+        Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area)
+    }
+
+    fn draw_list(&mut self, canvas: &mut Canvas, area: Rect, content: &SplitContent, focus: Focus) {
+        let theme = canvas.theme();
+        let title = canvas.title__new(&content.list_title, focus);
+        let inside = canvas
+            .pane__new(area, title, focus)
+            .inner(Margin::new(1, 0));
+        let (head_area, rows_area) = split_top(inside, content.head.0.len());
+        canvas.lines(head_area, theme.doc(&content.head));
+        if content.rows.is_empty() {
+            canvas.paragraph(rows_area, theme.dim(&content.empty).into());
+        }
+        let cursor_style = match focus {
+            Focus::Focused => "ui.cursor",
+            Focus::Unfocused => "ui.cursor.idle",
+        };
+        let item = |index: usize| vec![theme.row(&content.rows[index])];
+        self.list
+            .draw(canvas, rows_area, content.rows.len(), cursor_style, item);
+    }
+
+    fn draw_detail(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        content: &SplitContent,
+        focus: Focus,
+    ) {
+        let theme = canvas.theme();
+        let inside = area.inner(Margin::new(2, 1));
+        let width = usize::from(inside.width);
+        let height = usize::from(inside.height);
+        // Wrap only one line past the screen, which is enough to know that there is more.
+        let lines: Vec<_> = content
+            .detail
+            .0
+            .iter()
+            .flat_map(|row| wrap(theme.row(row), width, hanging_indent(row, width)))
+            .take(self.detail_top + height + 1)
+            .collect();
+        self.detail_top = self.detail_top.min(lines.len().saturating_sub(height));
+
+        let mut title = content.detail_title.clone();
+        if lines.len() > self.detail_top + height {
+            title.push_str(" ↓");
+        }
+        canvas.pane__new(area, canvas.title__new(title, focus), focus);
+        canvas.lines(inside, lines.into_iter().skip(self.detail_top));
     }
 }
 
-/// A table's last cell wraps in its own column, if that leaves it room. Prose keeps its own indent.
-fn hang(row: &Row, width: usize) -> usize {
+/// Prose keeps its own indent. A table's last cell wraps in its own column, if that leaves it room.
+fn hanging_indent(row: &Row, width: usize) -> usize {
     match &row[..] {
-        [(_, prose)] => prose.len() - prose.trim_start_matches(' ').len(),
-        [before @ .., _] => Some(before.iter().map(|(_, cell)| cell.width()).sum())
-            .filter(|column| (2..=width / 2).contains(column))
-            .unwrap_or(2),
         [] => 0,
+        [(_, prose)] => prose.len() - prose.trim_start_matches(' ').len(),
+        [earlier_cells @ .., _] => {
+            let last_column: usize = earlier_cells.iter().map(|(_, text)| text.width()).sum();
+            if (DEFAULT_INDENT..=width / 2).contains(&last_column) {
+                last_column
+            } else {
+                DEFAULT_INDENT
+            }
+        }
     }
 }

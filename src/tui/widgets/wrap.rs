@@ -1,4 +1,4 @@
-//! Measuring, cutting and wrapping text by the cells that it takes.
+//! Measuring, cutting and wrapping text by the terminal cells that it takes.
 
 use std::ops::Range;
 
@@ -6,97 +6,141 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-const TAB: usize = 4;
+const TAB_WIDTH: usize = 4;
 
-/// Each grapheme with its byte offset and width. A control or invisible character gets a cell to be shown in.
-pub fn cells(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
-    // Segmenting is the slow part, and ASCII needs none.
-    let (ascii, other) = if text.is_ascii() {
-        (text, "")
-    } else {
-        ("", text)
-    };
-    let ascii = (0..ascii.len()).map(|i| (i, &ascii[i..=i], 1));
-    let other = other
-        .grapheme_indices(true)
-        .map(|(i, grapheme)| (i, grapheme, grapheme.width().max(1)));
-    ascii
-        .chain(other)
-        .map(|(i, cell, width)| (i, cell, if cell == "\t" { TAB } else { width }))
+/// One grapheme of a text.
+pub struct Cell<'a> {
+    /// Where it starts in the text, in bytes.
+    pub offset: usize,
+    pub text: &'a str,
+    /// At least 1, so that a control or invisible character has room to be shown.
+    pub width: usize,
 }
 
-/// The byte range of each row, broken after spaces where possible. Later rows are `hang` cells narrower.
-pub fn row_ranges(text: &str, width: usize, hang: usize) -> Vec<Range<usize>> {
-    let (mut rows, mut start, mut used) = (Vec::new(), 0, 0);
-    // Where the last word began, and the cells used before it.
-    let mut word: Option<(usize, usize)> = None;
-    let mut has_text = false;
-    for (i, cell, cell_width) in cells(text) {
-        let room = if rows.is_empty() {
-            width
+pub fn cells(text: &str) -> impl Iterator<Item = Cell<'_>> {
+    // Segmenting is the slow part, and ASCII needs none.
+    let is_ascii = text.is_ascii();
+    let mut graphemes = text.graphemes(true);
+    let mut next_offset = 0;
+    std::iter::from_fn(move || {
+        let offset = next_offset;
+        let grapheme = if is_ascii {
+            text.get(offset..offset + 1)?
         } else {
-            width.saturating_sub(hang)
-        }
-        .max(1);
+            graphemes.next()?
+        };
+        next_offset += grapheme.len();
+        let width = match grapheme {
+            "\t" => TAB_WIDTH,
+            _ if is_ascii => 1,
+            _ => grapheme.width().max(1),
+        };
+        Some(Cell {
+            offset,
+            text: grapheme,
+            width,
+        })
+    })
+}
+
+/// Where the character with the index `column` starts, or the end of a shorter text.
+pub fn byte_offset(text: &str, column: usize) -> usize {
+    match text.char_indices().nth(column) {
+        Some((offset, _)) => offset,
+        None => text.len(),
+    }
+}
+
+/// A place where a row may end.
+struct Break {
+    offset: usize,
+    /// The cells of the row before it.
+    used: usize,
+}
+
+/// The byte range of each row, broken after spaces where possible. Rows after the first are
+/// narrower by `indent`.
+pub fn row_ranges(text: &str, width: usize, indent: usize) -> Vec<Range<usize>> {
+    let mut rows = Vec::new();
+    let mut room = width.max(1);
+    let mut row_start = 0;
+    let mut used = 0;
+    let mut last_word_start: Option<Break> = None;
+    // Leading spaces are no place to break.
+    let mut has_seen_text = false;
+    for cell in cells(text) {
+        let is_space = cell.text == " ";
         // One space may hang past the edge, so that no row starts with it.
-        if used + cell_width > room + usize::from(cell == " ") && i > start {
-            let (end, before) = word.take().unwrap_or((i, used));
-            rows.push(start..end);
-            (start, used) = (end, used - before);
+        let limit = if is_space { room + 1 } else { room };
+        if used + cell.width > limit && cell.offset > row_start {
+            let inside_word = Break {
+                offset: cell.offset,
+                used,
+            };
+            let end = last_word_start.take().unwrap_or(inside_word);
+            rows.push(row_start..end.offset);
+            row_start = end.offset;
+            used -= end.used;
+            room = width.saturating_sub(indent).max(1);
         }
-        used += cell_width;
-        has_text |= cell != " ";
-        if cell == " " && has_text {
-            word = Some((i + 1, used));
+        used += cell.width;
+        if !is_space {
+            has_seen_text = true;
+        } else if has_seen_text {
+            last_word_start = Some(Break {
+                offset: cell.offset + 1,
+                used,
+            });
         }
     }
-    rows.push(start..text.len());
+    rows.push(row_start..text.len());
     rows
 }
 
-/// Wraps a styled line. Rows after the first are indented by `hang`.
-pub fn wrap(line: Line<'static>, width: usize, hang: usize) -> Vec<Line<'static>> {
+/// Wraps a styled line. Rows after the first are indented by `indent`.
+pub fn wrap(line: Line<'static>, width: usize, indent: usize) -> Vec<Line<'static>> {
     if line.width() <= width {
         return vec![line];
     }
-    let (text, hang) = (line.to_string(), hang.min(width / 2));
-    let rows = row_ranges(&text, width, hang)
-        .into_iter()
-        .enumerate()
-        .map(|(row, range)| {
-            let (mut spans, mut offset) = (
-                vec![Span::raw(" ".repeat(if row == 0 { 0 } else { hang }))],
-                0,
-            );
-            let end = range.start + text[range.clone()].trim_end().len();
-            for span in &line.spans {
-                let (from, to) = (
-                    range.start.max(offset),
-                    end.min(offset + span.content.len()),
-                );
-                offset += span.content.len();
-                spans.extend(
-                    (from < to).then(|| Span::styled(text[from..to].to_owned(), span.style)),
-                );
+    let text = line.to_string();
+    let indent = indent.min(width / 2);
+    let mut rows = Vec::new();
+    for range in row_ranges(&text, width, indent) {
+        let row_indent = if rows.is_empty() { 0 } else { indent };
+        let mut row = Line::from(Span::raw(" ".repeat(row_indent)));
+        let trimmed_end = range.start + text[range.clone()].trim_end().len();
+        let mut span_start = 0;
+        for span in &line.spans {
+            let span_end = span_start + span.content.len();
+            let overlap = range.start.max(span_start)..trimmed_end.min(span_end);
+            if !overlap.is_empty() {
+                row.push_span(Span::styled(text[overlap].to_owned(), span.style));
             }
-            Line::from(spans)
-        });
-    rows.collect()
+            span_start = span_end;
+        }
+        rows.push(row);
+    }
+    rows
 }
 
+/// Cuts a line that is wider than `width`, and ends it with an ellipsis.
 pub fn ellipsize(mut line: Line, width: usize) -> Line {
     if line.width() <= width {
         return line;
     }
-    let mut room = width.saturating_sub(1);
-    for (index, span) in line.spans.iter_mut().enumerate() {
-        let overflow = cells(&span.content).find(|(.., cell_width)| {
-            room.checked_sub(*cell_width)
-                .map(|left| room = left)
-                .is_none()
-        });
-        if let Some((cut, ..)) = overflow {
-            span.content = format!("{}…", &span.content[..cut]).into();
+    // The ellipsis takes one cell.
+    let mut used = 1;
+    for (index, span) in line.spans.iter().enumerate() {
+        let mut cut = None;
+        for cell in cells(&span.content) {
+            used += cell.width;
+            if used > width {
+                cut = Some(cell.offset);
+                break;
+            }
+        }
+        if let Some(cut) = cut {
+            line.spans[index].content = format!("{}…", &span.content[..cut]).into();
             line.spans.truncate(index + 1);
             break;
         }
@@ -104,29 +148,30 @@ pub fn ellipsize(mut line: Line, width: usize) -> Line {
     line
 }
 
-/// Keeps the end, which is what matters in a path.
+/// Like [`ellipsize`], but keeps the end, which is what matters in a path.
 pub fn ellipsize_start(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
+    // The ellipsis takes one cell.
     let mut used = 1;
-    let kept = text
-        .grapheme_indices(true)
-        .rev()
-        .take_while(|(_, grapheme)| {
-            used += grapheme.width();
-            used <= width
-        });
-    format!("…{}", &text[kept.last().map_or(text.len(), |(i, _)| i)..])
+    let mut kept_from = text.len();
+    for (offset, grapheme) in text.grapheme_indices(true).rev() {
+        used += grapheme.width();
+        if used > width {
+            break;
+        }
+        kept_from = offset;
+    }
+    format!("…{}", &text[kept_from..])
 }
 
-/// A span cut or padded to exactly `width` cells.
+/// A span cut or padded to exactly `width` cells, as one column of a table.
 pub fn column(span: Span<'static>, width: usize) -> Span<'static> {
-    let cut = ellipsize(span.clone().into(), width);
-    Span::styled(
-        format!("{cut}{}", " ".repeat(width.saturating_sub(cut.width()))),
-        span.style,
-    )
+    let style = span.style;
+    let cut = ellipsize(span.into(), width);
+    let padding = " ".repeat(width.saturating_sub(cut.width()));
+    Span::styled(format!("{cut}{padding}"), style)
 }
 
 #[cfg(test)]
