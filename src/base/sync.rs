@@ -4,12 +4,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::base::failure::{Kind, Result};
 
-/// A panic elsewhere is reported there; it need not cause a second one here.
+/// Locks even a poisoned mutex: the panic that poisoned it was reported, and needs no second one.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Work on the disk or the processor, kept off the threads that drive the screen.
+/// Runs work on the disk or the processor, off the threads that drive the screen.
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -2,24 +2,25 @@
 
 use std::path::Path;
 
+use crate::base::disk;
+
 /// How often a property test runs. `SKILLDECK_FUZZ=100` makes every one a hundred times as long.
 pub fn runs(quick: usize) -> usize {
-    quick
-        * std::env::var("SKILLDECK_FUZZ")
-            .ok()
-            .and_then(|factor| factor.parse().ok())
-            .unwrap_or(1)
+    let factor = std::env::var("SKILLDECK_FUZZ").unwrap_or_default();
+    quick * factor.parse().unwrap_or(1)
 }
 
 /// A markdown skill with these metadata pairs, in flow style.
 pub fn skill(name: &str, metadata: &str) -> String {
     format!(
-        "---\nname: {name}\ndescription: Stands for {name}. Use when testing.\nmetadata: {{{metadata}}}\n---\nReply.\n"
+        "---\nname: {name}\ndescription: Stands for {name}. Use when testing.\n\
+         metadata: {{{metadata}}}\n---\nReply.\n"
     )
 }
 
+/// Writes a file under `root`, making its folders.
 pub fn write(root: &Path, path: &str, text: &str) {
-    crate::base::disk::write_atomic(&root.join(path), text.as_bytes()).unwrap();
+    disk::write_atomic(&root.join(path), text.as_bytes()).unwrap();
 }
 
 /// Checks a generated page of the docs. `SKILLDECK_BLESS=1` rewrites it instead.
@@ -39,11 +40,13 @@ pub fn assert_page(name: &str, text: &str) {
 /// Seeded random texts made of these pieces, for a parser to survive.
 pub fn jumbles(pieces: &[&str]) -> Vec<String> {
     let mut random = fastrand::Rng::with_seed(11);
-    (0..runs(2000))
-        .map(|_| {
-            (0..random.usize(..14))
-                .map(|_| pieces[random.usize(..pieces.len())])
-                .collect()
-        })
-        .collect()
+    let mut texts = Vec::new();
+    for _ in 0..runs(2000) {
+        let mut text = String::new();
+        for _ in 0..random.usize(..14) {
+            text.push_str(pieces[random.usize(..pieces.len())]);
+        }
+        texts.push(text);
+    }
+    texts
 }

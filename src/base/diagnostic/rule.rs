@@ -55,8 +55,8 @@ pub struct Group {
     pub rules: &'static [&'static Rule],
 }
 
-/// Declares a static for each rule, and `RULE_GROUPS`, which lists them. A rule's doc comment is also
-/// the explanation that users read.
+/// Declares a static for each rule, and `RULE_GROUPS`, which lists them. A rule's doc comment is
+/// also the explanation that users read.
 ///
 /// ```text
 /// define_rules! {

@@ -7,14 +7,20 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
+#[cfg(unix)]
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 
+#[cfg(unix)]
+use super::exit::before_exit;
 use crate::base::failure::{Failure, Result};
 use crate::base::sync::lock;
 
 const PREFIX: &str = "skilldeck-scratch-";
 const RANDOM_CHARACTERS: usize = 10;
+#[cfg(unix)]
+const OWNER_ONLY: u32 = 0o700;
 
 /// This process's folders that are not yet wholly removed.
 static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -34,7 +40,7 @@ impl Scratch {
         FIRST.call_once(|| {
             #[cfg(unix)]
             {
-                super::before_exit(remove_live);
+                before_exit(remove_live);
                 remove_abandoned(&parent);
             }
         });
@@ -46,7 +52,7 @@ impl Scratch {
         let mut builder = tempfile::Builder::new();
         builder.prefix(PREFIX).rand_bytes(RANDOM_CHARACTERS);
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        builder.permissions(fs::Permissions::from_mode(OWNER_ONLY));
         let mut live = lock(&LIVE);
         loop {
             let real = builder.tempdir_in(&parent)?.keep();
@@ -87,26 +93,21 @@ fn remove(folder: &Path) -> io::Result<()> {
     // Some tools leave folders that cannot be emptied as they are, as Go does with its module
     // cache.
     #[cfg(unix)]
-    open_up(folder);
+    make_folders_writable(folder);
     fs::remove_dir_all(folder)
 }
 
 #[cfg(unix)]
-fn open_up(start: &Path) {
+fn make_folders_writable(start: &Path) {
     let mut pending = vec![start.to_owned()];
     while let Some(path) = pending.pop() {
-        if path
-            .symlink_metadata()
-            .is_ok_and(|metadata| metadata.is_dir())
-        {
-            let _ = fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            pending.extend(
-                fs::read_dir(&path)
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .map(|entry| entry.path()),
-            );
+        let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
+        if !is_folder {
+            continue;
+        }
+        let _ = fs::set_permissions(&path, fs::Permissions::from_mode(OWNER_ONLY));
+        if let Ok(entries) = fs::read_dir(&path) {
+            pending.extend(entries.flatten().map(|entry| entry.path()));
         }
     }
 }
@@ -117,23 +118,24 @@ fn remove_live() {
     const ATTEMPTS: usize = 20;
 
     let mut live = lock(&LIVE);
-    let mut plugs = Vec::new();
+    let mut placeholders = Vec::new();
     for folder in std::mem::take(&mut *live) {
         for _ in 0..ATTEMPTS {
             let _ = remove(&folder);
             // A file in its place fails the next write, which would otherwise make the folder
             // again.
             if File::create_new(&folder).is_ok() {
-                plugs.push(folder);
+                placeholders.push(folder);
                 break;
             }
         }
     }
-    if !plugs.is_empty() {
+    if !placeholders.is_empty() {
+        // Time for the writers to fail and give up.
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
-    for plug in plugs {
-        let _ = fs::remove_file(plug);
+    for placeholder in placeholders {
+        let _ = fs::remove_file(placeholder);
     }
     // The lock is never released, so that no thread makes another folder.
     std::mem::forget(live);
@@ -142,11 +144,12 @@ fn remove_live() {
 /// Removes this user's scratch folders that no process holds.
 #[cfg(unix)]
 fn remove_abandoned(parent: &Path) {
-    use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-
     // SAFETY: the call cannot fail, and touches no memory.
     let user = unsafe { libc::geteuid() };
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+    let Ok(entries) = fs::read_dir(parent) else {
+        return;
+    };
+    for entry in entries.flatten() {
         if !is_scratch_name(&entry.file_name().to_string_lossy()) {
             continue;
         }

@@ -2,6 +2,10 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Seek, Write};
+#[cfg(target_os = "linux")]
+use std::os::fd::AsRawFd;
+#[cfg(unix)]
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
@@ -10,6 +14,11 @@ use crate::base::failure::{Failure, Result};
 
 /// Names the temporary half of an atomic write, so that the project never lists it.
 pub const TEMP_PREFIX: &str = ".skilldeck-tmp";
+
+/// The umask narrows it, as for any new file.
+const NEW_FILE_MODE: u32 = 0o666;
+/// For a replacement, until it has the mode of the file that it replaces.
+const PRIVATE_MODE: u32 = 0o600;
 
 /// Replaces the file in one step, through a symbolic link if it is one, keeping its mode, owner and
 /// extended attributes. A new file could not take over hard links, or an owner that this user
@@ -21,7 +30,7 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
 
 fn save(target: &Path, bytes: &[u8]) -> io::Result<()> {
     let Ok(old) = fs::metadata(target) else {
-        let new = write_beside(target, bytes, 0o666)?;
+        let new = write_beside(target, bytes, NEW_FILE_MODE)?;
         return replace(target, new);
     };
     if !old.is_file() {
@@ -32,8 +41,8 @@ fn save(target: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     // Even for a write in place, this copy is made first: it is what is left if a kill tears the
     // file.
-    let new = write_beside(target, bytes, 0o600)?;
-    if has_other_names(&old) {
+    let new = write_beside(target, bytes, PRIVATE_MODE)?;
+    if has_hard_links(&old) {
         return overwrite(File::options().write(true).open(target)?, bytes);
     }
     if copy_owner(&old, new.as_file()).is_err()
@@ -47,6 +56,7 @@ fn save(target: &Path, bytes: &[u8]) -> io::Result<()> {
     replace(target, new)
 }
 
+/// Writes a temporary file in the target's folder, from where a rename is atomic.
 #[cfg_attr(not(unix), expect(unused_variables))]
 fn write_beside(target: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
     let folder = target
@@ -56,7 +66,7 @@ fn write_beside(target: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempF
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    builder.permissions(fs::Permissions::from_mode(mode));
     let mut file = builder.prefix(TEMP_PREFIX).tempfile_in(folder)?;
     file.write_all(bytes)?;
     file.as_file().sync_data()?;
@@ -83,19 +93,17 @@ fn overwrite(mut file: File, bytes: &[u8]) -> io::Result<()> {
 }
 
 #[cfg(unix)]
-fn has_other_names(file: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::nlink(file) > 1
+fn has_hard_links(file: &Metadata) -> bool {
+    file.nlink() > 1
 }
 
 #[cfg(not(unix))]
-fn has_other_names(_: &Metadata) -> bool {
+fn has_hard_links(_: &Metadata) -> bool {
     false
 }
 
 #[cfg(unix)]
 fn copy_owner(from: &Metadata, to: &File) -> io::Result<()> {
-    use std::os::unix::fs::{MetadataExt, fchown};
-
     let current = to.metadata()?;
     if current.uid() == from.uid() && current.gid() == from.gid() {
         return Ok(());
@@ -111,28 +119,25 @@ fn copy_owner(_: &Metadata, _: &File) -> io::Result<()> {
 /// Copies the extended attributes that this user may set, access control lists among them.
 #[cfg(target_os = "linux")]
 fn copy_attributes(from: &Path, to: &File) {
-    use std::os::fd::AsRawFd;
-
     /// The kernel's limit, for the list of names and for one value.
-    const LARGEST: usize = 64 << 10;
+    const MAX_SIZE: usize = 64 << 10;
+    /// These vouch for the old content, and so are not copied.
+    const CONTENT_BOUND: [&[u8]; 3] = [
+        b"security.capability\0",
+        b"security.ima\0",
+        b"security.evm\0",
+    ];
 
     let Ok(from) = File::open(from) else { return };
-    let mut names = vec![0u8; LARGEST];
+    let mut names = vec![0u8; MAX_SIZE];
     // SAFETY: the buffer is as long as the call is told.
-    let listed = unsafe { libc::flistxattr(from.as_raw_fd(), names.as_mut_ptr().cast(), LARGEST) };
+    let listed = unsafe { libc::flistxattr(from.as_raw_fd(), names.as_mut_ptr().cast(), MAX_SIZE) };
     names.truncate(usize::try_from(listed).unwrap_or(0));
     for name in names.split_inclusive(|byte| *byte == 0) {
-        // These vouch for the old content.
-        if [
-            &b"security.capability\0"[..],
-            b"security.ima\0",
-            b"security.evm\0",
-        ]
-        .contains(&name)
-        {
+        if CONTENT_BOUND.contains(&name) {
             continue;
         }
-        let mut value = vec![0u8; LARGEST];
+        let mut value = vec![0u8; MAX_SIZE];
         // SAFETY: the kernel ends each name with a NUL, and the buffer is as long as the calls are
         // told.
         unsafe {
@@ -140,7 +145,7 @@ fn copy_attributes(from: &Path, to: &File) {
                 from.as_raw_fd(),
                 name.as_ptr().cast(),
                 value.as_mut_ptr().cast(),
-                LARGEST,
+                MAX_SIZE,
             );
             if let Ok(length) = usize::try_from(length) {
                 libc::fsetxattr(
@@ -152,5 +157,29 @@ fn copy_attributes(from: &Path, to: &File) {
                 );
             }
         }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_write_keeps_the_link_and_the_mode() {
+        let dir = tempfile::tempdir().unwrap();
+        let real = dir.path().join("real");
+        let link = dir.path().join("link");
+        fs::write(&real, "old").unwrap();
+        fs::set_permissions(&real, fs::Permissions::from_mode(0o750)).unwrap();
+        symlink(&real, &link).unwrap();
+        write_atomic(&link, b"new").unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(&real).unwrap(), b"new");
+        assert_eq!(
+            fs::metadata(&real).unwrap().permissions().mode() & 0o777,
+            0o750
+        );
     }
 }

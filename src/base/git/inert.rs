@@ -12,9 +12,10 @@ const SETTINGS: [&str; 5] = [
     "submodule.recurse=false",
 ];
 
-/// A pre-commit hook sets the first three, and they would redirect every call. The last redirects
-/// `git config` alone.
-const REDIRECTING: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG"];
+/// A pre-commit hook sets the first three, which would point every call at its own repository. The
+/// last would make `git config` list another config than the one that applies.
+const REDIRECTING_VARIABLES: [&str; 4] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG"];
 
 /// A git command, still without its subcommand. It runs git once, to read the config.
 pub fn command(folder: &Path) -> Command {
@@ -27,9 +28,10 @@ pub fn command(folder: &Path) -> Command {
         };
         let (section, variable) = key.split_at(dot);
         match variable {
-            b".clean" | b".smudge" | b".process" | b".required" => clear(&mut command, &key),
+            b".clean" | b".smudge" | b".process" | b".required" => set_empty(&mut command, &key),
             b".command" if section.starts_with(b"hook.") => {
-                clear(&mut command, &[section, b".event"].concat())
+                // A hook runs on the events that it lists, so an empty list turns it off.
+                set_empty(&mut command, &[section, b".event"].concat());
             }
             _ => {}
         }
@@ -46,7 +48,7 @@ fn with_fixed_settings(folder: &Path) -> Command {
     for setting in SETTINGS {
         command.args(["-c", setting]);
     }
-    for name in REDIRECTING {
+    for name in REDIRECTING_VARIABLES {
         command.env_remove(name);
     }
     command.env("GIT_TERMINAL_PROMPT", "0");
@@ -56,8 +58,9 @@ fn with_fixed_settings(folder: &Path) -> Command {
     command
 }
 
-/// From every level of config, since a repository's attributes can also pick one of the user's own
-/// filters. Where git cannot read its config, the command that follows fails too, and says why.
+/// The names of those settings, from every level of config, since a repository's attributes can
+/// also pick one of the user's own filters. Where git cannot read its config, the command that
+/// follows fails too, and says why.
 fn filter_and_hook_keys(folder: &Path) -> Vec<Vec<u8>> {
     let mut listing = with_fixed_settings(folder);
     listing.args(["config", "--null", "--name-only", "--list"]);
@@ -71,7 +74,7 @@ fn filter_and_hook_keys(folder: &Path) -> Vec<Vec<u8>> {
 }
 
 /// Gives a key the empty value, which git reads as no program, an empty list or false.
-fn clear(command: &mut Command, key: &[u8]) {
+fn set_empty(command: &mut Command, key: &[u8]) {
     if key.contains(&b'=') {
         // `-c` would end the key at its `=`. A git older than 2.31 refuses this option, and so runs
         // nothing.
@@ -84,9 +87,12 @@ fn clear(command: &mut Command, key: &[u8]) {
     }
 }
 
+#[cfg(unix)]
 fn argument(bytes: Vec<u8>) -> OsString {
-    #[cfg(unix)]
-    return std::os::unix::ffi::OsStringExt::from_vec(bytes);
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(&bytes).into_owned().into();
+    std::os::unix::ffi::OsStringExt::from_vec(bytes)
+}
+
+#[cfg(not(unix))]
+fn argument(bytes: Vec<u8>) -> OsString {
+    String::from_utf8_lossy(&bytes).into_owned().into()
 }

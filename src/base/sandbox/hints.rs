@@ -1,11 +1,21 @@
-//! From a failed command's words to the grant that it lacked.
+//! Works out, from a failed command's output, which permission it lacked.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use super::Policy;
+use super::policy::Policy;
+use crate::base::disk;
+
+/// How much of the output is searched.
+const MAX_SEARCHED: usize = 20_000;
 
 /// What a write outside the writable folders fails with, where there is a mount namespace.
 const READ_ONLY: &str = "read-only file system";
+const NOT_PERMITTED: &str = "operation not permitted";
+/// What common programs say, in lower case, when a file is refused.
+const REFUSED_FILE: [&str; 4] = ["permission denied", "eacces", NOT_PERMITTED, READ_ONLY];
+/// What they say when there is no network.
 const NO_NETWORK: [&str; 14] = [
     "resolve host",
     "name resolution",
@@ -23,74 +33,85 @@ const NO_NETWORK: [&str; 14] = [
     "unable to resolve",
 ];
 
+/// A sentence for the agent on what the sandbox refused and how the user can grant it.
+/// `environment` is the one that the script ran with.
 pub fn grant_needed(
     script: &str,
     output: &str,
     policy: &Policy,
-    is_passed: &dyn Fn(&str) -> bool,
+    environment: &BTreeMap<String, OsString>,
 ) -> Option<String> {
-    let output = &output[..output.floor_char_boundary(20_000)];
-    let lower = output.to_lowercase();
-    let refuses_a_socket = lower.contains("socket") && lower.contains("operation not permitted");
-    if !policy.granted.net
-        && (refuses_a_socket || NO_NETWORK.iter().any(|words| lower.contains(words)))
-    {
+    let output = &output[..output.floor_char_boundary(MAX_SEARCHED)];
+    let lowercase = output.to_lowercase();
+    if !policy.granted.net && lacked_network(&lowercase) {
         return Some("the sandbox has no network; the user can grant it with --allow-net".into());
     }
-    if lower.contains(READ_ONLY) && lower.contains(".git") {
+    let tried_to_write = lowercase.contains(READ_ONLY);
+    if tried_to_write && lowercase.contains(".git") {
         return Some("the sandbox keeps .git read-only, except for a git step".into());
     }
-    let refusals = output.lines().filter(|line| {
-        [
-            "permission denied",
-            "eacces",
-            "operation not permitted",
-            READ_ONLY,
-        ]
-        .iter()
-        .any(|words| line.to_lowercase().contains(words))
-    });
-    let words = refusals
-        .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`:,()‘’".contains(c)));
-    let (readable, writable) = (policy.readable(), policy.writable());
-    let inside = |path: &Path, folders: &[std::path::PathBuf]| {
-        folders.iter().any(|folder| path.starts_with(folder))
-    };
-    let paths = words
-        .filter(|word| word.starts_with(['/', '.']) && word.len() > 1)
-        .map(|word| crate::base::disk::normalize(&policy.cwd.join(word)));
-    // The shell names itself at the start of its own complaints.
-    if let Some(path) = paths.rev().find(|path| {
-        !inside(path, &writable) && !path.ends_with("bin/bash") && !path.ends_with("bin/sh")
-    }) {
-        let only_here = "the sandbox writes only in the working folder and $TMPDIR";
-        return Some(
-            match path.exists() && !inside(&path, &readable) && !lower.contains(READ_ONLY) {
-                true => format!(
-                    "{only_here}; to read {0}, the user can grant --allow-read {0}",
-                    path.display()
-                ),
-                false => format!(
-                    "{only_here}, not {}; --cwd picks the working folder",
-                    path.display()
-                ),
-            },
-        );
+    if let Some(path) = last_refused_path(output, policy) {
+        let rule = "the sandbox writes only in the working folder and $TMPDIR";
+        let shown = path.display();
+        if !tried_to_write && path.exists() && !lies_in(&path, &policy.readable()) {
+            return Some(format!(
+                "{rule}; to read {shown}, the user can grant --allow-read {shown}"
+            ));
+        }
+        return Some(format!(
+            "{rule}, not {shown}; --cwd picks the working folder"
+        ));
     }
-    let names = [script, output]
-        .into_iter()
-        .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
-    let mut withheld = names.filter(|name| {
-        !output.trim().is_empty()
-            && name.contains('_')
-            && !name.contains(char::is_lowercase)
-            && !is_passed(name)
-    });
-    withheld
-        .find(|name| std::env::var_os(name).is_some())
-        .map(|name| {
-            format!(
-                "the sandbox does not pass on {name}; the user can grant it with --allow-env {name}"
-            )
-        })
+    if output.trim().is_empty() {
+        return None;
+    }
+    let name = withheld_variable(script, environment)
+        .or_else(|| withheld_variable(output, environment))?;
+    Some(format!(
+        "the sandbox does not pass on {name}; the user can grant it with --allow-env {name}"
+    ))
+}
+
+fn lacked_network(lowercase: &str) -> bool {
+    let was_refused_a_socket = lowercase.contains("socket") && lowercase.contains(NOT_PERMITTED);
+    was_refused_a_socket || contains_any(lowercase, &NO_NETWORK)
+}
+
+/// The last path outside the writable folders that stands in a line about a refusal.
+fn last_refused_path(output: &str, policy: &Policy) -> Option<PathBuf> {
+    let is_separator = |c: char| c.is_whitespace() || "'\"`:,()‘’".contains(c);
+    let writable = policy.writable();
+    for line in output.lines().rev() {
+        if !contains_any(&line.to_lowercase(), &REFUSED_FILE) {
+            continue;
+        }
+        for word in line.rsplit(is_separator) {
+            let looks_like_a_path = word.starts_with(['/', '.']) && word.len() > 1;
+            if !looks_like_a_path {
+                continue;
+            }
+            let path = disk::normalize(&policy.cwd.join(word));
+            // The shell names itself at the start of its own complaints.
+            let is_the_shell = path.ends_with("bin/bash") || path.ends_with("bin/sh");
+            if !is_the_shell && !lies_in(&path, &writable) {
+                return Some(path);
+            }
+        }
+    }
+    None
+}
+
+/// The first word like `API_TOKEN` that is set for skilldeck, and was not passed to the script.
+fn withheld_variable<'a>(text: &'a str, passed: &BTreeMap<String, OsString>) -> Option<&'a str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|word| word.contains('_') && !word.contains(char::is_lowercase))
+        .find(|name| !passed.contains_key(*name) && std::env::var_os(name).is_some())
+}
+
+fn contains_any(text: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+fn lies_in(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }

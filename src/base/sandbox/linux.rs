@@ -4,20 +4,23 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::PathBuf;
 
 use landlock::{
     ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
 };
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
 };
 
 use super::mounts::{self, Mounts, check};
-use super::{Policy, Supervised};
+use super::policy::Policy;
+use super::process::Supervised;
 
 /// Rights that an older kernel lacks are left out.
 const RIGHTS: ABI = ABI::V9;
+/// Every command may read these.
 const SYSTEM: [&str; 15] = [
     "/usr",
     "/bin",
@@ -35,6 +38,7 @@ const SYSTEM: [&str; 15] = [
     "/var/cache/fontconfig",
     "/var/lib/libreoffice",
 ];
+/// Every command may read and write these.
 const DEVICES: [&str; 5] = [
     "/dev/null",
     "/dev/zero",
@@ -42,21 +46,39 @@ const DEVICES: [&str; 5] = [
     "/dev/random",
     "/dev/urandom",
 ];
+/// System calls that could get round the sandbox, or that act on the whole machine.
+const REFUSED_CALLS: [i64; 14] = [
+    libc::SYS_io_uring_setup,
+    libc::SYS_ptrace,
+    libc::SYS_keyctl,
+    libc::SYS_bpf,
+    libc::SYS_init_module,
+    libc::SYS_finit_module,
+    libc::SYS_delete_module,
+    libc::SYS_kexec_load,
+    libc::SYS_reboot,
+    libc::SYS_setns,
+    libc::SYS_mount_setattr,
+    libc::SYS_open_tree,
+    libc::SYS_fsopen,
+    libc::SYS_open_by_handle_at,
+];
 
 /// The sandbox in words, or why there is none.
 pub fn describe() -> Result<String, String> {
-    ruleset(&[], &[])?;
+    landlock_ruleset(&[], &[])?;
     let mut description = "Landlock and seccomp".to_owned();
     if !*mounts::AVAILABLE {
-        description += "; with no user namespaces, a shell can also write .git, read a test's cases, \
-            and change the modes and dates of your other files";
+        description += "; with no user namespaces, a shell can also write .git, \
+            read a test's cases, and change the modes and dates of your other files";
     }
     Ok(description)
 }
 
+/// A command for `program` that enters the sandbox as it starts, or why there is no sandbox.
 pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
-    let files = ruleset(&policy.readable(), &policy.writable())?;
-    let filters = filters(policy.granted.net).map_err(|error| error.to_string())?;
+    let ruleset = landlock_ruleset(&policy.readable(), &policy.writable())?;
+    let filters = seccomp_filters(policy).map_err(|error| error.to_string())?;
     let mut mounts = if *mounts::AVAILABLE {
         Some(Mounts::for_policy(policy))
     } else {
@@ -73,7 +95,7 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
             check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
             check(libc::syscall(
                 libc::SYS_landlock_restrict_self,
-                files.as_raw_fd(),
+                ruleset.as_raw_fd(),
                 0,
             ))?;
             for filter in &filters {
@@ -88,29 +110,46 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
 /// Root could otherwise read the keys in this process's environment through `/proc`. Only the right
 /// to use other users' files stays, and Landlock and the mounts bound that.
 fn drop_capabilities() -> io::Result<()> {
-    const VERSION_3: u32 = 0x2008_0522;
-    const FILE_RIGHTS: u32 = 0b1011;
-    // The header is a version and a process; the sets are effective, permitted and inheritable,
-    // twice.
-    let (mut header, mut sets) = ([VERSION_3, 0], [0u32; 6]);
-    // SAFETY: both arrays have the layout and size that the kernel expects.
-    unsafe {
-        check(libc::syscall(
-            libc::SYS_capget,
-            header.as_mut_ptr(),
-            sets.as_mut_ptr(),
-        ))?;
-        sets = [sets[0] & FILE_RIGHTS, sets[1] & FILE_RIGHTS, 0, 0, 0, 0];
-        check(libc::syscall(
-            libc::SYS_capset,
-            header.as_mut_ptr(),
-            sets.as_ptr(),
-        ))?;
+    /// The kernel's `__user_cap_header_struct`.
+    #[repr(C)]
+    struct Header {
+        version: u32,
+        pid: libc::c_int,
     }
+
+    /// The kernel's `__user_cap_data_struct`, with a bit for each of 32 capabilities.
+    #[repr(C)]
+    #[derive(Clone, Copy, Default)]
+    struct Capabilities {
+        effective: u32,
+        permitted: u32,
+        inheritable: u32,
+    }
+
+    const VERSION_3: u32 = 0x2008_0522;
+    const THIS_PROCESS: libc::c_int = 0;
+    const CAP_CHOWN: u32 = 1 << 0;
+    const CAP_DAC_OVERRIDE: u32 = 1 << 1;
+    const CAP_FOWNER: u32 = 1 << 3;
+    const FILE_RIGHTS: u32 = CAP_CHOWN | CAP_DAC_OVERRIDE | CAP_FOWNER;
+
+    let mut header = Header {
+        version: VERSION_3,
+        pid: THIS_PROCESS,
+    };
+    // Version 3 has 64 capabilities, in two halves.
+    let mut held = [Capabilities::default(); 2];
+    // SAFETY: both pointers are to the layout and size that the kernel expects.
+    check(unsafe { libc::syscall(libc::SYS_capget, &raw mut header, held.as_mut_ptr()) })?;
+    let mut kept = [Capabilities::default(); 2];
+    kept[0].effective = held[0].effective & FILE_RIGHTS;
+    kept[0].permitted = held[0].permitted & FILE_RIGHTS;
+    // SAFETY: the same.
+    check(unsafe { libc::syscall(libc::SYS_capset, &raw mut header, kept.as_ptr()) })?;
     Ok(())
 }
 
-fn ruleset(read: &[std::path::PathBuf], write: &[std::path::PathBuf]) -> Result<OwnedFd, String> {
+fn landlock_ruleset(read: &[PathBuf], write: &[PathBuf]) -> Result<OwnedFd, String> {
     let writing = AccessFs::from_all(RIGHTS) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
     let build = || {
         Ruleset::default()
@@ -122,67 +161,53 @@ fn ruleset(read: &[std::path::PathBuf], write: &[std::path::PathBuf]) -> Result<
             .add_rules(path_beneath_rules(DEVICES, writing))?
             .add_rules(path_beneath_rules(write, writing))
     };
-    Option::from(build().map_err(|error| error.to_string())?)
-        .ok_or_else(|| "this kernel has no Landlock".into())
+    let ruleset = build().map_err(|error| error.to_string())?;
+    Option::<OwnedFd>::from(ruleset).ok_or_else(|| "this kernel has no Landlock".into())
 }
 
-fn filters(network: bool) -> Result<[BpfProgram; 2], seccompiler::BackendError> {
-    let family = |operator, family: i32| {
-        SeccompCondition::new(0, SeccompCmpArgLen::Dword, operator, family as u64)
-    };
-    // Local sockets stay shut even with the network open: the Docker daemon and the session bus lie
-    // behind them.
-    let sockets = if network {
-        vec![SeccompRule::new(
-            [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]
-                .map(|allowed| family(SeccompCmpOp::Ne, allowed))
-                .into_iter()
-                .collect::<Result<_, _>>()?,
-        )?]
+/// For each system call that a filter stops, the rules for when. With no rules it always does.
+type StoppedCalls = BTreeMap<i64, Vec<SeccompRule>>;
+
+fn seccomp_filters(policy: &Policy) -> Result<[BpfProgram; 2], BackendError> {
+    const SUCCESS: i32 = 0;
+
+    let mut refused = always(&REFUSED_CALLS);
+    let socket_rules = if policy.granted.net {
+        vec![is_not_a_network_socket()?]
     } else {
         Vec::new()
     };
-    let refused = [
-        libc::SYS_io_uring_setup,
-        libc::SYS_ptrace,
-        libc::SYS_keyctl,
-        libc::SYS_bpf,
-        libc::SYS_init_module,
-        libc::SYS_finit_module,
-        libc::SYS_delete_module,
-        libc::SYS_kexec_load,
-        libc::SYS_reboot,
-        libc::SYS_setns,
-        libc::SYS_mount_setattr,
-        libc::SYS_open_tree,
-        libc::SYS_fsopen,
-        libc::SYS_open_by_handle_at,
-    ];
-    let build = |calls: BTreeMap<i64, Vec<SeccompRule>>, errno: i32| {
-        SeccompFilter::new(
-            calls,
-            SeccompAction::Allow,
-            SeccompAction::Errno(errno as u32),
-            std::env::consts::ARCH.try_into()?,
-        )?
-        .try_into()
-    };
-    Ok([
-        build(
-            refused
-                .map(|call| (call, Vec::new()))
-                .into_iter()
-                .chain([(libc::SYS_socket, sockets)])
-                .collect(),
-            libc::EPERM,
-        )?,
-        // Leaving the process group seems to work and does nothing, so that stopping a run ends
-        // every process.
-        build(
-            [libc::SYS_setsid, libc::SYS_setpgid]
-                .map(|call| (call, Vec::new()))
-                .into(),
-            0,
-        )?,
-    ])
+    refused.insert(libc::SYS_socket, socket_rules);
+    // Leaving the process group seems to work and does nothing, so that stopping a run ends every
+    // process.
+    let faked = always(&[libc::SYS_setsid, libc::SYS_setpgid]);
+    Ok([filter(refused, libc::EPERM)?, filter(faked, SUCCESS)?])
+}
+
+fn always(calls: &[i64]) -> StoppedCalls {
+    calls.iter().map(|&call| (call, Vec::new())).collect()
+}
+
+/// Local sockets stay shut even with the network open: the Docker daemon and the session bus lie
+/// behind them.
+fn is_not_a_network_socket() -> Result<SeccompRule, BackendError> {
+    const FAMILY_ARGUMENT: u8 = 0;
+
+    let mut conditions = Vec::new();
+    for family in [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK] {
+        conditions.push(SeccompCondition::new(
+            FAMILY_ARGUMENT,
+            SeccompCmpArgLen::Dword,
+            SeccompCmpOp::Ne,
+            family as u64,
+        )?);
+    }
+    SeccompRule::new(conditions)
+}
+
+/// A filter under which these calls return `errno` without running, and all others run.
+fn filter(calls: StoppedCalls, errno: i32) -> Result<BpfProgram, BackendError> {
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let stop = SeccompAction::Errno(errno as u32);
+    SeccompFilter::new(calls, SeccompAction::Allow, stop, architecture)?.try_into()
 }

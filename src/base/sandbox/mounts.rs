@@ -13,9 +13,10 @@ use std::path::{Path, PathBuf};
 use std::ptr::null;
 use std::sync::LazyLock;
 
-use super::Policy;
+use super::policy::Policy;
 
-/// Many containers, and some distributions, forbid user namespaces.
+/// Whether such a namespace can be made. Many containers, and some distributions, forbid user
+/// namespaces.
 pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
     let mut mounts = Mounts::new(Path::new("/"), &[PathBuf::from("/etc")]);
     let mut probe = std::process::Command::new("/bin/sh");
@@ -39,7 +40,7 @@ pub struct Mounts {
 struct Writable {
     path: CString,
     /// A copy of the mounts at that path, taken while they are still writable.
-    tree: RawFd,
+    tree: Option<RawFd>,
 }
 
 impl Mounts {
@@ -72,7 +73,7 @@ impl Mounts {
                 .iter()
                 .map(|path| Writable {
                     path: c_path(path),
-                    tree: -1,
+                    tree: None,
                 })
                 .collect(),
             protected: Vec::new(),
@@ -87,7 +88,7 @@ impl Mounts {
     pub fn enter(&mut self) -> io::Result<()> {
         self.unshare()?;
         if !self.writable.iter().any(|writable| writable.path == c"/") {
-            with_all_descriptors(|| self.make_the_rest_read_only())?;
+            with_raised_file_limit(|| self.make_the_rest_read_only())?;
         }
         for path in &self.hidden_folders {
             mount(c"none", path, c"tmpfs", libc::MS_RDONLY)?;
@@ -114,6 +115,7 @@ impl Mounts {
         Ok(())
     }
 
+    /// Root needs only a mount namespace. Anyone else needs a user namespace to make one in.
     fn unshare(&self) -> io::Result<()> {
         // SAFETY: `unshare` takes no pointers.
         if unsafe { libc::unshare(libc::CLONE_NEWNS) } != 0 {
@@ -126,8 +128,9 @@ impl Mounts {
         mount(c"none", c"/", c"", libc::MS_REC | libc::MS_PRIVATE)
     }
 
+    /// Copies the writable mounts, makes all mounts read-only, and puts the copies back on top.
     fn make_the_rest_read_only(&mut self) -> io::Result<()> {
-        let copy =
+        let flags =
             libc::OPEN_TREE_CLONE | libc::OPEN_TREE_CLOEXEC | libc::AT_RECURSIVE as libc::c_uint;
         for writable in &mut self.writable {
             // SAFETY: the path ends in a NUL and outlives the call.
@@ -136,26 +139,27 @@ impl Mounts {
                     libc::SYS_open_tree,
                     libc::AT_FDCWD,
                     writable.path.as_ptr(),
-                    copy,
+                    flags,
                 )
             };
-            writable.tree = check(tree)? as RawFd;
+            writable.tree = Some(check(tree)? as RawFd);
         }
         make_read_only(c"/")?;
         for Writable { path, tree } in &self.writable {
+            let tree = tree.ok_or(io::ErrorKind::NotFound)?;
             let flags = libc::MOVE_MOUNT_F_EMPTY_PATH;
             // SAFETY: both paths end in a NUL and outlive the call, and nothing uses the descriptor
             // afterwards.
             unsafe {
                 check(libc::syscall(
                     libc::SYS_move_mount,
-                    *tree,
+                    tree,
                     c"".as_ptr(),
                     libc::AT_FDCWD,
                     path.as_ptr(),
                     flags,
                 ))?;
-                libc::close(*tree);
+                libc::close(tree);
             }
         }
         Ok(())
@@ -182,7 +186,7 @@ fn outermost(paths: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 /// A plan's step may write thousands of single files, and each takes a descriptor for a moment.
-fn with_all_descriptors(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+fn with_raised_file_limit(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let mut usual = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,

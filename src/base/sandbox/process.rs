@@ -32,14 +32,13 @@ impl Supervised {
         Ok(Self { command, lifeline })
     }
 
+    /// Keep the tree for as long as the program should run.
     pub fn spawn(mut self) -> io::Result<(Child, ProcessTree)> {
         let child = self.command.spawn()?;
-        Ok((
-            child,
-            ProcessTree {
-                _lifeline: self.lifeline,
-            },
-        ))
+        let tree = ProcessTree {
+            _lifeline: self.lifeline,
+        };
+        Ok((child, tree))
     }
 }
 
@@ -51,6 +50,7 @@ impl Supervised {
         Ok(Self { command })
     }
 
+    /// Keep the tree for as long as the program should run.
     pub fn spawn(mut self) -> io::Result<(Child, ProcessTree)> {
         let child = self.command.spawn()?;
         let leader = child.id();

@@ -1,8 +1,10 @@
 //! macOS's own sandbox, through `sandbox-exec`. Untested: it has never been run on a Mac.
 
+use std::ffi::OsString;
 use std::path::Path;
 
-use super::{Policy, Supervised};
+use super::policy::Policy;
+use super::process::Supervised;
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -11,28 +13,35 @@ const BASE: &str = r#"(version 1)
 (allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem)
 (allow signal process-info* (target same-sandbox))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
-(allow file-read* file-map-executable (literal "/") (subpath "/usr") (subpath "/bin") (subpath "/sbin") (subpath "/opt")
-  (subpath "/System") (subpath "/Library") (subpath "/Applications") (subpath "/private/etc") (subpath "/private/var/db") (subpath "/dev"))
+(allow file-read* file-map-executable (literal "/") (subpath "/usr") (subpath "/bin")
+  (subpath "/sbin") (subpath "/opt") (subpath "/System") (subpath "/Library")
+  (subpath "/Applications") (subpath "/private/etc") (subpath "/private/var/db") (subpath "/dev"))
 (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
 "#;
 
 const NETWORK: &str = r#"(allow system-socket)
 (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip))
-(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
+(allow mach-lookup (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.SystemConfiguration.configd"))
 "#;
 
 /// The sandbox in words, or why there is none.
 pub fn describe() -> Result<String, String> {
-    Path::new(PROGRAM)
-        .exists()
-        .then(|| "sandbox-exec (untested)".into())
-        .ok_or_else(|| "skilldeck has no sandbox for this system".into())
+    if Path::new(PROGRAM).exists() {
+        Ok("sandbox-exec (untested)".into())
+    } else {
+        Err("skilldeck has no sandbox for this system".into())
+    }
 }
 
+/// A command that runs `program` in the sandbox, or why there is no sandbox.
 pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
     describe()?;
-    let mut profile = [BASE, if policy.granted.net { NETWORK } else { "" }].concat();
+    let mut profile = BASE.to_owned();
+    if policy.granted.net {
+        profile += NETWORK;
+    }
     let mut process = Supervised::new(PROGRAM).map_err(|error| error.to_string())?;
     let groups = [
         ("allow file-read* file-map-executable", policy.readable()),
@@ -40,17 +49,16 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
         ("deny file-write*", policy.protect.clone()),
         ("deny file-read-data", policy.hide.clone()),
     ];
-    let rules = groups.into_iter().flat_map(|(rule, paths)| {
-        paths
-            .into_iter()
-            .filter_map(move |path| Some((rule, path.canonicalize().ok()?)))
-    });
     // Paths go in as parameters, so that no file name can add a rule.
-    for (number, (rule, path)) in rules.enumerate() {
-        profile += &format!("({rule} (subpath (param \"P{number}\")))\n");
-        let mut definition = std::ffi::OsString::from(format!("-DP{number}="));
-        definition.push(path);
-        process.command.arg(definition);
+    let mut number = 0;
+    for (rule, paths) in groups {
+        for path in paths.iter().filter_map(|path| path.canonicalize().ok()) {
+            profile += &format!("({rule} (subpath (param \"P{number}\")))\n");
+            let mut definition = OsString::from(format!("-DP{number}="));
+            definition.push(path);
+            process.command.arg(definition);
+            number += 1;
+        }
     }
     process.command.args(["-p", &profile, "--", program]);
     Ok(process)

@@ -15,13 +15,14 @@ use std::time::Duration;
 use libc::{c_int, pid_t};
 use tokio::process::Command;
 
+use crate::base::disk;
 use crate::base::sync::lock;
 
 /// How long skilldeck waits for a tree to end. A process that is stuck in the kernel can take
 /// longer.
-const PATIENCE: Duration = Duration::from_secs(2);
+const END_TIMEOUT: Duration = Duration::from_secs(2);
 /// Where the supervisor keeps its end of the socket.
-const LIFELINE: RawFd = 0;
+const LIFELINE_FD: RawFd = 0;
 
 static OPEN_LIFELINES: Mutex<Vec<Weak<UnixStream>>> = Mutex::new(Vec::new());
 
@@ -33,13 +34,13 @@ impl Lifeline {
     /// supervisor.
     pub fn attach(command: &mut Command) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(PATIENCE))?;
+        ours.set_read_timeout(Some(END_TIMEOUT))?;
         // SAFETY: the closure takes no lock but the allocator's, which glibc and musl make usable
         // after a fork.
         unsafe { command.pre_exec(move || fork_supervisor(theirs.as_raw_fd())) };
 
         static FIRST: Once = Once::new();
-        FIRST.call_once(|| crate::base::disk::before_exit(end_all_trees));
+        FIRST.call_once(|| disk::before_exit(end_all_trees));
         let ours = Arc::new(ours);
         let mut open = lock(&OPEN_LIFELINES);
         open.retain(|lifeline| lifeline.strong_count() > 0);
@@ -94,6 +95,7 @@ fn fork_supervisor(lifeline: RawFd) -> io::Result<()> {
     }
 }
 
+/// The whole life of the supervisor.
 fn supervise(program: pid_t, lifeline: RawFd) -> ! {
     // SAFETY: the only pointer is to a static string.
     unsafe {
@@ -101,10 +103,10 @@ fn supervise(program: pid_t, lifeline: RawFd) -> ! {
         libc::prctl(libc::PR_SET_NAME, c"sd-supervisor".as_ptr());
         // Its memory is a copy of skilldeck's, keys included.
         libc::prctl(libc::PR_SET_DUMPABLE, 0);
-        libc::dup2(lifeline, LIFELINE);
+        libc::dup2(lifeline, LIFELINE_FD);
     }
-    close_from(LIFELINE + 1);
-    wait_for_either_end(program);
+    close_from(LIFELINE_FD + 1);
+    wait_for_exit_or_hang_up(program);
     let mut status = 0;
     // SAFETY: the pointer is to a local. The program is not yet reaped, so its id cannot be
     // another's.
@@ -122,7 +124,9 @@ fn close_from(first: RawFd) {
     // SAFETY: nothing in this process uses those descriptors again.
     unsafe {
         if libc::syscall(libc::SYS_close_range, first, c_int::MAX, 0) != 0 {
-            for descriptor in first..libc::sysconf(libc::_SC_OPEN_MAX).min(1 << 20) as RawFd {
+            // Linux has `close_range` from 5.9 on.
+            let end = libc::sysconf(libc::_SC_OPEN_MAX).min(1 << 20) as RawFd;
+            for descriptor in first..end {
                 libc::close(descriptor);
             }
         }
@@ -130,7 +134,7 @@ fn close_from(first: RawFd) {
 }
 
 /// Returns when the program has exited or the lifeline has closed.
-fn wait_for_either_end(program: pid_t) {
+fn wait_for_exit_or_hang_up(program: pid_t) {
     extern "C" fn wake(_: c_int) {}
 
     // SAFETY: the pointers are to locals, and all zeroes are a valid signal set.
@@ -143,7 +147,7 @@ fn wait_for_either_end(program: pid_t) {
         libc::sigfillset(&mut all_but_child);
         libc::sigdelset(&mut all_but_child, libc::SIGCHLD);
         let mut lifeline = libc::pollfd {
-            fd: LIFELINE,
+            fd: LIFELINE_FD,
             events: libc::POLLIN,
             revents: 0,
         };
@@ -202,7 +206,10 @@ fn kill_orphans() {
 fn children() -> Vec<pid_t> {
     let own_id = std::process::id().to_string();
     let mut children = Vec::new();
-    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+    let Ok(processes) = std::fs::read_dir("/proc") else {
+        return children;
+    };
+    for entry in processes.flatten() {
         let Ok(id) = entry.file_name().to_string_lossy().parse() else {
             continue;
         };
@@ -219,6 +226,7 @@ fn children() -> Vec<pid_t> {
     children
 }
 
+/// Exits with the code in a `waitpid` status, or dies of its signal.
 fn exit_as(status: c_int) -> ! {
     // SAFETY: the pointer is to a local, and all zeroes are a valid signal set.
     unsafe {
