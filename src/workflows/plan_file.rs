@@ -275,7 +275,7 @@ impl fmt::Display for PlanDocument {
 
 /// The line of a plan file on which the step at this index begins.
 pub fn step_line(file: &Path, index: usize) -> Option<usize> {
-    let parsed = repair::forgiving(&read_text(file).ok()?).ok()?;
+    let parsed = repair::parse_lenient(&read_text(file).ok()?).ok()?;
     let steps = parsed.root.entry(PlanKind::Steps.list_key())?;
     Some(steps.node.items().get(index)?.at.line)
 }
@@ -290,7 +290,7 @@ pub(super) fn read_text(file: &Path) -> Result<String> {
 
 /// Reads YAML or JSON whose top is a mapping. Errors begin with `name`.
 fn parse_mapping(name: &str, text: &str) -> Result<Value> {
-    let mut parsed = repair::forgiving(text).map_err(|fault| {
+    let mut parsed = repair::parse_lenient(text).map_err(|fault| {
         Kind::InvalidArgs.because(format!(
             "{name}:{}:{}: {}",
             fault.at.line, fault.at.column, fault.message

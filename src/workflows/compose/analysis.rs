@@ -1,515 +1,337 @@
-//! All that code derives from a plan: edges, contracts, lanes, budget and risks.
+//! All that code derives from a plan: its skills, edges, lanes, budget, errors and risks.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::contract::Contract;
 use super::graph::Graph;
-use super::plan::{OnFailure, Plan, Remarks, StepKind};
+use super::ordering;
+use super::plan::{Allowance, Plan, Remarks, StepKind};
 use crate::analysis::cascade::Cascade;
+use crate::analysis::check::structure;
+use crate::analysis::profile::tools::ToolList;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Skill, strings};
 use crate::base::failure::{Kind, Result};
-use crate::base::text::{did_you_mean, flow, grouped};
-use crate::runtime::pool::Needs;
-use crate::runtime::pool::roster::Roster;
+use crate::base::text::did_you_mean;
+use crate::runtime::pool::Requirements;
+use crate::runtime::pool::config::PoolConfig;
+use crate::workflows::plan_file::PlanDocument;
 
-/// Calls and tokens for a skill that states no budget.
-const USUAL_BUDGET: [u64; 2] = [50, 100_000];
+/// For a skill that states no budget.
+const DEFAULT_ALLOWANCE: Allowance = Allowance {
+    max_tool_calls: 50,
+    max_tokens: 100_000,
+};
+const MOST_ERRORS_SHOWN: usize = 20;
 
-/// What passes along one edge.
-#[derive(Clone, Serialize)]
-pub struct Contract {
-    pub source: String,
-    pub target: String,
-    pub argument: String,
-    /// The key of the source's result; empty for all of it.
-    pub field: String,
-    pub shape: Value,
-    pub required_fields: Vec<String>,
-    #[serde(skip)]
-    pub steps: (usize, usize),
-}
-
-impl Contract {
-    pub fn pick<'a>(&self, result: &'a Value) -> Option<&'a Value> {
-        if self.field.is_empty() {
-            Some(result)
-        } else {
-            result
-                .get(&self.field)
-                .or_else(|| result.pointer(&format!("/{}", self.field.replace('.', "/"))))
-        }
-    }
-}
-
+/// A plan, checked against a project. Steps are named by their index in `plan.steps`.
 #[derive(Default)]
 pub struct PlanAnalysis {
     pub plan: Plan,
-    /// For each step, unless its skill is unknown.
-    pub cascades: Vec<Option<Arc<Cascade>>>,
-    pub graph: Graph,
-    pub contracts: Vec<Contract>,
+    /// For each step, unless its skill is unknown or cannot run.
+    pub(super) cascades: Vec<Option<Arc<Cascade>>>,
+    /// For each step, what its skill may spend.
+    pub(super) allowances: Vec<Allowance>,
+    pub(super) graph: Graph,
+    pub(super) contracts: Vec<Contract>,
+    /// The steps in the order in which they would start.
     pub sequence: Vec<usize>,
-    pub lanes: Vec<Vec<usize>>,
-    pub budgets: Vec<[u64; 2]>,
-    pub remarks: Remarks,
+    /// Chains of steps that can run side by side. The critical path is the first.
+    pub(super) lanes: Vec<Vec<usize>>,
+    pub(super) remarks: Remarks,
+}
+
+/// A step that waits for steps of other lanes.
+pub(super) struct SyncPoint {
+    pub step: usize,
+    pub waits_for: Vec<usize>,
 }
 
 impl PlanAnalysis {
-    pub fn new(snapshot: &Snapshot, written: &crate::workflows::plan_file::PlanDocument) -> Self {
+    /// Never fails: what is wrong with the plan becomes its errors and risks.
+    pub fn new(snapshot: &Snapshot, document: &PlanDocument) -> Self {
         let mut analysis = Self::default();
-        analysis.plan = Plan::read(written, &mut analysis.remarks);
+        analysis.plan = Plan::read(document, &mut analysis.remarks);
         analysis.resolve_skills(snapshot);
-        analysis.link();
-        analysis
-            .graph
-            .apply_rules(&analysis.plan.steps, &mut analysis.remarks);
-        let depths = analysis.graph.depths();
-        analysis.sequence = (0..depths.len()).collect();
-        analysis.sequence.sort_by_key(|&step| {
-            (
-                depths[step],
-                std::cmp::Reverse(analysis.plan.steps[step].priority),
-            )
-        });
-        let critical = analysis.graph.critical_path(
-            &analysis.sequence,
-            &analysis
-                .budgets
-                .iter()
-                .map(|budget| budget[0])
-                .collect::<Vec<_>>(),
-        );
-        analysis.lanes = analysis.graph.lanes(&analysis.sequence, &critical);
-        (0..depths.len()).for_each(|step| analysis.weigh_risks(snapshot, step));
-        analysis
-            .overrun()
-            .into_iter()
-            .for_each(|why| analysis.remarks.error(None, why));
-        match Roster::load(snapshot.root()).map(|roster| roster.pool(snapshot.root(), 1)) {
-            Ok(pool) => (0..depths.len()).for_each(|step| {
-                pool.refusal(&analysis.needs(step))
-                    .into_iter()
-                    .for_each(|why| analysis.remarks.error(step, why))
-            }),
-            Err(failure) => analysis.remarks.error(None, failure.message),
-        }
-        analysis
-    }
-
-    fn resolve_skills(&mut self, snapshot: &Snapshot) {
-        let mut known = HashMap::<String, Result<Arc<Cascade>, String>>::new();
-        for (index, step) in self.plan.steps.iter_mut().enumerate() {
-            let resolve = || {
-                let skill = snapshot.find(&step.skill).map_err(|_| {
-                    format!(
-                        "there is no skill `{}`{}",
-                        step.skill,
-                        did_you_mean(&step.skill, snapshot.names())
-                    )
-                })?;
-                let cascade = Cascade::resolve(snapshot, skill);
-                skill
-                    .broken
-                    .clone()
-                    .or_else(|| {
-                        crate::analysis::check::structure::faults(&cascade)
-                            .into_iter()
-                            .next()
-                    })
-                    .map_or(Ok(Arc::new(cascade)), |fault| {
-                        Err(format!("`{}` cannot run: {fault}", skill.name))
-                    })
-            };
-            let cascade = known
-                .entry(step.skill.clone())
-                .or_insert_with(resolve)
-                .clone();
-            let cascade = cascade
-                .map_err(|why| {
-                    (!step.skill.is_empty())
-                        .then(|| self.remarks.error(index, format!("{}: {why}", step.id)))
-                })
-                .ok();
-            let get = |key| {
-                cascade
-                    .as_ref()
-                    .and_then(|cascade| cascade.get(key))
-                    .unwrap_or(&Value::Null)
-            };
-            let tagged = [
-                ("git", StepKind::Git),
-                ("verification", StepKind::Verification),
-            ]
-            .into_iter()
-            .find(|(tag, _)| strings(get("tags")).contains(tag));
-            step.kind = step.kind.or(tagged.map(|(_, kind)| kind));
-            self.budgets.push([0, 1].map(|n| {
-                get("budget")[["max_tool_calls", "max_tokens"][n]]
-                    .as_u64()
-                    .unwrap_or(USUAL_BUDGET[n])
-            }));
-            self.cascades.push(cascade);
-            for glob in step.writes.iter().filter(|glob| {
-                glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..")
-            }) {
-                self.remarks.error(
-                    index,
-                    format!("{}: `{glob}` lies outside the working folder", step.id),
-                );
+        analysis.link_steps();
+        analysis.schedule();
+        for step in 0..analysis.plan.steps.len() {
+            for risk in analysis.step_risks(snapshot, step) {
+                analysis.remarks.risk(step, risk);
             }
         }
+        if let Some(why) = analysis.overrun() {
+            analysis.remarks.error(None, why);
+        }
+        analysis.check_agents(snapshot);
+        analysis
     }
 
-    pub(super) fn declared(&self, step: usize, key: &str) -> &Value {
-        self.cascades[step]
-            .as_ref()
-            .and_then(|cascade| cascade.get(key))
-            .unwrap_or(&Value::Null)
+    /// Finds each step's skill, and takes from it the step's allowance and its default kind.
+    fn resolve_skills(&mut self, snapshot: &Snapshot) {
+        let mut by_name = HashMap::new();
+        for (index, step) in self.plan.steps.iter_mut().enumerate() {
+            let resolved = by_name
+                .entry(step.skill.clone())
+                .or_insert_with(|| runnable_cascade(snapshot, &step.skill));
+            // A step with no skill could not be read, and has its error already.
+            if let Err(why) = resolved
+                && !step.skill.is_empty()
+            {
+                self.remarks.error(index, format!("{}: {why}", step.id));
+            }
+            for glob in step.writes.iter().filter(|glob| leaves_the_folder(glob)) {
+                let error = format!("{}: `{glob}` lies outside the working folder", step.id);
+                self.remarks.error(index, error);
+            }
+
+            let cascade = resolved.as_ref().ok();
+            step.kind = step.kind.or_else(|| kind_by_tags(cascade?));
+            let budget = cascade.and_then(|cascade| cascade.get("budget"));
+            self.allowances
+                .push(DEFAULT_ALLOWANCE.overridden_by(budget));
+            self.cascades.push(cascade.cloned());
+        }
     }
 
-    /// The plan's own edges, and a contract for each input.
-    fn link(&mut self) {
-        let (steps, mut ids) = (self.plan.steps.clone(), HashMap::new());
+    /// Adds the plan's own edges, and a contract for each input.
+    fn link_steps(&mut self) {
+        let steps = self.plan.steps.clone();
         self.graph = Graph::new(steps.len());
+        let mut ids = StepIds::new();
         for (index, step) in steps.iter().enumerate() {
-            ids.insert(step.id.as_str(), index)
-                .into_iter()
-                .for_each(|_| {
-                    self.remarks
-                        .error(index, format!("two steps have the id {}", step.id))
-                });
+            if ids.insert(&step.id, index).is_some() {
+                let error = format!("two steps have the id {}", step.id);
+                self.remarks.error(index, error);
+            }
         }
         for (index, step) in steps.iter().enumerate() {
-            let inputs = step.inputs.iter().map(|(argument, written)| {
-                let cut = written
-                    .match_indices('.')
-                    .map(|(at, _)| at)
-                    .rfind(|&at| ids.contains_key(&written[..at]))
-                    .or(written.find('.'))
-                    .filter(|_| !ids.contains_key(written.as_str()));
-                cut.map_or((written.as_str(), Some((argument, ""))), |at| {
-                    (&written[..at], Some((argument, &written[at + 1..])))
-                })
-            });
-            for (id, input) in inputs.chain(step.after.iter().map(|id| (id.as_str(), None))) {
-                let Some(&source) = ids.get(id) else {
-                    self.remarks.error(
-                        index,
-                        format!(
-                            "{}: there is no step `{id}`{}",
-                            step.id,
-                            did_you_mean(id, ids.keys().copied())
-                        ),
-                    );
+            for (argument, written) in &step.inputs {
+                let input = InputSource::parse(written, &ids);
+                let Some(source) = self.add_dependency(index, input.step_id, &ids) else {
                     continue;
                 };
-                if !self.graph.add(source, index) {
-                    let names: Vec<_> = self
-                        .graph
-                        .way(index, source)
-                        .into_iter()
-                        .chain([index])
-                        .map(|step| steps[step].id.as_str())
-                        .collect();
-                    self.remarks.error(
-                        index,
-                        format!(
-                            "these steps wait for each other in a cycle: {}",
-                            names.join(" → ")
-                        ),
-                    );
+                let contract = Contract::new(self, source, input.field, index, argument);
+                for risk in contract.risks(self) {
+                    self.remarks.risk(index, risk);
                 }
-                input.into_iter().for_each(|(argument, field)| {
-                    self.add_contract((source, index), argument, field)
-                });
+                self.contracts.push(contract);
+            }
+            for id in &step.after {
+                self.add_dependency(index, id, &ids);
             }
         }
     }
 
-    fn add_contract(&mut self, (source, target): (usize, usize), argument: &str, field: &str) {
-        let (key, returns) = (
-            field.split('.').next().unwrap_or_default(),
-            self.declared(source, "returns"),
-        );
-        let schema_at = |keys: &str| {
-            keys.split_terminator('.')
-                .fold(returns, |schema, key| &schema["properties"][key])
+    /// Makes a step wait for the one with this id, and gives that one's index if it exists.
+    fn add_dependency(&mut self, step: usize, id: &str, ids: &StepIds) -> Option<usize> {
+        let Some(&source) = ids.get(id) else {
+            let owner = &self.plan.steps[step].id;
+            let hint = did_you_mean(id, ids.keys().copied());
+            let error = format!("{owner}: there is no step `{id}`{hint}");
+            self.remarks.error(step, error);
+            return None;
         };
-        let given = schema_at(field).clone();
-        let (taken, [from, to]) = (
-            self.declared(target, "params")["properties"][argument].clone(),
-            [source, target].map(|step| self.plan.steps[step].id.clone()),
-        );
-        // Below a key that lists its own properties, a name must be one of them.
-
-        let is_stray = given.is_null()
-            && field
-                .rsplit_once('.')
-                .is_some_and(|(keys, _)| schema_at(keys)["properties"].is_object());
-        let is_declared = key.is_empty()
-            || returns["properties"].get(key).is_some()
-            || [self.declared(source, "outputs"), &returns["required"]]
-                .iter()
-                .any(|list| strings(list).contains(&key));
-        let key = if is_stray { field } else { key };
-        if (is_stray || !is_declared) && self.cascades[source].is_some() {
-            self.remarks.risk(
-                target,
-                format!(
-                    "{to} takes `{key}` from {from}, whose skill `{}` does not declare it",
-                    self.plan.steps[source].skill
-                ),
-            );
-        } else if !type_fits(&given, &taken) {
-            self.remarks.risk(
-                target,
-                format!(
-                    "{from} gives `{field}` as {}, and {to} takes `{argument}` as {}",
-                    type_name(&given),
-                    type_name(&taken)
-                ),
-            );
+        if !self.graph.try_add_edge(source, step) {
+            let mut cycle = self.graph.path(step, source);
+            cycle.push(step);
+            let cycle = self.ids(&cycle).join(" → ");
+            let error = format!("these steps wait for each other in a cycle: {cycle}");
+            self.remarks.error(step, error);
         }
-        let required_fields: Vec<_> = strings(&taken["required"])
-            .into_iter()
-            .map(str::to_owned)
+        Some(source)
+    }
+
+    /// Completes the order by the rules, and lays the steps out in a sequence and in lanes.
+    fn schedule(&mut self) {
+        let steps = &self.plan.steps;
+        ordering::apply_rules(&mut self.graph, steps, &mut self.remarks);
+
+        let depths = self.graph.depths();
+        self.sequence = (0..steps.len()).collect();
+        self.sequence
+            .sort_by_key(|&step| (depths[step], Reverse(steps[step].priority)));
+
+        let allowances = self.allowances.iter();
+        let weights: Vec<_> = allowances.map(|one| one.max_tool_calls).collect();
+        let critical = self.graph.critical_path(&self.sequence, &weights);
+        self.lanes = self.graph.lanes(&self.sequence, &critical);
+    }
+
+    /// Each step needs an agent type that may run it.
+    fn check_agents(&mut self, snapshot: &Snapshot) {
+        let pool = match PoolConfig::load(snapshot.root()) {
+            Ok(config) => config.pool(snapshot.root(), 1),
+            Err(failure) => return self.remarks.error(None, failure.message),
+        };
+        for step in 0..self.plan.steps.len() {
+            if let Some(why) = pool.refusal(&self.requirements(step)) {
+                self.remarks.error(step, why);
+            }
+        }
+    }
+
+    /// Fails with the plan's errors, if it has any. Each begins with what `place` gives for its
+    /// step, or for the whole plan: usually a file and a line.
+    pub fn refuse_errors(&self, place: impl Fn(Option<usize>) -> String) -> Result<()> {
+        let errors = &self.remarks.errors;
+        let kind = match errors.len() {
+            0 => return Ok(()),
+            1 if self.overrun().is_some() => Kind::Budget,
+            _ => Kind::InvalidArgs,
+        };
+        let lines: Vec<_> = errors
+            .iter()
+            .take(MOST_ERRORS_SHOWN)
+            .map(|error| place(error.step) + &error.message)
             .collect();
-        for gap in required_fields.iter().filter(|name| {
-            given["properties"].is_object() && given["properties"].get(name).is_none()
-        }) {
-            self.remarks.risk(
-                target,
-                format!("{to} needs `{argument}.{gap}`, which {from} does not declare"),
-            );
-        }
-        let shape = if taken.is_null() { given } else { taken };
-        self.contracts.push(Contract {
-            source: from,
-            target: to,
-            argument: argument.to_owned(),
-            field: field.to_owned(),
-            shape,
-            required_fields,
-            steps: (source, target),
-        });
+        Err(kind.because(lines.join("\n")))
     }
 
-    fn weigh_risks(&mut self, snapshot: &Snapshot, index: usize) {
-        let (step, params) = (&self.plan.steps[index], self.declared(index, "params"));
-        let is_given = |name: &&str| {
-            step.args.contains_key(*name)
-                || step.inputs.contains_key(*name)
-                || params["properties"][name].get("default").is_some()
-        };
-        let mut risks: Vec<_> = strings(&params["required"])
-            .into_iter()
-            .filter(|name| !is_given(name))
-            .map(|name| {
-                format!(
-                    "{} is given no `{name}`, which `{}` requires",
-                    step.id, step.skill
-                )
-            })
-            .collect();
-        let is_unknown = |name: &&String| {
-            params["additionalProperties"] == false
-                && params.get("patternProperties").is_none()
-                && params["properties"].get(name).is_none()
-        };
-        risks.extend(
-            step.args
-                .keys()
-                .chain(step.inputs.keys())
-                .filter(is_unknown)
-                .map(|name| {
-                    format!(
-                        "{} is given `{name}`, which `{}` does not take",
-                        step.id, step.skill
-                    )
-                }),
-        );
-        for (name, value) in &step.args {
-            let taken = params["properties"]
-                .get(name)
-                .filter(|taken| !taken.to_string().contains("$ref"));
-            let fault = taken.and_then(|taken| {
-                crate::base::schema::violations(taken, value)
-                    .into_iter()
-                    .next()
-            });
-            risks.extend(fault.map(|fault| {
-                format!("{} is given a `{name}` that does not fit: {fault}", step.id)
-            }));
-        }
-        let targets = self
-            .declared(index, "escalation_path")
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(_, target)| snapshot.named(target.as_str()?));
-        risks.extend(
-            (step.on_failure == OnFailure::Escalate && targets.count() == 0).then(|| {
-                format!(
-                    "{} should escalate, but `{}` has no usable escalation_path",
-                    step.id, step.skill
-                )
-            }),
-        );
-        risks.extend(self.role_misuse(index));
-        risks
-            .into_iter()
-            .for_each(|risk| self.remarks.risk(index, risk));
-    }
-
-    /// A main skill, a middleware or a context skill serves other skills, and does no task of its own.
-    pub fn role_misuse(&self, index: usize) -> Option<String> {
-        let skill = self.skill(index)?;
-        Some(format!(
-            "{} runs `{}`, whose role is {}",
-            self.plan.steps[index].id,
-            skill.name,
-            crate::base::text::plain(&json!(skill.role?))
-        ))
-    }
-
-    pub fn total(&self) -> super::plan::Allowance {
-        let [max_tool_calls, max_tokens] = self.totals();
-        super::plan::Allowance {
-            max_tool_calls,
-            max_tokens,
-        }
-    }
-    pub fn critical_path(&self) -> &[usize] {
-        &self.lanes[0]
-    }
-    /// The skills of the steps, in the order of the run.
-    pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
-        self.sequence.iter().filter_map(|&step| self.skill(step))
-    }
-    fn totals(&self) -> [u64; 2] {
-        [0, 1].map(|n| {
-            self.budgets
-                .iter()
-                .fold(0u64, |sum, budget| sum.saturating_add(budget[n]))
-        })
-    }
-
+    /// Says so if the steps may spend more than the plan's budget allows.
     pub fn overrun(&self) -> Option<String> {
-        let limits = [
-            (self.plan.budget.max_tool_calls, "tool calls"),
-            (self.plan.budget.max_tokens, "tokens"),
-        ];
-        let over = |(total, (limit, unit)): (u64, (Option<u64>, &str))| {
-            limit.filter(|limit| total > *limit).map(|limit| {
-                format!(
-                    "the steps' budgets come to {total} {unit}, and the plan's budget is {limit}"
-                )
-            })
-        };
-        self.totals().into_iter().zip(limits).find_map(over)
+        let total = self.total();
+        let budget = self.plan.budget;
+        excess(total.max_tool_calls, budget.max_tool_calls, "tool calls")
+            .or_else(|| excess(total.max_tokens, budget.max_tokens, "tokens"))
+    }
+
+    pub(super) fn total(&self) -> Allowance {
+        let mut total = Allowance::default();
+        for step in &self.allowances {
+            total.max_tool_calls = total.max_tool_calls.saturating_add(step.max_tool_calls);
+            total.max_tokens = total.max_tokens.saturating_add(step.max_tokens);
+        }
+        total
     }
 
     pub fn skill(&self, step: usize) -> Option<&Arc<Skill>> {
         self.cascades[step].as_ref().map(|cascade| cascade.skill())
     }
 
-    pub fn needs(&self, index: usize) -> Needs {
-        let (step, tools) = (
-            &self.plan.steps[index],
-            crate::analysis::profile::tools::entries(&self.declared(index, "tools")["required"]),
-        );
-        Needs {
+    /// The skill of each step, in the order of the run.
+    pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.sequence.iter().filter_map(|&step| self.skill(step))
+    }
+
+    /// A key of the metadata of a step's skill, after inheritance; or null.
+    pub(super) fn declared(&self, step: usize, key: &str) -> &Value {
+        let cascade = self.cascades[step].as_ref();
+        cascade
+            .and_then(|cascade| cascade.get(key))
+            .unwrap_or(&Value::Null)
+    }
+
+    /// What the pool needs to know to place a step.
+    pub(super) fn requirements(&self, index: usize) -> Requirements {
+        let step = &self.plan.steps[index];
+        Requirements {
             name: step.id.clone(),
             skill: self.skill(index).map(|skill| skill.name.clone()),
-            tools,
+            tools: ToolList::Required.entries_in(Some(self.declared(index, "tools"))),
             agent: step.agent.clone(),
             priority: step.priority,
-            after: self.graph.before[index].clone(),
+            after: self.graph.predecessors(index).to_vec(),
         }
     }
 
-    /// `place` gives the file and line of a step, or of the plan.
-    pub fn refuse_errors(&self, place: impl Fn(Option<usize>) -> String) -> Result<()> {
-        let errors: Vec<_> = self
-            .remarks
-            .errors
-            .iter()
-            .take(20)
-            .map(|error| place(error.step) + &error.message)
-            .collect();
-        if errors.is_empty() {
-            Ok(())
-        } else {
-            Err(if self.overrun().is_some() && errors.len() == 1 {
-                Kind::Budget
-            } else {
-                Kind::InvalidArgs
+    pub(super) fn ids(&self, steps: &[usize]) -> Vec<&str> {
+        let steps = steps.iter().map(|&step| &self.plan.steps[step]);
+        steps.map(|step| step.id.as_str()).collect()
+    }
+
+    pub(super) fn critical_path(&self) -> &[usize] {
+        &self.lanes[0]
+    }
+
+    pub(super) fn sync_points(&self) -> Vec<SyncPoint> {
+        let mut lane_of = vec![0; self.plan.steps.len()];
+        for (lane, steps) in self.lanes.iter().enumerate() {
+            for &step in steps {
+                lane_of[step] = lane;
             }
-            .because(errors.join("\n")))
+        }
+        let mut points = Vec::new();
+        for &step in &self.sequence {
+            let mut waits_for = self.graph.nearest_predecessors(step);
+            waits_for.retain(|&earlier| lane_of[earlier] != lane_of[step]);
+            if !waits_for.is_empty() {
+                points.push(SyncPoint { step, waits_for });
+            }
+        }
+        points
+    }
+}
+
+/// From a step's id to its index.
+type StepIds<'a> = HashMap<&'a str, usize>;
+
+/// Where an input comes from: `STEP.field`, or `STEP` for its whole result.
+struct InputSource<'a> {
+    step_id: &'a str,
+    field: &'a str,
+}
+
+impl<'a> InputSource<'a> {
+    /// An id may have dots of its own, so the longest known id wins.
+    fn parse(written: &'a str, ids: &StepIds) -> Self {
+        let whole = Self {
+            step_id: written,
+            field: "",
+        };
+        if ids.contains_key(written) {
+            return whole;
+        }
+        let mut dots = written.match_indices('.').map(|(at, _)| at);
+        let after_an_id = dots.rfind(|&at| ids.contains_key(&written[..at]));
+        match after_an_id.or(written.find('.')) {
+            Some(at) => Self {
+                step_id: &written[..at],
+                field: &written[at + 1..],
+            },
+            None => whole,
         }
     }
+}
 
-    pub fn ids(&self, steps: &[usize]) -> Vec<&str> {
-        steps
-            .iter()
-            .map(|&step| self.plan.steps[step].id.as_str())
-            .collect()
-    }
-
-    /// The steps that wait for another lane, and for which of its steps.
-    pub fn sync_points(&self) -> Vec<SyncPoint> {
-        let lane_of: HashMap<_, _> = self
-            .lanes
-            .iter()
-            .enumerate()
-            .flat_map(|(lane, steps)| steps.iter().map(move |&step| (step, lane)))
-            .collect();
-        let waits = |step: usize| {
-            self.graph
-                .nearest(step)
-                .into_iter()
-                .filter(|earlier| lane_of[earlier] != lane_of[&step])
-                .collect::<Vec<_>>()
-        };
-        self.sequence
-            .iter()
-            .map(|&step| (step, waits(step)))
-            .filter(|(_, waits)| !waits.is_empty())
-            .map(|(step, waits_for)| SyncPoint { step, waits_for })
-            .collect()
-    }
-
-    pub fn budget_text(&self) -> String {
-        format!(
-            "{} tool calls, {} tokens",
-            grouped(self.totals()[0] as usize),
-            grouped(self.totals()[1] as usize)
-        )
+fn runnable_cascade(snapshot: &Snapshot, name: &str) -> Result<Arc<Cascade>, String> {
+    let Ok(skill) = snapshot.find(name) else {
+        let hint = did_you_mean(name, snapshot.names());
+        return Err(format!("there is no skill `{name}`{hint}"));
+    };
+    let cascade = Cascade::resolve(snapshot, skill);
+    let fault = match &skill.broken {
+        Some(fault) => Some(fault.clone()),
+        None => structure::faults(&cascade).into_iter().next(),
+    };
+    match fault {
+        Some(fault) => Err(format!("`{}` cannot run: {fault}", skill.name)),
+        None => Ok(Arc::new(cascade)),
     }
 }
 
-/// As far as both schemas say, and down through lists.
-fn type_fits(given: &Value, taken: &Value) -> bool {
-    let takes = strings(&taken["type"]);
-    let is_taken =
-        |kind: &&str| takes.contains(kind) || (*kind == "integer" && takes.contains(&"number"));
-    takes.is_empty()
-        || (strings(&given["type"]).iter().all(is_taken)
-            && type_fits(&given["items"], &taken["items"]))
+fn kind_by_tags(cascade: &Cascade) -> Option<StepKind> {
+    let tags = strings(cascade.get("tags")?);
+    if tags.contains(&"git") {
+        Some(StepKind::Git)
+    } else if tags.contains(&"verification") {
+        Some(StepKind::Verification)
+    } else {
+        None
+    }
 }
 
-fn type_name(schema: &Value) -> String {
-    let items = schema["items"]
-        .get("type")
-        .map(|_| format!(" of {}", type_name(&schema["items"])));
-    flow(&schema["type"]) + &items.unwrap_or_default()
+fn leaves_the_folder(glob: &str) -> bool {
+    glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..")
 }
 
-pub struct SyncPoint {
-    pub step: usize,
-    pub waits_for: Vec<usize>,
+fn excess(total: u64, limit: Option<u64>, unit: &str) -> Option<String> {
+    let limit = limit.filter(|limit| total > *limit)?;
+    Some(format!(
+        "the steps' budgets come to {total} {unit}, and the plan's budget is {limit}"
+    ))
 }

@@ -1,16 +1,22 @@
-//! The order of a plan's steps: its own edges, and those that the three rules add.
+//! The order of a plan's steps, as a graph with no cycles. A step is its index in the plan.
+
+use std::cmp::Reverse;
 
 use fixedbitset::FixedBitSet;
-
-use super::plan::{Remarks, Step, StepKind};
-use crate::base::globs::Pattern;
 
 #[derive(Clone, Default)]
 pub struct Graph {
     /// For each step, those that must finish first.
-    pub before: Vec<Vec<usize>>,
+    before: Vec<Vec<usize>>,
     /// For each step, all that come after it by any path.
     later: Vec<FixedBitSet>,
+}
+
+/// How heavy a path is. Weight counts first, and then length.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct PathCost {
+    weight: u64,
+    length: usize,
 }
 
 impl Graph {
@@ -21,6 +27,21 @@ impl Graph {
         }
     }
 
+    /// The steps with an edge to this one, in the order in which the edges were added.
+    pub fn predecessors(&self, step: usize) -> &[usize] {
+        &self.before[step]
+    }
+
+    /// The predecessors that no other predecessor follows.
+    pub fn nearest_predecessors(&self, step: usize) -> Vec<usize> {
+        let all = self.predecessors(step);
+        let mut nearest = all.to_vec();
+        nearest.retain(|&earlier| !all.iter().any(|&other| self.has_path(earlier, other)));
+        nearest.sort_unstable();
+        nearest
+    }
+
+    /// Every edge as `[from, to]`, sorted.
     pub fn edges(&self) -> Vec<[usize; 2]> {
         let mut edges = Vec::new();
         for (to, before) in self.before.iter().enumerate() {
@@ -30,23 +51,23 @@ impl Graph {
         edges
     }
 
-    pub fn leads(&self, from: usize, to: usize) -> bool {
+    pub fn has_path(&self, from: usize, to: usize) -> bool {
         self.later[from].contains(to)
     }
 
-    /// Refuses an edge that would close a cycle.
-    pub fn add(&mut self, from: usize, to: usize) -> bool {
-        if from == to || self.leads(to, from) {
+    /// Returns false, and adds nothing, if the edge would close a cycle.
+    pub fn try_add_edge(&mut self, from: usize, to: usize) -> bool {
+        if from == to || self.has_path(to, from) {
             return false;
         }
-        if !self.leads(from, to) {
+        if !self.has_path(from, to) {
             let mut gained = self.later[to].clone();
             gained.insert(to);
-            self.later
-                .iter_mut()
-                .enumerate()
-                .filter(|(step, later)| *step == from || later.contains(from))
-                .for_each(|(_, later)| later.union_with(&gained));
+            for (step, later) in self.later.iter_mut().enumerate() {
+                if step == from || later.contains(from) {
+                    later.union_with(&gained);
+                }
+            }
         } else if self.before[to].contains(&from) {
             return true;
         }
@@ -54,154 +75,75 @@ impl Graph {
         true
     }
 
-    /// The steps before this one that no other of them follows.
-    pub fn nearest(&self, step: usize) -> Vec<usize> {
-        let all = &self.before[step];
-        let mut nearest: Vec<_> = all
-            .iter()
-            .copied()
-            .filter(|&earlier| !all.iter().any(|&other| self.leads(earlier, other)))
-            .collect();
-        nearest.sort_unstable();
-        nearest
-    }
-
-    /// The steps on a way from one to the other, both included.
-    pub fn way(&self, from: usize, to: usize) -> Vec<usize> {
-        let back = |step: &usize| {
-            self.before[*step]
-                .iter()
-                .copied()
-                .find(|earlier| *earlier == from || self.leads(from, *earlier))
-        };
-        let mut way: Vec<_> = std::iter::successors(Some(to), back).collect();
-        way.reverse();
-        way
-    }
-
-    pub fn apply_rules(&mut self, steps: &[Step], remarks: &mut Remarks) {
-        let (own, all) = (self.clone(), 0..steps.len());
-        let is = |step: usize, kind| steps[step].kind == Some(kind);
-        for git in all.clone().filter(|&step| is(step, StepKind::Git)) {
-            for other in all
-                .clone()
-                .rev()
-                .filter(|&other| other < git || !is(other, StepKind::Git))
-            {
-                if !self.add(other, git) {
-                    remarks.risk(
-                        git,
-                        format!(
-                            "{} is a git step, yet the plan puts it before {}",
-                            steps[git].id, steps[other].id
-                        ),
-                    );
-                }
-            }
+    /// The steps on one path from `from` to `to`, both included.
+    pub fn path(&self, from: usize, to: usize) -> Vec<usize> {
+        let is_on_a_path = |step: &usize| *step == from || self.has_path(from, *step);
+        let mut path = vec![to];
+        let mut step = to;
+        while let Some(earlier) = self.before[step].iter().copied().find(is_on_a_path) {
+            path.push(earlier);
+            step = earlier;
         }
-        // From the last, so that two checks which both write keep their order in the file.
-        for check in all
-            .clone()
-            .rev()
-            .filter(|&step| is(step, StepKind::Verification))
-        {
-            for writer in all
-                .clone()
-                .rev()
-                .filter(|&other| other != check && !steps[other].writes.is_empty())
-            {
-                if !self.add(writer, check)
-                    && (steps[writer].kind.is_none() || own.leads(check, writer))
-                {
-                    remarks.risk(
-                        check,
-                        format!(
-                            "{} verifies, yet the plan puts it before {}, which writes",
-                            steps[check].id, steps[writer].id
-                        ),
-                    );
-                }
-            }
-        }
-        let patterns = |globs: &[String]| {
-            globs
-                .iter()
-                .map(|glob| Pattern::new(glob))
-                .collect::<Vec<_>>()
-        };
-        let files: Vec<_> = steps
-            .iter()
-            .map(|step| (patterns(&step.writes), patterns(&step.reads)))
-            .collect();
-        let disturbs = |a: usize, b: usize| {
-            files[a].0.iter().any(|written| {
-                files[b]
-                    .0
-                    .iter()
-                    .chain(&files[b].1)
-                    .any(|used| written.overlaps(used))
-            })
-        };
-        for (first, second) in
-            all.flat_map(|second| (0..second).rev().map(move |first| (first, second)))
-        {
-            if !self.leads(first, second)
-                && !self.leads(second, first)
-                && (disturbs(first, second) || disturbs(second, first))
-            {
-                self.add(first, second);
-            }
-        }
-    }
-
-    /// How many steps lie on the longest way to each.
-    pub fn depths(&self) -> Vec<usize> {
-        let (mut order, mut depths): (Vec<_>, _) =
-            ((0..self.before.len()).collect(), vec![0; self.before.len()]);
-        order.sort_by_cached_key(|&step| std::cmp::Reverse(self.later[step].count_ones(..)));
-        order.into_iter().for_each(|step| {
-            depths[step] = self.before[step]
-                .iter()
-                .map(|&earlier| depths[earlier] + 1)
-                .max()
-                .unwrap_or(0)
-        });
-        depths
-    }
-
-    /// The heaviest way through; of equals, the longest, and then the first in the file.
-    pub fn critical_path(&self, sequence: &[usize], weights: &[u64]) -> Vec<usize> {
-        let (mut best, mut previous) =
-            (vec![(0u64, 0); sequence.len()], vec![None; sequence.len()]);
-        let heaviest = |best: &[(u64, usize)], among: &[usize]| {
-            among
-                .iter()
-                .copied()
-                .max_by_key(|&step| (best[step], std::cmp::Reverse(step)))
-        };
-        for &step in sequence {
-            previous[step] = heaviest(&best, &self.before[step]);
-            let (weight, length) = previous[step].map_or((0, 0), |earlier| best[earlier]);
-            best[step] = (weight.saturating_add(weights[step]), length + 1);
-        }
-        let mut path: Vec<_> =
-            std::iter::successors(heaviest(&best, sequence), |&step| previous[step]).collect();
         path.reverse();
         path
     }
 
-    /// Chains that can run side by side. The critical path is the first.
+    /// For each step, how many steps lie on the longest path to it.
+    pub fn depths(&self) -> Vec<usize> {
+        // A step has more steps after it than any of those has, so this order is topological.
+        let mut order: Vec<_> = (0..self.before.len()).collect();
+        order.sort_by_cached_key(|&step| Reverse(self.later[step].count_ones(..)));
+
+        let mut depths = vec![0; order.len()];
+        for step in order {
+            let deepest = self.before[step].iter().map(|&earlier| depths[earlier]);
+            depths[step] = deepest.max().map_or(0, |depth| depth + 1);
+        }
+        depths
+    }
+
+    /// The heaviest path; of equals, the longest, and then the first in the file. `sequence` lists
+    /// every step after its predecessors.
+    pub fn critical_path(&self, sequence: &[usize], weights: &[u64]) -> Vec<usize> {
+        let mut costs = vec![PathCost::default(); sequence.len()];
+        let mut previous = vec![None; sequence.len()];
+        for &step in sequence {
+            previous[step] = costliest(&costs, &self.before[step]);
+            let so_far = previous[step].map_or(PathCost::default(), |earlier| costs[earlier]);
+            costs[step] = PathCost {
+                weight: so_far.weight.saturating_add(weights[step]),
+                length: so_far.length + 1,
+            };
+        }
+
+        let mut path = Vec::new();
+        let mut next = costliest(&costs, sequence);
+        while let Some(step) = next {
+            path.push(step);
+            next = previous[step];
+        }
+        path.reverse();
+        path
+    }
+
+    /// Chains of steps that can run side by side. The critical path is the first.
     pub fn lanes(&self, sequence: &[usize], critical: &[usize]) -> Vec<Vec<usize>> {
         let mut lanes = vec![critical.to_vec()];
         for &step in sequence.iter().filter(|step| !critical.contains(step)) {
-            match lanes[1..].iter_mut().find(|lane| {
-                lane.last()
-                    .is_some_and(|last| self.before[step].contains(last))
-            }) {
+            let before = self.predecessors(step);
+            let continued = lanes[1..]
+                .iter_mut()
+                .find(|lane| lane.last().is_some_and(|last| before.contains(last)));
+            match continued {
                 Some(lane) => lane.push(step),
                 None => lanes.push(vec![step]),
             }
         }
         lanes
     }
+}
+
+fn costliest(costs: &[PathCost], among: &[usize]) -> Option<usize> {
+    let steps = among.iter().copied();
+    steps.max_by_key(|&step| (costs[step], Reverse(step)))
 }

@@ -5,12 +5,15 @@
 //! so every plan is held to the same rules. `run` refuses a plan with an error.
 
 mod analysis;
+mod contract;
 pub mod forecast;
 mod graph;
+mod ordering;
 mod outcome;
 pub mod plan;
 pub mod planner;
 mod report;
+mod risks;
 pub mod run;
 #[cfg(test)]
 mod tests;

@@ -152,6 +152,17 @@ pub struct Step {
     pub agent: Option<String>,
 }
 
+impl Step {
+    /// The globs that its writes are confined to. A git or verification step that names none has no
+    /// limit; any other step that names none may write nothing.
+    pub(super) fn write_limit(&self) -> Option<&[String]> {
+        if self.kind.is_some() && self.writes.is_empty() {
+            return None;
+        }
+        Some(&self.writes)
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Plan {
     pub summary: String,

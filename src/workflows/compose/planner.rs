@@ -89,7 +89,7 @@ pub async fn propose(
     revision: Option<Revision<'_>>,
 ) -> Result<PlannerOutcome> {
     job.model("planning")?;
-    let agent = snapshot.named(AGENT).unwrap_or(library::role(AGENT));
+    let agent = snapshot.named(AGENT).unwrap_or(library::required(AGENT));
     let spent = Arc::new(Spent::default());
     let job = read_only_job(job, spent.clone());
     let mut input = Input {

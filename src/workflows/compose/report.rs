@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
 use super::PlanAnalysis;
-use super::analysis::Contract;
+use super::contract::Contract;
 use super::plan::{Allowance, OnFailure, Remark, Step};
 
 #[derive(Serialize)]

@@ -1,121 +1,158 @@
+//! Runs random plans, and checks that no step starts too early or beside one that it disturbs.
+
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use fastrand::Rng;
+use serde_json::{Map, Value, json};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
+use super::plan::Step;
 use super::{PlanAnalysis, run};
 use crate::analysis::project::{Project, Roots};
+use crate::base::disk::Scratch;
 use crate::base::event::{AgentState, Event};
 use crate::base::globs::Pattern;
+use crate::base::testing;
+use crate::runtime::{self, Job};
+use crate::workflows::plan_file::PlanDocument;
+
+const SLEEPING_SKILL: &str = "export const frontmatter = {};
+export default async (ctx, args) => {
+  await new Promise((done) => setTimeout(done, args.ms));
+  if (args.fails) throw new Error('x');
+  return {out: 1};
+};";
+
+/// The agent of a step came into a state. Each step's id is its index.
+struct Transition {
+    step: usize,
+    state: AgentState,
+}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn random_plans_keep_their_order_under_failures_and_cancellation() {
-    let folder = crate::base::disk::Scratch::new().unwrap();
-    let code = "await new Promise((done) => setTimeout(done, args.ms)); if (args.fails) throw new Error('x'); return {out: 1};";
-    crate::base::testing::write(
-        folder.path(),
-        "s.skill.js",
-        &format!(
-            "export const frontmatter = {{}};\nexport default async (ctx, args) => {{ {code} }};"
-        ),
-    );
-    let (snapshot, mut random) = (
-        Project::open(Roots::project(folder.path()).unwrap()).into_snapshot(),
-        fastrand::Rng::with_seed(7),
-    );
-    let mut most_at_once = 0;
-    for _ in 0..crate::base::testing::runs(25) {
-        let count = random.usize(2..9);
-        let mut order: Vec<_> = (0..count).collect();
-        random.shuffle(&mut order);
-        let step = |index: usize| {
-            let mut globs = || {
-                ["a/**", "a/x.rs", "b/*.md", "c"]
-                    .into_iter()
-                    .filter(|_| random.u8(..5) == 0)
-                    .collect::<Vec<_>>()
-            };
-            let (reads, writes) = (globs(), globs());
-            let inputs: Value = (0..count)
-                .filter(|&other| order[other] < order[index] && random.u8(..5) == 0)
-                .map(|other| (format!("in{other}"), format!("{other}.out")))
-                .collect();
-            let kind =
-                [Some("git"), Some("verification"), None, None, None, None][random.usize(..6)];
-            json!({"id": index, "skill": "s", "args": {"ms": random.u8(..6), "fails": random.u8(..15) == 0}, "inputs": inputs, "reads": reads, "writes": writes, "kind": kind})
-        };
-        let analysis = PlanAnalysis::of(
-            &snapshot,
-            &json!({"steps": (0..count).map(step).collect::<Value>()}),
-        );
-        let (moves, cancel, cancel_at) = (
-            Arc::new(Mutex::new(Vec::new())),
-            tokio_util::sync::CancellationToken::new(),
-            random.usize(..150),
-        );
-        let (seen, stop) = (moves.clone(), cancel.clone());
-        let job = crate::runtime::testing::job(move |event| {
-            if let (Event::Agent { task, state, .. }, seen) = (event, &mut *seen.lock().unwrap()) {
-                seen.push((task.parse::<usize>().unwrap(), state));
-                (seen.len() == cancel_at).then(|| stop.cancel());
-            }
-        });
-        let job = crate::runtime::Job {
-            cancel,
-            width: random.usize(1..5),
-            ..job
-        };
-        run::run(
-            &job,
-            &snapshot,
-            &analysis,
-            run::Options {
-                name: "p".into(),
-                resumes: false,
-                paused: tokio::sync::watch::channel(false).1,
-            },
-        )
-        .await
-        .unwrap();
+    let folder = Scratch::new().unwrap();
+    testing::write(folder.path(), "s.skill.js", SLEEPING_SKILL);
+    let snapshot = Project::open(Roots::project(folder.path()).unwrap()).into_snapshot();
+    let mut random = Rng::with_seed(7);
 
-        let (steps, mut living, mut completed) = (
-            &analysis.plan.steps,
-            HashSet::<usize>::new(),
-            HashSet::new(),
-        );
-        let disturbs = |a: usize, b: usize| {
-            steps[a].writes.iter().any(|written| {
-                steps[b]
-                    .writes
-                    .iter()
-                    .chain(&steps[b].reads)
-                    .any(|used| Pattern::new(written).overlaps(&Pattern::new(used)))
-            })
+    let mut most_at_once = 0;
+    for _ in 0..testing::runs(25) {
+        let analysis = PlanAnalysis::new(&snapshot, &random_plan(&mut random));
+        let transitions = Arc::default();
+        let mut job = recording_job(Arc::clone(&transitions), random.usize(..150));
+        job.width = random.usize(1..5);
+        let options = run::Options {
+            name: "p".into(),
+            resumes: false,
+            paused: watch::channel(false).1,
         };
-        for &(step, state) in moves.lock().unwrap().iter() {
-            match state {
-                AgentState::Spawning => {
-                    assert!(
-                        steps[step]
-                            .inputs
-                            .values()
-                            .all(|input| completed.contains(&input[..1].parse::<usize>().unwrap()))
-                    );
-                    assert!(
-                        living
-                            .iter()
-                            .all(|&other| !disturbs(step, other) && !disturbs(other, step))
-                            && living.len() < job.width
-                    );
-                    living.insert(step);
-                }
-                AgentState::Completed => _ = completed.insert(step),
-                AgentState::Destroyed => _ = living.remove(&step),
-                _ => {}
-            }
-            most_at_once = most_at_once.max(living.len());
-        }
-        assert!(living.is_empty());
+        let report = run::execute(&job, &snapshot, &analysis, options).await;
+        report.unwrap();
+
+        let transitions = transitions.lock().unwrap();
+        let at_once = check_order(&analysis.plan.steps, &transitions, job.width);
+        most_at_once = most_at_once.max(at_once);
     }
     assert!(most_at_once > 1);
+}
+
+fn random_plan(random: &mut Rng) -> PlanDocument {
+    let count = random.usize(2..9);
+    // A step takes inputs only from steps of a lower rank, so there is no cycle.
+    let mut ranks: Vec<_> = (0..count).collect();
+    random.shuffle(&mut ranks);
+
+    let mut steps = Vec::new();
+    for index in 0..count {
+        let reads = random_globs(random);
+        let writes = random_globs(random);
+        let mut inputs = Map::new();
+        for other in 0..count {
+            if ranks[other] < ranks[index] && random.u8(..5) == 0 {
+                inputs.insert(format!("in{other}"), format!("{other}.out").into());
+            }
+        }
+        let kind = match random.usize(..6) {
+            0 => "git".into(),
+            1 => "verification".into(),
+            _ => Value::Null,
+        };
+        steps.push(json!({
+            "id": index,
+            "skill": "s",
+            "args": {"ms": random.u8(..6), "fails": random.u8(..15) == 0},
+            "inputs": inputs,
+            "reads": reads,
+            "writes": writes,
+            "kind": kind,
+        }));
+    }
+    json!({"steps": steps}).into()
+}
+
+fn random_globs(random: &mut Rng) -> Vec<&'static str> {
+    let mut globs = vec!["a/**", "a/x.rs", "b/*.md", "c"];
+    globs.retain(|_| random.u8(..5) == 0);
+    globs
+}
+
+/// A job that records every transition, and is cancelled once there are `cancel_at` of them.
+fn recording_job(transitions: Arc<Mutex<Vec<Transition>>>, cancel_at: usize) -> Job {
+    let cancel = CancellationToken::new();
+    let trigger = cancel.clone();
+    let job = runtime::testing::job(move |event| {
+        let Event::Agent { task, state, .. } = event else {
+            return;
+        };
+        let mut transitions = transitions.lock().unwrap();
+        let step = task.parse().unwrap();
+        transitions.push(Transition { step, state });
+        if transitions.len() == cancel_at {
+            trigger.cancel();
+        }
+    });
+    Job { cancel, ..job }
+}
+
+/// Gives the most steps that ran at once.
+fn check_order(steps: &[Step], transitions: &[Transition], parallelism: usize) -> usize {
+    let mut running = HashSet::<usize>::new();
+    let mut completed = HashSet::<usize>::new();
+    let mut most_at_once = 0;
+    for &Transition { step, state } in transitions {
+        match state {
+            AgentState::Spawning => {
+                for input in steps[step].inputs.values() {
+                    let source = input.trim_end_matches(".out").parse().unwrap();
+                    assert!(completed.contains(&source));
+                }
+                for &other in &running {
+                    assert!(!disturbs(&steps[step], &steps[other]));
+                    assert!(!disturbs(&steps[other], &steps[step]));
+                }
+                assert!(running.len() < parallelism);
+                running.insert(step);
+            }
+            AgentState::Completed => {
+                completed.insert(step);
+            }
+            AgentState::Destroyed => {
+                running.remove(&step);
+            }
+            _ => {}
+        }
+        most_at_once = most_at_once.max(running.len());
+    }
+    assert!(running.is_empty());
+    most_at_once
+}
+
+fn disturbs(writer: &Step, other: &Step) -> bool {
+    writer.writes.iter().any(|written| {
+        let mut used = other.writes.iter().chain(&other.reads);
+        used.any(|used| Pattern::new(written).overlaps(&Pattern::new(used)))
+    })
 }

@@ -1,4 +1,4 @@
-//! A plan from a spawn rule in `workflows.yaml`, made with no model.
+//! A plan from a spawn rule of the pool's config, made with no model.
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -9,7 +9,7 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::text::did_you_mean;
-use crate::runtime::pool::roster::Roster;
+use crate::runtime::pool::config::PoolConfig;
 use crate::workflows::plan_file::{PlanDocument, PlanKind};
 
 /// A step with only the keys that a workflow sets, so that the plan file stays short.
@@ -31,14 +31,14 @@ pub fn workflow_plan(
     request: &str,
     limit: Budget,
 ) -> Result<PlanDocument> {
-    let roster = Roster::load(snapshot.root())?;
-    let Some(rule) = roster.workflows.get(name) else {
-        return Err(unknown_workflow(&roster, name));
+    let config = PoolConfig::load(snapshot.root())?;
+    let Some(rule) = config.workflows.get(name) else {
+        return Err(unknown_workflow(&config, name));
     };
 
     let mut steps = Vec::<WorkflowStep>::new();
     for agent in rule.before.iter().chain(&rule.main).chain(&rule.after) {
-        let Some(skill) = first_skill(snapshot, &roster, agent) else {
+        let Some(skill) = first_skill(snapshot, &config, agent) else {
             return Err(Kind::Config.because(format!(
                 "the workflow `{name}` spawns `{agent}`, which is no agent type, or whose first \
                  skill does not exist"
@@ -66,13 +66,13 @@ pub fn workflow_plan(
     Ok(plan)
 }
 
-fn first_skill<'a>(snapshot: &'a Snapshot, roster: &Roster, agent: &str) -> Option<&'a Skill> {
-    let name = roster.agents.get(agent)?.skills.first()?;
+fn first_skill<'a>(snapshot: &'a Snapshot, config: &PoolConfig, agent: &str) -> Option<&'a Skill> {
+    let name = config.agents.get(agent)?.skills.first()?;
     Some(snapshot.named(name)?)
 }
 
-fn unknown_workflow(roster: &Roster, name: &str) -> Failure {
-    let names: Vec<_> = roster.workflows.keys().map(String::as_str).collect();
+fn unknown_workflow(config: &PoolConfig, name: &str) -> Failure {
+    let names: Vec<_> = config.workflows.keys().map(String::as_str).collect();
     Kind::NotFound.because(format!(
         "there is no workflow `{name}`{}; there are {}",
         did_you_mean(name, names.iter().copied()),

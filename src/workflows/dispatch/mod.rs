@@ -18,8 +18,8 @@ use crate::base::failure::Result;
 use crate::base::text::{grouped, tokens};
 use crate::eval::estimate::Estimate;
 use crate::eval::spending::Approval;
-use crate::model::harness::metered::Run;
-use crate::model::harness::{Ability, Harness, Launch, Order};
+use crate::model::harness::metered::MeteredRun;
+use crate::model::harness::{Ability, Harness, HarnessTask, Launch};
 use crate::runtime::Job;
 
 /// The default for the most tokens of skills to inject.
@@ -105,7 +105,7 @@ impl TaskBrief {
     pub fn dry_run(&self, job: &Job, snapshot: &Snapshot, harness: &Harness) -> DryRun {
         DryRun {
             skills: self.skills.clone(),
-            launch: placeholder_launch(&self.order(job), snapshot, harness),
+            launch: placeholder_launch(&self.harness_task(job), snapshot, harness),
         }
     }
 
@@ -116,21 +116,21 @@ impl TaskBrief {
         snapshot: &Snapshot,
         harness: &Harness,
     ) -> Result<DispatchReport> {
-        let order = self.order(job);
-        let estimate = Estimate::of_task(job, tokens(&order.instructions) + tokens(&order.prompt));
+        let task = self.harness_task(job);
+        let estimate = Estimate::of_task(job, tokens(&task.instructions) + tokens(&task.prompt));
         Approval::of(job)
-            .before_harness(job, &harness.model_name(), estimate)
+            .confirm_harness(job, &harness.model_name(), estimate)
             .await?;
 
-        let task = self.task.as_str().into();
-        let mut span = job.events.begin(SpanKind::Skill, &harness.name, &task);
-        let caveats = placeholder_launch(&order, snapshot, harness).caveats;
+        let request = self.task.as_str().into();
+        let mut span = job.events.begin(SpanKind::Skill, &harness.name, &request);
+        let caveats = placeholder_launch(&task, snapshot, harness).caveats;
         for caveat in &caveats {
             span.events.say(Speaker::Notice, caveat);
         }
-        let run = Run {
+        let run = MeteredRun {
             harness,
-            order: &order,
+            order: &task,
             cwd: snapshot.root(),
             silence: Duration::from_secs(job.config.limits.model_timeout_seconds),
             spend_limit: &job.spend_limit,
@@ -149,16 +149,16 @@ impl TaskBrief {
         })
     }
 
-    fn order(&self, job: &Job) -> Order {
+    fn harness_task(&self, job: &Job) -> HarnessTask {
         let skill_folders = self.injected().filter_map(|skill| skill.folder.clone());
-        Order {
+        HarnessTask {
             prompt: self.prompt(),
             instructions: self.instructions(),
             abilities: self.abilities(job),
             approves_shell: job.allows("shell"),
             skips_permissions: self.skips_permissions,
             readable: skill_folders.collect(),
-            ..Order::default()
+            ..HarnessTask::default()
         }
     }
 
@@ -214,8 +214,8 @@ impl DryRun {
     }
 }
 
-fn placeholder_launch(order: &Order, snapshot: &Snapshot, harness: &Harness) -> Launch {
-    harness.launch(order, snapshot.root(), "$TMP".as_ref())
+fn placeholder_launch(task: &HarnessTask, snapshot: &Snapshot, harness: &Harness) -> Launch {
+    harness.launch(task, snapshot.root(), "$TMP".as_ref())
 }
 
 fn skills_doc(skills: &[SkillCandidate]) -> Doc {

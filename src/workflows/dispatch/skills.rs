@@ -10,7 +10,7 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::search::vectors::Vectors;
 use crate::analysis::skill::directives::{self, Directive};
 use crate::base::disk;
-use crate::base::encoding::Decoded;
+use crate::base::encoding::decode_lossy;
 use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Result};
 use crate::base::text::{grouped, tokens};
@@ -152,7 +152,7 @@ async fn load(
     let subject = Subject::find(job, snapshot, &reference)?;
     let exported = subject.export(job, Agent::Spec).await?;
     let markdown = match exported.bundle.files.get("SKILL.md") {
-        Some(file) => Decoded::new(file.bytes.clone()).text,
+        Some(file) => decode_lossy(&file.bytes),
         None => String::new(),
     };
 
@@ -186,8 +186,12 @@ async fn load(
 }
 
 fn mentions_its_folder(markdown: &str) -> bool {
-    directives::find(markdown)
-        .any(|(_, directive)| matches!(directive, Directive::SkillFolder | Directive::PluginRoot))
+    directives::occurrences(markdown).any(|found| {
+        matches!(
+            found.directive,
+            Directive::SkillFolder | Directive::PluginRoot
+        )
+    })
 }
 
 /// Fills in the directives that stand for the skill's folder and for its plugin's.
