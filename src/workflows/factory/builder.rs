@@ -56,7 +56,7 @@ impl Factory {
         job.denied.extend(
             ["shell", "#run", "#generate"].map(crate::analysis::profile::tools::Selector::parse),
         );
-        let shop = AgentSession::withholding(&job, &self.snapshot, role, is_withheld).await?;
+        let shop = AgentSession::open_without(&job, &self.snapshot, role, &is_withheld).await?;
         files
             .iter()
             .try_for_each(|(path, text)| shop.stage.put(path.as_ref(), Some(text.as_bytes())))?;
@@ -129,7 +129,7 @@ impl Factory {
                     let notes = this
                         .role(&job, "factory-researcher", &format!("research {subject}"))
                         .await?
-                        .say(message, None)
+                        .send(message, None)
                         .await;
                     Ok((
                         subject,
@@ -219,7 +219,7 @@ impl Factory {
                 .map(|&case| self.state.brief.cases[case].text())
                 .collect();
             let mut shop = self.role(&self.job, "factory-builder", "draft").await?;
-            shop.say(
+            shop.send(
                 format!(
                     "{}\n\nSome gold cases:\n{}",
                     self.background(),
@@ -310,7 +310,7 @@ impl Factory {
             return self.reword(&name, &message).await;
         }
         let mut shop = self.role(&self.job, "autoresearch", &name).await?;
-        match shop.say(message, None).await {
+        match shop.send(message, None).await {
             // Its context is full. The next builder starts afresh from the handoff.
             Err(failure) if failure.kind == Kind::Limit => Ok((
                 "none stated".into(),

@@ -1,17 +1,19 @@
-//! Markdown to a module.
+//! Has an agent turn a markdown skill into a module.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use super::agent_session::{AgentSession, briefing};
-use super::verify::attempts;
-use super::{Assignment, Options};
+use super::agent_session::{AgentSession, not_written};
+use super::assignment::{Assignment, Deliverable};
+use super::{Options, briefing};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill, generated_from};
-use crate::base::encoding::Decoded;
+use crate::base::disk::slashed;
+use crate::base::encoding::decode;
 use crate::base::failure::{Kind, Result};
+use crate::base::js;
 use crate::base::stage::Proposal;
-use crate::base::{disk, js, text};
+use crate::base::text::short_hash;
 use crate::runtime::Job;
 
 pub async fn run(
@@ -20,101 +22,90 @@ pub async fn run(
     skill: &Arc<Skill>,
     options: &Options,
 ) -> Result<Proposal> {
-    let (module, title) = (
-        skill.form.module_path(&skill.path),
-        format!("compiled form of {}", skill.name),
+    let module = skill.form.module_path(&skill.path);
+    let title = format!("compiled form of {}", skill.name);
+    refuse_uncompilable(snapshot, skill, &module)?;
+    let is_current = skill.compiled.as_ref().is_some_and(|module| module.fresh);
+    if is_current && !options.force {
+        return Ok(Proposal {
+            title,
+            notes: vec![format!("{} is up to date.", slashed(&module))],
+            changes: Vec::new(),
+        });
+    }
+
+    let mut assignment = Assignment::open(job, snapshot, "compile-agent", skill, options).await?;
+    let stage = &mut assignment.session.stage;
+    stage.track(&module);
+    let source_hash = short_hash(&stage.read(&skill.path).unwrap_or_default());
+    // An old module, stamped afresh, would pass for the agent's work.
+    stage.put(&module, None)?;
+
+    let profile = briefing::skill_profile(snapshot, skill).await;
+    let message = format!(
+        "Compile {} to a module at {}. {}\n\n{profile}",
+        slashed(&skill.path),
+        slashed(&module),
+        options.instructions_text(),
     );
+    let deliverable = Deliverable {
+        title,
+        message,
+        file: &module,
+        skill: &skill.path,
+    };
+    let inspect = |session: &AgentSession| stamp_and_load(session, &module, &source_hash);
+    let proposal = assignment.produce(deliverable, &inspect).await?;
+    Ok(assignment.checkpoint.finish(proposal))
+}
+
+fn refuse_uncompilable(snapshot: &Snapshot, skill: &Skill, module: &Path) -> Result<()> {
     if skill.kind() == skill::Kind::Code {
         return Err(Kind::Denied.because(format!(
             "`{}` is code already; `decompile` goes the other way",
             skill.name
         )));
     }
-    if skill.compiled.is_none() && snapshot.root().join(&module).symlink_metadata().is_ok() {
+    if skill.compiled.is_none() && snapshot.root().join(module).symlink_metadata().is_ok() {
         return Err(Kind::Denied.because(format!(
             "{} has no `@generated` line, so a person wrote it; it is never overwritten",
-            disk::slashed(&module)
+            slashed(module)
         )));
     }
-    if skill
-        .compiled
-        .as_ref()
-        .is_some_and(|compiled| compiled.fresh)
-        && !options.force
-    {
-        return Ok(Proposal {
-            title,
-            notes: vec![format!("{} is up to date.", disk::slashed(&module))],
-            changes: Vec::new(),
-        });
-    }
-    let Assignment {
-        mut shop,
-        standard,
-        progress,
-    } = Assignment::open(job, snapshot, "compile-agent", skill, options).await?;
-    shop.stage.track(&module);
-    let hash = text::short_hash(&shop.stage.read(&skill.path).unwrap_or_default());
-    // An old module, stamped afresh, would pass for the agent's work.
-    shop.stage.put(&module, None)?;
-    let wishes = options.instructions.as_deref().unwrap_or_default();
-    let message = format!(
-        "Compile {} to a module at {}. {wishes}\n\n{}",
-        disk::slashed(&skill.path),
-        disk::slashed(&module),
-        briefing(snapshot, skill).await
-    );
-    let outcome = attempts(
-        &mut shop,
-        message,
-        [&module, &skill.path],
-        &standard,
-        |shop| stamp(shop, &module, &hash),
-    )
-    .await;
-    let notes = outcome.map_err(|failure| progress.interrupt(&shop, &title, failure))?;
-    Ok(progress.finish(Proposal {
-        title,
-        notes,
-        changes: shop.stage.changes(),
-    }))
+    Ok(())
 }
 
-/// Puts the hash on the first line, and says why the module cannot run, if it cannot.
-fn stamp(shop: &AgentSession, module: &Path, hash: &str) -> Result<Vec<String>> {
-    let name = disk::slashed(module);
-    let Some(written) = shop
-        .stage
-        .read(module)
-        .map(|bytes| Decoded::new(bytes).text)
-    else {
-        return Ok(vec![format!("{name} was not written; use file-write")]);
+/// Puts the source's hash on the module's first line, and says why the module cannot run, if it
+/// cannot.
+fn stamp_and_load(session: &AgentSession, module: &Path, source_hash: &str) -> Result<Vec<String>> {
+    let name = slashed(module);
+    let Some(bytes) = session.stage.read(module) else {
+        return Ok(vec![not_written(module)]);
+    };
+    let written = match decode(&bytes) {
+        Ok(decoded) => decoded.text,
+        Err(invalid) => return Ok(vec![invalid.in_file(&name)]),
     };
     let code = if generated_from(&written).is_some() {
-        written.split_once('\n').unwrap_or_default().1
+        let (_old_stamp, code) = written.split_once('\n').unwrap_or_default();
+        code
     } else {
         &written
     };
-    let stamped = format!("// @generated source-hash:{hash}\n{code}");
-    shop.stage.put(module, Some(stamped.as_bytes()))?;
-    Ok(
-        match js::read_exports(
-            js::Modules::new(shop.stage.root(), []).with(&name, stamped.into()),
-            &name,
-        )
-        .0
-        {
-            Ok(exports) if exports.runnable => Vec::new(),
-            Ok(_) => vec![format!("{name} has no default export that is a function")],
-            Err(thrown) => vec![format!(
-                "{name} does not load: {}{}",
-                thrown.message,
-                thrown
-                    .places
-                    .first()
-                    .map(|(_, at)| format!(" (line {})", at.line))
-                    .unwrap_or_default()
-            )],
-        },
-    )
+    let stamped = format!("// @generated source-hash:{source_hash}\n{code}");
+    session.stage.put(module, Some(stamped.as_bytes()))?;
+
+    let modules = js::Modules::new(session.stage.root(), []).with(&name, stamped.into());
+    let fault = match js::load_module(modules, &name).exports {
+        Ok(exports) if exports.runnable => return Ok(Vec::new()),
+        Ok(_) => format!("{name} has no default export that is a function"),
+        Err(thrown) => {
+            let mut fault = format!("{name} does not load: {}", thrown.message);
+            if let Some((_, at)) = thrown.places.first() {
+                fault += &format!(" (line {})", at.line);
+            }
+            fault
+        }
+    };
+    Ok(vec![fault])
 }

@@ -1,10 +1,11 @@
-//! A code skill to a markdown skill that behaves the same.
+//! Has an agent turn a code skill into a markdown skill that behaves the same.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use super::agent_session::{AgentSession, briefing};
-use super::verify::attempts;
-use super::{Assignment, Options, preserve};
+use super::agent_session::AgentSession;
+use super::assignment::{Assignment, Deliverable};
+use super::{Options, briefing, preserve};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
 use crate::base::disk::slashed;
@@ -25,70 +26,71 @@ pub async fn run(
             skill.name
         )));
     }
-    let target = if skill.form.owns_folder {
+    let markdown = if skill.form.owns_folder {
         skill.path.with_file_name("SKILL.md")
     } else {
         skill.path.with_extension("md")
     };
-    let Assignment {
-        mut shop,
-        mut standard,
-        progress,
-    } = Assignment::open(job, snapshot, "decompile-agent", skill, options).await?;
-    shop.stage.track(&target);
-    shop.stage.track(&skill.path);
+    let mut assignment = Assignment::open(job, snapshot, "decompile-agent", skill, options).await?;
+    let stage = &mut assignment.session.stage;
+    stage.track(&markdown);
+    stage.track(&skill.path);
     // A file that is there already must not pass for the agent's work.
-    shop.stage.put(&target, None)?;
+    stage.put(&markdown, None)?;
     // Markdown cannot run without the model, so its cases always get it.
-    standard.is_live = true;
-    let wishes = options.instructions.as_deref().unwrap_or_default();
-    let message = format!(
-        "Write the markdown form of {} at {}. {wishes}\n\n{}",
-        slashed(&skill.path),
-        slashed(&target),
-        briefing(snapshot, skill).await
-    );
-    let same_contract = |shop: &AgentSession| {
-        let Some(new) = shop
-            .snapshot()
-            .at(&target)
-            .cloned()
-            .filter(|new| new.broken.is_none())
-        else {
-            return Ok(Vec::new());
-        };
-        let is_kept = |key: &str| {
-            skill
-                .own(key)
-                .zip(new.own(key))
-                .is_some_and(|(old, new)| schema::extends(new, old))
-        };
-        Ok(preserve::departures(skill, &new, |key| match key {
-            _ if options.instructions.is_some() => true,
-            "params" | "returns" => is_kept(key),
-            _ => preserve::REVISED.contains(&key),
-        }))
+    assignment.tests.is_live = true;
+
+    let module = slashed(&skill.path);
+    let profile = briefing::skill_profile(snapshot, skill).await;
+    let deliverable = Deliverable {
+        title: format!("markdown form of {}", skill.name),
+        message: format!(
+            "Write the markdown form of {module} at {}. {}\n\n{profile}",
+            slashed(&markdown),
+            options.instructions_text(),
+        ),
+        file: &markdown,
+        skill: &markdown,
     };
-    let title = format!("markdown form of {}", skill.name);
-    let outcome = attempts(
-        &mut shop,
-        message,
-        [&target, &target],
-        &standard,
-        same_contract,
-    )
-    .await;
-    let mut notes = outcome.map_err(|failure| progress.interrupt(&shop, &title, failure))?;
-    match options.replace {
-        true => shop.stage.put(&skill.path, None)?,
-        false => notes.push(format!(
-            "{} stays, under the same name; delete it, or use --replace, to leave only the markdown.",
-            slashed(&skill.path)
-        )),
+    let inspect = |session: &AgentSession| Ok(contract_faults(session, skill, &markdown, options));
+    let mut proposal = assignment.produce(deliverable, &inspect).await?;
+
+    if options.replace {
+        assignment.session.stage.put(&skill.path, None)?;
+        proposal.changes = assignment.session.stage.changes();
+    } else {
+        proposal.notes.push(format!(
+            "{module} stays, under the same name; delete it, or use --replace, to leave only the \
+             markdown."
+        ));
     }
-    Ok(progress.finish(Proposal {
-        title,
-        notes,
-        changes: shop.stage.changes(),
-    }))
+    Ok(assignment.checkpoint.finish(proposal))
+}
+
+/// Where the markdown's frontmatter breaks with the module's. `params` and `returns` may only gain
+/// detail, unless the user's instructions ask for more.
+fn contract_faults(
+    session: &AgentSession,
+    old: &Skill,
+    markdown: &Path,
+    options: &Options,
+) -> Vec<String> {
+    let copy = session.snapshot();
+    // The tests report a skill that is missing or broken.
+    let Some(new) = copy.at(markdown).filter(|new| new.broken.is_none()) else {
+        return Vec::new();
+    };
+    let may_change = |key: &str| {
+        if options.instructions.is_some() {
+            return true;
+        }
+        if !matches!(key, "params" | "returns") {
+            return preserve::REVISABLE_KEYS.contains(&key);
+        }
+        match (old.own(key), new.own(key)) {
+            (Some(old), Some(new)) => schema::extends(new, old),
+            _ => false,
+        }
+    };
+    preserve::frontmatter_losses(old, new, &may_change)
 }

@@ -1,103 +1,71 @@
-//! The generation agents. Each works in a copy of the project and ends in a proposal.
+//! The agents that write skills: compile, decompile, revise and architect.
+//!
+//! An agent works in a copy of the project (`agent_session`), and its own word that it is done
+//! counts for nothing: skilldeck tests the result (`verify`) and sends back what is wrong
+//! (`attempts`). The run ends in a proposal for the user to review. If it is interrupted, the same
+//! request goes on from the calls that were paid for (`resume`).
 
+mod acceptance;
 pub mod agent_session;
 pub mod architect;
+mod assignment;
+mod attempts;
 pub mod blueprint;
-pub mod compile;
-pub mod decompile;
+mod briefing;
+mod compile;
+mod decompile;
 mod preserve;
 pub mod resume;
-pub mod revise;
-mod standard;
+mod revise;
 #[cfg(test)]
 mod tests;
 mod verify;
 
+use std::path::Path;
 use std::sync::Arc;
 
-use agent_session::AgentSession;
-use resume::Checkpoint;
-use standard::Standard;
+use serde::Deserialize;
 
 use crate::analysis::cascade::Cascade;
-use crate::analysis::project::Snapshot;
-use crate::analysis::skill::Skill;
-use crate::base::failure::Result;
+use crate::analysis::check::structure;
+use crate::analysis::project::{Snapshot, is_within};
+use crate::analysis::skill::{Scope, Skill};
+use crate::base::failure::{self, Result};
 use crate::base::stage::Proposal;
-use crate::eval::record;
 use crate::runtime::Job;
 
+/// What an agent can do to one existing skill. Titles show the variant's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transform {
+    /// Write a module that does what a markdown skill says.
     Compile,
+    /// Write a markdown skill that does what a code skill does.
     Decompile,
+    /// Fill in the metadata, and improve the prose.
     Revise,
 }
 
-#[derive(Clone, Default, serde::Deserialize)]
+/// The tools take these as arguments, under the same names in camel case.
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Options {
     /// Take a baseline first, and hold the result to it.
     pub live: bool,
     /// Compile even if the module is current.
     pub force: bool,
-    /// Remove the decompiled module.
+    /// After decompiling, remove the module.
     pub replace: bool,
+    /// When revising, leave the body byte for byte.
     pub frontmatter_only: bool,
-    /// The user's own wishes.
+    /// Anything more that the user wants of the agent.
     pub instructions: Option<String>,
     /// Forget an interrupted run.
     pub fresh: bool,
 }
 
-/// An agent that is ready to work on one skill.
-struct Assignment {
-    shop: AgentSession,
-    standard: Standard,
-    progress: Checkpoint,
-}
-
-impl Assignment {
-    /// Goes on from an interrupted run with the same options, unless the skill or its cascade has changed since.
-    async fn open(
-        job: &Job,
-        snapshot: &Snapshot,
-        agent: &str,
-        skill: &Arc<Skill>,
-        options: &Options,
-    ) -> Result<Self> {
-        let mut shop = AgentSession::open(job, snapshot, agent).await?;
-        let path = crate::base::disk::slashed(&skill.path);
-        let request = serde_json::json!([
-            agent,
-            path,
-            options.live,
-            options.frontmatter_only,
-            options.instructions
-        ]);
-        let progress = Checkpoint::open(job, snapshot.root(), &request.to_string());
-        if options.fresh {
-            progress.discard();
-        }
-        let involved: Vec<_> = Cascade::resolve(snapshot, skill)
-            .involved()
-            .cloned()
-            .collect();
-        let journal = progress.journal(&record::identity(snapshot, &involved));
-        if journal.is_resuming() {
-            progress.announce(job);
-        }
-        let standard = if options.live {
-            Standard::with_baseline(job, snapshot, skill, &journal).await?
-        } else {
-            Standard::of_cases(job, snapshot, skill).await?
-        };
-        shop.start_over(journal);
-        Ok(Self {
-            shop,
-            standard,
-            progress,
-        })
+impl Options {
+    fn instructions_text(&self) -> &str {
+        self.instructions.as_deref().unwrap_or_default()
     }
 }
 
@@ -109,22 +77,8 @@ impl Transform {
         skill: &Arc<Skill>,
         options: &Options,
     ) -> Result<Proposal> {
-        if !crate::analysis::project::is_within(&skill.path, "".as_ref())
-            || skill.scope == crate::analysis::skill::Scope::Library
-        {
-            return Err(crate::base::failure::Kind::Denied.because(format!(
-                "`{}` lies outside the project; open its own folder with -C",
-                skill.name
-            )));
-        }
-        if let Some(fault) = skill.broken.clone().or_else(|| {
-            crate::analysis::check::structure::faults(&Cascade::resolve(snapshot, skill))
-                .into_iter()
-                .next()
-        }) {
-            return Err(crate::base::failure::Kind::InvalidSkill
-                .because(format!("mend `{}` first: {fault}", skill.name)));
-        }
+        refuse_foreign(skill)?;
+        refuse_broken(snapshot, skill)?;
         match self {
             Self::Compile => compile::run(job, snapshot, skill, options).await,
             Self::Decompile => decompile::run(job, snapshot, skill, options).await,
@@ -133,5 +87,27 @@ impl Transform {
     }
 }
 
+fn refuse_foreign(skill: &Skill) -> Result<()> {
+    if is_within(&skill.path, Path::new("")) && skill.scope != Scope::Library {
+        return Ok(());
+    }
+    Err(failure::Kind::Denied.because(format!(
+        "`{}` lies outside the project; open its own folder with -C",
+        skill.name
+    )))
+}
+
+fn refuse_broken(snapshot: &Snapshot, skill: &Arc<Skill>) -> Result<()> {
+    let fault = skill.broken.clone().or_else(|| {
+        let cascade = Cascade::resolve(snapshot, skill);
+        structure::faults(&cascade).into_iter().next()
+    });
+    let Some(fault) = fault else {
+        return Ok(());
+    };
+    Err(failure::Kind::InvalidSkill.because(format!("mend `{}` first: {fault}", skill.name)))
+}
+
+// SHIMS
 #[deprecated(note = "use Transform")]
 pub type Kind = Transform;

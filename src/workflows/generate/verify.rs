@@ -1,256 +1,247 @@
-//! skilldeck's own check of an agent's work: lint, the skill's cases, and a baseline if one was taken.
+//! skilldeck's own check of an agent's work: lint, the skill's cases, and a baseline if there is one.
 
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::agent_session::AgentSession;
-use super::resume::is_resumable;
-use super::standard::{Standard, mean_cost};
+use serde_json::Map;
+
+use super::acceptance::{AcceptanceTests, mean_cost};
+use super::agent_session::{AgentSession, not_written};
 use crate::analysis::cases::Case;
+use crate::analysis::check;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::diagnostic::Severity;
+use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::failure::{Kind, Result};
-use crate::base::stage::Change;
 use crate::base::text::count;
-use crate::eval::suite::{self, Tested};
-use crate::eval::trial::{self, Plan, Subject};
-use crate::eval::{Status, baseline};
+use crate::eval::suite::{self, CaseTrial, SkillCases, TestedSkill};
+use crate::eval::trial::{self, TestSubject, TrialOptions};
+use crate::eval::{Status, Tier, baseline, recording};
 use crate::runtime::Job;
 use crate::runtime::pool::{self, Task};
 
+/// How many made-up inputs a module with no cases is run on.
+const SMOKE_INPUTS: usize = 3;
+
 pub struct Verdict {
+    /// For the agent to mend.
     pub faults: Vec<String>,
+    /// For the reviewer: first how the cases went, and then what a run costs.
     pub notes: Vec<String>,
 }
 
-/// Runs the cases as `test` does, but with their calls kept in the conversation's journal, and none recorded.
-async fn test(
-    shop: &AgentSession,
+/// Checks the skill at `path`, as it stands in the agent's copy.
+pub async fn verify(
+    session: &AgentSession,
+    path: &Path,
+    tests: &AcceptanceTests,
+) -> Result<Verdict> {
+    let copy = session.snapshot();
+    let Some(skill) = copy.at(path) else {
+        return Ok(Verdict {
+            faults: vec![not_written(path)],
+            notes: Vec::new(),
+        });
+    };
+    let mut faults = new_lint_errors(&session.project, &copy, path);
+
+    let mut job = session.job.clone();
+    if !tests.is_live {
+        job.model = None;
+    }
+    let tested = run_cases(session, &job, &copy, skill, &tests.cases).await?;
+    faults.extend(test_faults(&tested)?);
+    let is_compiled = skill.compiled.as_ref().is_some_and(|module| module.fresh);
+    if tests.cases.is_empty() && is_compiled {
+        faults.extend(smoke_test(session, &job, &copy, skill).await?);
+    }
+
+    let mut notes = vec![cases_note(&tested)];
+    notes.extend(cost_note(&tested, tests));
+    Ok(Verdict { faults, notes })
+}
+
+/// Errors that the skill had before are not the agent's to mend.
+fn new_lint_errors(before: &Snapshot, after: &Snapshot, path: &Path) -> Vec<String> {
+    let old_errors = lint_errors(before, path);
+    let mut errors = lint_errors(after, path);
+    errors.retain(|new| old_errors.iter().all(|old| old.message != new.message));
+    errors.iter().map(ToString::to_string).collect()
+}
+
+fn lint_errors(snapshot: &Snapshot, path: &Path) -> Vec<Diagnostic> {
+    let Some(skill) = snapshot.at(path) else {
+        return Vec::new();
+    };
+    let mut diagnostics = check::skills(snapshot, &[skill]);
+    diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    diagnostics
+}
+
+/// Runs the cases as `test` does, but keeps their calls in the conversation's journal, and makes no
+/// recordings.
+async fn run_cases(
+    session: &AgentSession,
     job: &Job,
     copy: &Snapshot,
     skill: &Arc<Skill>,
     cases: &[Case],
-) -> Result<Tested> {
-    let without_cases = vec![(skill.clone(), Vec::new())];
-    let mut tested = suite::test_cases(job, copy, without_cases, &suite::Options::default())
-        .await?
-        .remove(0);
-    if tested
-        .own
-        .iter()
-        .any(|result| result.status != Status::Pass)
-    {
+) -> Result<TestedSkill> {
+    let mut tested = test_skill(job, copy, skill, Vec::new(), &suite::Options::default()).await?;
+    let static_results = &tested.static_results;
+    if static_results.iter().any(|one| one.status != Status::Pass) {
         return Ok(tested);
     }
-    let subject = &Subject::new(copy, skill);
+
+    let subject = &TestSubject::new(copy, skill);
     let mut tasks = Vec::new();
     for case in cases {
-        let mut plan = Plan {
-            project: shop.project.root().to_owned(),
-            ..Plan::default()
+        let mut options = TrialOptions {
+            project: session.project.root().to_owned(),
+            ..TrialOptions::default()
         };
         if job.model.is_some() {
-            plan.journal = shop.journal_file(&format!("case {}", case.id));
+            options.journal = session.journal_file(&format!("case {}", case.id));
         } else {
-            plan.recording = Some(copy.root().join(crate::eval::record::path(skill, case)));
+            options.recording = Some(copy.root().join(recording::path(skill, case)));
         }
-        tasks.push(Task::new(
-            format!("{} · {}", skill.name, case.id),
-            move |job| async move {
-                let trial = trial::run(&job, subject, case, &plan).await?;
-                // Replayed, an unreadable grade would stop every resumed run alike.
-                let has_unreadable_grade =
-                    trial.status() == Status::Error && trial.played.broke.is_none();
-                if has_unreadable_grade && let Some(journal) = &plan.journal {
-                    let _ = std::fs::remove_file(journal);
-                }
-                Ok((case.clone(), trial))
-            },
-        ));
+        let title = format!("{} · {}", skill.name, case.id);
+        tasks.push(Task::new(title, move |job| {
+            run_case(job, subject, case, options)
+        }));
     }
-    tested.cases = pool::all(job, job.width, tasks).await?;
+    tested.case_trials = pool::all(job, job.width, tasks).await?;
     Ok(tested)
 }
 
-/// With no cases, a module still runs on inputs made from `params`. It may refuse those, so only what no input excuses
-/// is a fault: an unknown name, or a result that breaks `returns`.
-async fn smoke(
-    job: &Job,
-    snapshot: &Snapshot,
-    skill: &Arc<Skill>,
-    options: &suite::Options,
-) -> Result<Option<String>> {
-    let inputs = skill
-        .schema("params")
-        .map_or_else(|| vec![serde_json::json!({})], baseline::inputs::of);
-    let cases = inputs.into_iter().take(3).map(|args| Case {
-        args: args.clone(),
-        ..Case::new(args.to_string(), &skill.path)
-    });
-    let tested = suite::test_cases(
-        job,
-        snapshot,
-        vec![(skill.clone(), cases.collect())],
-        options,
-    )
-    .await?
-    .remove(0);
-    // `ctx` has one method, so a call of another is no fault of the input.
-    let calls_ctx = skill.compiled.as_ref().is_some_and(|module| {
-        module.text.split("ctx.").skip(1).any(|rest| {
-            rest.trim_start_matches(char::is_alphanumeric)
-                .starts_with('(')
-                && !rest.starts_with("error(")
-        })
-    });
-    Ok(tested
-        .trials()
-        .filter(|trial| !trial.is_stale)
-        .find_map(|trial| {
-            let failure = trial.error.as_ref()?;
-            (failure.kind == Kind::InvalidResult
-                || failure.message.contains("ReferenceError")
-                || (calls_ctx && failure.message.contains("not a function")))
-            .then(|| format!("with the arguments {}: {failure}", trial.case))
-        }))
+async fn run_case(
+    job: Job,
+    subject: &TestSubject,
+    case: &Case,
+    options: TrialOptions,
+) -> Result<CaseTrial> {
+    let trial = trial::run(&job, subject, case, &options).await?;
+    // Replayed, an unreadable grade would stop every resumed run alike.
+    let has_unreadable_grade = trial.status() == Status::Error && trial.played.broke.is_none();
+    if has_unreadable_grade && let Some(journal) = &options.journal {
+        let _ = fs::remove_file(journal);
+    }
+    let case = case.clone();
+    Ok(CaseTrial { case, trial })
 }
 
-pub async fn verify(shop: &AgentSession, path: &Path, standard: &Standard) -> Result<Verdict> {
-    let (snapshot, shown) = (shop.snapshot(), crate::base::disk::slashed(path));
-    let Some(skill) = snapshot.at(path) else {
-        return Ok(Verdict {
-            faults: vec![format!("{shown} was not written; use file-write")],
-            notes: Vec::new(),
-        });
-    };
-    let errors = |snapshot: &Snapshot| {
-        let found = snapshot
-            .at(path)
-            .map(|skill| crate::analysis::check::skills(snapshot, &[skill]))
-            .unwrap_or_default();
-        found
-            .into_iter()
-            .filter(|diagnostic| diagnostic.severity == Severity::Error)
-            .collect::<Vec<_>>()
-    };
-    let old = errors(&shop.project);
-    let mut faults: Vec<_> = errors(&snapshot)
-        .iter()
-        .filter(|new| !old.iter().any(|old| old.message == new.message))
-        .map(ToString::to_string)
-        .collect();
-    let job = Job {
-        model: shop.job.model.clone().filter(|_| standard.is_live),
-        ..shop.job.clone()
-    };
-    let options = suite::Options {
-        project: Some(shop.project.root().to_owned()),
-        ..Default::default()
-    };
-    let tested = test(shop, &job, &snapshot, skill, &standard.cases).await?;
+async fn test_skill(
+    job: &Job,
+    copy: &Snapshot,
+    skill: &Arc<Skill>,
+    cases: Vec<Case>,
+    options: &suite::Options,
+) -> Result<TestedSkill> {
+    let skill = skill.clone();
+    let mut tested =
+        suite::run_cases(job, copy, vec![SkillCases { skill, cases }], options).await?;
+    Ok(tested.remove(0))
+}
+
+/// Each failure, with the input that caused it. A test that could not be run is not the agent's
+/// fault, and stops the work.
+fn test_faults(tested: &TestedSkill) -> Result<Vec<String>> {
+    let mut faults = Vec::new();
     for result in tested.results() {
-        let input = tested
-            .cases
-            .iter()
-            .find(|(case, _)| Some(&case.id) == result.case.as_ref())
-            .map(|(case, _)| {
-                format!(
-                    "case {} (args {}, prompt {:?}): ",
+        if result.status == Status::Error {
+            return Err(Kind::Provider.because(result.message));
+        }
+        if result.status != Status::Fail {
+            continue;
+        }
+        let mut cases = tested.case_trials.iter().map(|one| &one.case);
+        faults.push(
+            match cases.find(|case| Some(&case.id) == result.case.as_ref()) {
+                Some(case) => format!(
+                    "case {} (args {}, prompt {:?}): {}",
                     case.id,
                     case.args,
-                    case.prompt.as_deref().unwrap_or_default()
-                )
-            });
-        match result.status {
-            Status::Error => return Err(Kind::Provider.because(result.message)),
-            Status::Fail => faults.push(input.unwrap_or_default() + &result.message),
-            _ => {}
+                    case.prompt.as_deref().unwrap_or_default(),
+                    result.message
+                ),
+                None => result.message,
+            },
+        );
+    }
+    Ok(faults)
+}
+
+/// With no cases, a module still runs on inputs made from `params`. It may refuse those, so only
+/// what no input excuses is a fault: an unknown name, or a result that breaks `returns`.
+async fn smoke_test(
+    session: &AgentSession,
+    job: &Job,
+    copy: &Snapshot,
+    skill: &Arc<Skill>,
+) -> Result<Option<String>> {
+    let inputs = match skill.schema("params") {
+        Some(params) => baseline::inputs::of(params),
+        None => vec![Map::new().into()],
+    };
+    let mut cases = Vec::new();
+    for args in inputs.into_iter().take(SMOKE_INPUTS) {
+        let blank = Case::new(args.to_string(), &skill.path);
+        cases.push(Case { args, ..blank });
+    }
+    let tested = test_skill(job, copy, skill, cases, &session.suite_options()).await?;
+
+    let module = skill.compiled.as_ref();
+    let misuses_ctx = module.is_some_and(|module| calls_unknown_ctx_method(&module.text));
+    for trial in tested.trials().filter(|trial| !trial.is_stale) {
+        let Some(failure) = &trial.error else {
+            continue;
+        };
+        if failure.kind == Kind::InvalidResult
+            || failure.message.contains("ReferenceError")
+            || (misuses_ctx && failure.message.contains("not a function"))
+        {
+            return Ok(Some(format!(
+                "with the arguments {}: {failure}",
+                trial.case
+            )));
         }
     }
-    if standard.cases.is_empty() && skill.compiled.as_ref().is_some_and(|module| module.fresh) {
-        faults.extend(smoke(&job, &snapshot, skill, &options).await?);
-    }
-    let ran: Vec<_> = tested
-        .trials()
-        .filter(|trial| trial.tier(crate::eval::Tier::Structural) == Some(Status::Pass))
-        .collect();
-    let tests = match (
-        tested.cases.len(),
-        tested.trials().filter(|trial| trial.is_stale).count(),
-    ) {
-        (0, _) => format!(
-            "{} has no cases, so its behaviour is untested; --live holds it to a baseline.",
-            skill.name
-        ),
-        (all, 0) => format!("{}: {} passed.", skill.name, count(all, "case")),
-        (all, stale) => format!(
-            "{}: {} of {} passed; the rest need a model, which --live gives them.",
-            skill.name,
-            all - stale,
-            count(all, "case")
-        ),
-    };
-    let before = standard
-        .cost_before
-        .as_deref()
-        .unwrap_or("not measured (--live measures it)");
-    let costs = mean_cost(&ran).map(|after| format!("A run before: {before}. After: {after}."));
-    Ok(Verdict {
-        faults,
-        notes: [tests].into_iter().chain(costs).collect(),
+    Ok(None)
+}
+
+/// The only method of `ctx` is `error`.
+fn calls_unknown_ctx_method(code: &str) -> bool {
+    code.split("ctx.").skip(1).any(|rest| {
+        let after_name = rest.trim_start_matches(char::is_alphanumeric);
+        after_name.starts_with('(') && !rest.starts_with("error(")
     })
 }
 
-/// Has the agent work until `prepare` and the checks find no fault. Only `file` may change, and the stage must track
-/// it; `prepare` may amend it, and `skill` is what is then tested. Gives the notes for the reviewer.
-pub async fn attempts(
-    shop: &mut AgentSession,
-    message: String,
-    [file, skill]: [&Path; 2],
-    standard: &Standard,
-    prepare: impl Fn(&AgentSession) -> Result<Vec<String>>,
-) -> Result<Vec<String>> {
-    let earlier = shop.stage.changes();
-    let before = shop.stage.read(file);
-    let work = async {
-        shop.say(message, None).await?;
-        let mut attempt = 1;
-        loop {
-            revert_strays(shop, file, &earlier)?;
-            let mut faults = prepare(shop)?;
-            if faults.is_empty() {
-                let verdict = verify(shop, skill, standard).await?;
-                if verdict.faults.is_empty() {
-                    return Ok(verdict.notes);
-                }
-                faults = verdict.faults;
-            }
-            shop.send_back(attempt, &faults, None).await?;
-            attempt += 1;
-        }
-    };
-    let outcome: Result<_> = work.await;
-    match &outcome {
-        Ok(_) => _ = shop.written.insert(file.to_owned()),
-        Err(failure) => {
-            let is_tidy = revert_strays(shop, file, &earlier).is_ok();
-            let now = shop.stage.read(file);
-            if !is_resumable(failure) {
-                shop.forget_conversation();
-            } else if is_tidy && now.is_some() && now != before && prepare(shop).is_ok() {
-                shop.written.insert(file.to_owned());
-            }
-        }
+fn cases_note(tested: &TestedSkill) -> String {
+    let name = &tested.skill.name;
+    let total = tested.case_trials.len();
+    let stale = tested.trials().filter(|trial| trial.is_stale).count();
+    let cases = count(total, "case");
+    if total == 0 {
+        format!("{name} has no cases, so its behaviour is untested; --live holds it to a baseline.")
+    } else if stale == 0 {
+        format!("{name}: {cases} passed.")
+    } else {
+        let passed = total - stale;
+        format!(
+            "{name}: {passed} of {cases} passed; the rest need a model, which --live gives them."
+        )
     }
-    outcome
 }
 
-/// An agent must not pass by changing the tests, so every file but its own goes back to how it stood `earlier`.
-fn revert_strays(shop: &mut AgentSession, file: &Path, earlier: &[Change]) -> Result<()> {
-    shop.stage.revert_all_but(file)?;
-    for change in earlier.iter().filter(|change| change.path != file) {
-        shop.stage.put(&change.path, change.new.as_deref())?;
-    }
-    Ok(())
+fn cost_note(tested: &TestedSkill, tests: &AcceptanceTests) -> Option<String> {
+    let completed: Vec<_> = tested
+        .trials()
+        .filter(|trial| trial.tier(Tier::Structural) == Some(Status::Pass))
+        .collect();
+    let after = mean_cost(&completed)?;
+    let before = tests.cost_before.as_deref();
+    let before = before.unwrap_or("not measured (--live measures it)");
+    Some(format!("A run before: {before}. After: {after}."))
 }
