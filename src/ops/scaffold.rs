@@ -1,10 +1,11 @@
-//! Files for a new skill or a starter project.
+//! Create a skill from a template, or the starter project.
 
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
 use crate::analysis::check::spec::name_fault;
+use crate::analysis::project::{Project, Roots};
 use crate::analysis::skill::yaml;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
@@ -12,11 +13,13 @@ use crate::base::failure::{Kind, Result};
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills/examples");
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills/templates");
 
+const DEFAULT_TIER: &str = "GSD & Execution";
+
 /// Offered for `tier`. Any other text is valid too.
 pub const TIERS: [&str; 6] = [
     "PM & Orchestration",
     "Task & Roadmap",
-    "GSD & Execution",
+    DEFAULT_TIER,
     "Audit & Proof",
     "Infrastructure",
     "Integration",
@@ -37,6 +40,22 @@ pub enum Template {
     Tier,
 }
 
+impl Template {
+    /// Its files in `skills/templates`, each with what follows the skill's name in the new path.
+    fn layout(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Plain => &[("plain.md", "/SKILL.md")],
+            Self::Code => &[("code.js", ".skill.js"), ("code.json", ".evals.json")],
+            Self::Middleware => &[("middleware.js", ".skill.js")],
+            Self::Main => &[("main.md", ".skill.md")],
+            Self::Tier => &[
+                ("tier.md", "/SKILL.md"),
+                ("tier-reference.md", "/references/details.md"),
+            ],
+        }
+    }
+}
+
 pub struct NewSkill<'a> {
     pub name: &'a str,
     pub template: Template,
@@ -54,32 +73,27 @@ impl NewSkill<'_> {
         if let Some(fault) = name_fault(self.name) {
             return Err(Kind::Usage.because(format!("the name `{}` {fault}", self.name)));
         }
-        let layout: &[_] = match self.template {
-            Template::Plain => &[("plain.md", "/SKILL.md")],
-            Template::Code => &[("code.js", ".skill.js"), ("code.json", ".evals.json")],
-            Template::Middleware => &[("middleware.js", ".skill.js")],
-            Template::Main => &[("main.md", ".skill.md")],
-            Template::Tier => &[
-                ("tier.md", "/SKILL.md"),
-                ("tier-reference.md", "/references/details.md"),
-            ],
-        };
-        let files = layout.iter().map(|(template, suffix)| {
+        let mut files = Files::new();
+        for (template, suffix) in self.template.layout() {
             let text = TEMPLATES
                 .get_file(template)
                 .and_then(|file| file.contents_utf8())
                 .expect("the template is embedded");
-            (
-                disk::normalize(&self.folder.join(format!("{}{suffix}", self.name))),
-                self.fill(text, template.ends_with(".md")).into_bytes(),
-            )
-        });
-        Ok(files.collect())
+            // JavaScript and JSON always need quotes, and YAML only for some text.
+            let quote = if template.ends_with(".md") {
+                yaml::scalar
+            } else {
+                yaml::quote
+            };
+            let path = self.folder.join(format!("{}{suffix}", self.name));
+            files.push((disk::normalize(&path), self.fill(text, quote).into_bytes()));
+        }
+        Ok(files)
     }
 
-    /// Fills `{{key}}` and `{{key|default}}` in one pass, so that the user's own text is never a placeholder.
-    fn fill(&self, template: &str, is_yaml: bool) -> String {
-        let quote = if is_yaml { yaml::scalar } else { yaml::quote };
+    /// Fills `{{key}}` and `{{key|default}}` in one pass, so that the user's own text is never
+    /// taken for a placeholder.
+    fn fill(&self, template: &str, quote: fn(&str) -> String) -> String {
         let mut parts = template.split("{{");
         let mut text = parts.next().unwrap_or_default().to_owned();
         for (placeholder, rest) in parts.filter_map(|part| part.split_once("}}")) {
@@ -87,7 +101,7 @@ impl NewSkill<'_> {
             text += &match key {
                 "title" => self.name.to_owned(),
                 "name" => quote(self.name),
-                "tier" => quote(self.tier.unwrap_or(TIERS[2])),
+                "tier" => quote(self.tier.unwrap_or(DEFAULT_TIER)),
                 "tiers" => TIERS.join(", "),
                 _ => quote(self.description.unwrap_or(default)),
             };
@@ -97,21 +111,27 @@ impl NewSkill<'_> {
     }
 }
 
-/// The example project, to be written in `root`. The user did not name its folders, so no link may lead them away.
-pub fn starter(root: &Path) -> Result<Files> {
-    fn collect(folder: &Dir, files: &mut Files) {
-        files.extend(
-            folder
-                .files()
-                .map(|file| (file.path().to_owned(), file.contents().to_vec())),
-        );
-        folder
-            .dirs()
-            .filter(|inner| !inner.path().ends_with(".skilldeck"))
-            .for_each(|inner| collect(inner, files));
+/// The starter project has a main skill, and a folder can have only one.
+pub fn refuse_second_main(root: &Path) -> Result<()> {
+    let Ok(roots) = Roots::project(root) else {
+        return Ok(());
+    };
+    let snapshot = Project::open(roots).into_snapshot();
+    match snapshot.top_main() {
+        Some(main) if main.folder() == Path::new("") => Err(Kind::Denied.because(format!(
+            "{} is this folder's main skill already; `skilldeck init NAME` starts a project in a \
+             new folder",
+            disk::slashed(&main.path)
+        ))),
+        _ => Ok(()),
     }
+}
+
+/// The files of the starter project, to be written in `root`.
+pub fn starter(root: &Path) -> Result<Files> {
     let mut files = Files::new();
-    collect(&EXAMPLES, &mut files);
+    collect_files(&EXAMPLES, &mut files);
+    // The user did not name these folders, so no link may lead them elsewhere.
     if let Ok(real_root) = root.canonicalize() {
         for (path, _) in &files {
             disk::refuse_redirected(&real_root, &real_root.join(path))?;
@@ -120,18 +140,28 @@ pub fn starter(root: &Path) -> Result<Files> {
     Ok(files)
 }
 
+fn collect_files(folder: &Dir, files: &mut Files) {
+    for file in folder.files() {
+        files.push((file.path().to_owned(), file.contents().to_vec()));
+    }
+    for inner in folder.dirs() {
+        if !inner.path().ends_with(".skilldeck") {
+            collect_files(inner, files);
+        }
+    }
+}
+
 /// Writes the files, or none of them if any is already there.
 pub fn create(root: &Path, files: &Files) -> Result<()> {
-    if let Some((taken, _)) = files
-        .iter()
-        .find(|(path, _)| root.join(path).symlink_metadata().is_ok())
-    {
-        return Err(Kind::Denied.because(format!(
-            "{} already exists, so nothing was written",
-            disk::slashed(taken)
-        )));
+    for (path, _) in files {
+        if root.join(path).symlink_metadata().is_ok() {
+            let taken = disk::slashed(path);
+            let message = format!("{taken} already exists, so nothing was written");
+            return Err(Kind::Denied.because(message));
+        }
     }
-    files
-        .iter()
-        .try_for_each(|(path, bytes)| disk::write_atomic(&root.join(path), bytes))
+    for (path, bytes) in files {
+        disk::write_atomic(&root.join(path), bytes)?;
+    }
+    Ok(())
 }

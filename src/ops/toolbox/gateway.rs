@@ -1,103 +1,126 @@
-//! `gateway-send` and `gateway-receive`.
+//! `gateway-send` and `gateway-receive`: how a skill talks to the user.
+//!
+//! A skill may send a question and collect the answer in a later call, so questions wait in the
+//! run's state in between.
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::base::event::{Question, Speaker};
+use crate::analysis::skill;
+use crate::base::event::{Question, Speaker, User};
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Frame;
 
+/// The schema of `gateway-receive` holds only `message` to a type, and models pass it all sorts of
+/// things, so the rest is read leniently.
+#[derive(Deserialize)]
+pub struct Args {
+    message: Option<String>,
+    #[serde(default)]
+    choices: Value,
+    #[serde(default)]
+    confirm: Value,
+    /// Several at once, as Claude Code's `AskUserQuestion` takes them.
+    #[serde(default)]
+    questions: Value,
+}
+
+pub fn send(caller: &Frame, args: Args) -> Result<&'static str> {
+    let question = question_in(caller, &args);
+    show(caller, &question);
+    let mut state = caller.run.state();
+    let waiting = state.questions.entry(queue_name(caller)).or_default();
+    waiting.retain(|earlier| still_waits(earlier, &question));
+    waiting.push_back(question);
+    Ok("Shown. If it needs an answer, call gateway-receive.")
+}
+
+/// Questions wait their turn. A plain message awaits an answer only until the next one comes, and
+/// an open question must not be answered in the place of a confirmation.
+fn still_waits(earlier: &Question, next: &Question) -> bool {
+    if !earlier.choices.is_empty() {
+        return true;
+    }
+    earlier.message.trim_end().ends_with(['?', '？']) && next.choices.is_empty()
+}
+
+pub async fn receive(caller: Frame, args: Args) -> Result<String> {
+    let Some(user) = &caller.run.job.answers else {
+        let message = "nobody can answer: elicit mode is off (--elicit turns it on)";
+        return Err(Kind::Denied.because(message));
+    };
+    let questions: Vec<_> = if let Some(listed) = args.questions.as_array() {
+        let read = |written| listed_question(&caller, written);
+        listed.iter().map(read).collect()
+    } else if args.message.is_some() {
+        vec![question_in(&caller, &args)]
+    } else {
+        return ask(&caller, user, next_waiting(&caller)).await;
+    };
+    // Left waiting, an earlier wording of these questions would take the next answer.
+    caller.run.state().questions.remove(&queue_name(&caller));
+    let mut answers = Vec::new();
+    for question in questions {
+        show(&caller, &question);
+        answers.push(ask(&caller, user, question).await?);
+    }
+    Ok(answers.join("\n"))
+}
+
+/// The oldest question that the caller sent and that has no answer, or else a bare prompt.
+fn next_waiting(caller: &Frame) -> Question {
+    let mut state = caller.run.state();
+    let queue = state.questions.get_mut(&queue_name(caller));
+    let waiting = queue.and_then(|queue| queue.pop_front());
+    waiting.unwrap_or_else(|| open_question(caller, "Your answer?", &[]))
+}
+
+async fn ask(caller: &Frame, user: &User, question: Question) -> Result<String> {
+    let Some(answer) = user(question).await else {
+        return Err(Kind::Denied.because("the user gave no answer: the input has ended"));
+    };
+    caller.events.say(Speaker::User, &answer);
+    Ok(answer)
+}
+
+fn show(caller: &Frame, question: &Question) {
+    caller.events.say(Speaker::Skill, &question.message);
+}
+
 /// Questions are kept by who asks and where, so that two sub-agents never take each other's.
-fn asker(caller: &Frame) -> String {
+fn queue_name(caller: &Frame) -> String {
     format!("{} {}", caller.skill().name, caller.events.parent())
 }
 
-fn question(caller: &Frame, message: &str, choices: Vec<&str>, closed: bool) -> Question {
-    caller.events.say(Speaker::Skill, message);
-    let choices = choices.into_iter().map(str::to_owned).collect();
+/// A question that takes any answer. The choices are only suggestions.
+fn open_question(caller: &Frame, message: &str, choices: &[&str]) -> Question {
     Question {
         asker: caller.skill().name.clone(),
         message: message.to_owned(),
-        choices,
-        closed,
-    }
-}
-
-fn shown(caller: &Frame, args: &Value) -> Question {
-    let closed = args["confirm"] == true;
-    let choices = if closed {
-        vec!["yes", "no"]
-    } else {
-        crate::analysis::skill::strings(&args["choices"])
-    };
-    question(caller, super::text(args, "message"), choices, closed)
-}
-
-pub fn send(caller: &Frame, args: &Value) -> Result<Value> {
-    let (question, mut state) = (shown(caller, args), caller.run.state());
-    let waiting = state.questions.entry(asker(caller)).or_default();
-    // Questions wait their turn. A plain message awaits an answer only until the next one comes, and loose words
-    // must not be answered in the place of a confirmation.
-    let is_asked = |earlier: &Question| {
-        earlier.message.trim_end().ends_with(['?', '？']) && question.choices.is_empty()
-    };
-    waiting.retain(|earlier| is_asked(earlier) || !earlier.choices.is_empty());
-    waiting.push_back(question);
-    Ok("Shown. If it needs an answer, call gateway-receive.".into())
-}
-
-pub async fn receive(caller: Frame, args: Value) -> Result<Value> {
-    let off =
-        || Kind::Denied.because("nobody can answer: elicit mode is off (--elicit turns it on)");
-    let user = caller.run.job.answers.clone().ok_or_else(off)?;
-    let ask = async |question| {
-        let answer = user(question)
-            .await
-            .ok_or_else(|| Kind::Denied.because("the user gave no answer: the input has ended"))?;
-        caller.events.say(Speaker::User, &answer);
-        Ok(answer)
-    };
-    if args["message"].is_string() || args["questions"].is_array() {
-        // Left waiting, an earlier wording of this question would take the next answer.
-        caller.run.state().questions.remove(&asker(&caller));
-    }
-    // As `AskUserQuestion` takes them.
-    if let Some(questions) = args["questions"].as_array() {
-        let mut answers = Vec::new();
-        for written in questions {
-            let options = written["options"].as_array().into_iter().flatten();
-            let labels = options
-                .filter_map(|option| option["label"].as_str().or(option.as_str()))
-                .collect();
-            answers.push(
-                ask(question(
-                    &caller,
-                    super::text(written, "question"),
-                    labels,
-                    false,
-                ))
-                .await?,
-            );
-        }
-        return Ok(answers.join("\n").into());
-    }
-    let waiting = || {
-        caller
-            .run
-            .state()
-            .questions
-            .get_mut(&asker(&caller))?
-            .pop_front()
-    };
-    let asked = if args["message"].is_string() {
-        Some(shown(&caller, &args))
-    } else {
-        waiting()
-    };
-    let bare = || Question {
-        asker: caller.skill().name.clone(),
-        message: "Your answer?".into(),
-        choices: Vec::new(),
+        choices: choices.iter().map(ToString::to_string).collect(),
         closed: false,
-    };
-    ask(asked.unwrap_or_else(bare)).await.map(Value::from)
+    }
+}
+
+fn question_in(caller: &Frame, args: &Args) -> Question {
+    let message = args.message.as_deref().unwrap_or_default();
+    if args.confirm == true {
+        return Question {
+            closed: true,
+            ..open_question(caller, message, &["yes", "no"])
+        };
+    }
+    open_question(caller, message, &skill::strings(&args.choices))
+}
+
+/// Reads `{question, options}`, where an option is text or `{label}`.
+fn listed_question(caller: &Frame, written: &Value) -> Question {
+    let mut labels = Vec::new();
+    if let Some(options) = written["options"].as_array() {
+        for option in options {
+            labels.extend(option["label"].as_str().or(option.as_str()));
+        }
+    }
+    let message = written["question"].as_str().unwrap_or_default();
+    open_question(caller, message, &labels)
 }

@@ -1,145 +1,186 @@
-//! The code behind the built-in tools, and the [`Job`] that carries them.
+//! The code behind the built-in tools.
+//!
+//! A tool's name, schema and description are in its file in `skills/library/tools/`. The runtime
+//! fills in the schema's defaults and checks the arguments against it before any code here runs.
+//! A tool that does what a command does calls the same operation.
 
 mod files;
+mod finding;
 mod gateway;
 mod generation;
+mod search_files;
 mod shell;
 mod skills;
-mod supply;
 mod testing;
 
 use std::sync::Arc;
 
+use futures::FutureExt;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::config::{Config, Home};
-use crate::base::event::Event;
+use crate::analysis::project::Snapshot;
 use crate::base::failure::{Kind, Result};
-use crate::model::catalog;
-use crate::runtime::{self, Frame, Job, Tool, Tools};
-use crate::workflows::generate;
+use crate::base::sync;
+use crate::runtime::{self, Frame, Tool, Tools};
 
-/// A job with every tool, the chosen model if there is one, and nobody to ask.
-pub fn job(
-    home: &Home,
-    config: Arc<Config>,
-    model: Option<&str>,
-    sink: impl Fn(Event) + Send + Sync + 'static,
-) -> Job {
-    let model = model.map(|name| catalog::connect(name, &config));
-    Job {
-        model,
-        ..Job::new(home, config, tools(), sink)
-    }
-}
-
-fn tools() -> Tools {
-    let tools: [(_, Arc<dyn Tool>); _] = [
-        ("file-read", blocking(files::read)),
-        ("file-write", blocking(files::write)),
-        ("file-edit", blocking(files::edit)),
-        ("file-list", blocking(files::list)),
-        ("file-glob", blocking(files::glob)),
-        ("file-grep", blocking(files::grep)),
-        ("shell", Arc::new(shell::run)),
-        ("agent", Arc::new(agent)),
-        ("result-read", blocking(read_on)),
-        ("gateway-send", blocking(gateway::send)),
-        ("gateway-receive", Arc::new(gateway::receive)),
-        ("skill-test", Arc::new(testing::test)),
-        ("skill-baseline", Arc::new(testing::baseline)),
-        ("skill-load", blocking(testing::load)),
-        ("skill-introspect", Arc::new(generation::introspect)),
-        ("skill-architect", Arc::new(generation::architect)),
-        (
-            "skill-compile",
-            Arc::new(|caller, args| generation::generate(generate::Kind::Compile, caller, args)),
-        ),
-        (
-            "skill-decompile",
-            Arc::new(|caller, args| generation::generate(generate::Kind::Decompile, caller, args)),
-        ),
-        (
-            "skill-revise",
-            Arc::new(|caller, args| generation::generate(generate::Kind::Revise, caller, args)),
-        ),
-        ("skill-check", Arc::new(supply::check)),
-        ("skill-discover", Arc::new(supply::discover)),
-        ("skill-audit", blocking(supply::audit)),
-        ("skill-compose", Arc::new(generation::compose)),
-        ("skill-list", blocking(skills::list)),
-        ("skill-describe", blocking(skills::describe)),
-        ("skill-analyze", blocking(skills::analyze)),
+/// Every built-in tool, by name.
+pub fn all() -> Tools {
+    let tools = [
+        ("file-read", blocking_tool(files::read)),
+        ("file-write", blocking_tool(files::write)),
+        ("file-edit", blocking_tool(files::edit)),
+        ("file-list", blocking_tool(files::list)),
+        ("file-glob", blocking_tool(search_files::glob)),
+        ("file-grep", blocking_tool(search_files::grep)),
+        ("shell", async_tool(shell::run)),
+        ("agent", async_tool(agent)),
+        ("result-read", blocking_tool(read_result)),
+        ("gateway-send", blocking_tool(gateway::send)),
+        ("gateway-receive", async_tool(gateway::receive)),
+        ("skill-test", async_tool(testing::test)),
+        ("skill-baseline", async_tool(testing::baseline)),
+        ("skill-introspect", async_tool(finding::introspect)),
+        ("skill-discover", async_tool(finding::discover)),
+        ("skill-audit", blocking_tool(finding::audit)),
+        ("skill-architect", async_tool(generation::architect)),
+        ("skill-compile", async_tool(generation::compile)),
+        ("skill-decompile", async_tool(generation::decompile)),
+        ("skill-revise", async_tool(generation::revise)),
+        ("skill-compose", async_tool(generation::compose)),
+        ("skill-list", blocking_tool(skills::list)),
+        ("skill-load", blocking_tool(skills::load)),
+        ("skill-describe", blocking_tool(skills::describe)),
+        ("skill-analyze", blocking_tool(skills::analyze)),
+        ("skill-check", async_tool(skills::check)),
     ];
-    Arc::new(
-        tools
-            .into_iter()
-            .map(|(name, tool)| (name.to_owned(), tool))
-            .collect(),
-    )
+    let by_name = tools
+        .into_iter()
+        .map(|(name, tool)| (name.to_owned(), tool));
+    Arc::new(by_name.collect())
 }
 
-/// A tool that works on the disk or the processor, kept off the threads that drive the screen.
-fn blocking(work: fn(&Frame, &Value) -> Result<Value>) -> Arc<dyn Tool> {
+/// Makes a tool of an async function with typed arguments and a typed result.
+fn async_tool<Args, Output, Work>(work: fn(Frame, Args) -> Work) -> Arc<dyn Tool>
+where
+    Args: DeserializeOwned + Send + 'static,
+    Output: Serialize + 'static,
+    Work: Future<Output = Result<Output>> + Send + 'static,
+{
     Arc::new(move |caller: Frame, args: Value| {
-        crate::base::sync::blocking(move || work(&caller, &args))
+        async move { to_json(&work(caller, parse_args(args)?).await?) }.boxed()
     })
 }
 
-/// The project as it is on disk now, since the caller may just have written to it.
-async fn current(caller: &Frame) -> Result<crate::analysis::project::Snapshot> {
-    let snapshot = caller.snapshot().clone();
-    crate::base::sync::blocking(move || Ok(snapshot.read_again(snapshot.root()))).await
+/// The same for work on the disk or the processor, kept off the threads that drive the screen.
+fn blocking_tool<Args, Output>(work: fn(&Frame, Args) -> Result<Output>) -> Arc<dyn Tool>
+where
+    Args: DeserializeOwned + 'static,
+    Output: Serialize + 'static,
+{
+    Arc::new(move |caller: Frame, args: Value| {
+        let call: Box<dyn FnOnce() -> Result<Value> + Send> =
+            Box::new(move || to_json(&work(&caller, parse_args(args)?)?));
+        sync::blocking(call)
+    })
 }
 
-/// A string argument. The tool's schema has already vouched for it.
-fn text<'a>(args: &'a Value, name: &str) -> &'a str {
-    args[name].as_str().unwrap_or_default()
+fn parse_args<Args: DeserializeOwned>(mut args: Value) -> Result<Args> {
+    make_whole_numbers_integers(&mut args);
+    serde_json::from_value(args).map_err(|error| Kind::InvalidArgs.because(error.to_string()))
 }
 
-async fn agent(caller: Frame, args: Value) -> Result<Value> {
-    runtime::sub_agent(
-        &caller,
-        text(&args, "prompt").to_owned(),
-        args.get("returns").cloned(),
-    )
-    .await
-}
-
-fn read_on(caller: &Frame, args: &Value) -> Result<Value> {
-    let [id, offset] = ["id", "offset"].map(|name| args[name].as_u64().unwrap_or(0) as usize);
-    let whole = caller
-        .run
-        .state()
-        .cut_results
-        .get(id.wrapping_sub(1))
-        .cloned()
-        .ok_or_else(|| Kind::InvalidArgs.because(format!("no result was cut with id {id}")))?;
-    Ok(runtime::page(&whole, id, offset).into())
-}
-
-#[test]
-fn every_tool_in_the_library_has_code_and_describes_itself() {
-    use crate::analysis::profile::tools::granted_when;
-    let described = crate::analysis::project::library::tools()
-        .filter(|tool| !granted_when("contract").any(|own| own.path == tool.path));
-    let (mut names, code) = (Vec::new(), tools());
-    for tool in described {
-        let properties = tool.schema("params").unwrap()["properties"]
-            .as_object()
-            .unwrap();
-        assert!(
-            tool.schema("returns").is_some()
-                && properties
-                    .values()
-                    .all(|property| property["description"].is_string()),
-            "{}",
-            tool.name
-        );
-        names.push(&tool.name);
+/// JSON Schema takes `5.0` for an integer, and serde does not.
+fn make_whole_numbers_integers(args: &mut Value) {
+    let Some(args) = args.as_object_mut() else {
+        return;
+    };
+    for value in args.values_mut().filter(|value| value.is_f64()) {
+        let number = value.as_f64().unwrap_or_default();
+        if number >= 0.0 && number.fract() == 0.0 {
+            *value = Value::from(number as u64);
+        }
     }
-    assert!(
-        names.len() == code.len() && names.iter().all(|name| code.contains_key(*name)),
-        "{names:?}"
-    );
+}
+
+fn to_json(output: &impl Serialize) -> Result<Value> {
+    serde_json::to_value(output).map_err(|error| Kind::Io.because(error.to_string()))
+}
+
+/// The arguments of a tool that is about one skill.
+#[derive(Deserialize)]
+struct SkillArgs {
+    #[serde(rename = "ref")]
+    reference: String,
+}
+
+/// The project as it is on disk now, since the caller may just have written to it.
+async fn fresh_snapshot(caller: &Frame) -> Result<Snapshot> {
+    let snapshot = caller.snapshot().clone();
+    sync::blocking(move || Ok(snapshot.read_again(snapshot.root()))).await
+}
+
+#[derive(Deserialize)]
+struct AgentArgs {
+    prompt: String,
+    /// A JSON Schema for the answer.
+    returns: Option<Value>,
+}
+
+async fn agent(caller: Frame, args: AgentArgs) -> Result<Value> {
+    runtime::sub_agent(&caller, args.prompt, args.returns).await
+}
+
+#[derive(Deserialize)]
+struct ReadResultArgs {
+    /// Counts from 1.
+    id: usize,
+    offset: usize,
+}
+
+/// Reads on in a result that was too long to give the model at once.
+fn read_result(caller: &Frame, args: ReadResultArgs) -> Result<String> {
+    let ReadResultArgs { id, offset } = args;
+    let index = id.saturating_sub(1);
+    let Some(whole) = caller.run.state().cut_results.get(index).cloned() else {
+        return Err(Kind::InvalidArgs.because(format!("no result was cut with id {id}")));
+    };
+    Ok(runtime::page(&whole, id, offset))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::analysis::profile::tools::granted_when;
+    use crate::analysis::project::library;
+
+    #[test]
+    fn every_tool_in_the_library_has_code_and_describes_itself() {
+        let mut described = BTreeSet::new();
+        for tool in library::tools() {
+            // The agent loop answers these itself.
+            if granted_when("contract").any(|own| own.path == tool.path) {
+                continue;
+            }
+            assert!(tool.schema("returns").is_some(), "{}", tool.name);
+            let properties = &tool.schema("params").unwrap()["properties"];
+            for (name, property) in properties.as_object().unwrap() {
+                assert!(property["description"].is_string(), "{}: {name}", tool.name);
+            }
+            described.insert(&tool.name);
+        }
+        assert_eq!(all().keys().collect::<BTreeSet<_>>(), described);
+    }
+
+    #[test]
+    fn a_whole_number_with_a_point_is_an_integer() {
+        let args: ReadResultArgs = parse_args(json!({"id": 2.0, "offset": 0.0})).unwrap();
+        assert_eq!(args.id, 2);
+        assert_eq!(args.offset, 0);
+    }
 }

@@ -1,174 +1,204 @@
-//! The `shell` tool.
+//! `shell`: runs a command in the sandbox, which is set up from what the caller may do.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde::Deserialize;
 
+use super::search_files::WILDCARDS;
 use crate::base::config::Permissions;
-use crate::base::disk;
+use crate::base::disk::{self, Scratch};
 use crate::base::event::Speaker;
-use crate::base::failure::Result;
+use crate::base::failure::{Failure, Result};
 use crate::base::sandbox::{self, Policy};
 use crate::base::stage::Stage;
+use crate::base::text::excerpt;
 use crate::runtime::Frame;
 
-/// The folders that a plan step's shell may write, if its `writes` are whole folders. The sandbox knows no globs.
-fn writable_folders(caller: &Frame) -> Result<Option<Vec<PathBuf>>> {
-    let Some(globs) = &caller.run.run_env.writes else {
-        return Ok(Some(vec![caller.cwd().to_owned()]));
-    };
-    let folder = |glob: &String| {
-        let stem = glob
-            .strip_suffix("/**")
-            .or(glob.strip_suffix('/'))
-            .or((glob == "**").then_some(""))
-            .or(Some(glob.as_str()).filter(|glob| caller.cwd().join(glob).is_dir()))?;
-        (!stem.contains(['*', '?', '[', '{'])).then(|| caller.cwd().join(stem))
-    };
-    let Some(mut folders) = globs.iter().map(folder).collect::<Option<Vec<_>>>() else {
-        return Ok(None);
-    };
-    for folder in &folders {
-        disk::refuse_outside(caller.cwd(), folder)?;
-        std::fs::create_dir_all(folder)
-            .map_err(|error| crate::base::failure::Failure::io("create", folder, &error))?;
-    }
-    folders.extend(
-        caller
-            .run
-            .run_env
-            .may_write_git
-            .then(|| caller.cwd().join(".git")),
-    );
-    Ok(Some(folders))
+#[derive(Deserialize)]
+pub struct Args {
+    command: String,
+    timeout_seconds: f64,
 }
 
-/// Brings over from the copy what the step may write, and names the rest.
-fn bring_back(caller: &Frame, copy: &Stage) -> Result<Option<String>> {
-    let (mut refused, mut removed) = (Vec::new(), Vec::new());
+pub async fn run(caller: Frame, args: Args) -> Result<sandbox::Outcome> {
+    let access = WriteAccess::of(&caller)?;
+    let policy = policy(&caller, &access)?;
+    let timeout = Duration::from_secs_f64(args.timeout_seconds);
+    let mut outcome = sandbox::run(&args.command, &policy, timeout).await?;
+    if let WriteAccess::Copy(copy) = &access {
+        let refused = copy_back(&caller, copy)?;
+        if !refused.is_empty() {
+            let names = excerpt(&refused.join(", "), 400).to_string();
+            outcome.hint = Some(format!("these were not changed: {names}"));
+        }
+    }
+    if let Some(hint) = &outcome.hint {
+        caller.events.say(Speaker::Notice, hint);
+    }
+    Ok(outcome)
+}
+
+/// How the command is held to a plan step's `writes`. Those are globs, and the sandbox knows only
+/// files and folders.
+enum WriteAccess {
+    /// It runs in the working folder, and may write these.
+    Paths(Vec<PathBuf>),
+    /// It runs in a copy of the working folder, from which the allowed changes are copied back.
+    Copy(Stage),
+}
+
+impl WriteAccess {
+    fn of(caller: &Frame) -> Result<Self> {
+        let cwd = caller.cwd();
+        let run_env = &caller.run.run_env;
+        let Some(globs) = &run_env.writes else {
+            return Ok(Self::Paths(vec![cwd.to_owned()]));
+        };
+        let folders: Option<Vec<_>> = globs.iter().map(|glob| whole_folder(cwd, glob)).collect();
+        if let Some(mut folders) = folders {
+            for folder in &folders {
+                disk::refuse_outside(cwd, folder)?;
+                std::fs::create_dir_all(folder)
+                    .map_err(|error| Failure::io("create", folder, &error))?;
+            }
+            if run_env.may_write_git {
+                folders.push(cwd.join(".git"));
+            }
+            return Ok(Self::Paths(folders));
+        }
+        // A git step works on the real repository, which a copy does not have.
+        if run_env.may_write_git {
+            return Ok(Self::Paths(existing_matches(caller, globs)));
+        }
+        let files: Vec<_> = disk::work_files_and_links(cwd).collect();
+        let relative = files.iter().filter_map(|file| file.strip_prefix(cwd).ok());
+        Ok(Self::Copy(Stage::copy(cwd, relative)?))
+    }
+}
+
+/// The folder, if the glob means all that is in one.
+fn whole_folder(cwd: &Path, glob: &str) -> Option<PathBuf> {
+    let folder = if let Some(folder) = glob.strip_suffix("/**").or(glob.strip_suffix('/')) {
+        folder
+    } else if glob == "**" {
+        ""
+    } else if cwd.join(glob).is_dir() {
+        glob
+    } else {
+        return None;
+    };
+    if folder.contains(WILDCARDS) {
+        return None;
+    }
+    Some(cwd.join(folder))
+}
+
+/// The repository, and the files and folders that exist and that the globs allow.
+fn existing_matches(caller: &Frame, globs: &[String]) -> Vec<PathBuf> {
+    let cwd = caller.cwd();
+    let named = |glob: &String| cwd.join(glob.trim_end_matches("/**"));
+    let mut paths: Vec<_> = globs.iter().map(named).collect();
+    paths.push(cwd.join(".git"));
+    paths.retain(|path| path.exists() && !path.is_symlink());
+    for file in disk::work_files(cwd) {
+        if caller.path_to_write(&disk::slashed(&file)).is_ok() {
+            paths.push(file);
+        }
+    }
+    paths
+}
+
+fn policy(caller: &Frame, access: &WriteAccess) -> Result<Policy> {
+    let job = &caller.run.job;
+    let mut granted = Permissions::load(&job.home, caller.project())?;
+    if job.must_confine {
+        granted.unsandboxed = false;
+    }
+    let mut env = Vec::new();
+    if let Some(folder) = caller.skill_folder() {
+        env.push(("CLAUDE_SKILL_DIR", folder.into()));
+    }
+    env.push(("CLAUDE_PLUGIN_ROOT", caller.plugin_root().into()));
+    Ok(Policy {
+        cwd: match access {
+            WriteAccess::Paths(_) => caller.cwd().to_owned(),
+            WriteAccess::Copy(copy) => copy.root().to_owned(),
+        },
+        read: caller.readable_folders(),
+        write: match access {
+            WriteAccess::Paths(paths) => paths.clone(),
+            WriteAccess::Copy(copy) => vec![copy.root().to_owned()],
+        },
+        protect: protected_paths(caller),
+        hide: caller.run.run_env.withheld.clone(),
+        cache: job.home.project_data(caller.project()).join("sandbox-home"),
+        temp: temp_folder(caller)?,
+        env,
+        granted,
+    })
+}
+
+/// What stays read-only even inside a writable folder.
+fn protected_paths(caller: &Frame) -> Vec<PathBuf> {
+    // A scratch folder's repository is the test's own.
+    if caller.run.run_env.is_scratch {
+        return Vec::new();
+    }
+    let mut paths = BTreeSet::new();
+    for name in caller.protected() {
+        paths.insert(caller.cwd().join(name));
+        paths.insert(caller.project().join(name));
+        if name == ".git" {
+            paths.extend(disk::repositories(caller.cwd()));
+        }
+    }
+    paths.into_iter().collect()
+}
+
+/// All the commands of a run share one.
+fn temp_folder(caller: &Frame) -> Result<PathBuf> {
+    let mut state = caller.run.state();
+    if let Some(temp) = &state.temp {
+        return Ok(temp.path().to_owned());
+    }
+    Ok(state.temp.insert(Scratch::new()?).path().to_owned())
+}
+
+/// Brings over from the copy what the step may write. Gives the rest, each with the reason.
+fn copy_back(caller: &Frame, copy: &Stage) -> Result<Vec<String>> {
+    let mut refused = Vec::new();
+    let mut deleted = Vec::new();
     for path in copy.touched() {
-        let (made, name) = (copy.root().join(&path), disk::slashed(&path));
+        let name = disk::slashed(&path);
+        let Ok(target) = caller.path_to_write(&name) else {
+            refused.push(format!("{name} (outside this step's `writes`)"));
+            continue;
+        };
+        let made = copy.root().join(&path);
         // A link that the command made could name any file of the machine.
         let is_link = made.is_symlink() || disk::refuse_outside(copy.root(), &made).is_err();
-        match caller.path_to_write(&name) {
-            Err(_) => refused.push(format!("{name} (outside this step's `writes`)")),
-            Ok(_) if copy.lacks(&path) => refused.push(format!(
+        if copy.lacks(&path) {
+            refused.push(format!(
                 "{name} (not in the shell's copy; list its folder in `writes`)"
-            )),
-            Ok(real) if !is_link && made.is_file() => disk::copy(&made, &real)?,
-            Ok(real) if !is_link && !caller.cwd().join(&path).is_symlink() => {
-                removed.push((name, real))
-            }
-            Ok(_) => refused.push(format!("{name} (a link)")),
+            ));
+        } else if !is_link && made.is_file() {
+            disk::copy(&made, &target)?;
+        } else if is_link || caller.cwd().join(&path).is_symlink() {
+            refused.push(format!("{name} (a link)"));
+        } else {
+            deleted.push((name, target));
         }
     }
     // A file may be gone because it moved to a place that was refused.
-    if refused.is_empty() {
-        removed
-            .iter()
-            .for_each(|(_, real)| _ = std::fs::remove_file(real));
-    } else {
-        refused.extend(
-            removed
-                .iter()
-                .map(|(name, _)| format!("{name} (not deleted, since the rest was refused)")),
-        );
+    let may_delete = refused.is_empty();
+    for (name, target) in deleted {
+        if may_delete {
+            let _ = std::fs::remove_file(target);
+        } else {
+            refused.push(format!("{name} (not deleted, since the rest was refused)"));
+        }
     }
-    Ok((!refused.is_empty()).then(|| {
-        format!(
-            "these were not changed: {}",
-            crate::base::text::excerpt(&refused.join(", "), 400)
-        )
-    }))
-}
-
-pub async fn run(caller: Frame, args: Value) -> Result<Value> {
-    let (home, root, cwd) = (&caller.run.job.home, caller.project(), caller.cwd());
-    let temp = match &mut caller.run.state().temp {
-        Some(temp) => temp.path().to_owned(),
-        none => none
-            .insert(crate::base::disk::Scratch::new()?)
-            .path()
-            .to_owned(),
-    };
-    let folders = [
-        ("CLAUDE_SKILL_DIR", caller.skill_folder()),
-        ("CLAUDE_PLUGIN_ROOT", Some(caller.plugin_root())),
-    ];
-    let writable = writable_folders(&caller)?;
-    // A git step works on the real repository, which a copy does not have.
-    let copy = match writable.is_none() && !caller.run.run_env.may_write_git {
-        true => Some(Stage::copy(
-            cwd,
-            disk::work_files_and_links(cwd)
-                .collect::<Vec<_>>()
-                .iter()
-                .filter_map(|file| file.strip_prefix(cwd).ok()),
-        )?),
-        false => None,
-    };
-    let place: &Path = copy.as_ref().map_or(cwd, Stage::root);
-    let named = || {
-        let globs = caller.run.run_env.writes.iter().flatten();
-        let matching =
-            disk::work_files(cwd).filter(|file| caller.path_to_write(&disk::slashed(file)).is_ok());
-        let literal = globs
-            .map(|name| cwd.join(name.trim_end_matches("/**")))
-            .chain([cwd.join(".git")]);
-        literal
-            .filter(|file| file.exists() && !file.is_symlink())
-            .chain(matching)
-            .collect()
-    };
-    let policy = Policy {
-        cwd: place.to_owned(),
-        read: caller.readable_folders(),
-        write: writable.unwrap_or_else(|| {
-            if copy.is_some() {
-                vec![place.to_owned()]
-            } else {
-                named()
-            }
-        }),
-        // A scratch folder's repository is the test's own.
-        protect: caller
-            .protected()
-            .filter(|_| !caller.run.run_env.is_scratch)
-            .flat_map(|name| {
-                let nested = (name == ".git")
-                    .then(|| disk::repositories(cwd))
-                    .into_iter()
-                    .flatten();
-                nested.chain([cwd.join(name), root.join(name)])
-            })
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect(),
-        hide: caller.run.run_env.withheld.clone(),
-        cache: home.project_data(root).join("sandbox-home"),
-        temp,
-        env: folders
-            .into_iter()
-            .filter_map(|(name, folder)| Some((name, folder?.into())))
-            .collect(),
-        granted: Permissions::load(home, root).map(|granted| Permissions {
-            unsandboxed: granted.unsandboxed && !caller.run.job.must_confine,
-            ..granted
-        })?,
-    };
-    let mut outcome = sandbox::run(
-        super::text(&args, "command"),
-        &policy,
-        Duration::from_secs_f64(args["timeout_seconds"].as_f64().unwrap_or(1.0)),
-    )
-    .await?;
-    outcome.hint = copy
-        .map_or(Ok(None), |copy| bring_back(&caller, &copy))?
-        .or(outcome.hint);
-    outcome
-        .hint
-        .as_ref()
-        .inspect(|hint| caller.events.say(Speaker::Notice, hint));
-    Ok(json!(outcome))
+    Ok(refused)
 }
