@@ -1,5 +1,22 @@
 //! One operation for each thing that a user can ask for.
+//!
+//! An operation takes a typed request and gives a typed outcome. One that spends also has an
+//! estimate, and owns its budget, its journal and resuming. The command line, the workbench and
+//! the tools only build requests and show outcomes, so they cannot differ in what they do.
+//! Nothing here prints or reads the terminal: progress goes to the job's events, and questions to
+//! a `User`.
 
+pub mod baseline;
+pub mod compare;
+pub mod job;
 pub mod live;
+pub mod reports;
+pub mod review;
+pub mod run;
 pub mod scaffold;
+pub mod test;
 pub mod toolbox;
+pub mod triggers;
+
+/// How often each case or query runs, unless the user says otherwise. Models vary from run to run.
+pub const DEFAULT_RUNS: usize = 3;
