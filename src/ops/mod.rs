@@ -6,17 +6,34 @@
 //! Nothing here prints or reads the terminal: progress goes to the job's events, and questions to
 //! a `User`.
 
+pub mod architect;
+pub mod audit;
 pub mod baseline;
+pub mod check;
 pub mod compare;
+pub mod compose;
+pub mod consent;
+pub mod discover;
+pub mod dispatch;
+pub mod export;
+pub mod factory;
+pub mod fix;
+pub mod generate;
+pub mod install;
+pub mod introspect;
 pub mod job;
 pub mod live;
 pub mod reports;
+pub mod restore;
 pub mod review;
 pub mod run;
 pub mod scaffold;
+pub mod select;
+pub mod settings;
 pub mod test;
 pub mod toolbox;
 pub mod triggers;
+pub mod vault;
 
 /// How often each case or query runs, unless the user says otherwise. Models vary from run to run.
 pub const DEFAULT_RUNS: usize = 3;

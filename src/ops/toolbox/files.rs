@@ -4,22 +4,28 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::encoding::{Charset, Decoded};
+use crate::base::encoding::{self, Decoded};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::{disk, text};
 use crate::runtime::Frame;
 
 const MAX_FILE: u64 = 32 << 20;
 
-/// Reads a text file. Errors name it as `typed`, the way that the caller wrote it.
-pub(super) fn read_text(file: &Path, typed: &str) -> Result<Decoded> {
-    let bytes = disk::read_limited(file, MAX_FILE)
-        .map_err(|error| Failure::io("read", Path::new(typed), &error))?;
-    let decoded = Decoded::new(bytes);
-    if decoded.text.contains('\0') {
-        return Err(Kind::InvalidArgs.because(format!("{typed} is not a text file")));
-    }
-    Ok(decoded)
+/// Errors name the file as `typed`, the way that the caller wrote it.
+pub(super) fn read_bytes(file: &Path, typed: &str) -> Result<Vec<u8>> {
+    disk::read_limited(file, MAX_FILE)
+        .map_err(|error| Failure::io("read", Path::new(typed), &error))
+}
+
+fn read_text(file: &Path, typed: &str) -> Result<Decoded> {
+    encoding::decode(&read_bytes(file, typed)?).map_err(|invalid| {
+        let message = if invalid.is_binary() {
+            format!("{typed} is not a text file")
+        } else {
+            invalid.in_file(typed)
+        };
+        Kind::InvalidArgs.because(message)
+    })
 }
 
 #[derive(Deserialize)]
@@ -77,9 +83,6 @@ pub fn edit(caller: &Frame, args: EditArgs) -> Result<Edited> {
     let refuse = |why: &str| Err(Kind::InvalidArgs.because(format!("{} {why}", args.path)));
     let file = caller.path_to_write(&args.path)?;
     let content = read_text(&file, &args.path)?;
-    if matches!(content.charset, Charset::Guessed { .. }) {
-        return refuse("is not UTF-8, so an edit would change other bytes");
-    }
     // Decoded text has plain line ends, and `encode` puts the file's own back.
     let old = args.old_text.replace("\r\n", "\n");
     let new = args.new_text.replace("\r\n", "\n");

@@ -1,69 +1,84 @@
-//! `skill-check`, `skill-discover` and `skill-audit`.
+//! `skill-introspect`, `skill-discover` and `skill-audit`.
 
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use super::{current, text};
+use serde::{Deserialize, Serialize};
+
+use super::{SkillArgs, fresh_snapshot};
 use crate::analysis::project::Snapshot;
-use crate::analysis::search::vectors::Vectors;
+use crate::analysis::search::discover::Candidate;
+use crate::analysis::search::introspect::Answer;
 use crate::base::failure::Result;
+use crate::ops::discover::Catalog;
+use crate::ops::{audit, introspect};
 use crate::runtime::Frame;
-use crate::supply;
+use crate::supply::audit::Audit;
 
-pub async fn check(caller: Frame, args: Value) -> Result<Value> {
-    let snapshot: Snapshot = current(&caller).await?;
-    let skills = args["ref"].as_str().map_or_else(
-        || Ok(snapshot.skills().collect()),
-        |reference| snapshot.find(reference).map(|skill| vec![skill]),
-    )?;
-    Ok(json!({"diagnostics": crate::analysis::check::project(&snapshot, &skills)}))
+pub async fn introspect(caller: Frame, request: introspect::Request) -> Result<Answer> {
+    let snapshot = fresh_snapshot(&caller).await?;
+    let job = caller.job();
+    let may_see = Arc::new(move |file: &std::path::Path| !caller.is_hidden(file));
+    introspect::run_filtered(&job, &snapshot, &request, may_see).await
 }
 
-pub async fn discover(caller: Frame, args: Value) -> Result<Value> {
-    let (job, finder) = (
-        caller.job(),
-        supply::finder(
-            caller.snapshot(),
-            &caller.run.job.home,
-            &caller.run.job.config,
-        )
-        .0,
-    );
-    let vectors = Vectors::open(None, &job.home, &job.config, &job.events)?;
-    let mut candidates = json!(
-        finder
-            .search(
-                text(&args, "task"),
-                args["limit"].as_u64().unwrap_or(5) as usize,
-                vectors.as_ref()
-            )
-            .await?
-    );
-    for candidate in candidates.as_array_mut().into_iter().flatten() {
-        match caller
-            .snapshot()
-            .named(text(candidate, "name"))
-            .filter(|_| candidate["source"] == "local")
-        {
-            Some(skill) => ["consumes", "outputs"]
-                .into_iter()
-                .for_each(|key| candidate[key] = json!(skill.own_list(key))),
-            // A description is an instruction too, and nobody has vetted this one.
-            None if candidate["approved"] == false => {
-                candidate["description"] =
-                    "(not approved; the user can vet it with `skilldeck vault add`)".into()
-            }
-            None => {}
+#[derive(Deserialize)]
+pub struct DiscoverArgs {
+    task: String,
+    limit: usize,
+}
+
+#[derive(Serialize)]
+pub struct Discovered {
+    candidates: Vec<ShownCandidate>,
+}
+
+#[derive(Serialize)]
+struct ShownCandidate {
+    #[serde(flatten)]
+    candidate: Candidate,
+    /// Of a local skill, so that a planner can chain it with others.
+    #[serde(flatten)]
+    contract: Option<Contract>,
+}
+
+#[derive(Serialize)]
+struct Contract {
+    consumes: Vec<String>,
+    outputs: Vec<String>,
+}
+
+pub async fn discover(caller: Frame, args: DiscoverArgs) -> Result<Discovered> {
+    let job = caller.job();
+    let catalog = Catalog::read(caller.snapshot(), &job.home, &job.config);
+    let searcher = catalog.searcher(&job, None)?;
+    let mut candidates = Vec::new();
+    for mut candidate in searcher.search(&args.task, args.limit).await? {
+        // A description is an instruction too, and nobody has vetted this one.
+        if !candidate.place.approved {
+            candidate.description =
+                "(not approved; the user can vet it with `skilldeck vault add`)".into();
         }
+        candidates.push(ShownCandidate {
+            contract: local_contract(caller.snapshot(), &candidate),
+            candidate,
+        });
     }
-    Ok(json!({"candidates": candidates}))
+    Ok(Discovered { candidates })
 }
 
-pub fn audit(caller: &Frame, args: &Value) -> Result<Value> {
-    Ok(json!(
-        supply::audit::of_skill(
-            caller.snapshot(),
-            caller.snapshot().find(text(args, "ref"))?
-        )
-        .0
-    ))
+fn local_contract(snapshot: &Snapshot, candidate: &Candidate) -> Option<Contract> {
+    if candidate.place.source != "local" {
+        return None;
+    }
+    let skill = snapshot.named(&candidate.name)?;
+    let list = |key| skill.own_list(key).into_iter().map(str::to_owned).collect();
+    Some(Contract {
+        consumes: list("consumes"),
+        outputs: list("outputs"),
+    })
+}
+
+pub fn audit(caller: &Frame, args: SkillArgs) -> Result<Audit> {
+    let snapshot = caller.snapshot();
+    Ok(audit::of_skill(snapshot, snapshot.find(&args.reference)?))
 }

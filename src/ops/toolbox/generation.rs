@@ -1,103 +1,122 @@
-//! The generation agents and `introspect`, as tools.
+//! The tools that start an agent: compile, decompile, revise, architect and compose.
 
-use std::sync::Arc;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use serde_json::{Value, json};
-
-use super::{current, text};
-use crate::analysis::search::introspect;
-use crate::analysis::search::vectors::Vectors;
-use crate::base::failure::{Kind, Result};
+use super::fresh_snapshot;
+use crate::base::disk;
+use crate::base::failure::Result;
 use crate::base::stage::Proposal;
-use crate::base::stage::store::Store;
+use crate::ops::architect::{self, Architect};
+use crate::ops::compose::Composer;
+use crate::ops::generate::{self, Options, Transform};
+use crate::ops::review;
 use crate::runtime::Frame;
-use crate::workflows::compose::plan::Budget;
-use crate::workflows::generate::{self, architect};
+use crate::workflows::compose::PlannerReport;
+use crate::workflows::plan_file::PlanDocument;
 
-fn options<T: serde::de::DeserializeOwned>(args: &Value) -> Result<T> {
-    serde_json::from_value(args.clone())
-        .map_err(|error| Kind::InvalidArgs.because(error.to_string()))
+#[derive(Deserialize)]
+pub struct TransformArgs {
+    #[serde(rename = "ref")]
+    reference: String,
+    /// Apply the change, instead of leaving it to wait for the user.
+    yes: bool,
+    #[serde(flatten)]
+    options: Options,
 }
 
-pub async fn introspect(caller: Frame, args: Value) -> Result<Value> {
-    let (job, asker) = (caller.job(), caller.clone());
-    let vectors = Vectors::open(None, &job.home, &job.config, &job.events)?;
-    introspect::answer(
-        &current(&caller).await?,
-        &options(&args)?,
-        vectors.as_ref(),
-        Arc::new(move |real| !asker.is_hidden(real)),
-    )
-    .await
+pub async fn compile(caller: Frame, args: TransformArgs) -> Result<Value> {
+    transform(Transform::Compile, caller, args).await
 }
 
-/// With `yes` the caller must be allowed to write each file itself, so that it gains no right by this tool. If it is not, the change waits.
-async fn settle(caller: &Frame, proposal: Proposal, args: &Value) -> Result<Value> {
-    let store = Store {
-        home: &caller.run.job.home,
-        root: caller.snapshot().root(),
+pub async fn decompile(caller: Frame, args: TransformArgs) -> Result<Value> {
+    transform(Transform::Decompile, caller, args).await
+}
+
+pub async fn revise(caller: Frame, args: TransformArgs) -> Result<Value> {
+    transform(Transform::Revise, caller, args).await
+}
+
+async fn transform(transform: Transform, caller: Frame, args: TransformArgs) -> Result<Value> {
+    let snapshot = fresh_snapshot(&caller).await?;
+    let request = generate::Request {
+        transform,
+        skill: snapshot.find(&args.reference)?.clone(),
+        options: args.options,
     };
-    let held = (!proposal.changes.is_empty())
-        .then(|| store.hold(&proposal))
-        .transpose()?;
-    if let Some(held) = held.filter(|_| args["yes"] == true) {
-        for change in &proposal.changes {
-            caller
-                .admit_writing(&crate::base::disk::slashed(&store.root.join(&change.path)))
-                .await?;
-        }
-        store.apply(&proposal)?;
-        let _ = std::fs::remove_file(held);
-    }
-    Ok(proposal.json(args["yes"] == true))
-}
-
-pub async fn generate(kind: generate::Kind, caller: Frame, args: Value) -> Result<Value> {
-    let snapshot = current(&caller).await?;
-    let proposal = kind
-        .run(
-            &caller.job(),
-            &snapshot,
-            snapshot.find(text(&args, "ref"))?,
-            &options(&args)?,
-        )
-        .await?;
-    settle(&caller, proposal, &args).await
-}
-
-pub async fn architect(caller: Frame, args: Value) -> Result<Value> {
-    let (snapshot, job) = (current(&caller).await?, caller.job());
-    let options = generate::Options::default();
-    match args.get("plan") {
-        Some(plan) => {
-            settle(
-                &caller,
-                architect::build(&job, &snapshot, plan, &options).await?,
-                &args,
-            )
-            .await
-        }
-        None => {
-            let plan = architect::plan(&job, &snapshot, text(&args, "description"), None, &options)
-                .await?
-                .into_plan();
-            Ok(
-                json!({"problems": generate::blueprint::preview(&snapshot, &plan).errors, "plan": plan}),
-            )
-        }
+    let proposal = generate::run(&caller.job(), &snapshot, &request).await?;
+    if args.yes {
+        apply(&caller, &proposal).await
+    } else {
+        hold(&caller, &proposal)
     }
 }
 
-pub async fn compose(caller: Frame, args: Value) -> Result<Value> {
-    let (snapshot, job) = (current(&caller).await?, caller.job());
-    Ok(crate::workflows::compose::planner::plan(
-        &job,
-        &snapshot,
-        text(&args, "request"),
-        Budget::of_user(&job.config),
-        None,
-    )
-    .await?
-    .report(&snapshot)
-    .0)
+fn hold(caller: &Frame, proposal: &Proposal) -> Result<Value> {
+    review::hold(&caller.run.job.home, caller.snapshot().root(), proposal)?;
+    Ok(proposal.json(false))
+}
+
+/// The caller must be allowed to write each file itself, so that it gains no right by these tools.
+/// If it is not, the change waits for the user.
+async fn apply(caller: &Frame, proposal: &Proposal) -> Result<Value> {
+    let home = &caller.run.job.home;
+    let root = caller.snapshot().root();
+    let pending = review::hold(home, root, proposal)?;
+    for change in &proposal.changes {
+        let file = disk::slashed(&root.join(&change.path));
+        caller.admit_writing(&file).await?;
+    }
+    pending.settle(home, root, &proposal.changes)?;
+    Ok(proposal.json(true))
+}
+
+#[derive(Deserialize)]
+pub struct ArchitectArgs {
+    description: String,
+    /// With one, the tool builds it. Without, it only plans.
+    plan: Option<PlanDocument>,
+    yes: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum ArchitectResult {
+    Planned {
+        problems: Vec<String>,
+        plan: PlanDocument,
+    },
+    Built(Value),
+}
+
+pub async fn architect(caller: Frame, args: ArchitectArgs) -> Result<ArchitectResult> {
+    let snapshot = fresh_snapshot(&caller).await?;
+    let job = caller.job();
+    let mut architect = Architect::default();
+    let Some(plan) = args.plan else {
+        let plan = architect.plan(&job, &snapshot, &args.description).await?;
+        architect.finish(None);
+        let problems = architect::preview(&snapshot, &plan).errors;
+        return Ok(ArchitectResult::Planned { problems, plan });
+    };
+    let proposal = architect.build(&job, &snapshot, &plan).await?;
+    let report = if args.yes {
+        apply(&caller, &proposal).await?
+    } else {
+        hold(&caller, &proposal)?
+    };
+    Ok(ArchitectResult::Built(report))
+}
+
+#[derive(Deserialize)]
+pub struct ComposeArgs {
+    request: String,
+}
+
+pub async fn compose(caller: Frame, args: ComposeArgs) -> Result<PlannerReport> {
+    let snapshot = fresh_snapshot(&caller).await?;
+    let job = caller.job();
+    let composer = Composer::new(&snapshot, &job.config);
+    let outcome = composer.plan(&job, &args.request).await?;
+    Ok(outcome.report(&snapshot))
 }

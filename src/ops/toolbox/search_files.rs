@@ -6,8 +6,8 @@ use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::files::read_text;
-use crate::base::disk;
+use super::files::read_bytes;
+use crate::base::{disk, encoding};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::gitignore::{self, EntryKind, IgnoreRules};
 use crate::runtime::Frame;
@@ -72,11 +72,10 @@ pub fn grep(caller: &Frame, args: GrepArgs) -> Result<Matches> {
         {
             continue;
         }
-        // As grep does, it passes over what is not text.
-        let Ok(content) = read_text(&file.absolute, "") else {
+        let Some(text) = searchable_text(&file.absolute) else {
             continue;
         };
-        for (index, line) in content.text.lines().enumerate() {
+        for (index, line) in text.lines().enumerate() {
             if !pattern.is_match(line) {
                 continue;
             }
@@ -92,6 +91,12 @@ pub fn grep(caller: &Frame, args: GrepArgs) -> Result<Matches> {
         }
     }
     Ok(found)
+}
+
+/// As with grep, a binary file is passed over, and a few invalid bytes do not hide the rest.
+fn searchable_text(file: &Path) -> Option<String> {
+    let text = encoding::decode_lossy(&read_bytes(file, "").ok()?);
+    if text.contains('\0') { None } else { Some(text) }
 }
 
 fn compile_glob(pattern: &str) -> Result<GlobMatcher> {

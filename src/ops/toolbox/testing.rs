@@ -1,56 +1,73 @@
-//! `skill-test`, `skill-baseline` and `skill-load`.
+//! `skill-test` and `skill-baseline`.
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{current, text};
+use super::fresh_snapshot;
+use crate::base::disk;
 use crate::base::failure::Result;
+use crate::eval::TestResult;
 use crate::eval::spending::Approval;
-use crate::eval::{baseline, suite};
-use crate::runtime::{Frame, Job};
+use crate::ops::test::{ModelUse, Requester};
+use crate::ops::{baseline, test};
+use crate::runtime::Frame;
 
-pub async fn test(caller: Frame, args: Value) -> Result<Value> {
-    let (snapshot, job) = (current(&caller).await?, caller.job());
-    let job = Job {
-        model: job.model.clone().filter(|_| args["live"] == true),
-        ..job
-    };
-    let options = suite::Options {
-        only_stale: true,
-        case: args["case"].as_str().map(str::to_owned),
-        project: Some(caller.project().to_owned()),
-        ..Default::default()
-    };
-    let skill = snapshot.find(text(&args, "ref"))?;
-    let chosen = suite::chosen_cases(
-        &snapshot,
-        std::slice::from_ref(skill),
-        options.case.as_deref(),
-    )?;
-    suite::approve(&job, &Approval::of(&job), &snapshot, &chosen, &options).await?;
-    let tested = suite::test_cases(&job, &snapshot, chosen, &options).await?;
-    Ok(json!({"results": tested.iter().flat_map(suite::Tested::results).collect::<Vec<_>>()}))
+#[derive(Deserialize)]
+pub struct TestArgs {
+    #[serde(rename = "ref")]
+    reference: String,
+    case: Option<String>,
+    live: bool,
 }
 
-pub async fn baseline(caller: Frame, args: Value) -> Result<Value> {
-    let snapshot = current(&caller).await?;
-    let taken = baseline::take(
-        &caller.job(),
-        &snapshot,
-        snapshot.find(text(&args, "ref"))?,
-        args["runs"].as_u64().unwrap_or(3) as usize,
-    )
-    .await?;
-    let file = &taken.changes[0];
-    Ok(
-        json!({"path": crate::base::disk::slashed(&file.path), "content": String::from_utf8_lossy(file.new.as_deref().unwrap_or_default())}),
-    )
+#[derive(Serialize)]
+pub struct TestResults {
+    results: Vec<TestResult>,
 }
 
-pub fn load(caller: &Frame, args: &Value) -> Result<Value> {
-    // Plugins name their skills `plugin:skill`.
-    let (snapshot, name) = (caller.snapshot(), text(args, "skill"));
-    let skill = snapshot
-        .find(name)
-        .or_else(|_| snapshot.find(name.rsplit(':').next().unwrap_or_default()))?;
-    caller.instructions_of(skill).map(Value::from)
+pub async fn test(caller: Frame, args: TestArgs) -> Result<TestResults> {
+    let snapshot = fresh_snapshot(&caller).await?;
+    let job = caller.job();
+    let request = test::Request {
+        skills: vec![snapshot.find(&args.reference)?.clone()],
+        case: args.case,
+        model_use: if args.live {
+            ModelUse::WhereStale
+        } else {
+            ModelUse::Never
+        },
+        requester: Requester::Skill {
+            project: caller.project().to_owned(),
+        },
+        ..test::Request::default()
+    };
+    let approved = test::approve(&job, &snapshot, request, &Approval::of(&job)).await?;
+    let results = approved.run().await?.results();
+    Ok(TestResults { results })
+}
+
+#[derive(Deserialize)]
+pub struct BaselineArgs {
+    #[serde(rename = "ref")]
+    reference: String,
+    runs: usize,
+}
+
+/// The file of cases, for the caller to write if it wants it.
+#[derive(Serialize)]
+pub struct BaselineFile {
+    path: String,
+    content: String,
+}
+
+pub async fn baseline(caller: Frame, args: BaselineArgs) -> Result<BaselineFile> {
+    let snapshot = fresh_snapshot(&caller).await?;
+    let request = baseline::Request {
+        skill: snapshot.find(&args.reference)?.clone(),
+        runs: args.runs,
+    };
+    let outcome = baseline::run(&caller.job(), &snapshot, &request).await?;
+    Ok(BaselineFile {
+        path: disk::slashed(&outcome.path),
+        content: outcome.content,
+    })
 }

@@ -1,0 +1,62 @@
+//! Read skills for danger, running nothing.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::select;
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::failure::{Kind, Result};
+use crate::runtime::Job;
+use crate::supply::audit::{self, Audit, Verdict};
+use crate::supply::bundle::Bundle;
+
+pub struct Outcome {
+    pub audits: Vec<Audit>,
+    /// The skill of each audit.
+    skills: Vec<Arc<Skill>>,
+}
+
+/// Audits skills, files or folders. With none, it audits the whole project.
+pub fn run(snapshot: &Snapshot, paths: &[PathBuf]) -> Result<Outcome> {
+    let skills = select::skills(snapshot, paths)?;
+    if skills.is_empty() && !paths.is_empty() {
+        return Err(Kind::NotFound.because("there is no skill there to audit"));
+    }
+    Ok(Outcome {
+        audits: audit::of_skills(snapshot, &skills),
+        skills: skills.into_iter().cloned().collect(),
+    })
+}
+
+pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> Audit {
+    audit::of_skill(snapshot, skill).0
+}
+
+/// For a skill that lies outside the project, as in a source's checkout.
+pub fn of_file(name: &str, file: &Path) -> Audit {
+    audit::audit(name, Path::new(""), &Bundle::of_skill(file), None)
+}
+
+impl Outcome {
+    /// Adds the model's reading, which can only worsen a verdict. After a failure, what was added
+    /// so far stays.
+    pub async fn review(&mut self, job: &Job, snapshot: &Snapshot) -> Result<()> {
+        for (done, skill) in self.skills.iter().enumerate() {
+            job.events.progress(done, self.skills.len());
+            let bundle = audit::of_skill(snapshot, skill).1;
+            audit::review::review(job, &mut self.audits[done], skill.folder(), &bundle).await?;
+        }
+        Ok(())
+    }
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        let audits = self.audits.iter();
+        audits.filter(|audit| audit.verdict == verdict).count()
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.audits.iter().flat_map(|audit| &audit.findings)
+    }
+}

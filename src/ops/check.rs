@@ -1,0 +1,89 @@
+//! Find what is wrong with skills.
+
+use std::path::{Path, PathBuf};
+
+use super::select;
+use crate::analysis::check::agents::{self, Agent};
+use crate::analysis::check::suppress::Baseline;
+use crate::analysis::check::{self, Tally};
+use crate::analysis::project::{Snapshot, is_within};
+use crate::base::config;
+use crate::base::diagnostic::rules::{self, Rule};
+use crate::base::diagnostic::{Diagnostic, Severity};
+use crate::base::failure::{Kind, Result};
+use crate::base::text::did_you_mean;
+
+#[derive(Default)]
+pub struct Request {
+    /// Skills, files or folders. With none, the whole project is checked.
+    pub paths: Vec<PathBuf>,
+    /// The agents whose quirks count as warnings and errors.
+    pub targets: Vec<Agent>,
+    /// The names of rules to leave out.
+    pub ignored_rules: Vec<String>,
+}
+
+pub struct Outcome {
+    pub diagnostics: Vec<Diagnostic>,
+    pub skill_count: usize,
+}
+
+pub fn run(snapshot: &Snapshot, request: &Request) -> Result<Outcome> {
+    let skills = select::skills(snapshot, &request.paths)?;
+    let mut diagnostics = check::project(snapshot, &skills);
+    // These are about folders and files that could not be read, and belong to no skill.
+    for problem in snapshot.problems.iter() {
+        let is_in = |path: &PathBuf| is_within(&problem.path, &snapshot.locate(path));
+        if request.paths.is_empty() || request.paths.iter().any(is_in) {
+            diagnostics.push(problem.clone());
+        }
+    }
+    Diagnostic::tidy(&mut diagnostics);
+    agents::aim(&mut diagnostics, &request.targets);
+    for rule in &request.ignored_rules {
+        diagnostics.retain(|found| found.rule.name != rule);
+    }
+    Ok(Outcome {
+        diagnostics,
+        skill_count: skills.len(),
+    })
+}
+
+impl Outcome {
+    pub fn tally(&self) -> Tally {
+        Tally::of(&self.diagnostics)
+    }
+
+    /// Writes the errors and warnings as a baseline, and gives their number.
+    pub fn write_baseline(mut self, snapshot: &Snapshot, file: &Path) -> Result<usize> {
+        let absolute = snapshot.output_path(file)?;
+        let has_content = std::fs::read(&absolute).is_ok_and(|old| !old.trim_ascii().is_empty());
+        if has_content && config::read_json::<Baseline>(&absolute).is_err() {
+            return Err(Kind::Usage.because(format!(
+                "{} is no baseline, and is left as it is; delete it, or name another file",
+                file.display()
+            )));
+        }
+        self.diagnostics
+            .retain(|found| found.severity > Severity::Info);
+        config::write_json(&absolute, &Baseline::of(&self.diagnostics))?;
+        Ok(self.diagnostics.len())
+    }
+
+    /// Leaves out the findings that the baseline in this file knows.
+    pub fn subtract_baseline(&mut self, snapshot: &Snapshot, file: &Path) -> Result<()> {
+        let Some(baseline) = config::read_json::<Baseline>(&snapshot.root().join(file))? else {
+            let message = format!("there is no {}; --write-baseline makes it", file.display());
+            return Err(Kind::NotFound.because(message));
+        };
+        baseline.remove_known(&mut self.diagnostics);
+        Ok(())
+    }
+}
+
+pub fn find_rule(name: &str) -> Result<&'static Rule> {
+    rules::all().find(|rule| rule.name == name).ok_or_else(|| {
+        let hint = did_you_mean(name, rules::all().map(|rule| rule.name));
+        Kind::NotFound.because(format!("there is no rule `{name}`{hint}"))
+    })
+}
