@@ -49,7 +49,10 @@ pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Resul
     let shown_path = disk::slashed(&request.out.join(&exported.name));
     let folder = snapshot.output_path(shown_path.as_ref())?;
     let source = snapshot.root().join(&request.skill.path);
-    if folder.canonicalize().is_ok_and(|real| source.starts_with(real)) {
+    if folder
+        .canonicalize()
+        .is_ok_and(|real| source.starts_with(real))
+    {
         let message = format!("{shown_path} holds the skill itself; choose another --out");
         return Err(Kind::Denied.because(message));
     }

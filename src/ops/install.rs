@@ -40,7 +40,14 @@ pub async fn run(
         subjects.push(Subject::find(job, snapshot, reference)?);
     }
     let agents = destination.agents(snapshot);
-    install::install_all(job, snapshot.root(), &subjects, &agents, destination.options).await
+    install::install_all(
+        job,
+        snapshot.root(),
+        &subjects,
+        &agents,
+        destination.options,
+    )
+    .await
 }
 
 /// A skill that the user picked from a list, where another may have the same name.

@@ -78,7 +78,9 @@ impl Request {
         let named = &self.written.as_ref()?.brief.name;
         let is_same = named.is_empty()
             || *named == self.name
-            || snapshot.find(named).is_ok_and(|skill| skill.name == self.name);
+            || snapshot
+                .find(named)
+                .is_ok_and(|skill| skill.name == self.name);
         if is_same { None } else { Some(named) }
     }
 

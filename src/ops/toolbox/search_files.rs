@@ -7,9 +7,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::files::read_bytes;
-use crate::base::{disk, encoding};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::gitignore::{self, EntryKind, IgnoreRules};
+use crate::base::{disk, encoding};
 use crate::runtime::Frame;
 
 const MAX_LISTED: usize = 5000;
@@ -96,7 +96,11 @@ pub fn grep(caller: &Frame, args: GrepArgs) -> Result<Matches> {
 /// As with grep, a binary file is passed over, and a few invalid bytes do not hide the rest.
 fn searchable_text(file: &Path) -> Option<String> {
     let text = encoding::decode_lossy(&read_bytes(file, "").ok()?);
-    if text.contains('\0') { None } else { Some(text) }
+    if text.contains('\0') {
+        None
+    } else {
+        Some(text)
+    }
 }
 
 fn compile_glob(pattern: &str) -> Result<GlobMatcher> {
