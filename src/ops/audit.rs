@@ -31,12 +31,12 @@ pub fn run(snapshot: &Snapshot, paths: &[PathBuf]) -> Result<Outcome> {
 }
 
 pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> Audit {
-    audit::of_skill(snapshot, skill).0
+    audit::of_skill__new(snapshot, skill)
 }
 
 /// For a skill that lies outside the project, as in a source's checkout.
 pub fn of_file(name: &str, file: &Path) -> Audit {
-    audit::audit(name, Path::new(""), &Bundle::of_skill(file), None)
+    audit::of_bundle(name, &Bundle::of_skill(file))
 }
 
 impl Outcome {
@@ -45,8 +45,7 @@ impl Outcome {
     pub async fn review(&mut self, job: &Job, snapshot: &Snapshot) -> Result<()> {
         for (done, skill) in self.skills.iter().enumerate() {
             job.events.progress(done, self.skills.len());
-            let bundle = audit::of_skill(snapshot, skill).1;
-            audit::review::review(job, &mut self.audits[done], skill.folder(), &bundle).await?;
+            audit::review::add_to(&mut self.audits[done], job, snapshot, skill).await?;
         }
         Ok(())
     }

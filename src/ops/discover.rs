@@ -9,7 +9,8 @@ use crate::analysis::search::vectors::Vectors;
 use crate::base::config::{Config, Home};
 use crate::base::failure::Result;
 use crate::runtime::Job;
-use crate::supply::{self, sources};
+use crate::supply::discovery;
+use crate::supply::refresh::{self, RefreshMode, RefreshReport};
 
 /// All the skills that can be found, read once for any number of searches.
 #[derive(Clone)]
@@ -22,10 +23,10 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn read(snapshot: &Snapshot, home: &Home, config: &Config) -> Self {
-        let (finder, problems) = supply::finder(snapshot, home, config);
+        let loaded = discovery::load_finder(snapshot, home, config);
         Self {
-            finder: Arc::new(finder),
-            problems,
+            finder: Arc::new(loaded.finder),
+            problems: loaded.problems,
         }
     }
 
@@ -60,11 +61,11 @@ impl Searcher {
 }
 
 /// The sources as they are indexed now. It fetches nothing.
-pub async fn source_status(job: &Job) -> Result<sources::Report> {
-    sources::refresh(job, false).await
+pub async fn source_status(job: &Job) -> Result<RefreshReport> {
+    refresh::run(job, RefreshMode::DryRun).await
 }
 
 /// Clones and indexes every source.
-pub async fn refresh_sources(job: &Job) -> Result<sources::Report> {
-    sources::refresh(job, true).await
+pub async fn refresh_sources(job: &Job) -> Result<RefreshReport> {
+    refresh::run(job, RefreshMode::Fetch).await
 }

@@ -75,7 +75,7 @@ impl Prepared {
     pub fn write(self, snapshot: &Snapshot) -> Result<Outcome> {
         // Listed as an export, the copy never takes the source's name.
         Exports::add(snapshot.root(), &self.folder)?;
-        self.exported.bundle.write(&self.folder, true)?;
+        self.exported.bundle.write_to(&self.folder)?;
         Ok(Outcome {
             name: self.exported.name,
             path: self.shown_path,

@@ -7,8 +7,9 @@ use crate::analysis::project::{Roots, Snapshot};
 use crate::base::config::Home;
 use crate::base::failure::Result;
 use crate::runtime::Job;
+use crate::supply::agent_folders;
 pub use crate::supply::install::Options;
-use crate::supply::install::{self, Placed, Subject};
+use crate::supply::install::{self, Installable, Placement};
 use crate::supply::vault::Vault;
 
 /// Where skills go, and how.
@@ -22,7 +23,7 @@ pub struct Destination {
 impl Destination {
     pub(super) fn agents(&self, snapshot: &Snapshot) -> Vec<Agent> {
         if self.agents.is_empty() {
-            return install::usual_agents(snapshot.root());
+            return agent_folders::usual_agents(snapshot.root());
         }
         self.agents.clone()
     }
@@ -34,20 +35,13 @@ pub async fn run(
     snapshot: &Snapshot,
     references: &[String],
     destination: &Destination,
-) -> Result<Vec<Placed>> {
-    let mut subjects = Vec::new();
+) -> Result<Vec<Placement>> {
+    let mut skills = Vec::new();
     for reference in references {
-        subjects.push(Subject::find(job, snapshot, reference)?);
+        skills.push(Installable::find(job, snapshot, reference)?);
     }
     let agents = destination.agents(snapshot);
-    install::install_all(
-        job,
-        snapshot.root(),
-        &subjects,
-        &agents,
-        destination.options,
-    )
-    .await
+    install::install_all(job, snapshot.root(), &skills, &agents, destination.options).await
 }
 
 /// A skill that the user picked from a list, where another may have the same name.
@@ -63,16 +57,16 @@ pub async fn run_picked(
     snapshot: &Snapshot,
     picked: &Picked,
     destination: &Destination,
-) -> Result<Vec<Placed>> {
-    let subject = match picked.path.as_ref().and_then(|path| snapshot.at(path)) {
-        Some(skill) => Subject::own(snapshot, skill)?,
+) -> Result<Vec<Placement>> {
+    let skill = match picked.path.as_ref().and_then(|path| snapshot.at(path)) {
+        Some(skill) => Installable::from_project(snapshot, skill)?,
         None => {
             let vault = Vault::of(&job.home);
-            Subject::vaulted(&vault, vault.find(&picked.name)?)?
+            Installable::from_vault(&vault, vault.find(&picked.name)?)?
         }
     };
     let agents = destination.agents(snapshot);
-    subject
+    skill
         .install(job, snapshot.root(), &agents, destination.options)
         .await
 }
@@ -83,7 +77,7 @@ pub async fn status(
     snapshot: &Snapshot,
     references: &[String],
     destination: &Destination,
-) -> Result<Vec<Placed>> {
+) -> Result<Vec<Placement>> {
     let agents = destination.agents(snapshot);
     install::status(job, snapshot, references, &agents, destination.options).await
 }

@@ -3,38 +3,36 @@
 //! The lock file is the project's word and not the user's. So it never decides alone what is
 //! fetched, and what is fetched is vetted like any outside skill.
 
-use serde_json::Value;
-
 use super::consent::Consent;
 use super::install::Destination;
 use super::vault;
 use crate::analysis::project::Snapshot;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
-use crate::supply::install::{Placed, Subject};
-use crate::supply::lock;
-use crate::supply::vault::{Applicant, Kept, Vault};
+use crate::supply::install::{Installable, Placement};
+use crate::supply::lock::{self, LockedSkill};
+use crate::supply::quarantine::QuarantinedSkill;
+use crate::supply::vault::{Vault, VaultEntry};
 
 pub struct Request<'a> {
     pub destination: Destination,
     /// To fetching from an unlisted source, and to a skill that needs confirmation.
     pub consent: Consent,
     /// Shows the audit of a fetched skill, before the user is asked about it.
-    pub show_audit: &'a (dyn Fn(&Applicant) + Sync),
+    pub show_audit: &'a (dyn Fn(&QuarantinedSkill) + Sync),
 }
 
 /// One skill that is refused does not keep the others out, but the outcome is then a failure.
-pub async fn run(job: &Job, snapshot: &Snapshot, request: &Request<'_>) -> Result<Vec<Placed>> {
-    let lock = lock::read(snapshot.root())?;
-    let entries: Vec<_> = lock["skills"].as_object().into_iter().flatten().collect();
+pub async fn run(job: &Job, snapshot: &Snapshot, request: &Request<'_>) -> Result<Vec<Placement>> {
+    let entries = lock::locked_skills(snapshot.root())?;
     if entries.is_empty() {
         let message = "name a skill to install; skills-lock.json lists none to restore";
         return Err(Kind::Usage.because(message));
     }
     let mut installed = Vec::new();
     let mut failures = Vec::new();
-    for (name, entry) in &entries {
-        match restore_one(job, snapshot, request, name, entry).await {
+    for entry in &entries {
+        match restore_one(job, snapshot, request, entry).await {
             Ok(placed) => installed.extend(placed),
             Err(failure) => failures.push(failure),
         }
@@ -54,33 +52,31 @@ async fn restore_one(
     job: &Job,
     snapshot: &Snapshot,
     request: &Request<'_>,
-    name: &str,
-    entry: &Value,
-) -> Result<Vec<Placed>> {
+    entry: &LockedSkill,
+) -> Result<Vec<Placement>> {
     let vault = Vault::of(&job.home);
-    let address = lock::address(entry);
-    let subject = if let Some(kept) = vaulted_copy(&vault, name, entry)? {
-        Subject::vaulted(&vault, kept)?
-    } else if entry["sourceType"] == "local" && snapshot.find(&address).is_ok() {
-        Subject::find(job, snapshot, &address)?
+    let skill = if let Some(vaulted) = vaulted_copy(&vault, entry)? {
+        Installable::from_vault(&vault, vaulted)?
+    } else if entry.is_local && snapshot.find(&entry.address).is_ok() {
+        Installable::find(job, snapshot, &entry.address)?
     } else {
-        let kept = fetch_and_vet(job, snapshot, request, name, entry).await?;
-        Subject::vaulted(&vault, kept)?
+        let vaulted = fetch_and_vet(job, snapshot, request, entry).await?;
+        Installable::from_vault(&vault, vaulted)?
     };
     let agents = request.destination.agents(snapshot);
-    subject
+    skill
         .install(job, snapshot.root(), &agents, request.destination.options)
         .await
 }
 
 /// The newest version in the vault that has the locked hash.
-fn vaulted_copy(vault: &Vault, name: &str, entry: &Value) -> Result<Option<Kept>> {
-    for kept in vault.all()?.into_iter().rev() {
-        if kept.name == name
-            && let Ok((_, bundle)) = vault.open(&kept)
-            && entry["computedHash"] == bundle.lock_hash()
+fn vaulted_copy(vault: &Vault, entry: &LockedSkill) -> Result<Option<VaultEntry>> {
+    for vaulted in vault.all()?.into_iter().rev() {
+        if vaulted.name == entry.name
+            && let Ok(copy) = vault.verified_copy(&vaulted)
+            && entry.has_hash(&copy.bundle.lock_hash())
         {
-            return Ok(Some(kept));
+            return Ok(Some(vaulted));
         }
     }
     Ok(None)
@@ -90,12 +86,11 @@ async fn fetch_and_vet(
     job: &Job,
     snapshot: &Snapshot,
     request: &Request<'_>,
-    name: &str,
-    entry: &Value,
-) -> Result<Kept> {
-    let address = lock::address(entry);
+    entry: &LockedSkill,
+) -> Result<VaultEntry> {
+    let LockedSkill { name, address, .. } = entry;
     let sources = job.config.sources();
-    let is_listed = sources.iter().any(|source| source.url == address);
+    let is_listed = sources.iter().any(|source| source.url == *address);
     let question = format!("Fetch {name} from {address}?");
     if !is_listed && !request.consent.confirms(question).await {
         return Err(Kind::Denied.because(format!(
@@ -103,16 +98,16 @@ async fn fetch_and_vet(
              fetches and vets it"
         )));
     }
-    let mut choices = Vec::from_iter(entry["skillPath"].as_str());
+    let mut choices = Vec::from_iter(entry.skill_path.as_deref());
     choices.push(name);
     let root = snapshot.root();
-    let applicant = Applicant::fetch(&job.home, &job.config, root, &address, &choices).await?;
-    if entry["computedHash"] != applicant.bundle.lock_hash() {
+    let fetched = QuarantinedSkill::fetch(&job.home, &job.config, root, address, &choices).await?;
+    if !entry.has_hash(&fetched.bundle.lock_hash()) {
         return Err(Kind::Denied.because(format!(
             "`{name}` at {address} is no longer what the lock file names; `vault add` and \
              `install` take the new one"
         )));
     }
-    (request.show_audit)(&applicant);
-    vault::add(&job.home, &applicant, &request.consent).await
+    (request.show_audit)(&fetched);
+    vault::add(&job.home, &fetched, &request.consent).await
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::config::Home;
 use crate::base::failure::{Failure, Result};
-use crate::base::stage::store::Store;
+use crate::base::stage::store::{Store, StoredProposal};
 use crate::base::stage::{Change, Proposal};
 
 /// A proposal that waits for the user. If it is dropped, it goes on waiting.
@@ -21,14 +21,14 @@ pub struct Pending {
 pub fn hold(home: &Home, root: &Path, proposal: &Proposal) -> Result<Pending> {
     let mut pending = Pending::unsaved(proposal.clone());
     if !proposal.changes.is_empty() {
-        pending.file = Some(Store { home, root }.hold(proposal)?);
+        pending.file = Some(Store { home, root }.save_pending(proposal)?);
     }
     Ok(pending)
 }
 
 /// The newest proposal that waits.
 pub fn newest(home: &Home, root: &Path) -> Result<Pending> {
-    let (file, proposal) = Store { home, root }.pending()?;
+    let StoredProposal { file, proposal } = Store { home, root }.newest_pending()?;
     Ok(Pending {
         proposal,
         file: Some(file),

@@ -65,9 +65,9 @@ pub fn resolve(home: &Home, reference: &str) -> Result<Target> {
     };
     let vault = Vault::of(home);
     let entry = vault.find(name)?;
-    let (file, _) = vault.open(&entry)?;
+    let copy = vault.verified_copy(&entry)?;
     Ok(Target {
-        reference: disk::slashed(&file),
+        reference: disk::slashed(&copy.file),
         trust: entry.tier,
     })
 }

@@ -6,7 +6,8 @@ use super::consent::Consent;
 use crate::base::config::{Config, Home};
 use crate::base::failure::Result;
 use crate::supply::install;
-use crate::supply::vault::{Applicant, Decision, Inspected, Kept, Vault};
+use crate::supply::quarantine::{Confirmation, Decision, QuarantinedSkill};
+use crate::supply::vault::{InspectedEntry, Vault, VaultEntry};
 
 pub struct AddRequest {
     /// An indexed skill (`NAME` or `SOURCE/NAME`), a folder or a git URL.
@@ -21,39 +22,44 @@ pub async fn fetch(
     config: &Config,
     root: &Path,
     request: &AddRequest,
-) -> Result<Applicant> {
+) -> Result<QuarantinedSkill> {
     let skill = request.skill.as_deref();
-    Applicant::fetch(home, config, root, &request.source, skill.as_slice()).await
+    QuarantinedSkill::fetch(home, config, root, &request.source, skill.as_slice()).await
 }
 
 /// Keeps the skill if the audit allows it, and where that is called for, the user too.
-pub async fn add(home: &Home, applicant: &Applicant, consent: &Consent) -> Result<Kept> {
-    let vault = Vault::of(home);
-    if applicant.decision() != Decision::NeedsConfirmation {
-        return vault.admit(applicant, consent.is_given());
+pub async fn add(home: &Home, fetched: &QuarantinedSkill, consent: &Consent) -> Result<VaultEntry> {
+    let confirmed = match fetched.decision() {
+        Decision::NeedsConfirmation => {
+            let question = format!("Approve {}? {}.", fetched.name, fetched.concern());
+            consent.confirms(question).await
+        }
+        Decision::Approved | Decision::Blocked => consent.is_given(),
+    };
+    if confirmed {
+        return add_confirmed(home, fetched);
     }
-    let question = format!("Approve {}? {}.", applicant.name, applicant.concern());
-    if consent.confirms(question).await {
-        return vault.admit(applicant, true);
+    match fetched.admit(&Vault::of(home), Confirmation::NotGiven) {
+        Err(failure) if fetched.decision() == Decision::NeedsConfirmation => {
+            Err(failure.kind.because(format!("{failure}; --yes gives it")))
+        }
+        admitted => admitted,
     }
-    vault
-        .admit(applicant, false)
-        .map_err(|failure| failure.kind.because(format!("{failure}; --yes gives it")))
 }
 
 /// The same, for a user who has read the audit and agreed. A blocked skill is still refused.
-pub fn add_confirmed(home: &Home, applicant: &Applicant) -> Result<Kept> {
-    Vault::of(home).admit(applicant, true)
+pub fn add_confirmed(home: &Home, fetched: &QuarantinedSkill) -> Result<VaultEntry> {
+    fetched.admit(&Vault::of(home), Confirmation::Given)
 }
 
 /// The newest version of each skill.
-pub fn list(home: &Home, config: &Config) -> Result<Vec<Inspected>> {
+pub fn list(home: &Home, config: &Config) -> Result<Vec<InspectedEntry>> {
     let vault = Vault::of(home);
     vault.inspect(vault.current()?, home, config)
 }
 
 /// Every version of every skill, checked against its hash.
-pub fn verify(home: &Home, config: &Config) -> Result<Vec<Inspected>> {
+pub fn verify(home: &Home, config: &Config) -> Result<Vec<InspectedEntry>> {
     let vault = Vault::of(home);
     vault.inspect(vault.all()?, home, config)
 }
@@ -61,5 +67,5 @@ pub fn verify(home: &Home, config: &Config) -> Result<Vec<Inspected>> {
 /// Removes every version of a skill. Gives the installed links that now lead nowhere.
 pub fn remove(home: &Home, name: &str) -> Result<Vec<PathBuf>> {
     Vault::of(home).remove(name)?;
-    Ok(install::dangling(home))
+    Ok(install::dangling_links(home))
 }

@@ -60,7 +60,7 @@ pub fn write(caller: &Frame, args: WriteArgs) -> Result<Written> {
     let file = caller.path_to_write(&args.path)?;
     disk::write_atomic(&file, args.content.as_bytes())?;
     Ok(Written {
-        path: caller.shown(&file),
+        path: caller.display_path(&file),
         bytes: args.content.len(),
     })
 }
@@ -98,7 +98,7 @@ pub fn edit(caller: &Frame, args: EditArgs) -> Result<Edited> {
     let edited = content.text.replace(&old, &new);
     disk::write_atomic(&file, &content.encode(&edited))?;
     Ok(Edited {
-        path: caller.shown(&file),
+        path: caller.display_path(&file),
         replaced: found,
     })
 }

@@ -1,12 +1,11 @@
 //! The tools that start an agent: compile, decompile, revise, architect and compose.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::fresh_snapshot;
 use crate::base::disk;
 use crate::base::failure::Result;
-use crate::base::stage::Proposal;
+use crate::base::stage::{Proposal, ProposalReport, ProposalState};
 use crate::ops::architect::{self, Architect};
 use crate::ops::compose::Composer;
 use crate::ops::generate::{self, Options, Transform};
@@ -25,19 +24,23 @@ pub struct TransformArgs {
     options: Options,
 }
 
-pub async fn compile(caller: Frame, args: TransformArgs) -> Result<Value> {
+pub async fn compile(caller: Frame, args: TransformArgs) -> Result<ProposalReport> {
     transform(Transform::Compile, caller, args).await
 }
 
-pub async fn decompile(caller: Frame, args: TransformArgs) -> Result<Value> {
+pub async fn decompile(caller: Frame, args: TransformArgs) -> Result<ProposalReport> {
     transform(Transform::Decompile, caller, args).await
 }
 
-pub async fn revise(caller: Frame, args: TransformArgs) -> Result<Value> {
+pub async fn revise(caller: Frame, args: TransformArgs) -> Result<ProposalReport> {
     transform(Transform::Revise, caller, args).await
 }
 
-async fn transform(transform: Transform, caller: Frame, args: TransformArgs) -> Result<Value> {
+async fn transform(
+    transform: Transform,
+    caller: Frame,
+    args: TransformArgs,
+) -> Result<ProposalReport> {
     let snapshot = fresh_snapshot(&caller).await?;
     let request = generate::Request {
         transform,
@@ -52,14 +55,14 @@ async fn transform(transform: Transform, caller: Frame, args: TransformArgs) -> 
     }
 }
 
-fn hold(caller: &Frame, proposal: &Proposal) -> Result<Value> {
+fn hold(caller: &Frame, proposal: &Proposal) -> Result<ProposalReport> {
     review::hold(&caller.run.job.home, caller.snapshot().root(), proposal)?;
-    Ok(proposal.json(false))
+    Ok(proposal.report(ProposalState::NotApplied))
 }
 
 /// The caller must be allowed to write each file itself, so that it gains no right by these tools.
 /// If it is not, the change waits for the user.
-async fn apply(caller: &Frame, proposal: &Proposal) -> Result<Value> {
+async fn apply(caller: &Frame, proposal: &Proposal) -> Result<ProposalReport> {
     let home = &caller.run.job.home;
     let root = caller.snapshot().root();
     let pending = review::hold(home, root, proposal)?;
@@ -68,7 +71,7 @@ async fn apply(caller: &Frame, proposal: &Proposal) -> Result<Value> {
         caller.admit_writing(&file).await?;
     }
     pending.settle(home, root, &proposal.changes)?;
-    Ok(proposal.json(true))
+    Ok(proposal.report(ProposalState::Applied))
 }
 
 #[derive(Deserialize)]
@@ -86,7 +89,7 @@ pub enum ArchitectResult {
         problems: Vec<String>,
         plan: PlanDocument,
     },
-    Built(Value),
+    Built(ProposalReport),
 }
 
 pub async fn architect(caller: Frame, args: ArchitectArgs) -> Result<ArchitectResult> {

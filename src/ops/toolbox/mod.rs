@@ -166,7 +166,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::analysis::profile::tools::granted_when;
+    use crate::analysis::profile::tools::{Situation, granted_in};
     use crate::analysis::project::library;
 
     #[test]
@@ -174,7 +174,7 @@ mod tests {
         let mut described = BTreeSet::new();
         for tool in library::tools() {
             // The agent loop answers these itself.
-            if granted_when("contract").any(|own| own.path == tool.path) {
+            if granted_in(Situation::Contract).any(|own| own.path == tool.path) {
                 continue;
             }
             assert!(tool.schema("returns").is_some(), "{}", tool.name);

@@ -34,7 +34,7 @@ pub fn glob(caller: &Frame, args: GlobArgs) -> Result<Vec<String>> {
             let message = format!("more than {MAX_LISTED} files match; narrow the pattern");
             return Err(Kind::InvalidArgs.because(message));
         }
-        paths.push(caller.shown(&file.absolute));
+        paths.push(caller.display_path(&file.absolute));
     }
     Ok(paths)
 }
@@ -84,7 +84,7 @@ pub fn grep(caller: &Frame, args: GrepArgs) -> Result<Matches> {
                 return Ok(found);
             }
             found.matches.push(Match {
-                path: caller.shown(&file.absolute),
+                path: caller.display_path(&file.absolute),
                 line: index + 1,
                 text: line[..line.floor_char_boundary(MAX_LINE)].to_owned(),
             });

@@ -147,7 +147,7 @@ fn protected_paths(caller: &Frame) -> Vec<PathBuf> {
         return Vec::new();
     }
     let mut paths = BTreeSet::new();
-    for name in caller.protected() {
+    for name in caller.protected_folders() {
         paths.insert(caller.cwd().join(name));
         paths.insert(caller.project().join(name));
         if name == ".git" {
