@@ -15,9 +15,10 @@
 pub mod directives;
 mod form;
 mod frontmatter;
-mod intent;
 pub mod keys;
+mod module;
 pub mod node;
+mod pitfalls;
 mod read;
 pub mod repair;
 #[cfg(test)]
@@ -33,7 +34,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use form::{Form, Kind, generated_from};
-pub use read::{Location, MAX_FILE, STRAY_LINK, frontmatter_lines, is_stray_link};
+pub use frontmatter::frontmatter_lines;
+pub use read::{Location, MAX_FILE, STRAY_LINK, is_stray_link};
 
 use crate::base::diagnostic::{Diagnostic, Pos, rules};
 use crate::base::disk;
@@ -61,7 +63,7 @@ pub enum Role {
     Main,
     /// It runs around each skill whose metadata has its name as a key.
     Middleware,
-    /// It holds instructions to be read, and is not called.
+    /// The `include-context` middleware adds its text to the prompts of other skills.
     Context,
 }
 

@@ -1,9 +1,10 @@
 //! Frontmatter as a tree that remembers where each part stood and how it was spelt.
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use crate::base::diagnostic::Pos;
 
+/// A value, with where it starts and ends in the file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub shape: Shape,
@@ -15,11 +16,13 @@ pub struct Node {
 pub enum Shape {
     /// Unquoted, so it may stand for a number, a boolean or null.
     Plain(String),
+    /// Quoted, or a block scalar, so it is text whatever it looks like.
     Text(String),
     List(Vec<Node>),
     Map(Vec<Entry>),
 }
 
+/// A key of a map, where the key stands, and its value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub key: String,
@@ -36,6 +39,7 @@ impl Node {
         }
     }
 
+    /// A map's entries; anything else has none.
     pub fn entries(&self) -> &[Entry] {
         match &self.shape {
             Shape::Map(entries) => entries,
@@ -49,6 +53,10 @@ impl Node {
 
     pub fn is_map(&self) -> bool {
         matches!(self.shape, Shape::Map(_))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.shape, Shape::List(_))
     }
 
     pub fn is_null(&self) -> bool {
@@ -88,88 +96,28 @@ impl Node {
                 .collect(),
         }
     }
-
-    /// A module's frontmatter has no positions of its own, so each key is looked for in the source.
-    pub fn from_module(value: &Value, source: &str, from: usize) -> Self {
-        let at = Pos::of_offset(source, from);
-        let shape = match value {
-            Value::String(text) => Shape::Text(text.clone()),
-            Value::Array(items) => Shape::List(
-                items
-                    .iter()
-                    .map(|item| Self {
-                        shape: Self::from_module(item, "", 0).shape.moved_to(at),
-                        at,
-                        end: at,
-                    })
-                    .collect(),
-            ),
-            Value::Object(map) => {
-                let mut after = from;
-                let entries = map.iter().map(|(key, value)| {
-                    let found = find_key(source, after, key)
-                        .or_else(|| find_key(source, 0, key))
-                        .unwrap_or(from);
-                    after = found;
-                    Entry {
-                        key: key.clone(),
-                        at: Pos::of_offset(source, found),
-                        node: Self::from_module(value, source, found),
-                    }
-                });
-                Shape::Map(entries.collect())
-            }
-            other => Shape::Plain(other.to_string()),
-        };
-        Self { shape, at, end: at }
-    }
 }
 
-impl Shape {
-    fn moved_to(mut self, at: Pos) -> Self {
-        if let Self::Map(entries) = &mut self {
-            for entry in entries {
-                (entry.at, entry.node.at, entry.node.end) = (at, at, at);
-            }
-        }
-        self
-    }
-}
-
-fn find_key(source: &str, from: usize, key: &str) -> Option<usize> {
-    source[from..]
-        .match_indices(key)
-        .map(|(i, _)| from + i)
-        .find(|&i| {
-            let inside_a_word = source[..i]
-                .ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'));
-            !inside_a_word
-                && source[i + key.len()..]
-                    .trim_start_matches(['"', '\'', ' '])
-                    .starts_with(':')
-        })
-}
-
-/// YAML 1.2's core schema, except that a number which JSON would mangle (`007`, 30 digits) stays text.
+/// What an unquoted scalar stands for in YAML 1.2's core schema.
 fn resolve(text: &str) -> Value {
     match text {
-        "" | "~" | "null" | "Null" | "NULL" => return Value::Null,
-        "true" | "True" | "TRUE" => return true.into(),
-        "false" | "False" | "FALSE" => return false.into(),
-        _ => {}
+        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
+        "true" | "True" | "TRUE" => true.into(),
+        "false" | "False" | "FALSE" => false.into(),
+        _ => number(text).map_or_else(|| text.into(), Value::Number),
     }
-    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let number = match digits.as_bytes() {
-        [b'0', b'x', ..] => i64::from_str_radix(&text[2..], 16).ok().map(Value::from),
-        [b'0', b'o', ..] => i64::from_str_radix(&text[2..], 8).ok().map(Value::from),
+}
+
+/// `None` also for a number that JSON would mangle, such as `007` or one of 30 digits.
+fn number(text: &str) -> Option<Number> {
+    let integer = |digits: &str, radix| i64::from_str_radix(digits, radix).ok().map(Number::from);
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    match unsigned.as_bytes() {
+        [b'0', b'x', ..] => integer(&text[2..], 16),
+        [b'0', b'o', ..] => integer(&text[2..], 8),
         [b'0', b'0'..=b'9', ..] => None,
-        bytes if bytes.iter().all(u8::is_ascii_digit) => text.parse::<i64>().ok().map(Value::from),
-        [b'0'..=b'9' | b'.', ..] => text
-            .parse()
-            .ok()
-            .and_then(serde_json::Number::from_f64)
-            .map(Value::from),
+        digits if digits.iter().all(u8::is_ascii_digit) => integer(text, 10),
+        [b'0'..=b'9' | b'.', ..] => Number::from_f64(text.parse().ok()?),
         _ => None,
-    };
-    number.unwrap_or_else(|| text.into())
+    }
 }

@@ -1,31 +1,32 @@
 //! From a file's bytes to a [`Skill`].
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use super::frontmatter::Frontmatter;
 use super::node::Node;
-use super::{
-    Compiled, Form, Kind, Role, Scope, Skill, frontmatter, generated_from, intent, keys, repair,
-    tool_list,
-};
-use crate::base::diagnostic::{Diagnostic, Fault, Findings, Pos, rules};
-use crate::base::encoding::Decoded;
-use crate::base::{disk, failure, js, text};
+use super::pitfalls::{self, Source};
+use super::{Form, Kind, Role, Scope, Skill, keys, module, repair, tool_list};
+use crate::base::diagnostic::{Fault, Findings, Pos, rules};
+use crate::base::{disk, encoding, failure};
 
+/// The largest file that is read as a skill, or as part of one.
 pub const MAX_FILE: u64 = 4 << 20;
 
+/// Why a file for which [`is_stray_link`] holds is not read.
 pub const STRAY_LINK: &str = "it is a link to a file outside the project that is no skill";
 
-/// A skill file's place.
+/// All that is known of a skill before its file is read.
 #[derive(Clone)]
 pub struct Location<'a> {
+    /// The project's folder.
     pub root: &'a Path,
     pub path: Arc<Path>,
     pub form: Form,
     pub scope: Scope,
 }
 
-/// What a file says, whichever kind it is.
+/// What a file of either kind holds.
 struct Content {
     frontmatter: Node,
     body_offset: usize,
@@ -36,67 +37,52 @@ impl Skill {
     pub fn load(location: &Location, module: Option<&Arc<Path>>) -> Self {
         let file = location.root.join(&location.path);
         let is_link = file.is_symlink();
-        let mut skill = Self::read(location, module);
-        if is_link && !skill.proves_to_be_a_skill() && leads_to_other_outside_file(location) {
+        let mut skill = match disk::read_limited(&file, MAX_FILE) {
+            Ok(bytes) => {
+                let compiled = module.and_then(|path| module::read_compiled(location, path, &bytes));
+                Self {
+                    compiled,
+                    ..Self::from_bytes(location, bytes)
+                }
+            }
+            Err(error) => Self::unreadable(location, &failure::cause(&error)),
+        };
+        if is_link && !skill.is_evidently_a_skill() && leads_to_other_outside_file(location) {
             skill = Self::unreadable(location, STRAY_LINK);
         }
-        Self { is_link, ..skill }
+        skill.is_link = is_link;
+        skill
     }
 
-    /// Notes and web pages have frontmatter too, but seldom both of these.
-    fn proves_to_be_a_skill(&self) -> bool {
-        self.frontmatter.entry("name").is_some() && !self.description.is_empty()
-    }
-
-    fn unreadable(location: &Location, cause: &str) -> Self {
-        let fault = Fault::new(
-            &rules::UNREADABLE,
-            Pos::START,
-            format!("cannot read the file: {cause}"),
-        );
-        assemble(
-            location,
-            "".into(),
-            Err(fault),
-            Findings::new(&location.path),
-            Vec::new(),
-        )
-    }
-
-    fn read(location: &Location, module: Option<&Arc<Path>>) -> Self {
-        let bytes = match disk::read_limited(&location.root.join(&location.path), MAX_FILE) {
-            Ok(bytes) => bytes,
-            Err(error) => return Self::unreadable(location, &failure::cause(&error)),
-        };
-        let compiled = module.and_then(|path| {
-            let module =
-                Decoded::new(disk::read_limited(&location.root.join(path), MAX_FILE).ok()?).text;
-            let fresh = generated_from(&module)? == text::short_hash(&bytes);
-            let fault = fresh.then(|| unloadable(location, path, &module)).flatten();
-            Some(Compiled {
-                path: path.clone(),
-                text: module.into(),
-                fresh,
-                fault,
-            })
-        });
-        Self {
-            compiled,
-            ..Self::from_bytes(location, bytes)
-        }
-    }
-
+    /// The skill that a file with these bytes would be. It has no compiled form.
     pub fn from_bytes(location: &Location, bytes: Vec<u8>) -> Self {
-        let decoded = Decoded::new(bytes);
         let mut findings = Findings::new(&location.path);
-        let mut imports = Vec::new();
-        let content = decoded
-            .vet(&mut findings)
-            .and_then(|()| match location.form.kind {
-                Kind::Markdown => markdown(&decoded.text, &mut findings),
-                Kind::Code => module(location, &decoded.text, &mut imports, &mut findings),
-            });
-        assemble(location, decoded.text.into(), content, findings, imports)
+        let decoded = match encoding::decode(&bytes) {
+            Ok(decoded) => decoded,
+            Err(invalid) => {
+                let skill = Self::blank(location, &invalid.lossy_text);
+                return skill.broken_by(invalid.fault(), findings);
+            }
+        };
+        decoded.check_portability(&mut findings);
+
+        let text = &decoded.text;
+        let mut skill = Self::blank(location, text);
+        let content = match location.form.kind {
+            Kind::Markdown => read_markdown(text, &mut findings),
+            Kind::Code => {
+                let loaded = module::read(location, text, &mut findings);
+                skill.imports = loaded.imports;
+                loaded.frontmatter.map(|frontmatter| Content {
+                    frontmatter,
+                    body_offset: text.len(),
+                })
+            }
+        };
+        match content {
+            Ok(content) => skill.filled_from(content, findings),
+            Err(fault) => skill.broken_by(fault, findings),
+        }
     }
 
     pub fn location<'a>(&self, root: &'a Path) -> Location<'a> {
@@ -107,11 +93,125 @@ impl Skill {
             scope: self.scope,
         }
     }
+
+    /// A skill whose text has not been looked at.
+    fn blank(location: &Location, text: &str) -> Self {
+        let file = location.root.join(&location.path);
+        Self {
+            path: location.path.clone(),
+            scope: location.scope,
+            form: location.form,
+            is_link: false,
+            name: String::new(),
+            implied_name: location.form.implied_name(&file),
+            description: String::new(),
+            allowed_tools: Vec::new(),
+            frontmatter: Node::empty_map(),
+            metadata: Vec::new(),
+            role: None,
+            text: text.into(),
+            body_offset: 0,
+            compiled: None,
+            imports: Vec::new(),
+            broken: None,
+            diagnostics: Vec::new(),
+        }
+    }
+
+    fn filled_from(mut self, content: Content, mut findings: Findings) -> Self {
+        let frontmatter = content.frontmatter;
+        self.set_name(text_of(&frontmatter, "name"));
+        self.description = text_of(&frontmatter, "description").to_owned();
+        self.metadata = keys::metadata(&frontmatter, &mut findings);
+        self.role = self.own_text("role").and_then(Role::parse);
+        self.allowed_tools = tool_list::allowed(&frontmatter, &mut findings);
+        self.frontmatter = frontmatter;
+        self.body_offset = content.body_offset;
+        self.diagnostics = findings.all;
+        self
+    }
+
+    fn broken_by(mut self, fault: Fault, mut findings: Findings) -> Self {
+        // A fix is only safe in a file that is understood.
+        for diagnostic in &mut findings.all {
+            diagnostic.fix = None;
+        }
+        self.broken = Some(findings.add(fault.rule, fault.at, fault.message).clone());
+        self.diagnostics = findings.all;
+
+        // A broken main skill or middleware keeps its role and its name. Otherwise a typo in it
+        // would silently lift its denials and guards from the skills that rest on it.
+        self.role = Role::parse(&guess_word(&self.text, "role"));
+        match self.role {
+            Some(_) => self.set_name(&guess_word(&self.text, "name")),
+            None => self.name = self.implied_name.clone(),
+        }
+        self
+    }
+
+    fn unreadable(location: &Location, cause: &str) -> Self {
+        let message = format!("cannot read the file: {cause}");
+        let fault = Fault::new(&rules::UNREADABLE, Pos::START, message);
+        Self::blank(location, "").broken_by(fault, Findings::new(&location.path))
+    }
+
+    fn set_name(&mut self, written: &str) {
+        self.name = match written {
+            "" => self.implied_name.clone(),
+            name => name.to_owned(),
+        };
+    }
+
+    /// Notes and web pages have frontmatter too, but seldom both of these keys.
+    fn is_evidently_a_skill(&self) -> bool {
+        self.frontmatter.entry("name").is_some() && !self.description.is_empty()
+    }
 }
 
-/// Whether a file of the project is named like a skill, and leads to an outside file that is none.
+fn read_markdown(text: &str, findings: &mut Findings) -> Result<Content, Fault> {
+    let found = Frontmatter::find(text)?;
+    found.check_fences(text, findings);
+    let first_line = found.first_line();
+    let repaired = repair::parse(&found.yaml, first_line, findings)?;
+    let mut document = repaired.document;
+    if !document.root.is_map() {
+        let message = "the frontmatter must be `key: value` pairs";
+        return Err(Fault::new(&rules::INVALID_YAML, document.root.at, message));
+    }
+    keys::respell(&mut document.root, Kind::Markdown, findings);
+    let source = Source {
+        lines: &repaired.lines,
+        first_line,
+    };
+    Ok(Content {
+        frontmatter: pitfalls::review(document, &source, findings),
+        body_offset: found.body_offset(),
+    })
+}
+
+/// The text of a top-level key, or nothing.
+fn text_of<'a>(frontmatter: &'a Node, key: &str) -> &'a str {
+    match frontmatter.entry(key) {
+        Some(entry) if !entry.node.is_null() => entry.node.text().unwrap_or_default().trim(),
+        _ => "",
+    }
+}
+
+/// The one word that seems to follow `key:` in YAML or JavaScript that does not parse, or nothing.
+fn guess_word(text: &str, key: &str) -> String {
+    let before_body = text.split("\n---").next().unwrap_or_default();
+    let bare = before_body.replace(['"', '\'', ' '], "");
+    let mut pairs = bare.split(['\n', ',', '{', '}', '#', '/']);
+    let word = pairs.find_map(|pair| pair.strip_prefix(key)?.strip_prefix(':'));
+    word.unwrap_or_default().to_owned()
+}
+
+/// Whether a file of the project is named like a skill, and links to an outside file that is none.
 pub fn is_stray_link(root: &Path, path: &Path) -> bool {
-    let Some(form) = Form::of(path).filter(|_| path.is_relative()) else {
+    if !path.is_relative() {
+        return false;
+    }
+    let Some(form) = Form::of(path) else {
         return false;
     };
     let location = Location {
@@ -123,7 +223,8 @@ pub fn is_stray_link(root: &Path, path: &Path) -> bool {
     leads_to_other_outside_file(&location) && Skill::load(&location, None).is_unreadable()
 }
 
-/// A stranger's project may link a skill's name to any file of the user's. The user's own folders are their choice.
+/// Whether it leads out of the project, to a file that is not named like a skill. A stranger's
+/// project could link to any file of the user's, but links in the user's own folders are trusted.
 fn leads_to_other_outside_file(location: &Location) -> bool {
     let Ok(target) = location.root.join(&location.path).canonicalize() else {
         return false;
@@ -131,235 +232,4 @@ fn leads_to_other_outside_file(location: &Location) -> bool {
     location.scope != Scope::User
         && !target.starts_with(location.root)
         && Form::of(&target).is_none()
-}
-
-/// The line numbers of a markdown file's two fences, if it has them.
-pub fn frontmatter_lines(text: &str) -> Option<std::ops::RangeInclusive<usize>> {
-    let split = frontmatter::split(text, &mut Findings::new(&Path::new("").into())).ok()?;
-    Some(split.first_line - 1..=split.first_line + split.yaml.len())
-}
-
-fn markdown(text: &str, findings: &mut Findings) -> Result<Content, Fault> {
-    let frontmatter::Split {
-        yaml,
-        first_line,
-        body_offset,
-    } = frontmatter::split(text, findings)?;
-    let (mut document, lines) = repair::parse(&yaml, first_line, findings)?;
-    if !document.root.is_map() {
-        return Err(Fault::new(
-            &rules::INVALID_YAML,
-            document.root.at,
-            "the frontmatter must be `key: value` pairs",
-        ));
-    }
-    keys::respell(&mut document.root, true, findings);
-    let frontmatter = intent::review(
-        document,
-        &intent::Source {
-            lines: &lines,
-            first_line,
-        },
-        findings,
-    );
-    Ok(Content {
-        frontmatter,
-        body_offset,
-    })
-}
-
-fn unloadable(location: &Location, compiled: &Path, text: &str) -> Option<Diagnostic> {
-    let (name, folder) = (
-        disk::slashed(compiled),
-        location.root.join(disk::parent(compiled)),
-    );
-    let why = match js::read_exports(
-        js::Modules::new(location.root, [folder]).with(&name, text.into()),
-        &name,
-    )
-    .0
-    {
-        Ok(exports) if exports.runnable => return None,
-        Ok(_) => "it has no default export to run".to_owned(),
-        Err(thrown) => {
-            thrown
-                .places
-                .first()
-                .map(|(file, at)| format!("{file}:{}: ", at.line))
-                .unwrap_or_default()
-                + &thrown.message
-        }
-    };
-    let message =
-        format!("its compiled form does not load, so compile it again or delete {name}: {why}");
-    Some(Diagnostic::new(
-        &rules::INVALID_MODULE,
-        &location.path,
-        Pos::START,
-        message,
-    ))
-}
-
-fn module(
-    location: &Location,
-    text: &str,
-    imports: &mut Vec<PathBuf>,
-    findings: &mut Findings,
-) -> Result<Content, Fault> {
-    let name = disk::slashed(&location.path);
-    let own_folder = location.root.join(disk::parent(&location.path));
-    let (exports, read) = js::read_exports(
-        js::Modules::new(location.root, [own_folder]).with(&name, text.into()),
-        &name,
-    );
-    *imports = read;
-    let exports = exports.map_err(|thrown| {
-        let at = thrown
-            .places
-            .iter()
-            .find(|(file, _)| *file == name)
-            .map_or(Pos::START, |(_, at)| *at);
-        let elsewhere = thrown
-            .places
-            .first()
-            .filter(|(file, _)| *file != name)
-            .map(|(file, at)| format!(" (in {file}:{})", at.line));
-        Fault::new(
-            &rules::INVALID_MODULE,
-            at,
-            format!(
-                "the module does not load: {}{}",
-                thrown.message,
-                elsewhere.unwrap_or_default()
-            ),
-        )
-    })?;
-    let start = text.find("frontmatter").unwrap_or(0);
-    if !exports.frontmatter.is_object() {
-        let message =
-            "no frontmatter: a code skill needs `export const frontmatter = {name, description}`";
-        return Err(Fault::new(
-            &rules::NO_FRONTMATTER,
-            Pos::of_offset(text, start),
-            message,
-        ));
-    }
-    let mut frontmatter = Node::from_module(&exports.frontmatter, text, start);
-    keys::respell(&mut frontmatter, false, findings);
-    let versions = [
-        Some(&frontmatter),
-        frontmatter.entry("metadata").map(|entry| &entry.node),
-    ]
-    .into_iter()
-    .flatten()
-    .filter_map(|map| map.entry("version"));
-    for version in versions.filter(|version| version.node.to_json().is_f64()) {
-        findings.add(
-            &rules::NOT_TEXT,
-            version.at,
-            "as a number, version 1.10 is the same as 1.1; quote it",
-        );
-    }
-    if !exports.runnable && exports.frontmatter["metadata"]["role"] != "main" {
-        findings.add(
-            &rules::NO_DEFAULT_EXPORT,
-            Pos::START,
-            "the module's default export is not a function, so the skill cannot run",
-        );
-    }
-    Ok(Content {
-        frontmatter,
-        body_offset: text.len(),
-    })
-}
-
-/// A one-word value in a file that cannot be read, as far as its text shows one.
-fn said(text: &str, key: &str) -> Option<String> {
-    let head = text
-        .split("\n---")
-        .next()
-        .unwrap_or_default()
-        .replace(['"', '\'', ' '], "");
-    head.split(['\n', ',', '{', '}', '#', '/'])
-        .find_map(|part| Some(part.strip_prefix(key)?.strip_prefix(':')?.to_owned()))
-}
-
-fn assemble(
-    location: &Location,
-    text: Arc<str>,
-    content: Result<Content, Fault>,
-    mut findings: Findings,
-    imports: Vec<PathBuf>,
-) -> Skill {
-    let (
-        Content {
-            frontmatter,
-            body_offset,
-        },
-        broken,
-    ) = match content {
-        Ok(content) => (content, None),
-        Err(fault) => {
-            // A fix is only safe in a file that is understood.
-            findings
-                .all
-                .iter_mut()
-                .for_each(|diagnostic| diagnostic.fix = None);
-            let cause = findings.add(fault.rule, fault.at, fault.message).clone();
-            (
-                Content {
-                    frontmatter: Node::empty_map(),
-                    body_offset: 0,
-                },
-                Some(cause),
-            )
-        }
-    };
-    let top_text = |key| {
-        frontmatter
-            .entry(key)
-            .filter(|entry| !entry.node.is_null())
-            .and_then(|entry| entry.node.text())
-            .map(str::trim)
-    };
-    let implied_name = location
-        .form
-        .implied_name(&location.root.join(&location.path));
-    let metadata = keys::metadata(&frontmatter, &mut findings);
-    // A typo in a main skill or a middleware must not quietly lift a denial or a guard from those that rest on it.
-    let guess = |key| broken.as_ref().and_then(|_| said(&text, key));
-    let role = metadata
-        .iter()
-        .find(|field| field.key == "role")
-        .and_then(|field| field.value.as_str());
-    let role = match role.or(guess("role").as_deref()) {
-        Some("main") => Some(Role::Main),
-        Some("middleware") => Some(Role::Middleware),
-        Some("context") => Some(Role::Context),
-        _ => None,
-    };
-    let guessed_name = guess("name").filter(|_| role.is_some());
-    Skill {
-        path: location.path.clone(),
-        scope: location.scope,
-        form: location.form,
-        is_link: false,
-        name: top_text("name")
-            .or(guessed_name.as_deref())
-            .filter(|name| !name.is_empty())
-            .unwrap_or(&implied_name)
-            .to_owned(),
-        implied_name,
-        description: top_text("description").unwrap_or_default().to_owned(),
-        allowed_tools: tool_list::allowed(&frontmatter, &mut findings),
-        frontmatter,
-        metadata,
-        role,
-        text,
-        body_offset,
-        compiled: None,
-        imports,
-        broken,
-        diagnostics: findings.all,
-    }
 }

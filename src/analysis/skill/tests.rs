@@ -1,20 +1,36 @@
+//! Reading whole files: what is understood, what is flagged, and whether the fixes hold.
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Skill;
+use super::{Skill, tool_list};
 use crate::analysis::check::fix;
 use crate::analysis::project::Snapshot;
+use crate::base::testing::runs;
+use crate::base::text::excerpt;
 
-fn read(bytes: &[u8]) -> (Snapshot, Arc<Skill>) {
-    let snapshot = Snapshot::of(&[("a/SKILL.md", "")]);
-    let skill = Arc::new(Skill::from_bytes(
-        &snapshot.find("a").unwrap().location(snapshot.root()),
-        bytes.to_vec(),
-    ));
-    (snapshot.with(skill.clone()), skill)
+fn project() -> Snapshot {
+    Snapshot::of(&[("a/SKILL.md", "")])
 }
 
+/// Reads the bytes as `a/SKILL.md`.
+fn read(bytes: &[u8]) -> Arc<Skill> {
+    let snapshot = project();
+    let location = snapshot.find("a").unwrap().location(snapshot.root());
+    Arc::new(Skill::from_bytes(&location, bytes.to_vec()))
+}
+
+/// Applies all fixes to a file that holds these bytes.
+fn apply_fixes(skill: &Arc<Skill>, bytes: &[u8]) -> fix::Fixed {
+    fix::apply(&project().with(skill.clone()), skill, bytes.to_vec())
+}
+
+fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(to_bytes).collect()
+}
+
+/// A whole file with this YAML among other keys.
 fn fenced(yaml: &str) -> Vec<u8> {
     format!("---\nname: a\n{yaml}\nlicense: MIT\n---\nBody\n").into_bytes()
 }
@@ -39,128 +55,119 @@ fn second_opinion(bytes: &[u8]) -> Result<Value, String> {
     serde_yaml::from_str(&format!("{yaml}\n")).map_err(|error| error.to_string())
 }
 
-/// The file loads with this value and this flag, and its fix gives a file that all can read the same way.
+/// The file is read with this value and this finding. Once fixed, it has no finding, and another
+/// parser reads it the same way.
 fn assert_mended(bytes: &[u8], pointer: &str, want: &Value, rule: &str) {
-    let ((snapshot, skill), shown) = (read(bytes), String::from_utf8_lossy(bytes));
-    assert_eq!(
-        skill.frontmatter.to_json().pointer(pointer),
-        Some(want),
-        "{shown}\n{:?}",
-        skill.diagnostics
-    );
-    assert!(
-        rules(&skill).contains(&rule),
-        "{shown}\n{:?}",
-        skill.diagnostics
-    );
-    let fixed = fix::apply(&snapshot, &skill, bytes.to_vec()).bytes;
-    let (shown, (_, again)) = (String::from_utf8_lossy(&fixed), read(&fixed));
-    assert_eq!(rules(&again), [""; 0], "{shown}");
-    assert_eq!(
-        second_opinion(&fixed),
-        Ok(skill.frontmatter.to_json()),
-        "{shown}"
-    );
+    let skill = read(bytes);
+    let frontmatter = skill.frontmatter.to_json();
+    let shown = format!("{}\n{:?}", String::from_utf8_lossy(bytes), skill.diagnostics);
+    assert_eq!(frontmatter.pointer(pointer), Some(want), "{shown}");
+    assert!(rules(&skill).contains(&rule), "{shown}");
+
+    let fixed = apply_fixes(&skill, bytes).bytes;
+    let shown = String::from_utf8_lossy(&fixed);
+    assert_eq!(rules(&read(&fixed)), [""; 0], "{shown}");
+    assert_eq!(second_opinion(&fixed), Ok(frontmatter), "{shown}");
+}
+
+/// The repair must also leave the next key alone.
+fn assert_repaired(yaml: &str, pointer: &str, want: &Value) {
+    let bytes = fenced(yaml);
+    assert_mended(&bytes, pointer, want, "repaired-yaml");
+    let frontmatter = read(&bytes).frontmatter.to_json();
+    assert_eq!(frontmatter.get("license"), Some(&json!("MIT")), "{yaml}");
 }
 
 #[test]
 fn invalid_yaml_with_one_evident_meaning() {
-    let cases = [
+    let descriptions = [
         (
             "description: Covers: brakes",
-            "/description",
-            json!("Covers: brakes"),
+            "Covers: brakes",
         ),
-        ("description: Use when:", "/description", json!("Use when:")),
+        ("description: Use when:", "Use when:"),
         (
             "description: One\n  Use when: two\n  three",
-            "/description",
-            json!("One Use when: two three"),
+            "One Use when: two three",
         ),
         (
             "description:\n  One\n  Use when: two",
-            "/description",
-            json!("One Use when: two"),
+            "One Use when: two",
         ),
         (
             "description: Colour: #fff and \"C:\\x\"",
-            "/description",
-            json!("Colour: #fff and \"C:\\x\""),
+            "Colour: #fff and \"C:\\x\"",
         ),
         (
             r#"description: "Says "hi" loudly""#,
-            "/description",
-            json!("Says \"hi\" loudly"),
+            "Says \"hi\" loudly",
         ),
         (
             r#"description: "Find" or "seek""#,
-            "/description",
-            json!("\"Find\" or \"seek\""),
+            "\"Find\" or \"seek\"",
         ),
         (
             r#"description: "Tidy" a folder"#,
-            "/description",
-            json!("\"Tidy\" a folder"),
+            "\"Tidy\" a folder",
         ),
         (
             "description: 'It's for tea'",
-            "/description",
-            json!("It's for tea"),
+            "It's for tea",
         ),
         (
             r#"description: "Reads C:\Users\me""#,
-            "/description",
-            json!("Reads C:\\Users\\me"),
+            "Reads C:\\Users\\me",
         ),
         (
             "description: @mentions people",
-            "/description",
-            json!("@mentions people"),
+            "@mentions people",
         ),
         (
             "description: `git` helper",
-            "/description",
-            json!("`git` helper"),
+            "`git` helper",
         ),
         (
             "description: **Bold** start",
-            "/description",
-            json!("**Bold** start"),
+            "**Bold** start",
         ),
         (
             "description: [Beta] Sorts mail",
-            "/description",
-            json!("[Beta] Sorts mail"),
+            "[Beta] Sorts mail",
         ),
         (
             "description: > Folds on one line",
-            "/description",
-            json!("> Folds on one line"),
+            "> Folds on one line",
         ),
         (
             "description: | On one line",
-            "/description",
-            json!("On one line"),
+            "On one line",
         ),
         (
             r"description: 'It\'s tea'",
-            "/description",
-            json!("It's tea"),
+            "It's tea",
         ),
-        (r#"description: """Tea""""#, "/description", json!("Tea")),
-        (r#"description: "Tea","#, "/description", json!("Tea")),
+        (r#"description: """Tea""""#, "Tea"),
+        (r#"description: "Tea","#, "Tea"),
+        ("description:No space", "No space"),
+        ("description:\u{a0}Pasted", "Pasted"),
+        ("description：全角", "全角"),
+        (
+            " description: One space in",
+            "One space in",
+        ),
+    ];
+    for (yaml, want) in descriptions {
+        assert_repaired(yaml, "/description", &json!(want));
+    }
+}
+
+#[test]
+fn invalid_lists_and_maps_with_one_evident_meaning() {
+    let cases = [
         (
             r#"allowed-tools: "Read", 'Bash(git *)'"#,
             "/allowed-tools",
             json!(["Read", "Bash(git *)"]),
-        ),
-        ("description:No space", "/description", json!("No space")),
-        ("description:\u{a0}Pasted", "/description", json!("Pasted")),
-        ("description：全角", "/description", json!("全角")),
-        (
-            " description: One space in",
-            "/description",
-            json!("One space in"),
         ),
         (
             "argument-hint: [from] [to]",
@@ -200,12 +207,7 @@ fn invalid_yaml_with_one_evident_meaning() {
         ),
     ];
     for (yaml, pointer, want) in cases {
-        assert_mended(&fenced(yaml), pointer, &want, "repaired-yaml");
-        assert_eq!(
-            read(&fenced(yaml)).1.frontmatter.to_json()["license"],
-            "MIT",
-            "{yaml}"
-        );
+        assert_repaired(yaml, pointer, &want);
     }
 }
 
@@ -221,8 +223,10 @@ fn values_that_are_really_text() {
     for (yaml, want) in cases {
         assert_mended(&fenced(yaml), "/description", &json!(want), "not-text");
     }
-    let (_, skill) = read(&fenced(
-        "version: 1.10\ntags: [3.10, 007]\nmetadata: {build: 007, n: 3, big: 123456789012345678901234}",
+    let skill = read(&fenced(
+        "version: 1.10\n\
+         tags: [3.10, 007]\n\
+         metadata: {build: 007, n: 3, big: 123456789012345678901234}",
     ));
     let values: Vec<_> = skill
         .metadata
@@ -267,11 +271,8 @@ fn valid_yaml_that_loses_something() {
         ("\n# license: MIT\n\n", &[]),
     ];
     for (yaml, want) in cases {
-        assert_eq!(
-            rules(&read(format!("---\nname: a\n{yaml}---\nBody\n").as_bytes()).1),
-            want,
-            "{yaml}"
-        );
+        let text = format!("---\nname: a\n{yaml}---\nBody\n");
+        assert_eq!(rules(&read(text.as_bytes())), want, "{yaml}");
     }
 }
 
@@ -285,36 +286,25 @@ fn stray_punctuation_in_a_list_of_tools() {
         r#""[Read, Bash(git *)]""#,
         "Read Bash (git *)",
     ] {
-        let (_, skill) = read(&fenced(&format!("allowed-tools: {list}")));
-        assert_eq!(
-            (rules(&skill), skill.allowed_tools.join("|")),
-            (vec!["wrong-shape"], "Read|Bash(git *)".into())
-        );
+        let skill = read(&fenced(&format!("allowed-tools: {list}")));
+        assert_eq!(rules(&skill), ["wrong-shape"], "{list}");
+        assert_eq!(skill.allowed_tools, ["Read", "Bash(git *)"], "{list}");
     }
-    assert_eq!(
-        rules(&read(&fenced("allowed-tools: Bash(git * Read")).1),
-        ["wrong-shape"]
-    );
-    assert_eq!(
-        super::tool_list::split("Bash(jq {*) Bash(grep } *) file-{read,list}").len(),
-        3
-    );
+    let unclosed = read(&fenced("allowed-tools: Bash(git * Read"));
+    assert_eq!(rules(&unclosed), ["wrong-shape"]);
+
+    let with_braces = tool_list::split("Bash(jq {*) Bash(grep } *) file-{read,list}");
+    assert_eq!(with_braces.len(), 3);
 }
 
 #[test]
 fn encodings_and_fences() {
     let clean = "---\nname: a\ndescription: Crêpes\n---\nBody\n";
-    let utf16 = |bom: &str, bytes: fn(u16) -> [u8; 2]| {
-        format!("{bom}{clean}")
-            .encode_utf16()
-            .flat_map(bytes)
-            .collect::<Vec<_>>()
-    };
+    let marked = format!("\u{feff}{clean}");
     let cases = [
-        (format!("\u{feff}{clean}").into_bytes(), "encoding"),
-        (utf16("\u{feff}", u16::to_le_bytes), "encoding"),
-        (utf16("\u{feff}", u16::to_be_bytes), "encoding"),
-        (utf16("", u16::to_le_bytes), "encoding"),
+        (marked.clone().into_bytes(), "encoding"),
+        (utf16(&marked, u16::to_le_bytes), "encoding"),
+        (utf16(&marked, u16::to_be_bytes), "encoding"),
         (clean.replace('\n', "\r").into_bytes(), "encoding"),
         (clean.replace('\n', "\r\r\n").into_bytes(), "encoding"),
         (format!("\n\n{clean}").into_bytes(), "fence"),
@@ -346,26 +336,25 @@ fn encodings_and_fences() {
         clean.replace("\nBody\n", ""),
         clean.replace('\n', "\r\n"),
     ] {
-        let (_, skill) = read(fine.as_bytes());
-        assert_eq!(
-            (skill.description.as_str(), rules(&skill)),
-            ("Crêpes", vec![]),
-            "{fine}"
-        );
+        let skill = read(fine.as_bytes());
+        assert_eq!(skill.description, "Crêpes", "{fine}");
+        assert_eq!(rules(&skill), [""; 0], "{fine}");
     }
+}
+
+/// Nine short lines whose aliases expand to 9^9 values.
+fn alias_bomb() -> String {
+    let mut yaml = "a0: &a0 [x, x, x, x, x, x, x, x, x]".to_owned();
+    for level in 1..9 {
+        let aliases = vec![format!("*a{}", level - 1); 9].join(", ");
+        yaml += &format!("\na{level}: &a{level} [{aliases}]");
+    }
+    yaml
 }
 
 #[test]
 fn a_guess_is_broken_and_placed() {
-    let bomb = (1..9).fold(
-        "a0: &a0 [x, x, x, x, x, x, x, x, x]".to_owned(),
-        |yaml, n| {
-            format!(
-                "{yaml}\na{n}: &a{n} [{}]",
-                vec![format!("*a{}", n - 1); 9].join(", ")
-            )
-        },
-    );
+    let unmarked_utf16 = utf16("---\nname: a\n---\n", u16::to_le_bytes);
     let cases = [
         (fenced("description: \"Never closed"), "invalid-yaml", 3),
         (
@@ -393,7 +382,8 @@ fn a_guess_is_broken_and_placed() {
         (Vec::new(), "no-frontmatter", 1),
         (b"---\nname: \xe9\n---\n".to_vec(), "invalid-text", 2),
         (fenced("x: \0"), "invalid-text", 3),
-        (fenced(&bomb), "unreadable", 7),
+        (unmarked_utf16, "invalid-text", 1),
+        (fenced(&alias_bomb()), "unreadable", 7),
         (
             fenced(&format!("x: {}{}", "[".repeat(70), "]".repeat(70))),
             "unreadable",
@@ -406,17 +396,14 @@ fn a_guess_is_broken_and_placed() {
         ),
     ];
     for (bytes, rule, line) in cases {
-        let (_, skill) = read(&bytes);
+        let skill = read(&bytes);
         let cause = skill
             .broken
             .as_ref()
             .map(|cause| (cause.rule.name, cause.at.line));
-        assert_eq!(
-            (cause, skill.name.as_str()),
-            (Some((rule, line)), "a"),
-            "{}",
-            crate::base::text::excerpt(&skill.text, 80)
-        );
+        let shown = excerpt(&skill.text, 80);
+        assert_eq!(cause, Some((rule, line)), "{shown}");
+        assert_eq!(skill.name, "a", "{shown}");
     }
 }
 
@@ -430,15 +417,15 @@ fn words_that_yaml_drops_are_named() {
         ("description: Done.  # a note", false),
     ] {
         assert_eq!(
-            rules(&read(&fenced(yaml)).1).contains(&"lost-text"),
+            rules(&read(&fenced(yaml))).contains(&"lost-text"),
             flagged,
             "{yaml}"
         );
     }
 }
 
-#[test]
-fn any_bytes_read_without_panic_and_fixes_converge() {
+/// A valid skill with a few random pieces of YAML's syntax spliced into it.
+fn damaged_skill(random: &mut fastrand::Rng) -> Vec<u8> {
     let pieces = [
         ": ",
         ":",
@@ -482,38 +469,35 @@ fn any_bytes_read_without_panic_and_fixes_converge() {
         "...\n",
         "Bash(",
     ];
-    let seed = "---\nname: a\ndescription: Sorts mail. Use when asked.\nallowed-tools: Read\nmetadata:\n  tags: [x, y]\n  v: \"1\"\n---\nBody\n";
+    let valid = "---\nname: a\ndescription: Sorts mail. Use when asked.\nallowed-tools: Read\n\
+                 metadata:\n  tags: [x, y]\n  v: \"1\"\n---\nBody\n";
+    let mut bytes = valid.as_bytes().to_vec();
+    for _ in 0..random.usize(1..6) {
+        let start = random.usize(..=bytes.len());
+        let removed = [0, 1, 8][random.usize(..3)];
+        let end = (start + removed).min(bytes.len());
+        let piece = pieces[random.usize(..pieces.len())];
+        bytes.splice(start..end, piece.bytes());
+    }
+    bytes
+}
+
+#[test]
+fn any_bytes_read_without_panic_and_fixes_converge() {
     let mut random = fastrand::Rng::with_seed(2);
-    for _ in 0..crate::base::testing::runs(3000) {
-        let mut bytes = seed.as_bytes().to_vec();
-        for _ in 0..random.usize(1..6) {
-            let at = random.usize(..=bytes.len());
-            bytes.splice(
-                at..(at + random.usize(..3).pow(3)).min(bytes.len()),
-                pieces[random.usize(..pieces.len())].bytes(),
-            );
+    for _ in 0..runs(3000) {
+        let bytes = damaged_skill(&mut random);
+        let shown = String::from_utf8_lossy(&bytes);
+        let skill = read(&bytes);
+        let lines = 1..=skill.text.split('\n').count();
+        for found in &skill.diagnostics {
+            assert!(lines.contains(&found.at.line), "{shown:?} {found:?}");
+            assert!(found.at.column >= 1, "{shown:?} {found:?}");
         }
-        let ((snapshot, skill), shown) =
-            (read(&bytes), String::from_utf8_lossy(&bytes).into_owned());
-        let lines = skill.text.split('\n').count();
-        assert!(
-            skill
-                .diagnostics
-                .iter()
-                .all(|d| (1..=lines).contains(&d.at.line) && d.at.column >= 1),
-            "{shown:?} {:?}",
-            skill.diagnostics
-        );
-        let once = fix::apply(&snapshot, &skill, bytes).bytes;
-        assert_eq!(
-            fix::apply(&snapshot, &skill, once.clone()).made,
-            [""; 0],
-            "{shown:?}"
-        );
-        assert_eq!(
-            read(&once).1.broken.is_some(),
-            skill.broken.is_some(),
-            "{shown:?}"
-        );
+
+        let fixed = apply_fixes(&skill, &bytes).bytes;
+        assert_eq!(apply_fixes(&skill, &fixed).made, [""; 0], "{shown:?}");
+        let was_broken = skill.broken.is_some();
+        assert_eq!(read(&fixed).broken.is_some(), was_broken, "{shown:?}");
     }
 }

@@ -1,107 +1,232 @@
-//! Valid YAML to a [`Node`], within limits.
+//! Parses valid YAML into a [`Node`], within limits, and writes text as a YAML scalar.
 //!
-//! This reads the events of serde-saphyr's own parser instead of going through serde, which would hide
-//! what a linter needs: repeated keys, quoting, and `1.10` as opposed to `1.1`.
+//! This reads the events of serde-saphyr's own parser instead of going through serde, which would
+//! hide what a linter needs: repeated keys, quoting, and `1.10` as opposed to `1.1`.
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
+use serde_json::Value;
 use serde_saphyr::granit_parser::{
-    self as granit, Event, Marker, Parser, ScalarStyle, Span, StrInput,
+    ErrorKind, Event, Marker, Options, Parser, ScalarStyle, Span, StrInput,
 };
 
 use super::node::{Entry, Node, Shape};
 use crate::base::diagnostic::{Fault, Pos, rules};
+use crate::base::text::flow;
 
+// Aliases count as what they expand to, so that a small file cannot make a huge tree.
 const MAX_DEPTH: usize = 64;
 const MAX_NODES: usize = 20_000;
-/// Aliases may repeat text, but not past this many bytes in all.
-const MAX_TEXT: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 pub struct Document {
     pub root: Node,
-    /// Each repeated key: the entry that lost, and where the winner stands.
-    pub repeats: Vec<(Entry, Pos)>,
+    pub repeats: Vec<Repeat>,
 }
 
-/// `first_line` is the line of the file on which `text` starts.
+/// A key that stands twice in one map. The later one wins.
+pub struct Repeat {
+    pub lost: Entry,
+    pub winner_at: Pos,
+}
+
+/// `first_line` is the line of the file on which `text` starts. An empty text is an empty map.
 pub fn parse(text: &str, first_line: usize) -> Result<Document, Fault> {
-    let mut options = granit::Options::default();
+    let mut options = Options::default();
     options.set_emit_comments(false);
     let mut builder = Builder {
         events: Parser::new_from_str_with_options(text, options),
         first_line,
         anchors: HashMap::new(),
-        spent: Cost::default(),
+        total: Size::default(),
         repeats: Vec::new(),
     };
-    let mut root = None;
-    loop {
-        match builder.next()? {
-            (Event::StreamEnd { .. }, _) => break,
-            (event, span) if event.is_node() && root.is_none() => {
-                root = Some(builder.node(event, span, 0)?)
-            }
-            (event, span) if event.is_node() => {
-                return Err(builder.invalid(span.start, "a second YAML document starts here"));
-            }
-            _ => {}
-        }
-    }
+    let root = match builder.root()? {
+        Some(root) if !root.is_null() => root,
+        _ => Node::empty_map(),
+    };
     Ok(Document {
-        root: root
-            .filter(|root| !root.is_null())
-            .unwrap_or_else(Node::empty_map),
+        root,
         repeats: builder.repeats,
     })
 }
 
 #[derive(Clone, Copy, Default)]
-struct Cost {
+struct Size {
     nodes: usize,
     bytes: usize,
+}
+
+/// A value marked `&name`, which each `*name` copies.
+struct Anchored {
+    node: Node,
+    size: Size,
 }
 
 struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
     first_line: usize,
-    anchors: HashMap<usize, (Node, Cost)>,
-    spent: Cost,
-    repeats: Vec<(Entry, Pos)>,
+    /// By the parser's number for each.
+    anchors: HashMap<usize, Anchored>,
+    /// Of all that has been built.
+    total: Size,
+    repeats: Vec<Repeat>,
 }
 
 impl<'a> Builder<'a> {
-    fn pos(&self, marker: Marker) -> Pos {
-        Pos {
-            line: self.first_line + marker.line().saturating_sub(1),
-            column: marker.col() + 1,
-        }
-    }
-
-    fn invalid(&self, marker: Marker, cause: &str) -> Fault {
-        Fault::new(&rules::INVALID_YAML, self.pos(marker), cause)
-    }
-
-    fn next(&mut self) -> Result<(Event<'a>, Span), Fault> {
-        match self.events.next() {
-            Some(Ok(event)) => Ok(event),
-            Some(Err(error))
-                if matches!(error.kind(), granit::ErrorKind::RecursionLimitExceeded) =>
-            {
-                Err(too_deep(self.pos(*error.marker())))
+    fn root(&mut self) -> Result<Option<Node>, Fault> {
+        let mut root = None;
+        loop {
+            let (event, span) = self.next_event()?;
+            if matches!(event, Event::StreamEnd { .. }) {
+                return Ok(root);
             }
-            Some(Err(error)) => Err(self.invalid(*error.marker(), &error.kind().to_string())),
-            None => Err(Fault::new(
-                &rules::INVALID_YAML,
-                Pos::line(self.first_line),
-                "the YAML ends early",
-            )),
+            if !event.is_node() {
+                continue;
+            }
+            if root.is_some() {
+                let at = self.pos(span.start);
+                return Err(invalid(at, "a second YAML document starts here"));
+            }
+            root = Some(self.node(event, span, 0)?);
         }
     }
 
-    fn spend(&mut self, cost: Cost, at: Pos) -> Result<(), Fault> {
-        self.spent.nodes += cost.nodes;
-        self.spent.bytes += cost.bytes;
-        if self.spent.nodes > MAX_NODES || self.spent.bytes > MAX_TEXT {
+    /// The whole value that starts with this event.
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Fault> {
+        let at = self.pos(span.start);
+        if depth > MAX_DEPTH {
+            return Err(too_deep(at));
+        }
+        let anchor = event.anchor_id();
+        let before = self.total;
+        let bytes = event.scalar().map_or(0, |(text, _)| text.len());
+        self.count(Size { nodes: 1, bytes }, at)?;
+
+        let end = self.pos(span.end);
+        let node = match event {
+            Event::Scalar {
+                value, style, tag, ..
+            } => {
+                let is_tagged_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                let shape = match style {
+                    // The parser spells an absent value `~`.
+                    ScalarStyle::Plain { implicit: true, .. } => Shape::Plain(String::new()),
+                    ScalarStyle::Plain { .. } if !is_tagged_text => Shape::Plain(value.into_owned()),
+                    _ => Shape::Text(value.into_owned()),
+                };
+                Node { shape, at, end }
+            }
+            Event::Alias { anchor_id, .. } => {
+                let shape = self.alias(anchor_id, at, depth)?;
+                Node { shape, at, end }
+            }
+            Event::SequenceStart { .. } => self.list(at, depth)?,
+            _ => self.map(at, depth)?,
+        };
+
+        if let Some(anchor) = anchor {
+            let size = Size {
+                nodes: self.total.nodes - before.nodes,
+                bytes: self.total.bytes - before.bytes,
+            };
+            let node = node.clone();
+            self.anchors.insert(anchor, Anchored { node, size });
+        }
+        Ok(node)
+    }
+
+    fn alias(&mut self, anchor: usize, at: Pos, depth: usize) -> Result<Shape, Fault> {
+        let Some(anchored) = self.anchors.get(&anchor) else {
+            return Err(invalid(at, "an alias refers to the value that contains it"));
+        };
+        let shape = anchored.node.shape.clone();
+        self.count(anchored.size, at)?;
+        if depth + height(&shape) > MAX_DEPTH {
+            return Err(too_deep(at));
+        }
+        Ok(shape)
+    }
+
+    fn list(&mut self, at: Pos, depth: usize) -> Result<Node, Fault> {
+        let mut items = Vec::new();
+        let closing = loop {
+            match self.next_event()? {
+                (Event::SequenceEnd { .. }, span) => break span,
+                (event, span) => items.push(self.node(event, span, depth + 1)?),
+            }
+        };
+        let end = self.collection_end(closing, items.last().map(|last| last.end));
+        let shape = Shape::List(items);
+        Ok(Node { shape, at, end })
+    }
+
+    fn map(&mut self, at: Pos, depth: usize) -> Result<Node, Fault> {
+        let mut entries = IndexMap::new();
+        let mut merged_in = Vec::new();
+        let mut last_end = None;
+        let closing = loop {
+            let key = match self.next_event()? {
+                (Event::MappingEnd { .. }, span) => break span,
+                (event, span) => self.node(event, span, depth + 1)?,
+            };
+            let (event, span) = self.next_event()?;
+            let value = self.node(event, span, depth + 1)?;
+            last_end = Some(value.end);
+            if is_merge(&key, &value) {
+                merged_in.extend(value.items().iter().flat_map(Node::entries).cloned());
+                continue;
+            }
+            let entry = Entry {
+                key: key_text(&key),
+                at: key.at,
+                node: value,
+            };
+            if let Some(lost) = entries.insert(entry.key.clone(), entry) {
+                let winner_at = key.at;
+                self.repeats.push(Repeat { lost, winner_at });
+            }
+        };
+        for entry in merged_in {
+            entries.entry(entry.key.clone()).or_insert(entry);
+        }
+        let end = self.collection_end(closing, last_end);
+        let shape = Shape::Map(entries.into_values().collect());
+        Ok(Node { shape, at, end })
+    }
+
+    /// A flow collection ends after its bracket. A block one, whose closing event is empty, ends
+    /// with its last child.
+    fn collection_end(&self, closing: Span, last_child_end: Option<Pos>) -> Pos {
+        if closing.is_empty()
+            && let Some(end) = last_child_end
+        {
+            return end;
+        }
+        let mut end = self.pos(closing.start);
+        end.column += 1;
+        end
+    }
+
+    fn next_event(&mut self) -> Result<(Event<'a>, Span), Fault> {
+        let Some(event) = self.events.next() else {
+            return Err(invalid(Pos::line(self.first_line), "the YAML ends early"));
+        };
+        event.map_err(|error| {
+            let at = self.pos(*error.marker());
+            match error.kind() {
+                ErrorKind::RecursionLimitExceeded => too_deep(at),
+                cause => invalid(at, &cause.to_string()),
+            }
+        })
+    }
+
+    /// Adds to the total, and fails past the limits.
+    fn count(&mut self, size: Size, at: Pos) -> Result<(), Fault> {
+        self.total.nodes += size.nodes;
+        self.total.bytes += size.bytes;
+        if self.total.nodes > MAX_NODES || self.total.bytes > MAX_BYTES {
             let message =
                 "the frontmatter is past the limit of 20,000 YAML nodes or 4 MiB, aliases expanded";
             return Err(Fault::new(&rules::UNREADABLE, at, message));
@@ -109,161 +234,65 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Fault> {
-        let (at, before, anchor) = (self.pos(span.start), self.spent, event.anchor_id());
-        if depth > MAX_DEPTH {
-            return Err(too_deep(at));
+    fn pos(&self, marker: Marker) -> Pos {
+        Pos {
+            line: self.first_line + marker.line().saturating_sub(1),
+            column: marker.col() + 1,
         }
-        self.spend(
-            Cost {
-                nodes: 1,
-                bytes: event.scalar().map_or(0, |(text, _)| text.len()),
-            },
-            at,
-        )?;
-        let (shape, end) = match event {
-            Event::Scalar {
-                value, style, tag, ..
-            } => {
-                let tagged_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
-                let shape = match style {
-                    // The parser spells an absent value `~`.
-                    ScalarStyle::Plain { implicit: true, .. } => Shape::Plain(String::new()),
-                    ScalarStyle::Plain { .. } if !tagged_text => Shape::Plain(value.into_owned()),
-                    _ => Shape::Text(value.into_owned()),
-                };
-                (shape, self.pos(span.end))
-            }
-            Event::Alias { anchor_id, .. } => {
-                let Some((node, cost)) = self.anchors.get(&anchor_id).cloned() else {
-                    return Err(
-                        self.invalid(span.start, "an alias refers to the value that contains it")
-                    );
-                };
-                self.spend(cost, at)?;
-                if depth + height(&node) > MAX_DEPTH {
-                    return Err(too_deep(at));
-                }
-                (node.shape, self.pos(span.end))
-            }
-            Event::SequenceStart { .. } => {
-                let mut items: Vec<Node> = Vec::new();
-                loop {
-                    match self.next()? {
-                        (Event::SequenceEnd { .. }, span) => {
-                            let end = self.end_of(span, items.last());
-                            break (Shape::List(items), end);
-                        }
-                        (event, span) => items.push(self.node(event, span, depth + 1)?),
-                    }
-                }
-            }
-            _ => self.map(depth)?,
-        };
-        let node = Node { shape, at, end };
-        if let Some(anchor) = anchor {
-            let cost = Cost {
-                nodes: self.spent.nodes - before.nodes,
-                bytes: self.spent.bytes - before.bytes,
-            };
-            self.anchors.insert(anchor, (node.clone(), cost));
-        }
-        Ok(node)
-    }
-
-    /// A flow collection ends at its bracket; a block one, whose end event is empty, at its last child.
-    fn end_of(&self, closing: Span, last: Option<&Node>) -> Pos {
-        match last {
-            Some(last) if closing.is_empty() => last.end,
-            _ => Pos {
-                column: self.pos(closing.start).column + 1,
-                ..self.pos(closing.start)
-            },
-        }
-    }
-
-    fn map(&mut self, depth: usize) -> Result<(Shape, Pos), Fault> {
-        let mut entries = indexmap::IndexMap::<String, Entry>::new();
-        let (mut merged, mut last_end) = (Vec::new(), None);
-        let closing = loop {
-            let key = match self.next()? {
-                (Event::MappingEnd { .. }, span) => break span,
-                (event, span) => self.node(event, span, depth + 1)?,
-            };
-            let (event, span) = self.next()?;
-            let node = self.node(event, span, depth + 1)?;
-            last_end = Some(node.end);
-            if matches!(&key.shape, Shape::Plain(key) if key == "<<")
-                && node.items().iter().all(Node::is_map)
-            {
-                merged.extend(node.items().iter().flat_map(Node::entries).cloned());
-                continue;
-            }
-            let name = key
-                .text()
-                .map_or_else(|| crate::base::text::flow(&key.to_json()), str::to_owned);
-            if let Some(lost) = entries.insert(
-                name.clone(),
-                Entry {
-                    key: name,
-                    at: key.at,
-                    node,
-                },
-            ) {
-                self.repeats.push((lost, key.at));
-            }
-        };
-        for entry in merged {
-            entries.entry(entry.key.clone()).or_insert(entry);
-        }
-        let end = last_end
-            .filter(|_| closing.is_empty())
-            .unwrap_or_else(|| self.end_of(closing, None));
-        Ok((Shape::Map(entries.into_values().collect()), end))
     }
 }
 
-fn height(node: &Node) -> usize {
-    match &node.shape {
-        Shape::List(items) => 1 + items.iter().map(height).max().unwrap_or(0),
-        Shape::Map(entries) => {
-            1 + entries
-                .iter()
-                .map(|entry| height(&entry.node))
-                .max()
-                .unwrap_or(0)
-        }
-        _ => 0,
+/// `<<: *base` brings in the keys of other maps.
+fn is_merge(key: &Node, value: &Node) -> bool {
+    matches!(&key.shape, Shape::Plain(text) if text == "<<")
+        && value.items().iter().all(Node::is_map)
+}
+
+/// YAML allows a list or a map as a key.
+fn key_text(key: &Node) -> String {
+    match key.text() {
+        Some(text) => text.to_owned(),
+        None => flow(&key.to_json()),
     }
+}
+
+fn height(shape: &Shape) -> usize {
+    let tallest_child = match shape {
+        Shape::List(items) => items.iter().map(|item| height(&item.shape)).max(),
+        Shape::Map(entries) => entries.iter().map(|entry| height(&entry.node.shape)).max(),
+        Shape::Plain(_) | Shape::Text(_) => return 0,
+    };
+    1 + tallest_child.unwrap_or(0)
+}
+
+fn invalid(at: Pos, cause: &str) -> Fault {
+    Fault::new(&rules::INVALID_YAML, at, cause)
 }
 
 fn too_deep(at: Pos) -> Fault {
-    Fault::new(
-        &rules::UNREADABLE,
-        at,
-        "the frontmatter is nested past the limit of 64 levels",
-    )
+    let message = "the frontmatter is nested past the limit of 64 levels";
+    Fault::new(&rules::UNREADABLE, at, message)
 }
 
-/// The inside of a double-quoted YAML scalar.
+/// Text as it must stand inside a double-quoted scalar.
 pub fn escape(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"")
 }
 
 /// Any text as a one-line scalar that every parser reads back the same.
 pub fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    Value::from(text).to_string()
 }
 
 /// Like [`quote`], but simple words stay bare.
 pub fn scalar(text: &str) -> String {
-    let is_simple = text.starts_with(char::is_alphabetic)
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || " -_.,'&/()".contains(c));
-    let is_keyword = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
-        .contains(&text.to_lowercase().as_str());
-    if is_simple && !is_keyword && !text.ends_with(' ') {
+    const KEYWORDS: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    let is_safe = |c: char| c.is_alphanumeric() || " -_.,'&/()".contains(c);
+    let may_stay_bare = text.starts_with(char::is_alphabetic)
+        && text.chars().all(is_safe)
+        && !text.ends_with(' ')
+        && !KEYWORDS.contains(&text.to_lowercase().as_str());
+    if may_stay_bare {
         text.to_owned()
     } else {
         quote(text)

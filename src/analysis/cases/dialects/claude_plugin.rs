@@ -2,7 +2,6 @@
 //! or `case.yaml` or both, and `graders/*.md`.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use serde_json::Value;
 
