@@ -1,59 +1,62 @@
-//! One level's `$` keys, read and checked.
+//! Reads and checks one level's `$` keys, other than `$inherit`.
 
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
-use super::order::{MARKERS, Rule};
+use super::order::{MARKERS, OrderRule};
 use crate::analysis::skill::Skill;
 use crate::analysis::skill::node::{Entry, Node};
 use crate::base::diagnostic::{Diagnostic, Pos, rules};
 use crate::base::text;
 
+/// How a level's value combines with the inherited one, as `$merge` says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
     #[default]
     Replace,
+    /// Two maps are merged at their top level.
     Shallow,
+    /// Two maps are merged at every level.
     Deep,
     Append,
     Prepend,
 }
 
-/// Keys, each with the place that lists it.
-type Listed = Vec<(String, Origin)>;
+/// A key that an annotation lists, and where.
+pub struct ListedKey {
+    pub key: String,
+    pub origin: Origin,
+}
 
-/// Two lists, of which one marks keys and the other unmarks them.
-pub struct Pair {
-    pub mark: Listed,
-    pub unmark: Listed,
+/// The keys on which a level sets a mark, and those from which it takes an inherited mark away.
+pub struct Marks {
+    pub set: Vec<ListedKey>,
+    pub cleared: Vec<ListedKey>,
 }
 
 pub struct Annotations {
-    pub private: Pair,
-    pub statics: Pair,
-    pub merge: Vec<(String, Strategy)>,
-    pub order: Vec<(String, Rule)>,
-    pub remove: Listed,
+    /// `$private` and `$public`: a private key's value is not inherited.
+    pub private: Marks,
+    /// `$static` and `$dynamic`: a static key is data, even if a middleware has its name.
+    pub statics: Marks,
+    /// `$merge`, by key.
+    pub strategies: Vec<(String, Strategy)>,
+    /// `$order`, by the middleware's name.
+    pub order_rules: Vec<(String, OrderRule)>,
+    /// `$remove`: keys, or dotted paths into their values.
+    pub removals: Vec<ListedKey>,
 }
 
 impl Annotations {
     pub fn of(level: &Skill, faults: &mut Vec<Diagnostic>) -> Self {
         let mut reader = Reader { level, faults };
         Self {
-            private: reader.pair("$private", "$public"),
-            statics: reader.pair("$static", "$dynamic"),
-            merge: reader
-                .per_key("$merge", "a strategy")
-                .iter()
-                .filter_map(|entry| Some((entry.key.clone(), reader.strategy(entry)?)))
-                .collect(),
-            order: reader
-                .per_key("$order", "a rule")
-                .iter()
-                .map(|entry| (entry.key.clone(), reader.rule(entry)))
-                .collect(),
-            remove: reader.listed("$remove"),
+            private: reader.marks("$private", "$public"),
+            statics: reader.marks("$static", "$dynamic"),
+            strategies: reader.strategies(),
+            order_rules: reader.order_rules(),
+            removals: reader.list("$remove"),
         }
     }
 }
@@ -64,116 +67,113 @@ struct Reader<'a, 'b> {
 }
 
 impl<'a> Reader<'a, '_> {
-    fn fault(&mut self, at: Pos, message: String) {
-        self.faults.push(Diagnostic::new(
-            &rules::INVALID_ANNOTATION,
-            &self.level.path,
-            at,
-            message,
-        ));
-    }
-
-    fn names(&mut self, node: &Node, what: &str) -> Listed {
-        if node.texts().is_none() {
-            self.fault(node.at, format!("`{what}` takes a list of keys"));
+    fn marks(&mut self, setter: &str, clearer: &str) -> Marks {
+        let set = self.list(setter);
+        let cleared = self.list(clearer);
+        for ListedKey { key, origin } in &cleared {
+            if set.iter().any(|listed| listed.key == *key) {
+                let message =
+                    format!("`{key}` is in both `{setter}` and `{clearer}`; take it out of one");
+                self.fault(origin.at, message);
+            }
         }
-        node.items()
-            .iter()
-            .filter_map(|item| Some((item.text()?.to_owned(), Origin::new(self.level, item.at))))
-            .collect()
+        Marks { set, cleared }
     }
 
-    fn listed(&mut self, annotation: &str) -> Listed {
-        self.level
-            .field(annotation)
-            .map(|field| self.names(&field.node, annotation))
-            .unwrap_or_default()
-    }
-
-    fn pair(&mut self, marking: &str, unmarking: &str) -> Pair {
-        let pair = Pair {
-            mark: self.listed(marking),
-            unmark: self.listed(unmarking),
-        };
-        for (key, origin) in pair
-            .unmark
-            .iter()
-            .filter(|(key, _)| pair.mark.iter().any(|(marked, _)| marked == key))
-        {
-            self.fault(
-                origin.at,
-                format!("`{key}` is in both `{marking}` and `{unmarking}`; take it out of one"),
+    fn strategies(&mut self) -> Vec<(String, Strategy)> {
+        let mut strategies = Vec::new();
+        for Entry { key, node, .. } in self.map("$merge", "a strategy") {
+            let value = node.to_json();
+            if let Ok(strategy) = Strategy::deserialize(&value) {
+                strategies.push((key.clone(), strategy));
+                continue;
+            }
+            let message = format!(
+                "`{}` is no merge strategy for `{key}`; use replace, shallow, deep, append or \
+                 prepend",
+                text::flow(&value)
             );
+            self.fault(node.at, message);
         }
-        pair
+        strategies
     }
 
-    fn per_key(&mut self, annotation: &str, what: &str) -> &'a [Entry] {
+    fn order_rules(&mut self) -> Vec<(String, OrderRule)> {
+        let mut order_rules = Vec::new();
+        for entry in self.map("$order", "a rule") {
+            self.check_rule_shape(entry);
+            let rule = OrderRule {
+                before: self.rule_side(&entry.node, "before"),
+                after: self.rule_side(&entry.node, "after"),
+                origin: Origin::new(self.level, entry.at),
+            };
+            order_rules.push((entry.key.clone(), rule));
+        }
+        order_rules
+    }
+
+    fn check_rule_shape(&mut self, rule: &Entry) {
+        let Entry { key, node, .. } = rule;
+        let expected = || format!("the `$order` rule for `{key}` takes `before` and `after` lists");
+        let is_stray = |side: &&Entry| !matches!(side.key.as_str(), "before" | "after");
+        if let Some(stray) = node.entries().iter().find(is_stray) {
+            self.fault(stray.at, format!("{}, not `{}`", expected(), stray.key));
+        } else if !node.is_map() && !node.is_null() {
+            self.fault(node.at, expected());
+        }
+    }
+
+    /// The middleware and markers in a rule's `before` or `after`.
+    fn rule_side(&mut self, rule: &Node, side: &str) -> Vec<String> {
+        let Some(entry) = rule.entry(side) else {
+            return Vec::new();
+        };
+        let mut names = Vec::new();
+        for ListedKey { key, origin } in self.keys_in(&entry.node, side) {
+            if key.starts_with('$') && !MARKERS.contains(&key.as_str()) {
+                let message = format!("`{key}` is no marker; they are {}", MARKERS.join(", "));
+                self.fault(origin.at, message);
+            }
+            names.push(key);
+        }
+        names
+    }
+
+    /// An annotation that is a list of keys.
+    fn list(&mut self, annotation: &str) -> Vec<ListedKey> {
+        match self.level.field(annotation) {
+            Some(field) => self.keys_in(&field.node, annotation),
+            None => Vec::new(),
+        }
+    }
+
+    fn keys_in(&mut self, list: &Node, list_name: &str) -> Vec<ListedKey> {
+        if list.texts().is_none() {
+            self.fault(list.at, format!("`{list_name}` takes a list of keys"));
+        }
+        let keys = list.items().iter().filter_map(|item| {
+            Some(ListedKey {
+                key: item.text()?.to_owned(),
+                origin: Origin::new(self.level, item.at),
+            })
+        });
+        keys.collect()
+    }
+
+    /// An annotation that maps each key to something, which `value_kind` names.
+    fn map(&mut self, annotation: &str, value_kind: &str) -> &'a [Entry] {
         let Some(field) = self.level.field(annotation) else {
             return &[];
         };
         if !field.node.is_map() && !field.node.is_null() {
-            self.fault(
-                field.at,
-                format!("`{annotation}` takes a map from each key to {what}"),
-            );
+            let message = format!("`{annotation}` takes a map from each key to {value_kind}");
+            self.fault(field.at, message);
         }
         field.node.entries()
     }
 
-    fn strategy(&mut self, entry: &Entry) -> Option<Strategy> {
-        let value = entry.node.to_json();
-        let strategy = Strategy::deserialize(&value).ok();
-        if strategy.is_none() {
-            let message = format!(
-                "`{}` is no merge strategy for `{}`; use replace, shallow, deep, append or prepend",
-                text::flow(&value),
-                entry.key
-            );
-            self.fault(entry.node.at, message);
-        }
-        strategy
-    }
-
-    fn rule(&mut self, entry: &Entry) -> Rule {
-        let stray = entry
-            .node
-            .entries()
-            .iter()
-            .find(|side| !matches!(side.key.as_str(), "before" | "after"));
-        if stray.is_some() || !(entry.node.is_map() || entry.node.is_null()) {
-            let found = stray
-                .map(|side| format!(", not `{}`", side.key))
-                .unwrap_or_default();
-            self.fault(
-                stray.map_or(entry.node.at, |side| side.at),
-                format!(
-                    "the `$order` rule for `{}` takes `before` and `after` lists{found}",
-                    entry.key
-                ),
-            );
-        }
-        let mut side = |name: &str| {
-            let listed = entry
-                .node
-                .entry(name)
-                .map(|side| self.names(&side.node, name))
-                .unwrap_or_default();
-            for (marker, origin) in listed
-                .iter()
-                .filter(|(key, _)| key.starts_with('$') && !MARKERS.contains(&key.as_str()))
-            {
-                self.fault(
-                    origin.at,
-                    format!("`{marker}` is no marker; they are {}", MARKERS.join(", ")),
-                );
-            }
-            listed.into_iter().map(|(key, _)| key).collect()
-        };
-        Rule {
-            before: side("before"),
-            after: side("after"),
-            origin: Origin::new(self.level, entry.at),
-        }
+    fn fault(&mut self, at: Pos, message: String) {
+        let fault = Diagnostic::new(&rules::INVALID_ANNOTATION, &self.level.path, at, message);
+        self.faults.push(fault);
     }
 }

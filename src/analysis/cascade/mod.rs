@@ -1,9 +1,17 @@
-//! A skill's metadata after inheritance, with where each value came from. Pure: a snapshot in, a
-//! [`Cascade`] out.
+//! A skill's metadata after inheritance, with where each value came from.
+//!
+//! Resolving is pure: a snapshot goes in, and a [`Cascade`] comes out. It never fails, but may
+//! carry faults. There are four steps:
+//!
+//! 1. `chain` lists the levels: the skill, and all that it inherits from.
+//! 2. `fold` merges their metadata, as each level's `annotations` direct.
+//! 3. `middleware` finds the keys of the result that switch a middleware on.
+//! 4. `order` sorts that middleware.
 
 mod annotations;
 mod chain;
 mod fold;
+mod middleware;
 mod order;
 #[cfg(test)]
 mod tests;
@@ -20,13 +28,14 @@ pub use annotations::Strategy;
 pub use order::MARKERS;
 
 use crate::analysis::project::Snapshot;
-use crate::analysis::skill::{Role, Skill};
-use crate::base::diagnostic::{Diagnostic, Pos, rules};
+use crate::analysis::skill::Skill;
+use crate::base::diagnostic::{Diagnostic, Pos};
 use crate::base::disk;
 
 /// A place in one level's frontmatter.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Origin {
+    /// The name of the level's skill.
     pub level: String,
     #[serde(serialize_with = "disk::serialize_slashed")]
     pub path: Arc<Path>,
@@ -57,7 +66,7 @@ impl fmt::Display for Origin {
 
 /// A value that one level wrote.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Written {
+pub struct LevelValue {
     pub value: Value,
     #[serde(flatten)]
     pub origin: Origin,
@@ -72,8 +81,9 @@ pub struct Resolved {
     pub origin: Origin,
     pub strategy: Strategy,
     /// The values that were merged into this one; empty if it is one level's alone.
-    pub merged: Vec<Written>,
-    pub replaced: Vec<Written>,
+    pub merged: Vec<LevelValue>,
+    /// The inherited values that it took the place of.
+    pub replaced: Vec<LevelValue>,
 }
 
 /// Why a key is missing from the result, or is no active middleware.
@@ -85,11 +95,12 @@ pub struct Excluded {
     pub origin: Origin,
 }
 
-/// An active middleware.
+/// An active middleware: one step of the pipeline around a run of the skill.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub skill: Arc<Skill>,
     pub args: Value,
+    /// Where it is switched on.
     pub origin: Origin,
     /// It runs after the skill's body.
     pub after_body: bool,
@@ -97,14 +108,18 @@ pub struct Step {
     pub reasons: Vec<String>,
 }
 
+/// One skill with all that it inherits.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cascade {
     /// Nearest first: the skill itself, and `default` last.
     pub chain: Vec<Arc<Skill>>,
     /// In the order in which the keys first appeared in the fold.
     pub values: IndexMap<String, Resolved>,
+    /// The keys that some level wrote, and that are private or were removed.
     pub missing: Vec<Excluded>,
+    /// In the order in which it runs.
     pub middleware: Vec<Step>,
+    /// The keys that name a skill, and yet do not run as middleware.
     pub inactive: Vec<Excluded>,
     /// With any of these, the rest is a best effort, good for showing and not for running.
     pub faults: Vec<Diagnostic>,
@@ -114,88 +129,23 @@ pub struct Cascade {
 
 impl Cascade {
     pub fn resolve(snapshot: &Snapshot, skill: &Arc<Skill>) -> Self {
-        let chain::Chain {
-            levels,
-            mut faults,
-            base_names,
-        } = chain::of(snapshot, skill);
-        let folded = fold::fold(&levels, &mut faults);
-        let (mut active, mut inactive) = (Vec::new(), Vec::new());
-        for (key, resolved) in &folded.values {
-            let Some(named) = snapshot.named(key) else {
-                continue;
-            };
-            let because = |reason: String, origin: &Origin| Excluded {
-                key: key.clone(),
-                reason,
-                origin: origin.clone(),
-            };
-            match (named.role, &resolved.value, folded.statics.get(key)) {
-                (Some(Role::Middleware), ..) if skill.role == Some(Role::Middleware) => {
-                    inactive.push(because(
-                        "middleware has no middleware of its own".into(),
-                        &resolved.origin,
-                    ));
-                }
-                (Some(Role::Middleware), _, Some(marked)) => inactive.push(because(
-                    format!("{marked} marks it $static, so it is data"),
-                    marked,
-                )),
-                (Some(Role::Middleware), Value::Null | Value::Bool(false), _) => {
-                    inactive.push(because(
-                        format!("{} switches it off", resolved.origin),
-                        &resolved.origin,
-                    ));
-                }
-                (Some(Role::Middleware), ..) if let Some(cause) = &named.broken => {
-                    let message = format!("the middleware `{key}` is broken: {cause}");
-                    faults.push(Diagnostic::new(
-                        &rules::BROKEN_MIDDLEWARE,
-                        &resolved.origin.path,
-                        resolved.origin.at,
-                        message,
-                    ));
-                }
-                (Some(Role::Middleware), value, None) => {
-                    let args = if *value == true {
-                        Map::new().into()
-                    } else {
-                        value.clone()
-                    };
-                    active.push(Step {
-                        skill: named.clone(),
-                        args,
-                        origin: resolved.origin.clone(),
-                        after_body: false,
-                        reasons: Vec::new(),
-                    });
-                }
-                _ if named.broken.is_some() => inactive.push(because(
-                    format!(
-                        "{} is broken, so its role is unknown",
-                        disk::slashed(&named.path)
-                    ),
-                    &resolved.origin,
-                )),
-                _ if named.scope == crate::analysis::skill::Scope::Library => {}
-                _ => inactive.push(because(
-                    format!("the skill `{key}` lacks `role: middleware`, so this is data"),
-                    &resolved.origin,
-                )),
-            }
-        }
-        let middleware = order::sort(active, &folded.order, &mut faults);
+        let chain = chain::of(snapshot, skill);
+        let mut faults = chain.faults;
+        let folded = fold::fold(&chain.levels, &mut faults);
+        let selected = middleware::select(snapshot, skill, &folded, &mut faults);
+        let middleware = order::sort(selected.active, &folded.order_rules, &mut faults);
         Self {
-            chain: levels,
+            chain: chain.levels,
             values: folded.values,
             missing: folded.missing,
             middleware,
-            inactive,
+            inactive: selected.inactive,
             faults,
-            base_names,
+            base_names: chain.base_names,
         }
     }
 
+    /// The skill whose cascade this is.
     pub fn skill(&self) -> &Arc<Skill> {
         &self.chain[0]
     }

@@ -1,23 +1,25 @@
-use serde_json::json;
+//! Chains, merges and middleware order, by example and on random hierarchies.
 
-use super::Cascade;
+use std::iter::successors;
+
+use serde_json::{Value, json};
+
+use super::{Cascade, LevelValue};
 use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Scope;
 use crate::base::testing::{runs, skill};
 
 /// Each skill is `(folder/name, metadata)`. Gives the cascade of the last.
 fn resolve<P: AsRef<str>, M: AsRef<str>>(skills: &[(P, M)]) -> Cascade {
-    let name = |path: &str| path.rsplit('/').next().unwrap().to_owned();
-    let files: Vec<_> = skills
-        .iter()
-        .map(|(path, metadata)| {
-            (
-                format!("{}.skill.md", path.as_ref()),
-                skill(&name(path.as_ref()), metadata.as_ref()),
-            )
-        })
-        .collect();
+    let mut files = Vec::new();
+    for (path, metadata) in skills {
+        let path = path.as_ref();
+        let name = path.rsplit('/').next().unwrap();
+        files.push((format!("{path}.skill.md"), skill(name, metadata.as_ref())));
+    }
     let snapshot = Snapshot::of(&files);
-    Cascade::resolve(&snapshot, snapshot.find(&files.last().unwrap().0).unwrap())
+    let (last_path, _) = files.last().unwrap();
+    Cascade::resolve(&snapshot, snapshot.find(last_path).unwrap())
 }
 
 fn chain(cascade: &Cascade) -> Vec<&str> {
@@ -80,10 +82,8 @@ fn chains() {
     ];
     for (skills, want) in cases {
         let cascade = resolve(skills);
-        assert_eq!(
-            (chain(&cascade).join(" ").as_str(), &cascade.faults),
-            (want, &vec![])
-        );
+        assert_eq!(chain(&cascade).join(" "), want);
+        assert_eq!(cascade.faults, []);
     }
 }
 
@@ -144,59 +144,50 @@ fn faults_name_their_cause() {
     }
 }
 
+/// Skills of which each inherits from the one before.
+fn ladder(length: usize) -> Vec<(String, String)> {
+    let mut skills = vec![("s0".to_owned(), String::new())];
+    for n in 1..length {
+        skills.push((format!("s{n}"), format!("$inherit: s{}", n - 1)));
+    }
+    skills
+}
+
 #[test]
 fn a_chain_has_at_most_64_levels() {
-    let ladder = |length: usize| {
-        (0..length)
-            .map(|n| {
-                (
-                    format!("s{n}"),
-                    if n == 0 {
-                        String::new()
-                    } else {
-                        format!("$inherit: s{}", n - 1)
-                    },
-                )
-            })
-            .collect::<Vec<_>>()
-    };
     assert_eq!(resolve(&ladder(63)).faults, []);
-    assert!(
-        resolve(&ladder(64)).faults[0]
-            .message
-            .contains("limit of 64")
-    );
-    assert!(
-        resolve(&ladder(500)).faults[0]
-            .message
-            .contains("limit of 64")
-    );
+    for length in [64, 500] {
+        let faults = resolve(&ladder(length)).faults;
+        assert!(faults[0].message.contains("limit of 64"));
+    }
+}
+
+fn levels_and_values(list: &[LevelValue]) -> Vec<(&str, Value)> {
+    list.iter()
+        .map(|one| (one.origin.level.as_str(), one.value.clone()))
+        .collect()
 }
 
 #[test]
 fn provenance() {
+    let top = "role: main, $public: [role], $merge: {l: append}, $private: [p], \
+               l: [1], v: 1, p: 1, r: 1, m: true";
     let cascade = resolve(&[
         ("m", "role: middleware"),
-        (
-            "top",
-            "role: main, $public: [role], $merge: {l: append}, $private: [p], l: [1], v: 1, p: 1, r: 1, m: true",
-        ),
+        ("top", top),
         ("base", "v: 2, $remove: [r]"),
         ("x", "$inherit: base, v: 3, l: 2, m: false"),
     ]);
-    let written = |list: &[super::Written]| {
-        list.iter()
-            .map(|one| json!([one.origin.level, one.value]))
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(cascade.values["v"].origin.place(), "x.skill.md:4");
+    let overridden = &cascade.values["v"];
+    assert_eq!(overridden.origin.place(), "x.skill.md:4");
     assert_eq!(
-        written(&cascade.values["v"].replaced),
-        [json!(["base", 2]), json!(["top", 1])]
+        levels_and_values(&overridden.replaced),
+        [("base", json!(2)), ("top", json!(1))]
     );
+    let appended = &cascade.values["l"];
     assert_eq!(
-        written(&cascade.values["l"].merged),
-        [json!(["x", 2]), json!(["top", [1]])]
+        levels_and_values(&appended.merged),
+        [("x", json!(2)), ("top", json!([1]))]
     );
     let reasons: Vec<_> = cascade
         .missing
@@ -226,18 +217,47 @@ fn middleware_may_stand_after_the_body_and_built_in_checks_cannot_be_replaced() 
         order(&cascade),
         ["validate-args", "validate-returns", "late"]
     );
-    assert_eq!(
-        cascade
-            .middleware
-            .iter()
-            .map(|step| step.after_body)
-            .collect::<Vec<_>>(),
-        [false, false, true]
-    );
-    assert_eq!(
-        cascade.middleware[0].skill.scope,
-        crate::analysis::skill::Scope::Library
-    );
+    let after_body: Vec<_> = cascade.middleware.iter().map(|s| s.after_body).collect();
+    assert_eq!(after_body, [false, false, true]);
+    assert_eq!(cascade.middleware[0].skill.scope, Scope::Library);
+}
+
+/// Skills `s0` to `s5`, of which each inherits from some earlier ones.
+#[derive(Debug)]
+struct Hierarchy {
+    bases: Vec<Vec<usize>>,
+    /// Whether each one sets the key `v` to its own number.
+    sets_v: Vec<bool>,
+}
+
+impl Hierarchy {
+    const SIZE: usize = 6;
+
+    fn random(random: &mut fastrand::Rng) -> Self {
+        let mut bases = Vec::new();
+        for n in 0..Self::SIZE {
+            let mut earlier: Vec<_> = (0..n).rev().collect();
+            earlier.retain(|_| random.usize(..3) == 0);
+            bases.push(earlier);
+        }
+        let sets_v = (0..Self::SIZE).map(|_| random.bool()).collect();
+        Self { bases, sets_v }
+    }
+
+    fn resolve(&self) -> Cascade {
+        let mut skills = Vec::new();
+        for (n, bases) in self.bases.iter().enumerate() {
+            let names: Vec<_> = bases.iter().map(|base| format!("s{base}")).collect();
+            let names = names.join(", ");
+            let mut metadata =
+                format!("$inherit: [{names}], $merge: {{seen: append}}, seen: [s{n}]");
+            if self.sets_v[n] {
+                metadata += &format!(", v: {n}");
+            }
+            skills.push((format!("s{n}"), metadata));
+        }
+        resolve(&skills)
+    }
 }
 
 #[test]
@@ -245,107 +265,82 @@ fn random_hierarchies_keep_their_laws() {
     let mut random = fastrand::Rng::with_seed(4);
     let mut resolved = 0;
     for _ in 0..runs(400) {
-        let bases: Vec<Vec<usize>> = (0..6)
-            .map(|n| (0..n).rev().filter(|_| random.usize(..3) == 0).collect())
-            .collect();
-        let sets: Vec<bool> = (0..6).map(|_| random.bool()).collect();
-        let skills: Vec<_> = (0..6)
-            .map(|n| {
-                let names: Vec<_> = bases[n].iter().map(|base| format!("s{base}")).collect();
-                (
-                    format!("s{n}"),
-                    format!(
-                        "$inherit: [{}], $merge: {{seen: append}}, seen: [s{n}]{}",
-                        names.join(", "),
-                        if sets[n] {
-                            format!(", v: {n}")
-                        } else {
-                            String::new()
-                        }
-                    ),
-                )
-            })
-            .collect();
-        let cascade = resolve(&skills);
-        let levels: Vec<usize> = chain(&cascade)
+        let hierarchy = Hierarchy::random(&mut random);
+        let cascade = hierarchy.resolve();
+        let names = chain(&cascade);
+        let levels: Vec<usize> = names
             .iter()
             .filter_map(|name| name.strip_prefix('s')?.parse().ok())
             .collect();
-        assert_eq!(
-            (levels[0], *chain(&cascade).last().unwrap()),
-            (5, "default")
-        );
-        assert!(
-            (0..6).all(|n| levels.iter().filter(|level| **level == n).count() <= 1),
-            "{skills:?}"
-        );
+        assert_eq!(levels[0], Hierarchy::SIZE - 1);
+        assert_eq!(names.last(), Some(&"default"));
+        for (index, level) in levels.iter().enumerate() {
+            assert!(!levels[..index].contains(level), "{hierarchy:?}");
+        }
         if !cascade.faults.is_empty() {
             continue;
         }
         resolved += 1;
+
         // Each skill stands before its bases, and they keep the order in which it lists them.
+        let place = |n: &usize| levels.iter().position(|level| level == n).unwrap();
         for &level in &levels {
-            let places: Vec<_> = [level]
-                .iter()
-                .chain(&bases[level])
-                .map(|n| levels.iter().position(|other| other == n).unwrap())
-                .collect();
-            assert!(places.is_sorted(), "{skills:?}");
+            let mut places = vec![place(&level)];
+            places.extend(hierarchy.bases[level].iter().map(place));
+            assert!(places.is_sorted(), "{hierarchy:?}");
         }
-        assert_eq!(
-            cascade.get("v").cloned(),
-            levels.iter().find(|&&n| sets[n]).map(|n| json!(n))
-        );
-        assert_eq!(
-            cascade.get("seen"),
-            Some(&levels.iter().rev().map(|n| format!("s{n}")).collect())
-        );
+        let nearest_setter = levels.iter().find(|&&n| hierarchy.sets_v[n]);
+        assert_eq!(cascade.get("v").cloned(), nearest_setter.map(|n| json!(n)));
+        let farthest_first: Value = levels.iter().rev().map(|n| format!("s{n}")).collect();
+        assert_eq!(cascade.get("seen"), Some(&farthest_first));
         assert!(cascade.values.keys().all(|key| !key.starts_with('$')));
     }
     assert!(resolved > 200);
 }
 
+/// A skill with the middleware `m0` to `m3`. A rule `(a, b)` puts `ma` before `mb`.
+fn resolve_with_rules(rules: &[(usize, usize)]) -> Cascade {
+    let mut skills: Vec<_> = (0..4)
+        .map(|n| (format!("m{n}"), "role: middleware".to_owned()))
+        .collect();
+    let written: Vec<_> = rules
+        .iter()
+        .map(|(first, then)| format!("m{first}: {{before: [m{then}]}}"))
+        .collect();
+    let written = written.join(", ");
+    let metadata = format!("m0: true, m1: true, m2: true, m3: true, $order: {{{written}}}");
+    skills.push(("x".into(), metadata));
+    resolve(&skills)
+}
+
 #[test]
 fn random_order_rules_hold_or_are_refused() {
     let mut random = fastrand::Rng::with_seed(5);
-    let (mut held, mut refused) = (0, 0);
+    let mut held = 0;
+    let mut refused = 0;
     for _ in 0..runs(300) {
         let rules: Vec<_> = (0..4)
-            .map(|key| (key, random.usize(..8)))
-            .filter(|(key, other)| key != other && *other < 4)
+            .map(|first| (first, random.usize(..8)))
+            .filter(|(first, then)| first != then && *then < 4)
             .collect();
-        let written: Vec<_> = rules
-            .iter()
-            .map(|(key, other)| format!("m{key}: {{before: [m{other}]}}"))
-            .collect();
-        let mut skills: Vec<_> = (0..4)
-            .map(|n| (format!("m{n}"), "role: middleware".to_owned()))
-            .collect();
-        skills.push((
-            "x".into(),
-            format!(
-                "m0: true, m1: true, m2: true, m3: true, $order: {{{}}}",
-                written.join(", ")
-            ),
-        ));
-        let cascade = resolve(&skills);
-        let next = |key: &usize| rules.iter().find(|rule| rule.0 == *key).map(|rule| rule.1);
-        let has_cycle = (0..4).any(|key| std::iter::successors(Some(key), next).nth(4).is_some());
-        assert_eq!(
-            (!cascade.faults.is_empty(), cascade.middleware.len()),
-            (has_cycle, 6),
-            "{written:?}"
-        );
-        let place = |n: usize| {
-            order(&cascade)
-                .iter()
-                .position(|name| *name == format!("m{n}"))
-        };
-        assert!(
-            has_cycle || rules.iter().all(|&(key, other)| place(key) < place(other)),
-            "{written:?}"
-        );
-        *(if has_cycle { &mut refused } else { &mut held }) += 1;
+        let cascade = resolve_with_rules(&rules);
+        // The four, and the two that are built in.
+        assert_eq!(cascade.middleware.len(), 6, "{rules:?}");
+
+        let follow = |n: &usize| rules.iter().find(|rule| rule.0 == *n).map(|rule| rule.1);
+        let has_cycle = (0..4).any(|start| successors(Some(start), follow).nth(4).is_some());
+        assert_eq!(!cascade.faults.is_empty(), has_cycle, "{rules:?}");
+        if has_cycle {
+            refused += 1;
+            continue;
+        }
+        held += 1;
+        let names = order(&cascade);
+        let place = |n: usize| names.iter().position(|name| *name == format!("m{n}"));
+        for &(first, then) in &rules {
+            assert!(place(first) < place(then), "{rules:?}");
+        }
     }
-    assert!(held > 50 && refused > 20);
+    assert!(held > 50);
+    assert!(refused > 20);
 }
