@@ -91,7 +91,7 @@ impl<'a> Reader<'a, '_> {
             let message = format!(
                 "`{}` is no merge strategy for `{key}`; use replace, shallow, deep, append or \
                  prepend",
-                text::flow(&value)
+                text::yaml_flow(&value)
             );
             self.fault(node.at, message);
         }

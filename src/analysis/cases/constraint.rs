@@ -204,7 +204,7 @@ fn read_expectation(key: &str, value: &Value) -> Result<Option<Expectation>, Str
         "not_contains" => Expectation::Contains(value.clone(), false),
         "matches" => Expectation::Matches(valid_regex(text(key, value)?)?, true),
         "not_matches" => Expectation::Matches(valid_regex(text(key, value)?)?, false),
-        "schema" => match schema::fault(value) {
+        "schema" => match schema::why_invalid(value) {
             Some(fault) => return Err(fault),
             None => Expectation::Schema(value.clone()),
         },

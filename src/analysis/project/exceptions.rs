@@ -38,16 +38,17 @@ pub enum Exception {
     /// It is left out.
     None,
     /// It is entered, only to reach what counts inside.
-    Passage,
-    /// It counts, with all in it that no pattern of its own ignores.
+    EnterOnly,
+    /// It counts, and so does all in it, unless a pattern matches that by itself.
     Whole,
 }
 
-pub fn is_agent_folder(name: &OsStr) -> bool {
+fn is_agent_folder(name: &OsStr) -> bool {
     AGENT_FOLDERS.iter().any(|known| name == *known)
 }
 
-/// The part of a path after an agent's skill folder, such as `tides/SKILL.md` of `.claude/skills/tides/SKILL.md`.
+/// The part of a path after an agent's skill folder, such as `tides/SKILL.md` of
+/// `.claude/skills/tides/SKILL.md`.
 pub fn within_agent_skills(path: &Path) -> Option<&Path> {
     let skills = path
         .ancestors()
@@ -59,12 +60,14 @@ fn is_agent_skills_folder(path: &Path) -> bool {
     path.ends_with("skills") && disk::parent(path).file_name().is_some_and(is_agent_folder)
 }
 
-/// `path` is the entry as the project names it, and `real_folder` is where it lies.
+/// The exception for an ignored entry. `path` is as the project names it, and `real_folder` is the
+/// folder that it lies in.
 pub fn for_entry(path: &Path, real_folder: &Path) -> Exception {
     let name = disk::file_name(path);
-    if is_agent_folder(name.as_ref().as_ref()) {
-        return Exception::Passage;
+    if is_agent_folder(OsStr::new(&*name)) {
+        return Exception::EnterOnly;
     }
+    // The `skills` folder itself, an entry of it, or a skill's file at any depth.
     let is_agents_skill = within_agent_skills(path)
         .is_some_and(|rest| rest.components().count() <= 1 || Form::of(rest).is_some());
     if is_agents_skill || is_part_of_skill(&name, real_folder) {
@@ -74,7 +77,7 @@ pub fn for_entry(path: &Path, real_folder: &Path) -> Exception {
     }
 }
 
-/// A skill's cases, or its compiled form.
+/// Whether the entry holds the cases, or is the compiled form, of a skill beside it.
 fn is_part_of_skill(name: &str, folder: &Path) -> bool {
     let has = |other: &str| folder.join(other).exists();
     match name {

@@ -1,33 +1,47 @@
 //! Finds the skills on disk, and keeps a [`Snapshot`] of them current.
+//!
+//! A [`Project`] owns the latest snapshot, and what it needs to make the next one cheaply. After
+//! any update, the snapshot must equal the one that opening the project afresh would give.
+//!
+//! - `roots` and `path_settings` say where to look, and `walk` lists what is there, as far as
+//!   `filter` and its [`exceptions`] let it.
+//! - `scan` takes in a whole walk, and `update` only what the [`watch`]er reports. Both leave
+//!   the reading of skills to `reading`.
+//! - `on_demand` adds ignored skills that a command or another skill asks for.
+//! - [`names`] settles which skill a name means, and [`library`] holds the built-in ones.
+//!
+//! A *real* path is absolute, with links resolved. Any other path is as the project names it:
+//! relative to its root, through whatever links lead there.
 
 pub mod exceptions;
-mod files;
+mod file_set;
+mod filter;
 pub mod library;
 pub mod litter;
 pub mod names;
-mod paths;
+mod on_demand;
+mod path_settings;
 mod reading;
 mod roots;
+mod scan;
 mod snapshot;
 mod update;
 mod walk;
-mod wanted;
 pub mod watch;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 pub use roots::{Ignored, Roots};
-pub use snapshot::{Snapshot, is_within};
+pub use snapshot::Snapshot;
 
-use crate::analysis::skill::{Scope, Skill};
+use crate::analysis::skill::Skill;
 use crate::base::disk;
-use crate::base::gitignore::IgnoreRules;
-use paths::Paths;
+use filter::{Filter, Folder};
+use path_settings::PathSettings;
 use reading::Stamp;
-use walk::{Filter, Folder, FoundFile, Walk};
 
 /// What differs between one snapshot and the next.
 #[derive(Clone, Debug, Default)]
@@ -36,66 +50,77 @@ pub struct Changes {
     pub skills: BTreeSet<Arc<Path>>,
     /// Any files that came, went or were written.
     pub files: BTreeSet<Arc<Path>>,
-    /// How many folders were listed again. If any were, links and the set of folders may differ too.
+    /// How many folders were listed again. If any were, the links and the set of folders may differ
+    /// too.
     pub folders_listed: usize,
 }
 
 impl Changes {
+    /// Those of the skills and of the files together.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.skills
-            .union(&self.files)
-            .map(|path| path.to_path_buf())
-            .collect()
+        let paths = self.skills.union(&self.files);
+        paths.map(|path| path.to_path_buf()).collect()
+    }
+
+    fn log(&self, occasion: &str, started: Instant) {
+        tracing::debug!(
+            occasion,
+            skills = self.skills.len(),
+            files = self.files.len(),
+            folders_listed = self.folders_listed,
+            took = ?started.elapsed(),
+            "updated the project"
+        );
     }
 }
 
 pub struct Project {
     snapshot: Snapshot,
-    paths: Paths,
+    path_settings: PathSettings,
     filter: Filter,
+    /// By real path, which is how the watcher reports a change.
     folders: HashMap<PathBuf, Folder>,
+    /// Each link's real place, and where it leads.
     links: HashMap<PathBuf, PathBuf>,
+    /// By a skill's path, how its files looked when it was read.
     stamps: HashMap<Arc<Path>, Stamp>,
     /// The skills that have ever imported a file.
     importers: HashSet<Arc<Path>>,
     /// Git ignores something here, so a name that is missing may still exist.
     has_ignored: bool,
-    /// The names that have been looked for there.
-    searched: HashSet<String>,
+    /// The names that have been looked for among the ignored files.
+    searched_names: HashSet<String>,
 }
 
 impl Project {
+    /// Reads the project. What cannot be read becomes a problem or a broken skill in the snapshot.
     pub fn open(roots: Roots) -> Self {
+        let started = Instant::now();
         let mut project = Self {
             snapshot: Snapshot::new(roots),
-            paths: Paths::default(),
+            path_settings: PathSettings::default(),
             filter: Filter::default(),
             folders: HashMap::new(),
             links: HashMap::new(),
             stamps: HashMap::new(),
             importers: HashSet::new(),
             has_ignored: false,
-            searched: HashSet::new(),
+            searched_names: HashSet::new(),
         };
-        // The top main skill usually lies at the root. Reading it first saves walking what it ignores.
         let mut changes = Changes::default();
         if !project.roots().only_named {
-            let entries = fs::read_dir(project.snapshot.root())
-                .into_iter()
-                .flatten()
-                .flatten();
-            let at_root: Vec<_> = entries
-                .map(|entry| FoundFile {
-                    path: Path::new(&entry.file_name()).into(),
-                    scope: Scope::Project,
-                })
-                .collect();
-            project.snapshot.files = at_root.iter().map(|file| file.path.clone()).collect();
-            project.read(at_root, &mut changes);
-            project.adopt_paths();
+            project.read_top_folder(&mut changes);
         }
-        project.walk_all(&mut changes);
+        project.scan(&mut changes);
         project.include_missing_bases(&mut changes);
+        tracing::debug!(
+            root = ?project.snapshot.root(),
+            folders = project.folders.len(),
+            files = project.snapshot.files.len(),
+            skills = project.snapshot.skills().len(),
+            took = ?started.elapsed(),
+            "read the project"
+        );
         project
     }
 
@@ -111,142 +136,29 @@ impl Project {
         &self.snapshot.roots
     }
 
+    /// The real folders in which a change can matter.
+    pub fn folders_to_watch(&self) -> HashSet<PathBuf> {
+        let mut folders: HashSet<_> = self.folders.keys().cloned().collect();
+        let imports = self.importers().flat_map(|skill| &skill.imports);
+        for target in self.links.values().chain(imports) {
+            let folder = disk::parent(target);
+            if folder.is_dir() {
+                folders.insert(folder.to_owned());
+            }
+        }
+        folders
+    }
+
     fn importers(&self) -> impl Iterator<Item = &Arc<Skill>> {
         self.importers
             .iter()
             .filter_map(|path| self.snapshot.at(path))
     }
-
-    /// The real folders in which a change can matter.
-    pub fn folders_to_watch(&self) -> HashSet<PathBuf> {
-        let imports = self.importers().flat_map(|skill| &skill.imports);
-        let elsewhere = self
-            .links
-            .values()
-            .chain(imports)
-            .map(|target| disk::parent(target).to_owned())
-            .filter(|folder| folder.is_dir());
-        self.folders.keys().cloned().chain(elsewhere).collect()
-    }
-
-    /// Lists all folders again, and reads the skills whose files look different.
-    pub fn rescan(&mut self) -> Changes {
-        let mut changes = Changes::default();
-        self.walk_all(&mut changes);
-        self.include_missing_bases(&mut changes);
-        changes
-    }
-
-    /// Returns whether the top main skill's `paths` changed.
-    fn adopt_paths(&mut self) -> bool {
-        let paths = Paths::of(
-            self.snapshot.top_main().map(|main| &**main),
-            self.snapshot.root(),
-        );
-        std::mem::replace(&mut self.paths, paths) != self.paths
-    }
-
-    fn walk_all(&mut self, changes: &mut Changes) {
-        self.walk_roots(changes);
-        if self.adopt_paths() {
-            self.walk_roots(changes);
-        }
-    }
-
-    fn walk_roots(&mut self, changes: &mut Changes) {
-        let roots = self.snapshot.roots.clone();
-        let root = &roots.project;
-        self.snapshot.ignore_rules = match roots.ignored {
-            Ignored::LeftOut => IgnoreRules::at(root),
-            Ignored::Included | Ignored::NotApplicable => IgnoreRules::none(),
-        };
-        self.filter = Filter {
-            excluded: self.paths.ignore(),
-            named: roots
-                .named
-                .iter()
-                .filter_map(|path| root.join(path).canonicalize().ok())
-                .collect(),
-        };
-
-        let mut walk = Walk::new(&self.filter, root, &self.snapshot.ignore_rules);
-        if !roots.only_named {
-            walk.add_root(root.clone(), PathBuf::new(), Scope::Project);
-        }
-        let added = self
-            .paths
-            .added
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(roots.named_folders());
-        let user = roots.user.iter().map(|path| (path.as_path(), Scope::User));
-        for (path, scope) in added.map(|path| (path, Scope::Added)).chain(user) {
-            if let Ok(real) = root.join(path).canonicalize() {
-                walk.add_root(real, path.to_owned(), scope);
-            }
-        }
-
-        let mut found = walk.found;
-        found.problems.extend(self.paths.problems.iter().cloned());
-        self.snapshot.set_problems(found.problems);
-        let old_files: Vec<_> = self.snapshot.files.iter().cloned().collect();
-        let differing = self.replace_files(old_files, found.files, changes);
-        // The first walk is no change.
-        if !self.folders.is_empty() {
-            changes.files.extend(differing);
-        }
-        changes.folders_listed += found.folders.len();
-        self.folders = found.folders;
-        self.links = found.links;
-        self.has_ignored = found.has_ignored;
-        self.read_lock(changes);
-    }
-
-    /// Puts `new` in the place of `old`, and reads the skills among them. Gives the paths that came or went.
-    fn replace_files(
-        &mut self,
-        old: Vec<Arc<Path>>,
-        mut new: Vec<FoundFile>,
-        changes: &mut Changes,
-    ) -> Vec<Arc<Path>> {
-        let old_paths: HashSet<_> = old.iter().map(|path| path.as_os_str()).collect();
-        let new_paths: HashSet<_> = new.iter().map(|file| file.path.as_os_str()).collect();
-        let gone: Vec<_> = old
-            .iter()
-            .filter(|path| !new_paths.contains(path.as_os_str()))
-            .cloned()
-            .collect();
-        let came: Vec<_> = new
-            .iter()
-            .map(|file| &file.path)
-            .filter(|path| !old_paths.contains(path.as_os_str()))
-            .cloned()
-            .collect();
-        for path in &gone {
-            self.snapshot.files.remove(path);
-            new.push(FoundFile {
-                path: path.clone(),
-                scope: Scope::Project,
-            });
-        }
-        for path in &came {
-            self.snapshot.files.insert(path.clone());
-        }
-        self.read(new, changes);
-        [gone, came].concat()
-    }
-
-    /// The lock file decides which skills are installed copies, and so who has each name.
-    fn read_lock(&mut self, changes: &mut Changes) {
-        let installed = names::Installed::read(self.snapshot.root());
-        changes
-            .skills
-            .extend(self.snapshot.set_installed(installed));
-    }
 }
 
 impl Snapshot {
-    /// The project as it now stands in `root`, its own folder or a copy, with the same skills from elsewhere.
+    /// Reads the project afresh from `root`, which is its own folder or a copy of it. A copy keeps
+    /// the skills that came from outside the project.
     pub fn read_again(&self, root: &Path) -> Self {
         if root == self.root() {
             return Project::open(Roots::clone(&self.roots)).into_snapshot();
@@ -256,38 +168,25 @@ impl Snapshot {
             ignored: Ignored::NotApplicable,
             ..Roots::default()
         };
-        let mut next = Project::open(roots).into_snapshot();
-        for skill in self
-            .skills()
-            .filter(|skill| !is_within(&skill.path, Path::new("")))
-        {
-            next.put(skill.clone());
+        let mut copy = Project::open(roots).into_snapshot();
+        for skill in self.skills().filter(|skill| !is_in_project(&skill.path)) {
+            copy.insert(skill.clone());
         }
-        next
+        copy
     }
 }
 
-#[cfg(test)]
-impl Snapshot {
-    /// A project that exists only in memory, from `(path, text)` pairs.
-    pub fn of<P: AsRef<str>, T: AsRef<str>>(files: &[(P, T)]) -> Self {
-        let root = Path::new("/project");
-        let mut snapshot = Self::empty(root);
-        for (path, text) in files {
-            let path = Arc::<Path>::from(Path::new(path.as_ref()));
-            snapshot.files.insert(path.clone());
-            if let Some(form) = crate::analysis::skill::Form::of(&path) {
-                let location = crate::analysis::skill::Location {
-                    root,
-                    path,
-                    form,
-                    scope: Scope::Project,
-                };
-                snapshot.put(Arc::new(Skill::from_bytes(&location, text.as_ref().into())));
-            }
-        }
-        snapshot
-    }
+/// Whether the path is the folder or lies in it, going by their spelling alone. `a` is within `""`,
+/// but `../a` and `/a` are not.
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    let Ok(rest) = path.strip_prefix(folder) else {
+        return false;
+    };
+    matches!(rest.components().next(), None | Some(Component::Normal(_)))
+}
+
+fn is_in_project(path: &Path) -> bool {
+    is_within(path, Path::new(""))
 }
 
 /// Those of the folders that lie in none of the others.

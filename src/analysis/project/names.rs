@@ -1,9 +1,14 @@
-//! Which of several skills a name means: the author's source.
+//! Which of several skills a name means.
+//!
+//! A project often holds a skill more than once: installed for an agent, exported, or as a test
+//! fixture. The name should lead to the one that its author edits.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::exceptions;
@@ -11,6 +16,7 @@ use crate::analysis::skill::{Form, Scope, Skill};
 use crate::base::failure::Result;
 use crate::base::{config, disk};
 
+/// Where `install` notes the skills that it installed.
 pub const LOCK_FILE: &str = "skills-lock.json";
 
 /// Where `export` notes the folders that it wrote, under `.skilldeck`.
@@ -38,11 +44,11 @@ fn is_fixture_folder(name: &OsStr) -> bool {
     last_word.is_some_and(|word| FIXTURE_WORDS.contains(&word))
 }
 
-/// How likely a skill is to be the one that its author edits. The likeliest is first.
+/// Where a skill lies. The earlier the variant, the likelier it is the one that its author edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Placement {
     Source,
-    /// It may be written there, or be a copy.
+    /// In a folder such as `.claude/skills`, where it may have been written or be a copy.
     InAgentFolder,
     Link,
     TestFixture,
@@ -50,11 +56,9 @@ pub enum Placement {
 
 impl Placement {
     pub fn of(skill: &Skill) -> Self {
-        let by_place = Self::of_path(&skill.path);
-        if skill.is_link {
-            by_place.max(Self::Link)
-        } else {
-            by_place
+        match Self::of_path(&skill.path) {
+            Self::Source | Self::InAgentFolder if skill.is_link => Self::Link,
+            by_path => by_path,
         }
     }
 
@@ -69,7 +73,7 @@ impl Placement {
         };
         if above.is_relative() && above.iter().any(is_fixture_folder) {
             Self::TestFixture
-        } else if exceptions::within_agent_skills(path).is_some() {
+        } else if is_in_agent_folder(path) {
             Self::InAgentFolder
         } else {
             Self::Source
@@ -77,13 +81,13 @@ impl Placement {
     }
 }
 
-fn is_in_agent_folder(skill: &Skill) -> bool {
-    exceptions::within_agent_skills(&skill.path).is_some()
+fn is_in_agent_folder(path: &Path) -> bool {
+    exceptions::within_agent_skills(path).is_some()
 }
 
-/// Of two skills of one name, the lesser wins. The fields are compared in this order.
+/// What decides between two skills of one name. The fields are compared in this order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Precedence<'a> {
+struct Precedence<'a> {
     is_unreadable: bool,
     scope: Scope,
     /// Before `is_broken`: after a typo in the source, its old copy must not run in its place.
@@ -94,8 +98,8 @@ pub struct Precedence<'a> {
     path: &'a Path,
 }
 
-/// The folders of the project that `export` wrote. A plain skill's export is the same byte for byte, so nothing in
-/// it can say that it is a copy.
+/// The folders of the project that `export` wrote. A plain skill's export is the same byte for
+/// byte, so nothing in it can say that it is a copy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exports {
     folders: BTreeSet<PathBuf>,
@@ -121,13 +125,14 @@ impl Exports {
         }
         let mut exports = Self::read(root);
         exports.folders.insert(inside.to_owned());
-        config::write_own(root, EXPORTS_FOLDER, EXPORTS_FILE, &exports)
+        config::write_state(root, EXPORTS_FOLDER, EXPORTS_FILE, &exports)
     }
 }
 
 /// The copies that `install` and `export` made.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Installed {
+    /// The names in the lock file.
     locked_names: HashSet<String>,
     exports: Exports,
 }
@@ -137,7 +142,7 @@ impl Installed {
     pub fn read(root: &Path) -> Self {
         #[derive(Deserialize)]
         struct Lock {
-            skills: HashMap<String, serde::de::IgnoredAny>,
+            skills: HashMap<String, IgnoredAny>,
         }
         let locked_names = match config::read_json::<Lock>(&root.join(LOCK_FILE)) {
             Ok(Some(lock)) => lock.skills.into_keys().collect(),
@@ -149,6 +154,7 @@ impl Installed {
         }
     }
 
+    /// The names that may have a copy.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let exported = self
             .exports
@@ -159,20 +165,30 @@ impl Installed {
     }
 
     pub fn is_copy(&self, skill: &Skill) -> bool {
-        let is_installed = self.locked_names.contains(&skill.name) && is_in_agent_folder(skill);
+        let is_installed =
+            self.locked_names.contains(&skill.name) && is_in_agent_folder(&skill.path);
         is_installed || self.exports.folders.contains(skill.folder())
     }
 
-    pub fn precedence<'a>(&self, skill: &'a Skill) -> Precedence<'a> {
+    /// Of two skills of one name, the lesser wins.
+    pub fn compare(&self, a: &Skill, b: &Skill) -> Ordering {
+        self.precedence(a).cmp(&self.precedence(b))
+    }
+
+    fn precedence<'a>(&self, skill: &'a Skill) -> Precedence<'a> {
+        let mut depth = skill.path.components().count();
+        // `a/SKILL.md` and `a.skill.md` stand at the same depth.
+        if skill.form.owns_folder {
+            depth -= 1;
+        }
         Precedence {
             is_unreadable: skill.is_unreadable(),
             scope: skill.scope,
             is_installed_copy: self.is_copy(skill),
-            // A broken guard keeps its name, so that a typo cannot lift it.
+            // A broken middleware or main skill keeps its name, so that a typo cannot lift a guard.
             is_broken: skill.broken.is_some() && skill.role.is_none(),
             placement: Placement::of(skill),
-            // `a/SKILL.md` and `a.skill.md` stand at the same depth.
-            depth: skill.path.components().count() - usize::from(skill.form.owns_folder),
+            depth,
             path: &skill.path,
         }
     }
@@ -184,12 +200,13 @@ pub fn plugin_of(root: &Path, skill: &Skill) -> Option<String> {
     struct Manifest {
         name: String,
     }
-    let mut manifests = skill
-        .folder()
-        .ancestors()
-        .map(|above| root.join(above).join(".claude-plugin/plugin.json"));
-    let manifest: Manifest = manifests.find_map(|file| config::read_json(&file).ok()?)?;
-    Some(manifest.name)
+    for above in skill.folder().ancestors() {
+        let file = root.join(above).join(".claude-plugin/plugin.json");
+        if let Ok(Some(Manifest { name })) = config::read_json(&file) {
+            return Some(name);
+        }
+    }
+    None
 }
 
 #[deprecated(note = "use names::Placement")]

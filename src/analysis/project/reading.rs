@@ -1,7 +1,7 @@
 //! Reads the skills among the files that a walk or the watcher found.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -9,127 +9,147 @@ use rayon::prelude::*;
 
 use super::walk::FoundFile;
 use super::{Changes, Project};
-use crate::analysis::skill::{self, Form, Location, Skill};
-use crate::base::disk;
-use crate::base::encoding::Decoded;
+use crate::analysis::skill::{Form, Kind, Location, MAX_FILE, Skill, generated_from};
+use crate::base::{disk, encoding};
 
-/// The size and time of each file that a skill was read from.
-pub type Stamp = Vec<Option<(u64, SystemTime)>>;
+/// How the files that a skill is read from look. While that stays the same, it is not read again.
+#[derive(Default, PartialEq)]
+pub struct Stamp(Vec<Option<FileStamp>>);
 
+#[derive(PartialEq)]
+struct FileStamp {
+    size: u64,
+    modified: SystemTime,
+}
+
+impl Stamp {
+    fn add(&mut self, file: &Path) {
+        self.0.push(FileStamp::of(file));
+    }
+}
+
+impl FileStamp {
+    fn of(file: &Path) -> Option<Self> {
+        let metadata = fs::metadata(file).ok()?;
+        Some(Self {
+            size: metadata.len(),
+            modified: metadata.modified().ok()?,
+        })
+    }
+}
+
+/// What became of a file that is named like a skill.
 enum Reading {
     Unchanged,
     /// The file is gone, or is the compiled form of another skill.
-    NoSkill,
+    NoSkill(Arc<Path>),
     Read(Box<Skill>, Stamp),
 }
 
 impl Project {
     /// Brings the snapshot up to date with those of `files` that are, or were, skills.
-    pub(super) fn read(&mut self, files: Vec<FoundFile>, changes: &mut Changes) {
+    pub(super) fn read_skills(&mut self, files: Vec<FoundFile>, changes: &mut Changes) {
         let root = self.snapshot.root();
-        let locations: Vec<_> = files
-            .into_iter()
-            .filter_map(|FoundFile { path, scope }| {
-                Some(Location {
+        let mut locations = Vec::new();
+        for FoundFile { path, scope } in files {
+            if let Some(form) = Form::of(&path) {
+                locations.push(Location {
                     root,
-                    form: Form::of(&path)?,
                     path,
+                    form,
                     scope,
-                })
-            })
-            .collect();
+                });
+            }
+        }
         let readings: Vec<_> = locations
-            .into_par_iter()
-            .map(|location| (self.read_one(&location), location.path))
+            .par_iter()
+            .map(|location| self.read_one(location))
             .collect();
-        for (reading, path) in readings {
-            let old = self.snapshot.at(&path);
+        for reading in readings {
             match reading {
                 Reading::Unchanged => {}
-                Reading::NoSkill => {
-                    self.stamps.remove(&path);
-                    if old.is_some() {
-                        self.snapshot.remove(&path);
-                        changes.skills.insert(path);
-                    }
-                }
-                Reading::Read(skill, stamp) => {
-                    self.stamps.insert(path.clone(), stamp);
-                    if !skill.imports.is_empty() {
-                        self.importers.insert(path.clone());
-                    }
-                    if old.is_none_or(|old| **old != *skill) {
-                        self.snapshot.put(skill.into());
-                        changes.skills.insert(path);
-                    }
-                }
+                Reading::NoSkill(path) => self.drop_skill(path, changes),
+                Reading::Read(skill, stamp) => self.store_skill(*skill, stamp, changes),
             }
         }
     }
 
+    fn drop_skill(&mut self, path: Arc<Path>, changes: &mut Changes) {
+        self.stamps.remove(&path);
+        if self.snapshot.at(&path).is_some() {
+            self.snapshot.remove(&path);
+            changes.skills.insert(path);
+        }
+    }
+
+    fn store_skill(&mut self, skill: Skill, stamp: Stamp, changes: &mut Changes) {
+        let path = skill.path.clone();
+        self.stamps.insert(path.clone(), stamp);
+        if !skill.imports.is_empty() {
+            self.importers.insert(path.clone());
+        }
+        if self.snapshot.at(&path).is_none_or(|old| **old != skill) {
+            self.snapshot.insert(Arc::new(skill));
+            changes.skills.insert(path);
+        }
+    }
+
     fn read_one(&self, location: &Location) -> Reading {
-        let path = &location.path;
+        let Location { root, path, .. } = location;
         let files = &self.snapshot.files;
         if !files.contains(path) || self.is_compiled_form(location) {
-            return Reading::NoSkill;
+            return Reading::NoSkill(path.clone());
         }
         let module = match location.form.kind {
-            skill::Kind::Markdown => files.get(&location.form.module_path(path)),
-            skill::Kind::Code => None,
+            Kind::Markdown => files.get(&location.form.module_path(path)),
+            Kind::Code => None,
         };
-        let old = self
-            .snapshot
-            .at(path)
-            .filter(|old| old.scope == location.scope);
-        let imports = old
-            .into_iter()
-            .flat_map(|old| &old.imports)
-            .map(PathBuf::as_path);
-        let sources = [path]
-            .into_iter()
-            .chain(module)
-            .map(|file| &**file)
-            .chain(imports);
-        let stamp: Stamp = sources
-            .map(|file| stamp(&location.root.join(file)))
-            .collect();
-        if old.is_some() && self.stamps.get(path) == Some(&stamp) {
-            return Reading::Unchanged;
+
+        // The stamp is taken before reading, so that a write in between is noticed next time.
+        let mut stamp = Stamp::default();
+        stamp.add(&root.join(path));
+        if let Some(module) = module {
+            stamp.add(&root.join(module));
+        }
+        if let Some(old) = self.snapshot.at(path)
+            && old.scope == location.scope
+        {
+            for import in &old.imports {
+                stamp.add(&root.join(import));
+            }
+            if self.stamps.get(path) == Some(&stamp) {
+                return Reading::Unchanged;
+            }
         }
         Reading::Read(Box::new(Skill::load(location, module)), stamp)
     }
 
+    /// A generated module whose markdown is gone counts as a skill of its own.
     fn is_compiled_form(&self, location: &Location) -> bool {
-        let is_generated = || {
-            let bytes = disk::read_limited(&location.root.join(&location.path), skill::MAX_FILE)
-                .unwrap_or_default();
-            skill::generated_from(&Decoded::new(bytes).text).is_some()
-        };
-        location.form.kind == skill::Kind::Code
-            && is_generated()
-            && self.partners(&location.path).next().is_some()
+        location.form.kind == Kind::Code
+            && is_generated(&location.root.join(&location.path))
+            && self.counterparts(&location.path).next().is_some()
     }
 
     /// The compiled form of a markdown skill, or the markdown that a module would be compiled from.
-    pub(super) fn partners<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Arc<Path>> {
-        self.snapshot
-            .files_within(disk::parent(path))
-            .filter(move |other| are_partners(other, path))
+    pub(super) fn counterparts<'a>(
+        &'a self,
+        path: &'a Path,
+    ) -> impl Iterator<Item = &'a Arc<Path>> {
+        let folder = disk::parent(path);
+        self.snapshot.files_within(folder).filter(move |other| {
+            disk::parent(other).as_os_str() == folder.as_os_str()
+                && (compiles_to(other, path) || compiles_to(path, other))
+        })
     }
 }
 
-/// One is a markdown skill, and the other lies where its compiled form would.
-fn are_partners(a: &Path, b: &Path) -> bool {
-    let compiles_to = |source: &Path, module: &Path| {
-        Form::of(source).is_some_and(|form| {
-            form.kind == skill::Kind::Markdown && form.module_path(source) == module
-        })
-    };
-    disk::parent(a).as_os_str() == disk::parent(b).as_os_str()
-        && (compiles_to(a, b) || compiles_to(b, a))
+fn is_generated(module: &Path) -> bool {
+    let bytes = disk::read_limited(module, MAX_FILE).unwrap_or_default();
+    generated_from(&encoding::decode_lossy(&bytes)).is_some()
 }
 
-fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
-    let metadata = fs::metadata(file).ok()?;
-    Some((metadata.len(), metadata.modified().ok()?))
+fn compiles_to(source: &Path, module: &Path) -> bool {
+    Form::of(source)
+        .is_some_and(|form| form.kind == Kind::Markdown && form.module_path(source) == module)
 }

@@ -7,12 +7,14 @@ use crate::base::failure::{self, Kind, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Roots {
+    /// The real path of the project's folder.
     pub project: PathBuf,
-    /// Files and folders that count although a walk of the project would not meet them: absolute if they lie
-    /// outside it, and relative if they are ignored or skipped.
+    /// Files and folders that count although a walk of the project would not meet them: absolute if
+    /// they lie outside it, and relative if they are ignored or skipped.
     pub named: Vec<PathBuf>,
     /// The command concerns `named` alone, so the project need not be read.
     pub only_named: bool,
+    /// The user's own skill folders, which count in every project.
     pub user: Vec<PathBuf>,
     pub ignored: Ignored,
 }
@@ -29,6 +31,7 @@ pub enum Ignored {
 }
 
 impl Roots {
+    /// A project in this folder, and nothing besides.
     pub fn project(folder: &Path) -> Result<Self> {
         let shown = folder.display();
         match folder.canonicalize() {
@@ -62,7 +65,7 @@ impl Roots {
         if is_inside { None } else { Some(real) }
     }
 
-    /// The folder to walk for each named path.
+    /// The folder to walk for each named path: itself, or a file's parent.
     pub(super) fn named_folders(&self) -> impl Iterator<Item = &Path> {
         self.named.iter().map(|path| {
             if self.project.join(path).is_dir() {

@@ -153,14 +153,14 @@ impl<'a> Frontmatter<'a> {
             }
             let end = self.code_fence_end(text)?;
             let line = Pos::line(end)..Pos::line(end + 1);
-            fix.edits.push((line, String::new()));
+            fix.add_edit(line, "");
         } else if !written.is_empty() {
             let end = Pos {
                 line: self.closing.number,
                 column: usize::MAX,
             };
             let comments = format!("\n{}", written.join("\n"));
-            fix.edits.push((end..end, comments));
+            fix.add_edit(end..end, comments);
         }
         Some(fix)
     }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Kind, Role};
 use super::node::{Entry, Node, Shape};
+use super::{Kind, Role};
 use crate::base::diagnostic::{Findings, Fix, Pos, rules};
 use crate::base::text::near_miss;
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::node::{Entry, Node, Shape};
 use super::{Compiled, Kind, Location, MAX_FILE, Role, generated_from, keys};
 use crate::base::diagnostic::{Diagnostic, Fault, Findings, Pos, rules};
-use crate::base::js::{self, Exports, Modules, Thrown};
+use crate::base::js::{self, Exports, LoadedModule, Modules, StackFrame, Thrown};
 use crate::base::text::short_hash;
 use crate::base::{disk, encoding};
 
@@ -25,14 +25,14 @@ pub struct Loaded {
 /// Loads a code skill from its text.
 pub fn read(location: &Location, text: &str, findings: &mut Findings) -> Loaded {
     let name = disk::slashed(&location.path);
-    let (exports, imports) = js::read_exports(modules(location.root, &location.path, text), &name);
-    let frontmatter = match exports {
+    let module = load(location.root, &location.path, text);
+    let frontmatter = match module.exports {
         Ok(exports) => read_frontmatter(&exports, text, findings),
         Err(thrown) => Err(load_fault(&thrown, &name)),
     };
     Loaded {
         frontmatter,
-        imports,
+        imports: module.files_read,
     }
 }
 
@@ -54,20 +54,21 @@ pub fn read_compiled(location: &Location, path: &Arc<Path>, source: &[u8]) -> Op
     })
 }
 
-/// The module with this text, which may import from the project and from its own folder.
-fn modules(root: &Path, path: &Path, text: &str) -> Modules {
+/// Loads the module with this text, which may import from the project and from its own folder.
+fn load(root: &Path, path: &Path, text: &str) -> LoadedModule {
+    let name = disk::slashed(path);
     let own_folder = root.join(disk::parent(path));
-    Modules::new(root, [own_folder]).with(&disk::slashed(path), text.into())
+    let modules = Modules::new(root, [own_folder]).with(&name, text.into());
+    js::load_module(modules, &name)
 }
 
 fn compiled_fault(location: &Location, path: &Path, text: &str) -> Option<Diagnostic> {
     let name = disk::slashed(path);
-    let (exports, _) = js::read_exports(modules(location.root, path, text), &name);
-    let why = match exports {
+    let why = match load(location.root, path, text).exports {
         Ok(exports) if exports.runnable => return None,
         Ok(_) => "it has no default export to run".to_owned(),
-        Err(thrown) => match thrown.places.first() {
-            Some((file, at)) => format!("{file}:{}: {}", at.line, thrown.message),
+        Err(thrown) => match thrown.stack.first() {
+            Some(StackFrame { file, at }) => format!("{file}:{}: {}", at.line, thrown.message),
             None => thrown.message,
         },
     };
@@ -80,13 +81,13 @@ fn compiled_fault(location: &Location, path: &Path, text: &str) -> Option<Diagno
 /// The fault stands at the innermost line of the module `name` that the error passed through.
 fn load_fault(thrown: &Thrown, name: &str) -> Fault {
     let mut message = format!("the module does not load: {}", thrown.message);
-    if let Some((file, at)) = thrown.places.first()
+    if let Some(StackFrame { file, at }) = thrown.stack.first()
         && file != name
     {
         message += &format!(" (in {file}:{})", at.line);
     }
-    let own_place = thrown.places.iter().find(|(file, _)| file == name);
-    let at = own_place.map_or(Pos::START, |(_, at)| *at);
+    let own_frame = thrown.stack.iter().find(|frame| frame.file == name);
+    let at = own_frame.map_or(Pos::START, |frame| frame.at);
     Fault::new(&rules::INVALID_MODULE, at, message)
 }
 

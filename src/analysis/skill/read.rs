@@ -39,7 +39,8 @@ impl Skill {
         let is_link = file.is_symlink();
         let mut skill = match disk::read_limited(&file, MAX_FILE) {
             Ok(bytes) => {
-                let compiled = module.and_then(|path| module::read_compiled(location, path, &bytes));
+                let compiled =
+                    module.and_then(|path| module::read_compiled(location, path, &bytes));
                 Self {
                     compiled,
                     ..Self::from_bytes(location, bytes)

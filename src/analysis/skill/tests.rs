@@ -60,7 +60,11 @@ fn second_opinion(bytes: &[u8]) -> Result<Value, String> {
 fn assert_mended(bytes: &[u8], pointer: &str, want: &Value, rule: &str) {
     let skill = read(bytes);
     let frontmatter = skill.frontmatter.to_json();
-    let shown = format!("{}\n{:?}", String::from_utf8_lossy(bytes), skill.diagnostics);
+    let shown = format!(
+        "{}\n{:?}",
+        String::from_utf8_lossy(bytes),
+        skill.diagnostics
+    );
     assert_eq!(frontmatter.pointer(pointer), Some(want), "{shown}");
     assert!(rules(&skill).contains(&rule), "{shown}");
 
@@ -81,80 +85,35 @@ fn assert_repaired(yaml: &str, pointer: &str, want: &Value) {
 #[test]
 fn invalid_yaml_with_one_evident_meaning() {
     let descriptions = [
-        (
-            "description: Covers: brakes",
-            "Covers: brakes",
-        ),
+        ("description: Covers: brakes", "Covers: brakes"),
         ("description: Use when:", "Use when:"),
         (
             "description: One\n  Use when: two\n  three",
             "One Use when: two three",
         ),
-        (
-            "description:\n  One\n  Use when: two",
-            "One Use when: two",
-        ),
+        ("description:\n  One\n  Use when: two", "One Use when: two"),
         (
             "description: Colour: #fff and \"C:\\x\"",
             "Colour: #fff and \"C:\\x\"",
         ),
-        (
-            r#"description: "Says "hi" loudly""#,
-            "Says \"hi\" loudly",
-        ),
-        (
-            r#"description: "Find" or "seek""#,
-            "\"Find\" or \"seek\"",
-        ),
-        (
-            r#"description: "Tidy" a folder"#,
-            "\"Tidy\" a folder",
-        ),
-        (
-            "description: 'It's for tea'",
-            "It's for tea",
-        ),
-        (
-            r#"description: "Reads C:\Users\me""#,
-            "Reads C:\\Users\\me",
-        ),
-        (
-            "description: @mentions people",
-            "@mentions people",
-        ),
-        (
-            "description: `git` helper",
-            "`git` helper",
-        ),
-        (
-            "description: **Bold** start",
-            "**Bold** start",
-        ),
-        (
-            "description: [Beta] Sorts mail",
-            "[Beta] Sorts mail",
-        ),
-        (
-            "description: > Folds on one line",
-            "> Folds on one line",
-        ),
-        (
-            "description: | On one line",
-            "On one line",
-        ),
-        (
-            r"description: 'It\'s tea'",
-            "It's tea",
-        ),
+        (r#"description: "Says "hi" loudly""#, "Says \"hi\" loudly"),
+        (r#"description: "Find" or "seek""#, "\"Find\" or \"seek\""),
+        (r#"description: "Tidy" a folder"#, "\"Tidy\" a folder"),
+        ("description: 'It's for tea'", "It's for tea"),
+        (r#"description: "Reads C:\Users\me""#, "Reads C:\\Users\\me"),
+        ("description: @mentions people", "@mentions people"),
+        ("description: `git` helper", "`git` helper"),
+        ("description: **Bold** start", "**Bold** start"),
+        ("description: [Beta] Sorts mail", "[Beta] Sorts mail"),
+        ("description: > Folds on one line", "> Folds on one line"),
+        ("description: | On one line", "On one line"),
+        (r"description: 'It\'s tea'", "It's tea"),
         (r#"description: """Tea""""#, "Tea"),
         (r#"description: "Tea","#, "Tea"),
         ("description:No space", "No space"),
         ("description:\u{a0}Pasted", "Pasted"),
         ("description：全角", "全角"),
-        (
-            " description: One space in",
-            "One space in",
-        ),
+        (" description: One space in", "One space in"),
     ];
     for (yaml, want) in descriptions {
         assert_repaired(yaml, "/description", &json!(want));

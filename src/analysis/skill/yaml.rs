@@ -13,7 +13,7 @@ use serde_saphyr::granit_parser::{
 
 use super::node::{Entry, Node, Shape};
 use crate::base::diagnostic::{Fault, Pos, rules};
-use crate::base::text::flow;
+use crate::base::text::yaml_flow;
 
 // Aliases count as what they expand to, so that a small file cannot make a huge tree.
 const MAX_DEPTH: usize = 64;
@@ -113,7 +113,9 @@ impl<'a> Builder<'a> {
                 let shape = match style {
                     // The parser spells an absent value `~`.
                     ScalarStyle::Plain { implicit: true, .. } => Shape::Plain(String::new()),
-                    ScalarStyle::Plain { .. } if !is_tagged_text => Shape::Plain(value.into_owned()),
+                    ScalarStyle::Plain { .. } if !is_tagged_text => {
+                        Shape::Plain(value.into_owned())
+                    }
                     _ => Shape::Text(value.into_owned()),
                 };
                 Node { shape, at, end }
@@ -252,7 +254,7 @@ fn is_merge(key: &Node, value: &Node) -> bool {
 fn key_text(key: &Node) -> String {
     match key.text() {
         Some(text) => text.to_owned(),
-        None => flow(&key.to_json()),
+        None => yaml_flow(&key.to_json()),
     }
 }
 
