@@ -1,4 +1,4 @@
-//! Which skills' tests a change to some files can alter.
+//! Which skills' tests a change to some files can alter. In doubt, a skill counts as affected.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -7,97 +7,147 @@ use std::sync::Arc;
 use aho_corasick::AhoCorasick;
 
 use crate::analysis::cascade::Cascade;
-use crate::analysis::cases;
+use crate::analysis::cases::{self, Case};
 use crate::analysis::profile::tools;
 use crate::analysis::project::Snapshot;
-use crate::analysis::skill::{Form, Scope, Skill};
+use crate::analysis::skill::directives::{self, Directive};
+use crate::analysis::skill::{Form, Role, Scope, Skill};
 use crate::base::disk;
 
-/// The skill, its chain and middleware, what it may call, and so on down.
-fn reach(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Cascade> {
-    let (mut found, mut open, mut seen) = (Vec::new(), vec![skill.clone()], BTreeSet::new());
-    while let Some(next) = open.pop() {
-        if next.scope != Scope::Library && seen.insert(next.path.clone()) {
-            let cascade = found.push_mut(Cascade::resolve(snapshot, &next));
-            open.extend(cascade.involved().cloned());
-            open.extend(
-                tools::grants(snapshot, cascade)
-                    .into_iter()
-                    .filter_map(|grant| grant.callee),
-            );
-        }
-    }
-    found
-}
-
-/// `changed` is relative to the project, and may hold files that are gone.
+/// Those of the skills that are affected. `changed` is relative to the project, and may hold files
+/// that are gone.
 pub fn among<'a>(
     snapshot: &Snapshot,
     skills: impl IntoIterator<Item = &'a Arc<Skill>>,
     changed: &[PathBuf],
 ) -> Vec<Arc<Skill>> {
-    // Nothing says any more what a deleted skill was to the others, and a context skill reaches any.
-    let reaches_all = changed.iter().any(|path| {
-        Form::of(path).is_some()
-            && snapshot.at(path).map_or(!snapshot.has(path), |skill| {
-                skill.role == Some(crate::analysis::skill::Role::Context)
-            })
-    });
-    let owners: BTreeSet<_> = changed
+    if changed
         .iter()
-        .flat_map(|path| snapshot.owners(path))
-        .map(|skill| &skill.path)
-        .collect();
-    let real: BTreeSet<_> = changed
-        .iter()
-        .map(|path| disk::normalize(&snapshot.root().join(path)))
-        .collect();
-    // What a skill reads at run time cannot be known, but it most likely names it.
-    let loose = changed
-        .iter()
-        .filter(|path| snapshot.owners(path).is_empty());
-    let names = AhoCorasick::new(loose.map(|path| disk::file_name(path).into_owned()));
-    let is_touched = |skill: &Skill| {
-        let inlined =
-            crate::analysis::skill::directives::find(skill.body()).filter_map(|(_, directive)| {
-                match directive {
-                    crate::analysis::skill::directives::Directive::Inline(file) => Some(
-                        disk::normalize(&snapshot.root().join(skill.folder()).join(file)),
-                    ),
-                    _ => None,
-                }
-            });
-        owners.contains(&skill.path)
-            || names
-                .as_ref()
-                .map_or(true, |names| names.is_match(&*skill.text))
-            || inlined
-                .chain(skill.imports.iter().cloned())
-                .any(|file| real.contains(&file))
-    };
-    let lies_under = |folder: &Path| {
-        changed
+        .any(|path| affects_every_skill(snapshot, path))
+    {
+        return skills.into_iter().cloned().collect();
+    }
+    let changes = Changes::new(snapshot, changed);
+    skills
+        .into_iter()
+        .filter(|skill| changes.affect(skill))
+        .cloned()
+        .collect()
+}
+
+/// A context skill can reach any skill, and what depended on a deleted skill cannot be told.
+fn affects_every_skill(snapshot: &Snapshot, path: &Path) -> bool {
+    if Form::of(path).is_none() {
+        return false;
+    }
+    match snapshot.at(path) {
+        Some(skill) => skill.role == Some(Role::Context),
+        None => !snapshot.has(path),
+    }
+}
+
+struct Changes<'a> {
+    snapshot: &'a Snapshot,
+    relative_paths: &'a [PathBuf],
+    absolute_paths: BTreeSet<PathBuf>,
+    /// The skills that a changed file belongs to, by the path of their own file.
+    owners: BTreeSet<Arc<Path>>,
+    /// Finds the names of the changed files that belong to no skill. `None` if there are too many.
+    unowned_names: Option<AhoCorasick>,
+}
+
+impl<'a> Changes<'a> {
+    fn new(snapshot: &'a Snapshot, changed: &'a [PathBuf]) -> Self {
+        let mut owners = BTreeSet::new();
+        let mut unowned_names = Vec::new();
+        for path in changed {
+            let skills = snapshot.owners(path);
+            if skills.is_empty() {
+                unowned_names.push(disk::file_name(path).into_owned());
+            }
+            owners.extend(skills.iter().map(|skill| skill.path.clone()));
+        }
+        let absolute = |path| disk::normalize(&snapshot.root().join(path));
+        Self {
+            snapshot,
+            relative_paths: changed,
+            absolute_paths: changed.iter().map(absolute).collect(),
+            owners,
+            unowned_names: AhoCorasick::new(unowned_names).ok(),
+        }
+    }
+
+    fn affect(&self, skill: &Arc<Skill>) -> bool {
+        if dependencies(self.snapshot, skill)
             .iter()
-            .any(|path| path.starts_with(disk::normalize(folder)))
-    };
-    let has_changed_case = |skill: &Skill| {
-        cases::of(snapshot, skill).iter().any(|case| {
-            case.plugin
-                .as_ref()
-                .is_some_and(|plugin| lies_under(&plugin.root))
-                || case.files.iter().any(|file| {
-                    [skill.folder(), Path::new("")]
-                        .iter()
-                        .any(|base| lies_under(&base.join(file)))
-                })
+            .any(|dependency| self.touch(dependency))
+        {
+            return true;
+        }
+        cases::of(self.snapshot, skill)
+            .iter()
+            .any(|case| self.touch_files_of(skill, case))
+    }
+
+    /// Whether a changed file is the skill's own, or one that it names, imports or inlines.
+    fn touch(&self, skill: &Skill) -> bool {
+        // What a skill reads at run time cannot be known, but most likely its text names the file.
+        let is_named = self
+            .unowned_names
+            .as_ref()
+            .is_none_or(|names| names.is_match(&*skill.text));
+        if is_named || self.owners.contains(&skill.path) {
+            return true;
+        }
+        for occurrence in directives::occurrences(skill.body()) {
+            if let Directive::Inline(file) = occurrence.directive {
+                let path = self.snapshot.root().join(skill.folder()).join(file);
+                if self.absolute_paths.contains(&disk::normalize(&path)) {
+                    return true;
+                }
+            }
+        }
+        skill
+            .imports
+            .iter()
+            .any(|file| self.absolute_paths.contains(file))
+    }
+
+    fn touch_files_of(&self, skill: &Skill, case: &Case) -> bool {
+        if let Some(plugin) = &case.plugin
+            && self.any_under(&plugin.root)
+        {
+            return true;
+        }
+        // A case names its files from the skill's folder, or from the project's.
+        case.files.iter().any(|file| {
+            self.any_under(&skill.folder().join(file)) || self.any_under(Path::new(file))
         })
-    };
-    let is_affected = |skill: &&Arc<Skill>| {
-        reaches_all
-            || reach(snapshot, skill)
-                .iter()
-                .any(|cascade| is_touched(cascade.skill()))
-            || has_changed_case(skill)
-    };
-    skills.into_iter().filter(is_affected).cloned().collect()
+    }
+
+    fn any_under(&self, file_or_folder: &Path) -> bool {
+        let prefix = disk::normalize(file_or_folder);
+        self.relative_paths
+            .iter()
+            .any(|path| path.starts_with(&prefix))
+    }
+}
+
+/// The skill, its chain, its middleware and what it may call, and theirs in turn. Built-in skills
+/// are left out.
+fn dependencies(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Arc<Skill>> {
+    let mut found = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut pending = vec![skill.clone()];
+    while let Some(next) = pending.pop() {
+        if next.scope == Scope::Library || !seen.insert(next.path.clone()) {
+            continue;
+        }
+        let cascade = Cascade::resolve(snapshot, &next);
+        pending.extend(cascade.involved().cloned());
+        let grants = tools::grants(snapshot, &cascade);
+        pending.extend(grants.into_iter().filter_map(|grant| grant.callee));
+        found.push(next);
+    }
+    found
 }

@@ -1,25 +1,61 @@
-//! What a run may cost, before it starts.
+//! What a run may cost, before it starts. Without a recording to go by, these are rough guesses.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::plain_agent::ListedSkill;
+use super::recording;
+use super::selection::SkillCases;
 pub use super::shims::estimate::*; // shim
-use super::suite::SkillCases;
-use super::triggers::ListedSkill;
-use super::{recording, suite};
 use crate::analysis::cases::Case;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Skill};
 use crate::base::event::Usage;
-use crate::base::failure::Result;
-use crate::base::text::tokens;
+use crate::base::text::{count, tokens};
 use crate::model::catalog;
 use crate::model::harness::metered::OVERHEAD_TOKENS;
 use crate::runtime::Job;
 
 /// From this many conversations on, the user is asked first.
 pub const LARGE_RUN_CONVERSATIONS: usize = 30;
+
+/// The size of a typical conversation of some kind.
+struct Guess {
+    /// Each turn sends the whole prompt again.
+    turns: u64,
+    /// The input tokens of each turn, besides the prompt: tools, earlier turns and so on.
+    overhead_tokens: u64,
+    /// Of all turns together.
+    output_tokens: u64,
+}
+
+const HARNESS_TASK: Guess = Guess {
+    turns: 10,
+    overhead_tokens: OVERHEAD_TOKENS,
+    output_tokens: 3000,
+};
+const PLAN_STEP: Guess = Guess {
+    turns: 5,
+    overhead_tokens: 2000,
+    output_tokens: 1500,
+};
+const CASE_RUN: Guess = Guess {
+    turns: 3,
+    overhead_tokens: 900,
+    output_tokens: 900,
+};
+const TRIGGER_RUN: Guess = Guess {
+    turns: 2,
+    overhead_tokens: 600,
+    output_tokens: 300,
+};
+const GRADING: Guess = Guess {
+    turns: 1,
+    overhead_tokens: 1400,
+    output_tokens: 250,
+};
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Estimate {
@@ -28,19 +64,60 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    fn add(&mut self, job: &Job, times: usize, input_tokens: u64, output_tokens: u64) {
-        let mut usage = Usage {
-            input_tokens: input_tokens * times as u64,
-            output_tokens: output_tokens * times as u64,
-            ..Usage::default()
-        };
-        usage.cost = job
-            .model("")
-            .ok()
-            .and_then(|model| catalog::price(model.name(), &job.config))
-            .map(|price| price.of(usage));
-        self.conversations += times;
-        self.usage += usage;
+    /// One task in a harness.
+    pub fn of_task(job: &Job, prompt_tokens: usize) -> Self {
+        let mut estimate = Self::default();
+        estimate.add_guess(job, 1, &HARNESS_TASK, prompt_tokens);
+        estimate
+    }
+
+    /// One run of each skill, as in a plan. Code and compiled skills are taken to be free.
+    pub fn of_runs<'a>(job: &Job, skills: impl IntoIterator<Item = &'a Arc<Skill>>) -> Self {
+        let mut estimate = Self::default();
+        for skill in skills {
+            let is_compiled = skill.compiled.as_ref().is_some_and(|module| module.fresh);
+            if skill.kind() == Kind::Markdown && !is_compiled {
+                estimate.add_guess(job, 1, &PLAN_STEP, tokens(&skill.text));
+            }
+        }
+        estimate
+    }
+
+    /// `runs` counts the runs of all queries together.
+    pub fn of_trigger_runs(job: &Job, listed: &[ListedSkill], runs: usize) -> Self {
+        let listing_tokens = listed
+            .iter()
+            .map(|skill| tokens(&skill.name) + tokens(&skill.description))
+            .sum();
+        let mut estimate = Self::default();
+        estimate.add_guess(job, runs, &TRIGGER_RUN, listing_tokens);
+        estimate
+    }
+
+    /// Running and grading each case this many times, going by its last recording if it has one.
+    pub fn of_cases__new(
+        job: &Job,
+        snapshot: &Snapshot,
+        selected: &[SkillCases],
+        times: usize,
+    ) -> Self {
+        let mut estimate = Self::default();
+        for SkillCases { skill, cases } in selected {
+            for case in cases {
+                let file = snapshot.root().join(recording::path(skill, case));
+                let conversations = recording::load(&file).unwrap_or_default();
+                if conversations.is_empty() {
+                    estimate.add_unrecorded_case(job, times, skill, case);
+                }
+                for conversation in &conversations {
+                    let turns = &conversation.turns;
+                    let input_tokens = turns.iter().map(|turn| turn.usage.input_tokens).sum();
+                    let output_tokens = turns.iter().map(|turn| turn.usage.output_tokens).sum();
+                    estimate.add(job, times, input_tokens, output_tokens);
+                }
+            }
+        }
+        estimate
     }
 
     /// The same tokens, at the price of another model or of a harness.
@@ -49,134 +126,49 @@ impl Estimate {
         self
     }
 
-    /// A task in a harness is taken as ten turns.
-    pub fn of_task(job: &Job, prompt_tokens: usize) -> Self {
-        let mut estimate = Self::default();
-        estimate.add(job, 1, 10 * (OVERHEAD_TOKENS + prompt_tokens as u64), 3000);
-        estimate
-    }
-
-    /// One run of each skill, as in a plan. A markdown skill is taken as five turns.
-    pub fn of_runs<'a>(job: &Job, skills: impl IntoIterator<Item = &'a Arc<Skill>>) -> Self {
-        let mut estimate = Self::default();
-        for skill in skills {
-            let is_compiled = skill.compiled.as_ref().is_some_and(|module| module.fresh);
-            if skill.kind() == Kind::Markdown && !is_compiled {
-                estimate.add(job, 1, 5 * (tokens(&skill.text) as u64 + 2000), 1500);
-            }
-        }
-        estimate
-    }
-
-    /// Only the cases that have no current recording. To find them it replays the others, with no model.
-    pub async fn of_stale(
-        job: &Job,
-        snapshot: &Snapshot,
-        chosen: &[SkillCases],
-        options: &suite::Options,
-    ) -> Result<Self> {
-        let mut recorded = Vec::new();
-        let mut stale = Vec::new();
-        for SkillCases { skill, cases } in chosen {
-            let has_recording =
-                |case: &Case| snapshot.root().join(recording::path(skill, case)).is_file();
-            let (with, without) = cases.iter().cloned().partition(has_recording);
-            recorded.push(SkillCases {
-                skill: skill.clone(),
-                cases: with,
-            });
-            stale.push(SkillCases {
-                skill: skill.clone(),
-                cases: without,
-            });
-        }
-        let replay = suite::Options {
-            project: options.project.clone(),
-            ..suite::Options::default()
+    /// Adds `times` conversations of this size each, at the price of the job's model.
+    pub fn add(&mut self, job: &Job, times: usize, input_tokens: u64, output_tokens: u64) {
+        let mut usage = Usage {
+            input_tokens: input_tokens * times as u64,
+            output_tokens: output_tokens * times as u64,
+            ..Usage::default()
         };
-        for tested in suite::run_cases(&job.offstage(), snapshot, recorded, &replay).await? {
-            let cases = tested
-                .cases
-                .into_iter()
-                .filter(|(_, trial)| trial.is_stale)
-                .map(|(case, _)| case);
-            stale.push(SkillCases {
-                skill: tested.skill,
-                cases: cases.collect(),
-            });
+        if let Ok(model) = job.model("") {
+            usage.cost = catalog::price(model.name(), &job.config).map(|price| price.of(usage));
         }
-        Ok(Self::of_cases__new(job, snapshot, &stale, 1))
+        self.conversations += times;
+        self.usage += usage;
     }
 
-    /// Two turns for each run, with the catalogue in both.
-    pub fn of_trigger_runs(job: &Job, catalogue: &[ListedSkill], runs: usize) -> Self {
-        let (mut estimate, listing) = (
-            Self::default(),
-            catalogue
-                .iter()
-                .map(|one| tokens(&one.name) + tokens(&one.description))
-                .sum::<usize>(),
-        );
-        estimate.add(job, runs, 2 * (listing as u64 + 600), 300);
-        estimate
+    /// Adds `times` runs of a markdown skill whose text and request have this many tokens.
+    pub fn add_typical_runs(&mut self, job: &Job, times: usize, prompt_tokens: usize) {
+        self.add_guess(job, times, &CASE_RUN, prompt_tokens);
     }
 
-    /// From each case's last recording. With none, a run is taken as three turns, and a grading as one.
-    pub fn of_cases__new(
-        job: &Job,
-        snapshot: &Snapshot,
-        chosen: &[SkillCases],
-        times: usize,
-    ) -> Self {
-        let mut estimate = Self::default();
-        for (skill, case) in chosen
-            .iter()
-            .flat_map(|SkillCases { skill, cases }| cases.iter().map(move |case| (skill, case)))
-        {
-            let takes = recording::load(&snapshot.root().join(recording::path(skill, case)))
-                .unwrap_or_default();
-            for take in &takes {
-                let sum =
-                    |of: fn(&Usage) -> u64| take.turns.iter().map(|turn| of(&turn.usage)).sum();
-                estimate.add(
-                    job,
-                    times,
-                    sum(|usage| usage.input_tokens),
-                    sum(|usage| usage.output_tokens),
-                );
-            }
-            if takes.is_empty() {
-                let asked =
-                    tokens(&skill.text) + tokens(case.prompt.as_deref().unwrap_or_default()) + 900;
-                estimate.add(
-                    job,
-                    times * usize::from(skill.kind() == Kind::Markdown),
-                    3 * asked as u64,
-                    900,
-                );
-                estimate.add(
-                    job,
-                    times
-                        * [&case.assertions, &case.rubric]
-                            .iter()
-                            .filter(|texts| !texts.is_empty())
-                            .count(),
-                    1400,
-                    250,
-                );
-            }
-        }
-        estimate
+    fn add_unrecorded_case(&mut self, job: &Job, times: usize, skill: &Skill, case: &Case) {
+        // No runs are still added, so that a model with a price shows a cost of zero, not of null.
+        let runs = if skill.kind() == Kind::Markdown {
+            times
+        } else {
+            0
+        };
+        let request = case.prompt.as_deref().unwrap_or_default();
+        self.add_typical_runs(job, runs, tokens(&skill.text) + tokens(request));
+
+        let tiers = [&case.assertions, &case.rubric];
+        let graded_tiers = tiers.iter().filter(|texts| !texts.is_empty()).count();
+        self.add_guess(job, times * graded_tiers, &GRADING, 0);
+    }
+
+    fn add_guess(&mut self, job: &Job, times: usize, guess: &Guess, prompt_tokens: usize) {
+        let input_tokens = guess.turns * (guess.overhead_tokens + prompt_tokens as u64);
+        self.add(job, times, input_tokens, guess.output_tokens);
     }
 }
 
-impl std::fmt::Display for Estimate {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{} with the model, roughly {}",
-            crate::base::text::count(self.conversations, "conversation"),
-            self.usage
-        )
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let conversations = count(self.conversations, "conversation");
+        write!(f, "{conversations} with the model, roughly {}", self.usage)
     }
 }

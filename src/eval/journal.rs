@@ -1,98 +1,139 @@
-//! The journal that lets an interrupted run go on without paying twice.
+//! The journal, which lets an interrupted run go on without paying for its calls again.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::recording::file_stem;
 use crate::base::event::Speaker;
+use crate::base::failure::Result;
 use crate::base::text::short_hash;
 use crate::base::{config, disk};
 use crate::model::harness::Harness;
 use crate::runtime::Job;
 
-/// The finished calls of a run that has not ended well yet. The same command finds them again.
+/// A folder with the finished calls of an unfinished run, one file for each trial. Its name is a
+/// hash of the model and the purpose, so the same command finds it again.
 #[derive(Clone)]
-pub struct Journal(PathBuf);
+pub struct Journal {
+    folder: PathBuf,
+}
+
+pub struct JournalOptions<'a> {
+    /// Describes the command, so that no other command resumes from its journal.
+    pub purpose: String,
+    /// Does the work in place of the job's model.
+    pub harness: Option<&'a Harness>,
+    /// Forget an interrupted run instead of resuming it.
+    pub fresh: bool,
+}
 
 impl Journal {
-    /// `None` with no model and no harness, when there is nothing to lose, or where the project cannot be written.
+    /// `None` if there is no model or harness to pay, or if the project cannot be written.
     pub fn open(job: &Job, harness: Option<&Harness>, root: &Path, purpose: &str) -> Option<Self> {
-        let payer = harness
-            .map(|harness| format!("{harness:?}"))
-            .or_else(|| Some(job.model("").ok()?.name().into()))?;
-        let key = short_hash(format!("{payer} {purpose}").as_bytes());
-        Some(Self(config::own_folder(root, "journal").ok()?.join(key)))
+        let worker = match harness {
+            Some(harness) => format!("{harness:?}"),
+            None => job.model("").ok()?.name().to_owned(),
+        };
+        let name = short_hash(format!("{worker} {purpose}").as_bytes());
+        let journals = config::own_folder(root, "journal").ok()?;
+        Some(Self::at(journals.join(name)))
+    }
+
+    /// Opens the journal for a run, and tells the user if that resumes an earlier one.
+    pub fn start(job: &Job, root: &Path, options: &JournalOptions) -> Option<Self> {
+        let journal = Self::open(job, options.harness, root, &options.purpose)?;
+        if options.fresh {
+            journal.discard();
+        } else if journal.is_resuming() {
+            tracing::debug!(folder = %journal.folder.display(), "journal resumed");
+            job.events.say(
+                Speaker::Notice,
+                "resuming an interrupted run; its finished calls are not made again \
+                 (--fresh starts over)",
+            );
+        }
+        Some(journal)
     }
 
     pub fn at(folder: PathBuf) -> Self {
-        Self(folder)
+        Self { folder }
     }
 
-    pub fn file(&self, trial: &str) -> PathBuf {
-        self.0.join(file_stem(trial) + ".json")
+    /// The file for the calls of the trial, or other piece of work, with this name.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(file_stem(name) + ".json")
     }
 
     pub fn is_resuming(&self) -> bool {
-        self.0.exists()
+        self.folder.exists()
     }
 
-    /// The journals of one command go together: while one part is unfinished, a second run must not pay for the others.
-    pub fn discard_if_all_finished<'a>(finished: impl IntoIterator<Item = &'a Option<Self>>) {
-        finished
-            .into_iter()
-            .map(Option::as_ref)
-            .collect::<Option<Vec<_>>>()
-            .into_iter()
-            .flatten()
-            .for_each(Self::discard);
+    /// Takes the journal of each finished part of a command, and `None` for each unfinished part.
+    /// While any is unfinished all are kept, so that a second run does not pay for the others.
+    pub fn discard_if_all_finished<'a>(parts: impl IntoIterator<Item = &'a Option<Self>>) {
+        let journals: Option<Vec<_>> = parts.into_iter().map(Option::as_ref).collect();
+        for journal in journals.unwrap_or_default() {
+            journal.discard();
+        }
     }
 
     pub fn discard(&self) {
-        let _ = std::fs::remove_dir_all(&self.0);
+        let _ = fs::remove_dir_all(&self.folder);
     }
 }
 
-/// A harness makes its calls out of sight, so the journal keeps the outcome of a whole run.
+/// The outcome of a whole piece of work, for when its calls cannot be replayed one by one, as
+/// those of a harness cannot.
 #[derive(Serialize, Deserialize)]
-struct Entry<T> {
-    /// A hash of what the run was given.
+struct SavedOutcome<T> {
+    /// A hash of the work's input.
     key: String,
     outcome: T,
 }
 
-pub fn load_outcome<T: DeserializeOwned>(file: &Path, given: &str) -> Option<T> {
-    let entry: Entry<T> = config::read_json(file).ok()??;
-    (entry.key == short_hash(given.as_bytes())).then_some(entry.outcome)
+/// What [`save_outcome`] wrote to this file, if that was for the same `input`.
+pub fn load_outcome<T: DeserializeOwned>(file: &Path, input: &str) -> Option<T> {
+    let saved: SavedOutcome<T> = config::read_json(file).ok()??;
+    if saved.key != short_hash(input.as_bytes()) {
+        return None;
+    }
+    Some(saved.outcome)
 }
 
-/// `files` are copied first, to the folder of the entry's name.
+/// Saves an outcome with its secrets hidden, and a copy of the folder `files` in [`files_folder`].
+/// A failure is only a notice, since the work itself succeeded.
 pub fn save_outcome(
     job: &Job,
     file: &Path,
-    given: &str,
+    input: &str,
     outcome: &impl Serialize,
     files: Option<&Path>,
 ) {
-    let outcome = job.events.secrets().hide_in(&serde_json::json!(outcome));
-    let kept = files
-        .map_or(Ok(()), |files| {
-            disk::mirror(files, &file.with_extension(""))
-        })
-        .and_then(|()| {
-            config::write_json(
-                file,
-                &Entry {
-                    key: short_hash(given.as_bytes()),
-                    outcome,
-                },
-            )
-        });
-    if let Err(failure) = kept {
+    let saved = SavedOutcome {
+        key: short_hash(input.as_bytes()),
+        outcome: job.events.secrets().hide_in(&json!(outcome)),
+    };
+    if let Err(failure) = write_outcome(file, &saved, files) {
         job.events.say(
             Speaker::Notice,
             &format!("this run cannot be resumed from: {failure}"),
         );
     }
+}
+
+/// The files go first, so that an outcome is never there without them.
+fn write_outcome(file: &Path, saved: &impl Serialize, files: Option<&Path>) -> Result<()> {
+    if let Some(files) = files {
+        disk::mirror(files, &files_folder(file))?;
+    }
+    config::write_json(file, saved)
+}
+
+/// Where the files that belong to a saved outcome are.
+pub fn files_folder(outcome_file: &Path) -> PathBuf {
+    outcome_file.with_extension("")
 }

@@ -1,76 +1,74 @@
-//! Where a case's turns come from and where they go: the recording beside it, and the journal that lets
-//! an interrupted run go on.
+//! A case's recording: the model's turns, committed beside the case so that it can run for free.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::scratch::content_hash;
 use crate::analysis::cases::{self, Case};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::config;
-use crate::base::disk;
 use crate::base::failure::Result;
 use crate::base::text::{short_hash, slug};
-use crate::model::replay::{Played, RecordedConversation, Recording};
+use crate::base::{config, disk, encoding};
+use crate::model::replay::{RecordedConversation, Recording, ReplaySummary};
 
-/// A file name that no other text gets.
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// A file name for any text. Where the text had to change, a hash keeps it apart from others.
 pub fn file_stem(text: &str) -> String {
-    match slug(text) {
-        same if same == text && !same.is_empty() => same,
-        other => format!("{other}-{}", &short_hash(text.as_bytes())[..6]),
+    let stem = slug(text);
+    if stem == text && !stem.is_empty() {
+        return stem;
     }
+    format!("{stem}-{}", &short_hash(text.as_bytes())[..6])
 }
 
+/// Where the case's recording belongs, relative to the project.
 pub fn path(skill: &Skill, case: &Case) -> PathBuf {
-    cases::file(skill, "recordings").join(file_stem(&case.id) + ".json")
+    cases::file(skill, cases::RECORDINGS_FOLDER).join(file_stem(&case.id) + ".json")
 }
 
+/// The conversations in a recording or a journal file. A missing file has none.
 pub fn load(file: &Path) -> Result<Vec<RecordedConversation>> {
-    Ok(config::read_json::<Recording>(file)?
-        .unwrap_or_default()
-        .conversations)
+    let recording = config::read_json::<Recording>(file)?;
+    Ok(recording.unwrap_or_default().conversations)
 }
 
-/// The recording as it is committed: whole conversations, without times or what only the provider can use.
-pub fn bytes(played: &Played) -> Result<Vec<u8>> {
-    let mut conversations: Vec<_> = played
-        .takes
-        .iter()
-        .filter(|take| !take.turns.is_empty())
-        .cloned()
-        .collect();
-    conversations
-        .iter_mut()
-        .flat_map(|take| &mut take.turns)
-        .for_each(|turn| (turn.native, turn.ms) = (Vec::new(), None));
+/// The recording as it is committed: without timings, or data that only the provider can use.
+pub fn bytes(played: &ReplaySummary) -> Result<Vec<u8>> {
+    let mut conversations = played.takes.clone();
+    conversations.retain(|conversation| !conversation.turns.is_empty());
+    for conversation in &mut conversations {
+        for turn in &mut conversation.turns {
+            turn.native = Vec::new();
+            turn.ms = None;
+        }
+    }
     config::versioned_json(&Recording { conversations })
 }
 
-/// The skills' own files. Tests, compiled forms and litter are not part of what a model is given.
+/// Text that changes whenever a file that a model could be given changes. It goes into the keys of
+/// recordings, which is how they become stale.
 pub fn fingerprint(snapshot: &Snapshot, skills: &[Arc<Skill>]) -> String {
-    let mut all = String::new();
+    let mut fingerprint = String::new();
     for skill in skills {
-        all += &short_hash(skill.text.as_bytes());
+        fingerprint += &short_hash(skill.text.as_bytes());
+        let compiled_form = skill.form.module_path(&skill.path);
         for file in snapshot.files_of(skill) {
             let name = disk::slashed(file.strip_prefix(skill.folder()).unwrap_or(&file));
-            let is_litter = name.split('/').any(|part| {
-                part.starts_with('.')
-                    || part.ends_with('~')
-                    || part == "__pycache__"
-                    || part == "Thumbs.db"
-            });
-            if !is_litter
-                && !cases::is_test_file(skill, &file)
-                && *file != skill.form.module_path(&skill.path)
-            {
-                all += &(name
-                    + &content_hash(
-                        disk::read_limited(&snapshot.root().join(&file), 64 << 20)
-                            .unwrap_or_default(),
-                    ));
+            if is_litter(&name) || cases::is_test_file(skill, &file) || *file == compiled_form {
+                continue;
             }
+            let bytes = disk::read_limited(&snapshot.root().join(&file), MAX_FILE_BYTES);
+            fingerprint += &name;
+            fingerprint += &encoding::content_hash(&bytes.unwrap_or_default());
         }
     }
-    all
+    fingerprint
+}
+
+/// Hidden files, backups and caches, which differ from one machine to the next.
+fn is_litter(path: &str) -> bool {
+    path.split('/').any(|part| {
+        part.starts_with('.') || part.ends_with('~') || part == "__pycache__" || part == "Thumbs.db"
+    })
 }

@@ -148,7 +148,7 @@ pub mod grade {
     pub fn work(
         result: &Value,
         calls: &[new::trial::ToolUse],
-        files: &[(String, Vec<u8>)],
+        files: &[new::trial::OutputFile],
     ) -> String {
         new::grade::describe_work(result, calls, files)
     }

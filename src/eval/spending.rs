@@ -1,5 +1,5 @@
-//! How paid work starts, whichever front end asks for it: the job gets its model and its limit here, and the user
-//! sees the estimate and agrees.
+//! How paid work starts, whichever front end asks for it: the job gets its model and its spend
+//! limit, and the user sees the estimate and agrees.
 
 use std::sync::Arc;
 
@@ -12,20 +12,21 @@ use super::estimate::{Estimate, LARGE_RUN_CONVERSATIONS};
 use crate::base::event::{Events, Question, Speaker, User};
 use crate::base::failure::{Kind, Result};
 use crate::model::choice::{ModelChoice, Origin};
-use crate::model::spend_limit::{Cap, FirstCall, SpendLimit};
+use crate::model::spend_limit::{MaxSpend, OnFirstCall, SpendLimit};
 use crate::model::{Conversation, Model, Request, Turn, catalog};
 use crate::runtime::Job;
 
 /// What a job may spend, and on what.
 #[derive(Default)]
 pub struct Funding<'a> {
+    /// The name of the model. With none, the job can only replay.
     pub model: Option<&'a str>,
     /// Each part that is set takes the place of the config's.
-    pub limit: Cap,
-    pub on_first_call: Option<FirstCall>,
+    pub limit: MaxSpend,
+    pub on_first_call: Option<OnFirstCall>,
 }
 
-/// Gives a job its model, behind the user's limit. No front end connects a job's model in any other way.
+/// Gives a job its model, behind the user's limit. No front end connects a model in any other way.
 pub fn fund(job: Job, funding: Funding) -> Job {
     let Funding {
         model,
@@ -33,7 +34,7 @@ pub fn fund(job: Job, funding: Funding) -> Job {
         on_first_call,
     } = funding;
     let configured = &job.config.limits;
-    let cap = Cap {
+    let max_spend = MaxSpend {
         tokens: limit.tokens.or(configured.max_tokens),
         cost: limit.cost.or(configured.max_cost),
     };
@@ -42,9 +43,9 @@ pub fn fund(job: Job, funding: Funding) -> Job {
     } else {
         "your config"
     };
-    let spend_limit = SpendLimit::new(cap, owner)
-        .priced_by(job.config.clone())
-        .announcing(on_first_call);
+    let spend_limit = SpendLimit::new(max_spend, owner)
+        .with_prices(job.config.clone())
+        .on_first_call(on_first_call);
     let model =
         model.map(|name| catalog::connect(name, &job.config).map(|model| spend_limit.guard(model)));
     Job {
@@ -54,13 +55,13 @@ pub fn fund(job: Job, funding: Funding) -> Job {
     }
 }
 
-/// The user's say in whether paid work starts. Clones share the answer.
+/// Asks the user whether paid work may start. Clones share the answer about the configured model.
 #[derive(Clone)]
 pub struct Approval {
     /// With nobody to ask, the work goes ahead.
     user: Option<User>,
-    /// A model that is not called, for however little, until the user agrees.
-    standing_model: Option<ModelChoice>,
+    /// A model that only the config names. It is not called at all until the user agrees.
+    configured_model: Option<ModelChoice>,
     model_answer: Arc<OnceCell<Result<()>>>,
 }
 
@@ -69,7 +70,7 @@ impl Approval {
     pub fn by(user: Option<User>) -> Self {
         Self {
             user,
-            standing_model: None,
+            configured_model: None,
             model_answer: Arc::default(),
         }
     }
@@ -79,15 +80,17 @@ impl Approval {
         Self::by(job.approves.clone())
     }
 
-    /// Also asks before the first call of a model that only the config names, since the user may have forgotten it.
+    /// Also asks before the first call of a model that only the config names, since the user may
+    /// have forgotten that it does.
     pub fn confirming_configured_model(self, choice: Option<ModelChoice>) -> Self {
         Self {
-            standing_model: choice.filter(|choice| choice.origin == Origin::Config),
+            configured_model: choice.filter(|choice| choice.origin == Origin::Config),
             ..self
         }
     }
 
-    /// Shows the estimate, and asks if that is called for. It fails if the user declines, or a limit cannot bind.
+    /// Shows the estimate, and asks if that is called for. It fails if the user declines, or if
+    /// there is a limit on cost and the model has no known price.
     pub async fn confirm(&self, job: &Job, estimate: Estimate) -> Result<()> {
         let Some(Ok(model)) = &job.model else {
             return Ok(());
@@ -96,37 +99,36 @@ impl Approval {
             return Ok(());
         }
         job.spend_limit.require_price(model.name())?;
-        if self.standing_model.is_none() {
-            return self.weigh(job, estimate).await;
+        if self.configured_model.is_none() {
+            return self.confirm_if_large(job, estimate).await;
         }
-        show(job, estimate);
-        self.allow_standing_model().await
+        announce(job, estimate);
+        self.confirm_configured_model().await
     }
 
-    /// The same for work that a harness does. `name` is as in `harness/claude`.
+    /// Like [`Self::confirm`], for work that a harness does. `name` is as in `harness/claude`.
     pub async fn confirm_harness(&self, job: &Job, name: &str, estimate: Estimate) -> Result<()> {
         job.spend_limit.require_price(name)?;
-        self.weigh(job, estimate.priced_as(name, job)).await
+        self.confirm_if_large(job, estimate.priced_as(name, job))
+            .await
     }
 
-    /// The job, with a model that waits for the user's answer. No estimate foresees the calls that code makes.
-    pub fn guard(&self, job: Job) -> Job {
-        let gated = |model| -> Arc<dyn Model> {
-            Arc::new(Gated {
+    /// The job, with a model whose first call waits for the user's approval. That covers the calls
+    /// that a code skill makes, which no estimate foresees.
+    pub fn guard(&self, mut job: Job) -> Job {
+        if let Some(Ok(model)) = &mut job.model {
+            *model = Arc::new(AwaitingApproval {
                 approval: self.clone(),
                 cancel: job.cancel.clone(),
-                inner: model,
-            })
-        };
-        Job {
-            model: job.model.clone().map(|model| model.map(gated)),
-            ..job.clone()
+                inner: model.clone(),
+            });
         }
+        job
     }
 
-    async fn weigh(&self, job: &Job, estimate: Estimate) -> Result<()> {
+    async fn confirm_if_large(&self, job: &Job, estimate: Estimate) -> Result<()> {
         if estimate.conversations > 0 {
-            show(job, estimate);
+            announce(job, estimate);
         }
         if estimate.conversations < LARGE_RUN_CONVERSATIONS {
             return Ok(());
@@ -134,8 +136,8 @@ impl Approval {
         self.ask(format!("This may take {estimate}. Go on?")).await
     }
 
-    async fn allow_standing_model(&self) -> Result<()> {
-        let Some(choice) = &self.standing_model else {
+    async fn confirm_configured_model(&self) -> Result<()> {
+        let Some(choice) = &self.configured_model else {
             return Ok(());
         };
         let question = format!("This calls {choice}; --replay calls no model. Go on?");
@@ -149,14 +151,13 @@ impl Approval {
         let Some(user) = &self.user else {
             return Ok(());
         };
-        let choices = vec!["yes".into(), "no".into()];
-        let answer = user(Question {
+        let question = Question {
             asker: "skilldeck".into(),
             message,
-            choices,
+            choices: vec!["yes".into(), "no".into()],
             closed: true,
-        })
-        .await;
+        };
+        let answer = user(question).await;
         if answer.as_deref() == Some("yes") {
             Ok(())
         } else {
@@ -165,7 +166,7 @@ impl Approval {
     }
 }
 
-fn show(job: &Job, estimate: Estimate) {
+fn announce(job: &Job, estimate: Estimate) {
     let hint = if estimate.conversations >= LARGE_RUN_CONVERSATIONS {
         "; --max-tokens and --max-cost set a limit"
     } else {
@@ -176,19 +177,19 @@ fn show(job: &Job, estimate: Estimate) {
 }
 
 /// A model, or one of its conversations, that makes no call before the user has agreed.
-struct Gated<T> {
+struct AwaitingApproval<T> {
     approval: Approval,
     cancel: CancellationToken,
     inner: T,
 }
 
-impl Model for Gated<Arc<dyn Model>> {
+impl Model for AwaitingApproval<Arc<dyn Model>> {
     fn name(&self) -> &str {
         self.inner.name()
     }
 
     fn start(&self) -> Box<dyn Conversation> {
-        Box::new(Gated {
+        Box::new(AwaitingApproval {
             approval: self.approval.clone(),
             cancel: self.cancel.clone(),
             inner: self.inner.start(),
@@ -196,15 +197,16 @@ impl Model for Gated<Arc<dyn Model>> {
     }
 }
 
-impl Conversation for Gated<Box<dyn Conversation>> {
+impl Conversation for AwaitingApproval<Box<dyn Conversation>> {
     fn next<'a>(
         &'a mut self,
         request: &'a Request,
         events: &'a Events,
     ) -> BoxFuture<'a, Result<Turn>> {
         async move {
-            if let Err(declined) = self.approval.allow_standing_model().await {
-                // A skill's code could catch the error, and the refusal would then pass for a verdict on it.
+            if let Err(declined) = self.approval.confirm_configured_model().await {
+                // A skill's code could catch the error, and the refusal would then pass for a
+                // verdict on the skill.
                 self.cancel.cancel();
                 return Err(declined);
             }

@@ -1,158 +1,94 @@
-//! Pins what a skill does today: runs it several times, and keeps what held every time.
+//! Pins what a skill does at present: runs it several times on each of some inputs, and writes
+//! what held every time as test cases.
+//!
+//! A baseline describes the skill, right or wrong. It shows that a later change altered something.
 
 pub mod inputs;
+mod invariants;
 
+use std::path::Path;
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::estimate::Estimate;
+use super::journal::Journal;
 use super::recording;
+use super::selection::SkillCases;
 use super::spending::Approval;
 use super::trial::{self, TestSubject, Trial, TrialOptions};
 use crate::analysis::cascade::Cascade;
-use crate::analysis::cases::{self, Case};
+use crate::analysis::cases::{self, BASELINE_FILE, Case};
+use crate::analysis::check::structure;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::event::Speaker;
 use crate::base::failure::{Kind, Result};
+use crate::base::schema;
 use crate::base::stage::Change;
-use crate::base::text::{excerpt, json_in, plain};
-use crate::model::replay::{ReplayModel, Setup};
+use crate::base::text::{excerpt, json_in};
+use crate::model::catalog;
+use crate::model::replay::{ReplayModel, ReplayOptions};
 use crate::runtime::pool::{self, Task};
 use crate::runtime::{self, Job};
+use invariants::Invariant;
 
+const MAX_SUGGESTED_INPUTS: usize = 5;
+
+#[derive(Default)]
 pub struct Baseline {
-    /// As they stand in the file.
+    /// The cases as they stand in the file.
     pub written: Vec<Value>,
     pub cases: Vec<Case>,
+    /// Every run that was made.
     pub trials: Vec<Trial>,
-    /// The file, and a recording for each case that needed a model.
+    /// First `baseline.json`, and then a recording for each case that needed a model.
     pub changes: Vec<Change>,
 }
 
-/// Constraints for what all the values at a pointer have in common.
-fn common(pointer: &str, values: &[&Value], given: &[String], found: &mut Vec<Value>) {
-    let at = |key: &str, value: Value| {
-        if pointer.is_empty() {
-            json!({key: value})
-        } else {
-            json!({"path": pointer, key: value})
-        }
-    };
-    let kind = |value: &Value| match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    };
-    match values[0] {
-        first if values.iter().all(|value| *value == first) => {
-            found.push(at("equals", first.clone()))
-        }
-        first if values.iter().any(|value| kind(value) != kind(first)) => {}
-        Value::Object(map) => {
-            for key in map.keys() {
-                if let Some(inner) = values
-                    .iter()
-                    .map(|value| value.get(key))
-                    .collect::<Option<Vec<_>>>()
-                {
-                    common(
-                        &format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")),
-                        &inner,
-                        given,
-                        found,
-                    );
-                }
-            }
-        }
-        first => {
-            found.push(at("schema", json!({"type": kind(first)})));
-            let echoed = given.iter().filter(|text| {
-                values
-                    .iter()
-                    .all(|value| value.as_str().is_some_and(|value| value.contains(*text)))
-            });
-            found.extend(echoed.map(|text| at("contains", text.as_str().into())));
+/// `baseline.json`.
+#[derive(Serialize)]
+struct BaselineFile<'a> {
+    skill_name: &'a str,
+    about: String,
+    evals: &'a [Value],
+}
+
+#[derive(Serialize)]
+struct WrittenCase<'a> {
+    id: &'a str,
+    #[serde(flatten)]
+    input: &'a CaseInput,
+    constraints: Vec<Invariant>,
+}
+
+#[derive(Serialize)]
+struct CaseInput {
+    #[serde(flatten)]
+    request: Request,
+    /// Says so if a model wrote it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Request {
+    Args(Value),
+    Prompt(String),
+}
+
+impl CaseInput {
+    fn of_args(args: Value) -> Self {
+        Self {
+            request: Request::Args(args),
+            source: None,
         }
     }
 }
 
-/// What held in all of these runs of one input.
-pub fn constraints(args: &Value, trials: &[Trial]) -> Vec<Value> {
-    let (first, mut found) = (&trials[0], Vec::new());
-    if trials.iter().any(|trial| trial.error.is_some()) {
-        let kind = |trial: &Trial| trial.error.as_ref().map(|failure| failure.kind);
-        return trials
-            .iter()
-            .all(|trial| kind(trial) == kind(first))
-            .then(|| json!({"throws": kind(first)}))
-            .into_iter()
-            .collect();
-    }
-    let given: Vec<_> = args
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(_, value)| plain(value))
-        .filter(|text| text.len() >= 3)
-        .collect();
-    common(
-        "",
-        &trials.iter().map(|trial| &trial.result).collect::<Vec<_>>(),
-        &given,
-        &mut found,
-    );
-    let called = |trial: &Trial, name: &str| {
-        trial
-            .calls
-            .iter()
-            .any(|call| call.name == name && !call.was_refused)
-    };
-    let tools: std::collections::BTreeSet<_> = first.calls.iter().map(|call| &call.name).collect();
-    found.extend(
-        tools
-            .into_iter()
-            .filter(|name| trials.iter().all(|trial| called(trial, name)))
-            .map(|name| json!({"called": name})),
-    );
-    let files = first.files.iter().map(|(name, _)| name).filter(|name| {
-        trials
-            .iter()
-            .all(|trial| trial.files.iter().any(|(other, _)| other == *name))
-    });
-    found.extend(files.take(20).map(|name| json!({"file": name})));
-    found
-}
-
-/// Inputs that a model finds realistic, as far as they fit `params`.
-async fn realistic(job: &Job, skill: &Skill, params: Option<&Value>) -> Result<Vec<Value>> {
-    let about = json!({"name": skill.name, "description": skill.description, "params": params, "instructions": excerpt(skill.body(), 4000)});
-    let answer = json_in(&runtime::consult(job, "eval-inputs", about.to_string()).await?)
-        .unwrap_or_default();
-    let usable = answer["inputs"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .take(5)
-        .filter_map(|input| match params {
-            Some(params) => crate::base::schema::violations(params, &input["args"])
-                .is_empty()
-                .then(|| json!({"args": input["args"]})),
-            None => Some(json!({"prompt": input["prompt"].as_str()?})),
-        });
-    let source = format!("model-written by {}", job.model("")?.name());
-    Ok(usable
-        .map(|mut input| {
-            input["source"] = source.as_str().into();
-            input
-        })
-        .collect())
-}
-
+/// Runs each input `runs` times. It writes nothing: the files are among the baseline's `changes`.
 pub async fn take(
     job: &Job,
     snapshot: &Snapshot,
@@ -160,165 +96,251 @@ pub async fn take(
     runs: usize,
 ) -> Result<Baseline> {
     let cascade = Cascade::resolve(snapshot, skill);
-    if let Some(fault) = skill.broken.clone().or_else(|| {
-        crate::analysis::check::structure::faults(&cascade)
-            .into_iter()
-            .next()
-    }) {
+    let faults = structure::faults(&cascade);
+    if let Some(fault) = skill.broken.as_ref().or(faults.first()) {
         return Err(Kind::InvalidSkill.because(fault.to_string()));
     }
-    let params = cascade.get("params").filter(|params| params.is_object());
-    let mut inputs: Vec<_> = params
-        .map(inputs::of)
-        .unwrap_or_default()
-        .into_iter()
-        .map(|args| json!({"args": args}))
-        .collect();
-    let journal = super::journal::Journal::open(
+    let purpose = format!("baseline {:?}", skill.path);
+    let taker = BaselineTaker {
         job,
-        None,
-        snapshot.root(),
-        &format!("baseline {:?}", skill.path),
-    );
-    if job.model.is_some() {
-        let file = journal.as_ref().map(|journal| journal.file("inputs"));
-        let known = file.as_deref().map_or(Ok(Vec::new()), recording::load)?;
-        let replay = ReplayModel::new(Setup {
-            live: job.model.clone(),
-            known,
-            journal: file,
-            ..Setup::default()
-        });
-        let more = realistic(
-            &Job {
-                model: Some(Ok(Arc::new(replay))),
-                ..job.clone()
-            },
-            skill,
-            params,
-        )
-        .await?;
-        if more.is_empty() {
-            job.events
-                .say(Speaker::Notice, "the model suggested no usable input");
-        }
-        inputs.extend(more);
-    }
-    inputs.extend((inputs.is_empty() && params.is_none()).then(|| json!({"args": {}})));
-    let path = Arc::from(cases::file(skill, "baseline.json"));
-    let read = |written: &Value, id: String| {
-        cases::evals::case(written, Case::new(id, &path))
-            .map_err(|why| Kind::InvalidSkill.because(why))
-    };
-    let bare = inputs
-        .iter()
-        .zip(1..)
-        .map(|(input, n)| read(input, format!("baseline-{n}")))
-        .collect::<Result<Vec<_>>>()?;
-    let estimate = Estimate::of_cases__new(
-        job,
-        snapshot,
-        &[super::suite::SkillCases {
-            skill: skill.clone(),
-            cases: bare.clone(),
-        }],
+        subject: TestSubject::new(snapshot, skill),
         runs,
-    );
+        file: cases::file(skill, BASELINE_FILE).into(),
+        journal: Journal::open(job, None, snapshot.root(), &purpose),
+    };
+
+    let params = cascade.get("params").filter(|params| params.is_object());
+    let inputs = taker.inputs(params).await?;
+    let mut cases = Vec::new();
+    for (input, number) in inputs.iter().zip(1..) {
+        cases.push(taker.read_case(&json!(input), &format!("baseline-{number}"))?);
+    }
+    let selected = [SkillCases {
+        skill: skill.clone(),
+        cases: cases.clone(),
+    }];
+    let estimate = Estimate::of_cases__new(job, snapshot, &selected, runs);
     Approval::of(job).confirm(job, estimate).await?;
-    let subject = &TestSubject::new(snapshot, skill);
-    let mut tasks = Vec::new();
-    for (case, run) in bare
-        .iter()
-        .flat_map(|case| (0..runs).map(move |run| (case, run)))
-    {
-        let journal = journal
-            .as_ref()
-            .map(|journal| journal.file(&format!("{} {run}", case.id)));
-        let plan = TrialOptions {
-            project: snapshot.root().to_owned(),
-            journal,
+
+    let trials = taker.run_all(&cases).await?;
+    if let Some(journal) = &taker.journal {
+        journal.discard();
+    }
+    taker.report_failures(&trials)?;
+    taker.pin(&inputs, &cases, trials)
+}
+
+struct BaselineTaker<'a> {
+    job: &'a Job,
+    subject: TestSubject,
+    /// Of each input.
+    runs: usize,
+    /// The skill's `baseline.json`, relative to the project.
+    file: Arc<Path>,
+    journal: Option<Journal>,
+}
+
+impl BaselineTaker<'_> {
+    /// Inputs made from the skill's `params` and, if there is a model, some that it suggests.
+    async fn inputs(&self, params: Option<&Value>) -> Result<Vec<CaseInput>> {
+        let from_schema = params.map(inputs::of).unwrap_or_default();
+        let mut inputs: Vec<_> = from_schema.into_iter().map(CaseInput::of_args).collect();
+        if self.job.model.is_some() {
+            let job = self.journalled_job("inputs")?;
+            let suggested = suggested_inputs(&job, &self.subject.skill, params).await?;
+            if suggested.is_empty() {
+                self.notice("the model suggested no usable input");
+            }
+            inputs.extend(suggested);
+        }
+        if inputs.is_empty() && params.is_none() {
+            inputs.push(CaseInput::of_args(json!({})));
+        }
+        Ok(inputs)
+    }
+
+    /// The job, with a model whose answers go into the journal under this name.
+    fn journalled_job(&self, name: &str) -> Result<Job> {
+        let mut options = ReplayOptions {
+            live: self.job.model.clone(),
+            ..ReplayOptions::default()
+        };
+        if let Some(journal) = &self.journal {
+            let file = journal.file(name);
+            options.recorded = recording::load(&file)?;
+            options.journal = Some(file);
+        }
+        Ok(Job {
+            model: Some(Ok(Arc::new(ReplayModel::new__new(options)))),
+            ..self.job.clone()
+        })
+    }
+
+    /// Reads a case just as it will later be read from the file.
+    fn read_case(&self, written: &Value, id: &str) -> Result<Case> {
+        cases::evals::read_case(written, Case::new(id, &self.file))
+            .map_err(|why| Kind::InvalidSkill.because(why))
+    }
+
+    /// All runs of the first case, then all of the second, and so on.
+    async fn run_all(&self, cases: &[Case]) -> Result<Vec<Trial>> {
+        let mut tasks = Vec::new();
+        for case in cases {
+            for run in 0..self.runs {
+                tasks.push(Task::new(&case.id, move |job| async move {
+                    self.run_once(&job, case, run).await
+                }));
+            }
+        }
+        pool::all(self.job, self.job.width, tasks).await
+    }
+
+    /// It fails if the model did, since that must not be pinned as the skill's behaviour.
+    async fn run_once(&self, job: &Job, case: &Case, run: usize) -> Result<Trial> {
+        let name = format!("{} {run}", case.id);
+        let options = TrialOptions {
+            project: self.subject.snapshot.root().to_owned(),
+            journal: self.journal.as_ref().map(|journal| journal.file(&name)),
             ..TrialOptions::default()
         };
-        tasks.push(Task::new(&case.id, move |job| async move {
-            let trial = trial::run(&job, subject, case, &plan).await?;
-            match &trial.played.broke {
-                Some(_) if trial.is_stale => Err(crate::model::catalog::none_chosen(&format!(
-                    "a baseline of `{}`",
-                    skill.name
-                ))),
-                Some(failure) => Err(failure.clone()),
-                None => Ok(trial),
+        let trial = trial::run(job, &self.subject, case, &options).await?;
+        match &trial.played.broke {
+            None => Ok(trial),
+            Some(_) if trial.is_stale => {
+                let purpose = format!("a baseline of `{}`", trial.skill);
+                Err(catalog::no_model_chosen(&purpose))
             }
-        }));
+            Some(failure) => Err(failure.clone()),
+        }
     }
-    let trials = pool::all(job, job.width, tasks).await?;
-    journal.inspect(super::journal::Journal::discard);
-    let failures: Vec<_> = trials
-        .iter()
-        .filter_map(|trial| trial.error.as_ref())
-        .collect();
-    match failures.first() {
-        Some(first) if failures.len() == trials.len() => {
+
+    /// Some failed runs get a notice. If all failed, that is an error.
+    fn report_failures(&self, trials: &[Trial]) -> Result<()> {
+        let failures: Vec<_> = trials
+            .iter()
+            .filter_map(|trial| trial.error.as_ref())
+            .collect();
+        let Some(first) = failures.first() else {
+            return Ok(());
+        };
+        if failures.len() == trials.len() {
             return Err(first.kind.because(format!(
                 "every run of `{}` failed, so there is nothing to pin: {first}",
+                self.subject.skill.name
+            )));
+        }
+        self.notice(&format!(
+            "{} of {} runs failed, and a steady failure is pinned too: {first}",
+            failures.len(),
+            trials.len()
+        ));
+        Ok(())
+    }
+
+    /// `cases` are the inputs as they were run, with no constraints yet.
+    fn pin(&self, inputs: &[CaseInput], cases: &[Case], trials: Vec<Trial>) -> Result<Baseline> {
+        let skill = &self.subject.skill;
+        let root = self.subject.snapshot.root();
+        let mut baseline = Baseline::default();
+        for ((input, case), runs) in inputs.iter().zip(cases).zip(trials.chunks(self.runs)) {
+            let constraints = invariants::of(&case.args, runs);
+            if constraints.is_empty() {
+                let input = excerpt(&json!(input).to_string(), 80);
+                self.notice(&format!(
+                    "nothing held every time for {input}, so it is left out"
+                ));
+                continue;
+            }
+            let written = json!(WrittenCase {
+                id: &case.id,
+                input,
+                constraints
+            });
+            baseline.cases.push(self.read_case(&written, &case.id)?);
+            baseline.written.push(written);
+            let played = &runs[0].played;
+            if !played.takes.is_empty() {
+                let path = recording::path(skill, case);
+                baseline
+                    .changes
+                    .push(Change::to(root, path, recording::bytes(played)?));
+            }
+        }
+        if baseline.cases.is_empty() {
+            return Err(Kind::InvalidResult.because(format!(
+                "no input for `{}` gave anything to keep; add `examples` to its params",
                 skill.name
             )));
         }
-        Some(first) => job.events.say(
-            Speaker::Notice,
-            &format!(
-                "{} of {} runs failed, and a steady failure is pinned too: {first}",
-                failures.len(),
-                trials.len()
+
+        let file = BaselineFile {
+            skill_name: &skill.name,
+            about: format!(
+                "What held in {} runs of each input. \
+                 It describes the skill as it was, right or wrong; edit freely.",
+                self.runs
             ),
-        ),
-        None => {}
+            evals: &baseline.written,
+        };
+        let text = format!("{:#}\n", json!(file));
+        baseline
+            .changes
+            .insert(0, Change::to(root, &*self.file, text.into_bytes()));
+        baseline.trials = trials;
+        Ok(baseline)
     }
-    let mut baseline = Baseline {
-        written: Vec::new(),
-        cases: Vec::new(),
-        trials: trials.clone(),
-        changes: Vec::new(),
+
+    fn notice(&self, text: &str) {
+        self.job.events.say(Speaker::Notice, text);
+    }
+}
+
+/// What the model is told when it is asked for inputs.
+#[derive(Serialize)]
+struct SuggestionRequest<'a> {
+    name: &'a str,
+    description: &'a str,
+    params: Option<&'a Value>,
+    instructions: String,
+}
+
+/// Inputs that a model finds realistic: arguments that fit `params` or, without those, prompts.
+async fn suggested_inputs(
+    job: &Job,
+    skill: &Skill,
+    params: Option<&Value>,
+) -> Result<Vec<CaseInput>> {
+    let request = SuggestionRequest {
+        name: &skill.name,
+        description: &skill.description,
+        params,
+        instructions: excerpt(skill.body(), 4000),
     };
-    for ((input, case), trials) in inputs.iter().zip(&bare).zip(trials.chunks(runs)) {
-        let held = constraints(&case.args, trials);
-        if held.is_empty() {
-            job.events.say(
-                Speaker::Notice,
-                &format!(
-                    "nothing held every time for {}, so it is left out",
-                    excerpt(&input.to_string(), 80)
-                ),
-            );
-            continue;
-        }
-        let mut written = json!({"id": case.id});
-        input
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| written[key] = value.clone());
-        written["constraints"] = held.into();
-        baseline.cases.push(read(&written, case.id.clone())?);
-        baseline.written.push(written);
-        if !trials[0].played.takes.is_empty() {
-            baseline.changes.push(Change::to(
-                snapshot.root(),
-                recording::path(skill, case),
-                recording::bytes(&trials[0].played)?,
-            ));
-        }
+    let answer = runtime::consult(job, "eval-inputs", json!(request).to_string()).await?;
+    let answer = json_in(&answer).unwrap_or_default();
+    let Some(Value::Array(suggestions)) = answer.get("inputs") else {
+        return Ok(Vec::new());
+    };
+    let source = format!("model-written by {}", job.model("")?.name());
+    let inputs = suggestions
+        .iter()
+        .take(MAX_SUGGESTED_INPUTS)
+        .filter_map(|suggestion| usable_request(suggestion, params))
+        .map(|request| CaseInput {
+            request,
+            source: Some(source.clone()),
+        });
+    Ok(inputs.collect())
+}
+
+fn usable_request(suggestion: &Value, params: Option<&Value>) -> Option<Request> {
+    let Some(params) = params else {
+        let prompt = suggestion.get("prompt")?.as_str()?;
+        return Some(Request::Prompt(prompt.to_owned()));
+    };
+    let args = suggestion.get("args").cloned().unwrap_or_default();
+    if !schema::violations(params, &args).is_empty() {
+        return None;
     }
-    if baseline.cases.is_empty() {
-        return Err(Kind::InvalidResult.because(format!(
-            "no input for `{}` gave anything to keep; add `examples` to its params",
-            skill.name
-        )));
-    }
-    let file = json!({"skill_name": skill.name, "about": format!("What held in {runs} runs of each input. It describes the skill as it was, right or wrong; edit freely."), "evals": baseline.written});
-    baseline.changes.insert(
-        0,
-        Change::to(snapshot.root(), &*path, format!("{file:#}\n").into_bytes()),
-    );
-    Ok(baseline)
+    Some(Request::Args(args))
 }

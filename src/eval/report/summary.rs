@@ -1,7 +1,10 @@
-//! The table of results, and the totals.
+//! The table of results that a test run ends with, and its totals.
+
+use indexmap::IndexMap;
 
 use crate::base::disk;
-use crate::base::doc::{Doc, Tone, row};
+use crate::base::doc::{Doc, Row, Tone, row};
+use crate::base::text::{count, excerpt};
 use crate::eval::{Status, TestResult};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,89 +15,88 @@ pub enum Verbosity {
     Full,
 }
 
-/// Leaves the first of the errors that share a cause, such as a bad key. Gives a line for the rest of each.
-fn fold_repeated_errors(shown: &mut Vec<&TestResult>) -> Vec<String> {
-    let mut repeats = indexmap::IndexMap::<String, usize>::new();
-    shown.retain(|result| {
-        if result.status != Status::Error {
-            return true;
+pub fn summary(results: &[TestResult], verbosity: Verbosity) -> Doc {
+    let mut doc = Doc::default();
+    match verbosity {
+        Verbosity::Brief => add_problems(&mut doc, results),
+        Verbosity::Full => {
+            doc.table(results.iter().map(result_row));
         }
-        let more = repeats
-            .entry(result.message.clone())
-            .and_modify(|more| *more += 1)
-            .or_insert(0);
-        *more == 0
-    });
-    repeats.retain(|_, more| *more > 0);
-    let line = |(message, more): (String, usize)| {
-        format!(
-            "{} with the same error: {}",
-            crate::base::text::count(more, "more case"),
-            crate::base::text::excerpt(&message, 80)
-        )
-    };
-    repeats.into_iter().map(line).collect()
+    }
+    add_totals(&mut doc, results);
+    doc
 }
 
-/// What needs attention, and the totals. A case that was skipped is named once.
-pub fn summary(results: &[TestResult], verbosity: Verbosity) -> Doc {
-    let in_full = verbosity == Verbosity::Full;
+pub(super) fn count_with(status: Status, results: &[TestResult]) -> usize {
+    results
+        .iter()
+        .filter(|result| result.status == status)
+        .count()
+}
+
+fn add_problems(doc: &mut Doc, results: &[TestResult]) {
     let mut shown: Vec<_> = results.iter().collect();
-    shown.dedup_by(|later, first| {
-        later.status == Status::Skip
-            && first.status != Status::Pass
-            && (&later.skill, &later.case) == (&first.skill, &first.case)
-            && !in_full
+    // Once a tier has not passed, it is no news that the case's later tiers were skipped.
+    shown.dedup_by(|later, earlier| {
+        let is_same_case = later.skill == earlier.skill && later.case == earlier.case;
+        is_same_case && later.status == Status::Skip && earlier.status != Status::Pass
     });
-    let repeats = if in_full {
-        Vec::new()
+    shown.retain(|result| result.status != Status::Pass);
+
+    // Errors with one cause, such as a bad key, get one row and a count of the rest.
+    let mut rows = Vec::new();
+    let mut error_counts = IndexMap::<&str, usize>::new();
+    for result in shown {
+        if result.status == Status::Error {
+            let seen = error_counts.entry(&result.message).or_default();
+            *seen += 1;
+            if *seen > 1 {
+                continue;
+            }
+        }
+        rows.push(result_row(result));
+    }
+    doc.table(rows);
+    for (message, seen) in error_counts {
+        if seen > 1 {
+            let more = count(seen - 1, "more case");
+            doc.text(
+                Tone::Warning,
+                format!("{more} with the same error: {}", excerpt(message, 80)),
+            );
+        }
+    }
+}
+
+fn result_row(result: &TestResult) -> Row {
+    let name = match &result.case {
+        Some(case) => format!("{} · {case}", result.skill),
+        None => result.skill.clone(),
+    };
+    let message = if result.status == Status::Fail {
+        let path = disk::slashed(&result.path);
+        format!("{path}:{}: {}", result.at.line, result.message)
     } else {
-        fold_repeated_errors(&mut shown)
+        result.message.clone()
     };
-    let rows = shown.into_iter().filter(|result| in_full || result.status != Status::Pass).map(|result| {
-        let name =
-            [Some(result.skill.as_str()), result.case.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" · ");
-        let place = if result.status == Status::Fail {
-            format!("{}:{}: ", disk::slashed(&result.path), result.at.line)
-        } else {
-            String::new()
-        };
-        row![[result.status.tone()]: result.status, Strong: name, Dim: result.tier, Plain: place + &result.message]
-    });
-    let with = |status| {
-        results
-            .iter()
-            .filter(|result| result.status == status)
-            .count()
-    };
-    let tone = if with(Status::Fail) > 0 {
+    row![[result.status.tone()]: result.status, Strong: name, Dim: result.tier, Plain: message]
+}
+
+fn add_totals(doc: &mut Doc, results: &[TestResult]) {
+    let passed = count_with(Status::Pass, results);
+    let failed = count_with(Status::Fail, results);
+    let skipped = count_with(Status::Skip, results);
+    let errors = count_with(Status::Error, results);
+    let mut totals = format!("{passed} passed, {failed} failed, {skipped} skipped");
+    if errors > 0 {
+        totals += &format!(", {}", count(errors, "error"));
+    }
+    let tone = if failed > 0 {
         Tone::Bad
-    } else if with(Status::Error) > 0 {
+    } else if errors > 0 {
         Tone::Warning
     } else {
         Tone::Good
     };
-    let errors = if with(Status::Error) > 0 {
-        format!(
-            ", {}",
-            crate::base::text::count(with(Status::Error), "error")
-        )
-    } else {
-        String::new()
-    };
-    let mut doc = Doc::default();
-    doc.table(rows);
-    for line in repeats {
-        doc.text(Tone::Warning, line);
-    }
-    doc.text(
-        tone,
-        format!(
-            "{} passed, {} failed, {} skipped{errors}",
-            with(Status::Pass),
-            with(Status::Fail),
-            with(Status::Skip)
-        ),
-    );
-    doc
+    doc.text(tone, totals);
 }
