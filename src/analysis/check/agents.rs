@@ -1,16 +1,16 @@
-//! What each agent would drop, cut or misread. A quirk is advice until `--target` names an agent that has it.
+//! How much each finding matters to each of the agents that read skills.
+//!
+//! A finding about one agent's quirk is only advice, until `--target` names that agent.
 
 use serde::Serialize;
 
-use super::spec::is_portable;
-use crate::analysis::cascade::Cascade;
-use crate::analysis::skill::directives::{self, Directive};
-use crate::analysis::skill::keys::{CLAUDE_KEYS, SPEC_KEYS};
-use crate::analysis::skill::node::Shape;
-use crate::analysis::skill::{Scope, Skill};
-use crate::base::diagnostic::{Diagnostic, Findings, Fix, Pos, Rule, Severity, rules};
-use crate::base::doc::{Doc, row};
+use self::Agent::{
+    Antigravity, ClaudeAi, ClaudeCode, Codex, Copilot, Cursor, Gemini, Opencode, Spec,
+};
+use crate::base::diagnostic::{Diagnostic, Rule, Severity, rules};
+use crate::base::doc::{Doc, Row, row};
 
+/// A reader of skills. `Spec` stands for one that follows the Agent Skills format to the letter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Agent {
@@ -25,347 +25,156 @@ pub enum Agent {
     Antigravity,
 }
 
-use Agent::*;
+/// What agents do with a skill that breaks a rule.
+struct Quirk {
+    rule: &'static Rule,
+    dropped_by: &'static [Agent],
+    misread_by: &'static [Agent],
+}
+
+const fn dropped(rule: &'static Rule, agents: &'static [Agent]) -> Quirk {
+    Quirk { rule, dropped_by: agents, misread_by: &[] }
+}
+
+const fn misread(rule: &'static Rule, agents: &'static [Agent]) -> Quirk {
+    Quirk { rule, dropped_by: &[], misread_by: agents }
+}
+
+static QUIRKS: &[Quirk] = &[
+    dropped(&rules::NOT_SKILL_MD, &Agent::ALL),
+    dropped(&rules::UPLOAD_REFUSED, &[ClaudeAi]),
+    dropped(&rules::NESTED_SKILL, &[ClaudeCode]),
+    dropped(&rules::DEEP_SKILL, &[Codex]),
+    dropped(&rules::INVALID_NAME, &[Spec, ClaudeAi]),
+    dropped(&rules::TOO_LONG, &[Spec, ClaudeAi]),
+    dropped(&rules::NAME_MISMATCH, &[Spec]),
+    Quirk {
+        rule: &rules::EXTRA_KEY,
+        dropped_by: &[ClaudeAi],
+        misread_by: &[Spec],
+    },
+    Quirk {
+        rule: &rules::CLAUDE_KEY,
+        dropped_by: &[ClaudeAi],
+        misread_by: &[Spec, Codex, Opencode, Gemini, Antigravity],
+    },
+    misread(&rules::NEEDS_EXPORT, &Agent::ALL),
+    misread(&rules::NESTED_METADATA, &[Spec]),
+    misread(&rules::TOOLS_NOT_SPACED, &[Spec]),
+    misread(&rules::FOREIGN_TOOL, &[ClaudeCode]),
+    misread(&rules::CLAUDE_VALUE, &[ClaudeCode]),
+    misread(&rules::POSITIONAL, &[ClaudeCode]),
+    misread(&rules::CLAUDE_SYNTAX, &[ClaudeAi, Codex, Opencode, Gemini, Cursor, Copilot, Antigravity]),
+];
+
+/// The groups of rules that matter to every agent, since they are about reading the file at all.
+const GROUPS_FOR_EVERY_AGENT: [&str; 3] = ["Files", "Frontmatter", "The Agent Skills format"];
 
 impl Agent {
-    pub const ALL: [Self; 9] = [
-        Spec,
-        ClaudeCode,
-        ClaudeAi,
-        Codex,
-        Opencode,
-        Gemini,
-        Cursor,
-        Copilot,
-        Antigravity,
-    ];
+    pub const ALL: [Self; 9] = [Spec, ClaudeCode, ClaudeAi, Codex, Opencode, Gemini, Cursor, Copilot, Antigravity];
 
+    /// As it is written on the command line and in JSON.
     pub fn name(self) -> String {
-        crate::base::text::plain(&serde_json::json!(self))
+        let value = clap::ValueEnum::to_possible_value(&self).expect("no agent is skipped");
+        value.get_name().to_owned()
     }
 
-    /// How grave a finding is for this agent, if it has a stake in it: an error drops the skill.
-    fn stake(self, rule: &Rule) -> Option<Severity> {
-        let (drops, misreads): (&[Self], &[Self]) = match rule.name {
-            "not-skill-md" => (&Self::ALL, &[]),
-            "needs-export" => (&[], &Self::ALL),
-            "extra-key" => (&[ClaudeAi], &[Spec]),
-            "claude-key" => (&[ClaudeAi], &[Spec, Codex, Opencode, Gemini, Antigravity]),
-            "nested-metadata" | "tools-not-spaced" => (&[], &[Spec]),
-            "upload-refused" => (&[ClaudeAi], &[]),
-            "claude-syntax" => (
-                &[],
-                &[
-                    ClaudeAi,
-                    Codex,
-                    Opencode,
-                    Gemini,
-                    Cursor,
-                    Copilot,
-                    Antigravity,
-                ],
-            ),
-            "foreign-tool" | "claude-value" | "positional-argument" => (&[], &[ClaudeCode]),
-            "nested-skill" => (&[ClaudeCode], &[]),
-            "deep-skill" => (&[Codex], &[]),
-            "invalid-name" | "too-long" => (&[Spec, ClaudeAi], &[]),
-            "name-mismatch" => (&[Spec], &[]),
-            _ => return None,
+    /// An error if this agent drops a skill that breaks the rule, a warning if it misreads it.
+    fn severity_of(self, rule: &Rule) -> Option<Severity> {
+        let quirk = QUIRKS.iter().find(|quirk| quirk.rule == rule)?;
+        if quirk.dropped_by.contains(&self) {
+            Some(Severity::Error)
+        } else if quirk.misread_by.contains(&self) {
+            Some(Severity::Warning)
+        } else {
+            None
+        }
+    }
+
+    fn concern_about(self, diagnostic: &Diagnostic) -> Option<Concern<'_>> {
+        let severity = match self.severity_of(diagnostic.rule) {
+            Some(severity) => severity,
+            None if matters_to_every_agent(diagnostic.rule) => diagnostic.severity,
+            None => return None,
         };
-        drops
-            .contains(&self)
-            .then_some(Severity::Error)
-            .or(misreads.contains(&self).then_some(Severity::Warning))
+        if severity == Severity::Info {
+            return None;
+        }
+        Some(Concern { severity, diagnostic })
     }
 }
 
-pub fn aim(diagnostics: &mut [Diagnostic], targets: &[Agent]) {
+fn matters_to_every_agent(rule: &Rule) -> bool {
+    rules::GROUPS
+        .iter()
+        .any(|(group, rules)| GROUPS_FOR_EVERY_AGENT.contains(group) && rules.contains(&rule))
+}
+
+/// Raises each finding to the highest severity that it has for any of the targets.
+pub fn apply_targets(diagnostics: &mut [Diagnostic], targets: &[Agent]) {
     for diagnostic in diagnostics {
-        diagnostic.severity = targets
-            .iter()
-            .filter_map(|agent| agent.stake(diagnostic.rule))
-            .fold(diagnostic.severity, Ord::max);
+        for agent in targets {
+            if let Some(severity) = agent.severity_of(diagnostic.rule) {
+                diagnostic.severity = diagnostic.severity.max(severity);
+            }
+        }
     }
 }
 
-/// For each agent, its gravest finding.
-pub fn verdicts(diagnostics: &[Diagnostic]) -> Vec<(Agent, Option<(Severity, &Diagnostic)>)> {
-    let is_about_reading = |rule: &Rule| {
-        rules::GROUPS.iter().any(|(group, rules)| {
-            matches!(*group, "Files" | "Frontmatter" | "The Agent Skills format")
-                && rules.contains(&rule)
-        })
-    };
-    let gravest = |agent: Agent| {
-        let graded = diagnostics.iter().filter_map(|found| {
-            Some((
-                agent
-                    .stake(found.rule)
-                    .or(is_about_reading(found.rule).then_some(found.severity))?,
-                found,
-            ))
-        });
-        graded
-            .filter(|(severity, _)| *severity > Severity::Info)
-            .max_by_key(|(severity, _)| *severity)
-    };
-    Agent::ALL.map(|agent| (agent, gravest(agent))).into()
+/// How one agent would take a skill.
+pub struct Verdict<'a> {
+    pub agent: Agent,
+    /// The gravest; `None` if no trouble is known.
+    pub concern: Option<Concern<'a>>,
 }
 
+/// A finding, with its severity for one agent.
+pub struct Concern<'a> {
+    pub severity: Severity,
+    pub diagnostic: &'a Diagnostic,
+}
+
+impl Verdict<'_> {
+    fn row(&self) -> Row {
+        let agent = self.agent.name();
+        let Some(concern) = &self.concern else {
+            return row![Plain: agent, Good: "✓ no known trouble"];
+        };
+        let message = &concern.diagnostic.message;
+        if concern.severity == Severity::Error {
+            row![Plain: agent, Bad: "✗ may drop it", Dim: message]
+        } else {
+            row![Plain: agent, Warning: "! may misread it", Dim: message]
+        }
+    }
+}
+
+/// Every agent's verdict on the skill with these findings.
+#[allow(non_snake_case)]
+pub fn verdicts__new(diagnostics: &[Diagnostic]) -> Vec<Verdict<'_>> {
+    let mut verdicts = Vec::new();
+    for agent in Agent::ALL {
+        let concerns = diagnostics.iter().filter_map(|diagnostic| agent.concern_about(diagnostic));
+        let concern = concerns.max_by_key(|concern| concern.severity);
+        verdicts.push(Verdict { agent, concern });
+    }
+    verdicts
+}
+
+/// The verdicts as a table.
 pub fn portability(diagnostics: &[Diagnostic]) -> Doc {
     let mut doc = Doc::default();
-    doc.table(
-        verdicts(diagnostics)
-            .into_iter()
-            .map(|(agent, gravest)| match gravest {
-                None => row![Plain: agent.name(), Good: "✓ no known trouble"],
-                Some((Severity::Error, found)) => {
-                    row![Plain: agent.name(), Bad: "✗ may drop it", Dim: found.message]
-                }
-                Some((_, found)) => {
-                    row![Plain: agent.name(), Warning: "! may misread it", Dim: found.message]
-                }
-            }),
-    );
+    doc.table(verdicts__new(diagnostics).iter().map(Verdict::row));
     doc
 }
 
-pub fn check(cascade: &Cascade, findings: &mut Findings) {
-    let skill = cascade.skill();
-    if !is_portable(skill) {
-        if skill.role.is_none() && skill.scope != Scope::Library {
-            findings.add(
-                &rules::NOT_SKILL_MD,
-                Pos::START,
-                "other agents read only NAME/SKILL.md",
-            );
-        }
-        return;
-    }
-    let is_own_syntax = |(_, directive): (_, Directive)| {
-        matches!(
-            directive,
-            Directive::Arg(_) | Directive::Config(_) | Directive::Inline(_)
-        )
-    };
-    if cascade
-        .middleware
-        .iter()
-        .any(|step| step.origin.path != crate::analysis::project::library::default().path)
-        || directives::find(skill.body()).any(is_own_syntax)
-    {
-        findings.add(
-            &rules::NEEDS_EXPORT,
-            Pos::START,
-            "other agents know no directives or middleware; `skilldeck export` flattens the skill for them",
-        );
-    }
-    keys(skill, findings);
-    claude_code(skill, findings);
-    let has_tag = skill.description.split('<').skip(1).any(|rest| {
-        rest.starts_with(|c: char| c.is_alphabetic() || c == '/') && rest.contains('>')
-    });
-    if has_tag {
-        findings.add(
-            &rules::UPLOAD_REFUSED,
-            skill.place_of("description"),
-            "claude.ai refuses a description with an XML tag",
-        );
-    }
-    if ["claude", "anthropic"]
-        .iter()
-        .any(|word| skill.name.contains(word))
-    {
-        findings.add(
-            &rules::UPLOAD_REFUSED,
-            skill.place_of("name"),
-            "claude.ai refuses a name with `claude` or `anthropic` in it",
-        );
-    }
-    let parts: Vec<_> = skill.folder().iter().collect();
-    if let Some(at) = parts.windows(2).rposition(|pair| {
-        pair[1] == "skills"
-            && [".claude", ".agents", ".codex"]
-                .iter()
-                .any(|agent| pair[0] == *agent)
-    }) {
-        match parts.len() - at - 2 {
-            2.. if parts[at] == ".claude" => {
-                _ = findings.add(
-                    &rules::NESTED_SKILL,
-                    Pos::START,
-                    "Claude Code looks only one folder deep in .claude/skills",
-                )
-            }
-            7.. => {
-                _ = findings.add(
-                    &rules::DEEP_SKILL,
-                    Pos::START,
-                    "Codex looks only six folders deep",
-                )
-            }
-            _ => {}
-        }
-    }
+#[deprecated(note = "use agents::apply_targets")]
+pub fn aim(diagnostics: &mut [Diagnostic], targets: &[Agent]) {
+    apply_targets(diagnostics, targets);
 }
 
-fn keys(skill: &Skill, findings: &mut Findings) {
-    for entry in skill
-        .frontmatter
-        .entries()
-        .iter()
-        .filter(|entry| !SPEC_KEYS.contains(&entry.key.as_str()))
-    {
-        match CLAUDE_KEYS.contains(&entry.key.as_str()) {
-            true => findings.add(
-                &rules::CLAUDE_KEY,
-                entry.at,
-                format!("`{}` is Claude Code's own key", entry.key),
-            ),
-            false => findings.add(
-                &rules::EXTRA_KEY,
-                entry.at,
-                format!(
-                    "`{}` is not in the format; it belongs under `metadata`",
-                    entry.key
-                ),
-            ),
-        };
-    }
-    if let Some(entry) = skill.frontmatter.entry("metadata").and_then(|metadata| {
-        metadata
-            .node
-            .entries()
-            .iter()
-            .find(|entry| entry.node.text().is_none())
-    }) {
-        findings.add(
-            &rules::NESTED_METADATA,
-            entry.at,
-            format!(
-                "the format's `metadata` holds only text, and `{}` is a list or a map",
-                entry.key
-            ),
-        );
-    }
-    for entry in ["license", "compatibility"]
-        .into_iter()
-        .filter_map(|key| skill.frontmatter.entry(key))
-        .filter(|entry| entry.node.text().is_none())
-    {
-        findings.add(
-            &rules::NESTED_METADATA,
-            entry.at,
-            format!(
-                "the format's `{}` is text, and this is a list or a map",
-                entry.key
-            ),
-        );
-    }
-    if let Some(entry) = skill
-        .frontmatter
-        .entry("allowed-tools")
-        .filter(|entry| matches!(entry.node.shape, Shape::List(_)))
-    {
-        findings.add(
-            &rules::TOOLS_NOT_SPACED,
-            entry.at,
-            "the format has `allowed-tools` as one text, separated by spaces",
-        );
-    }
-}
-
-fn claude_code(skill: &Skill, findings: &mut Findings) {
-    let value = |key| {
-        skill
-            .frontmatter
-            .entry(key)
-            .map(|entry| entry.node.to_json())
-    };
-    for entry in ["disable-model-invocation", "user-invocable"]
-        .into_iter()
-        .filter_map(|key| skill.frontmatter.entry(key))
-        .filter(|entry| !entry.node.to_json().is_boolean())
-    {
-        let plain = entry.node.text().filter(|text| {
-            matches!(*text, "true" | "false") && entry.node.end.line == entry.node.at.line
-        });
-        findings
-            .add(
-                &rules::CLAUDE_VALUE,
-                entry.at,
-                format!("`{}` must be true or false, unquoted", entry.key),
-            )
-            .fix = plain
-            .map(|text| Fix::replace("remove the quotes", entry.node.at..entry.node.end, text));
-    }
-    let cascade_mistakes = [
-        (
-            "context",
-            value("context").is_some_and(|context| context != "fork"),
-            "the only `context` is `fork`",
-        ),
-        (
-            "agent",
-            value("agent").is_some() && value("context").is_none(),
-            "`agent` has no effect without `context: fork`",
-        ),
-        (
-            "hooks",
-            value("hooks").is_some_and(|hooks| !hooks.is_object()),
-            "`hooks` must map events to lists of hooks",
-        ),
-        (
-            "user-invocable",
-            value("user-invocable") == Some(false.into())
-                && value("disable-model-invocation") == Some(true.into()),
-            "neither the user nor the model can invoke this skill",
-        ),
-    ];
-    cascade_mistakes
-        .into_iter()
-        .filter(|(_, holds, _)| *holds)
-        .for_each(|(key, _, why)| _ = findings.add(&rules::CLAUDE_VALUE, skill.place_of(key), why));
-    let is_foreign =
-        |tool: &&String| tool.starts_with(char::is_lowercase) && !tool.starts_with("mcp__");
-    if let Some(tool) = skill.allowed_tools.iter().find(is_foreign) {
-        findings.add(
-            &rules::FOREIGN_TOOL,
-            skill.place_of("allowed-tools"),
-            format!("Claude Code has no tool `{tool}`; a program is allowed as `Bash({tool} *)`"),
-        );
-    }
-    let (body, start) = (skill.body(), skill.text.len() - skill.body().len());
-    let mut numbered = memchr::memchr_iter(b'$', body.as_bytes())
-        .filter(|&at| is_positional(&body.as_bytes()[at + 1..]) && !body[..at].ends_with('\\'));
-    if let Some(at) = numbered
-        .next()
-        .filter(|_| value("argument-hint").or(value("arguments")).is_none())
-    {
-        findings.add(
-            &rules::POSITIONAL,
-            Pos::of_offset(&skill.text, start + at),
-            format!(
-                "Claude Code puts an argument in place of `{}`, if it is given any",
-                &body[at..at + 2]
-            ),
-        );
-    }
-    if let Some((at, _)) = directives::load_commands(body).next() {
-        findings.add(
-            &rules::CLAUDE_SYNTAX,
-            Pos::of_offset(&skill.text, start + at),
-            "only Claude Code runs !`command` as it loads the skill",
-        );
-    }
-}
-
-/// What follows a `$`. Claude Code leaves `$5K`, `$0.01` and `$1,019` alone, and `$300` would take 301 arguments.
-fn is_positional(after: &[u8]) -> bool {
-    match after {
-        [b'0'..=b'9', b'.' | b',', b'0'..=b'9', ..] => false,
-        [b'0'..=b'9', next, ..] => !next.is_ascii_alphanumeric() && *next != b'_',
-        [digit] => digit.is_ascii_digit(),
-        _ => false,
-    }
+#[deprecated(note = "use agents::verdicts__new")]
+pub fn verdicts(diagnostics: &[Diagnostic]) -> Vec<(Agent, Option<(Severity, &Diagnostic)>)> {
+    let all = verdicts__new(diagnostics).into_iter();
+    all.map(|v| (v.agent, v.concern.map(|c| (c.severity, c.diagnostic)))).collect()
 }

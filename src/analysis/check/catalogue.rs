@@ -1,5 +1,6 @@
-//! The skills taken together: descriptions that compete, and what listing them all costs.
+//! The skills taken together: descriptions that compete, and what it costs to list them all.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -11,16 +12,39 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::search::terms::{self, Term};
 use crate::analysis::skill::{Kind, Skill};
 use crate::base::diagnostic::{Diagnostic, rules};
-use crate::base::doc::{Doc, Tone, bar, row};
-use crate::base::text::{count, grouped, tokens};
+use crate::base::doc::{Doc, Row, Tone, bar, row};
+use crate::base::text::{count, excerpt, grouped, tokens};
 
-/// The share of their words that two descriptions must have in common.
-const ALIKE: f32 = 0.75;
+/// Two descriptions compete if they have this share of their terms in common.
+const MIN_SHARED: f32 = 0.75;
+/// A description with fewer terms says too little to compare.
+const MIN_TERMS: usize = 4;
 
-/// An agent, the characters of its listing, and of one entry. Claude Code's is 1% of a 200,000-token context.
-const LISTINGS: [(&str, usize, usize); 2] = [("claude-code", 8000, 1536), ("codex", 8000, 1024)];
+/// How much room an agent gives to its list of skills, in characters.
+struct ListingBudget {
+    agent: &'static str,
+    total: usize,
+    per_description: usize,
+}
 
-/// The skills that hold their name and that an agent would list.
+const LISTING_BUDGETS: [ListingBudget; 2] = [
+    ListingBudget {
+        agent: "claude-code",
+        // 1% of a context of 200,000 tokens.
+        total: 8000,
+        per_description: 1536,
+    },
+    ListingBudget {
+        agent: "codex",
+        total: 8000,
+        per_description: 1024,
+    },
+];
+/// The punctuation around a name and a description in a listing.
+const CHARS_PER_ENTRY: usize = 4;
+const CHARS_PER_TOKEN: usize = 4;
+
+/// The skills that an agent would list, without those that a namesake shadows.
 pub fn listed(snapshot: &Snapshot) -> Vec<&Arc<Skill>> {
     snapshot
         .skills()
@@ -28,58 +52,63 @@ pub fn listed(snapshot: &Snapshot) -> Vec<&Arc<Skill>> {
         .collect()
 }
 
-/// Two sets that alike must share one of their rarest few words, so only those are indexed.
+/// A finding for each skill whose description is much like that of an earlier one.
 pub fn competing(snapshot: &Snapshot) -> Vec<Diagnostic> {
     let skills = listed(snapshot);
-    let mut sets: Vec<Vec<Term>> = skills
+    let descriptions = terms_rarest_first(&skills);
+    // Comparing every pair would be quadratic. Two descriptions that are alike must share one of
+    // their rarest few terms, so only those that do are compared.
+    let mut by_rare_term = FxHashMap::<Term, Vec<usize>>::default();
+    let mut diagnostics = Vec::new();
+    for (number, terms) in descriptions.iter().enumerate() {
+        if terms.len() < MIN_TERMS {
+            continue;
+        }
+        let must_share = (terms.len() as f32 * MIN_SHARED).ceil() as usize;
+        let rarest = &terms[..=terms.len() - must_share];
+        let mut earlier = rarest.iter().filter_map(|term| by_rare_term.get(term)).flatten();
+        if let Some(&rival) = earlier.find(|&&other| are_alike(terms, &descriptions[other])) {
+            diagnostics.push(competes_with(skills[number], skills[rival]));
+        } else {
+            for term in rarest {
+                by_rare_term.entry(*term).or_default().push(number);
+            }
+        }
+    }
+    diagnostics
+}
+
+/// The terms of each skill's description, ordered by how few descriptions use them.
+fn terms_rarest_first(skills: &[&Arc<Skill>]) -> Vec<Vec<Term>> {
+    let mut descriptions: Vec<_> = skills
         .par_iter()
         .map(|skill| terms::distinct_terms(&skill.description))
         .collect();
     let mut uses = FxHashMap::<Term, usize>::default();
-    sets.iter()
-        .flatten()
-        .for_each(|term| *uses.entry(*term).or_default() += 1);
-    sets.par_iter_mut()
-        .for_each(|set| set.sort_by_cached_key(|term| (uses[term], *term)));
-    let (mut index, mut found) = (FxHashMap::<Term, Vec<usize>>::default(), Vec::new());
-    for (number, set) in sets.iter().enumerate().filter(|(_, set)| set.len() >= 4) {
-        let rarest = &set[..set.len() + 1 - (set.len() as f32 * ALIKE).ceil() as usize];
-        let is_alike = |other: &&usize| {
-            let shared = sets[**other]
-                .iter()
-                .filter(|term| set.contains(term))
-                .count();
-            shared as f32 >= ALIKE * (set.len() + sets[**other].len() - shared) as f32
-        };
-        match rarest
-            .iter()
-            .filter_map(|term| index.get(term))
-            .flatten()
-            .find(is_alike)
-        {
-            Some(&other) => {
-                let (skill, message) = (
-                    skills[number],
-                    format!(
-                        "this description is much like that of `{}`, so they compete for the same requests",
-                        skills[other].name
-                    ),
-                );
-                found.push(Diagnostic::new(
-                    &rules::COMPETING,
-                    &skill.path,
-                    skill.place_of("description"),
-                    message,
-                ));
-            }
-            None => rarest
-                .iter()
-                .for_each(|term| index.entry(*term).or_default().push(number)),
-        }
+    for term in descriptions.iter().flatten() {
+        *uses.entry(*term).or_default() += 1;
     }
-    found
+    descriptions
+        .par_iter_mut()
+        .for_each(|terms| terms.sort_by_cached_key(|term| (uses[term], *term)));
+    descriptions
 }
 
+fn are_alike(a: &[Term], b: &[Term]) -> bool {
+    let shared = b.iter().filter(|term| a.contains(term)).count();
+    let in_either = a.len() + b.len() - shared;
+    shared as f32 >= MIN_SHARED * in_either as f32
+}
+
+fn competes_with(skill: &Skill, rival: &Skill) -> Diagnostic {
+    let message = format!(
+        "this description is much like that of `{}`, so they compete for the same requests",
+        rival.name
+    );
+    Diagnostic::new(&rules::COMPETING, &skill.path, skill.place_of("description"), message)
+}
+
+/// What one skill takes of an agent's context.
 #[derive(Serialize)]
 pub struct Cost {
     pub name: String,
@@ -87,55 +116,85 @@ pub struct Cost {
     pub listing_tokens: usize,
     /// Paid when it is loaded.
     pub body_tokens: usize,
-    /// The agents whose listing would cut this description, taking the skills by name.
+    /// The agents that would cut its description, if they list the skills in order of name.
     pub cut_by: Vec<&'static str>,
 }
 
-/// Code skills cost nothing, since other agents cannot take them.
+/// In order of name. Code skills are left out, since other agents cannot take them.
 pub fn costs(snapshot: &Snapshot) -> Vec<Cost> {
     let by_name: BTreeMap<_, _> = listed(snapshot)
         .into_iter()
         .filter(|skill| skill.kind() == Kind::Markdown)
         .map(|skill| (&skill.name, skill))
         .collect();
-    let mut used = [0; LISTINGS.len()];
-    let cost = |skill: &Arc<Skill>| {
-        let (length, mut cut_by) = (skill.description.chars().count(), Vec::new());
-        for ((agent, whole, each), used) in LISTINGS.into_iter().zip(&mut used) {
-            *used += skill.name.len() + length.min(each) + 4;
-            cut_by.extend((length > each || *used > whole).then_some(agent));
+    let mut used = [0; LISTING_BUDGETS.len()];
+    let mut costs = Vec::new();
+    for skill in by_name.into_values() {
+        let length = skill.description.chars().count();
+        let mut cut_by = Vec::new();
+        for (budget, used) in LISTING_BUDGETS.iter().zip(&mut used) {
+            *used += skill.name.len() + length.min(budget.per_description) + CHARS_PER_ENTRY;
+            if length > budget.per_description || *used > budget.total {
+                cut_by.push(budget.agent);
+            }
         }
-        Cost {
+        costs.push(Cost {
             name: skill.name.clone(),
             listing_tokens: tokens(&skill.name) + tokens(&skill.description),
             body_tokens: tokens(skill.body()),
             cut_by,
-        }
-    };
-    by_name.into_values().map(cost).collect()
+        });
+    }
+    costs
 }
 
+/// The report of `check --catalogue`.
 pub fn doc(snapshot: &Snapshot) -> Doc {
-    let (mut costs, mut doc) = (costs(snapshot), Doc::default());
-    costs.sort_by_key(|cost| std::cmp::Reverse(cost.listing_tokens));
-    let total: usize = costs.iter().map(|cost| cost.listing_tokens).sum();
+    let mut costs = costs(snapshot);
+    costs.sort_by_key(|cost| Reverse(cost.listing_tokens));
+    let total_tokens: usize = costs.iter().map(|cost| cost.listing_tokens).sum();
+    let most_tokens = costs.first().map_or(1, |cost| cost.listing_tokens.max(1));
+
+    let mut doc = Doc::default();
     doc.heading(format!(
         "Listing {} costs about {} tokens in every request",
         count(costs.len(), "skill"),
-        grouped(total)
+        grouped(total_tokens)
     ));
-    doc.table(LISTINGS.map(|(agent, whole, _)| {
-        let cut = costs.iter().filter(|cost| cost.cut_by.contains(&agent)).count();
-        row![Plain: agent, [if cut > 0 { Tone::Warning } else { Tone::Good }]: bar(total as f64 * 4.0 / whole as f64, 20), Dim: format!("{}% of its budget; {cut} cut", total * 400 / whole)]
-    }));
-    let longest = costs.first().map_or(1, |cost| cost.listing_tokens.max(1)) as f64;
-    doc.section("Estimated tokens: listed, and loaded", costs.iter().map(|cost| {
-        let cut = if cost.cut_by.is_empty() { String::new() } else { format!("cut by {}", cost.cut_by.join(", ")) };
-        row![Plain: crate::base::text::excerpt(&cost.name, 30), Accent: bar(cost.listing_tokens as f64 / longest, 12), Plain: cost.listing_tokens, Dim: grouped(cost.body_tokens), Warning: cut]
-    }));
+    doc.table(LISTING_BUDGETS.iter().map(|budget| budget_row(budget, &costs, total_tokens)));
+    doc.section(
+        "Estimated tokens: listed, and loaded",
+        costs.iter().map(|cost| cost_row(cost, most_tokens)),
+    );
     doc.section(
         "Competing descriptions",
-        competing(snapshot).iter().map(|found| row![Plain: found]),
+        competing(snapshot).iter().map(|diagnostic| row![Plain: diagnostic]),
     );
     doc
+}
+
+fn budget_row(budget: &ListingBudget, costs: &[Cost], total_tokens: usize) -> Row {
+    let cut = costs.iter().filter(|cost| cost.cut_by.contains(&budget.agent)).count();
+    let tone = if cut > 0 { Tone::Warning } else { Tone::Good };
+    let used = total_tokens * CHARS_PER_TOKEN;
+    row![
+        Plain: budget.agent,
+        [tone]: bar(used as f64 / budget.total as f64, 20),
+        Dim: format!("{}% of its budget; {cut} cut", used * 100 / budget.total),
+    ]
+}
+
+fn cost_row(cost: &Cost, most_tokens: usize) -> Row {
+    let cut_by = if cost.cut_by.is_empty() {
+        String::new()
+    } else {
+        format!("cut by {}", cost.cut_by.join(", "))
+    };
+    row![
+        Plain: excerpt(&cost.name, 30),
+        Accent: bar(cost.listing_tokens as f64 / most_tokens as f64, 12),
+        Plain: cost.listing_tokens,
+        Dim: grouped(cost.body_tokens),
+        Warning: cut_by,
+    ]
 }

@@ -1,32 +1,39 @@
-//! Lint rules and fixes. Rules see the disk only through the snapshot.
+//! Finds what is wrong with skills, and makes the fixes that are safe.
+//!
+//! A check sees the disk only through the snapshot, so the same snapshot always gives the same
+//! findings. **A new lint rule goes in `lints/`**, whose `mod.rs` has the steps.
 
-mod advice;
 pub mod agents;
-mod cascade_mistakes;
 pub mod catalogue;
-mod contract;
 pub mod fix;
-pub mod links;
+mod lints;
 pub mod spec;
 pub mod structure;
 pub mod suppress;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::Serialize;
 
+pub use self::lints::links::paths_linked_outside;
+use self::suppress::IgnoredRules;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::diagnostic::{Diagnostic, Findings, Severity};
+use crate::base::diagnostic::{Diagnostic, Severity};
 
 /// The findings for one skill.
 pub struct Checked {
     pub diagnostics: Vec<Diagnostic>,
-    /// Why its cascade, schemas or middleware do not resolve. Also among the diagnostics.
+    /// The first reason that its cascade, schemas or middleware do not resolve, even if
+    /// `lint-ignore` hides that from the diagnostics.
     pub unresolved: Option<Diagnostic>,
 }
 
+/// Checks the skill that the cascade was resolved for. One that could not be read gets only the
+/// reader's diagnostics.
 pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     let skill = cascade.skill();
     let mut diagnostics = skill.diagnostics.clone();
@@ -38,18 +45,10 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     }
     let faults = structure::faults(cascade);
     let unresolved = faults.first().cloned();
-    let mut findings = Findings::new(&skill.path);
-    spec::check(skill, &mut findings);
-    structure::check(snapshot, cascade, &mut findings);
-    contract::check(snapshot, cascade, &mut findings);
-    cascade_mistakes::check(snapshot, cascade, &mut findings);
-    links::check(snapshot, skill, &mut findings);
-    advice::check(skill, &mut findings);
-    agents::check(cascade, &mut findings);
-    suppress::check(cascade, &mut findings);
-    diagnostics.extend(faults.into_iter().chain(findings.all));
-    let ignored = suppress::ignored(cascade);
-    diagnostics.retain(|found| !ignored.iter().any(|name| name == found.rule.name));
+    diagnostics.extend(faults);
+    diagnostics.extend(lints::run(snapshot, cascade));
+    let ignored = IgnoredRules::of(cascade);
+    diagnostics.retain(|diagnostic| !ignored.contains(diagnostic.rule));
     Diagnostic::tidy(&mut diagnostics);
     Checked {
         diagnostics,
@@ -57,40 +56,41 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     }
 }
 
-/// The findings for several skills, by place.
+/// The findings for several skills, sorted by place.
 pub fn skills(snapshot: &Snapshot, skills: &[&Arc<Skill>]) -> Vec<Diagnostic> {
-    let mut all: Vec<_> = skills
+    let mut diagnostics: Vec<_> = skills
         .par_iter()
         .flat_map_iter(|one| skill(snapshot, &Cascade::resolve(snapshot, one)).diagnostics)
         .collect();
-    Diagnostic::tidy(&mut all);
-    all
+    Diagnostic::tidy(&mut diagnostics);
+    diagnostics
 }
 
-/// The same, and what only shows between skills.
+/// The findings for the chosen skills, followed by those that come from comparing them with the
+/// rest of the project.
 pub fn project(snapshot: &Snapshot, chosen: &[&Arc<Skill>]) -> Vec<Diagnostic> {
-    let (mut all, competing) = rayon::join(
+    let (mut diagnostics, competing) = rayon::join(
         || skills(snapshot, chosen),
         || catalogue::competing(snapshot),
     );
-    let paths: std::collections::HashSet<_> =
-        chosen.iter().map(|skill| skill.path.as_os_str()).collect();
-    let is_ignored = |found: &Diagnostic| {
-        snapshot.at(&found.path).is_some_and(|skill| {
-            suppress::ignored(&Cascade::resolve(snapshot, skill))
-                .iter()
-                .any(|name| name == found.rule.name)
-        })
-    };
-    all.extend(
-        competing
-            .into_iter()
-            .filter(|found| paths.contains(found.path.as_os_str()) && !is_ignored(found)),
-    );
-    all
+    let chosen_paths: HashSet<_> = chosen.iter().map(|skill| skill.path.as_os_str()).collect();
+    for diagnostic in competing {
+        if chosen_paths.contains(diagnostic.path.as_os_str()) && !is_ignored(snapshot, &diagnostic) {
+            diagnostics.push(diagnostic);
+        }
+    }
+    diagnostics
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+fn is_ignored(snapshot: &Snapshot, diagnostic: &Diagnostic) -> bool {
+    let Some(skill) = snapshot.at(&diagnostic.path) else {
+        return false;
+    };
+    IgnoredRules::of(&Cascade::resolve(snapshot, skill)).contains(diagnostic.rule)
+}
+
+/// How many findings there are of each severity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
     pub errors: usize,
     pub warnings: usize,
@@ -99,15 +99,14 @@ pub struct Tally {
 
 impl Tally {
     pub fn of<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) -> Self {
-        diagnostics
-            .into_iter()
-            .fold(Self::default(), |mut tally, diagnostic| {
-                *match diagnostic.severity {
-                    Severity::Error => &mut tally.errors,
-                    Severity::Warning => &mut tally.warnings,
-                    Severity::Info => &mut tally.infos,
-                } += 1;
-                tally
-            })
+        let mut tally = Self::default();
+        for diagnostic in diagnostics {
+            match diagnostic.severity {
+                Severity::Error => tally.errors += 1,
+                Severity::Warning => tally.warnings += 1,
+                Severity::Info => tally.infos += 1,
+            }
+        }
+        tally
     }
 }

@@ -1,72 +1,61 @@
-//! Findings that the user has chosen not to see.
+//! Findings that the user has chosen not to see: by `lint-ignore`, or by a baseline file.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::cascade::Cascade;
-use crate::base::diagnostic::{Diagnostic, Findings, rules};
-use crate::base::text::did_you_mean;
+use crate::analysis::profile::tools;
+use crate::base::diagnostic::{Diagnostic, Rule};
+use crate::base::disk;
 
-/// In a main skill it covers all below; in any skill, that skill and those based on it.
-const KEY: &str = "lint-ignore";
+/// The metadata key that lists rules to leave out. It covers its own skill and those that inherit
+/// from it, so in a main skill it covers all below.
+pub(super) const LINT_IGNORE: &str = "lint-ignore";
 
-pub fn ignored(cascade: &Cascade) -> Vec<String> {
-    cascade
-        .chain
-        .iter()
-        .filter_map(|level| level.own(KEY))
-        .flat_map(crate::analysis::profile::tools::entries)
-        .collect()
-}
+/// The rules that `lint-ignore` names anywhere in a skill's chain.
+pub(super) struct IgnoredRules(Vec<String>);
 
-pub fn check(cascade: &Cascade, findings: &mut Findings) {
-    for (field, name) in cascade.skill().field(KEY).into_iter().flat_map(|field| {
-        crate::analysis::profile::tools::entries(&field.value)
-            .into_iter()
-            .map(move |name| (field, name))
-    }) {
-        if rules::all().all(|rule| rule.name != name) {
-            findings.add(
-                &rules::WRONG_SHAPE,
-                field.at,
-                format!(
-                    "there is no rule `{name}`{}",
-                    did_you_mean(&name, rules::all().map(|rule| rule.name))
-                ),
-            );
-        }
+impl IgnoredRules {
+    pub fn of(cascade: &Cascade) -> Self {
+        let lists = cascade.chain.iter().filter_map(|level| level.own(LINT_IGNORE));
+        Self(lists.flat_map(tools::entries).collect())
+    }
+
+    pub fn contains(&self, rule: &Rule) -> bool {
+        self.0.iter().any(|name| name == rule.name)
     }
 }
 
-/// Known findings, counted by file, rule and message. Lines are left out, since they move.
+/// Known findings, counted by file and then by rule and message. Line numbers, and any numbers in
+/// the message, are left out, since they change with every edit.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
     findings: BTreeMap<String, BTreeMap<String, usize>>,
 }
 
 impl Baseline {
-    fn count(&mut self, found: &Diagnostic) -> &mut usize {
-        let without_numbers = found.message.replace(|c: char| c.is_ascii_digit(), "");
-        self.findings
-            .entry(crate::base::disk::slashed(&found.path))
-            .or_default()
-            .entry(format!("{}: {without_numbers}", found.rule.name))
-            .or_default()
-    }
-
     pub fn of(diagnostics: &[Diagnostic]) -> Self {
         let mut baseline = Self::default();
-        diagnostics
-            .iter()
-            .for_each(|found| *baseline.count(found) += 1);
+        for diagnostic in diagnostics {
+            *baseline.count_mut(diagnostic) += 1;
+        }
         baseline
     }
 
+    /// Removes each kind of finding as many times as the baseline counts it.
     pub fn remove_known(mut self, diagnostics: &mut Vec<Diagnostic>) {
-        diagnostics.retain(|found| {
-            let left = self.count(found);
-            std::mem::replace(left, left.saturating_sub(1)) == 0
+        diagnostics.retain(|diagnostic| {
+            let remaining = self.count_mut(diagnostic);
+            let is_new = *remaining == 0;
+            *remaining = remaining.saturating_sub(1);
+            is_new
         });
+    }
+
+    fn count_mut(&mut self, diagnostic: &Diagnostic) -> &mut usize {
+        let message = diagnostic.message.replace(|c: char| c.is_ascii_digit(), "");
+        let in_file = self.findings.entry(disk::slashed(&diagnostic.path)).or_default();
+        in_file.entry(format!("{}: {message}", diagnostic.rule.name)).or_default()
     }
 }
