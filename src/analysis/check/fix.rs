@@ -1,4 +1,6 @@
-//! Applies the safe fixes to a skill until none is left.
+//! Applies the safe fixes to a skill's bytes until none is left. Saving them is up to the caller.
+//!
+//! Bytes that are not valid text are never changed, and no fix may leave the skill unreadable.
 
 use std::sync::Arc;
 
@@ -6,10 +8,10 @@ use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::{Diagnostic, Fix, Pos, Rule, rules};
-use crate::base::encoding::Decoded;
+use crate::base::encoding::{self, Decoded};
 
-/// More rounds than this, beyond one for each finding, would mean that two fixes undo each other.
-const MAX_ROUNDS: usize = 100;
+/// More fixes than this, beyond one for each finding, would mean that two undo each other.
+const MAX_EXTRA_FIXES: usize = 100;
 
 pub struct Fixed {
     pub bytes: Vec<u8>,
@@ -17,12 +19,14 @@ pub struct Fixed {
     pub made: Vec<String>,
 }
 
+/// Fixes `bytes`, which stand in for the skill's file and may be an unsaved version of it.
 pub fn apply(snapshot: &Snapshot, skill: &Skill, bytes: Vec<u8>) -> Fixed {
     apply_except(snapshot, skill, bytes, &[])
 }
 
-/// The file is read again after each round, so that no fix works from stale positions. A round makes one fix, or
-/// all of a rule's fixes that each stay within a line.
+/// As [`apply`], but without the fixes of the rules that `ignored` names.
+///
+/// The text is checked again after each round, so that no fix works from stale positions.
 pub fn apply_except(
     snapshot: &Snapshot,
     skill: &Skill,
@@ -36,9 +40,9 @@ pub fn apply_except(
     };
     let mut current = fixer.check(bytes);
     let mut made = Vec::new();
-    let most_fixes = MAX_ROUNDS + current.findings.len();
+    let most_fixes = MAX_EXTRA_FIXES + current.findings.len();
     while made.len() < most_fixes {
-        let Some(round) = fixer.fix_many(&current).or_else(|| fixer.fix_one(&current)) else {
+        let Some(round) = fixer.next_round(&current) else {
             break;
         };
         current = round.version;
@@ -66,6 +70,7 @@ impl Version {
     }
 }
 
+/// One step from a version to the next.
 struct Round {
     version: Version,
     titles: Vec<String>,
@@ -79,12 +84,10 @@ struct Fixer<'a> {
 
 impl Fixer<'_> {
     fn check(&self, bytes: Vec<u8>) -> Version {
-        let skill = Arc::new(Skill::from_bytes(
-            &self.skill.location(self.snapshot.root()),
-            bytes.clone(),
-        ));
-        let mut findings =
-            super::skill(self.snapshot, &Cascade::resolve(self.snapshot, &skill)).diagnostics;
+        let location = self.skill.location(self.snapshot.root());
+        let skill = Arc::new(Skill::from_bytes(&location, bytes.clone()));
+        let cascade = Cascade::resolve(self.snapshot, &skill);
+        let mut findings = super::skill(self.snapshot, &cascade).diagnostics;
         findings.retain(|found| {
             found.path == skill.path && !self.ignored.iter().any(|name| name == found.rule.name)
         });
@@ -97,8 +100,14 @@ impl Fixer<'_> {
         }
     }
 
-    fn fix_one(&self, current: &Version) -> Option<Round> {
-        let decoded = Decoded::new(current.bytes.clone()).portable();
+    /// `None` when nothing more can be fixed.
+    fn next_round(&self, current: &Version) -> Option<Round> {
+        let decoded = encoding::decode(&current.bytes).ok()?.portable();
+        self.fix_many(current, &decoded).or_else(|| self.fix_one(current, &decoded))
+    }
+
+    /// Makes the first fix that changes something and leaves the skill readable.
+    fn fix_one(&self, current: &Version, decoded: &Decoded) -> Option<Round> {
         for fix in current
             .findings
             .iter()
@@ -119,23 +128,21 @@ impl Fixer<'_> {
         None
     }
 
-    fn fix_many(&self, current: &Version) -> Option<Round> {
-        let rule = current
-            .findings
-            .iter()
-            .find(|found| found.fix.is_some())?
-            .rule;
+    /// Makes all of one rule's fixes that each stay within a line. One at a time, a file with
+    /// hundreds of them would be checked hundreds of times.
+    fn fix_many(&self, current: &Version, decoded: &Decoded) -> Option<Round> {
+        let first = current.findings.iter().find(|found| found.fix.is_some())?;
+        let rule = first.rule;
         let of_rule = current.findings.iter().filter(|found| found.rule == rule);
         let edits = separate_edits(of_rule.filter_map(|found| found.fix.as_ref()));
         if edits.len() < 2 {
             return None;
         }
-        let decoded = Decoded::new(current.bytes.clone()).portable();
         let version = self.check(decoded.encode(&apply_edits(&decoded.text, &edits)));
         // Fixes that are right one by one may clash, as when two keys get the same spelling.
         let clashes = version.count(&rules::DUPLICATE_KEY) > current.count(&rules::DUPLICATE_KEY);
-        let all_took = version.count(rule) + edits.len() <= current.count(rule);
-        if version.is_broken || clashes || !all_took {
+        let all_mended = version.count(rule) + edits.len() <= current.count(rule);
+        if version.is_broken || clashes || !all_mended {
             return None;
         }
         Some(Round {
@@ -185,4 +192,36 @@ fn apply_edits(text: &str, edits: &[LineEdit]) -> String {
         }
     }
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::project::{Project, Roots};
+    use crate::base::testing::write;
+
+    /// A skill that lacks its name, which a fix can add.
+    const NAMELESS: &str = "---\ndescription: Use when testing.\n---\nMake a ";
+
+    fn fixed(bytes: Vec<u8>) -> Fixed {
+        let dir = tempfile::tempdir().unwrap();
+        let roots = Roots::project(dir.path()).unwrap();
+        write(&roots.project, "a/SKILL.md", NAMELESS);
+        let snapshot = Project::open(roots).into_snapshot();
+        let skill = snapshot.skills().next().unwrap();
+        apply(&snapshot, skill, bytes)
+    }
+
+    #[test]
+    fn invalid_text_is_left_as_it_is() {
+        let valid = fixed([NAMELESS, "crêpe"].concat().into_bytes());
+        assert_eq!(valid.made, ["add the folder's name"]);
+
+        for word in [&b"cr\xeape"[..], b"cr\0pe"] {
+            let bytes = [NAMELESS.as_bytes(), word].concat();
+            let invalid = fixed(bytes.clone());
+            assert_eq!(invalid.made, [""; 0]);
+            assert_eq!(invalid.bytes, bytes);
+        }
+    }
 }

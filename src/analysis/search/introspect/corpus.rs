@@ -10,7 +10,7 @@ use super::chunks::{self, Chunk};
 use crate::analysis::project::{Snapshot, exceptions, library, litter};
 use crate::base::config::Home;
 use crate::base::disk;
-use crate::base::encoding::Decoded;
+use crate::base::encoding::decode_lossy;
 use crate::base::gitignore::EntryKind;
 
 static DOCS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs");
@@ -170,7 +170,7 @@ impl<'a> ProjectReader<'a> {
         if is_off_limits {
             return None;
         }
-        let text = Decoded::new(disk::read_limited(&real, MAX_FILE_BYTES).ok()?).text;
+        let text = decode_lossy(&disk::read_limited(&real, MAX_FILE_BYTES).ok()?);
         if text.contains('\0') {
             None
         } else {
