@@ -1,4 +1,4 @@
-//! Findings and test results for every skill, and which of them a change makes stale.
+//! A report for every skill, and which reports a change makes stale.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,8 +9,8 @@ use rayon::prelude::*;
 
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check;
-use crate::analysis::profile::tools;
-use crate::analysis::project::{Changes, Snapshot};
+use crate::analysis::profile::tools::ToolList;
+use crate::analysis::project::{Changes, Snapshot, library};
 use crate::analysis::skill::{Role, Skill};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::eval::{self, Status, TestResult};
@@ -24,69 +24,86 @@ pub enum Health {
     Error,
 }
 
+impl Health {
+    fn of(diagnostics: &[Diagnostic], tests: &[TestResult]) -> Self {
+        if tests.iter().any(|test| test.status == Status::Fail) {
+            return Self::Error;
+        }
+        match diagnostics.iter().map(|found| found.severity).max() {
+            Some(Severity::Error) => Self::Error,
+            Some(Severity::Warning) => Self::Warning,
+            Some(Severity::Info) | None => Self::Fine,
+        }
+    }
+}
+
+/// The hash of a skill's name or of a file's path that a report depends on. The skill or file need
+/// not exist, since creating it would change the report too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Dependency(u64);
+
+impl Dependency {
+    fn on(name_or_path: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        name_or_path.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+/// A skill's findings, and the results of the tests that run nothing.
 #[derive(Debug, PartialEq)]
 pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     pub tests: Vec<TestResult>,
     pub health: Health,
-    /// Hashes of the names and linked paths that the report rests on, whether or not they exist.
-    names: Vec<u64>,
-}
-
-fn hash(name: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    name.hash(&mut hasher);
-    hasher.finish()
+    dependencies: Vec<Dependency>,
 }
 
 impl Report {
     pub fn of(snapshot: &Snapshot, cascade: &Cascade) -> Self {
-        let skill = cascade.skill();
-        let check::Checked {
-            diagnostics,
-            unresolved,
-        } = check::skill(snapshot, cascade);
-        let tests = eval::own_tiers(skill, unresolved.as_ref());
-        let health = match diagnostics
-            .iter()
-            .map(|diagnostic| diagnostic.severity)
-            .max()
-        {
-            _ if tests.iter().any(|test| test.status == Status::Fail) => Health::Error,
-            Some(Severity::Error) => Health::Error,
-            Some(Severity::Warning) => Health::Warning,
-            _ => Health::Fine,
-        };
-        let required = tools::own_entries(skill, "required");
-        let names = cascade
-            .values
-            .keys()
-            .chain(&cascade.base_names)
-            .chain(&required)
-            .chain([&skill.name])
-            .filter(|name| crate::analysis::project::library::sealed(name).is_none())
-            .map(hash)
-            .chain(check::links::outside(skill).map(|path| hash(&path)))
-            .collect();
+        let checked = check::skill(snapshot, cascade);
+        let tests = eval::static_tiers(cascade.skill(), checked.unresolved.as_ref());
         Self {
-            diagnostics,
+            health: Health::of(&checked.diagnostics, &tests),
+            diagnostics: checked.diagnostics,
             tests,
-            health,
-            names,
+            dependencies: dependencies(cascade),
         }
+    }
+
+    /// Whether it says that some name is unknown, perhaps with a guess at what was meant.
+    fn has_unknown_name(&self) -> bool {
+        let mut rules = self.diagnostics.iter().map(|found| found.rule);
+        rules.any(|rule| rule.name.starts_with("unknown-"))
     }
 }
 
-type Reports = imbl::OrdMap<Arc<Path>, Arc<Report>>;
+fn dependencies(cascade: &Cascade) -> Vec<Dependency> {
+    let skill = cascade.skill();
+    let required_tools = ToolList::Required.own_entries(skill);
+    // Any key may be the name of a middleware, and the skill's own name may have a namesake.
+    let keys = cascade.values.keys();
+    let names = keys.chain(&cascade.base_names).chain(&required_tools).chain([&skill.name]);
+    let mut dependencies: Vec<_> = names
+        .filter(|name| library::sealed(name).is_none())
+        .map(Dependency::on)
+        .collect();
+    dependencies.extend(check::paths_linked_outside(skill).map(Dependency::on));
+    dependencies
+}
 
+type Reports = imbl::OrdMap<Arc<Path>, Arc<Report>>;
+type SkillPaths = BTreeSet<Arc<Path>>;
+
+/// A snapshot with the report of each of its skills. Its maps are persistent, so a clone is cheap.
 #[derive(Clone)]
 pub struct Analysis {
     pub snapshot: Snapshot,
     reports: Reports,
     /// The few reports that are not fine, so that listing problems need not visit every skill.
-    troubled: Reports,
-    /// For the hash of a name, the skills whose report rests on it.
-    users: imbl::HashMap<u64, imbl::HashSet<Arc<Path>>>,
+    with_problems: Reports,
+    /// The skills whose report has each dependency.
+    dependents: imbl::HashMap<Dependency, imbl::HashSet<Arc<Path>>>,
 }
 
 impl Analysis {
@@ -95,8 +112,8 @@ impl Analysis {
         let mut analysis = Self {
             snapshot,
             reports: Reports::new(),
-            troubled: Reports::new(),
-            users: imbl::HashMap::new(),
+            with_problems: Reports::new(),
+            dependents: imbl::HashMap::new(),
         };
         analysis.recheck(&all);
         analysis
@@ -106,24 +123,25 @@ impl Analysis {
         self.reports.get(skill)
     }
 
+    /// The skills that have an error or a warning, in order of path.
+    pub fn with_problems(&self) -> impl Iterator<Item = (&Arc<Path>, &Arc<Report>)> {
+        self.with_problems.iter()
+    }
+
+    #[deprecated(note = "use Analysis::with_problems")]
     pub fn troubled(&self) -> impl Iterator<Item = (&Arc<Path>, &Arc<Report>)> {
-        self.troubled.iter()
+        self.with_problems()
     }
 
     pub fn health(&self, skill: &Path) -> Health {
-        self.report(skill)
-            .map(|report| report.health)
-            .unwrap_or_default()
+        self.report(skill).map_or(Health::Fine, |report| report.health)
     }
 
-    /// Every error and warning in the project, by place.
+    /// Every error and warning in the project, sorted by place.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let found = self
-            .troubled
-            .values()
-            .flat_map(|report| &report.diagnostics)
-            .chain(self.snapshot.problems.iter());
-        let mut all: Vec<_> = found
+        let of_skills = self.with_problems.values().flat_map(|report| &report.diagnostics);
+        let mut all: Vec<_> = of_skills
+            .chain(self.snapshot.problems.iter())
             .filter(|diagnostic| diagnostic.severity > Severity::Info)
             .cloned()
             .collect();
@@ -132,119 +150,132 @@ impl Analysis {
     }
 
     /// Moves on to `next`. Returns the skills that were checked again, or removed.
-    pub fn advance(&mut self, next: Snapshot, changes: &Changes) -> BTreeSet<Arc<Path>> {
-        let versions: Vec<_> = changes
-            .skills
-            .iter()
-            .flat_map(|path| [self.snapshot.at(path), next.at(path)])
-            .flatten()
-            .cloned()
-            .collect();
-        let names_differ = changes
-            .skills
-            .iter()
-            .any(|path| self.snapshot.at(path).map(|s| &s.name) != next.at(path).map(|s| &s.name));
+    pub fn advance(&mut self, next: Snapshot, changes: &Changes) -> SkillPaths {
+        // Each changed skill as it was and as it is.
+        let mut versions = Vec::new();
+        let mut names_changed = false;
+        for path in &changes.skills {
+            let before = self.snapshot.at(path);
+            let after = next.at(path);
+            names_changed |= before.map(|skill| &skill.name) != after.map(|skill| &skill.name);
+            versions.extend(before.cloned());
+            versions.extend(after.cloned());
+        }
         self.snapshot = next;
-        let mut stale = self.dependents(&versions);
+
+        let mut stale = self.dependents_of(&versions);
         stale.extend(changes.skills.iter().cloned());
-        if versions.iter().any(|skill| skill.role == Some(Role::Main)) {
-            // Which main skill is the top one may have changed.
-            stale.extend(
-                self.snapshot
-                    .mains()
-                    .filter(|main| main.field("paths").is_some())
-                    .map(|main| main.path.clone()),
-            );
+        for file in &changes.files {
+            self.add_users_of_file(file, &mut stale);
         }
-        // Any key of any skill may be a near miss for a middleware's name.
-        if names_differ
-            && versions
-                .iter()
-                .any(|skill| skill.role == Some(Role::Middleware))
-        {
-            stale.extend(
-                self.snapshot
-                    .skills()
-                    .filter(|skill| !skill.metadata.is_empty())
-                    .map(|skill| skill.path.clone()),
-            );
+        if any_has_role(&versions, Role::Main) {
+            // Another main skill may be the top one, which is the only one whose `paths` count.
+            let mains = self.snapshot.mains();
+            stale.extend(mains.filter(|main| main.field("paths").is_some()).map(path_of));
         }
-        stale.extend(
-            changes
-                .files
-                .iter()
-                .flat_map(|file| self.snapshot.owners(file))
-                .map(|skill| skill.path.clone()),
-        );
-        let places = changes.files.iter().flat_map(|file| file.ancestors());
-        stale.extend(
-            places
-                .filter_map(|place| self.users.get(&hash(&place)))
-                .flatten()
-                .cloned(),
-        );
-        if names_differ {
-            // A main skill may have gained or lost its last subject, and "did you mean" may say otherwise.
-            let mains = versions
-                .iter()
-                .flat_map(|skill| self.snapshot.mains_above(skill.folder()))
-                .flatten();
-            stale.extend(mains.map(|main| main.path.clone()));
-            let hints_at_names = |report: &Report| {
-                report
-                    .diagnostics
-                    .iter()
-                    .any(|diagnostic| diagnostic.rule.name.starts_with("unknown-"))
-            };
-            stale.extend(
-                self.troubled
-                    .iter()
-                    .filter(|(_, report)| hints_at_names(report))
-                    .map(|(path, _)| path.clone()),
-            );
+        if names_changed {
+            self.add_affected_by_names(&versions, &mut stale);
         }
         self.recheck(&stale);
         stale
     }
 
-    /// The skills whose cascade may rest on any of these: through a name, or as their authority.
-    pub fn dependents(&self, skills: &[Arc<Skill>]) -> BTreeSet<Arc<Path>> {
-        let by_name = skills
-            .iter()
-            .filter_map(|skill| self.users.get(&hash(&skill.name)))
-            .flatten();
-        let mains = skills.iter().filter(|skill| skill.role == Some(Role::Main));
-        let governed = mains
-            .flat_map(|main| self.snapshot.skills_within(main.folder()))
-            .map(|skill| &skill.path);
-        by_name.chain(governed).cloned().collect()
+    /// The skills whose cascade may depend on any of these: by name, or as their main skill.
+    pub(super) fn dependents_of(&self, skills: &[Arc<Skill>]) -> SkillPaths {
+        let mut paths = SkillPaths::new();
+        for skill in skills {
+            self.add_dependents(Dependency::on(&skill.name), &mut paths);
+            if skill.role == Some(Role::Main) {
+                paths.extend(self.snapshot.skills_within(skill.folder()).map(path_of));
+            }
+        }
+        paths
     }
 
-    fn recheck(&mut self, paths: &BTreeSet<Arc<Path>>) {
-        let snapshot = &self.snapshot;
-        let report = |path| {
-            snapshot
-                .at(path)
-                .map(|skill| Arc::new(Report::of(snapshot, &Cascade::resolve(snapshot, skill))))
-        };
-        for (path, report) in paths
-            .par_iter()
-            .map(|path| (path, report(path)))
-            .collect::<Vec<_>>()
-        {
-            for name in self.reports.get(path).iter().flat_map(|old| &old.names) {
-                self.users.get_mut(name).map(|users| users.remove(path));
+    fn add_dependents(&self, dependency: Dependency, paths: &mut SkillPaths) {
+        if let Some(dependents) = self.dependents.get(&dependency) {
+            paths.extend(dependents.iter().cloned());
+        }
+    }
+
+    /// The skills that own the file, and those that link to it or to a folder above it.
+    fn add_users_of_file(&self, file: &Path, stale: &mut SkillPaths) {
+        stale.extend(self.snapshot.owners(file).into_iter().map(path_of));
+        for place in file.ancestors() {
+            self.add_dependents(Dependency::on(place), stale);
+        }
+    }
+
+    /// What else may change when a skill is added, removed or renamed.
+    fn add_affected_by_names(&self, versions: &[Arc<Skill>], stale: &mut SkillPaths) {
+        // Any key of any skill may be a near miss for a middleware's name.
+        if any_has_role(versions, Role::Middleware) {
+            let skills = self.snapshot.skills();
+            stale.extend(skills.filter(|skill| !skill.metadata.is_empty()).map(path_of));
+        }
+        // A main skill may have gained its first skill, or lost its last.
+        for skill in versions {
+            for mains in self.snapshot.mains_above(skill.folder()) {
+                stale.extend(mains.into_iter().map(path_of));
             }
-            for name in report.iter().flat_map(|new| &new.names) {
-                self.users.entry(*name).or_default().insert(path.clone());
-            }
-            let troubled = report.clone().filter(|report| report.health > Health::Fine);
-            for (reports, report) in [(&mut self.reports, report), (&mut self.troubled, troubled)] {
-                match report {
-                    Some(report) => reports.insert(path.clone(), report),
-                    None => reports.remove(path),
-                };
+        }
+        // A "did you mean" may have a better guess.
+        for (path, report) in &self.with_problems {
+            if report.has_unknown_name() {
+                stale.insert(path.clone());
             }
         }
     }
+
+    fn recheck(&mut self, paths: &SkillPaths) {
+        let snapshot = &self.snapshot;
+        let reports: Vec<_> = paths.par_iter().map(|path| report_at(snapshot, path)).collect();
+        for (path, report) in paths.iter().zip(reports) {
+            self.forget_dependencies(path);
+            match report {
+                Some(report) => self.insert_report(path, report),
+                None => {
+                    self.reports.remove(path);
+                    self.with_problems.remove(path);
+                }
+            }
+        }
+    }
+
+    fn forget_dependencies(&mut self, path: &Arc<Path>) {
+        let Some(report) = self.reports.get(path) else {
+            return;
+        };
+        for dependency in &report.dependencies {
+            if let Some(dependents) = self.dependents.get_mut(dependency) {
+                dependents.remove(path);
+            }
+        }
+    }
+
+    fn insert_report(&mut self, path: &Arc<Path>, report: Arc<Report>) {
+        for dependency in &report.dependencies {
+            self.dependents.entry(*dependency).or_default().insert(path.clone());
+        }
+        if report.health == Health::Fine {
+            self.with_problems.remove(path);
+        } else {
+            self.with_problems.insert(path.clone(), report.clone());
+        }
+        self.reports.insert(path.clone(), report);
+    }
+}
+
+/// `None` if the skill is gone.
+fn report_at(snapshot: &Snapshot, path: &Path) -> Option<Arc<Report>> {
+    let cascade = Cascade::resolve(snapshot, snapshot.at(path)?);
+    Some(Arc::new(Report::of(snapshot, &cascade)))
+}
+
+fn any_has_role(skills: &[Arc<Skill>], role: Role) -> bool {
+    skills.iter().any(|skill| skill.role == Some(role))
+}
+
+fn path_of(skill: &Arc<Skill>) -> Arc<Path> {
+    skill.path.clone()
 }

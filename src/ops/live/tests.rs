@@ -1,13 +1,18 @@
+//! Tests that an update does little work, and gives what a fresh reading would.
+
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::{Path, PathBuf};
 
-use super::Analysis;
-use crate::analysis::project::{Project, Roots, library};
+use fastrand::Rng;
+
+use super::{Analysis, Report};
+use crate::analysis::cascade::Cascade;
+use crate::analysis::project::{Project, Roots, Snapshot, library};
+use crate::base::disk;
 use crate::base::testing::{runs, skill, write};
 
-#[test]
-fn updates_agree_with_a_fresh_reading() {
-    let paths = [
+const PATHS: &[&str] = &[
         "a.skill.md",
         "b.skill.md",
         "t/c.skill.md",
@@ -21,8 +26,8 @@ fn updates_agree_with_a_fresh_reading() {
         "t/.gitignore",
         ".claude/skills/a/SKILL.md",
         "skills-lock.json",
-    ];
-    let metadata = [
+];
+const METADATA: &[&str] = &[
         "",
         "role: main",
         "role: middleware",
@@ -33,87 +38,84 @@ fn updates_agree_with_a_fresh_reading() {
         "role: main, paths: [{ignore: u}]",
         "tools: {required: [c]}",
         "x: 'open",
-    ];
-    let mut random = fastrand::Rng::with_seed(6);
+];
+/// None hides a link's target, because what git ignores is not watched.
+const IGNORE_PATTERNS: &[&str] = &["", "c.*", "e.*", "u\n.claude", "evals"];
+const LINKS: &[&str] = &["", "[n](../t/d/notes.md)", "[a](../a.skill.md) [d](../t/d)"];
+const MODULES: &[&str] = &["// @generated source-hash:0\n", "export const frontmatter = {}"];
+
+fn pick(random: &mut Rng, choices: &[&'static str]) -> &'static str {
+    choices[random.usize(..choices.len())]
+}
+
+fn random_text(random: &mut Rng, path: &str, name: &str) -> String {
+    match path {
+        ".gitignore" | "t/.gitignore" => pick(random, IGNORE_PATTERNS).into(),
+        "skills-lock.json" => format!(r#"{{"skills": {{"{name}": {{}}}}}}"#),
+        "u/lib.js" => format!("export const name = '{name}'"),
+        "u/e.skill.js" => "import {name} from './lib.js'; export const frontmatter = {name}".into(),
+        _ if path.ends_with(".md") => {
+            let links = pick(random, LINKS);
+            skill(name, pick(random, METADATA)) + links
+        }
+        _ => pick(random, MODULES).into(),
+    }
+}
+
+/// Writes the file, or now and then removes it or its folder. Returns what a watcher would report:
+/// the topmost folder that is new or gone, or else the file.
+fn change_at_random(random: &mut Rng, root: &Path, path: &str) -> PathBuf {
+    let name = pick(random, &["a", "b", "c"]);
+    let file = root.join(path);
+    let first_absent = file.ancestors().filter(|above| !above.exists()).last();
+    let touched = first_absent.unwrap_or(&file).to_owned();
+    match random.usize(..8) {
+        0 => {
+            let _ = fs::remove_file(&file);
+        }
+        1 if path.starts_with("t/d") => {
+            let folder = root.join("t/d");
+            let _ = fs::remove_dir_all(&folder);
+            return folder;
+        }
+        _ => write(root, path, &random_text(random, path, name)),
+    }
+    touched
+}
+
+fn assert_same(updated: &Analysis, fresh: &Analysis, changed: &str) {
+    assert_eq!(
+        updated.snapshot.skills().collect::<Vec<_>>(),
+        fresh.snapshot.skills().collect::<Vec<_>>(),
+        "after {changed}"
+    );
+    assert!(updated.snapshot.project_files().eq(fresh.snapshot.project_files()));
+    for skill in fresh.snapshot.skills() {
+        assert_eq!(
+            updated.report(&skill.path),
+            fresh.report(&skill.path),
+            "{} after {changed}",
+            skill.path.display()
+        );
+    }
+    assert!(updated.with_problems().eq(fresh.with_problems()), "after {changed}");
+}
+
+#[test]
+fn updates_agree_with_a_fresh_reading() {
+    let mut random = Rng::with_seed(6);
     for _ in 0..runs(8) {
         let dir = tempfile::tempdir().unwrap();
         let roots = Roots::project(dir.path()).unwrap();
-        let (root, mut project) = (&roots.project, Project::open(roots.clone()));
+        let mut project = Project::open(roots.clone());
         let mut analysis = Analysis::new(project.snapshot().clone());
         for _ in 0..60 {
-            let (path, name) = (
-                paths[random.usize(..paths.len())],
-                ["a", "b", "c"][random.usize(..3)],
-            );
-            // The watcher reports the first folder that is new, or else the file.
-            let mut touched = root
-                .join(path)
-                .ancestors()
-                .filter(|above| !above.exists())
-                .last()
-                .map_or(root.join(path), ToOwned::to_owned);
-            match (random.usize(..8), path.rsplit('.').next()) {
-                (0, _) => _ = fs::remove_file(root.join(path)),
-                (1, _) if path.starts_with("t/d") => {
-                    touched = root.join("t/d");
-                    _ = fs::remove_dir_all(&touched);
-                }
-                (_, Some("gitignore")) => {
-                    // None hides a link's target: what git ignores is not watched.
-                    let patterns = ["", "c.*", "e.*", "u\n.claude", "evals"];
-                    write(root, path, patterns[random.usize(..patterns.len())])
-                }
-                _ if path == "skills-lock.json" => {
-                    write(root, path, &format!(r#"{{"skills": {{"{name}": {{}}}}}}"#))
-                }
-                (_, Some("md")) => {
-                    let links = ["", "[n](../t/d/notes.md)", "[a](../a.skill.md) [d](../t/d)"]
-                        [random.usize(..3)];
-                    write(
-                        root,
-                        path,
-                        &(skill(name, metadata[random.usize(..metadata.len())]) + links),
-                    )
-                }
-                _ if path == "u/lib.js" => {
-                    write(root, path, &format!("export const name = '{name}'"))
-                }
-                _ if path.starts_with('u') => write(
-                    root,
-                    path,
-                    "import {name} from './lib.js'; export const frontmatter = {name}",
-                ),
-                _ => write(
-                    root,
-                    path,
-                    [
-                        "// @generated source-hash:0\n",
-                        "export const frontmatter = {}",
-                    ][random.usize(..2)],
-                ),
-            }
+            let path = pick(&mut random, PATHS);
+            let touched = change_at_random(&mut random, &roots.project, path);
             let changes = project.update(&BTreeSet::from([touched]));
             analysis.advance(project.snapshot().clone(), &changes);
             let fresh = Analysis::new(Project::open(project.roots().clone()).into_snapshot());
-            assert_eq!(
-                analysis.snapshot.skills().collect::<Vec<_>>(),
-                fresh.snapshot.skills().collect::<Vec<_>>(),
-                "after {path}"
-            );
-            assert!(
-                analysis
-                    .snapshot
-                    .project_files()
-                    .eq(fresh.snapshot.project_files())
-            );
-            for skill in fresh.snapshot.skills() {
-                assert_eq!(
-                    analysis.report(&skill.path),
-                    fresh.report(&skill.path),
-                    "{} after {path}",
-                    skill.path.display()
-                );
-            }
+            assert_same(&analysis, &fresh, path);
         }
     }
 }
@@ -138,11 +140,8 @@ fn a_change_rechecks_only_what_rests_on_it() {
     let mut analysis = Analysis::new(project.snapshot().clone());
     write(&roots.project, "base.skill.md", &skill("base", "tone: dry"));
     let changes = project.update(&BTreeSet::from([roots.project.join("base.skill.md")]));
-    let rechecked: Vec<_> = analysis
-        .advance(project.snapshot().clone(), &changes)
-        .iter()
-        .map(|path| crate::base::disk::slashed(path))
-        .collect();
+    let rechecked = analysis.advance(project.snapshot().clone(), &changes);
+    let rechecked: Vec<_> = rechecked.iter().map(|path| disk::slashed(path)).collect();
     assert_eq!(
         rechecked,
         ["base.skill.md", "child.skill.md", "grandchild.skill.md"]
@@ -173,15 +172,10 @@ fn a_new_folder_costs_a_walk_of_itself_alone() {
 
 #[test]
 fn the_library_has_no_problems() {
-    let snapshot = crate::analysis::project::Snapshot::empty("/project".as_ref());
+    let snapshot = Snapshot::empty("/project".as_ref());
     for skill in library::all() {
-        let report = super::Report::of(
-            &snapshot,
-            &crate::analysis::cascade::Cascade::resolve(&snapshot, skill),
-        );
-        assert_eq!(
-            (&skill.name, &report.diagnostics),
-            (&skill.implied_name, &vec![])
-        );
+        let report = Report::of(&snapshot, &Cascade::resolve(&snapshot, skill));
+        assert_eq!(skill.name, skill.implied_name);
+        assert_eq!(report.diagnostics, [], "{}", skill.name);
     }
 }
