@@ -33,11 +33,19 @@ struct Quirk {
 }
 
 const fn dropped(rule: &'static Rule, agents: &'static [Agent]) -> Quirk {
-    Quirk { rule, dropped_by: agents, misread_by: &[] }
+    Quirk {
+        rule,
+        dropped_by: agents,
+        misread_by: &[],
+    }
 }
 
 const fn misread(rule: &'static Rule, agents: &'static [Agent]) -> Quirk {
-    Quirk { rule, dropped_by: &[], misread_by: agents }
+    Quirk {
+        rule,
+        dropped_by: &[],
+        misread_by: agents,
+    }
 }
 
 static QUIRKS: &[Quirk] = &[
@@ -64,14 +72,35 @@ static QUIRKS: &[Quirk] = &[
     misread(&rules::FOREIGN_TOOL, &[ClaudeCode]),
     misread(&rules::CLAUDE_VALUE, &[ClaudeCode]),
     misread(&rules::POSITIONAL, &[ClaudeCode]),
-    misread(&rules::CLAUDE_SYNTAX, &[ClaudeAi, Codex, Opencode, Gemini, Cursor, Copilot, Antigravity]),
+    misread(
+        &rules::CLAUDE_SYNTAX,
+        &[
+            ClaudeAi,
+            Codex,
+            Opencode,
+            Gemini,
+            Cursor,
+            Copilot,
+            Antigravity,
+        ],
+    ),
 ];
 
 /// The groups of rules that matter to every agent, since they are about reading the file at all.
 const GROUPS_FOR_EVERY_AGENT: [&str; 3] = ["Files", "Frontmatter", "The Agent Skills format"];
 
 impl Agent {
-    pub const ALL: [Self; 9] = [Spec, ClaudeCode, ClaudeAi, Codex, Opencode, Gemini, Cursor, Copilot, Antigravity];
+    pub const ALL: [Self; 9] = [
+        Spec,
+        ClaudeCode,
+        ClaudeAi,
+        Codex,
+        Opencode,
+        Gemini,
+        Cursor,
+        Copilot,
+        Antigravity,
+    ];
 
     /// As it is written on the command line and in JSON.
     pub fn name(self) -> String {
@@ -100,7 +129,10 @@ impl Agent {
         if severity == Severity::Info {
             return None;
         }
-        Some(Concern { severity, diagnostic })
+        Some(Concern {
+            severity,
+            diagnostic,
+        })
     }
 }
 
@@ -154,7 +186,9 @@ impl Verdict<'_> {
 pub fn verdicts__new(diagnostics: &[Diagnostic]) -> Vec<Verdict<'_>> {
     let mut verdicts = Vec::new();
     for agent in Agent::ALL {
-        let concerns = diagnostics.iter().filter_map(|diagnostic| agent.concern_about(diagnostic));
+        let concerns = diagnostics
+            .iter()
+            .filter_map(|diagnostic| agent.concern_about(diagnostic));
         let concern = concerns.max_by_key(|concern| concern.severity);
         verdicts.push(Verdict { agent, concern });
     }
@@ -176,5 +210,6 @@ pub fn aim(diagnostics: &mut [Diagnostic], targets: &[Agent]) {
 #[deprecated(note = "use agents::verdicts__new")]
 pub fn verdicts(diagnostics: &[Diagnostic]) -> Vec<(Agent, Option<(Severity, &Diagnostic)>)> {
     let all = verdicts__new(diagnostics).into_iter();
-    all.map(|v| (v.agent, v.concern.map(|c| (c.severity, c.diagnostic)))).collect()
+    all.map(|v| (v.agent, v.concern.map(|c| (c.severity, c.diagnostic))))
+        .collect()
 }

@@ -66,7 +66,10 @@ pub fn competing(snapshot: &Snapshot) -> Vec<Diagnostic> {
         }
         let must_share = (terms.len() as f32 * MIN_SHARED).ceil() as usize;
         let rarest = &terms[..=terms.len() - must_share];
-        let mut earlier = rarest.iter().filter_map(|term| by_rare_term.get(term)).flatten();
+        let mut earlier = rarest
+            .iter()
+            .filter_map(|term| by_rare_term.get(term))
+            .flatten();
         if let Some(&rival) = earlier.find(|&&other| are_alike(terms, &descriptions[other])) {
             diagnostics.push(competes_with(skills[number], skills[rival]));
         } else {
@@ -105,7 +108,12 @@ fn competes_with(skill: &Skill, rival: &Skill) -> Diagnostic {
         "this description is much like that of `{}`, so they compete for the same requests",
         rival.name
     );
-    Diagnostic::new(&rules::COMPETING, &skill.path, skill.place_of("description"), message)
+    Diagnostic::new(
+        &rules::COMPETING,
+        &skill.path,
+        skill.place_of("description"),
+        message,
+    )
 }
 
 /// What one skill takes of an agent's context.
@@ -161,20 +169,29 @@ pub fn doc(snapshot: &Snapshot) -> Doc {
         count(costs.len(), "skill"),
         grouped(total_tokens)
     ));
-    doc.table(LISTING_BUDGETS.iter().map(|budget| budget_row(budget, &costs, total_tokens)));
+    doc.table(
+        LISTING_BUDGETS
+            .iter()
+            .map(|budget| budget_row(budget, &costs, total_tokens)),
+    );
     doc.section(
         "Estimated tokens: listed, and loaded",
         costs.iter().map(|cost| cost_row(cost, most_tokens)),
     );
     doc.section(
         "Competing descriptions",
-        competing(snapshot).iter().map(|diagnostic| row![Plain: diagnostic]),
+        competing(snapshot)
+            .iter()
+            .map(|diagnostic| row![Plain: diagnostic]),
     );
     doc
 }
 
 fn budget_row(budget: &ListingBudget, costs: &[Cost], total_tokens: usize) -> Row {
-    let cut = costs.iter().filter(|cost| cost.cut_by.contains(&budget.agent)).count();
+    let cut = costs
+        .iter()
+        .filter(|cost| cost.cut_by.contains(&budget.agent))
+        .count();
     let tone = if cut > 0 { Tone::Warning } else { Tone::Good };
     let used = total_tokens * CHARS_PER_TOKEN;
     row![

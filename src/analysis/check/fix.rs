@@ -103,7 +103,8 @@ impl Fixer<'_> {
     /// `None` when nothing more can be fixed.
     fn next_round(&self, current: &Version) -> Option<Round> {
         let decoded = encoding::decode(&current.bytes).ok()?.portable();
-        self.fix_many(current, &decoded).or_else(|| self.fix_one(current, &decoded))
+        self.fix_many(current, &decoded)
+            .or_else(|| self.fix_one(current, &decoded))
     }
 
     /// Makes the first fix that changes something and leaves the skill readable.

@@ -75,7 +75,8 @@ pub fn project(snapshot: &Snapshot, chosen: &[&Arc<Skill>]) -> Vec<Diagnostic> {
     );
     let chosen_paths: HashSet<_> = chosen.iter().map(|skill| skill.path.as_os_str()).collect();
     for diagnostic in competing {
-        if chosen_paths.contains(diagnostic.path.as_os_str()) && !is_ignored(snapshot, &diagnostic) {
+        if chosen_paths.contains(diagnostic.path.as_os_str()) && !is_ignored(snapshot, &diagnostic)
+        {
             diagnostics.push(diagnostic);
         }
     }

@@ -13,7 +13,9 @@ pub fn is_portable(skill: &Skill) -> bool {
 pub fn name_fault(name: &str) -> Option<String> {
     let is_allowed = |c: char| c == '-' || (c.is_alphanumeric() && !c.is_uppercase());
     if let Some(c) = name.chars().find(|&c| !is_allowed(c)) {
-        Some(format!("has {c:?}; use lower-case letters, digits and hyphens"))
+        Some(format!(
+            "has {c:?}; use lower-case letters, digits and hyphens"
+        ))
     } else if name.is_empty() {
         Some("is empty".into())
     } else if name.chars().count() > MAX_NAME_CHARS {

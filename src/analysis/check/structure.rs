@@ -22,7 +22,12 @@ fn add_invalid_schemas(cascade: &Cascade, faults: &mut Vec<Diagnostic>) {
         {
             let origin = &resolved.origin;
             let message = format!("`{key}` is not a valid JSON Schema: {fault}");
-            faults.push(Diagnostic::new(&rules::INVALID_SCHEMA, &origin.path, origin.at, message));
+            faults.push(Diagnostic::new(
+                &rules::INVALID_SCHEMA,
+                &origin.path,
+                origin.at,
+                message,
+            ));
         }
     }
 }
@@ -46,7 +51,12 @@ fn add_invalid_middleware_args(cascade: &Cascade, faults: &mut Vec<Diagnostic>) 
                 step.skill.name,
                 violations.join("; ")
             );
-            faults.push(Diagnostic::new(&rules::MIDDLEWARE_ARGS, &origin.path, origin.at, message));
+            faults.push(Diagnostic::new(
+                &rules::MIDDLEWARE_ARGS,
+                &origin.path,
+                origin.at,
+                message,
+            ));
         }
     }
 }

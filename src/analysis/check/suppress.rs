@@ -18,7 +18,10 @@ pub(super) struct IgnoredRules(Vec<String>);
 
 impl IgnoredRules {
     pub fn of(cascade: &Cascade) -> Self {
-        let lists = cascade.chain.iter().filter_map(|level| level.own(LINT_IGNORE));
+        let lists = cascade
+            .chain
+            .iter()
+            .filter_map(|level| level.own(LINT_IGNORE));
         Self(lists.flat_map(tools::entries).collect())
     }
 
@@ -55,7 +58,12 @@ impl Baseline {
 
     fn count_mut(&mut self, diagnostic: &Diagnostic) -> &mut usize {
         let message = diagnostic.message.replace(|c: char| c.is_ascii_digit(), "");
-        let in_file = self.findings.entry(disk::slashed(&diagnostic.path)).or_default();
-        in_file.entry(format!("{}: {message}", diagnostic.rule.name)).or_default()
+        let in_file = self
+            .findings
+            .entry(disk::slashed(&diagnostic.path))
+            .or_default();
+        in_file
+            .entry(format!("{}: {message}", diagnostic.rule.name))
+            .or_default()
     }
 }

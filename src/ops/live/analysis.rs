@@ -83,7 +83,10 @@ fn dependencies(cascade: &Cascade) -> Vec<Dependency> {
     let required_tools = ToolList::Required.own_entries(skill);
     // Any key may be the name of a middleware, and the skill's own name may have a namesake.
     let keys = cascade.values.keys();
-    let names = keys.chain(&cascade.base_names).chain(&required_tools).chain([&skill.name]);
+    let names = keys
+        .chain(&cascade.base_names)
+        .chain(&required_tools)
+        .chain([&skill.name]);
     let mut dependencies: Vec<_> = names
         .filter(|name| library::sealed(name).is_none())
         .map(Dependency::on)
@@ -134,12 +137,16 @@ impl Analysis {
     }
 
     pub fn health(&self, skill: &Path) -> Health {
-        self.report(skill).map_or(Health::Fine, |report| report.health)
+        self.report(skill)
+            .map_or(Health::Fine, |report| report.health)
     }
 
     /// Every error and warning in the project, sorted by place.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let of_skills = self.with_problems.values().flat_map(|report| &report.diagnostics);
+        let of_skills = self
+            .with_problems
+            .values()
+            .flat_map(|report| &report.diagnostics);
         let mut all: Vec<_> = of_skills
             .chain(self.snapshot.problems.iter())
             .filter(|diagnostic| diagnostic.severity > Severity::Info)
@@ -171,7 +178,11 @@ impl Analysis {
         if any_has_role(&versions, Role::Main) {
             // Another main skill may be the top one, which is the only one whose `paths` count.
             let mains = self.snapshot.mains();
-            stale.extend(mains.filter(|main| main.field("paths").is_some()).map(path_of));
+            stale.extend(
+                mains
+                    .filter(|main| main.field("paths").is_some())
+                    .map(path_of),
+            );
         }
         if names_changed {
             self.add_affected_by_names(&versions, &mut stale);
@@ -211,12 +222,16 @@ impl Analysis {
         // Any key of any skill may be a near miss for a middleware's name.
         if any_has_role(versions, Role::Middleware) {
             let skills = self.snapshot.skills();
-            stale.extend(skills.filter(|skill| !skill.metadata.is_empty()).map(path_of));
+            stale.extend(
+                skills
+                    .filter(|skill| !skill.metadata.is_empty())
+                    .map(path_of),
+            );
         }
         // A main skill may have gained its first skill, or lost its last.
         for skill in versions {
             for mains in self.snapshot.mains_above(skill.folder()) {
-                stale.extend(mains.into_iter().map(path_of));
+                stale.extend(mains.iter().map(path_of));
             }
         }
         // A "did you mean" may have a better guess.
@@ -229,7 +244,10 @@ impl Analysis {
 
     fn recheck(&mut self, paths: &SkillPaths) {
         let snapshot = &self.snapshot;
-        let reports: Vec<_> = paths.par_iter().map(|path| report_at(snapshot, path)).collect();
+        let reports: Vec<_> = paths
+            .par_iter()
+            .map(|path| report_at(snapshot, path))
+            .collect();
         for (path, report) in paths.iter().zip(reports) {
             self.forget_dependencies(path);
             match report {
@@ -255,7 +273,10 @@ impl Analysis {
 
     fn insert_report(&mut self, path: &Arc<Path>, report: Arc<Report>) {
         for dependency in &report.dependencies {
-            self.dependents.entry(*dependency).or_default().insert(path.clone());
+            self.dependents
+                .entry(*dependency)
+                .or_default()
+                .insert(path.clone());
         }
         if report.health == Health::Fine {
             self.with_problems.remove(path);

@@ -13,36 +13,39 @@ use crate::base::disk;
 use crate::base::testing::{runs, skill, write};
 
 const PATHS: &[&str] = &[
-        "a.skill.md",
-        "b.skill.md",
-        "t/c.skill.md",
-        "t/d/SKILL.md",
-        "t/d/index.skill.js",
-        "u/e.skill.js",
-        "u/lib.js",
-        "t/d/notes.md",
-        "t/d/evals/evals.json",
-        ".gitignore",
-        "t/.gitignore",
-        ".claude/skills/a/SKILL.md",
-        "skills-lock.json",
+    "a.skill.md",
+    "b.skill.md",
+    "t/c.skill.md",
+    "t/d/SKILL.md",
+    "t/d/index.skill.js",
+    "u/e.skill.js",
+    "u/lib.js",
+    "t/d/notes.md",
+    "t/d/evals/evals.json",
+    ".gitignore",
+    "t/.gitignore",
+    ".claude/skills/a/SKILL.md",
+    "skills-lock.json",
 ];
 const METADATA: &[&str] = &[
-        "",
-        "role: main",
-        "role: middleware",
-        "$inherit: a",
-        "$inherit: [b, c]",
-        "a: true",
-        "b: 3",
-        "role: main, paths: [{ignore: u}]",
-        "tools: {required: [c]}",
-        "x: 'open",
+    "",
+    "role: main",
+    "role: middleware",
+    "$inherit: a",
+    "$inherit: [b, c]",
+    "a: true",
+    "b: 3",
+    "role: main, paths: [{ignore: u}]",
+    "tools: {required: [c]}",
+    "x: 'open",
 ];
 /// None hides a link's target, because what git ignores is not watched.
 const IGNORE_PATTERNS: &[&str] = &["", "c.*", "e.*", "u\n.claude", "evals"];
 const LINKS: &[&str] = &["", "[n](../t/d/notes.md)", "[a](../a.skill.md) [d](../t/d)"];
-const MODULES: &[&str] = &["// @generated source-hash:0\n", "export const frontmatter = {}"];
+const MODULES: &[&str] = &[
+    "// @generated source-hash:0\n",
+    "export const frontmatter = {}",
+];
 
 fn pick(random: &mut Rng, choices: &[&'static str]) -> &'static str {
     choices[random.usize(..choices.len())]
@@ -89,7 +92,12 @@ fn assert_same(updated: &Analysis, fresh: &Analysis, changed: &str) {
         fresh.snapshot.skills().collect::<Vec<_>>(),
         "after {changed}"
     );
-    assert!(updated.snapshot.project_files().eq(fresh.snapshot.project_files()));
+    assert!(
+        updated
+            .snapshot
+            .project_files()
+            .eq(fresh.snapshot.project_files())
+    );
     for skill in fresh.snapshot.skills() {
         assert_eq!(
             updated.report(&skill.path),
@@ -98,7 +106,10 @@ fn assert_same(updated: &Analysis, fresh: &Analysis, changed: &str) {
             skill.path.display()
         );
     }
-    assert!(updated.with_problems().eq(fresh.with_problems()), "after {changed}");
+    assert!(
+        updated.with_problems().eq(fresh.with_problems()),
+        "after {changed}"
+    );
 }
 
 #[test]

@@ -86,7 +86,11 @@ impl Worker {
             touched: BTreeSet::new(),
             needs_rescan: is_polling,
         };
-        let mut message = inbox.recv_timeout(if is_polling { POLL_INTERVAL } else { Duration::MAX });
+        let mut message = inbox.recv_timeout(if is_polling {
+            POLL_INTERVAL
+        } else {
+            Duration::MAX
+        });
         let deadline = Instant::now() + MAX_BATCH_TIME;
         loop {
             match message {
@@ -169,6 +173,8 @@ impl Worker {
     fn polling_notice(&self) -> Option<String> {
         let why = self.watcher.as_ref().err()?;
         let seconds = POLL_INTERVAL.as_secs();
-        Some(format!("{why}; looking for changes every {seconds} s instead"))
+        Some(format!(
+            "{why}; looking for changes every {seconds} s instead"
+        ))
     }
 }

@@ -5,7 +5,8 @@ use crate::analysis::cascade::MARKERS;
 use crate::analysis::check::suppress::LINT_IGNORE;
 use crate::analysis::profile::tools::{self, ToolList};
 use crate::analysis::project::{Snapshot, library};
-use crate::analysis::skill::{Field, Role, Scope, strings};
+use crate::analysis::skill::keys::Field;
+use crate::analysis::skill::{Role, Scope, strings};
 use crate::base::diagnostic::{Findings, Pos, rules};
 use crate::base::disk;
 use crate::base::text::{did_you_mean, near_miss};
@@ -24,11 +25,16 @@ pub(super) const LINTS: &[Lint] = &[
 ];
 
 fn idle_main(subject: &Subject, findings: &mut Findings) {
-    let &Subject { snapshot, skill, .. } = subject;
+    let &Subject {
+        snapshot, skill, ..
+    } = subject;
     if skill.role != Some(Role::Main) || skill.scope == Scope::Library {
         return;
     }
-    if snapshot.skills_within(skill.folder()).all(|other| other.path == skill.path) {
+    if snapshot
+        .skills_within(skill.folder())
+        .all(|other| other.path == skill.path)
+    {
         let message = format!(
             "`{}` is a main skill, but no other skill lies in or below its folder",
             skill.name
@@ -37,14 +43,22 @@ fn idle_main(subject: &Subject, findings: &mut Findings) {
     }
 }
 
-fn paths_below_top_main(&Subject { snapshot, skill, .. }: &Subject, findings: &mut Findings) {
+fn paths_below_top_main(
+    &Subject {
+        snapshot, skill, ..
+    }: &Subject,
+    findings: &mut Findings,
+) {
     if skill.role == Some(Role::Main)
         && skill.scope == Scope::Project
         && let Some(paths) = skill.field("paths")
         && let Some(top) = snapshot.top_main()
         && top.path != skill.path
     {
-        let message = format!("only the top main skill's `paths` count, and that is `{}`", top.name);
+        let message = format!(
+            "only the top main skill's `paths` count, and that is `{}`",
+            top.name
+        );
         findings.add(&rules::BAD_PATHS, paths.at, message);
     }
 }
@@ -59,11 +73,17 @@ fn reserved_name(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     }
 }
 
-fn shadowed(&Subject { snapshot, skill, .. }: &Subject, findings: &mut Findings) {
+fn shadowed(
+    &Subject {
+        snapshot, skill, ..
+    }: &Subject,
+    findings: &mut Findings,
+) {
     let Some(winner) = snapshot.shadowed_by(skill) else {
         return;
     };
-    let is_copy = winner.text.trim_end() == skill.text.trim_end() || snapshot.is_installed_copy(skill);
+    let is_copy =
+        winner.text.trim_end() == skill.text.trim_end() || snapshot.is_installed_copy(skill);
     if !is_copy {
         let message = format!(
             "a different skill, {}, has the name `{}` and comes first",
@@ -108,10 +128,13 @@ fn unknown_denied_tool(subject: &Subject, findings: &mut Findings) {
 fn unknown_required_tool(subject: &Subject, findings: &mut Findings) {
     for name in ToolList::Required.own_entries(subject.skill) {
         // Any other entry is a pattern, or a tool that only some harness has.
-        let is_skill_name = name.chars().all(|c| c.is_lowercase() || c.is_ascii_digit() || c == '-');
+        let is_skill_name = name
+            .chars()
+            .all(|c| c.is_lowercase() || c.is_ascii_digit() || c == '-');
         if is_skill_name && tools::callee(subject.snapshot, &name).is_none() {
             let hint = did_you_mean(&name, subject.snapshot.names());
-            let message = format!("`tools.required` lists `{name}`, which is no tool or skill here{hint}");
+            let message =
+                format!("`tools.required` lists `{name}`, which is no tool or skill here{hint}");
             findings.add(&rules::UNKNOWN_TOOL, subject.metadata_pos("tools"), message);
         }
     }
@@ -130,7 +153,12 @@ fn unknown_ignored_rule(&Subject { skill, .. }: &Subject, findings: &mut Finding
     }
 }
 
-fn misspelt_middleware(&Subject { snapshot, skill, .. }: &Subject, findings: &mut Findings) {
+fn misspelt_middleware(
+    &Subject {
+        snapshot, skill, ..
+    }: &Subject,
+    findings: &mut Findings,
+) {
     for Field { key, at, .. } in &skill.metadata {
         if key.starts_with('$') || snapshot.named(key).is_some() {
             continue;
@@ -144,7 +172,12 @@ fn misspelt_middleware(&Subject { snapshot, skill, .. }: &Subject, findings: &mu
     }
 }
 
-fn cascade_slip(&Subject { snapshot, skill, .. }: &Subject, findings: &mut Findings) {
+fn cascade_slip(
+    &Subject {
+        snapshot, skill, ..
+    }: &Subject,
+    findings: &mut Findings,
+) {
     for field in &skill.metadata {
         if let Some(message) = slip_in(snapshot, field) {
             findings.add(&rules::CASCADE_SLIP, field.at, message);
@@ -169,7 +202,9 @@ fn slip_in(snapshot: &Snapshot, field: &Field) -> Option<String> {
         }
         "$order" => {
             let name = marker_without_dollar(snapshot, field)?;
-            Some(format!("`{name}` is no middleware, so it orders nothing; did you mean `${name}`?"))
+            Some(format!(
+                "`{name}` is no middleware, so it orders nothing; did you mean `${name}`?"
+            ))
         }
         _ => None,
     }
@@ -181,7 +216,9 @@ fn means_off(text: &str) -> bool {
 }
 
 fn is_middleware(snapshot: &Snapshot, name: &str) -> bool {
-    snapshot.named(name).is_some_and(|skill| skill.role == Some(Role::Middleware))
+    snapshot
+        .named(name)
+        .is_some_and(|skill| skill.role == Some(Role::Middleware))
 }
 
 fn names_a_skill(snapshot: &Snapshot, field: &Field) -> bool {
@@ -191,10 +228,18 @@ fn names_a_skill(snapshot: &Snapshot, field: &Field) -> bool {
 
 /// `$order` maps each middleware to lists of names under `before` and `after`.
 fn marker_without_dollar<'a>(snapshot: &Snapshot, order: &'a Field) -> Option<&'a str> {
-    let lists = order.node.entries().iter().flat_map(|middleware| middleware.node.entries());
-    let mut names = lists.flat_map(|list| list.node.items()).filter_map(|item| item.text());
+    let lists = order
+        .node
+        .entries()
+        .iter()
+        .flat_map(|middleware| middleware.node.entries());
+    let mut names = lists
+        .flat_map(|list| list.node.items())
+        .filter_map(|item| item.text());
     names.find(|&name| {
-        let is_marker = MARKERS.iter().any(|marker| marker.strip_prefix('$') == Some(name));
+        let is_marker = MARKERS
+            .iter()
+            .any(|marker| marker.strip_prefix('$') == Some(name));
         is_marker && !is_middleware(snapshot, name)
     })
 }

@@ -21,7 +21,8 @@ fn switch_is_not_boolean(&Subject { skill, .. }: &Subject, findings: &mut Findin
             && !entry.node.to_json().is_boolean()
         {
             let message = format!("`{key}` must be true or false, unquoted");
-            findings.add(&rules::CLAUDE_VALUE, entry.at, message).fix = unquote_boolean(&entry.node);
+            findings.add(&rules::CLAUDE_VALUE, entry.at, message).fix =
+                unquote_boolean(&entry.node);
         }
     }
 }
@@ -51,7 +52,10 @@ fn ineffective_value(&Subject { skill, .. }: &Subject, findings: &mut Findings) 
     if value_of(skill, "user-invocable") == Some(Value::Bool(false))
         && value_of(skill, "disable-model-invocation") == Some(Value::Bool(true))
     {
-        report("user-invocable", "neither the user nor the model can invoke this skill");
+        report(
+            "user-invocable",
+            "neither the user nor the model can invoke this skill",
+        );
     }
 }
 
@@ -65,12 +69,16 @@ fn has_key(skill: &Skill, key: &str) -> bool {
 
 /// Claude Code's own tools start with a capital, and those of an MCP server with `mcp__`.
 fn foreign_tool(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
-    let is_foreign = |tool: &str| tool.starts_with(char::is_lowercase) && !tool.starts_with("mcp__");
+    let is_foreign =
+        |tool: &str| tool.starts_with(char::is_lowercase) && !tool.starts_with("mcp__");
     if let Some(tool) = skill.allowed_tools.iter().find(|tool| is_foreign(tool)) {
-        let message = format!(
-            "Claude Code has no tool `{tool}`; a program is allowed as `Bash({tool} *)`"
+        let message =
+            format!("Claude Code has no tool `{tool}`; a program is allowed as `Bash({tool} *)`");
+        findings.add(
+            &rules::FOREIGN_TOOL,
+            skill.place_of("allowed-tools"),
+            message,
         );
-        findings.add(&rules::FOREIGN_TOOL, skill.place_of("allowed-tools"), message);
     }
 }
 
@@ -106,6 +114,10 @@ fn starts_with_position(after_dollar: &[u8]) -> bool {
 fn load_command(subject: &Subject, findings: &mut Findings) {
     if let Some(first) = directives::find_load_commands(subject.skill.body()).next() {
         let message = "only Claude Code runs !`command` as it loads the skill";
-        findings.add(&rules::CLAUDE_SYNTAX, subject.body_pos(first.offset), message);
+        findings.add(
+            &rules::CLAUDE_SYNTAX,
+            subject.body_pos(first.offset),
+            message,
+        );
     }
 }

@@ -14,8 +14,22 @@ const MAX_BODY_TOKENS: usize = 5000;
 
 /// A description with any of these is taken to say when to use the skill.
 const WHEN_PHRASES: &[&str] = &[
-    "when", "use ", "used ", "useful", "if ", "trigger", "invoke", "activate", "before ", "after ",
-    "during ", "for any", "for all", "ideal for", "designed for", "perfect for",
+    "when",
+    "use ",
+    "used ",
+    "useful",
+    "if ",
+    "trigger",
+    "invoke",
+    "activate",
+    "before ",
+    "after ",
+    "during ",
+    "for any",
+    "for all",
+    "ideal for",
+    "designed for",
+    "perfect for",
 ];
 
 /// A user name with any of these in it is a placeholder or a service's account.
@@ -44,7 +58,9 @@ fn no_when(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
         return;
     }
     let description = skill.description.to_lowercase();
-    let says_when = WHEN_PHRASES.iter().any(|phrase| description.contains(phrase));
+    let says_when = WHEN_PHRASES
+        .iter()
+        .any(|phrase| description.contains(phrase));
     if !says_when && may_be_english(&description) {
         let message = "the description does not say when to use the skill";
         findings.add(&rules::NO_WHEN, skill.place_of("description"), message);
@@ -55,7 +71,10 @@ fn is_chosen_by_description(skill: &Skill) -> bool {
     skill.role.is_none()
         && skill.scope != Scope::Library
         && skill.frontmatter.entry("when_to_use").is_none()
-        && skill.frontmatter.entry("disable-model-invocation").is_none()
+        && skill
+            .frontmatter
+            .entry("disable-model-invocation")
+            .is_none()
 }
 
 /// Under one byte in 40 is outside ASCII.
@@ -79,7 +98,9 @@ fn home_path(subject: &Subject, findings: &mut Findings) {
 }
 
 fn starts_with_person(path: &str) -> bool {
-    let end = path.find(|c: char| !c.is_alphanumeric()).unwrap_or(path.len());
+    let end = path
+        .find(|c: char| !c.is_alphanumeric())
+        .unwrap_or(path.len());
     let user = path[..end].to_lowercase();
     user.len() > 2 && !IMPERSONAL_USERS.iter().any(|word| user.contains(word))
 }

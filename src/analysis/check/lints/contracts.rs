@@ -22,7 +22,11 @@ pub(super) const LINTS: &[Lint] = &[
 fn empty_directive(subject: &Subject, findings: &mut Findings) {
     for Occurrence { range, directive } in directives::occurrences(subject.skill.body()) {
         if let Some(message) = why_empty(subject.cascade, directive) {
-            findings.add(&rules::EMPTY_DIRECTIVE, subject.body_pos(range.start), message);
+            findings.add(
+                &rules::EMPTY_DIRECTIVE,
+                subject.body_pos(range.start),
+                message,
+            );
         }
     }
 }
@@ -49,7 +53,9 @@ fn unknown_name(cascade: &Cascade, name: &str, known: Vec<&str>, kind: &str) -> 
         return None;
     }
     let hint = did_you_mean(first, known);
-    Some(format!("`{name}` is no {kind}, so nothing is filled in{hint}"))
+    Some(format!(
+        "`{name}` is no {kind}, so nothing is filled in{hint}"
+    ))
 }
 
 /// The user's own middleware can add any value as it runs, so one that mentions the name may.
@@ -63,17 +69,27 @@ fn unusable_required_tool(subject: &Subject, findings: &mut Findings) {
     if cascade.get("tools").is_none() {
         return;
     }
-    let allows_no_call = cascade.get("budget").is_some_and(|budget| budget["max_tool_calls"] == 0);
+    let allows_no_call = cascade
+        .get("budget")
+        .is_some_and(|budget| budget["max_tool_calls"] == 0);
     for grant in tools::grants(subject.snapshot, cascade) {
         if grant.source != GrantSource::Required {
             continue;
         }
         if grant.status == Status::Denied {
             let message = format!("{} is both required and denied", grant.name);
-            findings.add(&rules::CONTRADICTION, subject.metadata_pos("tools"), message);
+            findings.add(
+                &rules::CONTRADICTION,
+                subject.metadata_pos("tools"),
+                message,
+            );
         } else if allows_no_call {
             let message = format!("{} is required, and the budget allows no call", grant.name);
-            findings.add(&rules::CONTRADICTION, subject.metadata_pos("budget"), message);
+            findings.add(
+                &rules::CONTRADICTION,
+                subject.metadata_pos("budget"),
+                message,
+            );
         }
     }
 }
@@ -83,7 +99,11 @@ fn tag_is_anti_tag(subject: &Subject, findings: &mut Findings) {
     for tag in subject.skill.own_list("tags") {
         if anti_tags.contains(&tag) {
             let message = format!("`{tag}` is both a tag and an anti-tag");
-            findings.add(&rules::CONTRADICTION, subject.metadata_pos("anti_tags"), message);
+            findings.add(
+                &rules::CONTRADICTION,
+                subject.metadata_pos("anti_tags"),
+                message,
+            );
         }
     }
 }
@@ -92,16 +112,27 @@ fn output_not_returned(subject: &Subject, findings: &mut Findings) {
     let Some(returns) = subject.skill.schema("returns") else {
         return;
     };
-    let has_no_keys = returns["type"].as_str().is_some_and(|kind| kind != "object");
+    let has_no_keys = returns["type"]
+        .as_str()
+        .is_some_and(|kind| kind != "object");
     for output in subject.skill.own_list("outputs") {
         if has_no_keys || forbids_property(returns, output) {
             let message = format!("`returns` has no room for the output `{output}`");
-            findings.add(&rules::CONTRADICTION, subject.metadata_pos("outputs"), message);
+            findings.add(
+                &rules::CONTRADICTION,
+                subject.metadata_pos("outputs"),
+                message,
+            );
         }
     }
 }
 
-fn unknown_escalation(&Subject { snapshot, skill, .. }: &Subject, findings: &mut Findings) {
+fn unknown_escalation(
+    &Subject {
+        snapshot, skill, ..
+    }: &Subject,
+    findings: &mut Findings,
+) {
     let Some(field) = skill.field("escalation_path") else {
         return;
     };

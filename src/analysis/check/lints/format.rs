@@ -28,7 +28,9 @@ fn file_name(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
 fn name(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     let entry = skill.frontmatter.entry("name");
     let at = entry.map_or(Pos::START, |entry| entry.node.at);
-    let written = entry.and_then(|entry| entry.node.text()).unwrap_or_default();
+    let written = entry
+        .and_then(|entry| entry.node.text())
+        .unwrap_or_default();
     let implied = &skill.implied_name;
     if written.trim().is_empty() {
         if is_portable(skill) {
@@ -39,7 +41,10 @@ fn name(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
         let message = format!("the name `{}` {fault}", excerpt(&skill.name, 80));
         findings.add(&rules::INVALID_NAME, at, message);
     } else if is_portable(skill) && skill.name != *implied {
-        let message = format!("the name `{}` differs from its folder, `{implied}`", skill.name);
+        let message = format!(
+            "the name `{}` differs from its folder, `{implied}`",
+            skill.name
+        );
         findings.add(&rules::NAME_MISMATCH, at, message);
     }
 }
@@ -54,7 +59,11 @@ fn add_name(skill: &Skill) -> Option<Fix> {
         return None;
     }
     let line = format!("name: {}\n", yaml::scalar(&skill.implied_name));
-    Some(Fix::replace("add the folder's name", first_key..first_key, line))
+    Some(Fix::replace(
+        "add the folder's name",
+        first_key..first_key,
+        line,
+    ))
 }
 
 fn missing_description(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
@@ -62,7 +71,11 @@ fn missing_description(&Subject { skill, .. }: &Subject, findings: &mut Findings
         return;
     }
     let message = "no description: say what the skill does and when to use it";
-    let diagnostic = findings.add(&rules::MISSING_DESCRIPTION, skill.place_of("description"), message);
+    let diagnostic = findings.add(
+        &rules::MISSING_DESCRIPTION,
+        skill.place_of("description"),
+        message,
+    );
     if !is_portable(skill) {
         diagnostic.severity = Severity::Warning;
     }
@@ -70,7 +83,11 @@ fn missing_description(&Subject { skill, .. }: &Subject, findings: &mut Findings
 
 fn too_long(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     for (key, limit) in LENGTH_LIMITS {
-        let Some(text) = skill.frontmatter.entry(key).and_then(|entry| entry.node.text()) else {
+        let Some(text) = skill
+            .frontmatter
+            .entry(key)
+            .and_then(|entry| entry.node.text())
+        else {
             continue;
         };
         let length = text.trim().chars().count();

@@ -22,9 +22,13 @@ const BUNDLED_FOLDERS: [&str; 3] = ["scripts/", "references/", "assets/"];
 /// A path after one of these lies in the skill's folder.
 const SKILL_FOLDER_VARIABLES: [&str; 2] = ["{baseDir}/", "${CLAUDE_SKILL_DIR}/"];
 /// With one of these, a line tells the agent to use the file that it mentions.
-const USING_WORDS: &[&str] = &["see", "read", "load", "run", "python", "python3", "bash", "sh", "node", "uv"];
+const USING_WORDS: &[&str] = &[
+    "see", "read", "load", "run", "python", "python3", "bash", "sh", "node", "uv",
+];
 /// With one of these, the file is optional, an example, or still to be made.
-const HEDGING_WORDS: &[&str] = &["if", "example", "create", "write", "save", "generate", "delete", "your"];
+const HEDGING_WORDS: &[&str] = &[
+    "if", "example", "create", "write", "save", "generate", "delete", "your",
+];
 
 /// The paths outside the skill's folder that its body may link to, whether or not they exist.
 pub fn paths_linked_outside(skill: &Skill) -> impl Iterator<Item = PathBuf> {
@@ -148,7 +152,12 @@ impl FileChecker<'_> {
             }
             files
         });
-        files.get(&path.replace('\\', "/").trim_start_matches("./").to_ascii_lowercase())
+        files.get(
+            &path
+                .replace('\\', "/")
+                .trim_start_matches("./")
+                .to_ascii_lowercase(),
+        )
     }
 
     fn check_inlined_files(&self, findings: &mut Findings) {
@@ -193,25 +202,37 @@ impl FileChecker<'_> {
     /// A bare `scripts/x` may as well be in the user's repository, unless the skill has `scripts`.
     fn means_own_file(&self, mention: Mention) -> bool {
         let before = &self.body[..mention.offset];
-        if SKILL_FOLDER_VARIABLES.iter().any(|variable| before.ends_with(variable)) {
+        if SKILL_FOLDER_VARIABLES
+            .iter()
+            .any(|variable| before.ends_with(variable))
+        {
             return true;
         }
         let ends_longer_path = before
             .trim_end_matches("./")
             .ends_with(|c: char| c.is_alphanumeric() || "/._-}>\\".contains(c));
-        let folder = self.subject.skill.folder().join(up_to(mention.path, &['/']));
+        let folder = self
+            .subject
+            .skill
+            .folder()
+            .join(up_to(mention.path, &['/']));
         !ends_longer_path && self.subject.snapshot.has(&folder)
     }
 
     /// The file may belong to another skill nearby, or to the plugin that holds this one.
     fn neighbour_has(&self, path: &str) -> bool {
         let two_up = disk::parent(disk::parent(self.subject.skill.folder()));
-        self.subject.snapshot.files_within(two_up).any(|file| file.ends_with(path))
+        self.subject
+            .snapshot
+            .files_within(two_up)
+            .any(|file| file.ends_with(path))
     }
 
     /// `path` is relative to the skill's folder.
     fn exists(&self, path: &str) -> bool {
-        let Subject { snapshot, skill, .. } = self.subject;
+        let Subject {
+            snapshot, skill, ..
+        } = self.subject;
         let path = disk::normalize(&skill.folder().join(path));
         // What lies outside the project, or in a skipped or linked folder, is not in the snapshot.
         snapshot.has(&path) || snapshot.has_unlisted(&path)
@@ -266,9 +287,12 @@ fn is_needed(body: &str, mention: Mention) -> bool {
     let before = &body[..mention.offset];
     let line_start = before.rfind('\n').map_or(0, |end| end + 1);
     let line = body[line_start..].lines().next().unwrap_or_default();
-    let rest = line.to_lowercase().replace(&mention.path.to_lowercase(), "");
+    let rest = line
+        .to_lowercase()
+        .replace(&mention.path.to_lowercase(), "");
     let has_any = |words: &[&str]| {
-        rest.split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
+        rest.split(|c: char| !c.is_alphanumeric())
+            .any(|word| words.contains(&word))
     };
     // Without the path, the list item "- `scripts/x.py`" starts like this.
     let heads_list_item = rest.trim_start().starts_with("- ``");

@@ -72,7 +72,11 @@ impl Subject<'_> {
 /// Runs every lint on the cascade's skill.
 pub fn run(snapshot: &Snapshot, cascade: &Cascade) -> Vec<Diagnostic> {
     let skill = cascade.skill();
-    let subject = Subject { snapshot, cascade, skill };
+    let subject = Subject {
+        snapshot,
+        cascade,
+        skill,
+    };
     let mut findings = Findings::new(&skill.path);
     for lint in FOR_EVERY_SKILL.iter().copied().flatten() {
         lint(&subject, &mut findings);

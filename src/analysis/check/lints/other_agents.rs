@@ -23,7 +23,10 @@ const CODEX_MAX_DEPTH: usize = 6;
 
 fn needs_export(&Subject { cascade, skill, .. }: &Subject, findings: &mut Findings) {
     let defaults = &library::default().path;
-    let has_middleware = cascade.middleware.iter().any(|step| step.origin.path != *defaults);
+    let has_middleware = cascade
+        .middleware
+        .iter()
+        .any(|step| step.origin.path != *defaults);
     if has_middleware || has_skilldeck_directive(skill.body()) {
         let message = "other agents know no directives or middleware; `skilldeck export` flattens \
                        the skill for them";
@@ -33,7 +36,10 @@ fn needs_export(&Subject { cascade, skill, .. }: &Subject, findings: &mut Findin
 
 fn has_skilldeck_directive(body: &str) -> bool {
     directives::occurrences(body).any(|found| {
-        matches!(found.directive, Directive::Arg(_) | Directive::Config(_) | Directive::Inline(_))
+        matches!(
+            found.directive,
+            Directive::Arg(_) | Directive::Config(_) | Directive::Inline(_)
+        )
     })
 }
 
@@ -56,7 +62,11 @@ fn key_outside_format(&Subject { skill, .. }: &Subject, findings: &mut Findings)
 /// In `metadata`, only the first such value is reported.
 fn value_is_not_text(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     if let Some(metadata) = skill.frontmatter.entry("metadata")
-        && let Some(entry) = metadata.node.entries().iter().find(|entry| entry.node.text().is_none())
+        && let Some(entry) = metadata
+            .node
+            .entries()
+            .iter()
+            .find(|entry| entry.node.text().is_none())
     {
         let message = format!(
             "the format's `metadata` holds only text, and `{}` is a list or a map",
@@ -86,7 +96,11 @@ fn tools_as_list(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
 fn upload_refused(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     if has_xml_tag(&skill.description) {
         let message = "claude.ai refuses a description with an XML tag";
-        findings.add(&rules::UPLOAD_REFUSED, skill.place_of("description"), message);
+        findings.add(
+            &rules::UPLOAD_REFUSED,
+            skill.place_of("description"),
+            message,
+        );
     }
     if skill.name.contains("claude") || skill.name.contains("anthropic") {
         let message = "claude.ai refuses a name with `claude` or `anthropic` in it";
@@ -96,7 +110,8 @@ fn upload_refused(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
 
 fn has_xml_tag(text: &str) -> bool {
     let mut after_brackets = text.split('<').skip(1);
-    after_brackets.any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '/') && rest.contains('>'))
+    after_brackets
+        .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '/') && rest.contains('>'))
 }
 
 fn folder_too_deep(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
@@ -115,7 +130,11 @@ fn folder_too_deep(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
             let message = "Claude Code looks only one folder deep in .claude/skills";
             findings.add(&rules::NESTED_SKILL, Pos::START, message);
         } else if depth > CODEX_MAX_DEPTH {
-            findings.add(&rules::DEEP_SKILL, Pos::START, "Codex looks only six folders deep");
+            findings.add(
+                &rules::DEEP_SKILL,
+                Pos::START,
+                "Codex looks only six folders deep",
+            );
         }
         return;
     }

@@ -18,8 +18,26 @@ const BOUNDS: [(&str, &str); 3] = [
 ];
 /// These tell nothing about a property that its type does not.
 const FILLER_WORDS: &[&str] = &[
-    "a", "an", "the", "of", "value", "string", "text", "number", "integer", "boolean", "array",
-    "list", "object", "strings", "numbers", "items", "parameter", "argument", "field", "input",
+    "a",
+    "an",
+    "the",
+    "of",
+    "value",
+    "string",
+    "text",
+    "number",
+    "integer",
+    "boolean",
+    "array",
+    "list",
+    "object",
+    "strings",
+    "numbers",
+    "items",
+    "parameter",
+    "argument",
+    "field",
+    "input",
 ];
 
 /// A schema, or that of one of its properties, with the YAML that it was written as.
@@ -69,7 +87,9 @@ fn contradictions(name: &str, schema: &Value) -> Vec<String> {
     let mut messages = Vec::new();
     for required in strings(&schema["required"]) {
         if forbids_property(schema, required) {
-            messages.push(format!("`{name}` requires `{required}`, and allows no such property"));
+            messages.push(format!(
+                "`{name}` requires `{required}`, and allows no such property"
+            ));
         }
     }
     for (low_key, high_key) in BOUNDS {
@@ -84,7 +104,9 @@ fn contradictions(name: &str, schema: &Value) -> Vec<String> {
         && can_validate_alone(schema)
         && let Some(violation) = schema::violations(schema, default).pop()
     {
-        messages.push(format!("the default of `{name}` does not fit its own schema: {violation}"));
+        messages.push(format!(
+            "the default of `{name}` does not fit its own schema: {violation}"
+        ));
     }
     messages
 }
@@ -101,9 +123,9 @@ fn can_validate_alone(schema: &Value) -> bool {
 fn description_fault(name: &str, property: &Value) -> Option<String> {
     match property["description"].as_str() {
         None if property.get("$ref").is_none() => Some(format!("`{name}` has no description")),
-        Some(description) if only_restates(name, description) => {
-            Some(format!("the description of `{name}` only restates its name or type"))
-        }
+        Some(description) if only_restates(name, description) => Some(format!(
+            "the description of `{name}` only restates its name or type"
+        )),
         _ => None,
     }
 }
@@ -126,6 +148,10 @@ fn unexplained_middleware(subject: &Subject, findings: &mut Findings) {
     if schemas.all(|schema| schema["description"].is_null()) {
         let message = "say in `params.description` what this middleware means for the skills that \
                        it serves";
-        findings.add(&rules::UNEXPLAINED_MIDDLEWARE, subject.metadata_pos("role"), message);
+        findings.add(
+            &rules::UNEXPLAINED_MIDDLEWARE,
+            subject.metadata_pos("role"),
+            message,
+        );
     }
 }

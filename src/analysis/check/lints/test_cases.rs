@@ -7,7 +7,12 @@ use crate::base::disk;
 
 pub(super) const LINTS: &[Lint] = &[misnamed_cases, bad_case];
 
-fn misnamed_cases(&Subject { snapshot, skill, .. }: &Subject, findings: &mut Findings) {
+fn misnamed_cases(
+    &Subject {
+        snapshot, skill, ..
+    }: &Subject,
+    findings: &mut Findings,
+) {
     for path in cases::misnamed(snapshot, skill) {
         let expected = disk::slashed(&cases::file(skill, EVALS_FILE));
         let message = format!("no test reads this file; cases go in {expected}");
@@ -26,12 +31,23 @@ fn bad_case(subject: &Subject, findings: &mut Findings) {
         }
         for fault in faults {
             let message = format!("{}: {fault}", case.id);
-            findings.all.push(Diagnostic::new(&rules::BAD_CASE, &case.path, case.at, message));
+            findings.all.push(Diagnostic::new(
+                &rules::BAD_CASE,
+                &case.path,
+                case.at,
+                message,
+            ));
         }
     }
 }
 
-fn fixture_exists(&Subject { snapshot, skill, .. }: &Subject, case: &Case, file: &str) -> bool {
+fn fixture_exists(
+    &Subject {
+        snapshot, skill, ..
+    }: &Subject,
+    case: &Case,
+    file: &str,
+) -> bool {
     cases::file_bases(skill, &case.path).iter().any(|base| {
         let path = disk::normalize(&base.join(file));
         snapshot.has(&path) || snapshot.has_unlisted(&path)

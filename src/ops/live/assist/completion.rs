@@ -73,7 +73,10 @@ impl Cursor<'_> {
     fn in_body(&self) -> Vec<Completion__new> {
         let before = self.before_word();
         if before.ends_with(":arg[") {
-            self.cascade().get("params").map(properties).unwrap_or_default()
+            self.cascade()
+                .get("params")
+                .map(properties)
+                .unwrap_or_default()
         } else if before.ends_with(":config[") {
             cascade_values(&self.cascade())
         } else if before.ends_with(":inline[") || before.ends_with("](") {
@@ -94,12 +97,21 @@ impl Cursor<'_> {
             [.., "budget"] => words(&["max_tool_calls", "max_tokens"]),
             [.., "lint-ignore"] => rule_names(),
             [.., "$merge", _] => words(&["replace", "shallow", "deep", "append", "prepend"]),
-            [.., "$order" | "$merge" | "$private" | "$public" | "$static" | "$dynamic" | "$remove"] => {
+            [
+                ..,
+                "$order" | "$merge" | "$private" | "$public" | "$static" | "$dynamic" | "$remove",
+            ] => {
                 let cascade = self.cascade();
-                cascade.values.keys().map(|key| completion(key, "")).collect()
+                cascade
+                    .values
+                    .keys()
+                    .map(|key| completion(key, ""))
+                    .collect()
             }
             [_, "$order", ..] => self.order_words(),
-            ["metadata", middleware, inner_keys @ ..] => self.middleware_args(middleware, inner_keys),
+            ["metadata", middleware, inner_keys @ ..] => {
+                self.middleware_args(middleware, inner_keys)
+            }
             _ => Vec::new(),
         }
     }
@@ -144,7 +156,11 @@ impl Cursor<'_> {
 
     /// A middleware's parameters, or under one of them its allowed values.
     fn middleware_args(&self, name: &str, inner_keys: &[&str]) -> Vec<Completion__new> {
-        let Some(params) = self.snapshot.named(name).and_then(|skill| skill.schema("params")) else {
+        let Some(params) = self
+            .snapshot
+            .named(name)
+            .and_then(|skill| skill.schema("params"))
+        else {
             return Vec::new();
         };
         match inner_keys.first() {

@@ -91,7 +91,10 @@ fn describe_value(key: &str, resolved: &Resolved) -> String {
     let value = excerpt(&flow(&resolved.value), VALUE_CHARS);
     let origin = &resolved.origin;
     let mut text = format!("{key}: {value}\nfrom {origin} ({})", origin.place());
-    for (verb, inherited) in [("merged", &resolved.merged), ("replaces", &resolved.replaced)] {
+    for (verb, inherited) in [
+        ("merged", &resolved.merged),
+        ("replaces", &resolved.replaced),
+    ] {
         for other in inherited {
             let value = excerpt(&flow(&other.value), INHERITED_VALUE_CHARS);
             let origin = &other.origin;

@@ -68,7 +68,10 @@ impl Cursor<'_> {
     /// The keys that the cursor lies under, outermost first; `None` in a Markdown skill's body.
     fn enclosing_keys(&self) -> Option<Vec<&str>> {
         let lines_above: Vec<_> = self.text.split('\n').take(self.at.line - 1).collect();
-        let fences_above = lines_above.iter().filter(|line| line.trim_end() == "---").count();
+        let fences_above = lines_above
+            .iter()
+            .filter(|line| line.trim_end() == "---")
+            .count();
         if self.skill.kind() == Kind::Markdown && fences_above != 1 {
             return None;
         }
