@@ -1,5 +1,7 @@
 //! Reads and checks one level's `$` keys, other than `$inherit`.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
@@ -41,9 +43,9 @@ pub struct Annotations {
     /// `$static` and `$dynamic`: a static key is data, even if a middleware has its name.
     pub statics: Marks,
     /// `$merge`, by key.
-    pub strategies: Vec<(String, Strategy)>,
+    pub strategies: HashMap<String, Strategy>,
     /// `$order`, by the middleware's name.
-    pub order_rules: Vec<(String, OrderRule)>,
+    pub order_rules: HashMap<String, OrderRule>,
     /// `$remove`: keys, or dotted paths into their values.
     pub removals: Vec<ListedKey>,
 }
@@ -80,12 +82,12 @@ impl<'a> Reader<'a, '_> {
         Marks { set, cleared }
     }
 
-    fn strategies(&mut self) -> Vec<(String, Strategy)> {
-        let mut strategies = Vec::new();
+    fn strategies(&mut self) -> HashMap<String, Strategy> {
+        let mut strategies = HashMap::new();
         for Entry { key, node, .. } in self.map("$merge", "a strategy") {
             let value = node.to_json();
             if let Ok(strategy) = Strategy::deserialize(&value) {
-                strategies.push((key.clone(), strategy));
+                strategies.insert(key.clone(), strategy);
                 continue;
             }
             let message = format!(
@@ -98,8 +100,8 @@ impl<'a> Reader<'a, '_> {
         strategies
     }
 
-    fn order_rules(&mut self) -> Vec<(String, OrderRule)> {
-        let mut order_rules = Vec::new();
+    fn order_rules(&mut self) -> HashMap<String, OrderRule> {
+        let mut order_rules = HashMap::new();
         for entry in self.map("$order", "a rule") {
             self.check_rule_shape(entry);
             let rule = OrderRule {
@@ -107,7 +109,7 @@ impl<'a> Reader<'a, '_> {
                 after: self.rule_side(&entry.node, "after"),
                 origin: Origin::new(self.level, entry.at),
             };
-            order_rules.push((entry.key.clone(), rule));
+            order_rules.insert(entry.key.clone(), rule);
         }
         order_rules
     }

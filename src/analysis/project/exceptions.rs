@@ -1,6 +1,6 @@
 //! What belongs to a project although git may ignore it.
 //!
-//! People ignore `.claude/`, private tests and generated modules, and still expect them to be found.
+//! People ignore `.claude/`, private tests and generated modules, and yet expect them to be found.
 
 use std::ffi::OsStr;
 use std::path::Path;

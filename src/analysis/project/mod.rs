@@ -63,6 +63,10 @@ impl Changes {
     }
 
     fn log(&self, occasion: &str, started: Instant) {
+        // The log may lie in the project, where logging a write to it would never end.
+        if self.skills.is_empty() {
+            return;
+        }
         tracing::debug!(
             occasion,
             skills = self.skills.len(),

@@ -37,7 +37,7 @@ const FIXTURE_WORDS: [&str; 11] = [
     "tests",
 ];
 
-/// Only the last word counts: `test-fixtures` holds fixtures, and `test-automation` may be a plugin.
+/// Only the last word counts: `test-fixtures` holds fixtures, but `test-automation` need not.
 fn is_fixture_folder(name: &OsStr) -> bool {
     let name = name.to_string_lossy().to_lowercase();
     let last_word = name.rsplit(['-', '_', '.']).find(|word| !word.is_empty());

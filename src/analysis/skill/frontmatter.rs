@@ -155,10 +155,7 @@ impl<'a> Frontmatter<'a> {
             let line = Pos::line(end)..Pos::line(end + 1);
             fix.add_edit(line, "");
         } else if !written.is_empty() {
-            let end = Pos {
-                line: self.closing.number,
-                column: usize::MAX,
-            };
+            let end = Pos::end_of_line(self.closing.number);
             let comments = format!("\n{}", written.join("\n"));
             fix.add_edit(end..end, comments);
         }

@@ -107,10 +107,7 @@ fn leading_tag(written: &str) -> Option<&str> {
 
 /// Quotes all from `start` to the end of a line.
 fn quote_through_line(start: Pos, line: usize, source: &Source) -> Fix {
-    let end = Pos {
-        line,
-        column: usize::MAX,
-    };
+    let end = Pos::end_of_line(line);
     quote_fix(start, end, &source.folded(start, end))
 }
 
