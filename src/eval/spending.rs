@@ -16,6 +16,8 @@ use crate::model::spend_limit::{MaxSpend, OnFirstCall, SpendLimit};
 use crate::model::{Conversation, Model, Request, Turn, catalog};
 use crate::runtime::Job;
 
+const LIMIT_HINT: &str = "; --max-tokens and --max-cost set a limit";
+
 /// What a job may spend, and on what.
 #[derive(Default)]
 pub struct Funding<'a> {
@@ -113,6 +115,13 @@ impl Approval {
             .await
     }
 
+    /// For large work that has a forecast of its own, such as "about 400 model calls".
+    pub async fn confirm_large(&self, job: &Job, forecast: &str) -> Result<()> {
+        let notice = format!("this may take {forecast}{LIMIT_HINT}");
+        job.events.say(Speaker::Notice, &notice);
+        self.ask(format!("This may take {forecast}. Go on?")).await
+    }
+
     /// The job, with a model whose first call waits for the user's approval. That covers the calls
     /// that a code skill makes, which no estimate foresees.
     pub fn guard(&self, mut job: Job) -> Job {
@@ -168,7 +177,7 @@ impl Approval {
 
 fn announce(job: &Job, estimate: Estimate) {
     let hint = if estimate.conversations >= LARGE_RUN_CONVERSATIONS {
-        "; --max-tokens and --max-cost set a limit"
+        LIMIT_HINT
     } else {
         ""
     };

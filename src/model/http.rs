@@ -276,6 +276,8 @@ async fn retry<T, F: Future<Output = Result<T, ProviderError>>>(
 pub fn client() -> Result<&'static reqwest::Client, String> {
     static CLIENT: OnceLock<Result<reqwest::Client, String>> = OnceLock::new();
     let build = || {
+        // It fails only if a provider is installed already.
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = || {
             reqwest::Client::builder()
                 .connect_timeout(Duration::from_secs(15))

@@ -1,70 +1,59 @@
-//! A BERT sentence embedder on the processor.
+//! A sentence embedder that runs on this machine's processor: a tokenizer and a BERT encoder.
 
 use std::path::Path;
 
-use candle_core::{DType, Device, Tensor};
-use candle_nn::VarBuilder;
-use candle_transformers::models::bert::BertModel;
 use rayon::prelude::*;
 use tokenizers::{Tokenizer, TruncationParams};
 
+use super::bert::{Bert, BertResult};
 use crate::base::failure::{Kind, Result};
 
-pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+const CONFIG: &str = "config.json";
+const TOKENIZER: &str = "tokenizer.json";
+const WEIGHTS: &str = "model.safetensors";
+/// What a model's folder must hold.
+pub const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
+/// The rest of a longer text is ignored.
 const MAX_TOKENS: usize = 192;
 
-type Any<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
-
 pub struct LocalEmbedder {
-    model: BertModel,
     tokenizer: Tokenizer,
+    encoder: Bert,
 }
 
 impl LocalEmbedder {
     pub fn load(folder: &Path) -> Result<Self> {
-        let load = || -> Any<Self> {
-            let [config, tokenizer, weights] = FILES.map(|name| std::fs::read(folder.join(name)));
-            let mut tokenizer = Tokenizer::from_bytes(tokenizer?)?;
-            tokenizer
-                .with_padding(None)
-                .with_truncation(Some(TruncationParams {
-                    max_length: MAX_TOKENS,
-                    ..Default::default()
-                }))?;
-            let weights =
-                VarBuilder::from_buffered_safetensors(weights?, DType::F32, &Device::Cpu)?;
-            Ok(Self {
-                model: BertModel::load(weights, &serde_json::from_slice(&config?)?)?,
-                tokenizer,
-            })
-        };
-        load().map_err(|error| {
+        Self::read(folder).map_err(|error| {
+            let folder = folder.display();
             Kind::Provider.because(format!(
-                "{} does not hold a usable BERT model: {error}",
-                folder.display()
+                "{folder} does not hold a usable BERT model: {error}"
             ))
         })
     }
 
-    /// One text at a time on each core, which needs no padding. The vector is the mean of the tokens'.
+    fn read(folder: &Path) -> BertResult<Self> {
+        // `parse` is not generic, so the tokenizer's large reader is not compiled here again.
+        let mut tokenizer: Tokenizer = std::fs::read_to_string(folder.join(TOKENIZER))?.parse()?;
+        tokenizer.with_padding(None);
+        tokenizer.with_truncation(Some(TruncationParams {
+            max_length: MAX_TOKENS,
+            ..TruncationParams::default()
+        }))?;
+        let weights = std::fs::read(folder.join(WEIGHTS))?;
+        let config = std::fs::read(folder.join(CONFIG))?;
+        let encoder = Bert::load(&config, &weights)?;
+        Ok(Self { tokenizer, encoder })
+    }
+
+    /// Each core takes one text at a time, so no text needs padding.
     pub fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        let one = |text: &String| -> Any<Vec<f32>> {
-            let ids = Tensor::new(
-                self.tokenizer.encode(text.as_str(), true)?.get_ids(),
-                &Device::Cpu,
-            )?
-            .unsqueeze(0)?;
-            Ok(self
-                .model
-                .forward(&ids, &ids.zeros_like()?, None)?
-                .mean(1)?
-                .squeeze(0)?
-                .to_vec1()?)
-        };
-        texts
-            .par_iter()
-            .map(one)
-            .collect::<Any<_>>()
+        let vectors: BertResult<_> = texts.par_iter().map(|text| self.embed_one(text)).collect();
+        vectors
             .map_err(|error| Kind::Provider.because(format!("the local embedder failed: {error}")))
+    }
+
+    fn embed_one(&self, text: &str) -> BertResult<Vec<f32>> {
+        let tokens = self.tokenizer.encode(text, true)?;
+        self.encoder.embed(tokens.get_ids())
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Every vector has length 1, so the dot product of two is their cosine.
 
+mod bert;
 mod hub;
 mod local;
 mod remote;
