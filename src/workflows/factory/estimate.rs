@@ -1,20 +1,23 @@
 //! What a build or an evaluation may cost, before it starts.
+//!
+//! This counts the conversations that are ahead. `eval::estimate::Estimate` prices them.
+
+use std::fmt;
 
 use super::brief::Brief;
 use super::state::{BuildState, Phase};
-use super::{builder, panel};
+use super::{drafting, panel};
 use crate::analysis::project::Snapshot;
-use crate::base::event::Usage;
-use crate::base::text::{grouped, tokens};
-use crate::eval::estimate::{Estimate, LARGE};
+use crate::base::text::{estimate_tokens, with_commas};
+use crate::eval::estimate::{Estimate, LARGE_RUN_CONVERSATIONS};
 use crate::eval::triggers;
 use crate::runtime::Job;
 
 /// The tokens of one conversation, over all its turns.
 #[derive(Clone, Copy)]
 struct Size {
-    input: usize,
-    output: usize,
+    input: u64,
+    output: u64,
 }
 
 /// A role that reads and writes files.
@@ -29,6 +32,8 @@ const OPINION: Size = Size {
 };
 /// The tokens of a skill that is not written yet.
 const USUAL_SKILL: usize = 800;
+/// A brief may ask for any number of experiments, and the sums must not overflow.
+const MOST_CONVERSATIONS: usize = 1_000_000_000;
 
 /// The work that is ahead.
 pub struct Forecast {
@@ -40,9 +45,9 @@ pub struct Forecast {
 impl Forecast {
     /// Of scoring the skill once.
     pub fn of_evaluation(job: &Job, snapshot: &Snapshot, state: &BuildState) -> Self {
-        let mut forecast = Self::new(state);
-        forecast.add_scoring(snapshot, state, state.seen().len());
-        forecast.priced(job)
+        let mut tally = Tally::new(job, snapshot, state);
+        tally.add_scoring(state.seen().len());
+        tally.into_forecast()
     }
 
     /// Of the rest of a build, if it makes every experiment that its budget and this run allow.
@@ -52,141 +57,119 @@ impl Forecast {
         state: &BuildState,
         most_experiments: Option<usize>,
     ) -> Self {
-        let mut forecast = Self::new(state);
         let brief = &state.brief;
+        let mut tally = Tally::new(job, snapshot, state);
         if state.phase == Phase::Research {
-            forecast.add(brief.materials.len().min(builder::RESEARCHERS), AGENT);
+            tally.add(brief.materials.len().min(drafting::RESEARCHERS), AGENT);
         }
         if state.phase <= Phase::Draft && state.original.is_empty() {
-            forecast.add(1, AGENT);
+            tally.add(1, AGENT);
         }
         if state.phase <= Phase::Autoresearch {
-            let left = brief
-                .budget
-                .experiments
-                .saturating_sub(state.experiments.len());
-            let experiments = most_experiments.map_or(left, |most| most.min(left));
-            // The draft is measured several times, and the cases once with no skill.
-            let baselines = if state.baselines.is_none() {
-                brief.repeats.saturating_add(1)
-            } else {
-                0
-            };
-            let measurements = baselines.saturating_add(experiments);
-            forecast.add(
-                experiments,
-                if brief.tunes_description() {
-                    OPINION
-                } else {
-                    AGENT
-                },
-            );
-            forecast.add_scoring(
-                snapshot,
-                state,
-                measurements.saturating_mul(state.seen().len()),
-            );
+            let made = state.experiments.len();
+            let left = brief.budget.experiments.saturating_sub(made);
+            tally.add_experiments(most_experiments.unwrap_or(left).min(left));
         }
         if state.phase <= Phase::Verify && !brief.is_loop_only() {
             // A premortem, and each member on each dimension.
-            forecast.add(1 + panel::MEMBERS.len() * brief.rubric.len(), OPINION);
+            tally.add(1 + panel::MEMBERS.len() * brief.rubric.len(), OPINION);
         }
         if state.phase != Phase::Done {
             // No skill, the draft and the result.
-            forecast.add_scoring(snapshot, state, 3 * state.test.len());
+            tally.add_scoring(3 * state.test.len());
         }
-        forecast.priced(job)
+        tally.into_forecast()
     }
 
     /// Whether the user should see it, and agree, first.
     pub fn is_large(&self) -> bool {
-        self.estimate.conversations >= LARGE
+        self.estimate.conversations >= LARGE_RUN_CONVERSATIONS
     }
+}
 
-    fn new(state: &BuildState) -> Self {
-        let tokens_left = state
-            .brief
-            .budget
-            .max_tokens
-            .map(|most| most.saturating_sub(state.spent.tokens()));
+impl fmt::Display for Forecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "up to {}", self.estimate)?;
+        if let Some(left) = self.tokens_left {
+            let left = with_commas(left as usize);
+            write!(f, "; its budget stops it after {left} tokens")?;
+        }
+        Ok(())
+    }
+}
+
+/// A forecast while it is being added up.
+struct Tally<'a> {
+    job: &'a Job,
+    snapshot: &'a Snapshot,
+    state: &'a BuildState,
+    estimate: Estimate,
+}
+
+impl<'a> Tally<'a> {
+    fn new(job: &'a Job, snapshot: &'a Snapshot, state: &'a BuildState) -> Self {
         Self {
+            job,
+            snapshot,
+            state,
             estimate: Estimate::default(),
-            tokens_left,
         }
     }
 
     fn add(&mut self, conversations: usize, size: Size) {
-        // A brief may ask for any number of experiments, and the sums must not overflow.
-        let conversations = conversations.min(1_000_000_000);
-        self.estimate.conversations += conversations;
-        self.estimate.usage += Usage {
-            input_tokens: conversations as u64 * size.input as u64,
-            output_tokens: conversations as u64 * size.output as u64,
-            ..Usage::default()
-        };
+        let times = conversations.min(MOST_CONVERSATIONS);
+        self.estimate.add(self.job, times, size.input, size.output);
     }
 
-    fn add_scoring(&mut self, snapshot: &Snapshot, state: &BuildState, cases: usize) {
+    fn add_experiments(&mut self, experiments: usize) {
+        let state = self.state;
+        let edit = if state.brief.tunes_description() {
+            OPINION
+        } else {
+            AGENT
+        };
+        self.add(experiments, edit);
+
+        let mut measurements = experiments;
+        if state.baselines.is_none() {
+            // The draft is measured several times, and the cases once with no skill.
+            measurements = measurements.saturating_add(state.brief.repeats.saturating_add(1));
+        }
+        self.add_scoring(measurements.saturating_mul(state.seen().len()));
+    }
+
+    /// The user's own script costs nothing.
+    fn add_scoring(&mut self, cases: usize) {
+        let state = self.state;
         let brief = &state.brief;
+        let runs = cases.min(MOST_CONVERSATIONS);
         if brief.tunes_description() {
-            let catalogue = triggers::catalogue(snapshot);
-            let listing: usize = catalogue
-                .iter()
-                .map(|(name, about)| tokens(name) + tokens(about))
-                .sum();
-            self.add(
-                cases,
-                Size {
-                    input: 2 * (listing + 600),
-                    output: 300,
-                },
-            );
+            let listed = triggers::listed_skills(self.snapshot);
+            let queries = Estimate::of_trigger_runs(self.job, &listed, runs);
+            self.estimate.conversations += queries.conversations;
+            self.estimate.usage += queries.usage;
         } else if brief.evaluate.is_none() {
-            // A run is taken as three turns, as in the estimate of a test.
-            let skill = state
-                .best
-                .get(&state.path)
-                .map_or(USUAL_SKILL, |text| tokens(text));
-            self.add(
-                cases,
-                Size {
-                    input: 3 * (skill + mean_case_tokens(brief) + 900),
-                    output: 900,
-                },
-            );
+            let skill = state.best.get(&state.path);
+            let skill_tokens = skill.map_or(USUAL_SKILL, |text| estimate_tokens(text));
+            let prompt_tokens = skill_tokens + mean_case_tokens(brief);
+            self.estimate
+                .add_typical_runs(self.job, runs, prompt_tokens);
             self.add(cases.saturating_mul(brief.rubric.len()), OPINION);
         }
     }
 
-    fn priced(mut self, job: &Job) -> Self {
-        let price = job
-            .model("")
-            .ok()
-            .and_then(|model| crate::model::catalog::price(model.name(), &job.config));
-        self.estimate.usage.cost = price.map(|price| price.of(self.estimate.usage));
-        self
+    fn into_forecast(self) -> Forecast {
+        let spent = self.state.spent.tokens();
+        let limit = self.state.brief.budget.max_tokens;
+        Forecast {
+            estimate: self.estimate,
+            tokens_left: limit.map(|most| most.saturating_sub(spent)),
+        }
     }
 }
 
 fn mean_case_tokens(brief: &Brief) -> usize {
-    brief
-        .cases
-        .iter()
-        .map(|case| tokens(&case.text()))
-        .sum::<usize>()
-        / brief.cases.len().max(1)
-}
-
-impl std::fmt::Display for Forecast {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "up to {}", self.estimate)?;
-        match self.tokens_left {
-            Some(left) => write!(
-                f,
-                "; its budget stops it after {} tokens",
-                grouped(left as usize)
-            ),
-            None => Ok(()),
-        }
-    }
+    let texts = brief.cases.iter().map(|case| case.text());
+    let total: usize = texts.map(|text| estimate_tokens(&text)).sum();
+    total / brief.cases.len().max(1)
 }

@@ -1,36 +1,46 @@
-//! Builds or improves a skill against gold cases. Code orchestrates; the roles are library skills.
+//! Builds or improves a skill against gold cases. Code leads, and each role is a library skill.
 //!
-//! The state is saved after every step and each model call is journalled, so a step that is done again
-//! after a kill costs nothing.
+//! A build starts from a `brief`, which the `interview` can ask for. Its phases are research and a
+//! draft (`drafting`), a loop of measured edits (`autoresearch`), a review by the `panel`, and a
+//! last score on cases that were held out throughout (`split`).
+//!
+//! No role that edits the skill ever sees a held-out case (`roles`). The `state` is saved after
+//! every step and each model call is journalled, so a step that is done again after a kill costs
+//! nothing.
 
 mod autoresearch;
 pub mod brief;
-mod builder;
-mod consensus;
+mod chart;
+mod drafting;
+mod edit;
 pub mod estimate;
 pub mod interview;
 pub mod panel;
-pub mod records;
-pub mod report;
-pub mod score;
+mod process_files;
+mod report;
+mod roles;
+mod score;
+mod split;
 pub mod state;
 pub mod status;
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use state::{BuildState, Files, Phase};
+use serde_json::Value;
 
+use self::autoresearch::LoopEnd;
+use self::state::{BuildState, Phase};
 use crate::analysis::project::Snapshot;
 use crate::base::event::{Event, SpanKind, Usage};
-use crate::base::failure::{Kind, Result};
-use crate::base::stage::{Change, Proposal};
+use crate::base::failure::Result;
 use crate::base::sync::lock;
 use crate::base::{config, disk};
-use crate::eval::record::{self, Journal};
-use crate::model::replay::{ReplayModel, Setup};
-use crate::model::spend_limit::{Cap, SpendLimit};
-use crate::runtime::{self, Job};
+use crate::eval::journal::Journal;
+use crate::eval::recording;
+use crate::model::spend_limit::{MaxSpend, SpendLimit};
+use crate::runtime::Job;
 
 #[derive(Clone)]
 pub struct Options {
@@ -40,21 +50,26 @@ pub struct Options {
     pub watcher: Arc<dyn Fn(&BuildState) + Send + Sync>,
 }
 
+/// One run of a build, or one evaluation.
 pub struct Factory {
     job: Job,
     snapshot: Snapshot,
     state: BuildState,
+    /// Of the process files.
     folder: PathBuf,
     journal: Journal,
+    /// By the whole build, earlier runs included.
     spent: Arc<Mutex<Usage>>,
     options: Options,
     /// The state is the skill's build. One that is only evaluated must never be saved over that.
     is_building: bool,
-    _lock: std::fs::File,
+    /// Keeps a second run on the same skill out.
+    _lock: File,
 }
 
+/// The folder of a skill's build, inside `.skilldeck`.
 pub fn folder(name: &str) -> String {
-    format!("factory/{}", record::file_stem(name))
+    format!("factory/{}", recording::file_stem(name))
 }
 
 impl Factory {
@@ -64,41 +79,15 @@ impl Factory {
         state: BuildState,
         options: Options,
     ) -> Result<Self> {
-        let (folder, spent) = (
-            config::own_folder(snapshot.root(), &folder(&state.brief.name))?,
-            Arc::new(Mutex::new(state.spent)),
-        );
-        let counted = spent.clone();
-        let events = job.events.tapped(move |event| {
-            if let Event::Usage { usage, .. } = event {
-                *lock(&counted) += *usage;
-            }
-        });
-        let spend_limit = SpendLimit::new(
-            Cap {
-                tokens: state.brief.budget.max_tokens,
-                cost: None,
-            },
-            "this build (raise it with --budget-tokens, or go on in the workbench)",
-        );
-        spend_limit.add(state.spent);
-        let job = Job {
-            events,
-            ..job.clone()
-        }
-        .capped(spend_limit);
-        let journal = Journal::at(
-            config::own_folder(
-                snapshot.root(),
-                &format!("{}/journal", self::folder(&state.brief.name)),
-            )?
-            .join(&state.id),
-        );
+        let name = folder(&state.brief.name);
+        let folder = config::state_folder(snapshot.root(), &name)?;
+        let journals = config::state_folder(snapshot.root(), &format!("{name}/journal"))?;
+        let spent = Arc::new(Mutex::new(state.spent));
         Ok(Self {
-            job,
-            snapshot: snapshot.clone(),
             _lock: disk::lock(&folder)?,
-            journal,
+            job: metered_job(job, &state, spent.clone()),
+            snapshot: snapshot.clone(),
+            journal: Journal::at(journals.join(&state.id)),
             state,
             folder,
             spent,
@@ -107,102 +96,61 @@ impl Factory {
         })
     }
 
-    /// The job, with its calls kept under a name. `work` is a folder that they may mention.
-    fn journalled(&self, job: &Job, name: &str, work: Option<&std::path::Path>) -> Result<Job> {
-        let (file, places) = (
-            self.journal.file(name),
-            work.map(|work| ("{{work}}", disk::slashed(work)))
-                .into_iter()
-                .collect(),
-        );
-        let replay = ReplayModel::new(Setup {
-            live: Some(job.model("the factory")),
-            known: record::load(&file)?,
-            places,
-            journal: Some(file),
-            ..Setup::default()
-        });
-        Ok(Job {
-            model: Some(Ok(Arc::new(replay))),
-            ..job.clone()
-        })
+    /// Goes on to the end of the build, or until this run's experiments are spent.
+    pub async fn run(mut self) -> Result<BuildState> {
+        self.is_building = true;
+        self.state.stopped = None;
+        self.save()?;
+        let build_events = self.job.events.clone();
+        while self.state.phase != Phase::Done && self.state.stopped.is_none() {
+            let title = self.state.phase.to_string().to_lowercase();
+            let mut span = build_events.begin(SpanKind::Task, &title, &Value::Null);
+            self.job.events = span.events.clone();
+            let outcome = self.advance().await;
+            span.end(&outcome.clone().map(|()| Value::Null));
+            if let Err(failure) = &outcome {
+                self.state.stopped = Some(failure.message.clone());
+            }
+            self.save()?;
+            outcome?;
+        }
+        Ok(self.state.clone())
     }
 
-    /// Asks a role that has no tools, once more if `read` refuses its answer. Refused answers are not
-    /// kept, so that resuming asks afresh.
-    async fn ask<T>(
-        &self,
-        job: &Job,
-        role: &str,
-        name: &str,
-        message: &str,
-        read: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<Result<T, String>> {
-        let job = self.journalled(job, name, None)?;
-        let why = match read(&runtime::consult(&job, role, message.to_owned()).await?) {
-            Ok(value) => return Ok(Ok(value)),
-            Err(why) => why,
+    /// Does the work of the current phase. Then the state is in the next phase, or says why it
+    /// stopped.
+    async fn advance(&mut self) -> Result<()> {
+        self.state.phase = match self.state.phase {
+            Phase::Research => {
+                self.research().await?;
+                Phase::Draft
+            }
+            Phase::Draft => {
+                self.draft().await?;
+                Phase::Autoresearch
+            }
+            Phase::Autoresearch => match self.autoresearch().await? {
+                LoopEnd::Finished if self.state.brief.is_loop_only() => Phase::Report,
+                LoopEnd::Finished => Phase::Verify,
+                LoopEnd::RunLimit => {
+                    let why = "this run's experiments are spent; starting it again goes on";
+                    self.state.stopped = Some(why.into());
+                    Phase::Autoresearch
+                }
+            },
+            Phase::Verify => self.hold_panel().await?,
+            Phase::Report | Phase::Done => {
+                self.score_unseen().await?;
+                Phase::Done
+            }
         };
-        Ok(read(
-            &runtime::consult(
-                &job,
-                role,
-                format!("{message}\n\nAn earlier answer was refused: {why}"),
-            )
-            .await?,
-        )
-        .inspect_err(|_| _ = std::fs::remove_file(self.journal.file(name))))
+        Ok(())
     }
 
     fn save(&mut self) -> Result<()> {
         self.state.spent = *lock(&self.spent);
         (self.options.watcher)(&self.state);
-        records::write(&self.folder, &self.state)
-    }
-
-    async fn phase(&mut self) -> Result<Option<Phase>> {
-        Ok(Some(match self.state.phase {
-            Phase::Research => self.research().await.map(|()| Phase::Draft)?,
-            Phase::Draft => self.draft().await.map(|()| Phase::Autoresearch)?,
-            Phase::Autoresearch => match self.autoresearch().await? {
-                false => return Ok(None),
-                true if self.state.brief.is_loop_only() => Phase::Report,
-                true => Phase::Verify,
-            },
-            Phase::Verify => self.verify().await?,
-            Phase::Report | Phase::Done => self.score_unseen().await.map(|()| Phase::Done)?,
-        }))
-    }
-
-    /// Goes on to the end, or to this run's budget.
-    pub async fn run(mut self) -> Result<BuildState> {
-        self.is_building = true;
-        self.state.stopped = None;
-        self.save()?;
-        let whole = self.job.events.clone();
-        while self.state.phase != Phase::Done {
-            let mut span = whole.begin(
-                SpanKind::Task,
-                &format!("{:?}", self.state.phase).to_lowercase(),
-                &serde_json::Value::Null,
-            );
-            self.job.events = span.events.clone();
-            let outcome = self.phase().await;
-            span.end(&outcome.clone().map(|_| serde_json::Value::Null));
-            match &outcome {
-                Ok(Some(next)) => self.state.phase = *next,
-                Ok(None) => {
-                    self.state.stopped =
-                        Some("this run's experiments are spent; starting it again goes on".into())
-                }
-                Err(failure) => self.state.stopped = Some(failure.message.clone()),
-            }
-            self.save()?;
-            if outcome?.is_none() {
-                break;
-            }
-        }
-        Ok(self.state.clone())
+        process_files::write(&self.folder, &self.state)
     }
 }
 
@@ -216,42 +164,21 @@ impl Drop for Factory {
     }
 }
 
-impl BuildState {
-    pub fn is_blocked(&self) -> bool {
-        self.panels
-            .last()
-            .is_some_and(|panel| panel.verdict == consensus::Verdict::Block)
-    }
+/// A job that adds its usage to `spent`, and stops at the brief's budget for the whole build.
+fn metered_job(job: &Job, state: &BuildState, spent: Arc<Mutex<Usage>>) -> Job {
+    let max_spend = MaxSpend {
+        tokens: state.brief.budget.max_tokens,
+        cost: None,
+    };
+    let owner = "this build (raise it with --budget-tokens, or go on in the workbench)";
+    let spend_limit = SpendLimit::new(max_spend, owner);
+    spend_limit.add(state.spent);
 
-    /// The skill's own files and nothing of the process. They were made from `original`, so a file that a
-    /// person has changed since is not overwritten.
-    pub fn proposal(&self, root: &std::path::Path) -> Result<Proposal> {
-        if self.is_blocked() {
-            return Err(Kind::InvalidResult.because(format!(
-                "the panel blocked `{}`; its report is in .skilldeck/{}",
-                self.brief.name,
-                folder(&self.brief.name)
-            )));
+    let mut job = job.clone();
+    job.events = job.events.with_listener(move |event| {
+        if let Event::Usage { usage, .. } = event {
+            *lock(&spent) += *usage;
         }
-        let side =
-            |files: &Files, path: &String| files.get(path).map(|text| text.clone().into_bytes());
-        let paths: std::collections::BTreeSet<_> =
-            self.original.keys().chain(self.best.keys()).collect();
-        let changes = paths.into_iter().map(|path| Change {
-            path: path.into(),
-            old: side(&self.original, path),
-            new: side(&self.best, path),
-        });
-        let changes = changes
-            .filter(|change| {
-                change.old != change.new
-                    && std::fs::read(root.join(&change.path)).ok() != change.new
-            })
-            .collect();
-        Ok(Proposal {
-            title: format!("factory's {}", self.brief.name),
-            notes: vec![self.claim()],
-            changes,
-        })
-    }
+    });
+    job.with_spend_limit(spend_limit)
 }

@@ -1,0 +1,134 @@
+//! Scores a case by running the skill, and asking a judge about each dimension of its output.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::analysis::cases::{self, Case, evals};
+use crate::analysis::skill::Skill;
+use crate::base::failure::{Kind, Result};
+use crate::base::text::{excerpt, fenced, json_in, plain};
+use crate::eval::trial::{self, TestSubject, TrialOptions};
+use crate::eval::{Status, grade};
+use crate::runtime::Job;
+use crate::workflows::factory::Factory;
+use crate::workflows::factory::brief::GoldCase;
+use crate::workflows::factory::roles::Reading;
+use crate::workflows::factory::state::CaseScore;
+
+/// The answer of the judge, or of a member of the panel. Only the score must be there.
+pub struct Rating {
+    /// From 1 to `Rating::BEST`.
+    pub score: f64,
+    pub reason: String,
+    pub evidence: String,
+    pub quote: String,
+    pub confidence: Option<f64>,
+}
+
+impl Rating {
+    pub const BEST: f64 = 10.0;
+
+    pub fn read(answer: &str) -> Reading<Self> {
+        let json = json_in(answer).unwrap_or_default();
+        // Models write the number in quotes, too.
+        let score = json
+            .get("score")
+            .and_then(|score| plain(score).parse().ok());
+        let Some(score) = score.filter(|score| (1.0..=Self::BEST).contains(score)) else {
+            return Err(format!(
+                "it must be JSON with a `score` from 1 to 10, and was: {}",
+                excerpt(answer, 120)
+            ));
+        };
+        let text = |key: &str| json[key].as_str().unwrap_or_default().to_owned();
+        Ok(Self {
+            score,
+            reason: text("reason"),
+            evidence: text("evidence"),
+            quote: text("quote"),
+            confidence: json.get("confidence").and_then(Value::as_f64),
+        })
+    }
+}
+
+impl Factory {
+    pub(super) async fn score_by_judge(
+        &self,
+        job: &Job,
+        subject: &TestSubject,
+        gold: &GoldCase,
+        journal_name: &str,
+    ) -> Result<CaseScore> {
+        let case = test_case(gold, journal_name, &subject.skill)?;
+        let options = TrialOptions {
+            project: self.snapshot.root().to_owned(),
+            journal: Some(self.journal.file(journal_name)),
+            ..TrialOptions::default()
+        };
+        let trial = trial::run(job, subject, &case, &options).await?;
+        if let Some(failure) = &trial.played.broke {
+            return Err(failure.clone());
+        }
+        let output = grade::describe_work(&trial.result, &[], &trial.files);
+        if trial.status() == Status::Pass {
+            return self.judge_output(job, gold, output, journal_name).await;
+        }
+
+        let first_check = trial.checks.first();
+        let why = first_check.map_or("", |check| &check.evidence);
+        // The case has no checks, so if the skill did not fail, the case could not be set up.
+        if trial.error.is_none() {
+            return Err(Kind::Config.because(why));
+        }
+        Ok(CaseScore {
+            output,
+            reasons: format!("The run failed: {why}"),
+            ..CaseScore::default()
+        })
+    }
+
+    async fn judge_output(
+        &self,
+        job: &Job,
+        gold: &GoldCase,
+        output: String,
+        journal_name: &str,
+    ) -> Result<CaseScore> {
+        let brief = &self.state.brief;
+        let mut score = CaseScore {
+            output,
+            ..CaseScore::default()
+        };
+        for (name, dimension) in &brief.rubric {
+            let message = format!(
+                "The dimension: {name}. {}\n\n{}\n\n{}",
+                dimension.about(),
+                fenced("case", &gold.text()),
+                fenced("output", &score.output)
+            );
+            let journal_name = format!("{journal_name} {name}");
+            let asked = self.ask(job, "factory-judge", &journal_name, &message, Rating::read);
+            let rating = asked.await?.map_err(|why| {
+                Kind::Provider.because(format!("the judge's answer is unreadable: {why}"))
+            })?;
+            let share = rating.score / Rating::BEST;
+            score.dimensions.insert(name.clone(), share);
+            score.reasons += &format!("{name}: {} ", excerpt(&rating.reason, 400));
+        }
+        score.overall = brief.weighted_mean(|name| score.dimensions[name]);
+        Ok(score)
+    }
+}
+
+/// The gold case as it would be read from the skill's `evals.json`, without its reference.
+fn test_case(gold: &GoldCase, id: &str, skill: &Skill) -> Result<Case> {
+    let files = &gold.files;
+    let written = match &gold.input {
+        Value::Array(both) => json!({"prompt": both.first(), "args": both.get(1), "files": files}),
+        Value::Object(args) => json!({"args": args, "files": files}),
+        words => json!({"prompt": words, "files": files}),
+    };
+    let path = Arc::from(cases::file(skill, "evals.json"));
+    evals::read_case(&written, Case::new(id, &path)).map_err(|why| Kind::Config.because(why))
+}
