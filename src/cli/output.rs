@@ -1,7 +1,10 @@
 //! Standard output and error: safe for a terminal and a CI runner, and quiet about a closed pipe.
+//!
+//! Text from skills and models may hold escape sequences and CI commands. Every method but `raw`
+//! makes those harmless.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,52 +12,59 @@ use crossterm::style::{Attribute, Color, ContentStyle, Stylize};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::base::doc::{Doc, Tone};
-use crate::base::failure::Failure;
-use crate::base::text::{ci, excerpt, printable_lines};
+use crate::base::doc::{Doc, Row, Tone};
+use crate::base::event::Usage;
+use crate::base::failure::{self, Failure};
+use crate::base::text::{self, ci, excerpt, printable_lines};
+
+/// A cell that is wider than this does not widen its column.
+const WIDEST_COLUMN: usize = 44;
+const COLUMN_GAP: usize = 2;
+/// The last cell of a row is never cut shorter than this.
+const NARROWEST_CUT: usize = 20;
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
 #[derive(Clone, Copy)]
 pub struct Output {
-    pub is_json: bool,
-    pub colour: bool,
-    /// The terminal's width; lines for a pipe are never cut.
-    width: Option<usize>,
+    format: Format,
+    pub has_colour: bool,
+    /// `None` for a pipe, whose lines are never cut.
+    terminal_width: Option<usize>,
 }
 
 impl Output {
-    pub fn new(is_json: bool) -> Self {
-        let is_terminal = std::io::stdout().is_terminal();
+    pub fn new(format: Format) -> Self {
         let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let width = is_terminal
-            .then(|| crossterm::terminal::size().ok())
-            .flatten()
-            .map(|(columns, _)| columns.into())
-            .filter(|&w: &usize| w > 0);
         Self {
-            is_json,
-            colour: is_terminal && wants_colour,
-            width,
+            format,
+            has_colour: std::io::stdout().is_terminal() && wants_colour,
+            terminal_width: terminal_width(),
         }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.format == Format::Json
     }
 
     /// Writes text that is already safe. A closed pipe is no fault; a full disk is.
     pub fn raw(&self, text: &str) {
         let mut stdout = std::io::stdout().lock();
-        match stdout
-            .write_all(text.as_bytes())
-            .and_then(|()| stdout.flush())
-        {
+        let written = stdout.write_all(text.as_bytes());
+        match written.and_then(|()| stdout.flush()) {
             Ok(()) => {}
-            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => {
-                CLOSED.store(true, Ordering::Relaxed)
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+                CLOSED.store(true, Ordering::Relaxed);
             }
             Err(error) => {
-                self.note(format!(
-                    "error: cannot write the output: {}",
-                    crate::base::failure::cause(&error)
-                ));
+                let cause = failure::cause(&error);
+                self.note(format!("error: cannot write the output: {cause}"));
                 std::process::exit(1);
             }
         }
@@ -74,9 +84,13 @@ impl Output {
         let _ = writeln!(std::io::stderr(), "{}", printable_lines(&text.to_string()));
     }
 
+    /// The text made safe, and in the tone's colour if there is to be colour.
     pub fn paint(&self, tone: Tone, text: &str) -> String {
+        let text = printable_lines(text);
+        if !self.has_colour {
+            return text;
+        }
         let style = match tone {
-            _ if !self.colour => return printable_lines(text),
             Tone::Plain => ContentStyle::new(),
             Tone::Strong => ContentStyle::new().attribute(Attribute::Bold),
             Tone::Dim => ContentStyle::new().attribute(Attribute::Dim),
@@ -85,7 +99,7 @@ impl Output {
             Tone::Warning => ContentStyle::new().with(Color::DarkYellow),
             Tone::Bad => ContentStyle::new().with(Color::DarkRed),
         };
-        style.apply(printable_lines(text)).to_string()
+        style.apply(text).to_string()
     }
 
     pub fn doc(&self, doc: &Doc) {
@@ -100,48 +114,49 @@ impl Output {
         self.raw(&ci::escape_commands(&lines));
     }
 
-    /// Whichever of the two was asked for.
-    pub fn show(&self, json: &impl Serialize, doc: &Doc) {
-        if self.is_json {
-            self.json(json)
-        } else {
-            self.doc(doc)
+    /// Part of the text output, which has no place in JSON.
+    pub fn doc_unless_json(&self, doc: &Doc) {
+        if !self.is_json() {
+            self.doc(doc);
         }
     }
 
-    /// The same, for a command that went well and has one line to say.
-    pub fn report(&self, json: &impl Serialize, line: &str) -> super::Exit {
-        self.show(json, Doc::default().text(Tone::Plain, line));
-        super::Exit::Fine
+    /// Whichever of the two was asked for.
+    pub fn show(&self, json: &impl Serialize, doc: &Doc) {
+        match self.format {
+            Format::Json => self.json(json),
+            Format::Text => self.doc(doc),
+        }
+    }
+
+    /// The same, for plain text.
+    pub fn show_text(&self, json: &impl Serialize, text: &str) {
+        self.show(json, Doc::default().text(Tone::Plain, text));
     }
 
     pub fn heading(&self, text: &str) {
         self.raw(&format!("\n{}\n", self.paint(Tone::Strong, text)));
     }
 
-    /// Aligned columns. In a terminal, the last one is cut to fit.
-    pub fn table(&self, indent: usize, rows: &[Vec<(Tone, String)>]) {
-        const WIDEST_PADDING: usize = 44;
-        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-        let widest = |i: usize| {
-            rows.iter()
-                .filter(|row| row.len() > i + 1)
-                .map(|row| row[i].1.width())
-                .filter(|w| *w <= WIDEST_PADDING)
-                .max()
-        };
-        let widths: Vec<_> = (0..columns).map(|i| widest(i).unwrap_or(0)).collect();
+    /// Aligned columns. On a terminal, the last one is cut to fit.
+    pub fn table(&self, indent: usize, rows: &[Row]) {
+        let widths = column_widths(rows);
         let mut text = String::new();
         for row in rows {
-            let (mut line, mut used) = (" ".repeat(indent), indent);
-            for (i, (tone, cell)) in row.iter().enumerate() {
-                let room = self
-                    .width
-                    .filter(|_| i + 1 == row.len())
-                    .map_or(usize::MAX - 1, |width| width.saturating_sub(used).max(20));
+            let mut line = " ".repeat(indent);
+            let mut used = indent;
+            for (column, (tone, cell)) in row.iter().enumerate() {
+                let room = match self.terminal_width {
+                    Some(width) if column + 1 == row.len() => {
+                        width.saturating_sub(used).max(NARROWEST_CUT)
+                    }
+                    // Its length in bytes is room enough for all of it.
+                    _ => cell.len(),
+                };
                 let cell = excerpt(cell, room);
-                let padding = widths[i].saturating_sub(cell.width()) + 2;
-                line += &(self.paint(*tone, &cell) + &" ".repeat(padding));
+                let padding = widths[column].saturating_sub(cell.width()) + COLUMN_GAP;
+                line += &self.paint(*tone, &cell);
+                line += &" ".repeat(padding);
                 used += cell.width() + padding;
             }
             text += line.trim_end();
@@ -152,45 +167,84 @@ impl Output {
 
     /// One JSON object on one line, or indented for a terminal.
     pub fn json(&self, value: &impl Serialize) {
-        let text = if self.width.is_some() {
-            serde_json::to_string_pretty(value)
-        } else {
-            serde_json::to_string(value)
-        };
-        self.raw(&escape_controls(text.unwrap_or_default()));
+        if self.terminal_width.is_none() {
+            return self.json_line(value);
+        }
+        let json = serde_json::to_string_pretty(value).unwrap_or_default();
+        self.raw(&escape_controls(json));
     }
 
     /// One JSON object on one line, for a stream of them.
     pub fn json_line(&self, value: &impl Serialize) {
-        self.raw(&escape_controls(
-            serde_json::to_string(value).unwrap_or_default(),
-        ));
+        let json = serde_json::to_string(value).unwrap_or_default();
+        self.raw(&escape_controls(json));
     }
 
     pub fn fail(&self, failure: &Failure) -> ExitCode {
-        match self.is_json {
-            true => self.json(&serde_json::json!({"error": failure})),
-            false => self.note(format!("error: {failure}")),
+        #[derive(Serialize)]
+        struct Json<'a> {
+            error: &'a Failure,
+        }
+
+        match self.format {
+            Format::Json => self.json(&Json { error: failure }),
+            Format::Text => self.note(format!("error: {failure}")),
         }
         ExitCode::from(failure.kind.exit_status())
     }
 }
 
+/// An outcome's own keys, and `usage`.
+#[derive(Serialize)]
+pub struct WithUsage<T> {
+    #[serde(flatten)]
+    pub outcome: T,
+    pub usage: Usage,
+}
+
+/// An enum's variant as the JSON output names it, so that the text says the same.
+pub fn json_word(variant: &impl Serialize) -> String {
+    text::yaml_flow(&serde_json::json!(variant))
+}
+
+fn terminal_width() -> Option<usize> {
+    if !std::io::stdout().is_terminal() {
+        return None;
+    }
+    match crossterm::terminal::size() {
+        Ok((columns, _)) if columns > 0 => Some(columns.into()),
+        _ => None,
+    }
+}
+
+/// A row's last cell has nothing after it to align, so it does not count.
+fn column_widths(rows: &[Row]) -> Vec<usize> {
+    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+    for row in rows {
+        let all_but_last = &row[..row.len().saturating_sub(1)];
+        for ((_, cell), widest) in all_but_last.iter().zip(&mut widths) {
+            if cell.width() <= WIDEST_COLUMN {
+                *widest = cell.width().max(*widest);
+            }
+        }
+    }
+    widths
+}
+
 /// JSON leaves C1 controls and direction overrides bare, and terminals obey them.
 fn escape_controls(json: String) -> String {
     let json = ci::escape_commands_in_json(json);
-    let is_bare_control = |c: char| c >= '\x7f' && crate::base::text::stand_in(c).is_some();
+    let is_bare_control = |c: char| c >= '\x7f' && text::control_symbol(c).is_some();
     if !json.contains(is_bare_control) {
         return json + "\n";
     }
-    json.chars()
-        .map(|c| {
-            if is_bare_control(c) {
-                format!("\\u{:04x}", c as u32)
-            } else {
-                c.into()
-            }
-        })
-        .chain(["\n".into()])
-        .collect()
+    let mut escaped = String::new();
+    for c in json.chars() {
+        if is_bare_control(c) {
+            escaped += &format!("\\u{:04x}", c as u32);
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped + "\n"
 }

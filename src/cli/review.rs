@@ -1,199 +1,136 @@
-//! Shows a proposal as a diff and applies what the user accepts; `apply` and `undo`.
+//! Shows a proposal as a diff, and applies what the user accepts.
 
-use std::io::IsTerminal;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Exit, Invocation};
+use super::flags::YesFlag;
+use super::invocation::{Exit, Invocation};
 use crate::base::disk::slashed;
-use crate::base::event::Question;
-use crate::base::failure::{Failure, Result};
-use crate::base::stage::store::Store;
-use crate::base::stage::{Change, Proposal};
+use crate::base::failure::Result;
+use crate::base::stage::{Change, Proposal, ProposalReport, ProposalState};
+use crate::ops::review;
 
-#[derive(clap::Args, Clone, Copy, Default)]
-pub struct Consent {
-    /// Accept without asking
-    #[arg(long, short)]
-    pub yes: bool,
+/// How a review ended.
+pub struct Reviewed<'a> {
+    proposal: &'a Proposal,
+    /// `None` if nobody was there to decide, so that the proposal waits for `apply`.
+    applied: Option<Vec<Change>>,
 }
 
-#[derive(clap::Args)]
-pub struct Apply {
-    #[command(flatten)]
-    consent: Consent,
-    /// Throw the waiting change away
-    #[arg(long, conflicts_with = "yes")]
-    discard: bool,
+#[derive(Clone, Copy)]
+enum FileAnswer {
+    Accept,
+    Reject,
+    HunkByHunk,
 }
 
 impl Invocation {
-    pub fn is_attended(&self) -> bool {
-        std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && !self.out.is_json
-    }
-
-    /// One of the choices; `None` if nobody is there to ask.
-    pub fn choose(&self, message: &str, choices: &[&str]) -> Option<String> {
-        let question = Question {
-            asker: "skilldeck".into(),
-            message: message.into(),
-            choices: choices.iter().map(|choice| choice.to_string()).collect(),
-            closed: true,
-        };
-        self.is_attended()
-            .then(|| super::job::ask(&question, self.out))
-            .flatten()
-    }
-
-    pub fn ask_text(&self, message: &str) -> Option<String> {
-        super::job::ask(
-            &Question {
-                asker: "skilldeck".into(),
-                message: message.into(),
-                choices: Vec::new(),
-                closed: false,
-            },
-            self.out,
-        )
-    }
-
-    pub fn confirms(&self, message: &str) -> bool {
-        self.choose(message, &["yes", "no"])
-            .is_some_and(|answer| answer == "yes")
-    }
-
-    fn accepted(&self, change: &Change) -> Option<Change> {
-        let hunks = change.hunks();
-        self.out.doc(&change.doc());
-        match self
-            .choose(
-                "Accept this file?",
-                &["yes", "no", "hunk by hunk"][..if hunks.len() > 1 { 3 } else { 2 }],
-            )?
-            .as_str()
-        {
-            "yes" => Some(change.clone()),
-            "no" => None,
-            _ => change.only(
-                &hunks
-                    .iter()
-                    .map(|hunk| {
-                        self.out.doc(hunk);
-                        self.confirms("Accept this hunk?")
-                    })
-                    .collect::<Vec<_>>(),
-            ),
-        }
-    }
-
-    /// Applies with consent, asks in a terminal, and otherwise keeps the proposal for `apply`. Prints the
-    /// outcome, with `extra` in the JSON.
-    pub fn settle(
+    /// Applies all with `--yes`, asks on a terminal, and otherwise leaves the proposal waiting.
+    pub fn review<'a>(
         &self,
         root: &Path,
-        proposal: &Proposal,
-        yes: bool,
-        mut extra: Value,
-    ) -> Result<Exit> {
-        let store = Store {
-            home: &self.home,
-            root,
-        };
-        proposal
-            .notes
-            .iter()
-            .filter(|_| !self.out.is_json)
-            .for_each(|note| self.out.line(note));
-        let is_held = !yes && !self.is_attended() && !proposal.changes.is_empty();
-        // Held first in any case, so that Ctrl-C at a question loses nothing.
-        let held = (!proposal.changes.is_empty())
-            .then(|| store.hold(proposal))
-            .transpose()?;
-        let changes: Vec<_> = proposal
-            .changes
-            .iter()
-            .filter(|_| !is_held)
-            .filter_map(|change| {
-                if yes {
-                    Some(change.clone())
-                } else {
-                    self.accepted(change)
-                }
-            })
-            .collect();
-        if !changes.is_empty() {
-            let waits = |failure: Failure| {
-                failure
-                    .kind
-                    .because(format!("{failure}; the change waits for `skilldeck apply`"))
-            };
-            store
-                .apply(&Proposal {
-                    changes: changes.clone(),
-                    ..proposal.clone()
-                })
-                .map_err(waits)?;
+        proposal: &'a Proposal,
+        flag: YesFlag,
+    ) -> Result<Reviewed<'a>> {
+        if !self.out.is_json() {
+            for note in &proposal.notes {
+                self.out.line(note);
+            }
         }
-        held.filter(|_| !is_held).map(std::fs::remove_file);
-        if self.out.is_json {
-            proposal
-                .json(!changes.is_empty())
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| extra[key] = value.clone());
-            self.out.json(&extra);
-        } else if is_held {
-            proposal
-                .changes
-                .iter()
-                .for_each(|change| self.out.doc(&change.doc()));
-            self.out
-                .note("Nothing was written. `skilldeck apply --yes` accepts this.");
-        } else {
-            changes.iter().for_each(|change| {
-                self.out
-                    .line(format!("{} {}", change.verb(), slashed(&change.path)))
-            });
+        let pending = review::hold(&self.home, root, proposal)?;
+        let accepted = if flag.yes || proposal.changes.is_empty() {
+            proposal.changes.clone()
+        } else if self.is_attended() {
+            let changes = proposal.changes.iter();
             changes
-                .first()
-                .inspect(|_| self.out.note("`skilldeck undo` takes this back."));
+                .filter_map(|change| self.ask_about(change))
+                .collect()
+        } else {
+            return Ok(Reviewed {
+                proposal,
+                applied: None,
+            });
+        };
+        if let Err(failure) = pending.settle(&self.home, root, &accepted) {
+            let message = format!("{failure}; the change waits for `skilldeck apply`");
+            return Err(failure.kind.because(message));
         }
-        Ok(Exit::findings_if(is_held))
+        Ok(Reviewed {
+            proposal,
+            applied: Some(accepted),
+        })
+    }
+
+    /// The part of the change that the user accepts.
+    fn ask_about(&self, change: &Change) -> Option<Change> {
+        self.out.doc(&change.doc());
+        let hunks = change.hunks();
+        let mut choices = vec![("yes", FileAnswer::Accept), ("no", FileAnswer::Reject)];
+        if hunks.len() > 1 {
+            choices.push(("hunk by hunk", FileAnswer::HunkByHunk));
+        }
+        match self.choose("Accept this file?", &choices)? {
+            FileAnswer::Accept => Some(change.clone()),
+            FileAnswer::Reject => None,
+            FileAnswer::HunkByHunk => {
+                let mut accepted = Vec::new();
+                for hunk in &hunks {
+                    self.out.doc(hunk);
+                    accepted.push(self.confirms("Accept this hunk?"));
+                }
+                change.only(&accepted)
+            }
+        }
     }
 }
 
-pub fn apply(args: &Apply, cx: &Invocation) -> Result<Exit> {
-    let root = cx.roots()?.project;
-    let (file, proposal) = Store {
-        home: &cx.home,
-        root: &root,
+impl Reviewed<'_> {
+    pub fn show(&self, cx: &Invocation) -> Exit {
+        self.show_with(cx, &())
     }
-    .pending()?;
-    if !args.discard {
-        return cx.settle(&root, &proposal, args.consent.yes, json!({}));
-    }
-    std::fs::remove_file(&file).map_err(|error| Failure::io("remove", &file, &error))?;
-    Ok(cx.out.report(
-        &json!({"discarded": proposal.title}),
-        &format!("discarded: {}", proposal.title),
-    ))
-}
 
-pub fn undo(cx: &Invocation) -> Result<Exit> {
-    let undone = Store {
-        home: &cx.home,
-        root: &cx.roots()?.project,
+    /// The JSON has the keys of `details` too.
+    pub fn show_with(&self, cx: &Invocation, details: &impl Serialize) -> Exit {
+        #[derive(Serialize)]
+        struct Json<'a, T> {
+            #[serde(flatten)]
+            details: &'a T,
+            #[serde(flatten)]
+            report: ProposalReport,
+        }
+
+        if cx.out.is_json() {
+            let report = self.proposal.report(self.state());
+            cx.out.json(&Json { details, report });
+        } else {
+            self.show_text(cx);
+        }
+        Exit::findings_if(self.applied.is_none())
     }
-    .undo()?;
-    let paths: Vec<_> = undone
-        .changes
-        .iter()
-        .map(|change| slashed(&change.path))
-        .collect();
-    Ok(cx.out.report(
-        &json!({"undone": undone.title, "paths": paths}),
-        &format!("undid {}: {}", undone.title, paths.join(", ")),
-    ))
+
+    fn state(&self) -> ProposalState {
+        match &self.applied {
+            Some(changes) if !changes.is_empty() => ProposalState::Applied,
+            _ => ProposalState::NotApplied,
+        }
+    }
+
+    fn show_text(&self, cx: &Invocation) {
+        let Some(applied) = &self.applied else {
+            for change in &self.proposal.changes {
+                cx.out.doc(&change.doc());
+            }
+            cx.out
+                .note("Nothing was written. `skilldeck apply --yes` accepts this.");
+            return;
+        };
+        for change in applied {
+            let path = slashed(&change.path);
+            cx.out.line(format!("{} {path}", change.verb()));
+        }
+        if !applied.is_empty() {
+            cx.out.note("`skilldeck undo` takes this back.");
+        }
+    }
 }

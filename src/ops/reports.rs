@@ -82,7 +82,8 @@ pub fn labelled_trials(tested: &[TestedSkill]) -> Vec<LabelledTrial> {
 pub fn save_html(root: &Path, tested: &[TestedSkill]) -> Result<PathBuf> {
     let results: Vec<_> = tested.iter().flat_map(TestedSkill::results).collect();
     let summary = report::summary(&results, Verbosity::Brief);
-    let file = config::own_folder(root, "tests")?.join(text::stamped("report") + ".html");
+    let file =
+        config::state_folder(root, "tests")?.join(text::timestamped_name("report") + ".html");
     write_page(root, &file, &summary, &labelled_trials(tested))?;
     Ok(file)
 }

@@ -40,6 +40,12 @@ impl Request {
         }
     }
 
+    /// Refuses a working folder that is not there, before anything is started or logged.
+    pub fn check(&self, snapshot: &Snapshot) -> Result<()> {
+        self.run_env(snapshot)?;
+        Ok(())
+    }
+
     fn run_env(&self, snapshot: &Snapshot) -> Result<RunEnv> {
         let mut run_env = RunEnv::project(snapshot);
         if let Some(cwd) = &self.cwd {

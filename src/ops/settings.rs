@@ -2,8 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
 use crate::base::config::{Config, Home, Permissions, WorkbenchState};
 use crate::base::failure::{Failure, Result};
+use crate::base::text::yaml_flow;
 use crate::model::catalog;
 
 /// The name that stands for no model.
@@ -53,6 +57,17 @@ pub fn grant(home: &Home, root: &Path, grants: &SandboxGrants) -> Result<()> {
         permissions.env.extend(grants.env.iter().cloned());
     })?;
     Ok(())
+}
+
+/// Each permission's name, as in `permissions --json`, with its value as text.
+pub fn describe_permissions(permissions: &Permissions) -> IndexMap<String, String> {
+    let Value::Object(fields) = json!(permissions) else {
+        return IndexMap::new();
+    };
+    let described = fields
+        .into_iter()
+        .map(|(name, value)| (name, yaml_flow(&value)));
+    described.collect()
 }
 
 /// Lets the watcher run the project's code in its tests.

@@ -1,23 +1,30 @@
-//! The toolchain and the project's skills, served to a coding agent.
+//! The toolchain and the project's skills, served to a coding agent over MCP.
+//!
+//! Tools that only read are always served. One that runs or writes needs `--allow`.
 
 use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::analysis::check::catalogue;
 use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::{Project, Roots, Snapshot, library};
-use crate::analysis::skill::Skill;
+use crate::analysis::skill::{self, Skill};
 use crate::base::config::Permissions;
 use crate::base::event::User;
 use crate::base::failure::{Kind, Result};
-use crate::base::rpc::{self, Provider};
+use crate::base::rpc::{self, PromptListing, ToolAnnotations, ToolListing, ToolServer};
 use crate::base::sync::lock;
-use crate::runtime::{self, Input, Job, RunEnv};
+use crate::base::text;
+use crate::eval::TestResult;
+use crate::ops::{run, test};
+use crate::runtime::{self, Input, Job};
 
 /// Served without `--allow`. `skill-test` then runs cases only in a trusted project.
-const SERVED: [&str; 9] = [
+const ALWAYS_SERVED: [&str; 9] = [
     "skill-list",
     "skill-describe",
     "skill-analyze",
@@ -29,112 +36,118 @@ const SERVED: [&str; 9] = [
     "skill-load",
 ];
 
+/// The arguments in which tools take the name or the path of a skill.
+const REFERENCE_ARGS: [&str; 2] = ["ref", "skill"];
+
+pub async fn serve(job: Job, roots: Roots) -> Result<()> {
+    let server = Arc::new(Server {
+        job,
+        project: Mutex::new(Project::open(roots)),
+    });
+    rpc::serve__new(server, tokio::io::stdin(), tokio::io::stdout())
+        .await
+        .map_err(|why| Kind::Io.because(format!("the MCP client broke off: {why}")))
+}
+
 struct Server {
     job: Job,
     project: Mutex<Project>,
 }
 
-impl Server {
-    fn snapshot(&self) -> Snapshot {
-        self.snapshot_with(&[])
-    }
+/// What `skill-test` answers where it may not run the project's code.
+#[derive(Serialize)]
+struct StaticResults {
+    results: Vec<TestResult>,
+    note: &'static str,
+}
 
+impl Server {
     /// The agent edits files between calls, and may name a skill that git ignores.
-    fn snapshot_with(&self, references: &[&str]) -> Snapshot {
+    fn fresh_snapshot(&self, references: &[&str]) -> Snapshot {
         let mut project = lock(&self.project);
         project.rescan();
         project.include(references);
         project.snapshot().clone()
     }
 
-    fn served(&self, snapshot: &Snapshot) -> Vec<(Value, Arc<Skill>)> {
-        let mut all: Vec<_> = SERVED
-            .map(library::role)
-            .into_iter()
-            .map(|tool| -> &Arc<Skill> { tool })
-            .collect();
-        for skill in self
-            .job
-            .allowed
-            .iter()
-            .filter(|selector| selector.pattern.is_none())
-            .flat_map(|selector| selector.selection(snapshot))
-        {
-            all.extend(
-                (!all.contains(&skill)
-                    && (!library::is_tool(skill) || self.job.tools.contains_key(&skill.name)))
-                .then_some(skill),
-            );
+    /// The built-in tools and the project's skills that the client may call.
+    fn served(&self, snapshot: &Snapshot) -> Vec<Arc<Skill>> {
+        let mut served = Vec::new();
+        for name in ALWAYS_SERVED {
+            served.push(library::required(name).clone());
         }
-        let describe = |skill: &Arc<Skill>| {
-            let spec = runtime::tool_spec(snapshot, skill);
-            let hints = json!({"readOnlyHint": library::is_tool(skill) && Selector::parse("#read").selects(skill)});
-            (
-                json!({"name": spec.name, "description": spec.description, "inputSchema": spec.schema, "annotations": hints}),
-                skill.clone(),
-            )
-        };
-        all.into_iter().map(describe).collect()
+        for selector in &self.job.allowed {
+            // A grant for some arguments only, such as `Bash(git *)`, is for skills to use.
+            if selector.pattern.is_some() {
+                continue;
+            }
+            for skill in selector.selection(snapshot) {
+                let is_callable =
+                    !library::is_tool(skill) || self.job.tools.contains_key(&skill.name);
+                if is_callable && !served.contains(skill) {
+                    served.push(skill.clone());
+                }
+            }
+        }
+        served
     }
 
-    async fn run(&self, name: &str, args: Value, user: Option<User>) -> Result<Value> {
-        let references: Vec<_> = ["ref", "skill"]
+    async fn call_tool(&self, name: &str, args: Value, user: Option<User>) -> Result<Value> {
+        let references: Vec<_> = REFERENCE_ARGS
             .iter()
             .filter_map(|key| args[key].as_str())
             .collect();
-        let snapshot = self.snapshot_with(&references);
-        let served = self
-            .served(&snapshot)
-            .into_iter()
-            .find(|(spec, _)| spec["name"] == name);
-        let (_, skill) = served.ok_or_else(|| {
-            Kind::Denied.because(format!(
-                "`{name}` is not served; start the server with `--allow {name}`"
-            ))
-        })?;
-        let may_run = self
-            .job
-            .allowed
-            .iter()
-            .any(|selector| selector.selects(&skill))
-            || Permissions::load(&self.job.home, snapshot.root())?.trusted;
-        if name == "skill-test" && !may_run {
-            let tested = snapshot.find(args["ref"].as_str().unwrap_or_default())?;
-            let results = crate::eval::own_tiers(
-                tested,
-                crate::analysis::check::structure::faults(
-                    &crate::analysis::cascade::Cascade::resolve(&snapshot, tested),
-                )
-                .first(),
-            );
-            return Ok(
-                json!({"results": results, "note": "No case was run. That needs `--allow skill-test`, or `skilldeck permissions --trust`."}),
-            );
-        }
-        let job = Job {
-            answers: user.clone(),
-            approves: user,
-            ..self.job.clone()
+        let snapshot = self.fresh_snapshot(&references);
+        let mut served = self.served(&snapshot).into_iter();
+        let Some(tool) = served.find(|tool| runtime::tool_spec(&snapshot, tool).name == name)
+        else {
+            let message = format!("`{name}` is not served; start the server with `--allow {name}`");
+            return Err(Kind::Denied.because(message));
         };
-        runtime::run(
-            &job,
-            RunEnv::project(&snapshot),
-            &skill,
-            Input {
-                args,
-                ..Input::default()
-            },
-        )
-        .await
+        if name == "skill-test" && !self.may_run_code(&snapshot, &tool)? {
+            let skill = snapshot.find(args["ref"].as_str().unwrap_or_default())?;
+            return Ok(json!(StaticResults {
+                results: test::static_only(&snapshot, skill),
+                note: "No case was run. That needs `--allow skill-test`, or `skilldeck \
+                       permissions --trust`.",
+            }));
+        }
+        let mut job = self.job.clone();
+        job.answers = user.clone();
+        job.approves = user;
+        let input = Input {
+            args,
+            ..Input::default()
+        };
+        let outcome = run::run(&job, &snapshot, run::Request::new(tool, input)).await?;
+        Ok(outcome.result)
+    }
+
+    fn may_run_code(&self, snapshot: &Snapshot, tool: &Skill) -> Result<bool> {
+        let mut allowed = self.job.allowed.iter();
+        if allowed.any(|selector| selector.selects(tool)) {
+            return Ok(true);
+        }
+        Ok(Permissions::load(&self.job.home, snapshot.root())?.trusted)
     }
 }
 
-impl Provider for Server {
-    fn tools(&self) -> Vec<Value> {
-        self.served(&self.snapshot())
-            .into_iter()
-            .map(|(spec, _)| spec)
-            .collect()
+fn listing(snapshot: &Snapshot, tool: &Arc<Skill>) -> ToolListing {
+    let spec = runtime::tool_spec(snapshot, tool);
+    let only_reads = library::is_tool(tool) && Selector::parse("#read").selects(tool);
+    ToolListing {
+        name: spec.name,
+        description: spec.description,
+        input_schema: spec.schema,
+        annotations: Some(ToolAnnotations::new().read_only(only_reads)),
+    }
+}
+
+impl ToolServer for Server {
+    fn tools(&self) -> Vec<ToolListing> {
+        let snapshot = self.fresh_snapshot(&[]);
+        let served = self.served(&snapshot);
+        served.iter().map(|tool| listing(&snapshot, tool)).collect()
     }
 
     fn call(
@@ -143,37 +156,30 @@ impl Provider for Server {
         args: Value,
         user: Option<User>,
     ) -> BoxFuture<'_, Result<String, String>> {
-        let hide = |text: &str| self.job.events.secrets().hide(text);
         async move {
-            self.run(&name, args, user)
-                .await
-                .map(|result| hide(&crate::base::text::plain(&result)))
-                .map_err(|failure| hide(&failure.message))
+            let secrets = self.job.events.secrets();
+            match self.call_tool(&name, args, user).await {
+                Ok(result) => Ok(secrets.hide(&text::plain(&result))),
+                Err(failure) => Err(secrets.hide(&failure.message)),
+            }
         }
         .boxed()
     }
 
-    fn prompts(&self) -> Vec<(String, String)> {
-        let snapshot = self.snapshot();
-        let listed = crate::analysis::check::catalogue::listed(&snapshot)
+    /// Each markdown skill is also a prompt, for the client's user to pick.
+    fn prompts(&self) -> Vec<PromptListing> {
+        let snapshot = self.fresh_snapshot(&[]);
+        catalogue::listed(&snapshot)
             .into_iter()
-            .filter(|skill| skill.kind() == crate::analysis::skill::Kind::Markdown);
-        listed
-            .map(|skill| (skill.name.clone(), skill.description.clone()))
+            .filter(|listed| listed.kind() == skill::Kind::Markdown)
+            .map(|listed| PromptListing {
+                name: listed.name.clone(),
+                description: listed.description.clone(),
+            })
             .collect()
     }
 
     fn prompt(&self, name: String) -> BoxFuture<'_, Result<String, String>> {
         self.call("skill-load".into(), json!({"skill": name}), None)
     }
-}
-
-pub async fn serve(job: Job, roots: Roots) -> Result<()> {
-    let server = Arc::new(Server {
-        job,
-        project: Mutex::new(Project::open(roots)),
-    });
-    rpc::serve(server, tokio::io::stdin(), tokio::io::stdout())
-        .await
-        .map_err(|why| Kind::Io.because(format!("the MCP client broke off: {why}")))
 }

@@ -80,7 +80,7 @@ async fn confirm(job: &Job, forecast: &Forecast, approval: &Approval) -> Result<
     if job.model.is_none() || !forecast.is_large() {
         return Ok(());
     }
-    approval.confirm(job, Default::default()).await
+    approval.confirm_large(job, &forecast.to_string()).await
 }
 
 /// Has the model list how the skill could fail.

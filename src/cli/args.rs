@@ -1,0 +1,120 @@
+//! The commands and the flags that all of them take. Their doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use super::commands::{
+    apply, architect, audit, baseline, check, completions, compose, create, discover, dispatch,
+    doctor, export, factory, generate, inspect, install, introspect, list, permissions, refresh,
+    run, runs, serve, test, vault,
+};
+use crate::analysis::project::Ignored;
+
+/// A terminal workbench for agent skills. With no command, it opens the workbench.
+#[derive(Parser)]
+#[command(name = "skilldeck", version, max_term_width = 110)]
+pub struct Cli {
+    /// The folder to open in the workbench
+    pub dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub global: GlobalFlags,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct GlobalFlags {
+    /// The project folder, where relative paths start [default: the current one]
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Include the skills in your agents' user-level folders
+    #[arg(long, global = true)]
+    pub user: bool,
+    /// Include what git ignores, and other worktrees and clones inside the project
+    #[arg(long, global = true)]
+    no_ignore: bool,
+}
+
+impl GlobalFlags {
+    pub fn ignored(&self) -> Ignored {
+        if self.no_ignore {
+            Ignored::Included
+        } else {
+            Ignored::LeftOut
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the skills, broken ones included
+    List(list::Args),
+    /// Show what a skill takes and gives
+    Describe(inspect::Args),
+    /// Show a skill's cascade, middleware and tools, and where each comes from
+    Analyze(inspect::Args),
+    /// Find what is wrong with skills
+    Check(check::Args),
+    /// Run a skill
+    Run(run::Args),
+    /// List the saved runs, or show one
+    Runs(runs::Args),
+    /// Run skills' tests
+    Test(test::Args),
+    /// Pin what a skill does today as test cases
+    Baseline(baseline::Args),
+    /// Search skilldeck's docs, skills and source, and the project's files
+    Introspect(introspect::Args),
+    /// Turn a markdown skill into a module
+    Compile(generate::CompileArgs),
+    /// Turn a code skill into a markdown skill
+    Decompile(generate::DecompileArgs),
+    /// Infer a skill's missing metadata and rewrite its prose
+    Revise(generate::ReviseArgs),
+    /// Plan a set of skills from a description, and write them
+    Architect(architect::Args),
+    /// Rank local and indexed skills for a task
+    Discover(discover::Args),
+    /// Clone and index the sources
+    Refresh(refresh::Args),
+    /// Read skills for danger, running nothing
+    Audit(audit::Args),
+    /// Keep approved copies of outside skills
+    #[command(subcommand)]
+    Vault(vault::Command),
+    /// Flatten a skill to a plain SKILL.md folder
+    Export(export::Args),
+    /// Put skills into other agents' folders
+    Install(install::Args),
+    /// Send a task to a coding harness, with the skills that fit it
+    Dispatch(dispatch::Args),
+    /// Serve the toolchain and the project's skills to a coding agent; --allow adds tools that run or write
+    Mcp(serve::McpArgs),
+    /// Plan a task across several skills, check a plan, or run one
+    Compose(compose::Args),
+    /// Build or improve a skill against gold cases
+    Factory(Box<factory::Args>),
+    /// Review the change that an agent left waiting
+    Apply(apply::Args),
+    /// Take back the last change that was applied
+    Undo,
+    /// Check and test again whenever files change, without the workbench
+    Watch,
+    /// Serve diagnostics, fixes, completion and hover to an editor
+    Lsp(serve::LspArgs),
+    /// Create the starter project
+    Init(create::InitArgs),
+    /// Create a skill from a template
+    New(create::NewArgs),
+    /// Show the models and the sandbox at hand, and choose a model
+    Doctor(doctor::Args),
+    /// Show or change what this project's skills may do
+    Permissions(permissions::Args),
+    /// Print shell completions, or the man page
+    Completions(completions::Args),
+}

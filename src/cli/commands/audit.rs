@@ -1,0 +1,95 @@
+//! `audit`.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::analysis::project::Snapshot;
+use crate::base::diagnostic::formats;
+use crate::base::doc::{Doc, Tone};
+use crate::base::failure::{Failure, Result};
+use crate::cli::flags::{FindingsFormat, JobFlags};
+use crate::cli::progress::Detail;
+use crate::cli::{Exit, Invocation};
+use crate::ops::audit::{self, Outcome};
+use crate::supply::audit::{Audit, Verdict};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Skills, files or folders [default: the whole project]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Add a model's reading, which can only worsen a verdict
+    #[arg(long)]
+    review: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: FindingsFormat,
+    #[command(flatten)]
+    flags: JobFlags,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    skills: &'a [Audit],
+    review_error: Option<&'a Failure>,
+}
+
+pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
+    let snapshot = cx.snapshot_with(&args.paths)?;
+    let mut outcome = audit::run(&snapshot, &args.paths)?;
+    let mut review_error = None;
+    if args.review
+        && let Err(failure) = review(args, cx, &snapshot, &mut outcome)
+    {
+        cx.out
+            .note(format!("warning: the review is incomplete: {failure}"));
+        review_error = Some(failure);
+    }
+    let json = Json {
+        skills: &outcome.audits,
+        review_error: review_error.as_ref(),
+    };
+    match args.format {
+        FindingsFormat::Sarif => {
+            let findings: Vec<_> = outcome.findings().cloned().collect();
+            cx.out.json(&formats::sarif(&findings));
+        }
+        FindingsFormat::Json => cx.out.json(&json),
+        format => cx.out.show(&json, &doc(&outcome, format)),
+    }
+    let exit = Exit::findings_if(outcome.count(Verdict::Fail) > 0);
+    Ok(exit.and(Exit::degraded_if(review_error.is_some())))
+}
+
+fn review(args: &Args, cx: &Invocation, snapshot: &Snapshot, outcome: &mut Outcome) -> Result<()> {
+    let foreground = cx.start_job(&args.flags, snapshot.root(), Detail::Progress)?;
+    foreground.run(outcome.review(&foreground.job, snapshot))
+}
+
+fn doc(outcome: &Outcome, format: FindingsFormat) -> Doc {
+    let mut doc = Doc::default();
+    match format {
+        FindingsFormat::Github => {
+            for finding in outcome.findings() {
+                doc.text(Tone::Plain, formats::github(finding));
+            }
+        }
+        FindingsFormat::Concise => {
+            for finding in outcome.findings() {
+                doc.text(finding.severity.into(), finding.to_string());
+            }
+        }
+        _ => {
+            for audit in &outcome.audits {
+                doc.append(audit.doc());
+            }
+        }
+    }
+    doc.heading(format!(
+        "{} pass, {} warn, {} fail",
+        outcome.count(Verdict::Pass),
+        outcome.count(Verdict::Warn),
+        outcome.count(Verdict::Fail)
+    ));
+    doc
+}

@@ -1,0 +1,150 @@
+//! The findings of `check`, in each of its formats.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde::Serialize;
+
+use super::Args;
+use crate::analysis::check::Tally;
+use crate::analysis::project::Snapshot;
+use crate::base::diagnostic::{Diagnostic, Pos, Severity, formats};
+use crate::base::disk::slashed;
+use crate::base::text::{count, printable};
+use crate::cli::Invocation;
+use crate::cli::flags::FindingsFormat;
+use crate::ops::check::Outcome;
+use crate::ops::fix::Fixes;
+
+const SNIPPET_WIDTH: usize = 110;
+
+#[derive(Serialize)]
+struct Json<'a> {
+    diagnostics: &'a [Diagnostic],
+    skills: usize,
+    counts: Tally,
+    fixed: Vec<FixedJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FixedJson<'a> {
+    path: String,
+    fixes: &'a [String],
+}
+
+pub fn show(args: &Args, snapshot: &Snapshot, outcome: &Outcome, fixes: &Fixes, cx: &Invocation) {
+    let is_shown = |found: &&Diagnostic| args.info || found.severity > Severity::Info;
+    let shown = outcome.diagnostics.iter().filter(is_shown);
+    if args.format == FindingsFormat::Sarif {
+        let shown: Vec<_> = shown.cloned().collect();
+        return cx.out.json(&formats::sarif(&shown));
+    }
+    if args.format == FindingsFormat::Json || cx.out.is_json() {
+        return cx.out.json(&json(outcome, fixes));
+    }
+
+    for file in &fixes.files {
+        let path = slashed(&file.change.path);
+        cx.out
+            .line(format!("fixed {path}: {}", file.made.join(", ")));
+    }
+    let renderer = if cx.out.has_colour {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    };
+    let renderer = renderer.term_width(SNIPPET_WIDTH);
+    let mut text = String::new();
+    for found in shown {
+        text += &match args.format {
+            FindingsFormat::Concise => one_line(&concise(found)),
+            FindingsFormat::Github => one_line(&formats::github(found)),
+            _ => annotated(found, snapshot, &renderer) + "\n\n",
+        };
+    }
+    cx.out.raw(&text);
+    cx.out.line(summary(args, outcome));
+}
+
+fn json<'a>(outcome: &'a Outcome, fixes: &'a Fixes) -> Json<'a> {
+    let fixed = fixes.files.iter().map(|file| FixedJson {
+        path: slashed(&file.change.path),
+        fixes: &file.made,
+    });
+    Json {
+        diagnostics: &outcome.diagnostics,
+        skills: outcome.skill_count,
+        counts: outcome.tally(),
+        fixed: fixed.collect(),
+    }
+}
+
+fn concise(found: &Diagnostic) -> String {
+    format!(
+        "{}: {}[{}]: {}",
+        found.place(),
+        found.severity,
+        found.rule.name,
+        found.message
+    )
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace('\n', " ") + "\n"
+}
+
+/// The finding with its line of source, where there is one, and the word at its place marked.
+fn annotated(found: &Diagnostic, snapshot: &Snapshot, renderer: &Renderer) -> String {
+    let level = match found.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Info => Level::INFO,
+    };
+    let title = level.primary_title(printable(&found.message));
+    let mut group = Group::with_title(title.id(found.rule.name));
+    let path = printable(&slashed(&found.path)).into_owned();
+    let skill = snapshot.at(&found.path);
+    let line = skill.and_then(|skill| skill.text.lines().nth(found.at.line - 1));
+    group = match line.map(printable) {
+        Some(line) if !line.trim().is_empty() => {
+            let start = Pos {
+                line: 1,
+                ..found.at
+            }
+            .offset(&line);
+            let end = match line[start..].find(' ') {
+                Some(length) if length > 0 => start + length,
+                _ => line.len(),
+            };
+            let snippet = Snippet::source(line).line_start(found.at.line).path(path);
+            group.element(snippet.annotation(AnnotationKind::Primary.span(start..end)))
+        }
+        _ => {
+            let origin = Origin::path(path).line(found.at.line);
+            group.element(origin.char_column(found.at.column))
+        }
+    };
+    if let Some(fix) = &found.fix {
+        let help = format!("--fix will {}", printable(&fix.title));
+        group = group.element(Level::HELP.message(help));
+    }
+    renderer.render(&[group])
+}
+
+fn summary(args: &Args, outcome: &Outcome) -> String {
+    let tally = outcome.tally();
+    let mut text = count(outcome.skill_count, "skill");
+    if tally.errors == 0 && tally.warnings == 0 {
+        text += ", no problems";
+    } else {
+        text += &format!(", {}", count(tally.errors, "error"));
+        text += &format!(", {}", count(tally.warnings, "warning"));
+    }
+    let diagnostics = outcome.diagnostics.iter();
+    let fixable = diagnostics.filter(|found| found.fix.is_some()).count();
+    if fixable > 0 {
+        text += &format!("; --fix mends {fixable}");
+    }
+    if tally.infos > 0 && !args.info {
+        text += &format!("; --info shows {}", count(tally.infos, "note"));
+    }
+    text
+}

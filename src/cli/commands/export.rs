@@ -1,0 +1,61 @@
+//! `export`.
+
+use std::path::PathBuf;
+
+use crate::analysis::check::agents::Agent;
+use crate::base::doc::{Doc, Tone, row};
+use crate::base::failure::{Kind, Result};
+use crate::cli::flags::YesFlag;
+use crate::cli::{Exit, Invocation};
+use crate::ops::export::{self, Outcome, Request};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A skill's name or path
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// The agent that it is for
+    #[arg(long, value_enum, default_value = "spec", value_name = "AGENT")]
+    target: Agent,
+    /// The folder to put the skill's folder in
+    #[arg(long, short, default_value = "dist", value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    consent: YesFlag,
+}
+
+pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
+    let snapshot = cx.snapshot_with(&[&args.reference])?;
+    let request = Request {
+        skill: snapshot.find(&args.reference)?.clone(),
+        target: args.target,
+        out: args.out.clone(),
+    };
+    let foreground = cx.start_offline_job(snapshot.root())?;
+    let prepared = foreground.run(export::prepare(&foreground.job, &snapshot, &request))?;
+    if let Some(diff) = &prepared.replaces
+        && !args.consent.yes
+    {
+        cx.out.note(diff);
+        let path = &prepared.shown_path;
+        if !cx.confirms(&format!("Replace {path}?")) {
+            let message = format!("{path} differs from this export; --yes replaces it");
+            return Err(Kind::Denied.because(message));
+        }
+    }
+    let outcome = prepared.write(&snapshot)?;
+    cx.out.show(&outcome, &doc(&outcome));
+    Ok(Exit::Fine)
+}
+
+fn doc(outcome: &Outcome) -> Doc {
+    let mut wrote = format!("wrote {}", outcome.path);
+    if outcome.unchanged {
+        wrote += ", byte for byte";
+    }
+    let lost = outcome.lost.iter().map(|what| row![Warning: what]);
+    let mut doc = Doc::default();
+    doc.text(Tone::Plain, wrote)
+        .section("Not carried over", lost);
+    doc
+}

@@ -1,0 +1,122 @@
+//! Flags that several commands share. Their doc comments are the help text.
+
+use std::path::PathBuf;
+
+use crate::analysis::profile::tools::Selector;
+use crate::analysis::skill::tool_list;
+use crate::base::config;
+use crate::model::spend_limit::MaxSpend;
+use crate::ops::job::JobSettings;
+use crate::ops::settings::{NO_MODEL, SandboxGrants};
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct YesFlag {
+    /// Accept without asking
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum FindingsFormat {
+    /// Annotated source
+    #[default]
+    Full,
+    /// One line each
+    Concise,
+    Json,
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Running")]
+pub struct JobFlags {
+    /// anthropic/ID, openai/ID, ollama/ID, compat/ID, harness/NAME, or none [default: $SKILLDECK_MODEL,
+    /// then your config]
+    #[arg(long, short)]
+    pub model: Option<String>,
+    /// Let skills ask you: questions go to standard error, answers are lines on standard input
+    #[arg(long)]
+    pub elicit: bool,
+    /// Grant a tool that the skill does not list, such as `shell` or `Bash(git *)`
+    #[arg(long, value_name = "TOOL")]
+    allow: Vec<String>,
+    #[command(flatten)]
+    pub sandbox: SandboxFlags,
+    /// Make no model call once this many tokens are spent [default: your config]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// Make no model call once this many US dollars are spent [default: your config]
+    #[arg(long, value_name = "USD", value_parser = parse_dollars)]
+    max_cost: Option<f64>,
+    /// How many cases, steps or roles run at once [default: 8]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<std::num::NonZeroUsize>,
+    /// Print no progress
+    #[arg(long, short)]
+    pub quiet: bool,
+}
+
+fn parse_dollars(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(dollars) if config::is_amount(dollars) => Ok(dollars),
+        _ => Err("give a number of dollars, 0 or more"),
+    }
+}
+
+impl JobFlags {
+    /// The same flags, with no model whatever the environment and the config say.
+    pub fn without_model(self) -> Self {
+        Self {
+            model: Some(NO_MODEL.into()),
+            ..self
+        }
+    }
+
+    /// For a command that calls no model.
+    pub fn offline() -> Self {
+        Self::default().without_model()
+    }
+
+    /// The limits and the grants. The model and the user are for the caller to add.
+    pub fn settings(&self) -> JobSettings {
+        let allowed = self.allow.iter().flat_map(|list| tool_list::split(list));
+        JobSettings {
+            max_spend: MaxSpend {
+                tokens: self.max_tokens,
+                cost: self.max_cost,
+            },
+            parallelism: self.jobs.map(usize::from),
+            allowed_tools: allowed.map(|entry| Selector::parse(&entry)).collect(),
+            ..JobSettings::default()
+        }
+    }
+}
+
+#[derive(clap::Args, Clone, Default)]
+pub struct SandboxFlags {
+    /// Let the shell use the network (remembered for this project)
+    #[arg(long)]
+    allow_net: bool,
+    /// Let the shell read this too (remembered)
+    #[arg(long, value_name = "PATH")]
+    allow_read: Vec<PathBuf>,
+    /// Pass this variable to the shell (remembered)
+    #[arg(long, value_name = "NAME")]
+    allow_env: Vec<String>,
+    /// Where the system has no sandbox, run the shell without one (remembered)
+    #[arg(long)]
+    allow_unsandboxed: bool,
+}
+
+impl SandboxFlags {
+    pub fn grants(&self) -> SandboxGrants {
+        SandboxGrants {
+            net: self.allow_net,
+            read: self.allow_read.clone(),
+            env: self.allow_env.clone(),
+            unsandboxed: self.allow_unsandboxed,
+        }
+    }
+}

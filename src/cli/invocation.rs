@@ -1,0 +1,91 @@
+//! What every command gets, and what it gives back.
+
+use std::path::Path;
+
+use super::args::GlobalFlags;
+use super::output::Output;
+use crate::analysis::project::{Project, Roots, Snapshot};
+use crate::base::config::{Config, Home};
+use crate::base::failure::Result;
+
+/// The exit status of a command that ran to its end. A failure's status comes from its kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Fine = 0,
+    /// Something is wrong with the skills, or waits for the user.
+    Findings = 1,
+    /// A model, a harness or a source failed, so the answer is not whole.
+    Degraded = 3,
+}
+
+impl Exit {
+    pub fn findings_if(found: bool) -> Self {
+        if found { Self::Findings } else { Self::Fine }
+    }
+
+    pub fn degraded_if(is_incomplete: bool) -> Self {
+        if is_incomplete {
+            Self::Degraded
+        } else {
+            Self::Fine
+        }
+    }
+
+    /// The status of two parts together. A finding counts for more than a missing answer.
+    pub fn and(self, other: Self) -> Self {
+        if self == Self::Fine || other == Self::Findings {
+            other
+        } else {
+            self
+        }
+    }
+}
+
+pub struct Invocation {
+    pub global: GlobalFlags,
+    pub home: Home,
+    pub out: Output,
+}
+
+impl Invocation {
+    /// The project folder, as the user gave it.
+    pub fn folder(&self) -> &Path {
+        self.global.project.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        Config::load(&self.home)
+    }
+
+    pub fn roots(&self) -> Result<Roots> {
+        let user = if self.global.user {
+            self.config()?.user_folders()
+        } else {
+            Vec::new()
+        };
+        Ok(Roots {
+            user,
+            ignored: self.global.ignored(),
+            ..Roots::project(self.folder())?
+        })
+    }
+
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.snapshot_with::<&Path>(&[])
+    }
+
+    /// Reads the project, with any `references` that lie outside it or in what git ignores.
+    pub fn snapshot_with<R: AsRef<Path>>(&self, references: &[R]) -> Result<Snapshot> {
+        let mut roots = self.roots()?;
+        roots.named = references
+            .iter()
+            .filter_map(|reference| roots.outside(reference.as_ref()))
+            .collect();
+        // The current folder then has nothing to do with the command, and may be huge.
+        let all_are_outside = !references.is_empty() && roots.named.len() == references.len();
+        roots.only_named = all_are_outside && self.global.project.is_none();
+        let mut project = Project::open(roots);
+        project.include(references);
+        Ok(project.into_snapshot())
+    }
+}
