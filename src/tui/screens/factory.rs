@@ -79,7 +79,7 @@ impl View for Builds {
             None if selected == 1 => state
                 .dossier
                 .iter()
-                .for_each(|(subject, notes)| _ = detail.heading(subject).text(Tone::Plain, notes)),
+                .for_each(|it| _ = detail.heading(&it.subject).text(Tone::Plain, &it.notes)),
             None if selected == 2 => {
                 _ = detail
                     .text(Tone::Plain, state.ledger.join("\n"))
