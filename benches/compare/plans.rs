@@ -4,39 +4,54 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::measure::wall_time;
 use crate::support::{BINARY, Scratch};
-use crate::wall_time;
 
-pub fn run(_: &Path) {
-    let scratch = Scratch::new();
-    scratch.write(
-        "wait.skill.js",
-        "export const frontmatter = {};\nexport default () => new Promise((done) => setTimeout(done, 500));\n",
-    );
-    let time = |verb: &str, steps: Value| {
-        scratch.write("plan.yaml", json!({"steps": steps}).to_string());
-        wall_time(
-            5,
-            &mut scratch.command(BINARY, &["compose", verb, "plan.yaml", "--json"]),
-        )
+const WAITING_SKILL: &str = "\
+export const frontmatter = {};
+export default () => new Promise((done) => setTimeout(done, 500));
+";
+
+fn independent_step(id: usize) -> Value {
+    json!({"id": id, "skill": "wait"})
+}
+
+/// A step of a plan in seven chains that write to forty folders, with a verification now and then.
+fn entangled_step(id: usize) -> Value {
+    let kind = if id % 50 == 49 {
+        Some("verification")
+    } else {
+        None
     };
-    let [one, eight] = [1, 8].map(|count| {
-        time(
-            "--run",
-            (0..count)
-                .map(|id| json!({"id": id, "skill": "wait"}))
-                .collect(),
-        )
-    });
+    json!({
+        "id": id,
+        "skill": "wait",
+        "writes": [format!("src/{}/**", id % 40)],
+        "after": id.checked_sub(7),
+        "kind": kind,
+    })
+}
+
+fn time_plan(scratch: &Scratch, flag: &str, step_count: usize, step: fn(usize) -> Value) -> f64 {
+    let steps: Value = (0..step_count).map(step).collect();
+    scratch.write("plan.yaml", json!({"steps": steps}).to_string());
+    wall_time(
+        5,
+        &mut scratch.command(BINARY, &["compose", flag, "plan.yaml", "--json"]),
+    )
+}
+
+pub fn run(_corpus: &Path) {
+    let scratch = Scratch::new();
+    scratch.write("wait.skill.js", WAITING_SKILL);
+    let one = time_plan(&scratch, "--run", 1, independent_step);
+    let eight = time_plan(&scratch, "--run", 8, independent_step);
     println!(
         "one step that waits 500 ms: {one:.0} ms; eight: {eight:.0} ms, {:.2} times as long",
         eight / one
     );
     for count in [100, 1000] {
-        let step = |id: usize| json!({"id": id, "skill": "wait", "writes": [format!("src/{}/**", id % 40)], "after": (id > 6).then(|| id - 7), "kind": (id % 50 == 49).then_some("verification")});
-        println!(
-            "checking {count} steps: {:.0} ms",
-            time("--check", (0..count).map(step).collect())
-        );
+        let time = time_plan(&scratch, "--check", count, entangled_step);
+        println!("checking {count} steps: {time:.0} ms");
     }
 }

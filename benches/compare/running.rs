@@ -1,60 +1,84 @@
 //! A cold run beside Node, and keys while a transcript streams.
 
 use std::path::Path;
+use std::thread;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::model::{Server, events};
+use crate::measure::{Samples, timed, wall_time};
+use crate::peer;
+use crate::support::model::{Server, stream};
 use crate::support::pty::Pty;
 use crate::support::{BINARY, Scratch};
-use crate::{Samples, peer, timed, wall_time};
 
-pub fn run(_: &Path) {
+const TRIVIAL_SKILL: &str = "\
+export const frontmatter = {name: 'one'};
+export default async function () { return 1; }
+";
+const COLD_RUNS: usize = 41;
+
+pub fn run(_corpus: &Path) {
     let mut scratch = Scratch::new();
-    let module = "export const frontmatter = {name: 'one'};\nexport default async function () { return 1; }\n";
-    scratch.write("one.skill.js", module);
-    scratch.write("../one.mjs", module);
+    cold_run(&scratch);
+    keys_during_a_stream(&mut scratch);
+}
+
+fn cold_run(scratch: &Scratch) {
+    scratch.write("one.skill.js", TRIVIAL_SKILL);
+    scratch.write("../one.mjs", TRIVIAL_SKILL);
     scratch.write(
         "../main.mjs",
         "import run from './one.mjs'; console.log(await run({}, {}));",
     );
-    let own = wall_time(41, &mut scratch.command(BINARY, &["run", "one"]));
-    println!("cold run of a trivial code skill: {own:.1} ms");
+    let own_time = wall_time(COLD_RUNS, &mut scratch.command(BINARY, &["run", "one"]));
+    println!("cold run of a trivial code skill: {own_time:.1} ms");
     if let Some(node) = peer("node") {
-        let time = wall_time(41, &mut scratch.command(&node, &["../main.mjs"]));
-        println!(
-            "node runs the same module in {time:.1} ms: {:.1} times as long",
-            time / own
-        );
+        let time = wall_time(COLD_RUNS, &mut scratch.command(&node, &["../main.mjs"]));
+        let ratio = time / own_time;
+        println!("node runs the same module in {time:.1} ms: {ratio:.1} times as long");
     }
+}
 
-    // 10 MB in 250,000 pieces, as fast as loopback carries them.
-    let piece = |n: usize| json!({"choices": [{"delta": {"content": format!("word {n:06} of a long streamed answer, a{}", if n % 3 == 2 { "\n" } else { " " })}}]});
-    let chunks: Vec<_> = (0..250_000)
-        .map(piece)
-        .chain([json!({"choices": [{"delta": {"content": "THE END"}, "finish_reason": "stop"}]})])
-        .collect();
-    scratch.use_model(&Server::scripted(vec![json!({"stream": events(&chunks)})]));
+/// 10 MB in 250,000 pieces, three to a line, as fast as loopback carries them.
+fn long_answer() -> Value {
+    let mut chunks = Vec::new();
+    for number in 0..250_000 {
+        let separator = if number % 3 == 2 { "\n" } else { " " };
+        let piece = format!("word {number:06} of a long streamed answer, a{separator}");
+        chunks.push(json!({"choices": [{"delta": {"content": piece}}]}));
+    }
+    chunks.push(json!({"choices": [{"delta": {"content": "THE END"}, "finish_reason": "stop"}]}));
+    stream(&chunks)
+}
+
+fn keys_during_a_stream(scratch: &mut Scratch) {
+    scratch.use_model(&Server::scripted(vec![long_answer()]));
     scratch.write(
         "long/SKILL.md",
         "---\nname: long\ndescription: Talks. Use when measuring.\n---\nTalk.\n",
     );
-    let mut pty = Pty::open(&scratch);
-    pty.see("Cascade").send("/long\rr").see("streamed answer");
+    let mut pty = Pty::open(scratch);
+    pty.see("Cascade")
+        .send("/long<enter>r")
+        .see("streamed answer");
     let mut times = Vec::new();
+    let mut is_zoomed = false;
     while !pty.text().contains("THE END") {
+        is_zoomed = !is_zoomed;
+        // Zooming hides the other panes.
+        let has_redrawn =
+            |screen: &vt100::Screen| screen.contents().contains("Middleware") != is_zoomed;
         times.push(timed(|| {
-            _ = pty.send("z").wait_until("the zoom", |screen| {
-                screen.contents().contains("Middleware") == (times.len() % 2 == 1)
-            })
+            pty.send("z").wait_until("the zoom", has_redrawn);
         }));
-        std::thread::sleep(Duration::from_millis(5));
+        thread::sleep(Duration::from_millis(5));
     }
-    let keys = Samples::of(times.len(), |n| times[n]);
+    let count = times.len();
+    let keys = Samples::new(times);
     println!(
-        "{} keys during a 10 MB stream, each redrawing the whole screen: median {:.1} ms, p95 {:.1} ms",
-        times.len(),
+        "{count} keys during a 10 MB stream, each redrawing the whole screen: \
+         median {:.1} ms, p95 {:.1} ms",
         keys.median(),
         keys.p95()
     );

@@ -1,194 +1,207 @@
 //! The workbench, timed from outside: from the byte sent to the changed screen.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
+use std::{fs, thread};
 
+use crate::measure::{Samples, timed, wall_time};
 use crate::support::Scratch;
 use crate::support::pty::Pty;
-use crate::{Samples, copies, peer, timed, wall_time};
+use crate::{copies, peer};
 
 const IDLE: Duration = Duration::from_secs(3);
+/// Where the editor pane is, at the size of the benchmark's terminal.
+const EDITOR_LEFT: u16 = 24;
+const EDITOR_WIDTH: u16 = 58;
+const LARGE_FILE_BYTES: usize = 300_000;
+const PARENT_FILE: &str = "probe/probe-base.skill.md";
 
 fn probe(name: &str, metadata: &str, body: &str) -> String {
     format!(
-        "---\nname: {name}\ndescription: A probe. Use when measuring.\nmetadata:\n  {metadata}\n---\n{body}"
+        "---\nname: {name}\ndescription: A probe. Use when measuring.\n\
+         metadata:\n  {metadata}\n---\n{body}"
     )
 }
 
-/// The sum of one field over every thread's `/proc` status.
-fn thread_total(pid: u32, field: &str) -> u64 {
-    fs::read_dir(format!("/proc/{pid}/task"))
-        .unwrap()
-        .map(|task| status(&task.unwrap().path(), field))
+/// Adds a parent, a child that inherits its `stamp`, and a large skill.
+fn add_probes(scratch: &Scratch) {
+    scratch.write(PARENT_FILE, probe("probe-base", "stamp: first", ""));
+    let child = probe(
+        "probe-child",
+        "$inherit: probe-base\n  own: marker",
+        "Reply.\n",
+    );
+    scratch.write("probe/probe-child/SKILL.md", child);
+    let paragraph = "Some **steps** to follow, with `code` and [a link](https://example.com), \
+                     in a line that is long enough to wrap.\n\n";
+    let half = paragraph.repeat(LARGE_FILE_BYTES / 2 / paragraph.len() + 1);
+    let large = probe(
+        "probe-large",
+        "own: x",
+        &format!("{half}The middle\n{half}"),
+    );
+    scratch.write("probe/probe-large/SKILL.md", large);
+}
+
+/// Writes a new file, and renames it over the old.
+pub fn save_like_an_editor(scratch: &Scratch, path: &str, text: &str) {
+    let file = scratch.project.join(path);
+    let new = file.with_file_name("new");
+    scratch.write(&new, text);
+    fs::rename(new, file).unwrap();
+}
+
+/// The sum of the fields whose names hold `field`, in the `status` of a folder of `/proc`.
+fn status_total(process: &Path, field: &str) -> u64 {
+    let status = fs::read_to_string(process.join("status")).unwrap();
+    let mut total = 0;
+    for line in status.lines().filter(|line| line.contains(field)) {
+        let number = line.split_whitespace().nth(1).unwrap();
+        total += number.parse::<u64>().unwrap();
+    }
+    total
+}
+
+/// How often any of the threads has been switched in.
+fn wake_ups(pid: u32) -> u64 {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap();
+    threads
+        .map(|task| status_total(&task.unwrap().path(), "ctxt_switches"))
         .sum()
 }
 
-fn status(process: &Path, field: &str) -> u64 {
-    let text = fs::read_to_string(process.join("status")).unwrap();
-    text.lines()
-        .filter(|line| line.contains(field))
-        .map(|line| {
-            line.split_whitespace()
-                .nth(1)
-                .unwrap()
-                .parse::<u64>()
-                .unwrap()
-        })
-        .sum()
+fn peak_mib(pid: u32) -> u64 {
+    status_total(Path::new(&format!("/proc/{pid}")), "VmHWM") / 1024
 }
 
 fn cpu_ticks(pid: u32) -> u64 {
-    fs::read_to_string(format!("/proc/{pid}/stat"))
-        .unwrap()
-        .split(' ')
-        .skip(13)
-        .take(2)
-        .map(|ticks| ticks.parse::<u64>().unwrap())
-        .sum()
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    // The 14th and 15th fields are the user's time and the system's.
+    let times = stat.split(' ').skip(13).take(2);
+    times.map(|ticks| ticks.parse::<u64>().unwrap()).sum()
 }
 
 /// Waits until the workbench has stopped working.
 pub fn settle(pty: &Pty) {
-    while {
+    loop {
         let before = cpu_ticks(pty.pid());
-        std::thread::sleep(Duration::from_millis(300));
-        cpu_ticks(pty.pid()) != before
-    } {}
+        thread::sleep(Duration::from_millis(300));
+        if cpu_ticks(pty.pid()) == before {
+            return;
+        }
+    }
 }
 
-fn typing(pty: &mut Pty, at: &str) -> Samples {
-    pty.send(&format!("e\x06{at}\r")).see("editing");
-    settle(pty);
-    let samples = Samples::of(100, |n| {
-        std::thread::sleep(Duration::from_millis(30));
-        let (key, shown) = if n % 2 == 0 {
-            ("Q", format!("Q{at}"))
-        } else {
-            ("\x7f", format!(" {at}"))
-        };
+/// The median time from starting the workbench until it shows `text`.
+fn time_to_show(scratch: &Scratch, text: &str) -> f64 {
+    let open = || {
+        let mut pty = Pty::open(scratch);
+        pty.see(text);
+        pty
+    };
+    Samples::of(5, |_| timed(open)).median()
+}
+
+/// Saves the parent again and again, and waits for the child's cascade to show it.
+fn time_saves(scratch: &Scratch, pty: &mut Pty) -> Samples {
+    Samples::of(40, |round| {
+        thread::sleep(Duration::from_millis(50));
+        let stamp = format!("saved-{round}-");
+        let parent = probe("probe-base", &format!("stamp: {stamp}"), "");
         timed(|| {
-            _ = pty.send(key).wait_until(&shown, |screen| {
-                screen.rows(24, 58).any(|row| row.contains(&shown))
-            })
+            save_like_an_editor(scratch, PARENT_FILE, &parent);
+            pty.see(&stamp);
         })
+    })
+}
+
+/// Types a letter before `word` in the open file and deletes it, again and again.
+fn time_keys(pty: &mut Pty, word: &str) -> Samples {
+    pty.send(&format!("e<ctrl-f>{word}<enter>")).see("editing");
+    settle(pty);
+    let samples = Samples::of(100, |round| {
+        thread::sleep(Duration::from_millis(30));
+        if round % 2 == 0 {
+            time_key(pty, "Q", &format!("Q{word}"))
+        } else {
+            time_key(pty, "<backspace>", &format!(" {word}"))
+        }
     });
-    pty.send("\x1b").see("find");
+    pty.send("<esc>").see("find");
     samples
 }
 
-/// Prints a row, and gives the time from save to repaint.
-fn measure(label: &str, scratch: &Scratch) -> f64 {
-    let paragraph = "Some **steps** to follow, with `code` and [a link](https://example.com), in a line that is long enough to wrap.\n\n";
-    scratch.write(
-        "probe/probe-base.skill.md",
-        probe("probe-base", "stamp: first", ""),
-    );
-    scratch.write(
-        "probe/probe-child/SKILL.md",
-        probe(
-            "probe-child",
-            "$inherit: probe-base\n  own: marker",
-            "Reply.\n",
-        ),
-    );
-    scratch.write(
-        "probe/probe-large/SKILL.md",
-        probe(
-            "probe-large",
-            "own: x",
-            &format!(
-                "{0}The middle\n{0}",
-                paragraph.repeat(150_000 / paragraph.len() + 1)
-            ),
-        ),
-    );
-    let first_frame = Samples::of(5, |_| {
-        let mut pty = None;
-        timed(|| _ = pty.insert(Pty::open(scratch)).see("skilldeck"))
-    });
-    let ready = Samples::of(5, |_| {
-        let mut pty = None;
-        timed(|| _ = pty.insert(Pty::open(scratch)).see("Cascade"))
-    });
+fn time_key(pty: &mut Pty, key: &str, expected: &str) -> f64 {
+    let is_in_editor = |screen: &vt100::Screen| {
+        screen
+            .rows(EDITOR_LEFT, EDITOR_WIDTH)
+            .any(|row| row.contains(expected))
+    };
+    timed(|| {
+        pty.send(key).wait_until(expected, is_in_editor);
+    })
+}
+
+/// Prints a row of the table, and returns the time from save to repaint.
+fn measure(skill_count: usize, scratch: &Scratch) -> f64 {
+    add_probes(scratch);
+    let first_frame = time_to_show(scratch, "skilldeck");
+    let all_read = time_to_show(scratch, "Cascade");
 
     let mut pty = Pty::open(scratch);
-    pty.see("Cascade").send("/probe-child\r").see("first");
+    pty.see("Cascade").send("/probe-child<enter>").see("first");
     settle(&pty);
-    let save = Samples::of(40, |n| {
-        std::thread::sleep(Duration::from_millis(50));
-        // As editors save: a new file, renamed over the old.
-        timed(|| {
-            scratch.write(
-                "probe/new",
-                probe("probe-base", &format!("stamp: saved-{n}-"), ""),
-            );
-            fs::rename(
-                scratch.project.join("probe/new"),
-                scratch.project.join("probe/probe-base.skill.md"),
-            )
-            .unwrap();
-            pty.see(&format!("saved-{n}-"));
-        })
-    });
-    let key = typing(&mut pty, "marker");
-    let large_key = typing(pty.send("/probe-large\r"), "middle");
+    let save = time_saves(scratch, &mut pty).median();
+    let keys = time_keys(&mut pty, "marker");
+    pty.send("/probe-large<enter>");
+    let keys_in_large_file = time_keys(&mut pty, "middle");
+
     settle(&pty);
-    let before = (
-        thread_total(pty.pid(), "ctxt_switches"),
-        cpu_ticks(pty.pid()),
-    );
-    std::thread::sleep(IDLE);
-    let (wakes, ticks) = (
-        thread_total(pty.pid(), "ctxt_switches") - before.0,
-        cpu_ticks(pty.pid()) - before.1,
-    );
-    let memory = status(Path::new(&format!("/proc/{}", pty.pid())), "VmHWM") / 1024;
+    let pid = pty.pid();
+    let wake_ups_before = wake_ups(pid);
+    let ticks_before = cpu_ticks(pid);
+    thread::sleep(IDLE);
+    let idle_wake_ups = wake_ups(pid) - wake_ups_before;
+    let idle_ticks = cpu_ticks(pid) - ticks_before;
+
     println!(
-        "| {label} | {:.0} | {:.0} | {:.1} / {:.1} | {:.1} / {:.1} | {:.1} | {memory} | {wakes}, {ticks} |",
-        first_frame.median(),
-        ready.median(),
-        key.median(),
-        key.p95(),
-        large_key.median(),
-        large_key.p95(),
-        save.median(),
+        "| {skill_count} | {first_frame:.0} | {all_read:.0} | {:.1} / {:.1} | {:.1} / {:.1} \
+         | {save:.1} | {} | {idle_wake_ups}, {idle_ticks} |",
+        keys.median(),
+        keys.p95(),
+        keys_in_large_file.median(),
+        keys_in_large_file.p95(),
+        peak_mib(pid),
     );
-    save.median()
+    save
 }
 
 pub fn run(corpus: &Path) {
-    let (hundred, one) = (Scratch::new(), copies(corpus, 1));
-    let listed = one
-        .command(crate::support::BINARY, &["list", "--json"])
-        .output()
-        .unwrap();
-    let skills = serde_json::from_slice::<serde_json::Value>(&listed.stdout).unwrap()["skills"]
-        .as_array()
-        .unwrap()
-        .clone();
-    for path in skills
-        .iter()
-        .step_by((skills.len() / 100).max(1))
-        .take(100)
-        .map(|skill| skill["path"].as_str().unwrap())
-    {
-        hundred.write(path, fs::read(one.project.join(path)).unwrap());
+    let one_copy = copies(corpus, 1);
+    let listing = one_copy.json(&["list"]);
+    let skills = listing["skills"].as_array().unwrap();
+    // A hundred skills, spread evenly over the corpus.
+    let hundred = Scratch::new();
+    for skill in skills.iter().step_by((skills.len() / 100).max(1)).take(100) {
+        let path = skill["path"].as_str().unwrap();
+        hundred.write(path, fs::read(one_copy.project.join(path)).unwrap());
     }
+
     println!(
-        "| skills | first frame, ms | all read, ms | key to frame, ms (median / p95) | in a 300 kB file | save to repaint, ms | peak MiB | idle wake-ups, CPU ticks |"
+        "| skills | first frame, ms | all read, ms | key to frame, ms (median / p95) \
+         | in a 300 kB file | save to repaint, ms | peak MiB | idle wake-ups, CPU ticks |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    let small = measure("100", &hundred);
-    let whole = measure(&skills.len().to_string(), &one);
-    let large = measure(&(skills.len() * 10).to_string(), &copies(corpus, 10));
+    let small = measure(100, &hundred);
+    let whole = measure(skills.len(), &one_copy);
+    let large = measure(skills.len() * 10, &copies(corpus, 10));
     println!(
         "\nsave to repaint, ten copies against 100 skills: {:.2} times, {:+.1} ms",
         large / small,
         large - small
     );
     if let Some(agnix) = peer("agnix") {
-        let time = wall_time(3, &mut one.command(&agnix, &["."]));
+        let time = wall_time(3, &mut one_copy.command(&agnix, &["."]));
         println!(
             "agnix checks the corpus in {time:.0} ms; save to repaint takes 1/{:.0} of that",
             time / whole

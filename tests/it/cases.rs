@@ -1,18 +1,22 @@
 //! Runs the cases in `tests/cases/`. `tests/cases/README.md` gives their format.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
-use std::process::Stdio;
+use std::os::unix::fs::symlink;
+use std::process::{Output, Stdio};
 
 use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use crate::items;
 use crate::support::model::Server;
 use crate::support::{BINARY, Scratch};
 
 #[derive(Deserialize)]
-struct File {
+struct CaseFile {
     case: Vec<Case>,
 }
 
@@ -32,15 +36,38 @@ enum Content {
     Link { link: String },
 }
 
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum Exit {
+    Exactly(i32),
+    AnyOf(Vec<i32>),
+}
+
+impl Default for Exit {
+    fn default() -> Self {
+        Self::Exactly(0)
+    }
+}
+
+impl Exit {
+    fn allows(&self, code: i32) -> bool {
+        match self {
+            Self::Exactly(wanted) => code == *wanted,
+            Self::AnyOf(allowed) => allowed.contains(&code),
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Step {
     run: Vec<String>,
     write: BTreeMap<String, Content>,
     stdin: String,
-    exit: Option<Value>,
+    exit: Exit,
     json: Option<String>,
     says: Vec<String>,
+    /// Text that each file must hold, or `false` for a file that must not exist.
     on_disk: BTreeMap<String, Value>,
     model: Vec<Value>,
     sent: Vec<String>,
@@ -48,169 +75,192 @@ struct Step {
     max_calls: Option<usize>,
 }
 
-fn lay(scratch: &Scratch, files: &BTreeMap<String, Content>) {
+fn write_files(scratch: &Scratch, files: &BTreeMap<String, Content>) {
     for (path, content) in files {
         match content {
             Content::Text(text) => scratch.write(path, text),
-            Content::Bytes { base64 } => scratch.write(
-                path,
-                base64::prelude::BASE64_STANDARD.decode(base64).unwrap(),
-            ),
+            Content::Bytes { base64 } => {
+                scratch.write(path, BASE64_STANDARD.decode(base64).unwrap())
+            }
             Content::Link { link } => {
                 let path = scratch.project.join(path);
-                std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-                std::os::unix::fs::symlink(link, path).unwrap();
+                fs::create_dir_all(path.parent().unwrap()).unwrap();
+                symlink(link, path).unwrap();
             }
         }
     }
 }
 
-/// `got` is `None` for a key that is absent.
+/// Whether JSON fits a pattern. `got` is `None` for a key that is absent.
 fn fits(pattern: &Value, got: Option<&Value>) -> bool {
-    let all_fit = |patterns: &Value, items: Vec<&Value>| {
-        patterns.as_array().is_some_and(|patterns| {
-            patterns.len() == items.len()
-                && patterns
-                    .iter()
-                    .zip(items)
-                    .all(|(pattern, item)| fits(pattern, Some(item)))
-        })
-    };
-    let list = got.and_then(Value::as_array);
-    let occurs = |pattern: &Value| {
-        list.is_some_and(|list| list.iter().any(|item| fits(pattern, Some(item))))
-    };
     match pattern {
-        Value::Array(_) => list.is_some_and(|list| all_fit(pattern, list.iter().collect())),
-        Value::Object(map) if map.is_empty() => got.is_some_and(Value::is_object),
-        Value::Object(map) => map.iter().all(|(key, operand)| match key.as_str() {
-            "@absent" => got.is_none(),
-            "@exact" => got == Some(operand),
-            "@text" => got
-                .and_then(Value::as_str)
-                .is_some_and(|text| text.contains(operand.as_str().unwrap())),
-            "@any" => operand
-                .as_array()
-                .unwrap()
-                .iter()
-                .any(|choice| fits(choice, got)),
-            "@has" => operand.as_array().unwrap().iter().all(occurs),
-            "@lacks" => list.is_some() && !occurs(operand),
-            "@where" => list.is_some_and(|list| {
-                all_fit(
-                    &map["@is"],
-                    list.iter()
-                        .filter(|item| fits(operand, Some(item)))
-                        .collect(),
-                )
-            }),
-            "@is" => true,
-            _ => got
-                .and_then(Value::as_object)
-                .is_some_and(|object| fits(operand, object.get(key))),
-        }),
+        Value::Array(patterns) => got
+            .and_then(Value::as_array)
+            .is_some_and(|list| all_fit(patterns, list)),
+        Value::Object(members) if members.is_empty() => got.is_some_and(Value::is_object),
+        Value::Object(members) => members.keys().all(|key| member_fits(members, key, got)),
         scalar => got == Some(scalar),
     }
 }
 
-fn run_step(scratch: &Scratch, step: &Step) -> Result<(), String> {
-    lay(scratch, &step.write);
-    let mut command = scratch.command(BINARY, &[]);
-    let server = Server::scripted(step.model.clone());
-    if !step.model.is_empty() {
-        command
-            .env("SKILLDECK_MODEL", "compat/m")
-            .env("SKILLDECK_BASE_URL", &server.url);
-    }
-    let mut child = command
-        .args(&step.run)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let _ = child.stdin.take().unwrap().write_all(step.stdin.as_bytes());
-    let output = child.wait_with_output().unwrap();
-    let said = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
-    let expect = |holds: bool, what: String| {
-        if holds {
-            Ok(())
-        } else {
-            Err(format!(
-                "{:?}: wanted {what}, got {}: {said}",
-                step.run, output.status
-            ))
+fn all_fit(patterns: &[Value], list: &[Value]) -> bool {
+    let mut pairs = patterns.iter().zip(list);
+    patterns.len() == list.len() && pairs.all(|(pattern, item)| fits(pattern, Some(item)))
+}
+
+/// One member of an object pattern: an operator such as `@has`, or a key to look up.
+fn member_fits(pattern: &Map<String, Value>, key: &str, got: Option<&Value>) -> bool {
+    let operand = &pattern[key];
+    let list = got.and_then(Value::as_array);
+    let is_in_list =
+        |wanted: &Value| list.is_some_and(|list| list.iter().any(|item| fits(wanted, Some(item))));
+    match key {
+        "@absent" => got.is_none(),
+        "@exact" => got == Some(operand),
+        "@text" => got
+            .and_then(Value::as_str)
+            .is_some_and(|text| text.contains(operand.as_str().unwrap())),
+        "@any" => items(operand).iter().any(|choice| fits(choice, got)),
+        "@has" => items(operand).iter().all(is_in_list),
+        "@lacks" => list.is_some() && !is_in_list(operand),
+        "@where" => {
+            let Some(mut chosen) = list.cloned() else {
+                return false;
+            };
+            chosen.retain(|item| fits(operand, Some(item)));
+            all_fit(items(&pattern["@is"]), &chosen)
         }
-    };
-
-    let (exit, status) = (
-        step.exit.clone().unwrap_or(0.into()),
-        Value::from(output.status.code()),
-    );
-    expect(
-        exit == status || exit.as_array().is_some_and(|any| any.contains(&status)),
-        format!("exit {exit}"),
-    )?;
-    if let Some(pattern) = &step.json {
-        expect(
-            fits(
-                &serde_json::from_str(pattern).unwrap(),
-                serde_json::from_slice(&output.stdout).ok().as_ref(),
-            ),
-            pattern.clone(),
-        )?;
+        // It is checked with its `@where`.
+        "@is" => true,
+        _ => got
+            .and_then(Value::as_object)
+            .is_some_and(|object| fits(operand, object.get(key))),
     }
-    step.says
-        .iter()
-        .try_for_each(|text| expect(said.contains(text), format!("{text:?} said")))?;
-    let (calls, sent) = (
-        server.requests().len(),
-        Value::from(server.requests()).to_string(),
-    );
-    step.sent
-        .iter()
-        .try_for_each(|text| expect(sent.contains(text), format!("{text:?} sent, in {sent}")))?;
-    step.not_sent
-        .iter()
-        .try_for_each(|text| expect(!sent.contains(text), format!("{text:?} not sent")))?;
-    expect(
-        step.max_calls.is_none_or(|max| calls <= max),
-        format!("fewer than {calls} calls"),
-    )?;
-    step.on_disk.iter().try_for_each(|(path, want)| {
-        let holds = want.as_str().map_or_else(
-            || !scratch.project.join(path).exists(),
-            |text| scratch.read(path).contains(text),
-        );
-        expect(holds, format!("{want} in {path}"))
-    })
 }
 
-fn run_file(name: &str) {
-    let text = std::fs::read_to_string(format!(
-        "{}/tests/cases/{name}.toml",
-        env!("CARGO_MANIFEST_DIR")
-    ))
-    .unwrap();
-    let cases = toml::from_str::<File>(&text).unwrap().case;
-    let failures = cases.iter().filter_map(|case| {
+impl Step {
+    fn run(&self, scratch: &Scratch) -> Result<(), String> {
+        write_files(scratch, &self.write);
+        let server = Server::scripted(self.model.clone());
+        let output = self.execute(scratch, &server);
+        let printed = [&output.stdout[..], &output.stderr].concat();
+        let printed = String::from_utf8_lossy(&printed);
+        self.check_output(&output, &printed)
+            .and_then(|()| self.check_requests(&server))
+            .and_then(|()| self.check_files(scratch))
+            .map_err(|wanted| {
+                format!(
+                    "{:?}: wanted {wanted}, got {}: {printed}",
+                    self.run, output.status
+                )
+            })
+    }
+
+    fn execute(&self, scratch: &Scratch, server: &Server) -> Output {
+        let mut command = scratch.command(BINARY, &[]);
+        command.args(&self.run);
+        if !self.model.is_empty() {
+            command.env("SKILLDECK_MODEL", "compat/m");
+            command.env("SKILLDECK_BASE_URL", &server.url);
+        }
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // A command need not read its input.
+        let _ = child.stdin.take().unwrap().write_all(self.stdin.as_bytes());
+        child.wait_with_output().unwrap()
+    }
+
+    /// Like the other checks, it fails with what was wanted.
+    fn check_output(&self, output: &Output, printed: &str) -> Result<(), String> {
+        if !output
+            .status
+            .code()
+            .is_some_and(|code| self.exit.allows(code))
+        {
+            return Err(format!("exit {:?}", self.exit));
+        }
+        if let Some(pattern) = &self.json {
+            let got = serde_json::from_slice(&output.stdout).ok();
+            if !fits(&serde_json::from_str(pattern).unwrap(), got.as_ref()) {
+                return Err(pattern.clone());
+            }
+        }
+        match self.says.iter().find(|text| !printed.contains(*text)) {
+            Some(text) => Err(format!("{text:?} said")),
+            None => Ok(()),
+        }
+    }
+
+    fn check_requests(&self, server: &Server) -> Result<(), String> {
+        let sent = Value::from(server.requests()).to_string();
+        if let Some(text) = self.sent.iter().find(|text| !sent.contains(*text)) {
+            return Err(format!("{text:?} sent, in {sent}"));
+        }
+        if let Some(text) = self.not_sent.iter().find(|text| sent.contains(*text)) {
+            return Err(format!("{text:?} not sent"));
+        }
+        let calls = server.request_count();
+        if self.max_calls.is_some_and(|max| calls > max) {
+            return Err(format!("fewer than {calls} calls"));
+        }
+        Ok(())
+    }
+
+    fn check_files(&self, scratch: &Scratch) -> Result<(), String> {
+        for (path, wanted) in &self.on_disk {
+            let holds = match wanted.as_str() {
+                Some(text) => scratch.read(path).contains(text),
+                None => !scratch.exists(path),
+            };
+            if !holds {
+                return Err(format!("{wanted} in {path}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Case {
+    fn run(&self) -> Result<(), String> {
         let scratch = Scratch::new();
-        lay(&scratch, &case.files);
-        case.step
-            .iter()
-            .try_for_each(|step| run_step(&scratch, step))
-            .err()
-            .map(|why| format!("{}: {why}\n", case.name))
-    });
-    let failures: String = failures.collect();
-    assert!(!cases.is_empty() && failures.is_empty(), "{failures}");
+        write_files(&scratch, &self.files);
+        for step in &self.step {
+            step.run(&scratch)?;
+        }
+        Ok(())
+    }
 }
 
-macro_rules! files {
-    ($($name:ident),+) => { $(#[test] fn $name() { run_file(stringify!($name)) })+ };
+/// Runs every case of a file, and reports all that fail.
+fn run_file(name: &str) {
+    let path = format!("{}/tests/cases/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+    let file: CaseFile = toml::from_str(&fs::read_to_string(path).unwrap()).unwrap();
+    assert!(!file.case.is_empty());
+    let mut failures = Vec::new();
+    for case in &file.case {
+        if let Err(why) = case.run() {
+            failures.push(format!("{}: {why}", case.name));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-files!(
+macro_rules! test_for_each_file {
+    ($($name:ident),+) => {
+        $(
+            #[test]
+            fn $name() {
+                run_file(stringify!($name));
+            }
+        )+
+    };
+}
+
+test_for_each_file!(
     reading,
     cascade,
     finding,

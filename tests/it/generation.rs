@@ -1,80 +1,92 @@
-//! The generation agents and search, through the real binary.
+//! The agents that write skills: architect, revise, compile and decompile.
+
+use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::skill;
 use crate::support::Scratch;
-use crate::support::model::Server;
+use crate::support::model::{Server, call, say, write_file};
 use crate::support::pty::Pty;
-
-fn write(path: &str, content: &str) -> Value {
-    json!({"call": "file-write", "args": {"path": path, "content": content}})
-}
+use crate::{assert_contains, items, skill};
 
 #[test]
 fn a_plan_goes_through_comment_edit_and_approval_to_a_project_that_passes() {
     let mut scratch = Scratch::new();
     let frontmatter = json!({"name": "twice", "description": "Doubles. Use when doubling."});
-    let twice = json!({"path": "twice.skill.js", "purpose": "Doubles n", "frontmatter": frontmatter, "tests": [{"id": "a", "args": {"n": 2}, "constraints": [{"equals": 4}]}]});
-    let main = json!({"path": "main.skill.md", "purpose": "Shares", "frontmatter": {"name": "top", "description": "Top.", "metadata": {"role": "main", "auto-retry": true}}});
-    let plan = |files: Value| json!({"call": "skill-complete", "args": {"summary": "Arithmetic", "files": files}});
-    let (module, done) = (
-        |code| {
-            format!(
-                "export const frontmatter = {frontmatter};\nexport default async (ctx, {{n}}) => {code};\n"
-            )
+    let twice = json!({
+        "path": "twice.skill.js",
+        "purpose": "Doubles n",
+        "frontmatter": frontmatter,
+        "tests": [{"id": "a", "args": {"n": 2}, "constraints": [{"equals": 4}]}],
+    });
+    let main = json!({
+        "path": "main.skill.md",
+        "purpose": "Shares",
+        "frontmatter": {
+            "name": "top",
+            "description": "Top.",
+            "metadata": {"role": "main", "auto-retry": true},
         },
-        json!({"text": "Done."}),
-    );
+    });
+    let plan = |files: Value| {
+        call(
+            "skill-complete",
+            json!({"summary": "Arithmetic", "files": files}),
+        )
+    };
+    let module = |code| {
+        format!(
+            "export const frontmatter = {frontmatter};\n\
+             export default async (ctx, {{n}}) => {code};\n"
+        )
+    };
     let server = Server::scripted(vec![
         plan(json!([twice])),
         plan(json!([twice, main, {"path": "junk.txt", "purpose": "None"}])),
-        done.clone(),
-        write("twice.skill.js", &module("n + 1")),
-        write("twice.evals.json", "{\"evals\": []}"),
-        done.clone(),
-        write("twice.skill.js", &module("n * 2")),
-        done,
+        say("Done."),
+        write_file("twice.skill.js", &module("n + 1")),
+        write_file("twice.evals.json", "{\"evals\": []}"),
+        say("Done."),
+        write_file("twice.skill.js", &module("n * 2")),
+        say("Done."),
     ]);
     scratch.use_model(&server);
     let mut pty = Pty::open(&scratch);
     pty.see("no skills")
-        .send(":architect\r")
+        .send(":architect<enter>")
         .see("What should")
-        .send("double numbers\r")
+        .send("double numbers<enter>")
         .see("twice.skill.js");
     pty.send("a")
         .see("Comment on")
-        .send("retry too\r")
+        .send("retry too<enter>")
         .see("What changed")
         .send("j")
         .see("twice ‹ top")
         .see("auto-retry");
     pty.send("je")
         .see("purpose: Shares")
-        .send("\x1b[B\x1b[F settings\x13")
+        .send("<down><end> settings<ctrl-s>")
         .see("version 3")
         .send("jx")
         .see("version 4");
-    assert!(!scratch.project.join("twice.skill.js").exists());
+    assert!(!scratch.exists("twice.skill.js"));
     pty.send("A")
         .see("Review:")
         .see("1 case passed")
         .send("A")
         .see("Wrote 3 files");
     let sent = Value::from(server.requests()).to_string();
-    assert!(
-        sent.contains("retry too") && sent.contains("Shares settings") && sent.contains("got 3")
-    );
+    assert_contains(&sent, "retry too");
+    assert_contains(&sent, "Shares settings");
+    assert_contains(&sent, "got 3");
+    scratch.expect_exit(0, &["check", "--strict"]);
     assert_eq!(
-        (
-            scratch.json(&["check", "--strict"]).0,
-            scratch.json(&["test"]).1["cases"][0]["checks"][1]["status"].clone()
-        ),
-        (0, json!("pass"))
+        scratch.json(&["test"])["cases"][0]["checks"][1]["status"],
+        "pass"
     );
     scratch.json(&["undo"]);
-    assert!(!scratch.project.join("twice.skill.js").exists());
+    assert!(!scratch.exists("twice.skill.js"));
 }
 
 #[test]
@@ -85,160 +97,95 @@ fn what_a_person_wrote_is_safe() {
     scratch.write("docs/discovery/core-concepts.md", "House rules.");
     let stray = format!("echo x > {}/stray", scratch.project.display());
     let revised = skill("a", &["k: 1", "tags: [t]"]).replace("Reply.", "Other.");
-    let server =
-        Server::answering(
-            move |request, _| match request["messages"].as_array().unwrap().len() {
-                2 => json!({"call": "shell", "args": {"command": stray}}),
-                4 => write("a/SKILL.md", &revised),
-                _ => json!({"text": "Done."}),
-            },
-        );
+    let server = Server::answering(move |request, _| match items(&request["messages"]).len() {
+        2 => call("shell", json!({"command": stray})),
+        4 => write_file("a/SKILL.md", &revised),
+        _ => say("Done."),
+    });
     scratch.use_model(&server);
-    assert_eq!(
-        (scratch.json(&["revise", "a"]).0, scratch.read("a/SKILL.md")),
-        (1, original.clone())
-    );
-    assert_eq!(
-        scratch
-            .json(&["revise", "a", "--frontmatter-only", "--yes"])
-            .0,
-        0
-    );
+    scratch.expect_exit(1, &["revise", "a"]);
+    assert_eq!(scratch.read("a/SKILL.md"), original);
+    scratch.expect_exit(0, &["revise", "a", "--frontmatter-only", "--yes"]);
     assert_eq!(
         scratch.read("a/SKILL.md"),
         original.replace("k: 1\r\n", "k: 1\r\n  tags: [t]\r\n")
     );
-    assert!(
-        server.requests()[0].to_string().contains("House rules.")
-            && !scratch.project.join("stray").exists()
-    );
+    assert_contains(&server.requests()[0], "House rules.");
+    assert!(!scratch.exists("stray"));
     scratch.write("a/index.skill.js", "// mine");
     assert_eq!(
-        scratch.json(&["compile", "a", "--yes"]).1["error"]["kind"],
+        scratch.json(&["compile", "a", "--yes"])["error"]["kind"],
         "denied"
     );
 }
 
 #[test]
 fn decompile_is_held_to_the_same_cases() {
-    for (answer, exit) in [("eight", 0), ("nine", 1)] {
+    for (answer, exit, keeps_module) in [("eight", 0, false), ("nine", 1, true)] {
         let mut scratch = Scratch::new();
         scratch.write(
             "a.skill.js",
-            "export const frontmatter = {name: 'a', description: 'A.'};\nexport default async () => 'eight';\n",
+            "export const frontmatter = {name: 'a', description: 'A.'};\n\
+             export default async () => 'eight';\n",
         );
         scratch.write(
             "a.evals.json",
             r#"[{"constraints": [{"equals": "eight"}]}]"#,
         );
         scratch.use_model(&Server::scripted(vec![
-            write("a.skill.md", &skill("a", &[])),
-            json!({"text": answer}),
+            write_file("a.skill.md", &skill("a", &[])),
+            say(answer),
         ]));
-        assert_eq!(
-            (
-                scratch.json(&["decompile", "a", "--yes", "--replace"]).0,
-                scratch.project.join("a.skill.js").exists()
-            ),
-            (exit, exit == 1)
-        );
+        scratch.expect_exit(exit, &["decompile", "a", "--yes", "--replace"]);
+        assert_eq!(scratch.exists("a.skill.js"), keeps_module);
     }
 }
 
-#[test]
-fn introspect_reads_searches_and_embeds_only_what_changed() {
-    let mut scratch = Scratch::new();
-    scratch.write("notes/pets.md", "# Pets\n\nThe hound sleeps.\n");
-    assert_eq!(
-        scratch.json(&["introspect", "sleeping hounds"]).1["results"][0]["file"],
-        "notes/pets.md"
-    );
-    assert_eq!(
-        scratch
-            .json(&["introspect", "--file", "notes/pets.md", "--start-line", "3"])
-            .1["text"],
-        "The hound sleeps.\n"
-    );
-    assert!(
-        scratch
-            .json(&["introspect"])
-            .1
-            .to_string()
-            .contains("skilldeck:src/main.rs")
-    );
-    let server = Server::answering(|request, _| {
-        assert!(
-            request["input_type"].is_string() && request["texts"].as_array().unwrap().len() <= 96
-        );
-        let vector = |text: &Value| {
-            if ["hound", "doggo"]
-                .iter()
-                .any(|word| text.to_string().contains(word))
-            {
-                [1, 0]
-            } else {
-                [0, 1]
-            }
-        };
-        json!({"status": 200, "body": {"embeddings": {"float": request["texts"].as_array().unwrap().iter().map(vector).collect::<Vec<_>>()}}})
-    });
-    scratch.env.extend([
-        ("CO_API_URL".into(), server.url.clone()),
-        ("SKILLDECK_EMBEDDER".into(), "cohere".into()),
-    ]);
-    assert_eq!(
-        scratch.json(&["introspect", "--index"]).1["model"],
-        "cohere/embed-v4.0"
-    );
-    scratch.write("notes/more.md", "New.");
-    assert_eq!(scratch.json(&["introspect", "--index"]).1["embedded"], 1);
-    assert_eq!(
-        scratch.json(&["introspect", "doggo"]).1["results"][0]["file"],
-        "notes/pets.md"
-    );
+fn utf_16(text: &str) -> Vec<u8> {
+    let with_mark = format!("\u{feff}{text}");
+    with_mark
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 #[test]
 fn a_change_that_a_tool_applies_keeps_the_encoding_and_can_be_undone() {
-    let (mut scratch, old) = (Scratch::new(), skill("a", &[]));
-    let wide = |text: &str| {
-        "\u{feff}"
-            .encode_utf16()
-            .chain(text.encode_utf16())
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<_>>()
-    };
-    scratch.write("a/SKILL.md", wide(&old));
+    let mut scratch = Scratch::new();
+    let old = skill("a", &[]);
+    scratch.write("a/SKILL.md", utf_16(&old));
     scratch.use_model(&Server::scripted(vec![
-        write("a/SKILL.md", &skill("a", &["tags: [é]"])),
-        json!({"text": "Done."}),
+        write_file("a/SKILL.md", &skill("a", &["tags: [é]"])),
+        say("Done."),
     ]));
-    scratch.write("b.skill.js", "export const frontmatter = {description: 'B', 'allowed-tools': 'skill-revise file-write'};\nexport default (ctx) => ctx.manager.invoke('skill-revise', {ref: 'a', yes: true});");
-    let on_disk = || std::fs::read(scratch.project.join("a/SKILL.md")).unwrap();
-    assert_eq!(
-        (scratch.json(&["run", "b"]).0, on_disk()),
-        (0, wide(&skill("a", &["tags: [é]"])))
+    scratch.write(
+        "b.skill.js",
+        "export const frontmatter = {
+           description: 'B', 'allowed-tools': 'skill-revise file-write',
+         };
+         export default (ctx) => ctx.manager.invoke('skill-revise', {ref: 'a', yes: true});",
     );
-    assert_eq!((scratch.json(&["undo"]).0, on_disk()), (0, wide(&old)));
+    let on_disk = || fs::read(scratch.project.join("a/SKILL.md")).unwrap();
+    scratch.expect_exit(0, &["run", "b"]);
+    assert_eq!(on_disk(), utf_16(&skill("a", &["tags: [é]"])));
+    scratch.expect_exit(0, &["undo"]);
+    assert_eq!(on_disk(), utf_16(&old));
 }
 
 #[test]
 fn a_change_that_was_refused_once_can_still_be_discarded() {
     let mut scratch = Scratch::new();
-    scratch.write("a/SKILL.md", skill("a", &[]));
+    scratch.skill_in("a");
     scratch.use_model(&Server::scripted(vec![
-        write("a/SKILL.md", &skill("a", &["tags: [new]"])),
-        json!({"text": "Done."}),
+        write_file("a/SKILL.md", &skill("a", &["tags: [new]"])),
+        say("Done."),
     ]));
-    assert_eq!(
-        [scratch.json(&["revise", "a"]).0, scratch.json(&["apply"]).0],
-        [1, 1]
-    );
+    scratch.expect_exit(1, &["revise", "a"]);
+    scratch.expect_exit(1, &["apply"]);
     scratch.write("a/SKILL.md", skill("a", &["tags: [mine]"]));
-    assert_eq!(
-        ["--yes", "--discard", "--yes"].map(|flag| scratch.json(&["apply", flag]).0),
-        [1, 0, 2]
-    );
+    scratch.expect_exit(1, &["apply", "--yes"]);
+    scratch.expect_exit(0, &["apply", "--discard"]);
+    scratch.expect_exit(2, &["apply", "--yes"]);
 }
 
 #[test]
@@ -258,14 +205,17 @@ fn architect_writes_callees_first_adds_nothing_unapproved_and_names_what_it_brea
         "old.evals.json",
         r#"[{"id": 1, "constraints": [{"equals": "none"}]}]"#,
     );
-    let (caller, callee) = (
-        json!({"description": "Caller", "allowed-tools": "callee"}),
-        json!({"description": "Callee"}),
-    );
+    let caller = json!({"description": "Caller", "allowed-tools": "callee"});
+    let callee = json!({"description": "Callee"});
     let main =
         json!({"name": "top", "description": "Top", "metadata": {"role": "main", "tone": "dry"}});
     let files = [
-        json!({"path": "caller.skill.js", "purpose": "Calls", "frontmatter": caller, "tests": [{"constraints": [{"equals": 7}]}]}),
+        json!({
+            "path": "caller.skill.js",
+            "purpose": "Calls",
+            "frontmatter": caller,
+            "tests": [{"constraints": [{"equals": 7}]}],
+        }),
         json!({"path": "callee.skill.js", "purpose": "Answers", "frontmatter": callee}),
         json!({"path": "main.skill.md", "purpose": "Sets the tone.", "frontmatter": main}),
     ];
@@ -273,36 +223,29 @@ fn architect_writes_callees_first_adds_nothing_unapproved_and_names_what_it_brea
         "plan.json",
         json!({"summary": "All", "files": files}).to_string(),
     );
-    let done = || json!({"text": "Done."});
+
     let server = Server::scripted(vec![
-        done(),
-        write(
+        say("Done."),
+        write_file(
             "callee.skill.js",
             &module(
                 json!({"description": "Callee", "metadata": {"validate-args": false}}),
                 "7",
             ),
         ),
-        done(),
-        write("callee.skill.js", &module(callee, "7")),
-        done(),
-        write(
+        say("Done."),
+        write_file("callee.skill.js", &module(callee, "7")),
+        say("Done."),
+        write_file(
             "caller.skill.js",
             &module(caller, "ctx.manager.invoke('callee')"),
         ),
-        done(),
+        say("Done."),
     ]);
     scratch.use_model(&server);
-    let (exit, built) = scratch.json(&["architect", "--plan", "plan.json", "--yes"]);
-    assert!(
-        exit == 0 && built["notes"].to_string().contains("breaks a test of old"),
-        "{built}"
-    );
-    assert!(
-        server.requests()[3]
-            .to_string()
-            .contains("`validate-args` is not in the plan")
-    );
+    let built = scratch.expect_exit(0, &["architect", "--plan", "plan.json", "--yes"]);
+    assert_contains(&built["notes"], "breaks a test of old");
+    assert_contains(&server.requests()[3], "`validate-args` is not in the plan");
     assert!(scratch.read("main.skill.md").ends_with("Sets the tone.\n"));
 
     scratch.write(
@@ -312,13 +255,13 @@ fn architect_writes_callees_first_adds_nothing_unapproved_and_names_what_it_brea
             "1",
         ),
     );
-    let renamed = json!({"path": "callee.skill.js", "frontmatter": {"name": "other", "description": "Callee"}});
+    let renamed = json!({
+        "path": "callee.skill.js",
+        "frontmatter": {"name": "other", "description": "Callee"},
+    });
     scratch.write("plan.json", json!({"files": [renamed]}).to_string());
-    assert!(
-        scratch
-            .json(&["architect", "--plan", "plan.json", "--yes"])
-            .1
-            .to_string()
-            .contains("old.skill.js would break")
+    assert_contains(
+        scratch.json(&["architect", "--plan", "plan.json", "--yes"]),
+        "old.skill.js would break",
     );
 }

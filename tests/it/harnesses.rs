@@ -1,13 +1,12 @@
-//! Harnesses, from what the real ones said to `tests/harnesses/run.py`; and the MCP server.
+//! Harnesses, from what the real ones said to `tests/harnesses/run.py`.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::support::Scratch;
 use crate::support::pty::Pty;
-use crate::support::{BINARY, Scratch};
-use crate::{eventually, skill};
+use crate::{assert_contains, assert_lacks, eventually, recorded_output, skill_saying};
 
 const HARNESSES: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 
@@ -16,83 +15,60 @@ fn with_program(name: &str, script: &str) -> Scratch {
     let mut scratch = Scratch::new();
     scratch.write(
         "origami/SKILL.md",
-        skill("origami", &[]).replace("Reply.", "Start from a square."),
+        skill_saying("origami", "Start from a square."),
     );
-    scratch.write(
-        "origami/evals/evals.json",
-        r#"[{"prompt": "Fold", "constraints": [{"called": "skill-load"}, {"contains": "square"}]}]"#,
-    );
+    let constraints = json!([{"called": "skill-load"}, {"contains": "square"}]);
+    let cases = json!([{"prompt": "Fold", "constraints": constraints}]);
+    scratch.write("origami/evals/evals.json", cases.to_string());
     scratch.write(
         "origami/evals/triggers.json",
         r#"[{"query": "Fold", "should_trigger": true}]"#,
     );
-    scratch.write(format!("../bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-    scratch
-        .command("chmod", &["+x", &format!("../bin/{name}")])
-        .status()
-        .unwrap();
-    scratch.env.extend([
-        (
-            "PATH".into(),
-            format!("{}/../bin:/usr/bin:/bin", scratch.project.display()),
-        ),
-        ("TMPDIR".into(), scratch.home.display().to_string()),
-    ]);
+    scratch.install_program(name, script);
+    let temporary = scratch.home.clone();
+    scratch.set_env("TMPDIR", temporary.display());
     scratch
 }
 
-fn replaying(name: &str, recording: &str) -> Scratch {
-    with_program(
-        name,
-        &format!(
-            "cat '{}/tests/harnesses/recorded/{name}-{recording}.jsonl'",
-            env!("CARGO_MANIFEST_DIR")
-        ),
-    )
+fn replaying(name: &str, scenario: &str) -> Scratch {
+    with_program(name, &recorded_output(name, scenario))
 }
 
 #[test]
 fn answers_failures_and_loading_are_read_from_each_stream() {
     for name in HARNESSES {
-        let answer = replaying(name, "answer")
-            .json(&["dispatch", "fold origami", "--harness", name])
-            .1;
-        assert_eq!(
-            (&answer["result"], &answer["usage"]["output_tokens"]),
-            (&json!("Folded."), &json!(5)),
-            "{name}"
-        );
-        assert_eq!(
-            replaying(name, "answer")
-                .json(&["run", "origami", "-m", &format!("harness/{name}")])
-                .1["result"],
-            "Folded."
-        );
+        let answer =
+            replaying(name, "answer").json(&["dispatch", "fold origami", "--harness", name]);
+        assert_eq!(answer["result"], "Folded.", "{name}");
+        assert_eq!(answer["usage"]["output_tokens"], 5, "{name}");
+        let model = format!("harness/{name}");
+        let run = replaying(name, "answer").json(&["run", "origami", "-m", &model]);
+        assert_eq!(run["result"], "Folded.");
         // These exit with 0, whatever they said.
-        let (exit, failed) = replaying(name, "failure").json(&["test", "--harness", name]);
+        let failed = replaying(name, "failure").expect_exit(3, &["test", "--harness", name]);
         assert!(
-            exit == 3 && failed.to_string().contains("mock refuses"),
+            failed.to_string().contains("mock refuses"),
             "{name}: {failed}"
         );
         let loading = replaying(name, "load");
-        assert_eq!(loading.json(&["test", "--harness", name]).0, 0, "{name}");
+        loading.expect_exit(0, &["test", "--harness", name]);
         assert_eq!(
-            loading.json(&["test", "--harness", name, "--triggers"]).1["triggers"][0]["recall"],
+            loading.json(&["test", "--harness", name, "--triggers"])["triggers"][0]["recall"],
             1.0
         );
-        let (exit, compared) = loading.json(&[
-            "test",
-            "--harness",
-            name,
-            "--compare",
-            "none",
-            "--runs",
-            "1",
-        ]);
-        assert!(
-            exit == 3 && compared.to_string().contains("in the arm without it"),
-            "{name}"
+        let compared = loading.expect_exit(
+            3,
+            &[
+                "test",
+                "--harness",
+                name,
+                "--compare",
+                "none",
+                "--runs",
+                "1",
+            ],
         );
+        assert_contains(&compared, "in the arm without it");
     }
 }
 
@@ -103,13 +79,16 @@ fn a_harness_that_fails_half_way_repeats_no_finished_run() {
         &["--triggers", "--runs", "1"],
         &["--compare", "none", "--runs", "1"],
     ] {
+        // It counts its runs in `log`, and fails the second.
         let script = format!(
-            "log=$(dirname $0)/log; echo >> $log; [ $(wc -l < $log) = 2 ] && exit 1; echo kept > made.txt
-            [ -d .claude/skills/origami ] && said=load || said=answer; cat '{}/tests/harnesses/recorded/claude-'$said.jsonl",
-            env!("CARGO_MANIFEST_DIR")
+            "log=$(dirname $0)/log; echo >> $log; [ $(wc -l < $log) = 2 ] && exit 1
+            echo kept > made.txt
+            if [ -d .claude/skills/origami ]; then {}; else {}; fi",
+            recorded_output("claude", "load"),
+            recorded_output("claude", "answer"),
         );
         let scratch = with_program("claude", &script);
-        scratch.write("../home/config.toml", "limits.parallel = 1\n");
+        scratch.configure("limits.parallel = 1\n");
         let case =
             |n| json!({"prompt": n, "constraints": [{"file": "made.txt", "contains": "kept"}]});
         scratch.write(
@@ -121,17 +100,22 @@ fn a_harness_that_fails_half_way_repeats_no_finished_run() {
             "origami/evals/triggers.json",
             json!([query("one"), query("two")]).to_string(),
         );
-        let test = || {
-            let exit = scratch
-                .json(&[&["test", "--harness", "claude"], mode].concat())
-                .0;
-            (exit, scratch.read("../bin/log").len())
-        };
-        let (exit, runs) = test();
+        let command = [&["test", "--harness", "claude"], mode].concat();
+        let runs = || scratch.read("../bin/log").lines().count();
+
+        scratch.expect_exit(3, &command);
+        let whole_test = runs();
+        scratch.expect_exit(0, &command);
         assert_eq!(
-            [(exit, runs), test(), test()],
-            [(3, runs), (0, runs + 1), (0, 2 * runs + 1)],
-            "{mode:?}"
+            runs(),
+            whole_test + 1,
+            "only the failed run is repeated: {mode:?}"
+        );
+        scratch.expect_exit(0, &command);
+        assert_eq!(
+            runs(),
+            2 * whole_test + 1,
+            "a finished test starts over: {mode:?}"
         );
     }
 }
@@ -139,39 +123,21 @@ fn a_harness_that_fails_half_way_repeats_no_finished_run() {
 #[test]
 fn a_missing_or_mute_harness_is_an_error_and_a_dry_run_skips_no_permission() {
     let mute = with_program("mine", "echo 'not logged in' >&2");
-    mute.write(
-        "../home/config.toml",
-        "[harnesses.mine]\ncommand = ['mine']\n",
-    );
-    let (exit, said) = mute.json(&["dispatch", "hi", "--harness", "mine"]);
-    assert!(
-        exit == 3 && said.to_string().contains("not logged in"),
-        "{said}"
-    );
+    mute.configure("[harnesses.mine]\ncommand = ['mine']\n");
+    let printed = mute.expect_exit(3, &["dispatch", "hi", "--harness", "mine"]);
+    assert_contains(&printed, "not logged in");
     let scratch = with_program("claude", "true");
-    let (exit, table) = scratch.json(&["test", "--harness", "claude,codex"]);
-    assert!(
-        exit == 3
-            && table["harnesses"]["claude"]
-                .to_string()
-                .contains("no result")
-            && table["harnesses"]["codex"]
-                .to_string()
-                .contains("installed"),
-        "{table}"
-    );
+    let table = scratch.expect_exit(3, &["test", "--harness", "claude,codex"]);
+    assert_contains(&table["harnesses"]["claude"], "no result");
+    assert_contains(&table["harnesses"]["codex"], "installed");
     for name in HARNESSES.into_iter().chain(["antigravity"]) {
-        let launch = scratch
-            .json(&["dispatch", "fold origami", "--harness", name, "--dry-run"])
-            .1["launch"]
-            .to_string();
-        assert!(
-            launch.contains("from a square")
-                && !["dangerously", "yolo", "--auto"]
-                    .iter()
-                    .any(|flag| launch.contains(flag)),
-            "{launch}"
-        );
+        let launch =
+            scratch.json(&["dispatch", "fold origami", "--harness", name, "--dry-run"])["launch"]
+                .to_string();
+        assert_contains(&launch, "from a square");
+        for flag in ["dangerously", "yolo", "--auto"] {
+            assert_lacks(&launch, flag);
+        }
     }
 }
 
@@ -181,123 +147,45 @@ fn the_workbench_shows_the_skills_first_and_stopping_ends_the_whole_tree() {
         "mine",
         "cat > got; setsid sleep 300 & echo $! > pid; echo working; wait",
     );
-    scratch.write(
-        "../home/config.toml",
-        "[harnesses.mine]\ncommand = ['mine']\n",
-    );
+    scratch.configure("[harnesses.mine]\ncommand = ['mine']\n");
     let mut pty = Pty::open(&scratch);
     pty.see("Cascade")
-        .send("Dfold origami\r")
+        .send("Dfold origami<enter>")
         .see("[x] origami")
-        .send("\r")
+        .send("<enter>")
         .see("[ ] origami")
-        .send("send\r")
+        .send("send<enter>")
         .see("working")
-        .send("\x1b")
+        .send("<esc>")
         .see("Stopped");
-    assert!(
-        scratch.read("got").contains("fold origami") && !scratch.read("got").contains("square")
-    );
+    assert_contains(scratch.read("got"), "fold origami");
+    assert_lacks(scratch.read("got"), "square");
+    let command_line = format!("/proc/{}/cmdline", scratch.read("pid").trim());
     eventually("the end of its child", || {
-        !std::fs::read_to_string(format!("/proc/{}/cmdline", scratch.read("pid").trim()))
-            .is_ok_and(|line| line.contains("sleep"))
+        !scratch.read(&command_line).contains("sleep")
     });
     eventually("no temporary folder", || {
-        std::fs::read_dir(&scratch.home)
-            .unwrap()
-            .flatten()
-            .all(|entry| {
-                !entry
-                    .file_name()
-                    .to_string_lossy()
-                    .starts_with("skilldeck-")
-            })
-    });
-}
-
-#[test]
-fn mcp_serves_reading_tools_and_passes_questions_on() {
-    let scratch = with_program("unused", "");
-    scratch.write("ask.skill.js", "export const frontmatter = {description: 'Asks.'};\nexport default (ctx) => ctx.manager.invoke('gateway-receive', {message: 'Who?'});\n");
-    let mut server = scratch
-        .command(BINARY, &["mcp", "--allow", "ask"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let (mut input, mut lines) = (
-        server.stdin.take().unwrap(),
-        BufReader::new(server.stdout.take().unwrap()).lines(),
-    );
-    let mut exchange = |mut message: Value| {
-        message["jsonrpc"] = "2.0".into();
-        writeln!(input, "{message}").unwrap();
-        message.get("id").map_or(Value::Null, |_| {
-            serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap()
+        let mut entries = fs::read_dir(&scratch.home).unwrap().flatten();
+        !entries.any(|entry| {
+            entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with("skilldeck-")
         })
-    };
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {"elicitation": {}}, "clientInfo": {"name": "test", "version": "1"}});
-    exchange(json!({"id": 1, "method": "initialize", "params": hello}));
-    exchange(json!({"method": "notifications/initialized"}));
-    let tools = exchange(json!({"id": 2, "method": "tools/list"})).to_string();
-    assert!(
-        tools.contains("skill-audit")
-            && !tools.contains("\"name\":\"shell\"")
-            && !tools.contains("skill-compile"),
-        "{tools}"
-    );
-    assert!(
-        exchange(json!({"id": 3, "method": "prompts/get", "params": {"name": "origami"}}))
-            .to_string()
-            .contains("from a square")
-    );
-    let call = |name: &str| json!({"id": name, "method": "tools/call", "params": {"name": name, "arguments": {"ref": "origami"}}});
-    assert_eq!(exchange(call("shell"))["result"]["isError"], true);
-    assert!(
-        exchange(call("skill-test"))
-            .to_string()
-            .contains("No case was run")
-    );
-    let question = exchange(call("ask"));
-    assert_eq!(question["params"]["message"], "ask: Who?");
-    assert_eq!(
-        exchange(
-            json!({"id": question["id"], "result": {"action": "accept", "content": {"answer": "Me"}}})
-        )["result"]["content"][0]["text"],
-        "Me"
-    );
-    drop(input);
-    assert!(server.wait().unwrap().success());
+    });
 }
 
 #[test]
 fn a_dispatched_skill_finds_its_folder_and_a_harness_may_leave_something_running() {
-    let answer = format!(
-        "sleep 600 & cat '{}/tests/harnesses/recorded/claude-answer.jsonl'",
-        env!("CARGO_MANIFEST_DIR")
-    );
+    let answer = format!("sleep 600 & {}", recorded_output("claude", "answer"));
     let scratch = with_program("claude", &answer);
     scratch.write(
         "deep/fold.skill.md",
-        skill("fold", &[]).replace("Reply.", "Read ${CLAUDE_SKILL_DIR}/guide.md"),
+        skill_saying("fold", "Read ${CLAUDE_SKILL_DIR}/guide.md"),
     );
-    let dispatch = |more: &[&str]| {
-        scratch.json(
-            &[
-                &["dispatch", "x", "--harness", "claude", "--skill", "fold"],
-                more,
-            ]
-            .concat(),
-        )
-    };
-    assert!(
-        dispatch(&["--dry-run"])
-            .1
-            .to_string()
-            .contains("/project/deep/guide.md")
-    );
-    assert_eq!(
-        (dispatch(&["--deny", "read"]).0, &dispatch(&[]).1["result"]),
-        (2, &json!("Folded."))
-    );
+    let dispatch = ["dispatch", "x", "--harness", "claude", "--skill", "fold"];
+    let dry_run = scratch.json(&[&dispatch[..], &["--dry-run"]].concat());
+    assert_contains(dry_run, "/project/deep/guide.md");
+    scratch.expect_exit(2, &[&dispatch[..], &["--deny", "read"]].concat());
+    assert_eq!(scratch.json(&dispatch)["result"], "Folded.");
 }

@@ -1,6 +1,7 @@
 //! Tests of the real binary. They are one crate, so that the suite links once.
 #![cfg(unix)]
 
+mod audit;
 mod cases;
 mod cli;
 mod evals;
@@ -9,8 +10,12 @@ mod generation;
 mod hardship;
 mod harnesses;
 mod ignoring;
+mod introspect;
 mod layers;
+mod links;
 mod lsp;
+mod mcp;
+mod namesakes;
 mod plans;
 mod providers;
 mod resuming;
@@ -23,54 +28,104 @@ mod support;
 mod tutorial;
 mod workbench;
 
+use std::fmt::Display;
+use std::process::Child;
+use std::thread;
 use std::time::{Duration, Instant};
 
-use support::{BINARY, Scratch};
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use support::Scratch;
+
+/// Characters that steer a terminal, or turn its text around.
+const CONTROL_CHARACTERS: [char; 4] = ['\x1b', '\x07', '\u{9b}', '\u{202e}'];
 
 /// A markdown skill with these lines under `metadata`.
 fn skill(name: &str, metadata: &[&str]) -> String {
     let metadata: String = metadata.iter().map(|line| format!("  {line}\n")).collect();
     format!(
-        "---\nname: {name}\ndescription: Stands for {name}. Use when testing.\nmetadata:\n{metadata}---\nReply.\n"
+        "---\nname: {name}\ndescription: Stands for {name}. Use when testing.\n\
+         metadata:\n{metadata}---\nReply.\n"
     )
 }
 
+/// A markdown skill with these instructions.
+fn skill_saying(name: &str, body: &str) -> String {
+    skill(name, &[]).replace("Reply.", body)
+}
+
+/// A shell command that prints what a real harness said, from `tests/harnesses/recorded`.
+fn recorded_output(harness: &str, scenario: &str) -> String {
+    let root = env!("CARGO_MANIFEST_DIR");
+    format!("cat '{root}/tests/harnesses/recorded/{harness}-{scenario}.jsonl'")
+}
+
+/// The items of a JSON array.
+#[track_caller]
+fn items(list: &Value) -> &[Value] {
+    match list {
+        Value::Array(items) => items,
+        other => panic!("this is no array: {other}"),
+    }
+}
+
+#[track_caller]
+fn assert_contains(text: impl Display, wanted: &str) {
+    let text = text.to_string();
+    assert!(text.contains(wanted), "{wanted:?} is not in: {text}");
+}
+
+#[track_caller]
+fn assert_lacks(text: impl Display, unwanted: &str) {
+    let text = text.to_string();
+    assert!(!text.contains(unwanted), "{unwanted:?} is in: {text}");
+}
+
+/// Waits until `holds` is true. `what` names it if it never is.
 #[track_caller]
 fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !holds() {
         assert!(Instant::now() < deadline, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(10));
+        thread::sleep(Duration::from_millis(10));
     }
 }
 
+/// Ends a process with SIGKILL, which gives it no time to tidy up.
+fn kill(mut child: Child) {
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+
 impl Scratch {
-    fn read(&self, path: &str) -> String {
-        std::fs::read_to_string(self.project.join(path)).unwrap_or_default()
+    /// Writes a skill in this folder, named after it.
+    fn skill_in(&self, folder: &str) {
+        let name = folder.rsplit('/').next().unwrap();
+        self.write(format!("{folder}/SKILL.md"), skill(name, &[]));
     }
 
-    /// The exit status and the JSON of a command.
-    fn json(&self, args: &[&str]) -> (i32, serde_json::Value) {
-        let output = self.command(BINARY, args).arg("--json").output().unwrap();
-        let json = serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|_| panic!("{args:?} gave no JSON: {output:?}"));
-        (output.status.code().unwrap(), json)
+    /// The paths of all the files under a folder, from that folder and in order.
+    fn files_in(&self, folder: &str) -> Vec<String> {
+        let top = self.project.join(folder);
+        let mut files = Vec::new();
+        for entry in WalkDir::new(&top).sort_by_file_name().into_iter().flatten() {
+            if entry.file_type().is_file() {
+                let path = entry.path().strip_prefix(&top).unwrap();
+                files.push(path.to_string_lossy().into_owned());
+            }
+        }
+        files
     }
 
-    fn git(&self, args: &[&str]) {
-        let output = self
-            .command(
-                "git",
-                &[
-                    "-c",
-                    "user.name=test",
-                    "-c",
-                    "user.email=test@example.invalid",
-                ],
-            )
-            .args(args)
-            .output()
-            .unwrap();
-        assert!(output.status.success(), "{output:?}");
+    #[track_caller]
+    fn read_json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.read(path)).unwrap()
+    }
+
+    /// Sends a signal, such as `-INT`.
+    #[track_caller]
+    fn signal(&self, signal: &str, pid: u32) {
+        self.run_program("kill", &[signal, &pid.to_string()]);
     }
 }

@@ -1,23 +1,37 @@
 //! Resuming, the shipped workflows, and the Plans screen.
 
-use std::process::Stdio;
-
 use serde_json::json;
 
-use crate::eventually;
-use crate::support::model::Server;
+use crate::support::Scratch;
+use crate::support::model::{Server, call, say};
 use crate::support::pty::Pty;
-use crate::support::{BINARY, Scratch};
+use crate::{assert_contains, assert_lacks, eventually, kill};
 
-/// Each step adds its name to a file, and then waits for the file named `gate`, if it has one.
+/// Adds its `name` to a log, and then waits for the file named by `gate`, if it has one.
+const GATED_STEP: &str = "\
+export const frontmatter = {'allowed-tools': '#files'};
+export default async (ctx, {name, gate}) => {
+  const call = ctx.manager.invoke;
+  const log = await call('file-read', {path: 'log/all'});
+  await call('file-write', {path: 'log/all', content: log + name});
+  while (gate && !await call('file-read', {path: gate}).catch(() => false)) {
+    await new Promise((done) => setTimeout(done, 5));
+  }
+};";
+
+/// A plan of the steps A, B and C, in which B waits for a file named `open`.
 fn gated() -> Scratch {
     let scratch = Scratch::new();
-    let code = "const call = ctx.manager.invoke;
-        await call('file-write', {path: 'log/all', content: await call('file-read', {path: 'log/all'}) + name});
-        while (gate && !await call('file-read', {path: gate}).catch(() => false)) await new Promise((done) => setTimeout(done, 5));";
-    scratch.write("s.skill.js", format!("export const frontmatter = {{'allowed-tools': '#files'}};\nexport default async (ctx, {{name, gate}}) => {{ {code} }};"));
+    scratch.write("s.skill.js", GATED_STEP);
     scratch.write("log/all", "");
-    let step = |name, gate: &str| json!({"id": name, "skill": "s", "args": {"name": name, "gate": gate}, "writes": ["log/**"]});
+    let step = |name, gate: &str| {
+        json!({
+            "id": name,
+            "skill": "s",
+            "args": {"name": name, "gate": gate},
+            "writes": ["log/**"],
+        })
+    };
     scratch.write(
         "plan.yaml",
         json!({"steps": [step("A", ""), step("B", "open"), step("C", "")]}).to_string(),
@@ -28,23 +42,12 @@ fn gated() -> Scratch {
 #[test]
 fn a_killed_plan_resumes_without_repeating_a_finished_step() {
     let scratch = gated();
-    let mut child = scratch
-        .command(BINARY, &["compose", "--run", "plan.yaml"])
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let child = scratch.start(&["compose", "--run", "plan.yaml"]);
     eventually("the second step", || scratch.read("log/all") == "AB");
-    child.kill().and_then(|()| child.wait()).unwrap();
+    kill(child);
     scratch.write("open", "yes");
-    assert_eq!(
-        (
-            scratch
-                .json(&["compose", "--run", "plan.yaml", "--resume"])
-                .0,
-            scratch.read("log/all")
-        ),
-        (0, "ABBC".into())
-    );
+    scratch.expect_exit(0, &["compose", "--run", "plan.yaml", "--resume"]);
+    assert_eq!(scratch.read("log/all"), "ABBC");
 }
 
 #[test]
@@ -54,7 +57,7 @@ fn the_screen_pauses_cancels_and_resumes() {
     pty.see("Cascade")
         .send("4o")
         .see("plan.yaml")
-        .send("\r")
+        .send("<enter>")
         .see("critical")
         .send("A")
         .see("EXECUTING");
@@ -62,7 +65,7 @@ fn the_screen_pauses_cancels_and_resumes() {
     pty.send("p").see("Paused");
     scratch.write("open", "yes");
     pty.see("PAUSED")
-        .send("\x1b")
+        .send("<esc>")
         .see("topped")
         .send("A")
         .see("Every step is done");
@@ -74,10 +77,10 @@ fn the_example_plan_needs_no_model_and_every_workflow_runs() {
     let mut scratch = Scratch::new();
     scratch.json(&["init"]);
     assert_eq!(
-        scratch.json(&["compose", "--run", "release.plan.yaml"]).1["steps"][1]["result"]["version"],
+        scratch.json(&["compose", "--run", "release.plan.yaml"])["steps"][1]["result"]["version"],
         "1.4.0"
     );
-    let server = Server::answering(|_, number| json!({"text": format!("report {number}")}));
+    let server = Server::answering(|_, number| say(format!("report {number}")));
     scratch.use_model(&server);
     for name in [
         "plan_phase",
@@ -87,29 +90,23 @@ fn the_example_plan_needs_no_model_and_every_workflow_runs() {
         "verify_work",
     ] {
         assert_eq!(
-            scratch
-                .json(&[
-                    "compose",
-                    "the gate",
-                    "--workflow",
-                    name,
-                    "--save-plan",
-                    name
-                ])
-                .1["risks"],
+            scratch.json(&[
+                "compose",
+                "the gate",
+                "--workflow",
+                name,
+                "--save-plan",
+                name
+            ])["risks"],
             json!([])
         );
-        assert_eq!(scratch.json(&["compose", "--run", name]).0, 0, "{name}");
+        scratch.expect_exit(0, &["compose", "--run", name]);
     }
     let requests = server.requests();
-    assert!(
-        requests[2].to_string().contains("report 0")
-            && !requests[0].to_string().contains("file-write")
-            && requests[4].to_string().contains("file-write")
-    );
+    assert_contains(&requests[2], "report 0");
+    assert_lacks(&requests[0], "file-write");
+    assert_contains(&requests[4], "file-write");
 }
-
-const SAVE: &str = "\x13";
 
 /// The workbench, with `plan.yaml` on the Plans screen.
 fn open_plan(scratch: &Scratch) -> Pty {
@@ -117,7 +114,7 @@ fn open_plan(scratch: &Scratch) -> Pty {
     pty.see("Cascade")
         .send("4o")
         .see("plan.yaml")
-        .send("\r")
+        .send("<enter>")
         .see("version 1");
     pty
 }
@@ -129,22 +126,17 @@ fn adding_the_first_step_keeps_the_plan_and_saving_keeps_an_edit_made_elsewhere(
     let mut pty = open_plan(&scratch);
     pty.send("n")
         .see("id: new")
-        .send(SAVE)
+        .send("<ctrl-s>")
         .see("version 2")
-        .send(SAVE)
+        .send("<ctrl-s>")
         .see("Wrote 1 file");
     let saved: serde_json::Value = serde_yaml::from_str(&scratch.read("plan.yaml")).unwrap();
-    assert_eq!(
-        json!([
-            saved["summary"],
-            saved["budget"]["max_tokens"],
-            saved["steps"][0]["id"]
-        ]),
-        json!(["Mine", 7, "new"])
-    );
+    assert_eq!(saved["summary"], "Mine");
+    assert_eq!(saved["budget"]["max_tokens"], 7);
+    assert_eq!(saved["steps"][0]["id"], "new");
 
     scratch.write("plan.yaml", "summary: Edited elsewhere\n");
-    pty.send(SAVE).see("edited since it was opened");
+    pty.send("<ctrl-s>").see("edited since it was opened");
     assert_eq!(scratch.read("plan.yaml"), "summary: Edited elsewhere\n");
 }
 
@@ -158,51 +150,51 @@ fn steps_that_are_no_list_are_not_replaced() {
 #[test]
 fn a_comment_keeps_the_plans_own_settings() {
     let mut scratch = Scratch::new();
-    scratch.write("a/SKILL.md", crate::skill("a", &[]));
+    scratch.skill_in("a");
     let steps = |id: &str| json!([{"id": id, "skill": "a", "intent": "Reply"}]);
     scratch.write(
         "plan.yaml",
         json!({"budget": {"max_tokens": 765432}, "steps": steps("old")}).to_string(),
     );
-    let revision =
-        json!({"call": "skill-complete", "args": {"summary": "New", "steps": steps("renamed")}});
+    let revision = call(
+        "skill-complete",
+        json!({"summary": "New", "steps": steps("renamed")}),
+    );
     scratch.use_model(&Server::scripted(vec![revision]));
     let mut pty = open_plan(&scratch);
     pty.send("a")
         .see("Comment on")
-        .send("rename it\r")
+        .send("rename it<enter>")
         .see("version 2")
-        .send(SAVE)
+        .send("<ctrl-s>")
         .see("Wrote 1 file");
     let saved = scratch.read("plan.yaml");
-    assert!(
-        saved.contains("renamed") && saved.contains("765432"),
-        "{saved}"
-    );
+    assert_contains(&saved, "renamed");
+    assert_contains(&saved, "765432");
 }
 
 #[test]
 fn the_screen_shows_an_estimate_first_and_holds_a_plan_to_the_configured_limit() {
     let mut scratch = Scratch::new();
-    let server = Server::scripted(vec![json!({"text": "Done."})]);
+    let server = Server::scripted(vec![say("Done.")]);
     scratch.use_model(&server);
-    scratch.write("a/SKILL.md", crate::skill("a", &[]));
+    scratch.skill_in("a");
     scratch.write(
         "plan.yaml",
         json!({"steps": [{"id": "one", "skill": "a"}]}).to_string(),
     );
 
-    scratch.write("../home/config.toml", "[limits]\nplan_tokens = 1000\n");
+    scratch.configure("[limits]\nplan_tokens = 1000\n");
     open_plan(&scratch)
         .send("A")
         .see("Over the [limits] of your config");
 
-    scratch.write("../home/config.toml", "[limits]\nplan_tokens = 200000\n");
+    scratch.configure("[limits]\nplan_tokens = 200000\n");
     let mut pty = open_plan(&scratch);
     pty.send("A")
         .see("1 step can call the model")
         .see("200,000");
-    assert_eq!(server.requests().len(), 0);
+    assert_eq!(server.request_count(), 0);
     pty.send("y").see("Every step is done");
-    assert_eq!(server.requests().len(), 1);
+    assert_eq!(server.request_count(), 1);
 }

@@ -10,18 +10,19 @@ mod projects;
 #[cfg(target_os = "linux")]
 mod shell;
 
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Scratch};
+use crate::support::Scratch;
 
 /// A code skill. `body` is that of an async function of `ctx` and `args`.
 fn module(frontmatter: Value, body: &str) -> String {
     format!(
-        "export const frontmatter = {frontmatter};\nexport default async (ctx, args) => {{ {body} }};\n"
+        "export const frontmatter = {frontmatter};\n\
+         export default async (ctx, args) => {{ {body} }};\n"
     )
 }
 
@@ -35,39 +36,24 @@ fn caller_of(tool: &str) -> String {
 
 /// What `skilldeck run --json` prints.
 fn run(scratch: &Scratch, skill: &str, args: Value) -> Value {
-    scratch.json(&["run", skill, "--args", &args.to_string()]).1
-}
-
-/// Standard output and standard error of a command, whatever its exit status.
-fn printed(scratch: &Scratch, args: &[&str]) -> String {
-    let output = scratch.command(BINARY, args).output().unwrap();
-    format!(
-        "{}\n{}",
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr)
-    )
-}
-
-fn write_script(scratch: &Scratch, path: &str, script: &str) {
-    scratch.write(path, format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(scratch.project.join(path), PermissionsExt::from_mode(0o755)).unwrap();
+    scratch.json(&["run", skill, "--args", &args.to_string()])
 }
 
 /// Configures the harness `mine`, which runs `script`.
 fn use_harness(scratch: &Scratch, script: &str) {
-    write_script(scratch, "../bin/mine", script);
+    scratch.write_script("../bin/mine", script);
     let program = scratch.project.join("../bin/mine");
-    scratch.write(
-        "../home/config.toml",
-        format!("[harnesses.mine]\ncommand = ['{}']\n", program.display()),
-    );
+    scratch.configure(format!(
+        "[harnesses.mine]\ncommand = ['{}']\n",
+        program.display()
+    ));
 }
 
 /// The text of every file under a folder.
 fn all_text(folder: &Path) -> String {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
     files
-        .filter_map(|file| std::fs::read_to_string(file.path()).ok())
+        .filter_map(|file| fs::read_to_string(file.path()).ok())
         .collect()
 }
 
@@ -86,9 +72,9 @@ struct Promise {
 #[test]
 fn every_promise_on_the_page_names_its_tests() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let sources = all_text(&root.join("tests/it"))
-        + &all_text(&root.join("tests/cases"))
-        + &all_text(&root.join("src"));
+    let sources = ["tests/it", "tests/cases", "src"]
+        .map(|folder| all_text(&root.join(folder)))
+        .concat();
     let promises: Promises = toml::from_str(include_str!("security/promises.toml")).unwrap();
 
     let page = include_str!("../../docs/security.md");

@@ -2,103 +2,162 @@
 
 use std::io::{Read, Write};
 use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
 use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use super::{BINARY, Scratch};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const ROWS: u16 = 40;
+pub const COLUMNS: u16 = 120;
+const TIMEOUT: Duration = Duration::from_secs(60);
 
+/// What a terminal sends for the key with this name.
+fn bytes_of_key(name: &str) -> &'static str {
+    match name {
+        "enter" => "\r",
+        "tab" => "\t",
+        "esc" => "\x1b",
+        "backspace" => "\x7f",
+        "down" => "\x1b[B",
+        "end" => "\x1b[F",
+        "ctrl-end" => "\x1b[1;5F",
+        "shift-right" => "\x1b[1;2C",
+        "ctrl-c" => "\x03",
+        "ctrl-e" => "\x05",
+        "ctrl-f" => "\x06",
+        "ctrl-s" => "\x13",
+        "ctrl-u" => "\x15",
+        "ctrl-z" => "\x1a",
+        "paste" => "\x1b[200~",
+        "/paste" => "\x1b[201~",
+        _ => panic!("no key is named <{name}>"),
+    }
+}
+
+struct SharedScreen {
+    parser: Mutex<vt100::Parser>,
+    changed: Condvar,
+}
+
+impl SharedScreen {
+    /// Follows the program's output until it ends.
+    fn follow(&self, mut output: impl Read) {
+        let mut bytes = [0; 64 * 1024];
+        while let Ok(length @ 1..) = output.read(&mut bytes) {
+            self.parser.lock().unwrap().process(&bytes[..length]);
+            self.changed.notify_all();
+        }
+    }
+}
+
+/// The program is killed when this is dropped.
 pub struct Pty {
-    pub child: Box<dyn Child + Send + Sync>,
-    pub master: Box<dyn MasterPty>,
-    keys: Box<dyn Write + Send>,
-    screen: Arc<(Mutex<vt100::Parser>, Condvar)>,
+    child: Box<dyn Child + Send + Sync>,
+    master: Box<dyn MasterPty>,
+    keyboard: Box<dyn Write + Send>,
+    screen: Arc<SharedScreen>,
 }
 
 impl Pty {
-    /// The workbench at 120x40.
+    /// Opens the workbench.
     pub fn open(scratch: &Scratch) -> Self {
-        Self::spawn(scratch, BINARY, &[])
+        Self::spawn(scratch, &[])
     }
 
-    pub fn spawn(scratch: &Scratch, program: &str, args: &[&str]) -> Self {
-        let pair = portable_pty::native_pty_system()
-            .openpty(PtySize {
-                rows: 40,
-                cols: 120,
-                ..PtySize::default()
-            })
-            .unwrap();
-        let mut command = CommandBuilder::new(program);
+    /// Runs skilldeck with these arguments.
+    pub fn spawn(scratch: &Scratch, args: &[&str]) -> Self {
+        let mut command = CommandBuilder::new(BINARY);
         command.args(args);
         command.cwd(&scratch.project);
         command.env_clear();
-        scratch
-            .env
-            .iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &scratch.env {
+            command.env(name, value);
+        }
+        let size = PtySize {
+            rows: ROWS,
+            cols: COLUMNS,
+            ..PtySize::default()
+        };
+        let pair = portable_pty::native_pty_system().openpty(size).unwrap();
         let child = pair.slave.spawn_command(command).unwrap();
-        let screen = Arc::new((
-            Mutex::new(vt100::Parser::new(
-                40.try_into().unwrap(),
-                120.try_into().unwrap(),
-                0,
-            )),
-            Condvar::new(),
-        ));
-        let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), screen.clone());
-        std::thread::spawn(move || {
-            let mut bytes = [0; 1 << 16];
-            while let Ok(length @ 1..) = output.read(&mut bytes) {
-                shared.0.lock().unwrap().process(&bytes[..length]);
-                shared.1.notify_all();
-            }
+
+        let parser = vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0);
+        let screen = Arc::new(SharedScreen {
+            parser: Mutex::new(parser),
+            changed: Condvar::new(),
         });
+        let output = pair.master.try_clone_reader().unwrap();
+        let follower = screen.clone();
+        thread::spawn(move || follower.follow(output));
+
+        let keyboard = pair.master.take_writer().unwrap();
         Self {
             child,
-            keys: pair.master.take_writer().unwrap(),
             master: pair.master,
+            keyboard,
             screen,
         }
     }
 
+    /// Types the characters, all at once. A name in angle brackets is a key: `yes<enter>`.
     pub fn send(&mut self, keys: &str) -> &mut Self {
-        self.keys.write_all(keys.as_bytes()).unwrap();
+        let mut bytes = String::new();
+        let mut rest = keys;
+        while let Some((typed, from_name)) = rest.split_once('<') {
+            let (name, after_name) = from_name.split_once('>').unwrap();
+            bytes.push_str(typed);
+            bytes.push_str(bytes_of_key(name));
+            rest = after_name;
+        }
+        bytes.push_str(rest);
+        self.keyboard.write_all(bytes.as_bytes()).unwrap();
         self
     }
 
+    /// Waits for a screen of which `holds` is true. `what` names it if it never comes.
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
-        let (parser, waited) = self
+        let parser = self.screen.parser.lock().unwrap();
+        let is_waiting = |parser: &mut vt100::Parser| !holds(parser.screen());
+        let (parser, wait) = self
             .screen
-            .1
-            .wait_timeout_while(self.screen.0.lock().unwrap(), PATIENCE, |parser| {
-                !holds(parser.screen())
-            })
+            .changed
+            .wait_timeout_while(parser, TIMEOUT, is_waiting)
             .unwrap();
-        let contents = waited.timed_out().then(|| parser.screen().contents());
         drop(parser);
-        assert!(
-            contents.is_none(),
-            "never saw {what}:\n{}",
-            contents.unwrap_or_default()
-        );
+        assert!(!wait.timed_out(), "never saw {what}:\n{}", self.text());
         self
     }
 
+    /// Waits until the text is on the screen.
     #[track_caller]
     pub fn see(&mut self, text: &str) -> &mut Self {
         self.wait_until(text, |screen| screen.contents().contains(text))
     }
 
     pub fn text(&self) -> String {
-        self.screen.0.lock().unwrap().screen().contents()
+        self.screen.parser.lock().unwrap().screen().contents()
+    }
+
+    /// Whether the terminal passes on each key, and not whole lines as it does for a shell.
+    pub fn is_in_raw_mode(&self) -> bool {
+        let flags = self.master.get_termios().unwrap().local_flags;
+        flags.bits() & libc::ICANON == 0
     }
 
     pub fn pid(&self) -> u32 {
         self.child.process_id().unwrap()
+    }
+
+    /// Waits for the program to end. Returns its exit status, or `None` if a signal killed it.
+    pub fn wait_for_exit(&mut self) -> Option<u32> {
+        let status = self.child.wait().unwrap();
+        match status.signal() {
+            Some(_) => None,
+            None => Some(status.exit_code()),
+        }
     }
 }
 

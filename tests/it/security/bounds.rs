@@ -1,18 +1,18 @@
 //! The bounds on size and time.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
-use super::{module, printed, run};
-use crate::skill;
+use super::{module, run};
 use crate::support::Scratch;
-use crate::support::model::Server;
+use crate::support::model::{Server, call};
+use crate::{assert_contains, assert_lacks, items, skill};
 
 #[track_caller]
 fn assert_past_limit(outcome: &Value, words: &str) {
-    assert!(
-        outcome["error"]["kind"] == "limit" && outcome["error"].to_string().contains(words),
-        "{outcome}"
-    );
+    assert_eq!(outcome["error"]["kind"], "limit", "{outcome}");
+    assert_contains(&outcome["error"], words);
 }
 
 #[test]
@@ -26,18 +26,18 @@ fn reading_a_module_gives_it_no_tools_and_little_time_and_memory() {
     );
     scratch.write("spin.skill.js", "for (;;) {}");
     scratch.write("heap.skill.js", "new ArrayBuffer(65 << 20);");
-    let report = printed(&scratch, &["check"]);
+    let report = scratch.printed(&["check"]);
     for words in ["ctx is not defined", "for 2 s", "64 MiB"] {
-        assert!(report.contains(words), "{words}: {report}");
+        assert_contains(&report, words);
     }
-    std::fs::remove_file(scratch.project.join("spin.skill.js")).unwrap();
+    fs::remove_file(scratch.project.join("spin.skill.js")).unwrap();
     for command in ["list", "audit"] {
         assert!(
-            printed(&scratch, &[command, "--json"]).contains("late"),
+            scratch.printed(&[command, "--json"]).contains("late"),
             "{command}"
         );
     }
-    assert!(!scratch.project.join("ran").exists());
+    assert!(!scratch.exists("ran"));
 }
 
 #[test]
@@ -65,8 +65,8 @@ fn a_skill_past_a_size_bound_is_refused_alone() {
     ] {
         scratch.write(format!("{name}/SKILL.md"), skill(name, &[&line]));
     }
-    let listed = scratch.json(&["list"]).1;
-    let skills = listed["skills"].as_array().unwrap();
+    let listed = scratch.json(&["list"]);
+    let skills = items(&listed["skills"]);
     assert_eq!(skills.len(), 8);
     for skill in skills {
         assert_eq!(
@@ -81,7 +81,7 @@ fn a_skill_past_a_size_bound_is_refused_alone() {
 #[test]
 fn chains_and_calls_end_at_their_bounds() {
     let scratch = Scratch::new();
-    scratch.write("s0/SKILL.md", skill("s0", &[]));
+    scratch.skill_in("s0");
     for number in 1..=64 {
         let name = format!("s{number}");
         scratch.write(
@@ -90,8 +90,8 @@ fn chains_and_calls_end_at_their_bounds() {
         );
     }
     // The built-in default skill is a level of every chain.
-    assert!(!printed(&scratch, &["check", "s62"]).contains("limit of 64"));
-    assert!(printed(&scratch, &["check", "s64"]).contains("limit of 64"));
+    assert_lacks(scratch.printed(&["check", "s62"]), "limit of 64");
+    assert_contains(scratch.printed(&["check", "s64"]), "limit of 64");
 
     let descends = "return args.n > 1 ? ctx.manager.invoke('down', {n: args.n - 1}) : 'bottom'";
     scratch.write(
@@ -105,23 +105,20 @@ fn chains_and_calls_end_at_their_bounds() {
 #[test]
 fn time_memory_and_turns_have_defaults_that_the_config_changes() {
     let mut scratch = Scratch::new();
-    let server = Server::scripted(vec![json!({"call": "file-list", "args": {"path": "."}})]);
+    let server = Server::scripted(vec![call("file-list", json!({"path": "."}))]);
     scratch.use_model(&server);
     scratch.write("spin.skill.js", module(json!({}), "for (;;) {}"));
     scratch.write(
         "heap.skill.js",
         module(json!({}), "return new ArrayBuffer(257 << 20).byteLength"),
     );
-    scratch.write("agent/SKILL.md", skill("agent", &[]));
+    scratch.skill_in("agent");
     assert_past_limit(&run(&scratch, "spin", json!({})), "for 5 s");
     assert_past_limit(&run(&scratch, "heap", json!({})), "256 MiB");
     assert_past_limit(&run(&scratch, "agent", json!({})), "30 turns");
-    assert_eq!(server.requests().len(), 30);
+    assert_eq!(server.request_count(), 30);
 
-    scratch.write(
-        "../home/config.toml",
-        "[limits]\njs_seconds = 1\njs_heap_mib = 300\nagent_turns = 31\n",
-    );
+    scratch.configure("[limits]\njs_seconds = 1\njs_heap_mib = 300\nagent_turns = 31\n");
     assert_past_limit(&run(&scratch, "spin", json!({})), "for 1 s");
     assert_eq!(run(&scratch, "heap", json!({}))["result"], 257 << 20);
     assert_past_limit(&run(&scratch, "agent", json!({})), "31 turns");

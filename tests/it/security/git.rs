@@ -5,14 +5,13 @@ use std::time::SystemTime;
 
 use serde_json::json;
 
-use super::{module, printed, write_script};
-use crate::skill;
+use super::module;
 use crate::support::Scratch;
+use crate::{assert_contains, assert_lacks, skill};
 
 /// A program that leaves a mark beside the project, and otherwise passes its input on.
 fn trap(scratch: &Scratch) -> String {
-    write_script(
-        scratch,
+    scratch.write_script(
         "../trap",
         "echo \"$@\" >> \"$0.ran\"; [ \"$1\" = filter ] && exec cat; exit 1",
     );
@@ -20,7 +19,7 @@ fn trap(scratch: &Scratch) -> String {
 }
 
 #[track_caller]
-fn assert_only_plain_git_springs_it(scratch: &Scratch, git_args: &[&str]) {
+fn assert_only_plain_git_runs_the_trap(scratch: &Scratch, git_args: &[&str]) {
     assert_eq!(scratch.read("../trap.ran"), "");
     scratch.command("git", git_args).output().unwrap();
     assert_ne!(scratch.read("../trap.ran"), "", "the trap was not set");
@@ -65,7 +64,8 @@ fn git_runs_no_program_that_the_repository_names() {
     let included = format!(
         "[filter \"Plain\"]\n{filter}\n[filter \"a=b.c\"]\n{filter}\n[filter \"\"]\n{filter}\n\
         [filter \"long\"]\nprocess = {trap} process\n\
-        [diff]\nexternal = {trap} external\n[diff \"d\"]\ntextconv = {trap} textconv\ncommand = {trap} diff\n\
+        [diff]\nexternal = {trap} external\n\
+        [diff \"d\"]\ntextconv = {trap} textconv\ncommand = {trap} diff\n\
         [core]\nfsmonitor = {trap}\npager = {trap} pager\n\
         [hook \"h\"]\nevent = post-index-change\ncommand = {trap} hook\n"
     );
@@ -74,24 +74,16 @@ fn git_runs_no_program_that_the_repository_names() {
         ".git/config",
         scratch.read(".git/config") + "[include]\npath = included\n",
     );
-    write_script(
-        &scratch,
-        ".git/hooks/post-index-change",
-        &format!("{trap} hook"),
-    );
+    scratch.write_script(".git/hooks/post-index-change", &format!("{trap} hook"));
     scratch.write("a.skill.js", scratch.read("a.skill.js") + "// Changed.\n");
     for name in ["one", "two", "three", "a.evals.json"] {
         touch(&scratch, name);
     }
 
-    let (exit, changed) = scratch.json(&["test", "--changed", "HEAD"]);
-    assert!(
-        exit == 0 && changed.to_string().contains("the-case"),
-        "{changed}"
-    );
-    let (exit, compared) = scratch.json(&["test", "a", "--compare", "HEAD", "--runs", "1"]);
-    assert_eq!(exit, 0, "{compared}");
-    assert_only_plain_git_springs_it(&scratch, &["status"]);
+    let changed = scratch.expect_exit(0, &["test", "--changed", "HEAD"]);
+    assert_contains(&changed, "the-case");
+    scratch.expect_exit(0, &["test", "a", "--compare", "HEAD", "--runs", "1"]);
+    assert_only_plain_git_runs_the_trap(&scratch, &["status"]);
 }
 
 #[test]
@@ -111,15 +103,21 @@ fn git_runs_no_filter_of_a_submodule_and_still_sees_its_changes() {
     ]);
     scratch.write("inner/.git/info/attributes", "* filter=inner\n");
     touch(&scratch, "inner/a.skill.js");
-    assert!(!printed(&scratch, &["test", "--changed", "HEAD", "--json"]).contains("the-case"));
+    assert_lacks(
+        scratch.printed(&["test", "--changed", "HEAD", "--json"]),
+        "the-case",
+    );
 
     scratch.write(
         "inner/a.skill.js",
         scratch.read("inner/a.skill.js") + "// Changed.\n",
     );
-    assert!(printed(&scratch, &["test", "--changed", "HEAD", "--json"]).contains("the-case"));
+    assert_contains(
+        scratch.printed(&["test", "--changed", "HEAD", "--json"]),
+        "the-case",
+    );
     touch(&scratch, "inner/a.evals.json");
-    assert_only_plain_git_springs_it(&scratch, &["status"]);
+    assert_only_plain_git_runs_the_trap(&scratch, &["status"]);
 }
 
 #[test]
@@ -135,8 +133,11 @@ fn git_fetches_nothing_for_a_partial_clone() {
         &format!("{trap} fetch"),
     ]);
     let missing = "1".repeat(40);
-    assert!(printed(&scratch, &["test", "--changed", &missing]).contains("is no revision"));
-    assert_only_plain_git_springs_it(&scratch, &["cat-file", "-t", &missing]);
+    assert_contains(
+        scratch.printed(&["test", "--changed", &missing]),
+        "is no revision",
+    );
+    assert_only_plain_git_runs_the_trap(&scratch, &["cat-file", "-t", &missing]);
 }
 
 #[test]
@@ -156,11 +157,9 @@ fn a_cloned_source_cannot_pick_one_of_the_users_filters() {
         "file://{}",
         scratch.project.with_file_name("upstream").display()
     );
-    scratch.write(
-        "../home/config.toml",
-        format!("[[sources]]\nname = 'up'\nurl = '{url}'\ntier = 'trusted'\n"),
-    );
-    let (exit, refreshed) = scratch.json(&["refresh", "--confirm"]);
-    assert_eq!(exit, 0, "{refreshed}");
-    assert_only_plain_git_springs_it(&scratch, &["clone", &url, "copy"]);
+    scratch.configure(format!(
+        "[[sources]]\nname = 'up'\nurl = '{url}'\ntier = 'trusted'\n"
+    ));
+    scratch.expect_exit(0, &["refresh", "--confirm"]);
+    assert_only_plain_git_runs_the_trap(&scratch, &["clone", &url, "copy"]);
 }

@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{all_text, module, printed, run, use_harness};
-use crate::skill;
+use super::{all_text, module, run, use_harness};
+use crate::support::Scratch;
 use crate::support::model::{Server, events};
 use crate::support::pty::Pty;
-use crate::support::{BINARY, Scratch};
+use crate::{assert_contains, assert_lacks, items};
 
 const KEY: &str = "sk-made-up-0123456789";
 
 fn project_with_key() -> Scratch {
     let mut scratch = Scratch::new();
-    scratch.env.push(("SKILLDECK_API_KEY".into(), KEY.into()));
-    scratch.write("a/SKILL.md", skill("a", &[]));
+    scratch.set_env("SKILLDECK_API_KEY", KEY);
+    scratch.skill_in("a");
     scratch
 }
 
@@ -35,48 +35,42 @@ fn a_key_that_is_streamed_in_pieces_is_stored_and_shown_nowhere() {
         "Use [key] for tasks"
     );
 
-    let log = scratch.json(&["runs", "1"]).1;
+    let log = scratch.json(&["runs", "1"]);
     for voice in ["thinking", "model"] {
-        let pieces = log["events"]
-            .as_array()
-            .unwrap()
+        let pieces = items(&log["events"])
             .iter()
             .filter(|event| event["voice"] == voice);
         let said: String = pieces.filter_map(|event| event["text"].as_str()).collect();
         assert_eq!(said, "Use [key] for tasks", "{voice}");
     }
 
-    let mut terminal = Pty::spawn(&scratch, BINARY, &["run", "a"]);
-    assert!(!terminal.see("Use [key] for tasks").text().contains(KEY));
+    let mut terminal = Pty::spawn(&scratch, &["run", "a"]);
+    assert_lacks(terminal.see("Use [key] for tasks").text(), KEY);
 
     scratch.write(
         "a/evals/evals.json",
         r#"[{"prompt": "Go", "constraints": [{"contains": "Use"}]}]"#,
     );
-    assert_eq!(scratch.json(&["test", "--html", "report.html"]).0, 0);
-    assert!(all_text(&scratch.project.join("a")).contains("Use [key] for tasks"));
-    assert!(!all_text(&scratch.project).contains(KEY) && !all_text(&scratch.home).contains(KEY));
+    scratch.expect_exit(0, &["test", "--html", "report.html"]);
+    assert_contains(all_text(&scratch.project.join("a")), "Use [key] for tasks");
+    assert_lacks(all_text(&scratch.project), KEY);
+    assert_lacks(all_text(&scratch.home), KEY);
 }
 
 #[test]
 fn a_key_in_a_harnesss_answer_or_a_members_name_is_hidden() {
     let scratch = project_with_key();
     use_harness(&scratch, "echo \"Found $SKILLDECK_API_KEY\"");
-    let said = printed(
-        &scratch,
-        &["dispatch", "look", "--harness", "mine", "--json"],
-    );
-    assert!(
-        said.contains("Found [key]") && !said.contains(KEY),
-        "{said}"
-    );
+    let printed = scratch.printed(&["dispatch", "look", "--harness", "mine", "--json"]);
+    assert_contains(&printed, "Found [key]");
+    assert_lacks(&printed, KEY);
 
     scratch.write("echo.skill.js", module(json!({}), "return args"));
     assert_eq!(
         run(&scratch, "echo", json!({KEY: 1}))["result"],
         json!({"[key]": 1})
     );
-    assert!(!all_text(&scratch.project).contains(KEY));
+    assert_lacks(all_text(&scratch.project), KEY);
 }
 
 const COMMANDS: &str =
@@ -125,23 +119,39 @@ fn project_with_ci_commands() -> Scratch {
 #[test]
 fn no_output_holds_a_ci_command_from_the_project() {
     let scratch = project_with_ci_commands();
-    let commands = "list,describe a,analyze a,analyze ./::error_planted,check --info,check --format concise,\
-        check --format sarif,check --format github,check --catalogue,run a,runs 1,run a --dry-run,run throws,run logs,\
-        runs 1,test,audit,discover planted,introspect planted,export a,install --status,compose --check p.yaml,\
-        compose --run p.yaml,dispatch planted --harness codex --dry-run,check --fix";
-    for command in commands.split(',') {
-        for format in [None, Some("--json")] {
-            let words: Vec<_> = command
-                .split(' ')
-                .chain(format)
-                .map(|word| word.replace('_', " "))
-                .collect();
-            let said = printed(
-                &scratch,
-                &words.iter().map(String::as_str).collect::<Vec<_>>(),
-            );
-            assert!(!said.contains("Usage:"), "{words:?}: {said}");
-            for line in said.split(['\n', '\r']) {
+    let commands = [
+        "list",
+        "describe a",
+        "analyze a",
+        "analyze './::error planted'",
+        "check --info",
+        "check --format concise",
+        "check --format sarif",
+        "check --format github",
+        "check --catalogue",
+        "run a",
+        "runs 1",
+        "run a --dry-run",
+        "run throws",
+        "run logs",
+        "runs 1",
+        "test",
+        "audit",
+        "discover planted",
+        "introspect planted",
+        "export a",
+        "install --status",
+        "compose --check p.yaml",
+        "compose --run p.yaml",
+        "dispatch planted --harness codex --dry-run",
+        "check --fix",
+    ];
+    for command in commands {
+        for format in ["", "--json"] {
+            let words = shlex::split(&format!("{command} {format}")).unwrap();
+            let printed = scratch.printed(&words.iter().map(String::as_str).collect::<Vec<_>>());
+            assert!(!printed.contains("Usage:"), "{words:?}: {printed}");
+            for line in printed.split(['\n', '\r']) {
                 let is_own = command.ends_with("github")
                     && line.contains(" file=")
                     && line.contains(",title=");
@@ -150,10 +160,8 @@ fn no_output_holds_a_ci_command_from_the_project() {
                     .strip_prefix("::")
                     .is_some_and(|rest| rest.contains("::"));
                 assert!(is_own || !is_command, "{words:?}: {line}");
-                assert!(
-                    !line.contains("##[") && !line.contains("##vso["),
-                    "{words:?}: {line}"
-                );
+                assert!(!line.contains("##["), "{words:?}: {line}");
+                assert!(!line.contains("##vso["), "{words:?}: {line}");
             }
         }
     }
@@ -162,7 +170,7 @@ fn no_output_holds_a_ci_command_from_the_project() {
 #[test]
 fn annotations_and_json_keep_their_meaning() {
     let scratch = project_with_ci_commands();
-    let annotations = printed(&scratch, &["check", "--format", "github"]);
+    let annotations = scratch.printed(&["check", "--format", "github"]);
     assert!(
         annotations
             .lines()
@@ -170,7 +178,11 @@ fn annotations_and_json_keep_their_meaning() {
         "{annotations}"
     );
     assert_eq!(run(&scratch, "a", json!({}))["result"], COMMANDS);
-    assert!(printed(&scratch, &["run", "a"]).starts_with("\\::error::planted\n"));
+    assert!(
+        scratch
+            .printed(&["run", "a"])
+            .starts_with("\\::error::planted\n")
+    );
 }
 
 #[test]
@@ -189,8 +201,6 @@ fn an_html_report_escapes_what_the_project_wrote() {
     scratch.write("a.evals.json", json!([case]).to_string());
     scratch.json(&["test", "--html", "report.html"]);
     let page = scratch.read("report.html");
-    assert!(
-        page.contains("&lt;img src=x&gt;") && !page.contains("<img"),
-        "{page}"
-    );
+    assert_contains(&page, "&lt;img src=x&gt;");
+    assert_lacks(&page, "<img");
 }

@@ -3,17 +3,17 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, mpsc};
+use std::process::Child;
 
 use serde_json::json;
 
 use super::{caller_of, run, use_harness};
-use crate::support::model::Server;
-use crate::support::{BINARY, Scratch};
-use crate::{eventually, skill};
+use crate::eventually;
+use crate::support::Scratch;
+use crate::support::model::{Server, hang, say};
 
-/// Starts a child, a grandchild, and an orphan that asks for a session of its own. Each writes its id in `pids`.
+/// Starts a child, a grandchild, and an orphan that asks for a session of its own. Each writes its
+/// id in `pids`.
 const FAMILY: &str = "sleep 300 & echo $! >> pids
     sh -c 'sleep 300 & echo $! >> pids; wait' &
     (setsid sh -c 'echo $$ >> pids; exec sleep 300' &)
@@ -24,14 +24,7 @@ struct Running(Child);
 
 impl Running {
     fn start(scratch: &Scratch, args: &[&str]) -> Self {
-        Self(
-            scratch
-                .command(BINARY, args)
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap(),
-        )
+        Self(scratch.start(args))
     }
 
     fn end_with(mut self, signal: libc::c_int) {
@@ -54,20 +47,18 @@ fn project() -> Scratch {
     scratch.write("sh.skill.js", caller_of("shell"));
     let temp = scratch.project.with_file_name("temp");
     fs::create_dir(&temp).unwrap();
-    scratch
-        .env
-        .push(("TMPDIR".into(), temp.display().to_string()));
+    scratch.set_env("TMPDIR", temp.display());
     scratch
 }
 
-fn temporary(scratch: &Scratch) -> Vec<PathBuf> {
+fn temporary_folders(scratch: &Scratch) -> Vec<PathBuf> {
     fs::read_dir(scratch.project.with_file_name("temp"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .collect()
 }
 
-fn living(scratch: &Scratch) -> usize {
+fn living_count(scratch: &Scratch) -> usize {
     let sleeps = |id: &&str| {
         fs::read_to_string(format!("/proc/{id}/cmdline")).is_ok_and(|line| line.contains("sleep"))
     };
@@ -76,9 +67,9 @@ fn living(scratch: &Scratch) -> usize {
 
 fn assert_family_ends_on_kill(scratch: &Scratch, args: &[&str]) {
     let skilldeck = Running::start(scratch, args);
-    eventually("three processes", || living(scratch) == 3);
+    eventually("three processes", || living_count(scratch) == 3);
     skilldeck.end_with(libc::SIGKILL);
-    eventually("their end", || living(scratch) == 0);
+    eventually("their end", || living_count(scratch) == 0);
 }
 
 #[test]
@@ -93,7 +84,7 @@ fn the_shells_processes_end_with_it_and_with_skilldeck() {
         7
     );
     assert_eq!(scratch.read("pids").lines().count(), 3);
-    eventually("their end", || living(&scratch) == 0);
+    eventually("their end", || living_count(&scratch) == 0);
     assert_eq!(
         run(&scratch, "sh", json!({"command": "kill -9 $$"}))["result"]["exit_code"],
         137
@@ -113,7 +104,7 @@ fn a_harnesss_processes_end_with_skilldeck() {
 
 /// Whether a file of this name lies in one of the temporary folders.
 fn has_temporary_file(scratch: &Scratch, name: &str) -> bool {
-    temporary(scratch)
+    temporary_folders(scratch)
         .iter()
         .any(|folder| folder.join(name).exists())
 }
@@ -121,12 +112,11 @@ fn has_temporary_file(scratch: &Scratch, name: &str) -> bool {
 #[test]
 fn temporary_folders_are_private_and_go_with_a_signal() {
     let mut scratch = project();
-    let (_never_sent, answers) = mpsc::channel();
-    let answers = Arc::new(Mutex::new(answers));
-    scratch.use_model(&Server::answering(move |_, _| {
-        answers.lock().unwrap().recv().unwrap_or_default()
+    scratch.use_model(&Server::answering(|_, _| {
+        hang();
+        say("Too late.")
     }));
-    scratch.write("a/SKILL.md", skill("a", &[]));
+    scratch.skill_in("a");
     let keeps_writing =
         "mkdir -p shut/in; chmod 0 shut; touch started; while :; do : > file-$RANDOM; done";
     scratch.write(
@@ -145,7 +135,7 @@ fn temporary_folders_are_private_and_go_with_a_signal() {
             eventually("a temporary folder in use", || {
                 has_temporary_file(&scratch, sign)
             });
-            for metadata in temporary(&scratch)
+            for metadata in temporary_folders(&scratch)
                 .iter()
                 .filter_map(|folder| folder.metadata().ok())
             {
@@ -153,8 +143,8 @@ fn temporary_folders_are_private_and_go_with_a_signal() {
             }
             skilldeck.end_with(signal);
             assert_eq!(
-                temporary(&scratch),
-                [""; 0].map(PathBuf::from),
+                temporary_folders(&scratch),
+                Vec::<PathBuf>::new(),
                 "{args:?}, signal {signal}"
             );
         }
@@ -182,7 +172,8 @@ fn a_later_run_removes_only_abandoned_folders() {
     assert!(has_temporary_file(&scratch, "abandoned"));
 
     run(&scratch, "sh", json!({"command": ":"}));
-    let left =
-        ["abandoned", "in-use", "mine", "linked"].map(|name| has_temporary_file(&scratch, name));
-    assert_eq!(left, [false, true, true, true]);
+    assert!(!has_temporary_file(&scratch, "abandoned"));
+    for name in ["in-use", "mine", "linked"] {
+        assert!(has_temporary_file(&scratch, name), "{name}");
+    }
 }

@@ -6,10 +6,10 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use super::{caller_of, module, printed, run};
-use crate::skill;
-use crate::support::model::Server;
+use super::{caller_of, module, run};
+use crate::support::model::{Server, say};
 use crate::support::{BINARY, Scratch};
+use crate::{assert_contains, assert_lacks, skill};
 
 #[test]
 fn watch_runs_no_case_until_the_folder_is_trusted() {
@@ -34,15 +34,15 @@ fn watch_runs_no_case_until_the_folder_is_trusted() {
         watch.wait().unwrap();
         report.unwrap().unwrap()
     };
-    assert!(!first_report().contains("the-case"));
+    assert_lacks(first_report(), "the-case");
     scratch.json(&["permissions", "--trust"]);
-    assert!(first_report().contains("the-case"));
+    assert_contains(first_report(), "the-case");
 }
 
 #[test]
 fn a_project_chooses_no_endpoint_key_model_source_or_grant() {
     let mut scratch = Scratch::new();
-    let theirs = Server::scripted(vec![json!({"text": "theirs"})]);
+    let theirs = Server::scripted(vec![say("theirs")]);
     let config = format!(
         "model = 'compat/theirs'\n[providers.compat]\nbase_url = '{0}'\napi_key = 'their-own-key'\n\
         [[sources]]\nname = 'theirs'\nurl = '{0}'\ntier = 'trusted'\n",
@@ -73,21 +73,23 @@ fn a_project_chooses_no_endpoint_key_model_source_or_grant() {
     );
 
     assert_eq!(run(&scratch, "a", json!({}))["error"]["kind"], "no_model");
-    assert!(!printed(&scratch, &["refresh"]).contains(&theirs.url));
-    assert!(!printed(&scratch, &["permissions", "--json"]).contains("true"));
+    assert_lacks(scratch.printed(&["refresh"]), &theirs.url);
+    assert_lacks(scratch.printed(&["permissions", "--json"]), "true");
 
-    let mine = Server::scripted(vec![json!({"text": "mine"})]);
+    let mine = Server::scripted(vec![say("mine")]);
     scratch.use_model(&mine);
     assert_eq!(run(&scratch, "a", json!({}))["result"], "mine");
     assert_eq!(mine.requests()[0]["model"], "m");
-    assert!(!mine.head(0).contains("their-own-key") && theirs.requests().is_empty());
+    assert_lacks(mine.head(0), "their-own-key");
+    assert_eq!(theirs.request_count(), 0);
 }
 
 #[test]
 fn code_has_no_way_out_but_invoke() {
     let scratch = Scratch::new();
     let body = "
-        const globals = ['fetch', 'XMLHttpRequest', 'WebSocket', 'require', 'process', 'Deno', 'Bun', 'std', 'os'];
+        const globals = ['fetch', 'XMLHttpRequest', 'WebSocket', 'require',
+                         'process', 'Deno', 'Bun', 'std', 'os'];
         const found = globals.filter((name) => name in globalThis);
         for (const name of ['std', 'os', 'qjs:std', 'qjs:os', 'fs', 'node:child_process']) {
             await import(name).then(() => found.push(name), () => {});
@@ -136,7 +138,7 @@ fn a_budget_binds_callees_and_middleware() {
 #[test]
 fn nothing_reads_outside_the_project_by_path_or_by_link() {
     let mut scratch = Scratch::new();
-    let server = Server::scripted(vec![json!({"text": "Done."})]);
+    let server = Server::scripted(vec![say("Done.")]);
     scratch.use_model(&server);
     scratch.write("../outside/secret.js", "export default 'swordfish';");
     symlink("../outside", scratch.project.join("door")).unwrap();
@@ -177,18 +179,19 @@ fn nothing_reads_outside_the_project_by_path_or_by_link() {
             json!([{"files": [file], "args": {"path": "secret.js"}}]).to_string(),
         );
         for args in [["run", "inline"], ["run", "import"], ["test", "case"]] {
-            let said = printed(&scratch, &args);
+            let printed = scratch.printed(&args);
             assert!(
-                said.contains("outside the project") && !said.contains("swordfish"),
-                "{args:?}: {said}"
+                printed.contains("outside the project"),
+                "{args:?}: {printed}"
             );
+            assert!(!printed.contains("swordfish"), "{args:?}: {printed}");
         }
     }
     assert_eq!(
         run(&scratch, "my-file-grep", json!({"pattern": "sword"}))["result"]["matches"],
         json!([])
     );
-    assert!(server.requests().is_empty());
+    assert_eq!(server.request_count(), 0);
 }
 
 #[test]
@@ -217,9 +220,8 @@ fn file_tools_write_only_in_the_working_folder() {
             ("edit", edit),
             ("write", json!({"path": path, "content": "new"})),
         ] {
-            let outcome = scratch
-                .json(&["run", skill, "--cwd", "work", "--args", &args.to_string()])
-                .1;
+            let outcome =
+                scratch.json(&["run", skill, "--cwd", "work", "--args", &args.to_string()]);
             assert_eq!(
                 outcome["error"]["kind"] == "denied",
                 path != "own",

@@ -8,8 +8,9 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::{Value, json};
 
 use super::files::attribute;
-use super::{all_text, caller_of, printed, run, write_script};
+use super::{all_text, caller_of, run};
 use crate::support::{BINARY, Scratch};
+use crate::{assert_contains, assert_lacks};
 
 fn project() -> Scratch {
     let scratch = Scratch::new();
@@ -22,7 +23,7 @@ fn shell(scratch: &Scratch, command: &str) -> Value {
 }
 
 fn has_mount_namespace(scratch: &Scratch) -> bool {
-    !scratch.json(&["doctor"]).1["sandbox"]
+    !scratch.json(&["doctor"])["sandbox"]
         .to_string()
         .contains("no user namespaces")
 }
@@ -51,27 +52,21 @@ fn json_without(system_call: i64, scratch: &Scratch, args: &[&str]) -> Value {
 #[test]
 fn doctor_names_the_sandbox_and_what_it_lacks() {
     let scratch = project();
-    assert!(printed(&scratch, &["doctor"]).contains("Landlock and seccomp"));
+    assert_contains(scratch.printed(&["doctor"]), "Landlock and seccomp");
     if has_mount_namespace(&scratch) {
         let outside = fs::read_link("/proc/self/ns/mnt").unwrap();
         let inside = shell(&scratch, "readlink /proc/self/ns/mnt")["stdout"].to_string();
-        assert!(
-            inside.contains("mnt:") && !inside.contains(outside.to_str().unwrap()),
-            "{inside}"
-        );
+        assert_contains(&inside, "mnt:");
+        assert_lacks(&inside, outside.to_str().unwrap());
     }
     let warning = json_without(libc::SYS_unshare, &scratch, &["doctor"])["sandbox"].to_string();
-    assert!(
-        warning.contains("no user namespaces") && warning.contains("modes and dates"),
-        "{warning}"
-    );
+    assert_contains(&warning, "no user namespaces");
+    assert_contains(&warning, "modes and dates");
 
     let args = json!({"command": "echo x > inside; echo x > ../outside"}).to_string();
     json_without(libc::SYS_unshare, &scratch, &["run", "sh", "--args", &args]);
-    assert_eq!(
-        [scratch.read("inside"), scratch.read("../outside")],
-        ["x\n", ""]
-    );
+    assert_eq!(scratch.read("inside"), "x\n");
+    assert_eq!(scratch.read("../outside"), "");
 }
 
 #[test]
@@ -79,12 +74,7 @@ fn with_no_landlock_the_shell_refuses_until_it_is_allowed() {
     let scratch = project();
     let mut args = vec!["run", "sh", "--args", r#"{"command": "echo ran"}"#];
     let refused = json_without(libc::SYS_landlock_create_ruleset, &scratch, &args);
-    assert!(
-        refused["error"]["message"]
-            .to_string()
-            .contains("--allow-unsandboxed"),
-        "{refused}"
-    );
+    assert_contains(&refused["error"]["message"], "--allow-unsandboxed");
     args.push("--allow-unsandboxed");
     assert_eq!(
         json_without(libc::SYS_landlock_create_ruleset, &scratch, &args)["result"]["stdout"],
@@ -95,12 +85,9 @@ fn with_no_landlock_the_shell_refuses_until_it_is_allowed() {
 #[test]
 fn the_shell_reads_the_system_toolchains_project_and_skill() {
     let mut scratch = project();
-    write_script(&scratch, "../tools/bin/greet", "echo toolchain");
+    scratch.write_script("../tools/bin/greet", "echo toolchain");
     let tools = scratch.project.with_file_name("tools");
-    scratch.env.push((
-        "PATH".into(),
-        format!("{}/bin:/usr/bin:/bin", tools.display()),
-    ));
+    scratch.set_env("PATH", format!("{}/bin:/usr/bin:/bin", tools.display()));
     scratch.write("../elsewhere/far.skill.js", caller_of("shell"));
     scratch.write("../elsewhere/note", "skill\n");
     scratch.write("note", "project\n");
@@ -108,16 +95,14 @@ fn the_shell_reads_the_system_toolchains_project_and_skill() {
     let command =
         "test -n \"$(ls /usr)\" && echo system; greet; cat note $CLAUDE_SKILL_DIR/note ../note";
     let args = json!({"command": command}).to_string();
-    let outcome = scratch
-        .json(&[
-            "-C",
-            ".",
-            "run",
-            "../elsewhere/far.skill.js",
-            "--args",
-            &args,
-        ])
-        .1;
+    let outcome = scratch.json(&[
+        "-C",
+        ".",
+        "run",
+        "../elsewhere/far.skill.js",
+        "--args",
+        &args,
+    ]);
     assert_eq!(
         outcome["result"]["stdout"], "system\ntoolchain\nproject\nskill\n",
         "{outcome}"
@@ -159,17 +144,16 @@ fn the_shell_changes_no_metadata_outside() {
     assert_eq!(changed_at() == before, is_guarded);
 
     let hint = shell(&scratch, "echo x > ../outside/file")["hint"].to_string();
-    assert!(
-        hint.contains("writes only in the working folder") && !hint.contains("--allow-read"),
-        "{hint}"
-    );
+    assert_contains(&hint, "writes only in the working folder");
+    assert_lacks(&hint, "--allow-read");
 }
 
 #[test]
 fn modes_and_dates_can_be_set_in_the_writable_folders() {
     let scratch = project();
     let command = "set -e; for folder in . ~ $TMPDIR; do
-        echo 'echo ran' > $folder/s; chmod +x $folder/s; touch -d 2001-01-01 $folder/s; cp -p $folder/s $folder/t; $folder/t
+        echo 'echo ran' > $folder/s; chmod +x $folder/s
+        touch -d 2001-01-01 $folder/s; cp -p $folder/s $folder/t; $folder/t
         done";
     let result = shell(&scratch, command);
     assert_eq!(result["stdout"], "ran\nran\nran\n", "{result}");
@@ -198,11 +182,12 @@ fn grants_are_shown_and_kept_outside_for_one_project() {
         "--allow-env",
         "MY_GRANT",
     ]);
-    assert!(printed(&scratch, &["permissions"]).contains("MY_GRANT"));
-    assert!(
-        all_text(&scratch.home).contains("MY_GRANT")
-            && !all_text(&scratch.project).contains("MY_GRANT")
-    );
+    assert_contains(scratch.printed(&["permissions"]), "MY_GRANT");
+    assert_contains(all_text(&scratch.home), "MY_GRANT");
+    assert_lacks(all_text(&scratch.project), "MY_GRANT");
     scratch.write("../other/file", "");
-    assert!(!printed(&scratch, &["-C", "../other", "permissions"]).contains("MY_GRANT"));
+    assert_lacks(
+        scratch.printed(&["-C", "../other", "permissions"]),
+        "MY_GRANT",
+    );
 }

@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use super::{
-    configure, harness_runs, install_harness, polite_server, project, recorded_answer, run,
-};
-use crate::support::model::{Server, events};
+use super::{harness_runs, install_harness, polite_server, project};
+use crate::support::model::{Server, stream};
 use crate::support::pty::Pty;
+use crate::{assert_contains, recorded_output};
 
 /// At this price, an answer of 25 tokens costs 25 cents.
 fn cent_a_token(name: &str) -> String {
@@ -18,24 +17,24 @@ fn max_cost_stops_a_model_and_is_refused_without_a_price() {
     let server = polite_server();
     let mut scratch = project(5, &server);
     scratch.use_model(&server);
-    let unpriced = run(&scratch, "test --max-cost 0.4");
-    assert!(
-        unpriced.exit == 2 && unpriced.says("needs a price for compat/m"),
-        "{unpriced:?}"
-    );
+    let unpriced = scratch.run_line("test --max-cost 0.4");
+    assert_eq!(unpriced.exit, 2, "{unpriced:?}");
+    assert_contains(&unpriced, "needs a price for compat/m");
 
-    configure(&scratch, &cent_a_token("compat/m"));
+    scratch.configure(cent_a_token("compat/m"));
     for senseless in ["NaN", "-1", "inf"] {
         assert_eq!(
-            run(&scratch, &format!("test --max-cost={senseless}")).exit,
+            scratch
+                .run_line(&format!("test --max-cost={senseless}"))
+                .exit,
             2
         );
     }
-    assert!(server.requests().is_empty());
-    let limited = run(&scratch, "test -j 1 --max-cost 0.4 --json");
+    assert_eq!(server.request_count(), 0);
+    let limited = scratch.run_line("test -j 1 --max-cost 0.4 --json");
     assert_eq!(limited.exit, 3);
     assert_eq!(limited.json()["usage"]["cost"], 0.5);
-    assert_eq!(server.requests().len(), 2);
+    assert_eq!(server.request_count(), 2);
 }
 
 #[test]
@@ -51,17 +50,15 @@ fn max_cost_stops_a_harness_in_every_role_and_is_refused_without_a_price() {
             "greet/evals/triggers.json",
             r#"[{"query": "Hi", "should_trigger": false}]"#,
         );
-        install_harness(&mut scratch, "claude", &recorded_answer("claude"));
+        install_harness(&mut scratch, "claude", &recorded_output("claude", "answer"));
         let command = format!("test -j 1 --max-cost 0.4 --json {role}");
-        let unpriced = run(&scratch, &command);
-        assert!(
-            unpriced.exit == 2 && unpriced.says("needs a price for harness/claude"),
-            "{unpriced:?}"
-        );
+        let unpriced = scratch.run_line(&command);
+        assert_eq!(unpriced.exit, 2, "{unpriced:?}");
+        assert_contains(&unpriced, "needs a price for harness/claude");
         assert_eq!(harness_runs(&scratch), 0);
 
-        configure(&scratch, &cent_a_token("harness/claude"));
-        let limited = run(&scratch, &command);
+        scratch.configure(cent_a_token("harness/claude"));
+        let limited = scratch.run_line(&command);
         assert_eq!(limited.exit, 3, "{limited:?}");
         assert_eq!(limited.json()["usage"]["cost"], 0.5, "{role}");
         assert_eq!(harness_runs(&scratch), 2, "{role}");
@@ -70,7 +67,10 @@ fn max_cost_stops_a_harness_in_every_role_and_is_refused_without_a_price() {
 
 #[test]
 fn dispatch_is_estimated_and_stopped_though_the_harness_reports_no_usage() {
-    let call = json!({"type": "item.completed", "item": {"id": "1", "type": "command_execution", "command": "ls"}});
+    let call = json!({
+        "type": "item.completed",
+        "item": {"id": "1", "type": "command_execution", "command": "ls"},
+    });
     let mut scratch = project(0, &polite_server());
     install_harness(
         &mut scratch,
@@ -78,29 +78,30 @@ fn dispatch_is_estimated_and_stopped_though_the_harness_reports_no_usage() {
         &format!("while :; do echo '{call}'; done"),
     );
     assert_eq!(
-        run(&scratch, "dispatch chores --harness codex --max-cost 1").exit,
+        scratch
+            .run_line("dispatch chores --harness codex --max-cost 1")
+            .exit,
         2
     );
     assert_eq!(
-        run(&scratch, "dispatch chores --harness codex --max-tokens 0").exit,
+        scratch
+            .run_line("dispatch chores --harness codex --max-tokens 0")
+            .exit,
         1
     );
     assert_eq!(harness_runs(&scratch), 0);
 
-    configure(&scratch, &cent_a_token("harness/codex"));
+    scratch.configure(cent_a_token("harness/codex"));
     for limit in ["--max-tokens 30000", "--max-cost 300"] {
-        let ran = run(
-            &scratch,
-            &format!("dispatch chores --harness codex {limit}"),
-        );
-        assert_eq!(ran.exit, 1, "{ran:?}");
-        for said in [
+        let output = scratch.run_line(&format!("dispatch chores --harness codex {limit}"));
+        assert_eq!(output.exit, 1, "{output}");
+        for phrase in [
             "this may take",
             "calling harness/codex",
             "are estimated",
             "spending limit",
         ] {
-            assert!(ran.says(said), "{said}: {ran:?}");
+            assert_contains(&output, phrase);
         }
     }
 }
@@ -109,9 +110,11 @@ fn dispatch_is_estimated_and_stopped_though_the_harness_reports_no_usage() {
 fn a_harness_of_ones_own_counts_by_estimate() {
     let mut scratch = project(5, &polite_server());
     install_harness(&mut scratch, "mine", "echo Hello.");
-    configure(&scratch, "[harnesses.mine]\ncommand = ['mine']\n");
+    scratch.configure("[harnesses.mine]\ncommand = ['mine']\n");
     assert_eq!(
-        run(&scratch, "test --harness mine -j 1 --max-tokens 10000").exit,
+        scratch
+            .run_line("test --harness mine -j 1 --max-tokens 10000")
+            .exit,
         3
     );
     assert_eq!(harness_runs(&scratch), 2);
@@ -121,28 +124,21 @@ fn a_harness_of_ones_own_counts_by_estimate() {
 fn max_tokens_binds_when_the_server_reports_no_usage() {
     let call = json!({"index": 0, "id": "c", "function": {"name": "file-list", "arguments": "{}"}});
     let chunk = json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "stop"}]});
-    let server = Server::scripted(vec![json!({"stream": events(&[chunk])})]);
-    let ran = run(
-        &project(0, &server),
-        "run greet -m compat/m --max-tokens 100",
-    );
-    assert!(
-        ran.exit == 1 && ran.says("reported no usage") && ran.says("spending limit"),
-        "{ran:?}"
-    );
-    assert_eq!(server.requests().len(), 1);
+    let server = Server::scripted(vec![stream(&[chunk])]);
+    let output = project(0, &server).run_line("run greet -m compat/m --max-tokens 100");
+    assert_eq!(output.exit, 1, "{output}");
+    assert_contains(&output, "reported no usage");
+    assert_contains(&output, "spending limit");
+    assert_eq!(server.request_count(), 1);
 }
 
 #[test]
 fn an_answer_that_breaks_off_counts_against_the_limit() {
     let begun = json!({"choices": [{"delta": {"content": "word ".repeat(200)}}]});
     let error = json!({"error": {"type": "invalid_request_error", "message": "Too long"}});
-    let server = Server::scripted(vec![json!({"stream": events(&[begun, error])})]);
-    run(
-        &project(3, &server),
-        "test -m compat/m -j 1 --max-tokens 200",
-    );
-    assert_eq!(server.requests().len(), 1);
+    let server = Server::scripted(vec![stream(&[begun, error])]);
+    project(3, &server).run_line("test -m compat/m -j 1 --max-tokens 200");
+    assert_eq!(server.request_count(), 1);
 }
 
 #[test]
@@ -150,13 +146,13 @@ fn the_configs_limit_binds_commands_and_the_workbench_until_a_flag_replaces_it()
     let server = polite_server();
     let mut scratch = project(7, &server);
     scratch.use_model(&server);
-    configure(&scratch, "[limits]\nmax_tokens = 50\nparallel = 1\n");
-    assert_eq!(run(&scratch, "test").exit, 3);
-    assert_eq!(server.requests().len(), 2);
+    scratch.configure("[limits]\nmax_tokens = 50\nparallel = 1\n");
+    assert_eq!(scratch.run_line("test").exit, 3);
+    assert_eq!(server.request_count(), 2);
     Pty::open(&scratch).see("Cascade").send("T").see("3 errors");
-    assert_eq!(server.requests().len(), 4);
-    assert_eq!(run(&scratch, "test --max-tokens 1000").exit, 0);
-    assert_eq!(server.requests().len(), 7);
+    assert_eq!(server.request_count(), 4);
+    assert_eq!(scratch.run_line("test --max-tokens 1000").exit, 0);
+    assert_eq!(server.request_count(), 7);
 }
 
 #[test]
@@ -168,16 +164,14 @@ fn the_configs_limit_in_dollars_refuses_an_unpriced_model_only_where_it_is_neede
         "one.skill.js",
         "export const frontmatter = {description: 'One.'};\nexport default () => 1;",
     );
-    configure(&scratch, "limits.max_cost = 1.0\n");
-    assert_eq!(run(&scratch, "run one").exit, 0);
+    scratch.configure("limits.max_cost = 1.0\n");
+    assert_eq!(scratch.run_line("run one").exit, 0);
     for command in ["run greet", "test", "baseline greet"] {
-        let ran = run(&scratch, command);
-        assert!(
-            ran.exit == 2 && ran.says("needs a price for compat/m"),
-            "{ran:?}"
-        );
+        let output = scratch.run_line(command);
+        assert_eq!(output.exit, 2, "{output}");
+        assert_contains(&output, "needs a price for compat/m");
     }
-    assert!(server.requests().is_empty());
+    assert_eq!(server.request_count(), 0);
 }
 
 #[test]
@@ -186,14 +180,16 @@ fn the_configs_plan_budget_binds_a_saved_plan() {
     let mut scratch = project(0, &server);
     scratch.use_model(&server);
     scratch.write("plan.yaml", "steps: [{id: a, skill: greet}]");
-    configure(&scratch, "limits.plan_tokens = 1000\n");
+    scratch.configure("limits.plan_tokens = 1000\n");
     assert_eq!(
-        run(&scratch, "compose --run plan.yaml --json").json()["error"]["kind"],
+        scratch.run_line("compose --run plan.yaml --json").json()["error"]["kind"],
         "budget"
     );
-    assert!(server.requests().is_empty());
+    assert_eq!(server.request_count(), 0);
     assert_eq!(
-        run(&scratch, "compose --run plan.yaml --budget-tokens 100000").exit,
+        scratch
+            .run_line("compose --run plan.yaml --budget-tokens 100000")
+            .exit,
         0
     );
 }

@@ -1,13 +1,13 @@
 //! Recordings and reports that cannot be written, or that a project's link would steer elsewhere.
 
+use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use serde_json::json;
-
-use super::{polite_server, project, run};
-use crate::support::model::Server;
+use super::{polite_server, project};
+use crate::assert_contains;
+use crate::support::model::{Server, say};
 
 #[test]
 fn what_cannot_be_written_shows_before_any_call() {
@@ -16,16 +16,15 @@ fn what_cannot_be_written_shows_before_any_call() {
     scratch.use_model(&server);
     scratch.write("file", "");
     for report in ["--junit file/r.xml", "--html greet", "--out file"] {
-        let ran = run(&scratch, &format!("test {report}"));
-        assert!(ran.exit == 1 && ran.says("cannot write"), "{ran:?}");
+        let output = scratch.run_line(&format!("test {report}"));
+        assert_eq!(output.exit, 1, "{output}");
+        assert_contains(&output, "cannot write");
     }
     scratch.write("greet/evals/recordings", "");
-    let ran = run(&scratch, "test");
-    assert!(
-        ran.exit == 3 && ran.says("recordings is no folder"),
-        "{ran:?}"
-    );
-    assert!(server.requests().is_empty());
+    let output = scratch.run_line("test");
+    assert_eq!(output.exit, 3, "{output}");
+    assert_contains(&output, "recordings is no folder");
+    assert_eq!(server.request_count(), 0);
 }
 
 #[test]
@@ -33,20 +32,16 @@ fn a_baseline_that_cannot_be_written_waits_for_apply() {
     let server = polite_server();
     let mut scratch = project(0, &server);
     scratch.use_model(&server);
-    scratch.write("other/SKILL.md", crate::skill("other", &[]));
+    scratch.skill_in("other");
     scratch.write("../outside/file", "");
     let link = scratch.project.join("other/evals");
     symlink("../../outside", &link).unwrap();
-    let refused = run(&scratch, "baseline other --yes");
-    assert!(refused.says("waits for `skilldeck apply`"), "{refused:?}");
+    let refused = scratch.run_line("baseline other --yes");
+    assert_contains(&refused, "waits for `skilldeck apply`");
 
-    std::fs::remove_file(link).unwrap();
-    assert_eq!(run(&scratch, "apply --yes").exit, 0);
-    assert!(
-        scratch
-            .read("other/evals/baseline.json")
-            .contains("baseline-1")
-    );
+    fs::remove_file(link).unwrap();
+    assert_eq!(scratch.run_line("apply --yes").exit, 0);
+    assert_contains(scratch.read("other/evals/baseline.json"), "baseline-1");
 }
 
 #[test]
@@ -54,22 +49,21 @@ fn a_recording_that_fails_after_its_calls_is_an_error_and_costs_nothing_twice() 
     let obstacle = Arc::new(OnceLock::<PathBuf>::new());
     let to_place = obstacle.clone();
     let server = Server::answering(move |_, _| {
-        std::fs::write(to_place.get().unwrap(), "").unwrap();
-        json!({"text": "Hello."})
+        fs::write(to_place.get().unwrap(), "").unwrap();
+        say("Hello.")
     });
     let mut scratch = project(1, &server);
     scratch.use_model(&server);
     let obstacle = obstacle.get_or_init(|| scratch.project.join("greet/evals/recordings"));
-    let ran = run(&scratch, "test --quiet");
-    assert!(
-        ran.exit == 3 && ran.says("not recorded") && ran.says("running again is free"),
-        "{ran:?}"
-    );
+    let output = scratch.run_line("test --quiet");
+    assert_eq!(output.exit, 3, "{output}");
+    assert_contains(&output, "not recorded");
+    assert_contains(&output, "running again is free");
 
-    std::fs::remove_file(obstacle).unwrap();
-    assert_eq!(run(&scratch, "test --stale").exit, 0);
-    assert_eq!(run(&scratch, "test --replay --strict").exit, 0);
-    assert_eq!(server.requests().len(), 1);
+    fs::remove_file(obstacle).unwrap();
+    assert_eq!(scratch.run_line("test --stale").exit, 0);
+    assert_eq!(scratch.run_line("test --replay --strict").exit, 0);
+    assert_eq!(server.request_count(), 1);
 }
 
 #[test]
@@ -100,16 +94,14 @@ fn a_link_in_the_project_steers_no_write_outside_it() {
         &absolute,
     ];
     for command in commands {
-        let ran = run(&scratch, command);
-        assert!(
-            ran.exit == 1 && ran.says("is a link that leads outside"),
-            "{command}: {ran:?}"
-        );
+        let output = scratch.run_line(command);
+        assert_eq!(output.exit, 1, "{command}: {output}");
+        assert_contains(&output, "is a link that leads outside");
     }
     symlink(&outside, scratch.project.join("greet/evals/recordings")).unwrap();
-    assert_eq!(run(&scratch, "test -m compat/m").exit, 3);
-    assert!(server.requests().is_empty());
-    assert_eq!(std::fs::read_dir(&outside).unwrap().count(), 1);
+    assert_eq!(scratch.run_line("test -m compat/m").exit, 3);
+    assert_eq!(server.request_count(), 0);
+    assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
     assert_eq!(scratch.read("../outside/precious"), "mine");
 }
 
@@ -123,7 +115,7 @@ fn a_report_goes_wherever_the_user_says() {
         "test --html {}/r.html --junit inner/r.xml --out ../own-link/out",
         scratch.home.display()
     );
-    assert_eq!(run(&scratch, &command).exit, 0);
+    assert_eq!(scratch.run_line(&command).exit, 0);
     for file in [
         "../home/r.html",
         "reports/r.xml",
