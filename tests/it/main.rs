@@ -4,6 +4,7 @@
 mod audit;
 mod cases;
 mod cli;
+mod debug_log;
 mod evals;
 mod factory;
 mod generation;

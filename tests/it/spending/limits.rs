@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{harness_runs, install_harness, polite_server, project};
-use crate::support::model::{Server, stream};
+use crate::support::model::{Server, call, stream};
 use crate::support::pty::Pty;
 use crate::{assert_contains, recorded_output};
 
@@ -38,6 +38,28 @@ fn max_cost_stops_a_model_and_is_refused_without_a_price() {
 }
 
 #[test]
+fn max_cost_stops_a_run_an_agent_and_a_plan_and_is_refused_without_a_price() {
+    for command in ["run greet", "revise greet", "compose --run plan.yaml"] {
+        let never_finishes = Server::scripted(vec![call("file-list", json!({}))]);
+        let mut scratch = project(0, &never_finishes);
+        scratch.use_model(&never_finishes);
+        scratch.write("plan.yaml", "steps: [{id: a, skill: greet}]");
+        let command = format!("{command} --max-cost 0.4");
+
+        let unpriced = scratch.run_line(&command);
+        assert_eq!(unpriced.exit, 2, "{command}: {unpriced}");
+        assert_contains(&unpriced, "needs a price for compat/m");
+        assert_eq!(never_finishes.request_count(), 0, "{command}");
+
+        scratch.configure(cent_a_token("compat/m"));
+        let limited = scratch.run_line(&command);
+        assert_eq!(limited.exit, 1, "{command}: {limited}");
+        assert_contains(&limited, "spending limit");
+        assert_eq!(never_finishes.request_count(), 2, "{command}");
+    }
+}
+
+#[test]
 fn max_cost_stops_a_harness_in_every_role_and_is_refused_without_a_price() {
     for role in [
         "--harness claude",
@@ -67,7 +89,7 @@ fn max_cost_stops_a_harness_in_every_role_and_is_refused_without_a_price() {
 
 #[test]
 fn dispatch_is_estimated_and_stopped_though_the_harness_reports_no_usage() {
-    let call = json!({
+    let event = json!({
         "type": "item.completed",
         "item": {"id": "1", "type": "command_execution", "command": "ls"},
     });
@@ -75,7 +97,7 @@ fn dispatch_is_estimated_and_stopped_though_the_harness_reports_no_usage() {
     install_harness(
         &mut scratch,
         "codex",
-        &format!("while :; do echo '{call}'; done"),
+        &format!("while :; do echo '{event}'; done"),
     );
     assert_eq!(
         scratch
@@ -122,8 +144,10 @@ fn a_harness_of_ones_own_counts_by_estimate() {
 
 #[test]
 fn max_tokens_binds_when_the_server_reports_no_usage() {
-    let call = json!({"index": 0, "id": "c", "function": {"name": "file-list", "arguments": "{}"}});
-    let chunk = json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "stop"}]});
+    let tool_call =
+        json!({"index": 0, "id": "c", "function": {"name": "file-list", "arguments": "{}"}});
+    let chunk =
+        json!({"choices": [{"delta": {"tool_calls": [tool_call]}, "finish_reason": "stop"}]});
     let server = Server::scripted(vec![stream(&[chunk])]);
     let output = project(0, &server).run_line("run greet -m compat/m --max-tokens 100");
     assert_eq!(output.exit, 1, "{output}");
