@@ -70,7 +70,7 @@ impl HarnessInFolder<'_> {
         };
         let run = MeteredRun {
             harness: self.harness,
-            order: &task,
+            task: &task,
             cwd: self.folder,
             silence: Duration::from_secs(self.job.config.limits.model_timeout_seconds),
             spend_limit: &self.job.spend_limit,

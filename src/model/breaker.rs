@@ -1,4 +1,5 @@
-//! Stops calls to a provider that has failed in a way that no other request would mend, such as a bad key.
+//! Stops calls to a provider that has failed in a way that no other request would mend, such as a
+//! bad key.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use super::catalog::variable;
+use super::env_variable;
 use crate::base::config::Config;
+
+const MODEL_VARIABLE: &str = "SKILLDECK_MODEL";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -25,7 +27,7 @@ impl ModelChoice {
     pub fn for_command(flag: Option<&str>, config: &Config) -> Option<Self> {
         Self::first_of([
             (Origin::Flag, flag.map(str::to_owned)),
-            (Origin::Environment, variable("SKILLDECK_MODEL")),
+            (Origin::Environment, env_variable(MODEL_VARIABLE)),
             (Origin::Config, config.model.clone()),
         ])
     }
@@ -33,25 +35,22 @@ impl ModelChoice {
     /// By environment, then what was last picked there, then in the config.
     pub fn for_workbench(picked: Option<String>, config: &Config) -> Option<Self> {
         Self::first_of([
-            (Origin::Environment, variable("SKILLDECK_MODEL")),
+            (Origin::Environment, env_variable(MODEL_VARIABLE)),
             (Origin::Picker, picked),
             (Origin::Config, config.model.clone()),
         ])
     }
 
-    /// `none` is a choice too: it hides those after it.
     fn first_of(candidates: [(Origin, Option<String>); 3]) -> Option<Self> {
-        let first = candidates.into_iter().find_map(|(origin, name)| {
-            Some(Self {
-                name: name?,
-                origin,
-            })
-        })?;
-        if first.name == "none" {
-            None
-        } else {
-            Some(first)
+        for (origin, name) in candidates {
+            match name {
+                // `none` is a choice too: it hides those after it.
+                Some(name) if name == "none" => return None,
+                Some(name) => return Some(Self { name, origin }),
+                None => {}
+            }
         }
+        None
     }
 }
 
@@ -59,7 +58,7 @@ impl fmt::Display for ModelChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let origin = match self.origin {
             Origin::Flag => "--model",
-            Origin::Environment => "SKILLDECK_MODEL",
+            Origin::Environment => MODEL_VARIABLE,
             Origin::Picker => "the workbench's picker",
             Origin::Config => "`model` in your config",
         };

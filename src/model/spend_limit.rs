@@ -8,14 +8,15 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::breaker::CircuitBreaker;
-use super::catalog::Price;
+use super::price::price;
 use super::usage::{self, EstimateNotice};
 use super::{Conversation, Model, Request, Turn};
-use crate::base::config::Config;
+use crate::base::config::{Config, Price};
 use crate::base::event::{Event, Events, Speaker, Usage};
 use crate::base::failure::{Kind, Result};
 use crate::base::sync::lock;
 
+/// The amounts at which a [`SpendLimit`] stops further calls. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MaxSpend {
     pub tokens: Option<u64>,
@@ -23,10 +24,19 @@ pub struct MaxSpend {
     pub cost: Option<f64>,
 }
 
+impl MaxSpend {
+    fn is_reached_by(self, spent: Usage) -> bool {
+        self.tokens.is_some_and(|max| spent.tokens() >= max)
+            || self
+                .cost
+                .is_some_and(|max| spent.cost.unwrap_or(0.0) >= max)
+    }
+}
+
 /// Gets the name of each model or harness, just before its first live call.
 pub type OnFirstCall = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// What a job remembers of a model or a harness that it has called.
+/// What a job remembers of a model or a harness between calls.
 #[derive(Clone, Default)]
 pub struct ProviderState {
     pub breaker: CircuitBreaker,
@@ -36,37 +46,34 @@ pub struct ProviderState {
 /// Clones share what was spent.
 #[derive(Clone, Default)]
 pub struct SpendLimit {
-    cap: MaxSpend,
-    /// Who set the limit.
+    max: MaxSpend,
+    /// Whose limit it is, to complete "the spending limit of …".
     owner: String,
     spent: Arc<Mutex<Usage>>,
-    payees: Arc<Mutex<HashMap<String, ProviderState>>>,
+    /// By the name of each model or harness that was called.
+    providers: Arc<Mutex<HashMap<String, ProviderState>>>,
     on_first_call: Option<OnFirstCall>,
     /// Where prices come from. A limit on tokens alone needs none.
     config: Option<Arc<Config>>,
 }
 
 impl SpendLimit {
-    pub fn new(cap: MaxSpend, owner: impl Into<String>) -> Self {
+    pub fn new(max: MaxSpend, owner: impl Into<String>) -> Self {
         Self {
-            cap,
+            max,
             owner: owner.into(),
             ..Self::default()
         }
     }
 
-    pub fn with_prices(self, config: Arc<Config>) -> Self {
-        Self {
-            config: Some(config),
-            ..self
-        }
+    pub fn with_prices(mut self, config: Arc<Config>) -> Self {
+        self.config = Some(config);
+        self
     }
 
-    pub fn on_first_call(self, on_first_call: Option<OnFirstCall>) -> Self {
-        Self {
-            on_first_call,
-            ..self
-        }
+    pub fn on_first_call(mut self, callback: Option<OnFirstCall>) -> Self {
+        self.on_first_call = callback;
+        self
     }
 
     pub fn spent(&self) -> Usage {
@@ -78,7 +85,7 @@ impl SpendLimit {
     }
 
     /// Puts the real figure in the place of an estimate that was added before.
-    pub fn correct(&self, estimated: Usage, real: Usage) {
+    pub(super) fn replace_estimate(&self, estimated: Usage, real: Usage) {
         let mut spent = lock(&self.spent);
         spent.input_tokens = spent.input_tokens.saturating_sub(estimated.input_tokens);
         spent.output_tokens = spent.output_tokens.saturating_sub(estimated.output_tokens);
@@ -86,14 +93,10 @@ impl SpendLimit {
         *spent += real;
     }
 
+    /// Fails once the limit is reached.
     pub fn allow(&self) -> Result<()> {
         let spent = self.spent();
-        let is_out_of_tokens = self.cap.tokens.is_some_and(|most| spent.tokens() >= most);
-        let is_out_of_money = self
-            .cap
-            .cost
-            .is_some_and(|most| spent.cost.unwrap_or(0.0) >= most);
-        if is_out_of_tokens || is_out_of_money {
+        if self.max.is_reached_by(spent) {
             return Err(Kind::Budget.because(format!(
                 "the spending limit of {} is reached, after {spent}",
                 self.owner
@@ -103,12 +106,12 @@ impl SpendLimit {
     }
 
     pub fn price(&self, name: &str) -> Option<Price> {
-        super::catalog::price(name, self.config.as_ref()?)
+        price(name, self.config.as_ref()?)
     }
 
-    /// Refuses a model or a harness that a limit in dollars could not bind.
+    /// Refuses a model or a harness with no known price, if the limit is in dollars.
     pub fn require_price(&self, name: &str) -> Result<()> {
-        if self.cap.cost.is_none() || self.price(name).is_some() {
+        if self.max.cost.is_none() || self.price(name).is_some() {
             return Ok(());
         }
         Err(Kind::Usage.because(format!(
@@ -118,18 +121,19 @@ impl SpendLimit {
     }
 
     /// Comes before every live call of a model, and every run of a harness.
-    pub fn admit(&self, name: &str) -> Result<ProviderState> {
+    pub(super) fn before_call(&self, name: &str) -> Result<ProviderState> {
         self.require_price(name)?;
         self.allow()?;
-        let mut payees = lock(&self.payees);
-        if !payees.contains_key(name)
+        let mut providers = lock(&self.providers);
+        if !providers.contains_key(name)
             && let Some(on_first_call) = &self.on_first_call
         {
             on_first_call(name);
         }
-        Ok(payees.entry(name.to_owned()).or_default().clone())
+        Ok(providers.entry(name.to_owned()).or_default().clone())
     }
 
+    /// The same model, with each of its calls checked against this limit and counted.
     pub fn guard(&self, model: Arc<dyn Model>) -> Arc<dyn Model> {
         Arc::new(GuardedModel {
             spend_limit: self.clone(),
@@ -165,40 +169,40 @@ struct GuardedConversation {
 
 impl GuardedConversation {
     async fn turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
-        self.spend_limit.admit(&self.name)?;
+        self.spend_limit.before_call(&self.name)?;
         let streamed_tokens = Arc::new(AtomicU64::new(0));
-        let counter = streamed_tokens.clone();
-        let events = events.tapped(move |event| {
-            if let Event::Text {
-                speaker: Speaker::Model | Speaker::Thinking,
-                text,
-                ..
-            } = event
-            {
-                counter.fetch_add(crate::base::text::tokens(text) as u64, Ordering::Relaxed);
-            }
-        });
+        let events = count_streamed_tokens(events, streamed_tokens.clone());
         let outcome = self.conversation.next(request, &events).await;
         let output_tokens = streamed_tokens.load(Ordering::Relaxed);
         match &outcome {
             Ok(turn) => self.spend_limit.add(turn.usage),
-            // An answer that broke off has no usage report, and is billed all the same.
-            Err(_) if output_tokens > 0 => {
-                let usage = Usage {
-                    input_tokens: usage::estimate_input(request),
-                    output_tokens,
-                    ..Usage::default()
-                };
-                let cost = self
-                    .spend_limit
-                    .price(&self.name)
-                    .map(|price| price.of(usage));
-                self.spend_limit.add(Usage { cost, ..usage });
-            }
+            Err(_) if output_tokens > 0 => self.add_unfinished_answer(request, output_tokens),
             Err(_) => {}
         }
         outcome
     }
+
+    /// An answer that broke off has no usage report, and is billed all the same.
+    fn add_unfinished_answer(&self, request: &Request, output_tokens: u64) {
+        let mut usage = Usage {
+            input_tokens: usage::estimate_input(request),
+            output_tokens,
+            ..Usage::default()
+        };
+        let price = self.spend_limit.price(&self.name);
+        usage.cost = price.map(|price| price.of(usage));
+        self.spend_limit.add(usage);
+    }
+}
+
+fn count_streamed_tokens(events: &Events, counter: Arc<AtomicU64>) -> Events {
+    events.tapped(move |event| {
+        if let Event::Text { speaker, text, .. } = event
+            && matches!(speaker, Speaker::Model | Speaker::Thinking)
+        {
+            counter.fetch_add(usage::estimate_text(text), Ordering::Relaxed);
+        }
+    })
 }
 
 impl Conversation for GuardedConversation {
@@ -224,7 +228,7 @@ impl SpendLimit {
     }
 
     #[deprecated(note = "use on_first_call")]
-    pub fn announcing(self, hook: Option<OnFirstCall>) -> Self {
-        self.on_first_call(hook)
+    pub fn announcing(self, callback: Option<OnFirstCall>) -> Self {
+        self.on_first_call(callback)
     }
 }

@@ -1,25 +1,31 @@
-//! Token counts for calls whose provider gives none. Every limit counts tokens, so without these none would bind.
+//! Token counts for calls whose provider gives none. Every limit counts tokens, so without these
+//! none would bind.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Message, Request, Turn};
 use crate::base::event::{Events, Speaker};
-use crate::base::text::tokens;
+use crate::base::text;
+
+pub fn estimate_text(text: &str) -> u64 {
+    text::tokens(text) as u64
+}
 
 pub fn estimate_input(request: &Request) -> u64 {
-    let mut total = tokens(&request.system) as u64;
+    let mut total = estimate_text(&request.system);
     for tool in &request.tools {
-        total += (tokens(&tool.name) + tokens(&tool.description) + tokens(&tool.schema.to_string()))
-            as u64;
+        total += estimate_text(&tool.name);
+        total += estimate_text(&tool.description);
+        total += estimate_text(&tool.schema.to_string());
     }
     for message in &request.messages {
         total += match message {
-            Message::User(text) => tokens(text) as u64,
+            Message::User(text) => estimate_text(text),
             Message::Assistant(turn) => estimate_output(turn),
             Message::Results(results) => results
                 .iter()
-                .map(|result| tokens(&result.text) as u64)
+                .map(|result| estimate_text(&result.text))
                 .sum(),
         };
     }
@@ -27,12 +33,11 @@ pub fn estimate_input(request: &Request) -> u64 {
 }
 
 pub fn estimate_output(turn: &Turn) -> u64 {
-    let calls: usize = turn
-        .calls
-        .iter()
-        .map(|call| tokens(&call.name) + tokens(&call.arguments))
-        .sum();
-    (tokens(&turn.text) + calls) as u64
+    let mut total = estimate_text(&turn.text);
+    for call in &turn.calls {
+        total += estimate_text(&call.name) + estimate_text(&call.arguments);
+    }
+    total
 }
 
 /// Tells the user, once, that the figures are estimates. Clones share their state.
@@ -40,10 +45,11 @@ pub fn estimate_output(turn: &Turn) -> u64 {
 pub struct EstimateNotice(Arc<AtomicBool>);
 
 impl EstimateNotice {
-    pub fn give(&self, name: &str, events: &Events) {
-        if !self.0.swap(true, Ordering::Relaxed) {
+    pub fn show_once(&self, model: &str, events: &Events) {
+        let was_shown = self.0.swap(true, Ordering::Relaxed);
+        if !was_shown {
             let text = format!(
-                "{name} reported no usage, so its tokens are estimated from the length of the text"
+                "{model} reported no usage, so its tokens are estimated from the length of the text"
             );
             events.say(Speaker::Notice, &text);
         }

@@ -1,159 +1,99 @@
-//! Coding harnesses: how each is started, and what it says.
+//! Coding harnesses, such as Claude Code and Codex: programs that skilldeck starts and listens to.
+//!
+//! A harness is used in one of two ways. It works on a task with its own tools
+//! ([`metered::MeteredRun`]), or it is stripped of them and serves as a model ([`HarnessModel`]).
+//! All that differs between harnesses is in [`adapters`], which is where a new one goes.
+//!
+//! Invariant: a harness's processes and temporary files end with the value that started it.
 
+mod adapters;
 pub mod bridge;
+mod event;
 mod launch;
 pub mod metered;
-pub mod model;
-pub mod process;
-mod stream;
+mod model;
+mod process;
+mod task;
 
-use std::path::PathBuf;
-
-use serde::Serialize;
-
-pub use launch::Launch;
-pub use stream::HarnessEvent;
+use std::{env, fmt};
 
 use crate::base::config::Config;
-use crate::base::failure::{Failure, Kind, Result};
+use crate::base::failure::{Kind, Result};
+pub use adapters::HarnessKind;
+use adapters::{ADAPTERS, Adapter, Support};
+pub use event::HarnessEvent;
+pub use launch::Launch;
+pub(super) use model::HarnessModel;
+pub use task::{Ability, HarnessTask};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HarnessKind {
-    Claude,
-    Codex,
-    Opencode,
-    Gemini,
-    Antigravity,
-    Other,
-}
-
-const KNOWN: [(&str, &str, HarnessKind); 5] = [
-    ("claude", "claude", HarnessKind::Claude),
-    ("codex", "codex", HarnessKind::Codex),
-    ("opencode", "opencode", HarnessKind::Opencode),
-    ("gemini", "gemini", HarnessKind::Gemini),
-    ("antigravity", "agy", HarnessKind::Antigravity),
-];
-
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Harness {
     pub name: String,
     pub kind: HarnessKind,
     #[deprecated(note = "use kind")]
     pub make: HarnessKind,
+    adapter: &'static Adapter,
     /// The program, and arguments that go before skilldeck's own.
     command: Vec<String>,
     /// The harness's own name for a model.
     model: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Ability {
-    Read,
-    Write,
-    Shell,
-    Web,
-}
-
-/// What a harness is to do.
-#[derive(Clone, Default)]
-pub struct HarnessTask {
-    pub prompt: String,
-    pub instructions: String,
-    /// With none, it has only the tools of `bridge`, and `instructions` replace its own.
-    pub abilities: Vec<Ability>,
-    /// The shell needs no approval.
-    pub approves_shell: bool,
-    pub skips_permissions: bool,
-    /// Folders outside its own that it must be able to read.
-    pub readable: Vec<PathBuf>,
-    /// The command of an MCP server.
-    pub bridge: Option<Vec<String>>,
-    /// It keeps the user's login, and loses their skills and hooks.
-    pub is_isolated: bool,
-}
-
-/// Whether every other run would fail alike: the program is missing, or its login or its quota is.
-fn is_lasting(failure: &Failure) -> bool {
-    const SIGNS: [&str; 9] = [
-        "not logged in",
-        "/login",
-        "invalid api key",
-        "api key not valid",
-        "authentication",
-        "unauthorized",
-        "error: 401",
-        "status 401",
-        "model_not_found",
-    ];
-    let message = failure.message.to_lowercase();
-    message.starts_with("cannot start")
-        || SIGNS.iter().any(|sign| message.contains(sign))
-        || super::http::is_out_of_money(&message)
-}
-
 impl Harness {
-    /// `NAME` or `NAME/MODEL`. An entry of the config adds a harness, or changes a known one's command.
+    /// From `NAME` or `NAME/MODEL`. An entry of the config adds a harness, or changes a known one's
+    /// command.
     pub fn named(written: &str, config: &Config) -> Result<Self> {
-        let (name, model) = written
-            .split_once('/')
-            .map_or((written, None), |(name, model)| {
-                (name, Some(model.to_owned()))
-            });
-        let name = match name {
-            "claude-code" => "claude",
-            "gemini-cli" => "gemini",
-            "agy" => "antigravity",
-            name => name,
+        let (name, model) = match written.split_once('/') {
+            Some((name, model)) => (name, Some(model.to_owned())),
+            None => (written, None),
         };
-        let own = config.harnesses.get(name);
-        let known = KNOWN
-            .iter()
-            .find(|(known, ..)| *known == own.and_then(|own| own.like.as_deref()).unwrap_or(name));
-        let command = own
-            .map(|own| own.command.clone())
-            .or(known.map(|(_, program, _)| vec![program.to_string()]));
-        let unknown = || {
-            Kind::Usage.because(format!(
-                "`{name}` is no harness; there are {}, and [harnesses.NAME] in your config adds one",
-                Self::names(config).join(", ")
-            ))
+        let name = adapters::resolve_alias(name);
+        let configured = config.harnesses.get(name);
+        let like = configured.and_then(|entry| entry.like.as_deref());
+        let known = Adapter::named(like.unwrap_or(name));
+        let command = match (configured, known) {
+            (Some(entry), _) => entry.command.clone(),
+            (None, Some(adapter)) => vec![adapter.program.to_owned()],
+            (None, None) => {
+                return Err(Kind::Usage.because(format!(
+                    "`{name}` is no harness; there are {}, and [harnesses.NAME] in your config \
+                     adds one",
+                    Self::names(config).join(", ")
+                )));
+            }
         };
+        let adapter = known.unwrap_or(&adapters::GENERIC);
         Ok(Self {
             name: name.to_owned(),
-            kind: known.map_or(HarnessKind::Other, |known| known.2),
-            make: known.map_or(HarnessKind::Other, |known| known.2),
-            command: command.ok_or_else(unknown)?,
+            kind: adapter.kind,
+            make: adapter.kind,
+            adapter,
+            command,
             model,
         })
     }
 
+    /// Those that skilldeck knows, then those that the config adds.
     pub fn names(config: &Config) -> Vec<String> {
-        let own = config
+        let known = ADAPTERS.iter().map(|adapter| adapter.name.to_owned());
+        let added = config
             .harnesses
             .keys()
-            .filter(|name| KNOWN.iter().all(|(known, ..)| known != name))
-            .cloned();
-        KNOWN
-            .map(|(name, ..)| name.to_owned())
-            .into_iter()
-            .chain(own)
-            .collect()
+            .filter(|name| Adapter::named(name).is_none());
+        known.chain(added.cloned()).collect()
     }
 
     pub fn installed(config: &Config) -> Vec<Self> {
-        let folders: Vec<_> =
-            std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-        let all = Self::names(config)
-            .into_iter()
-            .filter_map(|name| Self::named(&name, config).ok());
-        all.filter(|harness| {
-            folders
-                .iter()
-                .any(|folder| folder.join(&harness.command[0]).is_file())
-        })
-        .collect()
+        Self::names(config)
+            .iter()
+            .filter_map(|name| Self::named(name, config).ok())
+            .filter(Self::is_on_path)
+            .collect()
+    }
+
+    fn is_on_path(&self) -> bool {
+        let path = env::var_os("PATH").unwrap_or_default();
+        env::split_paths(&path).any(|folder| folder.join(&self.command[0]).is_file())
     }
 
     /// As in `harness/claude/opus`: the name under which it is priced and announced.
@@ -164,14 +104,21 @@ impl Harness {
         }
     }
 
-    /// The others report their usage at the end, or never.
-    fn reports_each_call(&self) -> bool {
-        matches!(self.kind, HarnessKind::Claude | HarnessKind::Opencode)
-    }
-
     /// It takes an MCP server and can be stripped of its own tools.
     pub fn can_be_a_model(&self) -> bool {
-        !matches!(self.kind, HarnessKind::Antigravity | HarnessKind::Other)
+        self.adapter.support == Support::Full
+    }
+}
+
+/// Journals are named by a hash of this text, so a change to it would orphan them.
+impl fmt::Debug for Harness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Harness")
+            .field("name", &self.name)
+            .field("make", &self.kind)
+            .field("command", &self.command)
+            .field("model", &self.model)
+            .finish()
     }
 }
 
@@ -180,3 +127,17 @@ pub type Make = HarnessKind;
 
 #[deprecated(note = "use HarnessTask")]
 pub type Order = HarnessTask;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_that_names_journals_is_stable() {
+        let harness = Harness::named("claude-code/opus", &Config::default()).unwrap();
+        assert_eq!(
+            format!("{harness:?}"),
+            r#"Harness { name: "claude", make: Claude, command: ["claude"], model: Some("opus") }"#
+        );
+    }
+}

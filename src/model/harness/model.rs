@@ -1,45 +1,68 @@
-//! A harness as a model. Each tool call that it makes over the bridge ends a turn, and waits there for the
-//! next request, so the ordinary agent loop decides everything.
+//! A harness as a model. Each tool call that it makes over the bridge ends a turn, and waits there
+//! for the next request, so the ordinary agent loop decides everything.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use tracing::debug;
 
-use super::bridge::{Bridge, Reply};
-use super::process::Process;
+use super::bridge::{Bridge, BridgeCall, Reply};
+use super::process::{Process, is_permanent, too_much_output};
 use super::{Harness, HarnessEvent, HarnessTask};
+use crate::base::config::{Config, Price};
 use crate::base::disk::Scratch;
 use crate::base::event::{Events, Usage};
 use crate::base::failure::Result;
 use crate::model::breaker::CircuitBreaker;
-use crate::model::catalog::Price;
+use crate::model::price::price;
 use crate::model::usage::{self, EstimateNotice};
-use crate::model::{Call, Conversation, MAX_RESPONSE_BYTES, Message, Model, Request, Turn};
+use crate::model::{
+    Call, Conversation, MAX_RESPONSE_BYTES, Message, Model, Request, ToolResult, Turn,
+};
 
 #[derive(Clone)]
 pub struct HarnessModel {
-    pub name: String,
-    pub harness: Harness,
-    pub price: Option<Price>,
-    pub silence: Duration,
-    pub breaker: CircuitBreaker,
-    pub estimate_notice: EstimateNotice,
+    name: String,
+    harness: Harness,
+    price: Option<Price>,
+    /// The longest that it may say nothing.
+    silence: Duration,
+    breaker: CircuitBreaker,
+    estimate_notice: EstimateNotice,
 }
 
-struct Running {
-    process: Process,
-    bridge: Bridge,
-    /// The call that waits for its result.
-    waiting: Option<Reply>,
-    _empty: Scratch,
-}
+impl HarnessModel {
+    pub fn new(name: &str, harness: Harness, config: &Config) -> Self {
+        Self {
+            name: name.to_owned(),
+            harness,
+            price: price(name, config),
+            silence: Duration::from_secs(config.limits.model_timeout_seconds),
+            breaker: CircuitBreaker::default(),
+            estimate_notice: EstimateNotice::default(),
+        }
+    }
 
-struct Talk {
-    model: HarnessModel,
-    running: Option<Running>,
-    /// Counted for turns that came with no usage, and taken off the harness's next report, which covers them.
-    estimated: Usage,
+    async fn start_session(&self, request: &Request) -> Result<Session> {
+        let bridge = Bridge::open(&request.tools).await?;
+        let cwd = Scratch::new()?;
+        let mut task = HarnessTask {
+            // A prompt that starts with a slash would be taken for one of the harness's commands.
+            prompt: format!(" {}", as_one_prompt(&request.messages)),
+            instructions: request.system.clone(),
+            is_isolated: true,
+            ..HarnessTask::default()
+        };
+        if !request.tools.is_empty() {
+            task.bridge = Some(bridge.command.clone());
+        }
+        Ok(Session {
+            process: Process::start(&self.harness, &task, cwd.path(), self.silence)?,
+            bridge,
+            _cwd: cwd,
+        })
+    }
 }
 
 impl Model for HarnessModel {
@@ -48,137 +71,157 @@ impl Model for HarnessModel {
     }
 
     fn start(&self) -> Box<dyn Conversation> {
-        Box::new(Talk {
+        Box::new(HarnessConversation {
             model: self.clone(),
-            running: None,
+            suspended: None,
             estimated: Usage::default(),
         })
     }
 }
 
-/// A harness takes one prompt, so a conversation that it did not hold itself is retold.
-fn retold(messages: &[Message]) -> String {
-    let part = |message: &Message| match message {
-        Message::User(text) => format!("[The user]\n{text}"),
-        Message::Assistant(turn) => format!(
-            "[You]\n{}{}",
-            turn.text,
-            turn.calls
-                .iter()
-                .map(|call| format!("\n(called {} with {})", call.name, call.arguments))
-                .collect::<String>()
-        ),
-        Message::Results(results) => results
-            .iter()
-            .map(|result| format!("[Its result]\n{}\n", result.text))
-            .collect(),
-    };
-    match messages {
-        [Message::User(text)] => text.clone(),
-        _ => format!(
-            "The conversation so far:\n\n{}\n\nGo on from there.",
-            messages.iter().map(part).collect::<Vec<_>>().join("\n\n")
-        ),
+/// One run of the harness, in an empty folder.
+struct Session {
+    process: Process,
+    bridge: Bridge,
+    _cwd: Scratch,
+}
+
+/// A session that waits for the result of a tool call.
+struct Suspended {
+    session: Session,
+    reply: Reply,
+}
+
+impl Suspended {
+    fn resume(self, result: &ToolResult) -> Session {
+        let text = result.text.clone();
+        let outcome = if result.is_error { Err(text) } else { Ok(text) };
+        // If the harness has stopped waiting, its output will say why.
+        let _ = self.reply.send(outcome);
+        self.session
     }
 }
 
-impl Talk {
-    async fn begin(&self, request: &Request) -> Result<Running> {
-        let (bridge, empty) = (Bridge::open(&request.tools).await?, Scratch::new()?);
-        let order = HarnessTask {
-            // A prompt that starts with a slash would be taken for one of the harness's commands.
-            prompt: format!(" {}", retold(&request.messages)),
-            instructions: request.system.clone(),
-            bridge: (!request.tools.is_empty()).then(|| bridge.command.clone()),
-            is_isolated: true,
-            ..HarnessTask::default()
-        };
-        Ok(Running {
-            process: Process::start(
-                &self.model.harness,
-                &order,
-                empty.path(),
-                self.model.silence,
-            )?,
-            bridge,
-            waiting: None,
-            _empty: empty,
-        })
-    }
+struct HarnessConversation {
+    model: HarnessModel,
+    suspended: Option<Suspended>,
+    /// Counted for turns that came with no usage, and taken off the harness's next report, which
+    /// covers them.
+    estimated: Usage,
+}
 
+impl HarnessConversation {
     async fn turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
-        let mut running = match (self.running.take(), request.messages.last()) {
-            (Some(mut running), Some(Message::Results(results))) => {
-                let answer = |(reply, result): (Reply, &crate::model::ToolResult)| {
-                    reply.send(if result.is_error {
-                        Err(result.text.clone())
-                    } else {
-                        Ok(result.text.clone())
-                    })
-                };
-                running.waiting.take().zip(results.first()).map(answer);
-                running
-            }
-            _ => self.begin(request).await?,
-        };
-        let mut turn = Turn::default();
-        let mut bytes = 0;
-        while bytes <= MAX_RESPONSE_BYTES {
-            tokio::select! {
-                biased;
-                said = running.process.next() => {
-                    let Some(said) = said? else { return Ok(turn) };
-                    bytes += said.size();
-                    match said {
-                        HarnessEvent::Used(usage) => turn.usage += usage,
-                        HarnessEvent::Call { .. } => turn.text.clear(),
-                        said => turn.text += said.show(events),
-                    }
-                }
-                Some((name, args, reply)) = running.bridge.calls.recv() => {
-                    turn.calls.push(Call { id: format!("call_{}", request.messages.len()), name, arguments: args.to_string() });
-                    running.waiting = Some(reply);
-                    self.running = Some(running);
-                    return Ok(turn);
-                }
-            }
-        }
-        Err(super::metered::too_long(&self.model.harness))
-    }
-
-    async fn counted_turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
         self.model.breaker.check()?;
-        let outcome = self.turn(request, events).await;
-        if let Err(failure) = &outcome
-            && super::is_lasting(failure)
-        {
-            self.model.breaker.trip(failure);
+        let started = Instant::now();
+        let outcome = self.read_turn(request, events).await;
+        if let Err(failure) = &outcome {
+            debug!(model = self.model.name, elapsed = ?started.elapsed(), "model call failed");
+            if is_permanent(failure) {
+                self.model.breaker.trip(failure);
+            }
         }
         let mut turn = outcome?;
+        self.complete_usage(&mut turn, request, events);
+        debug!(
+            model = self.model.name,
+            input_tokens = turn.usage.input_tokens,
+            output_tokens = turn.usage.output_tokens,
+            elapsed = ?started.elapsed(),
+            "model call finished"
+        );
+        Ok(turn)
+    }
+
+    /// Listens to the harness until it ends or calls a tool.
+    async fn read_turn(&mut self, request: &Request, events: &Events) -> Result<Turn> {
+        let mut session = match (self.suspended.take(), request.messages.last()) {
+            // A harness's turn has one call, so there is one result.
+            (Some(suspended), Some(Message::Results(results))) if !results.is_empty() => {
+                suspended.resume(&results[0])
+            }
+            _ => self.model.start_session(request).await?,
+        };
+        let mut turn = Turn::default();
+        let mut output_bytes = 0;
+        while output_bytes <= MAX_RESPONSE_BYTES {
+            let event = tokio::select! {
+                biased;
+                event = session.process.next() => event?,
+                Some(BridgeCall { name, args, reply }) = session.bridge.calls.recv() => {
+                    let id = format!("call_{}", request.messages.len());
+                    turn.calls.push(Call { id, name, arguments: args.to_string() });
+                    self.suspended = Some(Suspended { session, reply });
+                    return Ok(turn);
+                }
+            };
+            let Some(event) = event else {
+                return Ok(turn);
+            };
+            output_bytes += event.size();
+            event.show(events);
+            event.update_answer(&mut turn.text);
+            if let HarnessEvent::Used(usage) = event {
+                turn.usage += usage;
+            }
+        }
+        Err(too_much_output(&self.model.harness))
+    }
+
+    /// Estimates the usage if the harness reported none, and adds the cost.
+    fn complete_usage(&mut self, turn: &mut Turn, request: &Request, events: &Events) {
         if turn.usage.tokens() == 0 {
-            self.model.estimate_notice.give(&self.model.name, events);
+            self.model
+                .estimate_notice
+                .show_once(&self.model.name, events);
             turn.usage.input_tokens = usage::estimate_input(request);
-            turn.usage.output_tokens = usage::estimate_output(&turn);
+            turn.usage.output_tokens = usage::estimate_output(turn);
             self.estimated += turn.usage;
         } else {
             let counted = std::mem::take(&mut self.estimated);
-            turn.usage.input_tokens = turn.usage.input_tokens.saturating_sub(counted.input_tokens);
-            turn.usage.output_tokens = turn
-                .usage
-                .output_tokens
-                .saturating_sub(counted.output_tokens);
+            let usage = &mut turn.usage;
+            usage.input_tokens = usage.input_tokens.saturating_sub(counted.input_tokens);
+            usage.output_tokens = usage.output_tokens.saturating_sub(counted.output_tokens);
         }
         turn.usage.cost = self.model.price.map(|price| price.of(turn.usage));
-        Ok(turn)
     }
 }
 
-impl Conversation for Talk {
+impl Conversation for HarnessConversation {
     fn next<'a>(
         &'a mut self,
         request: &'a Request,
         events: &'a Events,
     ) -> BoxFuture<'a, Result<Turn>> {
-        self.counted_turn(request, events).boxed()
+        self.turn(request, events).boxed()
+    }
+}
+
+/// A harness takes one prompt, so a conversation that it did not hold itself is written out.
+fn as_one_prompt(messages: &[Message]) -> String {
+    if let [Message::User(text)] = messages {
+        return text.clone();
+    }
+    let parts: Vec<_> = messages.iter().map(describe).collect();
+    format!(
+        "The conversation so far:\n\n{}\n\nGo on from there.",
+        parts.join("\n\n")
+    )
+}
+
+fn describe(message: &Message) -> String {
+    match message {
+        Message::User(text) => format!("[The user]\n{text}"),
+        Message::Assistant(turn) => {
+            let mut text = format!("[You]\n{}", turn.text);
+            for call in &turn.calls {
+                text += &format!("\n(called {} with {})", call.name, call.arguments);
+            }
+            text
+        }
+        Message::Results(results) => results
+            .iter()
+            .map(|result| format!("[Its result]\n{}\n", result.text))
+            .collect(),
     }
 }

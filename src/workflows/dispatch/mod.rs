@@ -130,7 +130,7 @@ impl TaskBrief {
         }
         let run = MeteredRun {
             harness,
-            order: &task,
+            task: &task,
             cwd: snapshot.root(),
             silence: Duration::from_secs(job.config.limits.model_timeout_seconds),
             spend_limit: &job.spend_limit,

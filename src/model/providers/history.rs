@@ -1,13 +1,16 @@
-//! A conversation may go on with another provider than the one that began it, or from a recording, which keeps no
-//! provider's own form. Those turns are written anew from their text and calls.
+//! Prepares a conversation's earlier turns for a provider that did not write them.
+//!
+//! A run may be resumed with another provider, or from a recording, which keeps no provider's own
+//! form of a turn. Such turns are written anew from their text and calls.
 
-use crate::model::{Call, Message, Turn};
+use crate::model::{Call, Message, ToolSpec, Turn};
 
 /// The most that providers allow in the name of a tool.
-const MAX_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 
-/// The messages as a protocol can send them. `own_types` are the types of block that only this protocol has: a turn
-/// with one is left as it is. Any other loses its blocks, and its calls get ids that every provider accepts.
+/// The messages as a protocol can send them. `own_types` are the types of block that only this
+/// protocol has: a turn with one is left as it is. Any other turn loses its blocks, and its calls
+/// get ids that every provider accepts.
 pub fn adapt(messages: &[Message], own_types: &[&str]) -> Vec<Message> {
     let mut adapted: Vec<Message> = Vec::with_capacity(messages.len());
     for (position, message) in messages.iter().enumerate() {
@@ -34,25 +37,21 @@ pub fn adapt(messages: &[Message], own_types: &[&str]) -> Vec<Message> {
 fn has_block_of(turn: &Turn, types: &[&str]) -> bool {
     turn.native
         .iter()
-        .filter_map(|block| block["type"].as_str())
-        .any(|kind| types.contains(&kind))
+        .filter_map(|block| block.get("type")?.as_str())
+        .any(|block_type| types.contains(&block_type))
 }
 
 /// Some servers repeat ids or put punctuation in them, and let a model call any name with any text.
 fn make_portable(call: &mut Call, id: String) {
-    let allowed = |c: char| {
-        if c.is_ascii_alphanumeric() || c == '-' {
-            c
-        } else {
-            '_'
-        }
-    };
     call.id = id;
-    call.name = call.name.chars().take(MAX_NAME).map(allowed).collect();
+    call.name = call
+        .name
+        .chars()
+        .take(MAX_NAME_LENGTH)
+        .map(ToolSpec::name_char)
+        .collect();
     if call.name.is_empty() {
         call.name = "unnamed".into();
     }
-    call.arguments = call
-        .args()
-        .map_or_else(|_| "{}".into(), |args| args.to_string());
+    call.arguments = call.args_or_empty().to_string();
 }

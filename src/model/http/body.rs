@@ -1,0 +1,56 @@
+//! Reads an HTTP response's body without letting a server fill the memory.
+
+use std::error::Error;
+use std::fmt;
+use std::pin::pin;
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt};
+
+use super::root_cause;
+use crate::model::MAX_RESPONSE_BYTES;
+
+#[derive(Debug)]
+pub enum BodyError {
+    TooLarge,
+    /// The connection failed, for this reason.
+    Broken(String),
+}
+
+impl fmt::Display for BodyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLarge => {
+                let mib = MAX_RESPONSE_BYTES >> 20;
+                write!(f, "the answer went on past {mib} MiB, and was cut off")
+            }
+            Self::Broken(cause) => f.write_str(cause),
+        }
+    }
+}
+
+impl Error for BodyError {}
+
+/// The same chunks, with an error in place of those past the limit.
+pub fn bounded<E: Error + 'static>(
+    chunks: impl Stream<Item = Result<Bytes, E>>,
+) -> impl Stream<Item = Result<Bytes, BodyError>> {
+    let mut total = 0;
+    chunks.map(move |chunk| {
+        let chunk = chunk.map_err(|error| BodyError::Broken(root_cause(&error)))?;
+        total += chunk.len();
+        if total > MAX_RESPONSE_BYTES {
+            return Err(BodyError::TooLarge);
+        }
+        Ok(chunk)
+    })
+}
+
+pub async fn read_all(response: reqwest::Response) -> Result<Vec<u8>, BodyError> {
+    let mut chunks = pin!(bounded(response.bytes_stream()));
+    let mut body = Vec::new();
+    while let Some(chunk) = chunks.next().await {
+        body.extend_from_slice(&chunk?);
+    }
+    Ok(body)
+}

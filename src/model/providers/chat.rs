@@ -1,0 +1,327 @@
+//! The Chat Completions protocol, as Ollama, llama.cpp and most gateways speak it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::protocol::{Decoder, Protocol, to_json};
+use crate::base::event::{Events, Speaker, Usage};
+use crate::model::http::ProviderError;
+use crate::model::{Call, Message, Request, Stop, ToolSpec, Turn, lenient};
+
+pub static PROTOCOL: Protocol = Protocol {
+    path: "/chat/completions",
+    body: |model, request, max_tokens| to_json(body(model, request, max_tokens)),
+    decoder: || Box::<StreamDecoder>::default(),
+};
+
+/// Also sends the answer's schema. Small models seldom keep to a format unless the server holds
+/// them to it, but some gateways refuse the field that asks for that.
+pub static PROTOCOL_WITH_SCHEMA: Protocol = Protocol {
+    body: body_with_schema,
+    ..PROTOCOL
+};
+
+// The request.
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    messages: Vec<RequestMessage<'a>>,
+    stream: bool,
+    stream_options: StreamOptions,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<ResponseFormat<'a>>,
+}
+
+#[derive(Serialize)]
+struct StreamOptions {
+    include_usage: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum RequestMessage<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: &'a str,
+    },
+    Assistant {
+        content: &'a str,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<PastCall<'a>>,
+    },
+    Tool {
+        tool_call_id: &'a str,
+        content: &'a str,
+    },
+}
+
+#[derive(Serialize)]
+struct PastCall<'a> {
+    id: &'a str,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    function: CalledFunction<'a>,
+}
+
+#[derive(Serialize)]
+struct CalledFunction<'a> {
+    name: &'a str,
+    arguments: String,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", content = "function", rename_all = "snake_case")]
+enum Tool<'a> {
+    Function {
+        name: &'a str,
+        description: &'a str,
+        parameters: &'a Value,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", content = "json_schema", rename_all = "snake_case")]
+enum ResponseFormat<'a> {
+    JsonSchema { name: &'a str, schema: &'a Value },
+}
+
+fn body<'a>(model: &'a str, request: &'a Request, max_tokens: Option<u64>) -> Body<'a> {
+    Body {
+        model,
+        messages: request_messages(request),
+        stream: true,
+        stream_options: StreamOptions {
+            include_usage: true,
+        },
+        tools: request.tools.iter().map(tool).collect(),
+        max_tokens,
+        response_format: None,
+    }
+}
+
+fn body_with_schema(model: &str, request: &Request, max_tokens: Option<u64>) -> Value {
+    let mut body = body(model, request, max_tokens);
+    if let Some(schema) = &request.shape {
+        body.response_format = Some(ResponseFormat::JsonSchema {
+            name: "answer",
+            schema,
+        });
+    }
+    to_json(body)
+}
+
+fn request_messages(request: &Request) -> Vec<RequestMessage<'_>> {
+    let mut messages = vec![RequestMessage::System {
+        content: &request.system,
+    }];
+    for message in &request.messages {
+        match message {
+            Message::User(text) => messages.push(RequestMessage::User { content: text }),
+            Message::Assistant(turn) => messages.push(RequestMessage::Assistant {
+                content: &turn.text,
+                tool_calls: turn.calls.iter().map(past_call).collect(),
+            }),
+            Message::Results(results) => {
+                messages.extend(results.iter().map(|result| RequestMessage::Tool {
+                    tool_call_id: &result.id,
+                    content: &result.text,
+                }));
+            }
+        }
+    }
+    messages
+}
+
+fn past_call(call: &Call) -> PastCall<'_> {
+    PastCall {
+        id: &call.id,
+        kind: "function",
+        function: CalledFunction {
+            name: &call.name,
+            arguments: call.args_or_empty().to_string(),
+        },
+    }
+}
+
+fn tool(spec: &ToolSpec) -> Tool<'_> {
+    Tool::Function {
+        name: &spec.name,
+        description: &spec.description,
+        parameters: &spec.schema,
+    }
+}
+
+// The stream, as `lenient::read` reads it.
+
+#[derive(Default, Deserialize)]
+struct Chunk {
+    error: Option<Value>,
+    choices: Vec<Choice>,
+    #[serde(deserialize_with = "lenient::if_object")]
+    usage: Option<Counts>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Delta,
+    finish_reason: FinishReason,
+}
+
+#[derive(Deserialize)]
+struct Delta {
+    content: String,
+    /// Servers use either this name or the next.
+    #[serde(deserialize_with = "lenient::if_string")]
+    reasoning: Option<String>,
+    reasoning_content: String,
+    tool_calls: Vec<CallFragment>,
+}
+
+#[derive(Deserialize)]
+struct CallFragment {
+    index: u64,
+    id: String,
+    function: FunctionFragment,
+}
+
+#[derive(Deserialize)]
+struct FunctionFragment {
+    name: Option<String>,
+    /// A piece of JSON text, or from some servers the whole object.
+    arguments: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum FinishReason {
+    /// Missing, null or empty.
+    #[serde(rename = "")]
+    Unfinished,
+    Length,
+    ContentFilter,
+    Error,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+struct Counts {
+    prompt_tokens: u64,
+    completion_tokens: u64,
+    prompt_tokens_details: PromptDetails,
+}
+
+#[derive(Default, Deserialize)]
+struct PromptDetails {
+    cached_tokens: u64,
+}
+
+#[derive(Default)]
+struct StreamDecoder {
+    turn: Turn,
+    /// The stream's index for each of the turn's calls.
+    call_indexes: Vec<u64>,
+    is_complete: bool,
+}
+
+impl StreamDecoder {
+    fn add_choice(&mut self, choice: Choice, events: &Events) {
+        let delta = choice.delta;
+        events.say(
+            Speaker::Thinking,
+            &delta.reasoning.unwrap_or(delta.reasoning_content),
+        );
+        events.say(Speaker::Model, &delta.content);
+        self.turn.text += &delta.content;
+        for fragment in delta.tool_calls {
+            self.add_fragment(fragment);
+        }
+        self.turn.stop = match choice.finish_reason {
+            FinishReason::Unfinished => return,
+            FinishReason::Length => Stop::Length,
+            FinishReason::ContentFilter => Stop::Refused,
+            FinishReason::Error | FinishReason::Other => Stop::Done,
+        };
+        self.is_complete = !matches!(choice.finish_reason, FinishReason::Error);
+    }
+
+    fn add_fragment(&mut self, fragment: CallFragment) {
+        let call = match self.call_continued_by(&fragment) {
+            Some(position) => &mut self.turn.calls[position],
+            None => self.begin_call(&fragment),
+        };
+        // Some servers send the name in pieces, and some repeat it whole.
+        if let Some(name) = fragment.function.name
+            && name != call.name
+        {
+            call.name += &name;
+        }
+        match fragment.function.arguments {
+            Value::String(piece) => call.arguments += &piece,
+            whole @ Value::Object(_) => call.arguments += &whole.to_string(),
+            _ => {}
+        }
+    }
+
+    fn call_continued_by(&self, fragment: &CallFragment) -> Option<usize> {
+        let position = self
+            .call_indexes
+            .iter()
+            .rposition(|index| *index == fragment.index)?;
+        // Some servers number every call 0, and then only a new id tells them apart.
+        let has_new_id = !fragment.id.is_empty() && fragment.id != self.turn.calls[position].id;
+        if has_new_id && fragment.function.name.is_some() {
+            return None;
+        }
+        Some(position)
+    }
+
+    fn begin_call(&mut self, fragment: &CallFragment) -> &mut Call {
+        let id = if fragment.id.is_empty() {
+            format!("call_{:08x}", fastrand::u32(..))
+        } else {
+            fragment.id.clone()
+        };
+        self.call_indexes.push(fragment.index);
+        self.turn.calls.push_mut(Call {
+            id,
+            ..Call::default()
+        })
+    }
+}
+
+impl Decoder for StreamDecoder {
+    fn feed(&mut self, event: &Value, events: &Events) -> Result<(), ProviderError> {
+        let chunk: Chunk = lenient::read(event);
+        if let Some(error) = chunk.error {
+            return Err(ProviderError::reported(&error));
+        }
+        if let Some(choice) = chunk.choices.into_iter().next() {
+            self.add_choice(choice, events);
+        }
+        if let Some(counts) = chunk.usage {
+            self.turn.usage = Usage {
+                input_tokens: counts.prompt_tokens,
+                output_tokens: counts.completion_tokens,
+                cache_read_tokens: counts.prompt_tokens_details.cached_tokens,
+                ..Usage::default()
+            };
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Option<Turn> {
+        if self.is_complete {
+            Some(self.turn)
+        } else {
+            None
+        }
+    }
+}
