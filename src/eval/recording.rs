@@ -35,7 +35,7 @@ pub fn load(file: &Path) -> Result<Vec<RecordedConversation>> {
 
 /// The recording as it is committed: without timings, or data that only the provider can use.
 pub fn bytes(played: &ReplaySummary) -> Result<Vec<u8>> {
-    let mut conversations = played.takes.clone();
+    let mut conversations = played.conversations.clone();
     conversations.retain(|conversation| !conversation.turns.is_empty());
     for conversation in &mut conversations {
         for turn in &mut conversation.turns {

@@ -277,14 +277,14 @@ async fn run_and_record(
         job.model = Some(Err(failure.kind.because(message)));
     }
     let mut trial = trial::run(&job, subject, case, options).await?;
-    if !trial.is_complete() || trial.played.takes.is_empty() {
+    if !trial.is_complete() || trial.played.conversations.is_empty() {
         return Ok(trial);
     }
 
     let mut played = trial.played.clone();
     if trial.status() == Status::Error {
         // The last conversation is an unreadable grade. Left out, it is asked for again next time.
-        played.takes.pop();
+        played.conversations.pop();
     }
     let bytes = recording::bytes(&played)?;
     if has_content(&file, &bytes) {

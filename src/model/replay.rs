@@ -74,7 +74,7 @@ pub struct ReplayOptions {
 #[derive(Clone, Default)]
 pub struct ReplaySummary {
     /// The conversations that were begun, with their replayed and their live turns.
-    pub takes: Vec<RecordedConversation>,
+    pub conversations: Vec<RecordedConversation>,
     pub live_calls: usize,
     /// Of all turns, replayed or not.
     pub usage: Usage,
@@ -82,7 +82,7 @@ pub struct ReplaySummary {
     pub replayed_ms: u64,
     /// Why a turn could not be had. A skill may have caught the error, and its run still proves
     /// nothing.
-    pub broke: Option<Failure>,
+    pub model_failure: Option<Failure>,
 }
 
 /// Clones share their state.
@@ -161,7 +161,7 @@ impl ReplayModel {
             .unclaimed
             .iter()
             .position(|recorded| recorded.key == key);
-        let index = state.summary.takes.len();
+        let index = state.summary.conversations.len();
         debug!(
             conversation = index,
             is_recorded = found.is_some(),
@@ -179,7 +179,7 @@ impl ReplayModel {
         // The stored conversation keeps its model's name until a live turn is added.
         let mut replayed = conversation.clone();
         replayed.hand_over_to(&self.0.name);
-        state.summary.takes.push(conversation);
+        state.summary.conversations.push(conversation);
         Cursor {
             index,
             remaining: replayed.turns.into(),
@@ -190,7 +190,7 @@ impl ReplayModel {
     fn record(&self, index: usize, turn: &Turn, events: &Events) -> Result<()> {
         let stored = map_text(turn, &|text| events.secrets().hide(&self.portable(text)));
         let mut state = lock(&self.0.state);
-        let conversation = &mut state.summary.takes[index];
+        let conversation = &mut state.summary.conversations[index];
         conversation.hand_over_to(&self.0.name);
         conversation.turns.push(stored);
         state.summary.live_calls += 1;
@@ -198,7 +198,7 @@ impl ReplayModel {
         let Some(journal) = &self.0.options.journal else {
             return Ok(());
         };
-        let mut conversations = state.summary.takes.clone();
+        let mut conversations = state.summary.conversations.clone();
         conversations.extend_from_slice(&state.unclaimed);
         for conversation in &mut conversations {
             conversation.turns.pop_if(|turn| is_dead_end(turn));
@@ -215,7 +215,7 @@ impl ReplayModel {
                     summary.replayed_ms += turn.ms.unwrap_or(0);
                 }
             }
-            Err(failure) => summary.broke = Some(failure.clone()),
+            Err(failure) => summary.model_failure = Some(failure.clone()),
         }
     }
 }

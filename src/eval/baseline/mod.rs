@@ -204,7 +204,7 @@ impl BaselineTaker<'_> {
             ..TrialOptions::default()
         };
         let trial = trial::run(job, &self.subject, case, &options).await?;
-        match &trial.played.broke {
+        match &trial.played.model_failure {
             None => Ok(trial),
             Some(_) if trial.is_stale => {
                 let purpose = format!("a baseline of `{}`", trial.skill);
@@ -259,7 +259,7 @@ impl BaselineTaker<'_> {
             baseline.cases.push(self.read_case(&written, &case.id)?);
             baseline.written.push(written);
             let played = &runs[0].played;
-            if !played.takes.is_empty() {
+            if !played.conversations.is_empty() {
                 let path = recording::path(skill, case);
                 baseline
                     .changes

@@ -200,7 +200,7 @@ impl TrialRunner<'_> {
         };
         trial.skip_remaining_tiers(self.case, &why_skipped);
         trial.played = self.replay.summary();
-        trial.played.broke = trial.played.broke.or(execution.harness_failure);
+        trial.played.model_failure = trial.played.model_failure.or(execution.harness_failure);
 
         if trial.is_stale {
             tracing::debug!(skill = %trial.skill, case = %trial.case, "case stale");
@@ -247,14 +247,14 @@ impl TrialRunner<'_> {
             Some(harness) => Some(harness.name.clone()),
             None => {
                 let answered = played
-                    .takes
+                    .conversations
                     .iter()
                     .find(|conversation| !conversation.turns.is_empty());
                 answered.map(|conversation| conversation.model.clone())
             }
         };
         let turns: usize = played
-            .takes
+            .conversations
             .iter()
             .map(|conversation| conversation.turns.len())
             .sum();
@@ -278,7 +278,7 @@ impl TrialRunner<'_> {
         let run_failure = execution.outcome.as_ref().err();
         let provider_failure = run_failure.filter(|failure| failure.kind == Kind::Provider);
         // The skill may have caught the model's failure, and its result then proves nothing.
-        let model_failure = self.replay.summary().broke;
+        let model_failure = self.replay.summary().model_failure;
         let expects_failure = self
             .case
             .constraints

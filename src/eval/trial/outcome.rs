@@ -135,7 +135,7 @@ impl Trial {
     /// Whether every call that it needed was answered. If not, the run's journal must be kept, so
     /// that running again finishes the rest.
     pub fn is_complete(&self) -> bool {
-        self.played.broke.is_none()
+        self.played.model_failure.is_none()
     }
 
     /// The checks that count for its score: the case's own demands or, with none, that it runs.
@@ -212,7 +212,7 @@ impl Trial {
             "it is recorded",
             Grade::new(Status::Error, &failure.message),
         );
-        self.played.broke = Some(failure);
+        self.played.model_failure = Some(failure);
     }
 
     pub(super) fn add_check(&mut self, tier: Tier, text: impl Into<String>, grade: Grade) {

@@ -67,7 +67,7 @@ impl Factory {
             ..TrialOptions::default()
         };
         let trial = trial::run(job, subject, &case, &options).await?;
-        if let Some(failure) = &trial.played.broke {
+        if let Some(failure) = &trial.played.model_failure {
             return Err(failure.clone());
         }
         let output = grade::describe_work(&trial.result, &[], &trial.files);
