@@ -123,7 +123,8 @@ async fn run_case(
 ) -> Result<CaseTrial> {
     let trial = trial::run(&job, subject, case, &options).await?;
     // Replayed, an unreadable grade would stop every resumed run alike.
-    let has_unreadable_grade = trial.status() == Status::Error && trial.played.model_failure.is_none();
+    let has_unreadable_grade =
+        trial.status() == Status::Error && trial.played.model_failure.is_none();
     if has_unreadable_grade && let Some(journal) = &options.journal {
         let _ = fs::remove_file(journal);
     }

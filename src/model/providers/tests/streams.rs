@@ -7,10 +7,10 @@ use bytes::Bytes;
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::protocol::{Protocol, decode};
-use super::{anthropic, chat, responses};
 use crate::base::event::Events;
 use crate::base::{disk, testing};
+use crate::model::providers::protocol::{Protocol, decode};
+use crate::model::providers::{anthropic, chat, responses};
 use crate::model::{Stop, Turn};
 
 /// A file of `tests/streams`, named `SERVER-PROTOCOL-WHAT.sse`.

@@ -1,0 +1,4 @@
+//! What each protocol sends, and how it reads what comes back.
+
+mod requests;
+mod streams;
