@@ -196,7 +196,7 @@ impl GuardedConversation {
 }
 
 fn count_streamed_tokens(events: &Events, counter: Arc<AtomicU64>) -> Events {
-    events.tapped(move |event| {
+    events.with_listener(move |event| {
         if let Event::Text { speaker, text, .. } = event
             && matches!(speaker, Speaker::Model | Speaker::Thinking)
         {

@@ -9,7 +9,7 @@ use crate::base::event::{Events, Speaker};
 use crate::base::text;
 
 pub fn estimate_text(text: &str) -> u64 {
-    text::tokens(text) as u64
+    text::estimate_tokens(text) as u64
 }
 
 pub fn estimate_input(request: &Request) -> u64 {

@@ -137,7 +137,7 @@ fn with_costs(events: &Events, price: Option<Price>) -> Events {
         return events.clone();
     };
     let untapped = events.clone();
-    events.tapped(move |event| {
+    events.with_listener(move |event| {
         if let Event::Usage { model, usage, .. } = event {
             let cost = Usage {
                 cost: Some(price.of(*usage)),

@@ -164,7 +164,7 @@ enum Event {
         part: TextPart,
     },
     ToolUse {
-        part: ToolPart,
+        part: Box<ToolPart>,
     },
     StepFinish {
         part: StepPart,
@@ -221,7 +221,7 @@ fn read_event(event: &Value) -> Vec<HarnessEvent> {
     match lenient::read(event) {
         Event::Text { part } => vec![HarnessEvent::Text(part.text)],
         Event::Reasoning { part } => vec![HarnessEvent::Thinking(part.text)],
-        Event::ToolUse { part } => read_tool_use(part),
+        Event::ToolUse { part } => read_tool_use(*part),
         Event::StepFinish { part } => read_step(&part),
         Event::Error { error } => vec![HarnessEvent::Failed(error_message(&error))],
         Event::Unknown => Vec::new(),
