@@ -3,11 +3,39 @@
 use std::path::PathBuf;
 
 use crate::analysis::profile::tools::Selector;
+use crate::analysis::project::Ignored;
 use crate::analysis::skill::tool_list;
 use crate::base::config;
 use crate::model::spend_limit::MaxSpend;
 use crate::ops::job::JobSettings;
 use crate::ops::settings::{NO_MODEL, SandboxGrants};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct GlobalFlags {
+    /// The project folder, where relative paths start [default: the current one]
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Include the skills in your agents' user-level folders
+    #[arg(long, global = true)]
+    pub user: bool,
+    /// Include what git ignores, and other worktrees and clones inside the project
+    #[arg(long, global = true)]
+    no_ignore: bool,
+}
+
+impl GlobalFlags {
+    pub fn ignored(&self) -> Ignored {
+        if self.no_ignore {
+            Ignored::Included
+        } else {
+            Ignored::LeftOut
+        }
+    }
+}
 
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct YesFlag {

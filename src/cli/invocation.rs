@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::args::GlobalFlags;
+use super::flags::GlobalFlags;
 use super::output::Output;
 use crate::analysis::project::{Project, Roots, Snapshot};
 use crate::base::config::{Config, Home};

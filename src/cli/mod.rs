@@ -4,7 +4,6 @@
 //! Results go to standard output, and progress, notes and questions to standard error. With
 //! `--json`, standard output is one JSON object, even on failure.
 
-mod args;
 mod commands;
 mod flags;
 mod invocation;
@@ -18,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::args::Cli;
+use self::commands::Cli;
 use self::invocation::{Exit, Invocation};
 use self::output::{Format, Output};
 use crate::base::config::Home;

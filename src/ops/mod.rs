@@ -31,6 +31,8 @@ pub mod scaffold;
 pub mod select;
 pub mod settings;
 pub mod test;
+#[cfg(test)]
+mod tests;
 pub mod toolbox;
 pub mod triggers;
 pub mod vault;

@@ -5,8 +5,8 @@ use clap::{CommandFactory, ValueEnum};
 use clap_complete::Shell;
 use serde::Serialize;
 
+use super::Cli;
 use crate::base::failure::{Failure, Result};
-use crate::cli::args::Cli;
 use crate::cli::{Exit, Invocation};
 
 #[derive(clap::Args)]

@@ -3,6 +3,7 @@
 
 pub mod apply;
 pub mod architect;
+mod args;
 pub mod audit;
 pub mod baseline;
 pub mod check;
@@ -29,7 +30,8 @@ pub mod vault;
 pub mod watch;
 pub mod workbench;
 
-use super::args::Command;
+pub use self::args::Cli;
+use self::args::Command;
 use super::invocation::{Exit, Invocation};
 use crate::base::failure::Result;
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 
+use super::Cli;
 use crate::analysis::project::Roots;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
 use crate::base::text::near_miss;
-use crate::cli::args::Cli;
 use crate::cli::{Exit, Invocation};
 use crate::tui;
 

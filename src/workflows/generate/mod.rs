@@ -11,14 +11,12 @@ pub mod architect;
 mod assignment;
 mod attempts;
 pub mod blueprint;
-mod briefing;
+pub mod briefing;
 mod compile;
 mod decompile;
 mod preserve;
 pub mod resume;
 mod revise;
-#[cfg(test)]
-mod tests;
 mod verify;
 
 use std::path::Path;

@@ -1,15 +1,15 @@
-//! The commands and the flags that all of them take. Their doc comments are the help text.
+//! The list of commands. Their doc comments are the help text.
 
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::commands::{
+use super::{
     apply, architect, audit, baseline, check, completions, compose, create, discover, dispatch,
     doctor, export, factory, generate, inspect, install, introspect, list, permissions, refresh,
     run, runs, serve, test, vault,
 };
-use crate::analysis::project::Ignored;
+use crate::cli::flags::GlobalFlags;
 
 /// A terminal workbench for agent skills. With no command, it opens the workbench.
 #[derive(Parser)]
@@ -21,33 +21,6 @@ pub struct Cli {
     pub global: GlobalFlags,
     #[command(subcommand)]
     pub command: Option<Command>,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Global options")]
-pub struct GlobalFlags {
-    /// The project folder, where relative paths start [default: the current one]
-    #[arg(short = 'C', global = true, value_name = "DIR")]
-    pub project: Option<PathBuf>,
-    /// Print one JSON object
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Include the skills in your agents' user-level folders
-    #[arg(long, global = true)]
-    pub user: bool,
-    /// Include what git ignores, and other worktrees and clones inside the project
-    #[arg(long, global = true)]
-    no_ignore: bool,
-}
-
-impl GlobalFlags {
-    pub fn ignored(&self) -> Ignored {
-        if self.no_ignore {
-            Ignored::Included
-        } else {
-            Ignored::LeftOut
-        }
-    }
 }
 
 #[derive(Subcommand)]

@@ -1,4 +1,4 @@
-//! Runs every example in the guides that the agents are given.
+//! Runs every example in the guides that the agents are given, with the real tools.
 
 use std::fs;
 use std::path::Path;
@@ -7,14 +7,16 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::briefing;
+use super::toolbox;
 use crate::analysis::check;
 use crate::analysis::project::{Project, Roots, Snapshot, library};
+use crate::base::config::Home;
 use crate::base::disk::Scratch;
 use crate::base::testing;
 use crate::base::text::short_hash;
 use crate::eval::{Status, suite};
-use crate::runtime::{self, Input, RunEnv};
+use crate::runtime::{self, Input, Job, RunEnv};
+use crate::workflows::generate::briefing;
 
 /// The rules that the examples break on purpose.
 const ALLOWED_RULES: [&str; 3] = ["not-skill-md", "needs-export", "nested-metadata"];
@@ -46,7 +48,8 @@ async fn every_example_in_the_guides_works() {
         }
     }
     let snapshot = Project::open(Roots::project(folder.path()).unwrap()).into_snapshot();
-    let job = runtime::testing::job(drop);
+    let home = Home::at(Path::new("/nowhere"));
+    let job = Job::new(&home, Default::default(), toolbox::all(), drop);
 
     let mut diagnostics = check::skills(&snapshot, &snapshot.skills().collect::<Vec<_>>());
     diagnostics.retain(|diagnostic| !ALLOWED_RULES.contains(&diagnostic.rule.name));
