@@ -1,10 +1,10 @@
-//! Everything that a key or the palette can do. This one table feeds the keys, the palette, the help
-//! and `docs/keys.md`.
+//! Everything that a key or the palette can do. The one table here feeds the keymap, the palette,
+//! the help and `docs/keys.md`.
 
 /// Where a key applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Context {
-    /// Anywhere but in text being typed.
+    /// Anywhere but in a file that is being edited.
     Normal,
     Editor,
 }
@@ -12,6 +12,7 @@ pub enum Context {
 impl Context {
     pub const ALL: [Self; 2] = [Self::Normal, Self::Editor];
 
+    /// The name of its `[keys]` table in the user's config.
     pub fn name(self) -> &'static str {
         match self {
             Self::Normal => "normal",
@@ -20,53 +21,47 @@ impl Context {
     }
 }
 
+/// An action's row in the table.
 pub struct Spec {
     pub action: Action,
-    /// Its name in the user's config.
+    /// Its name in the palette and in the user's config.
     pub name: &'static str,
     pub about: &'static str,
-    /// The default keys for each [`Context`], separated by spaces.
+    /// The default keys for each of [`Context::ALL`], separated by spaces.
     pub keys: [&'static str; 2],
 }
 
+/// The actions under one heading of the help.
+pub struct Group {
+    pub title: &'static str,
+    pub specs: &'static [Spec],
+}
+
+/// An action to name in the bottom line, beside its key.
+pub struct ActionHint {
+    pub action: Action,
+    pub label: &'static str,
+}
+
+/// Defines [`Action`] and [`GROUPS`]. A row has the variant, its name, its keys, its keys while
+/// typing, and what it does.
 macro_rules! actions {
-    ($($group:literal { $($id:ident $name:literal $normal:literal $editor:literal $about:literal;)+ })+) => {
+    ($($title:literal {
+        $($variant:ident $name:literal $normal:literal $editor:literal $about:literal;)+
+    })+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Action { $($($id,)+)+ }
-        pub static GROUPS: &[(&str, &[Spec])] =
-            &[$(($group, &[$(Spec { action: Action::$id, name: $name, about: $about, keys: [$normal, $editor] }),+])),+];
+        pub enum Action { $($($variant,)+)+ }
+
+        pub static GROUPS: &[Group] = &[$(Group {
+            title: $title,
+            specs: &[$(Spec {
+                action: Action::$variant,
+                name: $name,
+                about: $about,
+                keys: [$normal, $editor],
+            }),+],
+        }),+];
     };
-}
-
-/// The group that the palette leaves out.
-pub const MOVING: &str = "Moving";
-
-pub fn all() -> impl Iterator<Item = &'static Spec> {
-    GROUPS.iter().flat_map(|(_, specs)| *specs)
-}
-
-impl Action {
-    fn is_in(self, groups: &[&str]) -> bool {
-        GROUPS.iter().any(|(group, specs)| {
-            groups.contains(group) && specs.iter().any(|spec| spec.action == self)
-        })
-    }
-
-    pub fn is_screen(self) -> bool {
-        use Action::*;
-        matches!(
-            self,
-            AuthorScreen | TestsScreen | DiscoverScreen | PlansScreen | FactoryScreen
-        )
-    }
-
-    pub fn is_movement(self) -> bool {
-        self.is_in(&[MOVING])
-    }
-
-    pub fn belongs_to_author(self) -> bool {
-        self.is_in(&["Skills", "Editing"]) || matches!(self, Self::Run | Self::RunWith)
-    }
 }
 
 actions! {
@@ -94,7 +89,6 @@ actions! {
         ShowProblems "problems" "!" "" "Go to the problems";
         Portability "portability" "" "" "Show how each agent would take this skill";
         Catalogue "catalogue" "$" "" "Show what listing the skills costs, and which compete";
-
     }
     "Screens" {
         AuthorScreen "author" "1" "" "Go to the Author screen";
@@ -104,8 +98,9 @@ actions! {
         FactoryScreen "factory" "5" "" "Go to the Factory screen";
     }
     "Testing" {
-        Test "test" "t" "" "Test this skill from its recordings; on the Tests screen, all skills";
+        Test "test" "t" "" "Test this skill from its recordings";
         Record "record" "T" "" "Run the stale cases with the model, and record them";
+        RecordAfresh "record-afresh" "" "" "Record this skill, forgetting an interrupted run";
         Trust "trust" "W" "" "Let the watcher run this folder's test cases, or stop it";
         Compare "compare" "C" "" "Measure this skill with and without";
         Triggers "triggers" "" "" "Measure whether this skill is chosen for the right requests";
@@ -118,10 +113,13 @@ actions! {
         Decompile "decompile" "" "" "Turn this code skill into a markdown skill";
         Revise "revise" "" "" "Infer this skill's missing metadata and rewrite its prose";
         Architect "architect" "N" "" "Plan new skills from a description";
+        ArchitectAfresh "architect-afresh" "" "" "Plan new skills, forgetting an interrupted run";
         Compose "compose" "O" "" "Plan a task across several skills";
         Workflow "workflow" "" "" "Make the plan of a named workflow";
+        RestartPlan "restart-plan" "" "" "Carry out the open plan, forgetting an interrupted run";
         Build "build" "B" "" "Build or improve a skill in the factory";
-        TuneDescription "tune-description" "" "" "Improve this skill's description against its trigger queries";
+        TuneDescription "tune-description" "" ""
+            "Improve this skill's description against its trigger queries";
         Autoresearch "autoresearch" "" "" "Run only the factory's experiments on this skill";
         Evaluate "evaluate" "" "" "Score this skill against its gold cases";
         Handoff "handoff" "" "" "Show where the open build stands";
@@ -145,9 +143,10 @@ actions! {
     "Running" {
         Run "run" "r" "" "Run this skill";
         RunWith "run-with" "R" "" "Run this skill, asking for a request and arguments first";
-        Reply "reply" "a" "" "Reply to the skill's answer, or comment on the plan";
-        ShowPrompt "prompt" "P" "" "Show the prompt and tools that the model would get, with no call made";
-        OpenRun "runs" "o" "" "Open a saved run; on their screens, a plan or a build";
+        Reply "reply" "a" "" "Reply to the skill's answer";
+        ShowPrompt "prompt" "P" ""
+            "Show the prompt and tools that the model would get, with no call made";
+        OpenRun "runs" "o" "" "Open a saved run";
         ShowTranscript "transcript" "v" "" "Go to the transcript";
         ChooseModel "model" "M" "" "Choose the model";
         Doctor "doctor" "" "" "Show the sandbox, and the permissions that this project has";
@@ -156,7 +155,7 @@ actions! {
     "Editing" {
         Edit "edit" "e" "" "Edit the file";
         ExternalEditor "external-editor" "E" "" "Edit the file in $VISUAL or $EDITOR";
-        Preview "preview" "p" "" "Switch between source and rendered Markdown; pause a running plan";
+        Preview "preview" "p" "" "Switch between source and rendered Markdown";
         Save "save" "ctrl-s" "ctrl-s" "Save";
         Diff "diff" "d ctrl-d" "ctrl-d" "Compare unsaved edits with the file on disk";
         Unsaved "unsaved" "U" "" "List the files with unsaved edits";
@@ -170,6 +169,18 @@ actions! {
         Copy "copy" "y" "ctrl-c" "Copy to the clipboard";
         Cut "cut" "" "ctrl-x" "Cut the selection";
         Paste "paste" "" "ctrl-v" "Paste what was last cut or copied";
+    }
+    "On one screen" {
+        TestAll "test-all" "" "" "Tests: test all skills from their recordings";
+        RecordAll "record-all" "" "" "Tests: record the stale cases of all skills";
+        NewTask "new-task" "" "" "Discover: search for another task";
+        OpenPlan "open-plan" "" "" "Plans: open a saved plan";
+        RunPlan "run-plan" "" "" "Plans: carry out the plan";
+        PausePlan "pause-plan" "" "" "Plans: pause the running plan, or let it go on";
+        CommentOnPlan "comment" "" "" "Plans: send the plan back with a comment";
+        AddToPlan "add-to-plan" "" "" "Plans: add a step or a file to the plan";
+        OpenBuild "open-build" "" "" "Factory: open an earlier build";
+        ContinueBuild "continue-build" "" "" "Factory: go on with the open build";
     }
     "Moving" {
         Open "open" "enter" "" "Open, or jump to the line";
@@ -186,36 +197,149 @@ actions! {
     }
 }
 
-#[test]
-fn the_reference_is_current() {
-    let mut page = String::from(
-        "# Keys\n\nThe action's name is what the palette lists and what [key bindings](configuration.md#keys) use. This page is made \
-         from `src/tui/actions.rs`.\n",
-    );
-    for (group, specs) in GROUPS {
-        page += &format!(
-            "\n## {group}\n\n| action | keys | while typing | what it does |\n|---|---|---|---|\n"
-        );
-        for spec in *specs {
-            let [normal, editor] = spec.keys.map(|keys| {
-                keys.split_whitespace()
-                    .map(|key| format!("`{key}`"))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            });
-            page += &format!("| {} | {normal} | {editor} | {} |\n", spec.name, spec.about);
-        }
-    }
-    crate::base::testing::assert_page("keys.md", &page);
+/// On `screen`, the keys of the action `from` do the action `to` instead. If `to` does not apply
+/// at that moment, they keep their usual meaning.
+pub struct BorrowedKeys {
+    /// The action that opens the screen.
+    pub screen: Action,
+    pub from: Action,
+    pub to: Action,
 }
 
-#[test]
-fn no_key_has_two_actions() {
-    let mut seen = std::collections::HashSet::new();
-    for (context, key) in all()
-        .flat_map(|spec| spec.keys.into_iter().enumerate())
-        .flat_map(|(n, keys)| keys.split_whitespace().map(move |key| (n, key)))
-    {
-        assert!(seen.insert((context, key)), "{key}");
+const fn borrow(screen: Action, from: Action, to: Action) -> BorrowedKeys {
+    BorrowedKeys { screen, from, to }
+}
+
+static BORROWED_KEYS: &[BorrowedKeys] = &[
+    borrow(Action::TestsScreen, Action::Test, Action::TestAll),
+    borrow(Action::TestsScreen, Action::Record, Action::RecordAll),
+    borrow(Action::DiscoverScreen, Action::Filter, Action::NewTask),
+    borrow(Action::PlansScreen, Action::OpenRun, Action::OpenPlan),
+    borrow(Action::PlansScreen, Action::Run, Action::RunPlan),
+    borrow(Action::PlansScreen, Action::Preview, Action::PausePlan),
+    borrow(Action::PlansScreen, Action::Reply, Action::CommentOnPlan),
+    borrow(Action::PlansScreen, Action::NewSkill, Action::AddToPlan),
+    borrow(Action::FactoryScreen, Action::OpenRun, Action::OpenBuild),
+    borrow(Action::FactoryScreen, Action::Run, Action::ContinueBuild),
+    borrow(Action::FactoryScreen, Action::NewSkill, Action::Build),
+];
+
+pub fn all() -> impl Iterator<Item = &'static Spec> {
+    GROUPS.iter().flat_map(|group| group.specs)
+}
+
+impl Action {
+    pub fn hint(self, label: &'static str) -> ActionHint {
+        ActionHint {
+            action: self,
+            label,
+        }
+    }
+
+    pub fn opens_screen(self) -> bool {
+        self.is_in("Screens")
+    }
+
+    pub fn is_movement(self) -> bool {
+        self.is_in("Moving")
+    }
+
+    /// Whether it works on the Author screen, and leads there from a screen with no use for it.
+    pub fn belongs_to_author(self) -> bool {
+        self.is_in("Skills") || self.is_in("Editing") || matches!(self, Self::Run | Self::RunWith)
+    }
+
+    /// What this action's keys mean on the screen that `screen` opens.
+    pub fn meaning_on(self, screen: Action) -> Action {
+        BORROWED_KEYS
+            .iter()
+            .find(|keys| keys.screen == screen && keys.from == self)
+            .map_or(self, |keys| keys.to)
+    }
+
+    /// For an action that only one screen has: that screen, and whose keys it takes there.
+    pub fn borrowed_keys(self) -> Option<&'static BorrowedKeys> {
+        if !self.is_in("On one screen") {
+            return None;
+        }
+        BORROWED_KEYS.iter().find(|keys| keys.to == self)
+    }
+
+    fn is_in(self, group_title: &str) -> bool {
+        GROUPS
+            .iter()
+            .filter(|group| group.title == group_title)
+            .flat_map(|group| group.specs)
+            .any(|spec| spec.action == self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::base::testing::assert_page;
+
+    const INTRODUCTION: &str = "# Keys\n\nThe action's name is what the palette lists and what \
+        [key bindings](configuration.md#keys) use. This page is made from `src/tui/actions.rs`.\n";
+
+    const ABOUT_BORROWING: &str = "\n## Keys that a screen borrows\n\nOn these screens, the keys \
+        of one action do another, and so do the keys that you bind to it. With `f5 = \"preview\"`, \
+        F5 also pauses a running plan. An action under [On one screen](#on-one-screen) can have \
+        keys of its own too, which open its screen first.\n\n\
+        | screen | the keys of | by default | do |\n|---|---|---|---|\n";
+
+    fn spec_of(action: Action) -> &'static Spec {
+        all().find(|spec| spec.action == action).unwrap()
+    }
+
+    fn as_code(keys: &str) -> String {
+        let keys: Vec<_> = keys
+            .split_whitespace()
+            .map(|key| format!("`{key}`"))
+            .collect();
+        keys.join(" ")
+    }
+
+    #[test]
+    fn the_reference_is_current() {
+        let mut page = String::from(INTRODUCTION);
+        for group in GROUPS {
+            page += &format!("\n## {}\n\n", group.title);
+            page += "| action | keys | while typing | what it does |\n|---|---|---|---|\n";
+            for spec in group.specs {
+                let [normal, editor] = spec.keys.map(as_code);
+                page += &format!("| {} | {normal} | {editor} | {} |\n", spec.name, spec.about);
+            }
+        }
+        page += ABOUT_BORROWING;
+        for keys in BORROWED_KEYS {
+            let screen = spec_of(keys.screen).name;
+            let from = spec_of(keys.from);
+            let [defaults, _] = from.keys.map(as_code);
+            let to = spec_of(keys.to).name;
+            page += &format!("| {screen} | {} | {defaults} | {to} |\n", from.name);
+        }
+        assert_page("keys.md", &page);
+    }
+
+    #[test]
+    fn no_key_has_two_actions() {
+        let mut seen = HashSet::new();
+        for spec in all() {
+            for (context, keys) in Context::ALL.into_iter().zip(spec.keys) {
+                for key in keys.split_whitespace() {
+                    assert!(seen.insert((context, key)), "{key}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn every_action_of_one_screen_borrows_keys() {
+        for spec in all().filter(|spec| spec.action.is_in("On one screen")) {
+            assert!(spec.action.borrowed_keys().is_some(), "{}", spec.name);
+        }
     }
 }

@@ -1,34 +1,42 @@
-//! The frame around every screen: the top line, the bottom line and the pop-ups.
+//! The frame around every screen: the top line, the docked transcript, the pop-ups and the bottom
+//! line.
 
 use ratatui::Frame;
+use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::actions::Action;
-use super::app::App;
-use super::screens::Screen;
-use super::widgets::{Canvas, ellipsize_start};
-use crate::base::{config, text};
+use super::actions::{Action, ActionHint};
+use super::app::{App, Notice};
+use super::jobs::JobState;
+use super::layers::Hint;
+use super::screens::Screens;
+use super::shared::Shared;
+use super::widgets::{Canvas, Focus, ellipsize_start, split_top, wrap};
+use crate::base::{config, doc, text};
 
-const SMALLEST: (u16, u16) = (40, 10);
+const MIN_WIDTH: u16 = 40;
+const MIN_HEIGHT: u16 = 10;
+/// The columns that the program's name and the named tabs take in the top line.
+const TABS_WIDTH: usize = 66;
+/// The hints at the end of the bottom line, which stay however narrow it is.
+const PINNED_HINTS: usize = 3;
+const MAX_NOTICE_ROWS: usize = 4;
 
 pub fn draw(app: &mut App, frame: &mut Frame) {
     let area = frame.area();
-    let hints = hints(app);
+    let hints = key_hints(app);
+    let transcript_focus = Focus::when(app.transcript_has_focus());
     let mut canvas = Canvas {
         buffer: frame.buffer_mut(),
         look: &app.look,
         cursor: None,
     };
-    canvas.buffer.set_style(area, app.look.theme.style("ui"));
-    if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-        return canvas.paragraph(
-            area,
-            app.look
-                .theme
-                .plain("The terminal is too small; 80x24 is comfortable.")
-                .into(),
-        );
+    let theme = canvas.theme();
+    canvas.buffer.set_style(area, theme.style("ui"));
+    if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
+        let text = theme.plain("The terminal is too small; 80x24 is comfortable.");
+        return canvas.paragraph(area, text.into());
     }
     let [top, body, bottom] = Layout::vertical([
         Constraint::Length(1),
@@ -36,179 +44,204 @@ pub fn draw(app: &mut App, frame: &mut Frame) {
         Constraint::Length(1),
     ])
     .areas(area);
-    top_line(app, &mut canvas, top);
-    app.screens
-        .draw(&mut app.author, &mut canvas, body, app.waiting.is_some());
+
+    draw_top_line(app, &mut canvas, top);
+    if let Some(area) = draw_screen(&mut app.screens, &app.shared, &mut canvas, body) {
+        let job = app.shared.jobs.foreground_mut();
+        job.draw(&mut canvas, area, transcript_focus);
+    }
     if let Some(layer) = app.layers.last_mut() {
         canvas.cursor = None;
         layer.draw(&mut canvas, body);
     }
-    bottom_line(app, &hints, &mut canvas, bottom);
-
-    // The last line of defence: whatever a view forgot, no control character leaves the program.
-    for cell in &mut canvas.buffer.content {
-        if cell.symbol().chars().any(|c| text::stand_in(c).is_some()) {
-            cell.set_char('\u{fffd}');
-        }
+    match &app.notice {
+        Some(notice) => draw_notice(notice, &mut canvas, bottom),
+        None => draw_hints(&hints, &app.activity, &mut canvas, bottom),
     }
+
+    replace_control_characters(canvas.buffer);
     if let Some(position) = canvas.cursor {
         frame.set_cursor_position(position);
     }
 }
 
-fn top_line(app: &App, canvas: &mut Canvas, area: Rect) {
-    let theme = &app.look.theme;
-    let mut right = Vec::new();
-    let tally = app.author.problems.tally;
-    for (count, noun, mark, style) in [
-        (tally.errors, "error", "✗", "status.error"),
-        (tally.warnings, "warning", "!", "status.warning"),
-    ] {
-        right.extend(
-            (count > 0)
-                .then(|| theme.span(style, format!("{mark} {}  ", text::count(count, noun)))),
-        );
+/// Draws the current screen. Returns where the transcript goes, if it is in view.
+fn draw_screen(
+    screens: &mut Screens,
+    shared: &Shared,
+    canvas: &mut Canvas,
+    area: Rect,
+) -> Option<Rect> {
+    let screen = screens.current_mut();
+    if !shared.is_transcript_docked {
+        screen.draw(canvas, area, shared);
+        return screen.transcript_area();
     }
-    let unsaved = app.author.buffers.unsaved().count();
-    right.extend((unsaved > 0).then(|| theme.span("ui.changed", format!("● {unsaved} unsaved  "))));
-    let session = &app.author.session;
-    if let Some(active) = &session.active {
-        let progress = active
-            .progress
-            .map(|(done, total)| {
-                format!(
-                    " {} {done}/{total}",
-                    crate::base::doc::bar(done as f64 / total.max(1) as f64, 10)
-                )
-            })
-            .unwrap_or_default();
-        right.push(theme.accent(format!(
-            "▶ {}{progress}  ",
-            text::excerpt(&active.title, 24)
-        )));
-    }
-    right.extend(
-        session
-            .model
-            .as_ref()
-            .filter(|_| right.iter().map(Span::width).sum::<usize>() + 66 <= area.width.into())
-            .map(|model| {
-                theme.dim(format!(
-                    "{}  ",
-                    text::excerpt(model, if area.width < 110 { 16 } else { 40 })
-                ))
-            }),
-    );
-    right.extend((session.spent.tokens() > 0).then(|| theme.dim(format!("{} ", session.spent))));
-    let right = Line::from(right);
-    // Where there is little room, only the current screen keeps its name.
-    let is_roomy = usize::from(area.width) >= right.width() + 66;
-    let tabs = Screen::ALL.into_iter().zip(1..).map(|(screen, number)| {
-        match screen == app.screens.current {
-            true => theme.span("ui.cursor", format!(" {number} {screen:?} ")),
-            false if is_roomy => theme.dim(format!(" {number} {screen:?} ")),
-            false => theme.dim(format!(" {number} ")),
+    let (above, dock) = split_top(area, usize::from(area.height * 2 / 5));
+    screen.draw(canvas, above, shared);
+    let title = canvas.title("Transcript", Focus::Focused);
+    Some(canvas.pane(dock, title, Focus::Focused))
+}
+
+/// The last line of defence: whatever a view forgot, no control character reaches the terminal.
+fn replace_control_characters(buffer: &mut Buffer) {
+    for cell in &mut buffer.content {
+        if cell
+            .symbol()
+            .chars()
+            .any(|c| text::control_symbol(c).is_some())
+        {
+            cell.set_char(char::REPLACEMENT_CHARACTER);
         }
-    });
-    let mut left: Line = [theme.span("ui.title.focus", " skilldeck ")]
-        .into_iter()
-        .chain(tabs)
-        .collect();
-    let room = usize::from(area.width).saturating_sub(left.width() + right.width() + 4);
-    left.spans.extend((room > 5).then(|| {
-        theme.dim(format!(
-            "  {}",
-            ellipsize_start(&config::abbreviate(app.snapshot().root()), room)
-        ))
-    }));
-    canvas.ends(area, left, right);
+    }
+}
+
+fn draw_top_line(app: &App, canvas: &mut Canvas, area: Rect) {
+    let theme = &app.look.theme;
+    let width = usize::from(area.width);
+    let status = status_line(app, width);
+    // Where there is little room, only the current screen keeps its name.
+    let is_roomy = width >= status.width() + TABS_WIDTH;
+
+    let mut left = Line::from(theme.span("ui.title.focus", " skilldeck "));
+    for (index, title) in app.screens.titles().enumerate() {
+        let number = index + 1;
+        left.spans.push(if index == app.screens.current_index() {
+            theme.span("ui.cursor", format!(" {number} {title} "))
+        } else if is_roomy {
+            theme.dim(format!(" {number} {title} "))
+        } else {
+            theme.dim(format!(" {number} "))
+        });
+    }
+    let room = width.saturating_sub(left.width() + status.width() + 4);
+    if room > 5 {
+        let root = ellipsize_start(&config::abbreviate(app.snapshot().root()), room);
+        left.spans.push(theme.dim(format!("  {root}")));
+    }
+    canvas.left_and_right(area, left, status);
+}
+
+/// The right end of the top line: problems, unsaved files, running jobs, the model and its cost.
+fn status_line(app: &App, width: usize) -> Line<'static> {
+    let theme = &app.look.theme;
+    let mut spans = Vec::new();
+    let tally = app.shared.problems.tally;
+    if tally.errors > 0 {
+        let errors = text::count(tally.errors, "error");
+        spans.push(theme.span("status.error", format!("✗ {errors}  ")));
+    }
+    if tally.warnings > 0 {
+        let warnings = text::count(tally.warnings, "warning");
+        spans.push(theme.span("status.warning", format!("! {warnings}  ")));
+    }
+    let unsaved = app.unsaved_file_count();
+    if unsaved > 0 {
+        spans.push(theme.span("ui.changed", format!("● {unsaved} unsaved  ")));
+    }
+    for job in app.shared.jobs.running() {
+        spans.push(theme.accent(job_status(job)));
+    }
+    if let Some(model) = &app.model
+        && width_of(&spans) + TABS_WIDTH <= width
+    {
+        let longest = if width < 110 { 16 } else { 40 };
+        spans.push(theme.dim(format!("{}  ", text::excerpt(model, longest))));
+    }
+    let spent = app.shared.jobs.spent();
+    if spent.tokens() > 0 {
+        spans.push(theme.dim(format!("{spent} ")));
+    }
+    Line::from(spans)
+}
+
+fn job_status(job: &JobState) -> String {
+    let title = text::excerpt(&job.title, 24);
+    let Some(progress) = job.progress else {
+        return format!("▶ {title}  ");
+    };
+    let bar = doc::bar(progress.share(), 10);
+    format!("▶ {title} {bar} {}/{}  ", progress.done, progress.total)
+}
+
+fn width_of<'a>(spans: impl IntoIterator<Item = &'a Span<'static>>) -> usize {
+    spans.into_iter().map(Span::width).sum()
 }
 
 /// The keys that work now, the most useful first.
-fn hints(app: &mut App) -> Vec<(String, String)> {
+fn key_hints(app: &App) -> Vec<Hint> {
     if let Some(layer) = app.layers.last() {
-        return layer.hints();
+        return layer.key_hints();
     }
-    if app
-        .screens
-        .view()
-        .is_some_and(|view| view.field().is_some_and(|(_, is_typing)| is_typing))
-    {
-        return super::layers::hints(&[("enter", "done"), ("↑↓", "move"), ("esc", "stop typing")]);
-    }
-    if let Some(hints) = app.author.prompt_hints() {
+    if let Some(hints) = app.screens.current().text_input_hints() {
         return hints;
     }
-    let mut actions = match app
-        .screens
-        .view()
-        .filter(|_| !app.author.has_focus(super::author::Pane::Transcript))
+    if app.transcript_has_focus()
+        && let Some(hints) = app.shared.jobs.foreground().questions.hints()
     {
-        Some(view) => app
-            .author
-            .session
-            .active
-            .iter()
-            .map(|_| (Action::Back, "stop"))
-            .chain(view.hints())
-            .collect(),
-        None => app.author.hints(),
-    };
-    if !app.author.is_typing() {
-        actions.extend([
-            (Action::Palette, "commands"),
-            (Action::Help, "help"),
-            (Action::Quit, "quit"),
+        return hints;
+    }
+    let mut hints = action_hints(app);
+    if !app.is_editing() {
+        hints.extend([
+            Action::Palette.hint("commands"),
+            Action::Help.hint("help"),
+            Action::Quit.hint("quit"),
         ]);
     }
-    actions
+    let context = app.key_context();
+    hints
         .into_iter()
-        .map(|(action, label)| {
-            (
-                app.look.keymap.hint(app.context(), action),
-                label.to_owned(),
-            )
-        })
+        .map(|hint| Hint::new(app.look.key_in(context, hint.action), hint.label))
         .collect()
 }
 
-fn bottom_line(app: &App, hints: &[(String, String)], canvas: &mut Canvas, area: Rect) {
-    let theme = &app.look.theme;
-    if let Some(notice) = &app.notice {
-        // A long remark grows upwards instead of being cut.
-        let lines = super::widgets::wrap(
-            theme.span(notice.style, format!(" {}", notice.text)).into(),
-            area.width.into(),
-            1,
-        );
-        let height = lines.len().min(4) as u16;
-        let area = Rect {
-            y: area.bottom() - height,
-            height,
-            ..area
-        };
-        canvas.clear(area);
-        return canvas.lines(area, lines);
+fn action_hints(app: &App) -> Vec<ActionHint> {
+    let jobs = &app.shared.jobs;
+    if !app.shared.is_transcript_docked {
+        return app.screens.current().hints(&app.shared);
     }
-    let mut pairs: Vec<[Span; 2]> = hints
-        .iter()
-        .map(|(key, label)| {
-            [
-                theme.accent(format!(" {key} ")),
-                theme.dim(format!("{label} ")),
-            ]
-        })
-        .collect();
-    let width = |pairs: &[[Span; 2]]| pairs.iter().flatten().map(Span::width).sum::<usize>();
-    // The last three always stay; the least useful of the others go first.
-    while width(&pairs) > area.width.into() && pairs.len() > 4 {
-        pairs.remove(pairs.len() - 4);
+    let mut hints = jobs.stop_hint();
+    hints.extend(jobs.foreground().result_hints());
+    hints.extend(JobState::transcript_hints());
+    hints
+}
+
+/// A long remark grows upwards instead of being cut.
+fn draw_notice(notice: &Notice, canvas: &mut Canvas, bottom_line: Rect) {
+    let text = canvas
+        .theme()
+        .span(notice.style, format!(" {}", notice.text));
+    let lines = wrap(text.into(), bottom_line.width.into(), 1);
+    let height = lines.len().min(MAX_NOTICE_ROWS) as u16;
+    let area = Rect {
+        y: bottom_line.bottom() - height,
+        height,
+        ..bottom_line
+    };
+    canvas.clear(area);
+    canvas.lines(area, lines);
+}
+
+fn draw_hints(hints: &[Hint], activity: &str, canvas: &mut Canvas, area: Rect) {
+    let theme = canvas.theme();
+    let width = usize::from(area.width);
+    let mut shown = Vec::new();
+    for Hint { key, label } in hints {
+        shown.push([
+            theme.accent(format!(" {key} ")),
+            theme.dim(format!("{label} ")),
+        ]);
     }
-    let fits = width(&pairs) + app.activity.len() + 2 <= area.width.into();
-    let activity = if fits {
-        theme.dim(format!("{} ", app.activity)).into()
+    // The least useful hints go first: those just before the pinned ones. The first one stays.
+    while width_of(shown.as_flattened()) > width && shown.len() > PINNED_HINTS + 1 {
+        shown.remove(shown.len() - PINNED_HINTS - 1);
+    }
+    let left = Line::from(shown.into_flattened());
+    let right = if left.width() + activity.len() + 2 <= width {
+        Line::from(theme.dim(format!("{activity} ")))
     } else {
         Line::default()
     };
-    canvas.ends(area, pairs.into_iter().flatten().collect(), activity);
+    canvas.left_and_right(area, left, right);
 }

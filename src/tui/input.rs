@@ -1,104 +1,127 @@
 //! Routes a key, a paste or a click to whatever has the focus.
+//!
+//! A key is offered to the top pop-up, to a field that the screen is typing in, and to a job's
+//! question, in that order. If none takes it, it is looked up in the keymap.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent};
 
 use super::actions::{Action, Context};
 use super::app::{App, Effect};
 use super::layers::{Input, Outcome};
 
-impl App {
-    pub fn context(&self) -> Context {
-        if self.author.is_typing() {
-            Context::Editor
-        } else {
-            Context::Normal
-        }
-    }
+/// Whether the key is Esc or Ctrl-C, which leave a pop-up or a field.
+pub fn cancels(key: KeyEvent, action: Option<Action>) -> bool {
+    key.code == KeyCode::Esc || action == Some(Action::Interrupt)
+}
 
+impl App {
     pub fn input(&mut self, event: Event) {
-        if let Some((typed, _)) = &mut self.waiting {
-            match event
-                .as_key_press_event()
-                .and_then(|key| self.look.keymap.action(Context::Normal, key))
-            {
-                Some(action)
-                    if action == Action::Interrupt
-                        || (action == Action::Quit && typed.is_empty()) =>
-                {
-                    self.effect = Some(Effect::Quit)
-                }
-                _ => typed.push(event),
-            }
-            return;
+        if self.startup.is_some() {
+            return self.type_ahead(event);
         }
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.notice = None;
                 self.key(key);
             }
-            Event::Paste(text) => {
-                let text = text.replace("\r\n", "\n").replace('\r', "\n");
-                if !self.offer(Input::Paste(&text)) && !self.discover_input(Input::Paste(&text)) {
-                    self.author.paste(&text);
-                }
-            }
-            Event::Mouse(mouse) if !self.offer(Input::Mouse(mouse)) => match self.screens.view() {
-                Some(view) => view.split().mouse(mouse),
-                None => self.author.mouse(mouse),
-            },
+            Event::Paste(text) => self.paste(&text),
+            Event::Mouse(mouse) => self.mouse(mouse),
             _ => {}
         }
     }
 
-    fn key(&mut self, key: KeyEvent) {
-        let bound = self.look.keymap.action(self.context(), key);
-        // Esc and a quick next key reach us as Alt and that key.
-        let is_word_motion = self.author.is_typing()
-            && matches!(
-                key.code,
-                KeyCode::Char('b' | 'f' | 'd' | '<' | '>') | KeyCode::Backspace
-            );
-        if key.modifiers.contains(KeyModifiers::ALT)
-            && matches!(key.code, KeyCode::Char(_))
-            && !key.modifiers.contains(KeyModifiers::CONTROL)
-            && bound.is_none()
-            && !is_word_motion
-        {
-            self.key(KeyCode::Esc.into());
-            return self.key(KeyEvent::new(key.code, key.modifiers - KeyModifiers::ALT));
+    /// Keeps the event until the project has been read, unless it asks to quit.
+    fn type_ahead(&mut self, event: Event) {
+        let Some(startup) = &mut self.startup else {
+            return;
+        };
+        let key = event.as_key_press_event();
+        let action = key.and_then(|key| self.look.keymap.action(Context::Normal, key));
+        // After other keys, a `q` may be a letter of some text.
+        let is_first = startup.typed_ahead.is_empty();
+        if action == Some(Action::Interrupt) || (action == Some(Action::Quit) && is_first) {
+            self.effect = Some(Effect::Quit);
+        } else {
+            startup.typed_ahead.push(event);
         }
-        let normal = self.look.keymap.action(Context::Normal, key);
-        if normal == Some(Action::Suspend) && key.modifiers.contains(KeyModifiers::CONTROL) {
+    }
+
+    fn key(&mut self, key: KeyEvent) {
+        let bound = self.look.keymap.action(self.key_context(), key);
+        if bound.is_none() && self.is_esc_then_character(key) {
+            self.key(KeyCode::Esc.into());
+            self.key(KeyEvent::new(key.code, key.modifiers - KeyModifiers::ALT));
+            return;
+        }
+        let outside_text = self.look.keymap.action(Context::Normal, key);
+        if outside_text == Some(Action::Suspend) && key.modifiers.contains(KeyModifiers::CONTROL) {
             return self.act(Action::Suspend);
         }
-        if self.offer(Input::Key(key, normal))
-            || self.discover_input(Input::Key(key, normal))
-            || self.author.prompt_key(key, normal)
+        let input = Input::Key(key, outside_text);
+        if self.offer_to_layer(input) || self.offer_text_to_screen(input) {
+            return;
+        }
+        if self.transcript_has_focus()
+            && !cancels(key, outside_text)
+            && self.shared.jobs.foreground_mut().answer_key(key)
         {
             return;
         }
         match bound {
             Some(action) => self.act(action),
-            None => self.author.type_key(key),
+            None => self.type_in_file(key),
         }
     }
 
-    /// Gives the input to the top pop-up, if there is one.
-    fn offer(&mut self, input: Input) -> bool {
+    /// Esc and a quick next character reach the program as Alt and that character.
+    fn is_esc_then_character(&self, key: KeyEvent) -> bool {
+        let KeyCode::Char(character) = key.code else {
+            return false;
+        };
+        let is_editor_motion = self.is_editing() && "bfd<>".contains(character);
+        key.modifiers.contains(KeyModifiers::ALT)
+            && !key.modifiers.contains(KeyModifiers::CONTROL)
+            && !is_editor_motion
+    }
+
+    fn paste(&mut self, text: &str) {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let input = Input::Paste(&text);
+        if self.offer_to_layer(input) || self.offer_text_to_screen(input) {
+            return;
+        }
+        if self.transcript_has_focus() {
+            self.shared.jobs.foreground_mut().questions.paste(&text);
+        }
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        if !self.offer_to_layer(Input::Mouse(mouse)) {
+            let response = self.screens.current_mut().mouse(mouse, &self.shared);
+            self.carry_out(response);
+        }
+    }
+
+    /// Returns whether the current screen took the input as typed text.
+    fn offer_text_to_screen(&mut self, input: Input) -> bool {
+        let response = self.screens.current_mut().text_input(input, &self.shared);
+        self.carry_out(response)
+    }
+
+    /// Gives the input to the top pop-up. Returns whether there was one.
+    fn offer_to_layer(&mut self, input: Input) -> bool {
         let Some(layer) = self.layers.last_mut() else {
             return false;
         };
         let outcome = match input {
-            Input::Key(key, action)
-                if key.code == KeyCode::Esc || action == Some(Action::Interrupt) =>
-            {
-                layer.cancel()
-            }
+            Input::Key(key, action) if cancels(key, action) => layer.cancel(),
             input => layer.input(input),
         };
         match outcome {
             Outcome::Stay => {}
-            Outcome::Close => _ = self.layers.pop(),
+            Outcome::Close => {
+                self.layers.pop();
+            }
             Outcome::Then(next) => {
                 self.layers.pop();
                 next(self);

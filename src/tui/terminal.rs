@@ -51,21 +51,6 @@ pub struct FullScreen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
 }
 
-#[deprecated(note = "use FullScreen")]
-pub struct Screen(pub FullScreen);
-
-#[allow(deprecated)]
-impl Screen {
-    pub fn take(mouse: bool) -> io::Result<Self> {
-        FullScreen::enter(if mouse {
-            Mouse::Captured
-        } else {
-            Mouse::Ignored
-        })
-        .map(Self)
-    }
-}
-
 impl FullScreen {
     pub fn enter(mouse: Mouse) -> io::Result<Self> {
         terminal::enable_raw_mode()?;

@@ -32,9 +32,6 @@ pub enum ColorDepth {
     True,
 }
 
-#[deprecated(note = "use ColorDepth")]
-pub type Depth = ColorDepth;
-
 impl ColorDepth {
     pub fn of_terminal() -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
@@ -185,7 +182,7 @@ impl Theme {
 fn displayable(character: char) -> char {
     match character {
         '\n' | '\t' => ' ',
-        _ => text::stand_in(character).unwrap_or(character),
+        _ => text::control_symbol(character).unwrap_or(character),
     }
 }
 
@@ -211,12 +208,6 @@ pub fn severity_mark(severity: Severity) -> SeverityMark {
             style: "status.info",
         },
     }
-}
-
-#[deprecated(note = "use severity_mark")]
-pub fn severity(severity: Severity) -> (&'static str, &'static str) {
-    let mark = severity_mark(severity);
-    (mark.symbol, mark.style)
 }
 
 #[derive(Default, Deserialize)]

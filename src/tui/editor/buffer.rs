@@ -6,11 +6,8 @@ use std::{io, mem};
 
 use tui_textarea::TextArea;
 
-#[allow(unused_imports)]
-pub use super::keys::Selection;
 use super::recovery::Unsaved;
-pub use super::view::Scroll;
-use super::view::View;
+use super::view::{Scroll, View};
 use crate::analysis::project::library;
 use crate::analysis::skill::{self, MAX_FILE};
 use crate::base::diagnostic::Pos;
@@ -29,9 +26,6 @@ pub enum ExternalChange {
     /// It is there, but cannot be read as text, for this cause.
     Unreadable(String),
 }
-
-#[deprecated(note = "use ExternalChange")]
-pub type Outside = ExternalChange;
 
 enum ReadError {
     Io(io::Error),
@@ -198,11 +192,6 @@ impl Buffer {
     /// Returns whether there was anything to redo.
     pub fn redo(&mut self) -> bool {
         self.step_history(TextArea::redo)
-    }
-
-    #[deprecated(note = "use undo or redo")]
-    pub fn travel(&mut self, step: fn(&mut TextArea<'static>) -> bool) -> bool {
-        self.step_history(step)
     }
 
     fn step_history(&mut self, step: fn(&mut TextArea<'static>) -> bool) -> bool {

@@ -22,13 +22,14 @@ use ratatui::layout::Rect;
 use super::app::Outbox;
 use super::widgets::Canvas;
 use super::worker::Worker;
-use crate::base::diagnostic::Diagnostic;
 use crate::base::disk;
 use crate::base::failure::Result;
 use buffer::Buffer;
 use highlight::{Colours, Highlighted};
+pub use keys::Selection;
 use recovery::Recovery;
 pub use render::Overlay;
+pub use view::Scroll;
 
 /// What the highlighter was last asked for.
 struct HighlightedPart {
@@ -158,27 +159,8 @@ impl Buffers {
         }
     }
 
-    #[deprecated(note = "use draw__new")]
-    pub fn draw(
-        &mut self,
-        canvas: &mut Canvas,
-        area: Rect,
-        diagnostics: &[&Diagnostic],
-        shows_cursor: bool,
-    ) {
-        self.draw__new(
-            canvas,
-            area,
-            &Overlay {
-                diagnostics,
-                shows_cursor,
-            },
-        );
-    }
-
     /// Draws the file on screen with the colours at hand, and asks for new ones if it needs them.
-    #[allow(non_snake_case)]
-    pub fn draw__new(&mut self, canvas: &mut Canvas, area: Rect, overlay: &Overlay) {
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, overlay: &Overlay) {
         let Some(path) = &self.current else { return };
         let Some(buffer) = self.open.get_mut(path) else {
             return;

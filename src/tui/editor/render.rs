@@ -262,7 +262,7 @@ fn visible_form<'a>(cell: &Cell<'a>) -> Cow<'a, str> {
     if cell.text == "\t" {
         return " ".repeat(cell.width).into();
     }
-    if let Some(stand_in) = cell.text.chars().find_map(text::stand_in) {
+    if let Some(stand_in) = cell.text.chars().find_map(text::control_symbol) {
         return stand_in.to_string().into();
     }
     if !cell.text.is_ascii() && cell.text.width() == 0 {

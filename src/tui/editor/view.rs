@@ -221,12 +221,6 @@ impl View {
         })
     }
 
-    #[deprecated(note = "use Buffer::point_at")]
-    pub fn hit(&self, text: &TextArea, at: Position) -> Option<(usize, usize)> {
-        self.place_at(text.lines(), at)
-            .map(|place| (place.line, place.column))
-    }
-
     pub(super) fn scroll_lines(&mut self, lines: &[String], scroll: Scroll) {
         let counter = RowCounter {
             line_count: lines.len(),
@@ -241,16 +235,6 @@ impl View {
             Scroll::Bottom => lowest_top,
         };
         self.follows_cursor = false;
-    }
-
-    #[deprecated(note = "use Buffer::scroll")]
-    pub fn scroll(&mut self, text: &TextArea, by: isize) {
-        let scroll = match by {
-            isize::MIN => Scroll::Top,
-            isize::MAX => Scroll::Bottom,
-            count => Scroll::Rows(count),
-        };
-        self.scroll_lines(text.lines(), scroll);
     }
 
     /// Settles the top row for a frame: inside the text, and near the cursor if the view follows

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{Hint, Input, Layer, Outcome};
 use crate::base::schema;
-use crate::base::text::{flow, plain};
+use crate::base::text::{plain, yaml_flow};
 use crate::tui::app::App;
 use crate::tui::theme::PLAIN;
 use crate::tui::widgets::{Canvas, Field, Focus, column, split_top, wrap};
@@ -151,11 +151,7 @@ pub struct Form {
 }
 
 impl Form {
-    #[allow(non_snake_case)]
-    pub fn new__new(
-        spec: FormSpec,
-        on_submit: impl FnOnce(&mut App, FormValues) + 'static,
-    ) -> Self {
+    pub fn new(spec: FormSpec, on_submit: impl FnOnce(&mut App, FormValues) + 'static) -> Self {
         let mut rows = property_rows(&spec.params, &spec.initial.args);
         let has_properties = !rows.is_empty();
         if spec.asks_for_request {
@@ -172,23 +168,6 @@ impl Form {
             error: None,
             on_submit: Some(Box::new(on_submit)),
         }
-    }
-
-    #[deprecated(note = "use new__new")]
-    pub fn new(
-        title: String,
-        params: Value,
-        asks_for_request: bool,
-        (args, request): (Value, Option<String>),
-        submit: impl FnOnce(&mut App, Value, Option<String>) + 'static,
-    ) -> Self {
-        let spec = FormSpec {
-            title,
-            params,
-            asks_for_request,
-            initial: FormValues { args, request },
-        };
-        Self::new__new(spec, |app, values| submit(app, values.args, values.request))
     }
 
     /// What has been typed, or what is wrong with it.
@@ -225,7 +204,7 @@ impl Form {
             return Ok(());
         };
         // A reference can only be followed from the whole schema, which the run checks against.
-        if flow(property).contains("$ref") {
+        if yaml_flow(property).contains("$ref") {
             return Ok(());
         }
         match schema::violations(property, value).first() {
@@ -280,7 +259,7 @@ impl Form {
             };
             let label = column(canvas.theme().span(style, row.label()), label_width);
             let placeholder = row.suggestion.as_deref().unwrap_or_default();
-            row.field.draw__new(canvas, line, label, placeholder, focus);
+            row.field.draw(canvas, line, label, placeholder, focus);
         }
     }
 }

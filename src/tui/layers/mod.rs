@@ -14,7 +14,6 @@ use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
 
 pub use form::Form;
-#[allow(unused_imports)]
 pub use form::{FormSpec, FormValues};
 pub use multiline_prompt::MultilinePrompt;
 pub use pager::{Pager, scrolled};
@@ -24,9 +23,6 @@ pub use prompt::Prompt;
 use super::actions::Action;
 use super::app::App;
 use super::widgets::Canvas;
-
-#[deprecated(note = "use MultilinePrompt")]
-pub type Sheet = MultilinePrompt;
 
 /// What to do once a layer has closed.
 pub type Callback = Box<dyn FnOnce(&mut App)>;
@@ -97,24 +93,8 @@ pub trait Layer {
     fn draw(&mut self, canvas: &mut Canvas, area: Rect);
     fn key_hints(&self) -> Vec<Hint>;
 
-    #[deprecated(note = "use key_hints")]
-    fn hints(&self) -> Vec<(String, String)> {
-        self.key_hints()
-            .into_iter()
-            .map(|hint| (hint.key, hint.label))
-            .collect()
-    }
-
     /// Called for Esc or Ctrl-C, in place of [`Self::input`].
     fn cancel(&mut self) -> Outcome {
         Outcome::Close
     }
-}
-
-#[deprecated(note = "use Hint::new")]
-pub fn hints(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
-    pairs
-        .iter()
-        .map(|&(key, label)| (key.to_owned(), label.to_owned()))
-        .collect()
 }

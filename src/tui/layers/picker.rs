@@ -204,7 +204,7 @@ impl Layer for Picker {
         let (query_area, rows_area) = split_top(inside, 1);
         let label = canvas.theme().accent("› ");
         self.query
-            .draw__new(canvas, query_area, label, placeholder, Focus::Focused);
+            .draw(canvas, query_area, label, placeholder, Focus::Focused);
         if self.row_count() == 0 {
             canvas.empty_state(rows_area, "Nothing matches.");
         } else {

@@ -95,7 +95,7 @@ impl Layer for Prompt {
         let inside = canvas.popup(area, &self.title, width, 1 + note.len());
         let (field_area, note_area) = split_top(inside, 1);
         self.field
-            .draw__new(canvas, field_area, theme.accent("› "), "", Focus::Focused);
+            .draw(canvas, field_area, theme.accent("› "), "", Focus::Focused);
         canvas.lines(note_area, note);
     }
 

@@ -1,17 +1,14 @@
 //! A proposal's diff, to accept by file or by hunk, and the app's ways to open, apply and undo one.
 
-use std::fs;
-use std::path::PathBuf;
-
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
 use super::{Hint, Input, Layer, Outcome};
 use crate::base::disk;
 use crate::base::doc::{Doc, Row, Tone, row};
-use crate::base::stage::Proposal;
-use crate::base::stage::store::Store;
+use crate::base::stage::{Change, Proposal};
 use crate::base::text::{count, excerpt};
+use crate::ops::review::{self, Pending};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Focus, Split, SplitContent};
@@ -19,58 +16,65 @@ use crate::tui::widgets::{Canvas, Focus, Split, SplitContent};
 const HUNK_LABEL_WIDTH: usize = 40;
 
 impl App {
-    fn change_store(&self) -> Store<'_> {
-        Store {
-            home: &self.home,
-            root: self.snapshot().root(),
-        }
-    }
-
     /// Opens a proposal for review. It is stored first, so that closing the workbench keeps it.
     pub fn review(&mut self, proposal: Proposal) {
         if proposal.changes.is_empty() {
             self.say(format!("Nothing to change. {}", proposal.notes.join(" ")));
             return;
         }
-        let pending_file = self.change_store().hold(&proposal).ok();
-        self.show_review(proposal, pending_file);
+        let held = review::hold(&self.home, self.snapshot().root(), &proposal);
+        self.show_review(held.unwrap_or_else(|_| Pending::unsaved(proposal)));
     }
 
     /// Opens a stored proposal that has been neither applied nor rejected.
     pub fn review_pending(&mut self) {
-        let pending = self.change_store().pending();
-        if let Some((file, proposal)) = self.attempt(pending) {
-            self.show_review(proposal, Some(file));
+        let newest = review::newest(&self.home, self.snapshot().root());
+        if let Some(pending) = self.attempt(newest) {
+            self.show_review(pending);
         }
     }
 
-    fn show_review(&mut self, proposal: Proposal, pending_file: Option<PathBuf>) {
+    fn show_review(&mut self, pending: Pending) {
         // Keys meant for a file must never accept a change.
-        if self.takes_text() && pending_file.is_some() {
-            self.say(format!(
-                "The {} is ready; `: review` shows it.",
-                proposal.title
-            ));
+        if self.takes_text() && pending.is_saved() {
+            let title = &pending.proposal.title;
+            self.say(format!("The {title} is ready; `: review` shows it."));
             return;
         }
-        self.push(Review::new(proposal, pending_file));
+        self.push(Review::new(pending));
     }
 
-    /// Writes the changes so that they can be undone. On failure, shows why and returns `None`.
-    pub fn apply(&mut self, proposal: &Proposal) -> Option<()> {
-        let outcome = self.change_store().apply(proposal);
-        self.attempt(outcome)?;
+    /// Writes a change that needs no review. It can be undone.
+    pub fn apply(&mut self, proposal: &Proposal) {
+        let applied = review::apply(&self.home, self.snapshot().root(), proposal);
+        if self.attempt(applied).is_some() {
+            self.changes_written(&proposal.title, &proposal.changes);
+        }
+    }
+
+    /// Writes the accepted changes, if there are any, and drops the rest.
+    fn settle(&mut self, pending: &Pending, accepted: &[Change]) {
+        let settled = pending.settle(&self.home, self.snapshot().root(), accepted);
+        if self.attempt(settled).is_none() {
+            return;
+        }
+        if accepted.is_empty() {
+            self.say("Rejected; nothing was written.");
+        } else {
+            self.changes_written(&pending.proposal.title, accepted);
+        }
+    }
+
+    fn changes_written(&mut self, title: &str, changes: &[Change]) {
         self.live.rescan();
+        let files = count(changes.len(), "file");
         self.say(format!(
-            "Wrote {} for the {}; `: undo-change` takes it back.",
-            count(proposal.changes.len(), "file"),
-            proposal.title
+            "Wrote {files} for the {title}; `: undo-change` takes it back."
         ));
-        Some(())
     }
 
     pub fn undo_change(&mut self) {
-        let outcome = self.change_store().undo();
+        let outcome = review::undo(&self.home, self.snapshot().root());
         if let Some(undone) = self.attempt(outcome) {
             self.say(format!("Undid the {}.", undone.title));
         }
@@ -92,9 +96,7 @@ struct Entry {
 }
 
 struct Review {
-    proposal: Proposal,
-    /// Where the proposal is stored until it is applied or rejected.
-    pending_file: Option<PathBuf>,
+    pending: Pending,
     /// One for each of the proposal's changes.
     files: Vec<FileReview>,
     entries: Vec<Entry>,
@@ -102,10 +104,10 @@ struct Review {
 }
 
 impl Review {
-    fn new(proposal: Proposal, pending_file: Option<PathBuf>) -> Self {
+    fn new(pending: Pending) -> Self {
         let mut files = Vec::new();
         let mut entries = Vec::new();
-        for (file, change) in proposal.changes.iter().enumerate() {
+        for (file, change) in pending.proposal.changes.iter().enumerate() {
             let hunks = change.hunks();
             entries.push(Entry { file, hunk: None });
             // A file's only hunk needs no row of its own.
@@ -121,8 +123,7 @@ impl Review {
             files.push(FileReview { hunks, accepted });
         }
         Self {
-            proposal,
-            pending_file,
+            pending,
             files,
             entries,
             split: Split::default(),
@@ -146,37 +147,21 @@ impl Review {
         }
     }
 
-    fn apply_ticked(&mut self) -> Outcome {
+    fn ticked_changes(&self) -> Vec<Change> {
         let mut changes = Vec::new();
-        for (change, file) in self.proposal.changes.iter().zip(&self.files) {
+        for (change, file) in self.pending.proposal.changes.iter().zip(&self.files) {
             changes.extend(change.only(&file.accepted));
         }
-        if changes.is_empty() {
-            return self.reject();
-        }
-        let ticked = Proposal {
-            changes,
-            ..self.proposal.clone()
-        };
-        let pending_file = self.pending_file.take();
-        Outcome::Then(Box::new(move |app| {
-            // A proposal that could not be written stays pending.
-            if app.apply(&ticked).is_some() {
-                remove_pending(pending_file);
-            }
-        }))
+        changes
     }
 
-    fn reject(&mut self) -> Outcome {
-        let pending_file = self.pending_file.take();
-        Outcome::Then(Box::new(move |app| {
-            app.say("Rejected; nothing was written.");
-            remove_pending(pending_file);
-        }))
+    fn close_accepting(&self, accepted: Vec<Change>) -> Outcome {
+        let pending = self.pending.clone();
+        Outcome::Then(Box::new(move |app| app.settle(&pending, &accepted)))
     }
 
     fn entry_row(&self, entry: Entry) -> Row {
-        let change = &self.proposal.changes[entry.file];
+        let change = &self.pending.proposal.changes[entry.file];
         let file = &self.files[entry.file];
         let Some(hunk) = entry.hunk else {
             return row![
@@ -197,7 +182,7 @@ impl Review {
     /// The proposal's notes, and the diff of the selected file or hunk.
     fn detail(&self) -> Doc {
         let mut detail = Doc::default();
-        for note in &self.proposal.notes {
+        for note in &self.pending.proposal.notes {
             detail.text(Tone::Strong, note);
         }
         let entry = self.selected();
@@ -210,12 +195,6 @@ impl Review {
             detail.append(hunk.clone());
         }
         detail
-    }
-}
-
-fn remove_pending(file: Option<PathBuf>) {
-    if let Some(file) = file {
-        let _ = fs::remove_file(file);
     }
 }
 
@@ -233,8 +212,10 @@ impl Layer for Review {
     fn input(&mut self, input: Input) -> Outcome {
         match input {
             Input::Key(key, _) if key.code == KeyCode::Char(' ') => self.toggle_selected(),
-            Input::Key(_, Some(Action::Approve)) => return self.apply_ticked(),
-            Input::Key(_, Some(Action::Drop)) => return self.reject(),
+            Input::Key(_, Some(Action::Approve)) => {
+                return self.close_accepting(self.ticked_changes());
+            }
+            Input::Key(_, Some(Action::Drop)) => return self.close_accepting(Vec::new()),
             Input::Key(_, Some(action)) => {
                 self.split.act(action);
             }
@@ -247,14 +228,14 @@ impl Layer for Review {
     fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
         let rows = self.entries.iter().map(|&entry| self.entry_row(entry));
         let content = SplitContent {
-            list_title: format!("Review: {}", self.proposal.title),
+            list_title: format!("Review: {}", self.pending.proposal.title),
             detail_title: "Diff".into(),
             rows: rows.collect(),
             detail: self.detail(),
             ..SplitContent::default()
         };
         canvas.clear(area);
-        self.split.draw__new(canvas, area, content, Focus::Focused);
+        self.split.draw(canvas, area, content, Focus::Focused);
     }
 
     fn key_hints(&self) -> Vec<Hint> {

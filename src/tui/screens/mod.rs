@@ -1,157 +1,224 @@
 //! The screens, and which of them has the keys.
+//!
+//! A screen owns its state and keeps it private. It draws from [`Shared`], which it cannot change,
+//! and asks for anything else by answering an action with [`Response::Then`]. What the rest of the
+//! workbench may ask of a screen is an `App` method in that screen's module.
+//!
+//! To add one: implement [`Screen`] in a new file, add its row to [`Screens::new`], and give it a
+//! key under "Screens" in `actions.rs`.
 
-mod composing;
+mod author;
 mod discover;
 mod factory;
 mod plans;
-pub mod test_matrix;
+mod test_matrix;
 
+use std::any::Any;
+use std::path::Path;
+
+use crossterm::event::MouseEvent;
 use ratatui::layout::Rect;
 
-use super::actions::Action;
-use super::app::App;
-use super::author::{Author, Pane};
-use super::widgets::{Canvas, Panes, Split, split_top};
+pub use author::{DraftReply, Place};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Screen {
-    #[default]
-    Author,
-    Tests,
-    Discover,
-    Plans,
-    Factory,
-}
+use super::actions::{Action, ActionHint};
+use super::app::{App, Outbox};
+use super::layers::{Callback, Hint, Input};
+use super::shared::Shared;
+use super::widgets::Canvas;
+use crate::analysis::project::Snapshot;
+use crate::base::config::Home;
+use crate::ops::live::Update;
 
-impl Screen {
-    pub const ALL: [Self; 5] = [
-        Self::Author,
-        Self::Tests,
-        Self::Discover,
-        Self::Plans,
-        Self::Factory,
-    ];
-}
+pub trait Screen: Any {
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, shared: &Shared);
 
-/// Any screen but Author.
-pub trait View {
-    fn split(&mut self) -> &mut Split;
-    fn panes(&self, author: &Author, look: &super::app::Look) -> Panes;
-    fn hints(&self) -> Vec<(Action, &'static str)>;
-    /// A line to type in above the panes, and whether it has the keys.
-    fn field(&self) -> Option<(&super::widgets::Field, bool)> {
+    /// The actions for the bottom line, the most useful first.
+    fn hints(&self, shared: &Shared) -> Vec<ActionHint>;
+
+    /// An action that the screen ignores has its usual meaning.
+    fn act(&mut self, action: Action, shared: &Shared) -> Response;
+
+    fn mouse(&mut self, mouse: MouseEvent, shared: &Shared) -> Response;
+
+    /// Sees each key and paste before the keymap does, to take what is typed into a field.
+    fn text_input(&mut self, _input: Input, _shared: &Shared) -> Response {
+        Response::Ignored
+    }
+
+    /// The keys for the bottom line, while a field is being typed in.
+    fn text_input_hints(&self) -> Option<Vec<Hint>> {
         None
+    }
+
+    /// Where the last `draw` left room for the transcript, which the app draws.
+    fn transcript_area(&self) -> Option<Rect> {
+        None
+    }
+
+    /// Called whenever the screen is asked for, even if it is the current one.
+    fn open(&mut self) -> Response {
+        Response::Done
+    }
+
+    /// Called when another screen takes its place.
+    fn leave(&mut self) {}
+
+    /// Called for every screen, current or not. `shared` has the new analysis.
+    fn project_changed(&mut self, _change: &ProjectChange, _shared: &Shared) {}
+}
+
+/// What a screen made of an action or an input.
+pub enum Response {
+    Ignored,
+    Done,
+    /// The app has this to do.
+    Then(Callback),
+}
+
+impl Response {
+    pub fn then(callback: impl FnOnce(&mut App) + 'static) -> Self {
+        Self::Then(Box::new(callback))
+    }
+
+    /// Has the app show a remark.
+    pub fn say(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self::then(|app| app.say(text))
     }
 }
 
-#[derive(Default)]
+pub struct ProjectChange<'a> {
+    pub before: &'a Snapshot,
+    pub update: &'a Update,
+}
+
+impl ProjectChange<'_> {
+    pub fn after(&self) -> &Snapshot {
+        &self.update.analysis.snapshot
+    }
+
+    pub fn is_first_reading(&self) -> bool {
+        self.update.revision == 0
+    }
+}
+
+struct Tab {
+    title: &'static str,
+    opened_by: Action,
+    screen: Box<dyn Screen>,
+}
+
+fn tab(title: &'static str, opened_by: Action, screen: impl Screen) -> Tab {
+    Tab {
+        title,
+        opened_by,
+        screen: Box::new(screen),
+    }
+}
+
 pub struct Screens {
-    pub current: Screen,
-    pub tests: test_matrix::Tests,
-    pub factory: factory::Builds,
-    pub discover: discover::Discover,
-    pub plans: plans::Plans,
+    tabs: Vec<Tab>,
+    current: usize,
 }
 
 impl Screens {
-    pub fn view(&mut self) -> Option<&mut dyn View> {
-        match self.current {
-            Screen::Author => None,
-            Screen::Tests => Some(&mut self.tests),
-            Screen::Factory => Some(&mut self.factory),
-            Screen::Discover => Some(&mut self.discover),
-            Screen::Plans => Some(&mut self.plans),
+    pub fn new(root: &Path, home: &Home, outbox: &Outbox) -> Self {
+        let tabs = vec![
+            tab(
+                "Author",
+                Action::AuthorScreen,
+                author::Author::new(root, home, outbox),
+            ),
+            tab(
+                "Tests",
+                Action::TestsScreen,
+                test_matrix::TestMatrix::default(),
+            ),
+            tab(
+                "Discover",
+                Action::DiscoverScreen,
+                discover::Discover::default(),
+            ),
+            tab("Plans", Action::PlansScreen, plans::Plans::default()),
+            tab(
+                "Factory",
+                Action::FactoryScreen,
+                factory::FactoryScreen::default(),
+            ),
+        ];
+        Self { tabs, current: 0 }
+    }
+
+    pub fn titles(&self) -> impl Iterator<Item = &'static str> {
+        self.tabs.iter().map(|tab| tab.title)
+    }
+
+    pub fn current_index(&self) -> usize {
+        self.current
+    }
+
+    /// The action that opens the current screen, which also serves as its name.
+    pub fn current_action(&self) -> Action {
+        self.tabs[self.current].opened_by
+    }
+
+    pub fn current(&self) -> &dyn Screen {
+        &*self.tabs[self.current].screen
+    }
+
+    pub fn current_mut(&mut self) -> &mut dyn Screen {
+        &mut *self.tabs[self.current].screen
+    }
+
+    pub fn project_changed(&mut self, change: &ProjectChange, shared: &Shared) {
+        for tab in &mut self.tabs {
+            tab.screen.project_changed(change, shared);
         }
     }
 
-    /// The transcript docks under any screen while it has the focus.
-    pub fn draw(&mut self, author: &mut Author, canvas: &mut Canvas, area: Rect, is_loading: bool) {
-        let Some(view) = self.view() else {
-            return author.draw(canvas, area, is_loading);
-        };
-        let is_docked = author.has_focus(Pane::Transcript);
-        let (mut top, dock) = split_top(
-            area,
-            if is_docked {
-                area.height * 2 / 5
-            } else {
-                area.height
-            }
-            .into(),
-        );
-        if let Some((field, is_typing)) = view.field() {
-            let line;
-            (line, top) = split_top(top, 1);
-            field.draw(
-                canvas,
-                line,
-                canvas.theme().accent(" › "),
-                "what do you need done?",
-                is_typing,
-            );
-        }
-        let panes = view.panes(author, canvas.look);
-        view.split().draw(canvas, top, panes, !is_docked);
-        if is_docked {
-            let inner = canvas.pane(dock, canvas.title("Transcript", true), true);
-            author.session.draw(canvas, inner, true);
-        }
+    /// How a screen's own callbacks get back to its state.
+    fn get<S: Screen>(&self) -> &S {
+        self.tabs
+            .iter()
+            .find_map(|tab| (&*tab.screen as &dyn Any).downcast_ref())
+            .expect("every screen is listed in `Screens::new`")
+    }
+
+    fn get_mut<S: Screen>(&mut self) -> &mut S {
+        self.tabs
+            .iter_mut()
+            .find_map(|tab| (&mut *tab.screen as &mut dyn Any).downcast_mut())
+            .expect("every screen is listed in `Screens::new`")
     }
 }
 
 impl App {
-    pub fn go(&mut self, screen: Screen) {
-        if self.screens.current != screen {
-            self.screens.current = screen;
-            self.author.focus(Pane::Tree);
-        }
-    }
-
-    pub fn hide_transcript(&mut self) {
-        if self.screens.current != Screen::Author {
-            self.author.focus(Pane::Tree);
-        }
-    }
-
-    /// Returns whether the screen took the action. One that only Author knows leads there.
-    pub fn screen_act(&mut self, action: Action) -> bool {
-        let (is_docked, screen) = (
-            self.author.has_focus(Pane::Transcript),
-            self.screens.current,
-        );
-        let is_running = self.author.session.active.is_some();
-        let Some(view) = self.screens.view() else {
-            return false;
+    /// Goes to the screen that the action `screen` opens.
+    pub fn open_screen(&mut self, screen: Action) {
+        let tabs = &self.screens.tabs;
+        let Some(index) = tabs.iter().position(|tab| tab.opened_by == screen) else {
+            return;
         };
-        match action {
-            Action::Back if is_running => return false,
-            Action::Back | Action::NextPane | Action::PreviousPane | Action::ShowTranscript
-                if is_docked =>
-            {
-                self.author.focus(Pane::Tree)
-            }
-            _ if is_docked
-                && (action.is_movement()
-                    || matches!(action, Action::Search | Action::SearchNext | Action::Copy)) =>
-            {
-                return false;
-            }
-            _ if view.split().act(action) => self.audit_selected(),
-            Action::Back => self.go(Screen::Author),
-            _ if match screen {
-                Screen::Author => false,
-                Screen::Tests => self.tests_act(action),
-                Screen::Factory => self.factory_act(action),
-                Screen::Discover => self.discover_act(action),
-                Screen::Plans => self.plans_act(action),
-            } => {}
-            _ if action.is_movement() => {}
-            _ => {
-                if action.belongs_to_author() {
-                    self.go(Screen::Author);
-                }
-                return false;
-            }
+        if index != self.screens.current {
+            self.screens.current_mut().leave();
+            self.screens.current = index;
+            self.undock_transcript();
+        }
+        let response = self.screens.current_mut().open();
+        self.carry_out(response);
+    }
+
+    pub fn is_on_author_screen(&self) -> bool {
+        self.screens.current_action() == Action::AuthorScreen
+    }
+
+    /// Does what a screen asks for. Returns whether the screen took the action or input.
+    pub fn carry_out(&mut self, response: Response) -> bool {
+        match response {
+            Response::Ignored => return false,
+            Response::Done => {}
+            Response::Then(callback) => callback(self),
         }
         true
     }

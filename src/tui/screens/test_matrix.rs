@@ -1,286 +1,226 @@
-//! The Tests screen: cases by tiers, with the evidence for each.
+//! The Tests screen: each case against the five tiers, with the evidence for the selected one.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::iter;
 
-use serde_json::Value;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use crossterm::event::MouseEvent;
+use ratatui::layout::Rect;
 
-use super::View;
-use crate::base::config::Permissions;
-use crate::base::doc::{Doc, Tone, row, sparkline};
+use super::{Place, Response, Screen};
+use crate::base::doc::{Doc, Row, Tone, row, sparkline};
 use crate::base::text::excerpt;
-use crate::eval::suite::Tested;
-use crate::eval::{Status, Tier, store};
-use crate::tui::actions::Action;
-use crate::tui::app::{App, Look};
-use crate::tui::author::Author;
-use crate::tui::widgets::{Panes, Split};
+use crate::eval::suite::{CaseTrial, TestedSkill};
+use crate::eval::trial::Trial;
+use crate::eval::{Status, Tier};
+use crate::ops::test::ModelUse;
+use crate::tui::actions::{Action, ActionHint};
+use crate::tui::app::Look;
+use crate::tui::shared::Shared;
+use crate::tui::test_results::{SkillResults, TestResults};
+use crate::tui::widgets::{Canvas, Split, SplitContent};
 
-pub struct Entry {
-    pub tested: Tested,
-    history: Vec<f64>,
-    /// For each case, the last result that differed.
-    previous: Vec<Option<Value>>,
-}
+/// How many of a skill's last runs its sparkline shows.
+const HISTORY_RUNS: usize = 16;
+const TIER_INITIALS: &str = " P S C A J";
+const TIER_LEGEND: &str =
+    "P S C A J: the parse, structural, constraint, assertion and judge tiers.";
 
 #[derive(Default)]
-pub struct Tests {
+pub struct TestMatrix {
     split: Split,
-    pub entries: BTreeMap<Arc<Path>, Entry>,
-    is_untrusted: bool,
-    /// The changes that no finished replay has covered; `None` for everything.
-    uncovered: Option<Vec<PathBuf>>,
-    /// Dropping it stops the replay under way.
-    replay: Option<DropGuard>,
 }
 
-impl Tests {
-    /// A skill's own row, then one for each case.
-    fn rows(&self) -> impl Iterator<Item = (&Entry, Option<usize>)> {
-        self.entries.values().flat_map(|entry| {
-            [None]
-                .into_iter()
-                .chain((0..entry.tested.cases.len()).map(Some))
-                .map(move |case| (entry, case))
-        })
-    }
-
-    pub fn selected(&self) -> Option<(&Entry, Option<usize>)> {
-        self.rows().nth(self.split.list.selected)
-    }
-}
-
-impl View for Tests {
-    fn split(&mut self) -> &mut Split {
-        &mut self.split
-    }
-
-    fn panes(&self, _: &Author, look: &Look) -> Panes {
-        let rows = self.rows().map(|(Entry { tested, history, .. }, case)| match case.map(|case| &tested.cases[case].1) {
-            None => {
-                let passed = tested.trials().filter(|trial| trial.status() == Status::Pass).count();
-                row![Strong: tested.skill.name, Dim: format!("  {passed}/{}  ", tested.cases.len()), Accent: sparkline(&history[history.len().saturating_sub(16)..])]
-            }
-            Some(trial) => {
-                let status = |tier| trial.tier(tier).or_else(|| tested.own.iter().find(|own| own.tier == tier).map(|own| own.status));
-                let marks = Tier::ALL.map(|tier| status(tier).map_or(("·", Tone::Dim), Status::mark)).map(|(mark, tone)| (tone, format!(" {mark}")));
-                [marks.into(), row![Plain: format!("  {}", excerpt(&trial.case, 60)), Warning: if trial.is_stale { "  stale" } else { "" }]].concat()
-            }
-        });
-        let (mut head, mut detail, mut title) = (Doc::default(), Doc::default(), String::new());
-        if let Some((entry, case)) = self.selected() {
-            head.text(Tone::Dim, " P S C A J");
-            title = case
-                .map_or(&entry.tested.skill.name, |case| {
-                    &entry.tested.cases[case].0.id
-                })
-                .clone();
-            match case {
-                Some(case) => detail.append(entry.tested.cases[case].1.doc(entry.previous[case].as_ref())),
-                None => detail
-                    .text(Tone::Dim, "P S C A J: the parse, structural, constraint, assertion and judge tiers.")
-                    .table(entry.tested.results().into_iter().map(|result| {
-                        let (mark, tone) = result.status.mark();
-                        row![[tone]: mark, Strong: excerpt(result.case.as_deref().unwrap_or("the skill"), 20), Dim: result.tier, Plain: result.message]
-                    })),
-            };
-        }
-        let trust = format!(
-            "{} trusts this folder, so that its cases re-run on every save. ",
-            look.key(Action::Trust)
-        );
-        let empty = format!(
-            "No case has run yet. {}{} runs them once, for free. A skill's cases lie in evals/evals.json; `: baseline` writes the first ones.",
-            if self.is_untrusted { &trust } else { "" },
-            look.key(Action::Test)
-        );
-        Panes {
-            titles: ["Cases".into(), title],
-            head,
-            rows: rows.collect(),
-            empty,
-            detail,
-        }
-    }
-
-    fn hints(&self) -> Vec<(Action, &'static str)> {
-        let is_stale = self
-            .entries
-            .values()
-            .flat_map(|entry| entry.tested.trials())
-            .any(|trial| trial.is_stale);
-        let first = [
-            is_stale.then_some((Action::Record, "record stale")),
-            self.is_untrusted.then_some((Action::Trust, "trust")),
-        ];
-        first
-            .into_iter()
-            .flatten()
-            .chain([
-                (Action::Test, "test all"),
-                (Action::Compare, "with and without"),
-                (Action::Open, "open"),
-                (Action::ShowTranscript, "transcript"),
-            ])
-            .collect()
-    }
-}
-
-impl App {
-    pub fn take_results(&mut self, all: Vec<Tested>) {
-        let root = self.snapshot().root().to_owned();
-        for tested in all {
-            let old = self.screens.tests.entries.remove(&tested.skill.path);
-            let previous = tested.trials().map(|trial| {
-                let known = old.as_ref().and_then(|old| {
-                    old.tested
-                        .trials()
-                        .zip(&old.previous)
-                        .find(|(other, _)| other.case == trial.case)
-                });
-                match known.filter(|(other, _)| !other.result.is_null()) {
-                    Some((other, earlier)) => {
-                        if other.result == trial.result {
-                            earlier.clone()
-                        } else {
-                            Some(other.result.clone())
-                        }
-                    }
-                    None => store::last(&root, &tested.skill, &trial.case).map(|last| last.result),
-                }
-            });
-            let entry = Entry {
-                previous: previous.collect(),
-                history: store::history(&root, &tested.skill),
-                tested,
-            };
-            if !entry.tested.cases.is_empty() {
-                self.screens
-                    .tests
-                    .entries
-                    .insert(entry.tested.skill.path.clone(), entry);
-            }
-        }
-        let (entries, snapshot) = (
-            &mut self.screens.tests.entries,
-            &self.author.analysis.snapshot,
-        );
-        entries.retain(|path, _| snapshot.at(path).is_some());
-        let of_cases = |entry: &Entry| {
-            entry
-                .tested
-                .results()
-                .into_iter()
-                .filter(|result| result.case.is_some())
-                .collect()
+impl Screen for TestMatrix {
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let results = &shared.test_results;
+        let mut content = SplitContent {
+            list_title: "Cases".into(),
+            rows: rows(results).map(|row| row.cells()).collect(),
+            empty: empty_text(results, canvas.look),
+            ..SplitContent::default()
         };
-        self.author.case_results = entries
+        if let Some(selected) = self.selected(results) {
+            content.head.text(Tone::Dim, TIER_INITIALS);
+            content.detail_title = selected.title().to_owned();
+            content.detail = selected.detail();
+        }
+        self.split
+            .draw(canvas, area, content, shared.screen_focus());
+    }
+
+    fn hints(&self, shared: &Shared) -> Vec<ActionHint> {
+        let results = &shared.test_results;
+        let mut hints = shared.jobs.stop_hint();
+        let mut trials = results.skills().flat_map(|skill| skill.tested.trials());
+        if trials.any(|trial| trial.is_stale) {
+            hints.push(Action::RecordAll.hint("record stale"));
+        }
+        if results.is_untrusted {
+            hints.push(Action::Trust.hint("trust"));
+        }
+        hints.extend([
+            Action::TestAll.hint("test all"),
+            Action::Compare.hint("with and without"),
+            Action::Open.hint("open"),
+            Action::ShowTranscript.hint("transcript"),
+        ]);
+        hints
+    }
+
+    fn act(&mut self, action: Action, shared: &Shared) -> Response {
+        match action {
+            _ if self.split.act(action) => Response::Done,
+            Action::TestAll => Response::then(|app| app.test_project(ModelUse::Never)),
+            Action::RecordAll => Response::then(|app| app.test_project(ModelUse::WhereStale)),
+            _ => match self.selected(&shared.test_results) {
+                Some(row) => row.act(action, shared),
+                None => Response::Ignored,
+            },
+        }
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent, _: &Shared) -> Response {
+        self.split.mouse(mouse);
+        Response::Done
+    }
+}
+
+impl TestMatrix {
+    fn selected<'a>(&self, results: &'a TestResults) -> Option<MatrixRow<'a>> {
+        rows(results).nth(self.split.list.selected)
+    }
+}
+
+fn empty_text(results: &TestResults, look: &Look) -> String {
+    let mut text = String::from("No case has run yet. ");
+    if results.is_untrusted {
+        let trust = look.key(Action::Trust);
+        text += &format!("{trust} trusts this folder, so that its cases re-run on every save. ");
+    }
+    text += &format!(
+        "{} runs them once, for free. A skill's cases lie in evals/evals.json; `: baseline` writes \
+         the first ones.",
+        look.key(Action::TestAll)
+    );
+    text
+}
+
+/// A skill's own row, or that of one of its cases.
+struct MatrixRow<'a> {
+    skill: &'a SkillResults,
+    case_index: Option<usize>,
+}
+
+fn rows(results: &TestResults) -> impl Iterator<Item = MatrixRow<'_>> {
+    results.skills().flat_map(|skill| {
+        let cases = (0..skill.tested.case_trials.len()).map(Some);
+        let indices = iter::once(None).chain(cases);
+        indices.map(move |case_index| MatrixRow { skill, case_index })
+    })
+}
+
+impl MatrixRow<'_> {
+    fn case(&self) -> Option<&CaseTrial> {
+        Some(&self.skill.tested.case_trials[self.case_index?])
+    }
+
+    fn title(&self) -> &str {
+        match self.case() {
+            Some(case) => &case.case.id,
+            None => &self.skill.tested.skill.name,
+        }
+    }
+
+    fn cells(&self) -> Row {
+        match self.case() {
+            Some(case) => case_cells(&case.trial, &self.skill.tested),
+            None => skill_cells(self.skill),
+        }
+    }
+
+    fn detail(&self) -> Doc {
+        let tested = &self.skill.tested;
+        if let Some(index) = self.case_index {
+            let previous = self.skill.previous_outputs[index].as_ref();
+            return tested.case_trials[index].trial.doc(previous);
+        }
+        let rows = tested.results().into_iter().map(|result| {
+            let about = excerpt(result.case.as_deref().unwrap_or("the skill"), 20);
+            row![
+                [result.status.tone()]: result.status.symbol(),
+                Strong: about,
+                Dim: result.tier,
+                Plain: result.message,
+            ]
+        });
+        let mut doc = Doc::default();
+        doc.text(Tone::Dim, TIER_LEGEND).table(rows);
+        doc
+    }
+
+    fn act(&self, action: Action, shared: &Shared) -> Response {
+        let path = self.skill.tested.skill.path.clone();
+        match action {
+            Action::ShowTranscript if !shared.jobs.foreground().is_running() => {
+                let Some(case) = self.case() else {
+                    return Response::Ignored;
+                };
+                let events = case.trial.events.clone();
+                Response::then(|app| app.show_events(events))
+            }
+            Action::Open | Action::Edit => {
+                let place = match self.case() {
+                    Some(CaseTrial { case, .. }) => Place::new(&case.path, case.at),
+                    None => Place::start_of(&path),
+                };
+                Response::then(|app| app.jump_to(place))
+            }
+            // These work on the selected skill, so this row's is selected first.
+            Action::Compare
+            | Action::Triggers
+            | Action::Baseline
+            | Action::Run
+            | Action::RunWith => Response::then(move |app| {
+                app.show_file(path);
+                app.act_on_any_screen(action);
+            }),
+            _ => Response::Ignored,
+        }
+    }
+}
+
+fn skill_cells(results: &SkillResults) -> Row {
+    let tested = &results.tested;
+    let passed = tested
+        .trials()
+        .filter(|trial| trial.status() == Status::Pass)
+        .count();
+    let rates = &results.pass_rates;
+    let recent = &rates[rates.len().saturating_sub(HISTORY_RUNS)..];
+    row![
+        Strong: tested.skill.name,
+        Dim: format!("  {passed}/{}  ", tested.case_trials.len()),
+        Accent: sparkline(recent),
+    ]
+}
+
+fn case_cells(trial: &Trial, tested: &TestedSkill) -> Row {
+    let mut cells = Row::new();
+    for tier in Tier::ALL {
+        // The tiers that need no run are the skill's, and the same for each of its cases.
+        let of_skill = tested
+            .static_results
             .iter()
-            .map(|(path, entry)| (path.clone(), of_cases(entry)))
-            .collect();
-    }
-
-    /// Replays what a change affects, in place of any replay under way.
-    pub fn replay_after(&mut self, changed: Option<Vec<PathBuf>>) {
-        let (tests, cancel) = (&mut self.screens.tests, CancellationToken::new());
-        // Results from before a change must not pass for current ones while the folder is untrusted.
-        let shown: Vec<_> = tests
-            .entries
-            .values()
-            .map(|entry| entry.tested.skill.clone())
-            .filter(|_| tests.is_untrusted)
-            .collect();
-        let changed_cases: Vec<_> = changed
-            .iter()
-            .flatten()
-            .filter(|path| {
-                !path
-                    .iter()
-                    .any(|part| part.to_string_lossy().ends_with("recordings"))
-            })
-            .cloned()
-            .collect();
-        for skill in
-            crate::eval::affected::among(&self.author.analysis.snapshot, &shown, &changed_cases)
-        {
-            tests.entries.remove(&skill.path);
-            self.author.case_results.remove(&skill.path);
-        }
-        tests.uncovered = tests
-            .uncovered
-            .take()
-            .zip(changed)
-            .map(|(old, new)| [old, new].concat());
-        tests.replay = Some(cancel.clone().drop_guard());
-        let job = crate::runtime::Job {
-            cancel: cancel.clone(),
-            ..crate::ops::toolbox::job(&self.home, Arc::new(self.config.clone()), None, drop)
-        };
-        let work = crate::ops::live::replay::run(
-            job,
-            self.author.analysis.snapshot.clone(),
-            tests.uncovered.clone(),
+            .find(|result| result.tier == tier);
+        cells.extend(
+            match trial.tier(tier).or(of_skill.map(|result| result.status)) {
+                Some(status) => row![[status.tone()]: format!(" {}", status.symbol())],
+                None => row![Dim: " ·"],
+            },
         );
-        self.in_background(work, move |app, outcome| {
-            if let Some(tested) = Some(outcome)
-                .filter(|_| !cancel.is_cancelled())
-                .and_then(|outcome| app.attempt(outcome))
-            {
-                (app.screens.tests.is_untrusted, app.screens.tests.uncovered) =
-                    (tested.is_none(), tested.as_ref().map(|_| Vec::new()));
-                app.take_results(tested.unwrap_or_default());
-            }
-        });
     }
-
-    pub fn toggle_trust(&mut self) {
-        let changed = Permissions::change(&self.home, self.snapshot().root(), |permissions| {
-            permissions.trusted ^= true
-        });
-        if let Some(permissions) = self.attempt(changed) {
-            self.say(if permissions.trusted {
-                "Trusted: this folder's test cases now run on every save."
-            } else {
-                "No longer trusted: saving runs none of this folder's code."
-            });
-            self.replay_after(None);
-        }
-    }
-
-    pub(super) fn tests_act(&mut self, action: Action) -> bool {
-        let Some((entry, case)) = self.screens.tests.selected() else {
-            return false;
-        };
-        let (skill, case) = (
-            entry.tested.skill.clone(),
-            case.map(|case| entry.tested.cases[case].clone()),
-        );
-        match (action, case) {
-            (Action::ShowTranscript, Some((_, trial))) if self.author.session.active.is_none() => {
-                self.show_events(trial.events)
-            }
-            (Action::Open | Action::Edit, case) => {
-                self.go(super::Screen::Author);
-                self.author.jump(case.map_or(
-                    (skill.path.clone(), crate::base::diagnostic::Pos::START),
-                    |(case, _)| (case.path, case.at),
-                ));
-            }
-            (
-                Action::Compare
-                | Action::Triggers
-                | Action::Baseline
-                | Action::Run
-                | Action::RunWith,
-                _,
-            ) => {
-                self.author.show(skill.path.clone());
-                return false;
-            }
-            _ => return false,
-        }
-        true
-    }
+    cells.extend(row![
+        Plain: format!("  {}", excerpt(&trial.case, 60)),
+        Warning: if trial.is_stale { "  stale" } else { "" },
+    ]);
+    cells
 }

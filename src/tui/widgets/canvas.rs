@@ -71,11 +71,6 @@ impl<'a> Canvas<'a> {
         self.line(right_area, right);
     }
 
-    #[deprecated(note = "use left_and_right")]
-    pub fn ends(&mut self, area: Rect, left: Line, right: Line) {
-        self.left_and_right(area, left, right);
-    }
-
     /// One line, wrapped to the width of `area`.
     pub fn paragraph(&mut self, area: Rect, line: Line<'static>) {
         self.lines(area, wrap(line, area.width.into(), 0));
@@ -86,19 +81,13 @@ impl<'a> Canvas<'a> {
         self.paragraph(area.inner(Margin::new(1, 0)), self.theme().dim(text).into());
     }
 
-    #[deprecated(note = "use empty_state")]
-    pub fn empty(&mut self, area: Rect, text: impl AsRef<str>) {
-        self.empty_state(area, text);
-    }
-
     pub fn clear(&mut self, area: Rect) {
         Clear.render(area, self.buffer);
         self.buffer.set_style(area, self.theme().style("ui"));
     }
 
     /// Styles a pane's title, without drawing it.
-    #[allow(non_snake_case)]
-    pub fn title__new(&self, text: impl AsRef<str>, focus: Focus) -> Span<'static> {
+    pub fn title(&self, text: impl AsRef<str>, focus: Focus) -> Span<'static> {
         let style = match focus {
             Focus::Focused => "ui.title.focus",
             Focus::Unfocused => "ui.title",
@@ -106,14 +95,8 @@ impl<'a> Canvas<'a> {
         self.theme().span(style, format!(" {} ", text.as_ref()))
     }
 
-    #[deprecated(note = "use title__new")]
-    pub fn title(&self, text: impl AsRef<str>, focused: bool) -> Span<'static> {
-        self.title__new(text, Focus::when(focused))
-    }
-
     /// Draws a border with a title, and returns the inside.
-    #[allow(non_snake_case)]
-    pub fn pane__new(&mut self, area: Rect, title: impl Into<Line<'static>>, focus: Focus) -> Rect {
+    pub fn pane(&mut self, area: Rect, title: impl Into<Line<'static>>, focus: Focus) -> Rect {
         let style = match focus {
             Focus::Focused => "ui.border.focus",
             Focus::Unfocused => "ui.border",
@@ -132,11 +115,6 @@ impl<'a> Canvas<'a> {
         area.inner(Margin::new(1, 1))
     }
 
-    #[deprecated(note = "use pane__new")]
-    pub fn pane(&mut self, area: Rect, title: impl Into<Line<'static>>, focused: bool) -> Rect {
-        self.pane__new(area, title, Focus::when(focused))
-    }
-
     /// Draws a cleared, bordered box near the top of `within`. Returns the inside, less a margin
     /// at each side.
     pub fn popup(&mut self, within: Rect, title: &str, width: u16, inner_height: usize) -> Rect {
@@ -146,8 +124,8 @@ impl<'a> Canvas<'a> {
         let space_above = ((within.height - height) / 2).min(within.height / 6);
         let area = Rect::new(within.x + space_left, within.y + space_above, width, height);
         self.clear(area);
-        let title = self.title__new(title, Focus::Focused);
-        let inside = self.pane__new(area, title, Focus::Focused);
+        let title = self.title(title, Focus::Focused);
+        let inside = self.pane(area, title, Focus::Focused);
         inside.inner(Margin::new(1, 0))
     }
 }

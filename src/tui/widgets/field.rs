@@ -61,8 +61,7 @@ impl Field {
     }
 
     /// Draws `label` and the text, or `placeholder` while it is empty.
-    #[allow(non_snake_case)]
-    pub fn draw__new(
+    pub fn draw(
         &self,
         canvas: &mut Canvas,
         area: Rect,
@@ -87,17 +86,5 @@ impl Field {
             canvas.cursor = Some(Position::new(area.x + cell.min(area.width - 1), area.y));
         }
         canvas.line(area, Line::from(vec![label, before_cursor, after_cursor]));
-    }
-
-    #[deprecated(note = "use draw__new")]
-    pub fn draw(
-        &self,
-        canvas: &mut Canvas,
-        area: Rect,
-        label: Span<'static>,
-        placeholder: &str,
-        focused: bool,
-    ) {
-        self.draw__new(canvas, area, label, placeholder, Focus::when(focused));
     }
 }

@@ -64,11 +64,6 @@ impl List {
         Some(Click::NewItem)
     }
 
-    #[deprecated(note = "use select_at")]
-    pub fn click(&mut self, position: Position) -> Option<bool> {
-        Some(self.select_at(position)? == Click::SameItem)
-    }
-
     /// Draws the items around the cursor; `item` gives the lines of one. `cursor_style` is the
     /// theme's key for the first line of the selected item, and an empty key marks nothing.
     pub fn draw(

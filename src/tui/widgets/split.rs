@@ -32,16 +32,6 @@ pub struct SplitContent {
     pub detail: Doc,
 }
 
-#[deprecated(note = "use SplitContent")]
-#[derive(Default)]
-pub struct Panes {
-    pub titles: [String; 2],
-    pub head: Doc,
-    pub rows: Vec<Row>,
-    pub empty: String,
-    pub detail: Doc,
-}
-
 /// What lasts between frames: the selection, the scrolling, and which side has the keys.
 #[derive(Default)]
 pub struct Split {
@@ -110,29 +100,7 @@ impl Split {
         }
     }
 
-    #[deprecated(note = "use draw__new")]
-    #[allow(deprecated)]
-    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, panes: Panes, focused: bool) {
-        let [list_title, detail_title] = panes.titles;
-        let content = SplitContent {
-            list_title,
-            detail_title,
-            head: panes.head,
-            rows: panes.rows,
-            empty: panes.empty,
-            detail: panes.detail,
-        };
-        self.draw__new(canvas, area, content, Focus::when(focused));
-    }
-
-    #[allow(non_snake_case)]
-    pub fn draw__new(
-        &mut self,
-        canvas: &mut Canvas,
-        area: Rect,
-        content: SplitContent,
-        focus: Focus,
-    ) {
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, content: SplitContent, focus: Focus) {
         let [list_area, detail_area] = self.layout(area, &content);
         self.row_count = content.rows.len();
         self.detail_area = detail_area;
@@ -177,10 +145,8 @@ impl Split {
 
     fn draw_list(&mut self, canvas: &mut Canvas, area: Rect, content: &SplitContent, focus: Focus) {
         let theme = canvas.theme();
-        let title = canvas.title__new(&content.list_title, focus);
-        let inside = canvas
-            .pane__new(area, title, focus)
-            .inner(Margin::new(1, 0));
+        let title = canvas.title(&content.list_title, focus);
+        let inside = canvas.pane(area, title, focus).inner(Margin::new(1, 0));
         let (head_area, rows_area) = split_top(inside, content.head.0.len());
         canvas.lines(head_area, theme.doc(&content.head));
         if content.rows.is_empty() {
@@ -220,7 +186,7 @@ impl Split {
         if lines.len() > self.detail_top + height {
             title.push_str(" ↓");
         }
-        canvas.pane__new(area, canvas.title__new(title, focus), focus);
+        canvas.pane(area, canvas.title(title, focus), focus);
         canvas.lines(inside, lines.into_iter().skip(self.detail_top));
     }
 }

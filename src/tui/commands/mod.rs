@@ -1,0 +1,152 @@
+//! What each action does, and the commands that work on any screen.
+//!
+//! An action is offered to the transcript if that has the focus, then to the current screen, and
+//! last to the table here. A command only gathers a request from the user, hands it to an operation
+//! in `ops`, and shows the outcome.
+
+mod dispatch;
+mod generate;
+mod help;
+mod run;
+mod settings;
+mod sharing;
+mod testing;
+
+use std::fmt::Display;
+
+pub use run::RunForms;
+
+use super::actions::Action;
+use super::app::{App, Effect};
+use super::layers::Pager;
+use crate::eval::spending::Approval;
+use crate::ops::generate::Transform;
+use crate::ops::test::ModelUse;
+use run::AskForInput;
+
+/// What work does with the journal of an interrupted run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Resume,
+    Fresh,
+}
+
+impl Start {
+    pub fn is_fresh(self) -> bool {
+        self == Self::Fresh
+    }
+}
+
+/// For an operation whose estimate the user has accepted already, so that it does not ask again.
+pub fn already_approved() -> Approval {
+    Approval::by(None)
+}
+
+impl App {
+    pub fn act(&mut self, action: Action) {
+        if matches!(action, Action::Back | Action::Interrupt) && !self.is_editing() {
+            let job = self.shared.jobs.foreground_mut();
+            job.stop();
+            if job.is_running() {
+                return;
+            }
+        }
+        if self.transcript_has_focus() && self.act_in_transcript(action) {
+            return;
+        }
+        if let Some(borrowed) = action.borrowed_keys()
+            && borrowed.screen != self.screens.current_action()
+        {
+            self.open_screen(borrowed.screen);
+        }
+        let meaning = action.meaning_on(self.screens.current_action());
+        let response = self.screens.current_mut().act(meaning, &self.shared);
+        if !self.carry_out(response) {
+            self.act_on_any_screen(action);
+        }
+    }
+
+    /// Does an action that the current screen has no use for.
+    pub fn act_on_any_screen(&mut self, action: Action) {
+        if action.opens_screen() {
+            self.open_screen(action);
+        } else if action == Action::Back {
+            self.open_screen(Action::AuthorScreen);
+        } else if action.belongs_to_author() && !self.is_on_author_screen() {
+            self.open_screen(Action::AuthorScreen);
+            self.act(action);
+        } else {
+            self.run_command(action);
+        }
+    }
+
+    fn run_command(&mut self, action: Action) {
+        match action {
+            Action::Palette => self.show_palette(),
+            Action::Help => self.show_help(),
+            Action::Quit | Action::Interrupt => self.keep_plan_then(App::settle_edits_and_quit),
+            Action::Suspend => self.effect = Some(Effect::Suspend),
+            Action::ChooseTheme => self.choose_theme(),
+            Action::Rescan => {
+                self.live.rescan();
+                self.effect = Some(Effect::Redraw);
+            }
+
+            Action::Test => self.test_selected_skill(ModelUse::Never, Start::Resume),
+            Action::Record => self.test_selected_skill(ModelUse::WhereStale, Start::Resume),
+            Action::RecordAfresh => self.test_selected_skill(ModelUse::WhereStale, Start::Fresh),
+            Action::Trust => self.toggle_trust(),
+            Action::Compare => self.with_saved_skill(App::ask_comparison),
+            Action::Triggers => self.with_saved_skill(App::test_triggers),
+            Action::Baseline => self.with_saved_skill(App::take_baseline),
+            Action::SaveCase => self.save_run_as_case(),
+            Action::Report => self.write_test_report(),
+
+            Action::Compile => self.ask_transform(Transform::Compile),
+            Action::Decompile => self.ask_transform(Transform::Decompile),
+            Action::Revise => self.ask_transform(Transform::Revise),
+            Action::Architect => self.ask_architect(Start::Resume),
+            Action::ArchitectAfresh => self.ask_architect(Start::Fresh),
+            Action::Compose => self.ask_compose(),
+            Action::Workflow => self.choose_workflow(),
+            Action::RestartPlan => self.restart_plan(),
+            Action::Build => self.ask_build(),
+            Action::TuneDescription => self.with_saved_skill(App::tune_description),
+            Action::Autoresearch => self.with_saved_skill(App::autoresearch),
+            Action::Evaluate => self.with_saved_skill(App::evaluate),
+            Action::Handoff => self.show_handoff(),
+            Action::Premortem => self.with_saved_skill(App::premortem),
+            Action::Introspect => self.ask_look_up(),
+
+            Action::Refresh => self.offer_refresh(),
+            Action::Audit => self.with_saved_skill(App::audit_skill),
+            Action::Install => self.with_saved_skill(App::install_own_skill),
+            Action::Dispatch => self.ask_dispatch(),
+            Action::Vault => self.show_vault(),
+            Action::Installed => self.show_installed(),
+
+            Action::Approve | Action::Drop => self.say("Nothing is under review here."),
+            Action::Review => self.review_pending(),
+            Action::UndoChange => self.undo_change(),
+
+            Action::Run => self.run_selected_skill(AskForInput::IfNeeded),
+            Action::RunWith => self.run_selected_skill(AskForInput::Always),
+            Action::Reply => self.ask_reply(),
+            Action::ShowPrompt => self.with_saved_skill(App::show_prompt),
+            Action::OpenRun => self.choose_saved_run(),
+            Action::ShowTranscript => self.show_transcript(),
+            Action::ChooseModel => self.choose_model(|_| {}),
+            Action::Doctor => self.show_doctor(),
+            Action::ToggleElicit => self.toggle_questions(),
+
+            _ if action.borrowed_keys().is_some() => self.say("That does not apply right now."),
+            // The rest are movements, and the Author screen's own.
+            _ => {}
+        }
+    }
+
+    /// A pop-up with what some work may cost, for the caller to add choices to.
+    pub fn estimate_pager(&self, title: &str, estimate: impl Display) -> Pager {
+        self.text_pager(title, format!("This may take {estimate}."))
+    }
+}

@@ -1,0 +1,129 @@
+//! The model, the theme, skills' questions, and the page that shows what a run may do.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::base::config::{Permissions, WorkbenchState, abbreviate};
+use crate::base::doc::{Doc, row};
+use crate::base::sandbox;
+use crate::model::catalog::{self, Availability};
+use crate::ops::settings::{NO_MODEL, describe_permissions};
+use crate::tui::app::{App, SendCallback};
+use crate::tui::layers::Picker;
+use crate::tui::theme::Theme;
+
+/// What to do once a model is chosen. Each row of the picker holds it, and only one takes it.
+type AfterChoice = Rc<Cell<Option<SendCallback>>>;
+
+impl App {
+    /// Does `then` at once if a model is chosen, and otherwise after the user has chosen one.
+    pub fn with_model(&mut self, then: impl FnOnce(&mut App) + Send + 'static) {
+        if self.model.is_some() {
+            then(self);
+        } else {
+            self.choose_model(then);
+        }
+    }
+
+    /// `then` is not done if the user chooses no model.
+    pub(super) fn choose_model(&mut self, then: impl FnOnce(&mut App) + Send + 'static) {
+        self.say("Looking for models…");
+        let config = self.config.clone();
+        let then: SendCallback = Box::new(then);
+        let survey = async move { catalog::survey(&config).await };
+        self.in_background(survey, |app, providers| {
+            app.notice = None;
+            app.push(app.model_picker(providers, &Rc::new(Cell::new(Some(then)))));
+        });
+    }
+
+    fn model_picker(&self, providers: Vec<Availability>, then: &AfterChoice) -> Picker {
+        let after_typed = then.clone();
+        let mut picker =
+            Picker::new("Model").or_typed(move |app, name| app.use_model(name, &after_typed));
+        for name in providers.iter().flat_map(|found| found.models.clone()) {
+            let price = match catalog::price(&name, &self.config) {
+                Some(price) => format!(
+                    "${} in, ${} out, a million tokens",
+                    price.input, price.output
+                ),
+                None => String::new(),
+            };
+            let then = then.clone();
+            picker.add(name.clone(), price, move |app| app.use_model(name, &then));
+        }
+        let about = "Spend nothing; code skills and recorded tests still run";
+        picker.add(NO_MODEL, about, |app| app.set_model(None));
+        for found in providers {
+            if let Some(why) = found.problem {
+                let label = format!("{}/…", found.provider);
+                picker.add(label, why.clone(), move |app| app.warn(why));
+            }
+        }
+        picker
+    }
+
+    fn use_model(&mut self, name: String, then: &AfterChoice) {
+        if self
+            .attempt(catalog::connect(&name, &self.config))
+            .is_none()
+        {
+            return;
+        }
+        self.set_model(Some(name));
+        if let Some(then) = then.take() {
+            then(self);
+        }
+    }
+
+    /// The choice is remembered for the workbench alone, and not for the commands.
+    fn set_model(&mut self, name: Option<String>) {
+        let state = WorkbenchState {
+            model: Some(name.clone().unwrap_or_else(|| NO_MODEL.into())),
+        };
+        self.attempt(state.save(&self.home));
+        self.model = name;
+    }
+
+    pub(super) fn choose_theme(&mut self) {
+        let mut picker = Picker::new("Theme");
+        for name in Theme::names(&self.home) {
+            picker.add(name.clone(), "", move |app| app.use_theme(&name));
+        }
+        self.push(picker);
+    }
+
+    fn use_theme(&mut self, name: &str) {
+        if let Some(theme) = self.attempt(Theme::load(name, &self.home, self.depth)) {
+            self.look.theme = theme;
+            self.attempt(self.home.remember("theme", name));
+        }
+    }
+
+    pub(super) fn toggle_questions(&mut self) {
+        self.skills_may_ask = !self.skills_may_ask;
+        self.say(if self.skills_may_ask {
+            "Skills can ask you questions."
+        } else {
+            "Skills can no longer ask you questions."
+        });
+    }
+
+    pub(super) fn show_doctor(&mut self) {
+        let permissions = Permissions::load(&self.home, self.snapshot().root());
+        let Some(permissions) = self.attempt(permissions) else {
+            return;
+        };
+        let mut doc = Doc::default();
+        doc.table([
+            row![Strong: "model", Plain: self.model.as_deref().unwrap_or("none chosen")],
+            row![Strong: "sandbox", Plain: sandbox::describe().unwrap_or_else(|why| why)],
+            row![Strong: "config", Plain: abbreviate(&self.home.config_file())],
+        ]);
+        let rows = describe_permissions(&permissions)
+            .into_iter()
+            .map(|(name, value)| row![Plain: name, Plain: value]);
+        doc.section("Permissions; `skilldeck permissions` changes them", rows);
+        self.show_doc("Doctor", &doc);
+    }
+}

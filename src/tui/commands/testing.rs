@@ -1,0 +1,199 @@
+//! Testing skills, measuring them, and writing cases and reports.
+
+use std::sync::Arc;
+
+use super::{Start, already_approved};
+use crate::analysis::cases;
+use crate::analysis::skill::{Scope, Skill};
+use crate::eval::compare::Against;
+use crate::eval::estimate::Estimate;
+use crate::eval::report::{self, Verbosity};
+use crate::eval::spending::Approval;
+use crate::ops::test::{self, ModelUse};
+use crate::ops::{DEFAULT_RUNS, baseline, compare, reports, triggers};
+use crate::tui::actions::Action;
+use crate::tui::app::App;
+use crate::tui::layers::Prompt;
+
+const COMPARISON_TITLE: &str = "With and without";
+const TRIGGERS_TITLE: &str = "Trigger eval";
+
+impl App {
+    pub(super) fn test_selected_skill(&mut self, model_use: ModelUse, start: Start) {
+        self.with_saved_skill(move |app, skill| app.test_skills(vec![skill], model_use, start));
+    }
+
+    pub fn test_project(&mut self, model_use: ModelUse) {
+        let all = self.snapshot().skills();
+        let own = all.filter(|skill| skill.scope == Scope::Project).cloned();
+        self.test_skills(own.collect(), model_use, Start::Resume);
+    }
+
+    fn test_skills(&mut self, skills: Vec<Arc<Skill>>, model_use: ModelUse, start: Start) {
+        let request = test::Request {
+            skills,
+            model_use,
+            fresh: start.is_fresh(),
+            ..test::Request::default()
+        };
+        if model_use == ModelUse::Never {
+            self.start_tests(request);
+        } else {
+            self.with_model(|app| app.start_tests(request));
+        }
+    }
+
+    fn start_tests(&mut self, request: test::Request) {
+        let snapshot = self.snapshot().clone();
+        let outbox = self.outbox.clone();
+        let work = |job| async move {
+            let approved = test::approve(&job, &snapshot, request, &Approval::of(&job)).await?;
+            // The transcript has the estimate too, but the Tests screen does not show that.
+            let estimate = approved.estimate;
+            if estimate.conversations > 0 {
+                outbox.call(move |app| app.say(format!("Recording: {estimate}")));
+            }
+            approved.run().await
+        };
+        self.start_job("tests", work, App::tests_ended);
+    }
+
+    fn tests_ended(&mut self, outcome: test::Outcome) {
+        self.say(self.test_summary(&outcome));
+        // Taken in twice: before the last run's outputs are replaced, to show what has changed, and
+        // after, for the history to include this run.
+        self.add_test_results(outcome.tested.clone());
+        self.attempt(outcome.save_outputs(self.snapshot().root()));
+        self.add_test_results(outcome.tested);
+        if self.is_in_transcript_pane() {
+            self.focus_tests_pane();
+        }
+    }
+
+    /// The totals, and what to do about stale cases.
+    fn test_summary(&self, outcome: &test::Outcome) -> String {
+        let summary = report::summary(&outcome.results(), Verbosity::Brief).to_string();
+        let totals = summary.lines().last().unwrap_or_default();
+        match outcome.stale_count() {
+            0 => totals.to_owned(),
+            stale => {
+                let record = self.look.key(Action::Record);
+                format!("{totals}; {record} records the {stale} stale with a model")
+            }
+        }
+    }
+
+    /// Shows what the work may cost, and does it on a key.
+    fn confirm_estimate(
+        &mut self,
+        title: &str,
+        estimate: Estimate,
+        work: impl FnOnce(&mut App, Start) + Clone + 'static,
+    ) {
+        let resume = work.clone();
+        let pager = self
+            .estimate_pager(title, estimate)
+            .choice('y', "go on", |app| resume(app, Start::Resume))
+            .choice('s', "start over", |app| work(app, Start::Fresh));
+        self.push(pager);
+    }
+
+    pub(super) fn ask_comparison(&mut self, skill: Arc<Skill>) {
+        if cases::of(self.snapshot(), &skill).is_empty() {
+            let name = &skill.name;
+            return self.say(format!(
+                "{name} has no cases to compare on; `: baseline` writes some."
+            ));
+        }
+        self.with_model(|app| {
+            app.push(Prompt::text(
+                format!("Compare {} with", skill.name),
+                "`none` for no skill at all, or a git revision such as HEAD.",
+                Against::NoSkill.as_str(),
+                |app, against| {
+                    let request = compare::Request::new(vec![skill], Against::parse(&against));
+                    app.confirm_comparison(request);
+                },
+            ));
+        });
+    }
+
+    fn confirm_comparison(&mut self, mut request: compare::Request) {
+        let snapshot = self.snapshot().clone();
+        let estimate = compare::estimate(&self.side_job(), &snapshot, &request);
+        let Some(estimate) = self.attempt(estimate) else {
+            return;
+        };
+        self.confirm_estimate(COMPARISON_TITLE, estimate, move |app, start| {
+            request.fresh = start.is_fresh();
+            app.start_job(
+                "comparison",
+                |job| async move { compare::run(&job, &snapshot, &request, &already_approved()).await },
+                |app, outcome| app.show_doc(COMPARISON_TITLE, &outcome.doc()),
+            );
+        });
+    }
+
+    /// With no queries yet, it drafts them.
+    pub(super) fn test_triggers(&mut self, skill: Arc<Skill>) {
+        self.with_model(|app| {
+            if triggers::has_queries(app.snapshot(), &skill) {
+                app.confirm_triggers(triggers::Request::new(vec![skill]));
+            } else {
+                app.draft_trigger_queries(skill);
+            }
+        });
+    }
+
+    fn draft_trigger_queries(&mut self, skill: Arc<Skill>) {
+        let snapshot = self.snapshot().clone();
+        let work = |job| async move { triggers::draft(&job, &snapshot, &skill).await };
+        self.start_job("drafting queries", work, App::review);
+    }
+
+    fn confirm_triggers(&mut self, mut request: triggers::Request) {
+        let snapshot = self.snapshot().clone();
+        let estimate = triggers::estimate(&self.side_job(), &snapshot, &request);
+        let Some(estimate) = self.attempt(estimate) else {
+            return;
+        };
+        self.confirm_estimate(TRIGGERS_TITLE, estimate, move |app, start| {
+            request.fresh = start.is_fresh();
+            app.start_job(
+                "trigger eval",
+                |job| async move { triggers::run(&job, &snapshot, &request, &already_approved()).await },
+                |app, outcome| app.show_doc(TRIGGERS_TITLE, &outcome.doc()),
+            );
+        });
+    }
+
+    pub(super) fn take_baseline(&mut self, skill: Arc<Skill>) {
+        let snapshot = self.snapshot().clone();
+        let request = baseline::Request {
+            skill,
+            runs: DEFAULT_RUNS,
+        };
+        self.start_job(
+            "baseline",
+            |job| async move { baseline::run(&job, &snapshot, &request).await },
+            |app, outcome| app.review(outcome.proposal),
+        );
+    }
+
+    pub(super) fn save_run_as_case(&mut self) {
+        let Some(run) = &self.shared.jobs.foreground().finished_run else {
+            return self.say("Run a skill first; a finished run can be saved as a case.");
+        };
+        if let Some(proposal) = self.attempt(run.to_case(self.snapshot())) {
+            self.apply(&proposal);
+        }
+    }
+
+    pub(super) fn write_test_report(&mut self) {
+        let skills = self.shared.test_results.skills();
+        let tested: Vec<_> = skills.map(|results| results.tested.clone()).collect();
+        if let Some(file) = self.attempt(reports::save_html(self.snapshot().root(), &tested)) {
+            self.say(format!("Wrote {}", file.display()));
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The questions that a job has asked, and the answer that is being typed.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use tokio::sync::oneshot;
+
+use crate::base::event::Question;
+use crate::base::text;
+use crate::tui::layers::Hint;
+use crate::tui::theme::Theme;
+use crate::tui::widgets::{Canvas, Field, Focus, wrap};
+
+const INDENT: &str = "   ";
+
+struct Waiting {
+    question: Question,
+    reply: oneshot::Sender<String>,
+}
+
+#[derive(Default)]
+pub struct Questions {
+    /// The first is on screen.
+    waiting: VecDeque<Waiting>,
+    typed: Field,
+    /// The choice under the cursor, which counts while nothing is typed.
+    choice: usize,
+}
+
+impl Questions {
+    pub fn count(&self) -> usize {
+        self.waiting.len()
+    }
+
+    pub(super) fn push(&mut self, question: Question, reply: oneshot::Sender<String>) {
+        self.waiting.push_back(Waiting { question, reply });
+    }
+
+    /// Each asker learns that there will be no answer.
+    pub(super) fn clear(&mut self) {
+        self.waiting.clear();
+    }
+
+    /// Drops the questions whose asker has gone, as after a time limit.
+    pub(super) fn drop_abandoned(&mut self) {
+        self.waiting.retain(|waiting| !waiting.reply.is_closed());
+    }
+
+    fn current(&self) -> Option<&Question> {
+        self.waiting.front().map(|waiting| &waiting.question)
+    }
+
+    /// Returns whether the key was part of an answer.
+    pub(super) fn key(&mut self, key: KeyEvent) -> bool {
+        let Some(question) = self.current() else {
+            return false;
+        };
+        let choices = question.choices.len();
+        match key.code {
+            KeyCode::Up if choices > 0 => self.choice = (self.choice + choices - 1) % choices,
+            KeyCode::Down if choices > 0 => self.choice = (self.choice + 1) % choices,
+            KeyCode::Enter => self.submit(),
+            KeyCode::Esc
+            | KeyCode::Tab
+            | KeyCode::BackTab
+            | KeyCode::Up
+            | KeyCode::Down
+            | KeyCode::PageUp
+            | KeyCode::PageDown => return false,
+            _ => {
+                self.typed.key(key);
+            }
+        }
+        true
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        if !self.waiting.is_empty() {
+            self.typed.paste_lines(text);
+        }
+    }
+
+    /// Sends the answer, if the question allows it. The typed text is cleared either way.
+    fn submit(&mut self) {
+        let typed = mem::take(&mut self.typed).lines();
+        let Some(question) = self.current() else {
+            return;
+        };
+        let answer = match question.choices.get(self.choice) {
+            Some(choice) if typed.is_empty() => Some(choice.clone()),
+            _ => question.interpret(&typed),
+        };
+        if let Some(answer) = answer
+            && let Some(waiting) = self.waiting.pop_front()
+        {
+            // The asker may have gone since the last frame.
+            let _ = waiting.reply.send(answer);
+            self.choice = 0;
+        }
+    }
+
+    /// The keys for answering, if there is a question.
+    pub fn hints(&self) -> Option<Vec<Hint>> {
+        let question = self.current()?;
+        let mut hints = vec![Hint::new("enter", "answer")];
+        if !question.choices.is_empty() {
+            hints.push(Hint::new("↑↓", "choose"));
+        }
+        hints.push(Hint::new("tab", "look around"));
+        hints.push(Hint::new("esc", "stop the run"));
+        Some(hints)
+    }
+
+    /// The current question and its choices, cut to leave one row of `area` for the answer.
+    pub(super) fn lines(&self, theme: &Theme, area: Rect) -> Option<Vec<Line<'static>>> {
+        let question = self.current()?;
+        let width = usize::from(area.width);
+        let mut lines = self.message_lines(question, theme, width);
+        let choices = self.choice_lines(question, theme, width);
+        let room = usize::from(area.height).saturating_sub(choices.len() + 1);
+        if lines.len() > room {
+            let kept = room.saturating_sub(1);
+            let hidden = text::count(lines.len() - kept, "more line");
+            let warning = format!("{INDENT}… and {hidden} not shown; enlarge the terminal");
+            lines.truncate(kept);
+            lines.push(theme.span("status.warning", warning).into());
+        }
+        lines.extend(choices);
+        Some(lines)
+    }
+
+    fn message_lines(
+        &self,
+        question: &Question,
+        theme: &Theme,
+        width: usize,
+    ) -> Vec<Line<'static>> {
+        let others = match self.count() - 1 {
+            0 => String::new(),
+            more => format!(" ({more} more waiting)"),
+        };
+        let mut message = question.message.lines().map(|line| theme.strong(line));
+        let mut first = vec![
+            theme.span("ui.changed", format!(" ? {} asks", question.asker)),
+            theme.dim(format!("{others}: ")),
+        ];
+        first.extend(message.next());
+        let mut lines = wrap(first.into(), width, INDENT.len());
+        for line in message {
+            lines.extend(wrap(vec![INDENT.into(), line].into(), width, INDENT.len()));
+        }
+        lines
+    }
+
+    fn choice_lines(&self, question: &Question, theme: &Theme, width: usize) -> Vec<Line<'static>> {
+        if question.choices.is_empty() {
+            return Vec::new();
+        }
+        let mut spans = Vec::new();
+        for (index, choice) in question.choices.iter().enumerate() {
+            let is_chosen = index == self.choice && self.typed.text().is_empty();
+            let style = if is_chosen { "ui.cursor" } else { "" };
+            // No-break spaces keep each choice on one row.
+            let label = format!("{} {choice}", index + 1).replace(' ', "\u{a0}");
+            spans.extend([INDENT.into(), theme.span(style, label)]);
+        }
+        wrap(spans.into(), width, INDENT.len())
+    }
+
+    pub(super) fn draw_answer(&self, canvas: &mut Canvas, row: Rect, focus: Focus) {
+        let label = canvas.theme().accent(" › ");
+        self.typed.draw(canvas, row, label, "", focus);
+    }
+}

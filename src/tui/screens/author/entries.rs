@@ -1,0 +1,192 @@
+//! The entries of the Middleware, Problems and Tests panes. Each may lead to a place in a file.
+
+use ratatui::text::{Line, Span};
+use serde_json::Value;
+
+use super::Place;
+use super::selected::SelectedSkill;
+use crate::analysis::cascade::Step;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::{excerpt, yaml_flow};
+use crate::base::{disk, schema};
+use crate::eval::{Status, TestResult};
+use crate::tui::theme::{self, Theme};
+use crate::tui::widgets::{ellipsize_start, wrap};
+
+/// The most characters of one value or detail that a pane shows.
+pub const MAX_TEXT: usize = 600;
+/// The columns that a mark such as ` ✗ ` takes. The later lines of an entry start under its text.
+pub const MARK_WIDTH: usize = 3;
+
+pub struct Entry {
+    pub lines: Vec<Line<'static>>,
+    /// Shown under the entry while the cursor is on it.
+    pub details: Vec<Line<'static>>,
+    /// Where Enter leads.
+    pub place: Option<Place>,
+}
+
+impl Entry {
+    /// An entry of one line, which is cut if it is too long.
+    pub fn row(spans: Vec<Span<'static>>) -> Self {
+        Self::of_lines(vec![spans.into()])
+    }
+
+    fn of_lines(lines: Vec<Line<'static>>) -> Self {
+        Self {
+            lines,
+            details: Vec::new(),
+            place: None,
+        }
+    }
+
+    pub fn leading_to(mut self, place: Place) -> Self {
+        self.place = Some(place);
+        self
+    }
+}
+
+/// Whether an entry says which file or skill it is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    /// It is about the selected one.
+    Implied,
+    Named,
+}
+
+/// Builds entries for a pane of one width.
+#[derive(Clone, Copy)]
+pub struct EntryBuilder<'a> {
+    pub theme: &'a Theme,
+    pub width: usize,
+}
+
+impl EntryBuilder<'_> {
+    /// An entry that wraps, with its later lines indented by `indent`.
+    pub fn paragraph(self, spans: Vec<Span<'static>>, indent: usize) -> Entry {
+        Entry::of_lines(wrap(spans.into(), self.width, indent))
+    }
+
+    pub fn note(self, text: &str) -> Entry {
+        self.paragraph(vec![self.theme.dim(format!(" {text}"))], 1)
+    }
+
+    pub fn detail(self, text: &str) -> Vec<Line<'static>> {
+        let text = self.theme.dim(format!("   {}", excerpt(text, MAX_TEXT)));
+        wrap(text.into(), self.width, MARK_WIDTH)
+    }
+
+    /// A dot if the last edit changed `key`, and otherwise a space.
+    pub fn change_mark(self, selected: &SelectedSkill, key: &str) -> Span<'static> {
+        let mark = if selected.has_changed(key) {
+            "•"
+        } else {
+            " "
+        };
+        self.theme.span("ui.changed", mark)
+    }
+
+    /// The steps in the order in which they run, and then the middleware that does not.
+    pub fn middleware(self, selected: &SelectedSkill) -> Vec<Entry> {
+        let Some(cascade) = &selected.cascade else {
+            return Vec::new();
+        };
+        let mut entries = Vec::new();
+        for (index, step) in cascade.middleware.iter().enumerate() {
+            entries.push(self.step(step, index + 1, selected));
+        }
+        if let Some(body) = cascade.middleware.iter().position(|step| step.after_body) {
+            let divider = self.theme.dim(" ─ the skill's body runs here");
+            entries.insert(body, Entry::row(vec![divider]));
+        }
+        for inactive in &cascade.inactive {
+            let text = format!(" ∅ {}: {}", inactive.key, inactive.reason);
+            let entry = self.paragraph(vec![self.theme.dim(text)], MARK_WIDTH);
+            entries.push(entry.leading_to(Place::from(&inactive.origin)));
+        }
+        entries
+    }
+
+    fn step(self, step: &Step, number: usize, selected: &SelectedSkill) -> Entry {
+        let theme = self.theme;
+        let skill = &step.skill;
+        let mut spans = vec![
+            self.change_mark(selected, &skill.name),
+            theme.dim(format!("{number} ")),
+            theme.plain(&skill.name),
+        ];
+        let args = yaml_flow(&step.args);
+        if args != "{}" {
+            spans.push(theme.accent(format!(" {args}")));
+        }
+        spans.push(theme.dim(format!("  {}", skill.description)));
+
+        let mut facts = Vec::new();
+        let is_cut = spans.iter().map(Span::width).sum::<usize>() > self.width;
+        if is_cut {
+            facts.push(skill.description.clone());
+        }
+        if let Some(params) = skill.schema("params") {
+            if let Some(effect) = params.get("description").and_then(Value::as_str) {
+                facts.push(format!("Effect: {effect}"));
+            }
+            for parameter in schema::outline(params) {
+                facts.push(format!("Takes {parameter}"));
+            }
+        }
+        let reasons = step.reasons.join("; ");
+        facts.push(format!("Switched on by {}. Place: {reasons}.", step.origin));
+
+        let mut entry = Entry::row(spans).leading_to(Place::start_of(&skill.path));
+        entry.details = facts.iter().flat_map(|fact| self.detail(fact)).collect();
+        entry
+    }
+
+    pub fn problem(self, diagnostic: &Diagnostic, owner: Owner) -> Entry {
+        let theme = self.theme;
+        let mark = theme::severity_mark(diagnostic.severity);
+        let file = match owner {
+            Owner::Implied => String::new(),
+            Owner::Named => ellipsize_start(&disk::slashed(&diagnostic.path), self.width / 3) + ":",
+        };
+        let spans = vec![
+            theme.span(mark.style, format!(" {} ", mark.symbol)),
+            theme.dim(format!("{file}{} ", diagnostic.at.line)),
+            theme.plain(&diagnostic.message),
+        ];
+        let rule = &diagnostic.rule;
+        let mut explanation = format!("{}: {}", rule.name, rule.explanation());
+        if let Some(fix) = &diagnostic.fix {
+            explanation += &format!(" Fix: {}.", fix.title);
+        }
+        let mut entry = self.paragraph(spans, MARK_WIDTH);
+        entry.details = self.detail(&explanation);
+        entry.leading_to(Place::new(&diagnostic.path, diagnostic.at))
+    }
+
+    pub fn test(self, result: &TestResult, owner: Owner) -> Entry {
+        let theme = self.theme;
+        let mut names = String::new();
+        if owner == Owner::Named {
+            names += &format!("{} · ", result.skill);
+        }
+        if let Some(case) = &result.case {
+            names += &format!("{case} · ");
+        }
+        let message = if result.status == Status::Pass {
+            theme.dim(&result.message)
+        } else {
+            theme.plain(&result.message)
+        };
+        let spans = vec![
+            theme.toned(
+                result.status.tone(),
+                format!(" {} ", result.status.symbol()),
+            ),
+            theme.plain(format!("{names}{:<10}  ", result.tier)),
+            message,
+        ];
+        self.paragraph(spans, MARK_WIDTH)
+            .leading_to(Place::new(&result.path, result.at))
+    }
+}

@@ -1,0 +1,93 @@
+//! Carrying out an approved plan: writing a blueprint's files, or running the steps.
+
+use super::planning::architect;
+use crate::ops::compose::RunOptions;
+use crate::tui::actions::Action;
+use crate::tui::app::App;
+use crate::tui::commands::{Start, already_approved};
+use crate::workflows::compose::run::RunReport;
+use crate::workflows::plan_file::{PlanDocument, PlanKind};
+
+impl App {
+    pub fn restart_plan(&mut self) {
+        self.open_screen(Action::PlansScreen);
+        if let Some(plan) = self.plans().plan().cloned() {
+            self.approve_plan(plan, Start::Fresh);
+        }
+    }
+
+    pub(super) fn approve_plan(&mut self, plan: PlanDocument, start: Start) {
+        if let Some(error) = self.plans().preview.errors.first() {
+            return self.warn(format!("Mend this first: {error}"));
+        }
+        match plan.kind() {
+            PlanKind::Blueprint => self.with_model(move |app| app.write_blueprint(plan, start)),
+            // A plan that has finished runs again from the start.
+            PlanKind::Steps if !self.plans().is_unfinished => {
+                self.confirm_steps(plan, Start::Fresh)
+            }
+            PlanKind::Steps => self.confirm_steps(plan, start),
+        }
+    }
+
+    fn write_blueprint(&mut self, plan: PlanDocument, start: Start) {
+        let snapshot = self.snapshot().clone();
+        let work = |job| async move { architect(start).build(&job, &snapshot, &plan).await };
+        self.start_job("writing", work, App::review);
+    }
+
+    /// Runs the steps within the user's limits. If they can call the model, the estimate comes first.
+    fn confirm_steps(&mut self, plan: PlanDocument, start: Start) {
+        let composer = self.composer();
+        let analysis = match composer.check_limits(&plan) {
+            Ok(analysis) => analysis,
+            Err(overrun) => {
+                return self.warn(format!("Over the [limits] of your config: {overrun}"));
+            }
+        };
+        let earlier = match start {
+            Start::Resume => &self.plans().outcomes[..],
+            Start::Fresh => &[],
+        };
+        let Some(forecast) = composer.forecast(&self.side_job(), &analysis, earlier) else {
+            return self.run_steps(plan, start);
+        };
+        let pager = self.text_pager("Run the plan", forecast.to_string());
+        self.push(pager.choice('y', "go on", move |app| app.run_steps(plan, start)));
+    }
+
+    fn run_steps(&mut self, plan: PlanDocument, start: Start) {
+        let composer = self.composer();
+        let plans = self.plans();
+        plans.pause.send_replace(false);
+        let options = RunOptions {
+            name: plans.name.clone(),
+            resumes: start == Start::Resume,
+            paused: plans.pause.subscribe(),
+        };
+        let work = |job| async move {
+            // Checked again, since the project may have changed while the estimate was on screen.
+            let analysis = composer.check_limits(&plan)?;
+            composer
+                .run(&job, &analysis, options, &already_approved())
+                .await
+        };
+        if let Some(job) = self.start_job("plan", work, App::steps_ended) {
+            let plans = self.plans_mut();
+            plans.job = Some(job);
+            plans.is_unfinished = true;
+        }
+    }
+
+    fn steps_ended(&mut self, report: RunReport) {
+        let is_finished = report.is_finished();
+        let plans = self.plans_mut();
+        plans.is_unfinished = !is_finished;
+        plans.outcomes = report.steps;
+        self.say(if is_finished {
+            "Every step is done."
+        } else {
+            "The plan stopped; approving it again goes on from the steps that are done."
+        });
+    }
+}

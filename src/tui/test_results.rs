@@ -1,0 +1,207 @@
+//! The latest results of each skill's test cases, which the Tests and Author screens both show,
+//! and the replay that keeps them current after each save.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio_util::sync::DropGuard;
+
+use super::app::App;
+use crate::analysis::cases::RECORDINGS_FOLDER;
+use crate::analysis::project::Snapshot;
+use crate::base::config::Permissions;
+use crate::eval::suite::TestedSkill;
+use crate::eval::trial::Trial;
+use crate::eval::{Status, TestResult, affected, store};
+use crate::ops::job::JobSettings;
+use crate::ops::live::replay;
+
+pub struct SkillResults {
+    pub tested: TestedSkill,
+    /// The share of cases that passed in each saved run, the latest last.
+    pub pass_rates: Vec<f64>,
+    /// For each case, the last output that differed from the present one.
+    pub previous_outputs: Vec<Option<Value>>,
+    /// The results that are about a case, and not about the skill as a whole.
+    case_results: Vec<TestResult>,
+}
+
+/// The changes that no finished replay has covered.
+#[derive(Default)]
+enum Unreplayed {
+    #[default]
+    Everything,
+    Files(Vec<PathBuf>),
+}
+
+#[derive(Default)]
+pub struct TestResults {
+    /// Only the skills that have cases.
+    by_skill: BTreeMap<Arc<Path>, SkillResults>,
+    /// Set once a replay has been refused, because the user has not trusted the folder.
+    pub is_untrusted: bool,
+    unreplayed: Unreplayed,
+    /// Dropping it stops the replay under way.
+    replay: Option<DropGuard>,
+}
+
+impl TestResults {
+    /// In the order of the skills' paths.
+    pub fn skills(&self) -> impl Iterator<Item = &SkillResults> {
+        self.by_skill.values()
+    }
+
+    pub fn of_cases(&self, skill: &Path) -> &[TestResult] {
+        match self.by_skill.get(skill) {
+            Some(results) => &results.case_results,
+            None => &[],
+        }
+    }
+
+    pub fn failed_cases(&self) -> impl Iterator<Item = &TestResult> {
+        self.skills()
+            .flat_map(|results| &results.case_results)
+            .filter(|result| result.status == Status::Fail)
+    }
+
+    /// Takes in new results, and forgets those of skills that are gone.
+    fn add(&mut self, all: Vec<TestedSkill>, snapshot: &Snapshot) {
+        let root = snapshot.root();
+        for tested in all {
+            let old = self.by_skill.remove(&tested.skill.path);
+            if tested.case_trials.is_empty() {
+                continue;
+            }
+            let previous_outputs = tested
+                .trials()
+                .map(|trial| previous_output(trial, old.as_ref(), &tested, root))
+                .collect();
+            let mut case_results = tested.results();
+            case_results.retain(|result| result.case.is_some());
+            let results = SkillResults {
+                pass_rates: store::pass_rates(root, &tested.skill),
+                previous_outputs,
+                case_results,
+                tested,
+            };
+            self.by_skill
+                .insert(results.tested.skill.path.clone(), results);
+        }
+        self.by_skill.retain(|path, _| snapshot.at(path).is_some());
+    }
+
+    /// Drops the results that the changed files may have made wrong.
+    fn forget_affected(&mut self, changed: &[PathBuf], snapshot: &Snapshot) {
+        let shown: Vec<_> = self
+            .skills()
+            .map(|results| results.tested.skill.clone())
+            .collect();
+        // A test run writes recordings itself, and must not undo its own results.
+        let mut changed = changed.to_vec();
+        changed.retain(|path| !is_recording(path));
+        for skill in affected::among(snapshot, &shown, &changed) {
+            self.by_skill.remove(&skill.path);
+        }
+    }
+}
+
+fn is_recording(path: &Path) -> bool {
+    path.iter()
+        .any(|part| part.to_string_lossy().ends_with(RECORDINGS_FOLDER))
+}
+
+/// The output to compare a trial's with: from the results on screen, or else from the saved run.
+fn previous_output(
+    trial: &Trial,
+    shown: Option<&SkillResults>,
+    tested: &TestedSkill,
+    root: &Path,
+) -> Option<Value> {
+    let same_case = shown.and_then(|shown| {
+        let mut cases = shown.tested.trials().zip(&shown.previous_outputs);
+        cases.find(|(old, _)| old.case == trial.case)
+    });
+    match same_case {
+        Some((old, before_old)) if !old.result.is_null() => {
+            if old.result == trial.result {
+                before_old.clone()
+            } else {
+                Some(old.result.clone())
+            }
+        }
+        _ => store::last_trial(root, &tested.skill, &trial.case).map(|last| last.result),
+    }
+}
+
+impl App {
+    pub fn add_test_results(&mut self, tested: Vec<TestedSkill>) {
+        let shared = &mut self.shared;
+        shared.test_results.add(tested, &shared.analysis.snapshot);
+    }
+
+    pub fn replay_all_tests(&mut self) {
+        self.shared.test_results.unreplayed = Unreplayed::Everything;
+        self.restart_replay();
+    }
+
+    pub fn replay_tests_affected_by(&mut self, changed: Vec<PathBuf>) {
+        let results = &mut self.shared.test_results;
+        // No replay will replace them, and results from before a change must not pass for current.
+        if results.is_untrusted {
+            results.forget_affected(&changed, &self.shared.analysis.snapshot);
+        }
+        if let Unreplayed::Files(files) = &mut results.unreplayed {
+            files.extend(changed);
+        }
+        self.restart_replay();
+    }
+
+    /// Replays whatever has not been, in place of any replay under way.
+    fn restart_replay(&mut self) {
+        let config = Arc::new(self.config.clone());
+        let job = JobSettings::default().start(&self.home, config, drop);
+        let cancel = job.cancel.clone();
+        let results = &mut self.shared.test_results;
+        results.replay = Some(cancel.clone().drop_guard());
+        let changed = match &results.unreplayed {
+            Unreplayed::Everything => None,
+            Unreplayed::Files(files) => Some(files.clone()),
+        };
+        let work = replay::run(job, self.snapshot().clone(), changed);
+        self.in_background(work, move |app, outcome| {
+            if !cancel.is_cancelled()
+                && let Some(tested) = app.attempt(outcome)
+            {
+                app.replay_ended(tested);
+            }
+        });
+    }
+
+    /// `tested` is `None` if the folder is not trusted.
+    fn replay_ended(&mut self, tested: Option<Vec<TestedSkill>>) {
+        let results = &mut self.shared.test_results;
+        results.is_untrusted = tested.is_none();
+        results.unreplayed = match tested {
+            Some(_) => Unreplayed::Files(Vec::new()),
+            None => Unreplayed::Everything,
+        };
+        self.add_test_results(tested.unwrap_or_default());
+    }
+
+    pub fn toggle_trust(&mut self) {
+        let changed = Permissions::change(&self.home, self.snapshot().root(), |permissions| {
+            permissions.trusted = !permissions.trusted;
+        });
+        let Some(permissions) = self.attempt(changed) else {
+            return;
+        };
+        self.say(if permissions.trusted {
+            "Trusted: this folder's test cases now run on every save."
+        } else {
+            "No longer trusted: saving runs none of this folder's code."
+        });
+        self.replay_all_tests();
+    }
+}
