@@ -119,7 +119,12 @@ pub mod audit {
     use super::*;
     #[deprecated(note = "use of_skill__new, and review::add_to")]
     pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> (new::audit::Audit, Bundle) {
-        new::audit::read_and_audit(&Default::default(), snapshot, skill)
+        let bundle = new::audit::skill_files::read(&Default::default(), snapshot, skill);
+        (new::audit::of_skill__new(snapshot, skill), bundle)
+    }
+    #[deprecated(note = "use of_bundle")]
+    pub fn audit(name: &str, _: &Path, bundle: &Bundle, _: Option<()>) -> new::audit::Audit {
+        new::audit::of_bundle(name, bundle)
     }
 }
 

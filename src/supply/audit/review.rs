@@ -1,82 +1,79 @@
 //! A model's reading of a skill. It can add findings, and can take none away.
 
+use std::mem;
 use std::path::Path;
 
-use super::{Audit, rules};
+use serde_json::Value;
+
+use super::{Audit, rules, skill_files};
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
 use crate::base::diagnostic::{Diagnostic, Pos, Severity};
-use crate::base::encoding::Decoded;
+use crate::base::encoding;
 use crate::base::failure::{Kind, Result};
-use crate::base::text::{excerpt, fenced, json_in};
+use crate::base::text::{excerpt, fenced, json_in, plain};
 use crate::runtime::{self, Job};
 use crate::supply::bundle::Bundle;
+use crate::supply::reader::BundleReader;
 
 /// A longer skill is read in several calls.
-const BATCH: usize = 80_000;
+const BATCH_BYTES: usize = 80_000;
 
-pub async fn review(job: &Job, audit: &mut Audit, shown: &Path, bundle: &Bundle) -> Result<()> {
+/// Has the model read the skill, and adds its findings to the skill's audit.
+pub async fn add_to(audit: &mut Audit, job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<()> {
+    // With no model, fail with a message that names the option.
     job.model("--review")?;
-    let mut batches = vec![String::new()];
-    for (name, text) in bundle
-        .files
-        .iter()
-        .map(|(name, file)| (name, Decoded::new(file.bytes.clone()).text))
-        .filter(|(_, text)| !text.contains('\0'))
-    {
-        for (line, number) in text.lines().zip(1..) {
-            let is_full = batches.last().is_some_and(|batch| batch.len() > BATCH);
-            batches.extend(is_full.then(String::new));
-            let heading = if number == 1 || is_full {
-                format!("\n[file] {name}\n")
-            } else {
-                String::new()
-            };
-            batches
-                .last_mut()
-                .into_iter()
-                .for_each(|batch| *batch += &format!("{heading}{number}: {line}\n"));
-        }
-    }
-    for batch in batches {
+    let bundle = skill_files::read(&BundleReader::default(), snapshot, skill);
+    for batch in batches(&bundle) {
         let answer = runtime::consult(job, "audit-reviewer", fenced("skill", &batch)).await?;
-        let findings = json_in(&answer).and_then(|json| json["findings"].as_array().cloned());
-        for finding in findings.ok_or_else(|| {
-            Kind::Provider.because(format!(
-                "the reviewer's answer is unreadable: {}",
-                excerpt(&answer, 200)
-            ))
-        })? {
-            let (path, line) = (
-                shown.join(finding["path"].as_str().unwrap_or_default()),
-                finding["line"].as_u64().unwrap_or(1).max(1),
-            );
-            let found = audit.findings.push_mut(Diagnostic::new(
-                &rules::REVIEW,
-                &path.into(),
-                Pos::line(line as usize),
-                excerpt(&crate::base::text::plain(&finding["message"]), 400),
-            ));
-            found.severity = if finding["severity"] == "fail" {
-                Severity::Error
-            } else {
-                Severity::Warning
-            };
-        }
+        audit.findings.extend(parse_answer(&answer, skill.folder())?);
     }
-    audit.settle();
+    audit.update_verdict();
     Ok(())
 }
 
-pub async fn add_to(
-    audit: &mut Audit,
-    job: &Job,
-    snapshot: &crate::analysis::project::Snapshot,
-    skill: &crate::analysis::skill::Skill,
-) -> Result<()> {
-    review(
-        job,
-        audit,
-        skill.folder(),
-        &super::read_and_audit(&Default::default(), snapshot, skill).1,
-    )
-    .await
+/// The text files, with numbered lines. Each batch names the file that it starts in.
+fn batches(bundle: &Bundle) -> Vec<String> {
+    let mut batches = Vec::new();
+    let mut batch = String::new();
+    for (name, file) in &bundle.files {
+        let text = encoding::decode_lossy(&file.bytes);
+        if text.contains('\0') {
+            continue;
+        }
+        for (line, number) in text.lines().zip(1..) {
+            if batch.len() > BATCH_BYTES {
+                batches.push(mem::take(&mut batch));
+            }
+            if number == 1 || batch.is_empty() {
+                batch += &format!("\n[file] {name}\n");
+            }
+            batch += &format!("{number}: {line}\n");
+        }
+    }
+    batches.push(batch);
+    batches
+}
+
+fn parse_answer(answer: &str, skill_folder: &Path) -> Result<Vec<Diagnostic>> {
+    let json = json_in(answer).unwrap_or_default();
+    let Some(findings) = json["findings"].as_array() else {
+        let start = excerpt(answer, 200);
+        return Err(Kind::Provider.because(format!("the reviewer's answer is unreadable: {start}")));
+    };
+    let parsed = findings.iter().map(|finding| parse_finding(finding, skill_folder));
+    Ok(parsed.collect())
+}
+
+/// A field that is missing or of the wrong type gets a default, so that no finding is lost to it.
+fn parse_finding(finding: &Value, skill_folder: &Path) -> Diagnostic {
+    let path = skill_folder.join(finding["path"].as_str().unwrap_or_default());
+    let line = finding["line"].as_u64().unwrap_or(1).max(1) as usize;
+    let message = excerpt(&plain(&finding["message"]), 400);
+    let mut diagnostic = Diagnostic::new(&rules::REVIEW, &path.into(), Pos::line(line), message);
+    diagnostic.severity = match finding["severity"].as_str() {
+        Some("fail") => Severity::Error,
+        _ => Severity::Warning,
+    };
+    diagnostic
 }
