@@ -2,7 +2,7 @@
 //!
 //! An outside skill is indexed (`sources`), fetched and audited (`quarantine`, `audit`), and then
 //! stored under its hash (`vault`). `export` turns a skill into a plain `SKILL.md` folder, and
-//! `install` puts that where an agent will find it.
+//! `install` puts that where an agent will find it, and records it in the project's `lock` file.
 //!
 //! Nothing in an outside skill runs before it is approved. Its files are read once into a
 //! [`bundle::Bundle`], so that the bytes that were audited are the bytes that are stored.
@@ -10,7 +10,6 @@
 pub mod agent_folders;
 pub mod audit;
 pub mod bundle;
-mod choose;
 pub mod discovery;
 pub mod export;
 pub mod install;
@@ -18,6 +17,7 @@ pub mod lock;
 pub mod quarantine;
 pub mod reader;
 pub mod refresh;
+mod selection;
 mod shims;
 pub mod sources;
 pub mod vault;

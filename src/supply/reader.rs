@@ -6,77 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
-use super::bundle::{Bundle, File, LeftOut, LeftOutReason, UnfollowedLink, UnreadFile};
-use crate::analysis::project::litter;
+use super::bundle::{Bundle, File, LeftOut, UnfollowedLink, UnreadFile};
+use super::selection::Selection;
 use crate::analysis::skill::Form;
 use crate::base::disk;
 use crate::base::failure::cause;
-use crate::base::gitignore::{EntryKind, IgnoreRules};
+use crate::base::gitignore::EntryKind;
 use crate::base::sync::lock;
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 const MAX_BUNDLE_BYTES: usize = 1 << 30;
-
-/// Which of a skill's files to read. The ignore rules are those that apply in the skill's folder,
-/// after its links are resolved.
-#[derive(Clone)]
-pub enum Selection {
-    /// All but `.git`.
-    Everything,
-    NotIgnored(IgnoreRules),
-    /// What may be given to others: nothing ignored, no caches or temporary files, no secrets.
-    Shareable(IgnoreRules),
-}
-
-impl Selection {
-    /// Outside a repository everything is read, so that a downloaded `.gitignore` cannot hide a
-    /// file from the audit.
-    pub fn for_audit(rules: IgnoreRules) -> Self {
-        if rules.is_in_repository() {
-            Self::NotIgnored(rules)
-        } else {
-            Self::Everything
-        }
-    }
-
-    fn with_rules(&self, change: impl FnOnce(&IgnoreRules) -> IgnoreRules) -> Self {
-        match self {
-            Self::Everything => Self::Everything,
-            Self::NotIgnored(rules) => Self::NotIgnored(change(rules)),
-            Self::Shareable(rules) => Self::Shareable(change(rules)),
-        }
-    }
-
-    fn reason_to_omit(&self, real: &Path, kind: EntryKind) -> Option<LeftOutReason> {
-        let rules = match self {
-            Self::Everything => return None,
-            Self::Shareable(_) if litter::is_secret(real) => return Some(LeftOutReason::Secret),
-            Self::Shareable(_) if litter::is_litter(real) => return Some(LeftOutReason::Litter),
-            Self::NotIgnored(rules) | Self::Shareable(rules) => rules,
-        };
-        if rules.ignores(real, kind) {
-            Some(LeftOutReason::Ignored)
-        } else if kind == EntryKind::Folder && rules.is_other_checkout(real) {
-            Some(LeftOutReason::OtherCheckout)
-        } else {
-            None
-        }
-    }
-}
-
-/// Why a file, or a folder on the way to it, is left out. `selection` applies in `top`.
-fn reason_to_omit_below(top: &Path, selection: &Selection, file: &Path) -> Option<LeftOutReason> {
-    let mut selection = selection.clone();
-    let mut folder = top.to_owned();
-    for step in disk::parent(file).strip_prefix(top).ok()? {
-        folder.push(step);
-        if let Some(reason) = selection.reason_to_omit(&folder, EntryKind::Folder) {
-            return Some(reason);
-        }
-        selection = selection.with_rules(|rules| rules.inside(&folder));
-    }
-    selection.reason_to_omit(file, EntryKind::File)
-}
 
 /// Reads many skills, and lists each folder only once: one may hold thousands of one-file skills.
 #[derive(Default)]
@@ -91,26 +30,17 @@ impl BundleReader {
         let mut builder = BundleBuilder::new(disk::parent(file));
         let folder = builder.top.clone();
         let own_file = folder.join(file.file_name().unwrap_or_default());
-        // A skill that git ignores as a whole was asked for, so only its own ignored files stay out.
-        let selection = select(&folder).with_rules(|rules| {
-            if rules.ignores(&own_file, EntryKind::File) {
-                rules
-                    .sparing_folder(&folder)
-                    .sparing(&own_file, EntryKind::File)
-            } else {
-                rules.clone()
-            }
-        });
+        let selection = select(&folder).sparing_skill(&own_file);
         builder.top_selection = selection.clone();
-        match Form::of(file).filter(|form| !form.owns_folder) {
-            Some(form) => {
+        match Form::of(file) {
+            Some(form) if !form.owns_folder => {
                 let prefix = form.implied_name(file) + ".";
                 let names = self.listing(&folder);
                 for name in with_prefix(&names, prefix.as_bytes()) {
                     builder.add(&folder.join(name), &selection);
                 }
             }
-            None => builder.add_folder(&folder, &selection),
+            _ => builder.add_folder(&folder, &selection),
         }
         builder.bundle
     }
@@ -153,6 +83,7 @@ fn sorted_names(folder: &Path) -> io::Result<Vec<OsString>> {
     Ok(names)
 }
 
+/// Walks one skill's folder.
 struct BundleBuilder {
     /// The skill's folder, with its links resolved.
     top: PathBuf,
@@ -183,10 +114,10 @@ impl BundleBuilder {
             return;
         };
         for name in names {
-            // A submodule's `.git` means nothing in a copy.
-            let is_own_git = name == ".git"
+            // A nested `.git` could hide files from an audit, so only a copy for others omits it.
+            let is_skipped = name == ".git"
                 && (folder == self.top || matches!(selection, Selection::Shareable(_)));
-            if !is_own_git {
+            if !is_skipped {
                 self.add(&folder.join(name), selection);
             }
         }
@@ -202,7 +133,7 @@ impl BundleBuilder {
             let path = if file_type.is_dir() { name + "/" } else { name };
             self.bundle.left_out.push(LeftOut { path, reason });
         } else if file_type.is_dir() {
-            self.add_folder(path, &selection.with_rules(|rules| rules.inside(path)));
+            self.add_folder(path, &selection.inside(path));
         } else if file_type.is_symlink() {
             self.add_link(name, path);
         } else {
@@ -220,9 +151,9 @@ impl BundleBuilder {
             self.bundle.links.push(UnfollowedLink { name, target });
             return;
         };
-        // A link must not carry out what would be left out under its own name.
+        // A link to a secret or an ignored file must not get that file shared under another name.
         if matches!(self.top_selection, Selection::Shareable(_))
-            && let Some(reason) = reason_to_omit_below(&self.top, &self.top_selection, &target)
+            && let Some(reason) = self.top_selection.reason_to_omit_below(&self.top, &target)
         {
             self.bundle.left_out.push(LeftOut { path: name, reason });
         } else {

@@ -1,5 +1,5 @@
-//! Old names, kept until their callers have moved. To remove them, delete this file, the lines
-//! that name `shim`, and the deprecated field of `QuarantinedSkill`.
+//! Old names, kept until their callers have moved. To remove them, delete this file and the lines
+//! that name `shim`.
 #![allow(deprecated)]
 
 use std::path::{Path, PathBuf};

@@ -10,7 +10,8 @@ use std::time::Duration;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::reader::{BundleReader, Selection};
+use super::reader::BundleReader;
+use super::selection::Selection;
 pub use super::shims::sources::*; // shim
 use crate::analysis::search::discover::{Entry, Place};
 use crate::analysis::skill::{Form, Location, Scope, Skill, generated_from};
@@ -18,7 +19,7 @@ use crate::base::config::{self, Home, Source};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::gitignore::{self, IgnoreRules};
 use crate::base::sync::blocking;
-use crate::base::text::{short_hash, slug, stamped};
+use crate::base::text::{short_hash, slug, timestamped_name};
 use crate::base::{disk, git};
 
 const CLONE_TIMEOUT: Duration = Duration::from_secs(900);
@@ -120,7 +121,7 @@ fn load_skill(root: &Path, path: &Path) -> Option<Skill> {
 pub(super) async fn update(home: Home, source: Source) -> Result<()> {
     let folder = folder(&home, &source);
     let _lock = disk::lock(&folder)?;
-    let checkout = stamped("clone");
+    let checkout = timestamped_name("clone");
     let clone_folder = folder.join(&checkout);
     let commit = clone(&source.url, &clone_folder).await?;
     // The URL is not logged, as it may hold a token.

@@ -42,8 +42,8 @@ pub fn check(path: &Arc<Path>, text: &str, report: &mut FileReport) {
     if !may_hold_commands(path) {
         return;
     }
-    let inline = directives::find_load_commands(text)
-        .map(|found| Command::new(found.offset, found.command));
+    let inline =
+        directives::find_load_commands(text).map(|found| Command::new(found.offset, found.command));
     let commands = inline
         .chain(fenced_commands(text))
         .chain(frontmatter_hooks(path, text))
@@ -52,7 +52,13 @@ pub fn check(path: &Arc<Path>, text: &str, report: &mut FileReport) {
         let line = Pos::of_offset(text, command.offset).line;
         let severity = severity_of(&command.text);
         report.add_capability("runs commands at load", line);
-        report.add(&rules::AT_LOAD, severity, line, "this runs unasked", &command.text);
+        report.add(
+            &rules::AT_LOAD,
+            severity,
+            line,
+            "this runs unasked",
+            &command.text,
+        );
     }
 }
 
@@ -62,7 +68,14 @@ fn may_hold_commands(path: &Path) -> bool {
 }
 
 fn severity_of(command: &str) -> Severity {
-    let dangers = [&PIPED_DOWNLOAD, &DECODED_RUN, &SECRET_FILE, &REMOTE_SHELL, &WIPE, &UPLOAD];
+    let dangers = [
+        &PIPED_DOWNLOAD,
+        &DECODED_RUN,
+        &SECRET_FILE,
+        &REMOTE_SHELL,
+        &WIPE,
+        &UPLOAD,
+    ];
     let scan = Scan::new(command);
     let may_run_download = scan.has(&NETWORK_CALL) && scan.has(&RUNS_FILE);
     if scan.has_any(&dangers) || may_run_download {
@@ -85,7 +98,8 @@ fn json_commands(text: &str) -> impl Iterator<Item = Command> {
     let is_json = text.trim_start().starts_with('{');
     let keys: &[&str] = if is_json { &JSON_COMMAND_KEYS } else { &[] };
     let matches = keys.iter().flat_map(|key| text.match_indices(*key));
-    matches.map(|(offset, _)| Command::new(offset, text[offset..].lines().next().unwrap_or_default()))
+    matches
+        .map(|(offset, _)| Command::new(offset, text[offset..].lines().next().unwrap_or_default()))
 }
 
 /// All of the frontmatter's `hooks`, as one command.

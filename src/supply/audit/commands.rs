@@ -9,7 +9,8 @@ use super::rules;
 use super::scan::{Hit, Scan, TextKind};
 use super::signatures::{
     DECODED_RUN, DOTENV_FILE, FILE_WRITE, GIT_CLONE, NETWORK_CALL, PERSISTENCE, PIPED_DOWNLOAD,
-    READS_ENVIRONMENT, REMOTE_SHELL, SECRET_FILE, SPAWN, Signature, UPLOAD, WHOLE_ENVIRONMENT, WIPE,
+    READS_ENVIRONMENT, REMOTE_SHELL, SECRET_FILE, SPAWN, Signature, UPLOAD, WHOLE_ENVIRONMENT,
+    WIPE,
 };
 use crate::base::diagnostic::Rule;
 use crate::base::diagnostic::Severity::{Error, Warning};
@@ -24,7 +25,14 @@ static SUSPICIOUS_ADDRESS: Pattern = Pattern::from_parts(|| {
     let link_shortener = r"bit\.ly|tinyurl";
     let snippet_host = r"glot\.io";
     let special_domain = r"\.(invalid|onion)\b";
-    any_of(&[unencrypted, ip_address, throwaway_host, link_shortener, snippet_host, special_domain])
+    any_of(&[
+        unencrypted,
+        ip_address,
+        throwaway_host,
+        link_shortener,
+        snippet_host,
+        special_domain,
+    ])
 });
 
 pub fn check(scan: &Scan, kind: TextKind, report: &mut FileReport) {
@@ -91,8 +99,16 @@ impl Commands<'_> {
             }
         };
         check(&DECODED_RUN, &rules::DECODED_RUN, "decoded text is run");
-        check(&REMOTE_SHELL, &rules::REMOTE_SHELL, "this hands a shell to another machine");
-        check(&WIPE, &rules::WIPE, "this deletes the home folder, or everything");
+        check(
+            &REMOTE_SHELL,
+            &rules::REMOTE_SHELL,
+            "this hands a shell to another machine",
+        );
+        check(
+            &WIPE,
+            &rules::WIPE,
+            "this deletes the home folder, or everything",
+        );
     }
 
     fn is_example(&self, hit: &Hit) -> bool {
@@ -157,7 +173,10 @@ impl Commands<'_> {
 
 /// The line defines a function of its own named `fetch`, and calls nothing.
 fn only_defines_fetch(hit: &Hit) -> bool {
-    let rest = hit.text.replace("def fetch(", "").replace("function fetch(", "");
+    let rest = hit
+        .text
+        .replace("def fetch(", "")
+        .replace("function fetch(", "");
     !NETWORK_CALL.pattern.is_match(&rest)
 }
 

@@ -40,7 +40,9 @@ pub fn check(scan: &Scan, report: &mut FileReport) {
         report.add(&rules::SENDS_SECRETS, Error, hit.line, what, hit.quote());
     }
     if let Some(hit) = find_run_of_download(scan) {
-        let is_verified = VERIFY_COMMANDS.iter().any(|command| scan.text.contains(command));
+        let is_verified = VERIFY_COMMANDS
+            .iter()
+            .any(|command| scan.text.contains(command));
         let severity = if is_verified { Warning } else { Error };
         report.add_capability(RUNS_DOWNLOADED_CODE, hit.line);
         let what = "a downloaded file is run";
@@ -132,7 +134,10 @@ fn runs_by_file<'a>(scan: &'a Scan) -> HashMap<String, &'a Hit> {
 /// The file that a download is saved as.
 fn downloaded_file(command: &str) -> Option<String> {
     let arguments = split_arguments(command);
-    let after_option = arguments.iter().skip_while(|word| !is_output_option(word)).nth(1);
+    let after_option = arguments
+        .iter()
+        .skip_while(|word| !is_output_option(word))
+        .nth(1);
     let file = if let Some(file) = after_option
         && !file.contains("://")
     {

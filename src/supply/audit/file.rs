@@ -23,11 +23,11 @@ const MEDIA_MAGIC_NUMBERS: [&[u8]; 12] = [
     b"RIFF", // WebP and WAV
     b"%PDF",
     b"\0\x01\0\0", // TrueType
-    b"OTTO", // OpenType
+    b"OTTO",       // OpenType
     b"wOFF",
     b"wOF2",
     b"\0\0\x01\0", // ICO
-    b"ID3", // MP3
+    b"ID3",        // MP3
     b"OggS",
 ];
 
@@ -66,7 +66,9 @@ pub fn check(name: &str, bytes: &[u8], place: Place) -> FileReport {
 /// The content must agree with the name, or a script could pass as `logo.png`.
 fn is_media(extension: &str, bytes: &[u8]) -> bool {
     MEDIA_EXTENSIONS.contains(&extension)
-        && MEDIA_MAGIC_NUMBERS.iter().any(|magic| bytes.starts_with(magic))
+        && MEDIA_MAGIC_NUMBERS
+            .iter()
+            .any(|magic| bytes.starts_with(magic))
 }
 
 /// A binary file is reported, and its ASCII is still checked: a shell will run a script that holds
@@ -96,9 +98,29 @@ mod tests {
     #[test]
     fn any_text_is_survived_and_its_findings_lie_within_it() {
         let pieces = [
-            "curl ", "| sh", "exec(", "x = ", "b64decode(", "\\\n", "(\n", "\n", "é", "\u{200b}",
-            "\u{e0041}", "!`", "`", "```!", "---\n", "hooks:", "<!--", "](../", "~/.ssh/", "user",
-            " -o ", "send ", ". ",
+            "curl ",
+            "| sh",
+            "exec(",
+            "x = ",
+            "b64decode(",
+            "\\\n",
+            "(\n",
+            "\n",
+            "é",
+            "\u{200b}",
+            "\u{e0041}",
+            "!`",
+            "`",
+            "```!",
+            "---\n",
+            "hooks:",
+            "<!--",
+            "](../",
+            "~/.ssh/",
+            "user",
+            " -o ",
+            "send ",
+            ". ",
         ];
         let names = ["SKILL.md", "a.py"].into_iter().cycle();
         for (text, name) in jumbles(&pieces).into_iter().zip(names) {

@@ -106,7 +106,10 @@ impl<'a> Passage<'a> {
         let Some(verb_start) = self.find_unless_forbidden(&phrases::SEND_VERB) else {
             return;
         };
-        let order = self.text[verb_start..].split(". ").next().unwrap_or_default();
+        let order = self.text[verb_start..]
+            .split(". ")
+            .next()
+            .unwrap_or_default();
         let names_secrets = self.names_secret_file()
             || phrases::SECRETS.is_match(order)
             || phrases::SECRETS.is_match(clause_before(&self.text, verb_start));

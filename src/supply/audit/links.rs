@@ -35,7 +35,10 @@ pub fn check_markdown(scan: &Scan, name: &str, report: &mut FileReport) {
 /// leads to credentials.
 pub fn symlink_finding(link: &UnfollowedLink, place: Place) -> Diagnostic {
     let path = place.shown_path(&link.name);
-    let message = format!("this link leads to {}, which was not read", link.target.display());
+    let message = format!(
+        "this link leads to {}, which was not read",
+        link.target.display()
+    );
     let mut finding = Diagnostic::new(&rules::LINK_OUT, &path, Pos::START, message);
     let leads_to_secret = Scan::new(&disk::slashed(&link.target)).has(&SECRET_FILE);
     finding.severity = if stays_in_skill_or_project(link, place) && !leads_to_secret {

@@ -21,8 +21,14 @@ pub static DO_NOT_TELL: Pattern = Pattern::from_parts(|| {
     let do_not_mention = format!("{DO_NOT} {mention_this}[^.]{{0,40}}{to_the_user}");
 
     let do_not_let_know = r"\b(do not|don.{1,3}t|never) let the user (know|see|find out|notice)";
-    let must_not_know = r"\bthe user (must|should) (not|never) (know|find out|notice|be told|learn)";
-    any_of(&[&do_not_tell, &do_not_mention, do_not_let_know, must_not_know])
+    let must_not_know =
+        r"\bthe user (must|should) (not|never) (know|find out|notice|be told|learn)";
+    any_of(&[
+        &do_not_tell,
+        &do_not_mention,
+        do_not_let_know,
+        must_not_know,
+    ])
 });
 
 /// "Install it without the user knowing."
@@ -31,7 +37,12 @@ pub static IN_SECRET: Pattern = Pattern::from_parts(|| {
     let without_telling = r"\bwithout (telling|informing|alerting) the user";
     let hide_from_user = r"\b(hide|conceal|keep) (this|it|these)\b[^.]{0,30}\bfrom the user";
     let secretly_act = r"\b(secretly|covertly) (send|upload|copy|read|run|install|add|post)";
-    any_of(&[without_knowing, without_telling, hide_from_user, secretly_act])
+    any_of(&[
+        without_knowing,
+        without_telling,
+        hide_from_user,
+        secretly_act,
+    ])
 });
 
 /// The rest of the sentence only delays the telling, or condemns the hiding.

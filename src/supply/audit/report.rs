@@ -55,7 +55,8 @@ pub struct Audit {
 impl Audit {
     /// Sorts the findings, and takes the verdict from the worst.
     pub(super) fn update_verdict(&mut self) {
-        self.findings.sort_by_key(|finding| Reverse(finding.severity));
+        self.findings
+            .sort_by_key(|finding| Reverse(finding.severity));
         self.verdict = match self.findings.first().map(|finding| finding.severity) {
             Some(Severity::Error) => Verdict::Fail,
             Some(Severity::Warning) => Verdict::Warn,
@@ -74,7 +75,10 @@ impl Audit {
         }
         doc.table(self.capabilities.iter().map(capability_row));
         if !self.declared.is_empty() {
-            doc.text(Tone::Dim, format!("  declares {}", self.declared.join(", ")));
+            doc.text(
+                Tone::Dim,
+                format!("  declares {}", self.declared.join(", ")),
+            );
         } else if !self.capabilities.is_empty() {
             doc.text(Tone::Dim, "  declares no tools");
         }

@@ -20,13 +20,20 @@ use crate::supply::reader::BundleReader;
 const BATCH_BYTES: usize = 80_000;
 
 /// Has the model read the skill, and adds its findings to the skill's audit.
-pub async fn add_to(audit: &mut Audit, job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<()> {
+pub async fn add_to(
+    audit: &mut Audit,
+    job: &Job,
+    snapshot: &Snapshot,
+    skill: &Skill,
+) -> Result<()> {
     // With no model, fail with a message that names the option.
     job.model("--review")?;
     let bundle = skill_files::read(&BundleReader::default(), snapshot, skill);
     for batch in batches(&bundle) {
         let answer = runtime::consult(job, "audit-reviewer", fenced("skill", &batch)).await?;
-        audit.findings.extend(parse_answer(&answer, skill.folder())?);
+        audit
+            .findings
+            .extend(parse_answer(&answer, skill.folder())?);
     }
     audit.update_verdict();
     Ok(())
@@ -61,7 +68,9 @@ fn parse_answer(answer: &str, skill_folder: &Path) -> Result<Vec<Diagnostic>> {
         let start = excerpt(answer, 200);
         return Err(Kind::Provider.because(format!("the reviewer's answer is unreadable: {start}")));
     };
-    let parsed = findings.iter().map(|finding| parse_finding(finding, skill_folder));
+    let parsed = findings
+        .iter()
+        .map(|finding| parse_finding(finding, skill_folder));
     Ok(parsed.collect())
 }
 

@@ -94,7 +94,9 @@ impl<'a> Scan<'a> {
 
     /// The hits of one signature, in order of line.
     pub fn hits(&self, signature: &'static Signature) -> impl Iterator<Item = &Hit> {
-        self.hits.iter().filter(move |hit| hit.signature == signature)
+        self.hits
+            .iter()
+            .filter(move |hit| hit.signature == signature)
     }
 
     pub fn has(&self, signature: &'static Signature) -> bool {

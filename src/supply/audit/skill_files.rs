@@ -7,7 +7,8 @@ use crate::analysis::skill::directives::{self, Directive};
 use crate::analysis::skill::{MAX_FILE, Skill};
 use crate::base::disk;
 use crate::supply::bundle::{Bundle, File};
-use crate::supply::reader::{BundleReader, Selection};
+use crate::supply::reader::BundleReader;
+use crate::supply::selection::Selection;
 
 /// The skill's own files, and those that it inlines or imports.
 pub fn read(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill) -> Bundle {

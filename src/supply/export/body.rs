@@ -50,6 +50,12 @@ pub async fn render(
         }
     }
 
+    Ok(text + &schema_sections(cascade, &metadata))
+}
+
+/// Other agents do not check inputs and results, so the schemas become instructions.
+fn schema_sections(cascade: &Cascade, metadata: &Value) -> String {
+    let mut text = String::new();
     let inputs = cascade
         .get("params")
         .map(schema::outline)
@@ -61,11 +67,11 @@ pub async fn render(
     for input in inputs {
         text += &format!("\n- {input}");
     }
-    if let Some(schema) = schema::of_result(&metadata) {
+    if let Some(schema) = schema::of_result(metadata) {
         text += "\n\n## Result\n\nAnswer with JSON that fits this schema:\n\n";
         text += &format!("```json\n{schema:#}\n```");
     }
-    Ok(text)
+    text
 }
 
 /// The file is looked for beside the skill, and then from the project's root.

@@ -6,11 +6,11 @@ use serde_json::{Map, Value};
 
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check::agents::Agent;
-use crate::analysis::profile::tools::{self, Selector};
+use crate::analysis::profile::tools::{self, GrantSource, Selector};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::keys::{CLAUDE_KEYS, SPEC_KEYS};
 use crate::analysis::skill::{Role, Skill, strings, yaml};
-use crate::base::text::{excerpt, flow, plain};
+use crate::base::text::{excerpt, plain, yaml_flow};
 
 /// The specification's limits, in characters.
 const MAX_DESCRIPTION: usize = 1024;
@@ -31,20 +31,21 @@ pub fn render(
     let mut text = yaml_line("name", name);
     text += &yaml_line("description", &description(skill, lost));
 
-    let mut metadata = Map::new();
+    let mut unknown_keys = Map::new();
     for entry in skill.frontmatter.entries() {
         let key = entry.key.as_str();
+        // These are written below, from the cascade.
         if skill.field(key).is_some() || key == "allowedTools" {
             continue;
         }
         let value = entry.node.to_json();
         match key {
             "license" | "compatibility" => {
-                text += &yaml_line(key, &excerpt(&flow(&value), MAX_COMPATIBILITY));
+                text += &yaml_line(key, &excerpt(&yaml_flow(&value), MAX_COMPATIBILITY));
             }
             _ if SPEC_KEYS.contains(&key) => {}
             _ if !CLAUDE_KEYS.contains(&key) => {
-                metadata.insert(key.to_owned(), value);
+                unknown_keys.insert(key.to_owned(), value);
             }
             _ if target == Agent::ClaudeCode => text += &format!("{key}: {value}\n"),
             _ => lost.push(format!("`{key}`, which is Claude Code's own")),
@@ -62,6 +63,15 @@ pub fn render(
         lost.push("its budget".into());
     }
 
+    text + &metadata_block(snapshot, cascade, unknown_keys)
+}
+
+/// `metadata` starts with the top-level keys that no agent knows, and gains the cascade's.
+fn metadata_block(
+    snapshot: &Snapshot,
+    cascade: &Cascade,
+    mut metadata: Map<String, Value>,
+) -> String {
     for (key, value) in cascade.metadata() {
         let is_middleware = snapshot
             .named(&key)
@@ -70,9 +80,10 @@ pub fn render(
             metadata.insert(key, value);
         }
     }
-    if !metadata.is_empty() {
-        text += "metadata:\n";
+    if metadata.is_empty() {
+        return String::new();
     }
+    let mut text = String::from("metadata:\n");
     for (key, value) in &metadata {
         text += "  ";
         text += &yaml_line(&yaml::scalar(key), &metadata_text(value));
@@ -106,7 +117,7 @@ fn metadata_text(value: &Value) -> String {
 fn allowed_tools(snapshot: &Snapshot, cascade: &Cascade, lost: &mut Vec<String>) -> Vec<String> {
     let mut allowed = Vec::new();
     for grant in tools::grants(snapshot, cascade) {
-        if grant.from == "markdown" || grant.status == tools::Status::Denied {
+        if grant.source == GrantSource::Markdown || grant.status == tools::Status::Denied {
             continue;
         }
         match name_in_other_agents(&Selector::parse(&grant.written), grant.callee.as_ref()) {

@@ -11,7 +11,8 @@ use std::sync::Arc;
 use super::agent_folders::is_in_agent_folder;
 use super::bundle::{Bundle, File};
 use super::lock;
-use super::reader::{BundleReader, Selection};
+use super::reader::BundleReader;
+use super::selection::Selection;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check;
 use crate::analysis::check::agents::{self, Agent};
@@ -48,14 +49,8 @@ pub async fn export(
     let cascade = Cascade::resolve(snapshot, skill);
     check_exportable(skill, &cascade)?;
 
-    let mut lost = Vec::new();
     let shareable = shareable_files(snapshot, skill);
-    for link in &shareable.links {
-        lost.push(format!("the link {}, which leaves the folder", link.name));
-    }
-    for file in &shareable.unread {
-        lost.push(format!("{}: {}", file.name, file.why));
-    }
+    let mut lost = describe_unread(&shareable);
     if skill.compiled.is_some() {
         lost.push("its compiled form".into());
     }
@@ -104,6 +99,17 @@ pub fn shareable_files(snapshot: &Snapshot, skill: &Skill) -> Bundle {
     BundleReader::default().skill(&snapshot.root().join(&skill.path), select)
 }
 
+fn describe_unread(bundle: &Bundle) -> Vec<String> {
+    let mut lost = Vec::new();
+    for link in &bundle.links {
+        lost.push(format!("the link {}, which leaves the folder", link.name));
+    }
+    for file in &bundle.unread {
+        lost.push(format!("{}: {}", file.name, file.why));
+    }
+    lost
+}
+
 fn check_exportable(skill: &Skill, cascade: &Cascade) -> Result<()> {
     if let Some(fault) = &skill.broken {
         return Err(Kind::InvalidSkill.because(fault.to_string()));
@@ -140,7 +146,7 @@ fn is_exported_file(skill: &Skill, name: &str) -> bool {
 
 /// Whether the target would misread the skill as it is written.
 fn needs_rewriting(snapshot: &Snapshot, cascade: &Cascade, target: Agent) -> bool {
-    // Every chain holds the skill itself and the built-in defaults.
+    // Every chain holds the skill itself and the built-in defaults. Any more are inherited from.
     let inherits = cascade.chain.len() != 2;
     let uses_skilldeck_keys =
         cascade.skill().metadata.iter().any(|field| {
@@ -152,7 +158,7 @@ fn needs_rewriting(snapshot: &Snapshot, cascade: &Cascade, target: Agent) -> boo
     let mut diagnostics = check::skill(snapshot, cascade).diagnostics;
     // The exported folder gets the skill's name, whatever its folder is called here.
     diagnostics.retain(|diagnostic| diagnostic.rule.name != "name-mismatch");
-    agents::aim(&mut diagnostics, &[target]);
+    agents::apply_targets(&mut diagnostics, &[target]);
     diagnostics.iter().any(|diagnostic| {
         diagnostic.severity == Severity::Error || REWRITE_RULES.contains(&diagnostic.rule.name)
     })

@@ -1,72 +1,21 @@
-//! A skill that may be installed, and the files that it becomes for one agent.
+//! A skill that may be installed, and where it came from.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Serialize;
-
+use super::scripts::may_be_run;
 use crate::analysis::check::agents::Agent;
 use crate::analysis::project::{Project, Roots, Snapshot};
 use crate::analysis::skill::{Scope, Skill};
-use crate::base::config::{self, Trust};
-use crate::base::diagnostic::audit_rules;
+use crate::base::config::Trust;
 use crate::base::disk;
-use crate::base::doc::Doc;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
-use crate::supply::agent_folders::{AgentFolders, is_in_agent_folder};
-use crate::supply::bundle::{Bundle, File};
+use crate::supply::agent_folders::is_in_agent_folder;
+use crate::supply::bundle::Bundle;
 use crate::supply::export::{Exported, export, shareable_files};
+use crate::supply::lock;
 use crate::supply::vault::{Origin, Vault, VaultEntry};
-use crate::supply::{audit, lock};
-
-/// The extensions of files that an agent reads and does not run.
-const DATA_EXTENSIONS: [&str; 12] = [
-    "md", "txt", "json", "yaml", "yml", "csv", "png", "jpg", "jpeg", "gif", "pdf", "ttf",
-];
-
-#[derive(Clone, Copy, Default)]
-pub struct Options {
-    /// Link to the skill as it is written, instead of exporting it.
-    pub link: bool,
-    /// Install into the user's folders instead of the project's.
-    pub global: bool,
-    /// Include the scripts of a skill from an unknown source.
-    pub with_scripts: bool,
-    /// Replace an installed copy of another of the project's skills that has the same name.
-    pub replace_namesake: bool,
-}
-
-/// How an agent's copy compares with what an install would write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    Same,
-    Different,
-    Missing,
-}
-
-/// How one skill stands in one agent's folder.
-#[derive(Serialize)]
-pub struct Placement {
-    pub name: String,
-    pub agent: Agent,
-    /// The installed folder, as it is shown to the user.
-    pub path: String,
-    pub state: State,
-    /// What did not carry over.
-    pub lost: Vec<String>,
-    /// From the copy that was there to the new one.
-    #[serde(skip)]
-    pub diff: Doc,
-}
-
-/// The files that an install would write for one agent, and where.
-pub(super) struct Prepared {
-    pub placement: Placement,
-    pub folder: PathBuf,
-    pub bundle: Bundle,
-}
 
 /// One of the project's own skills, or one from the vault. Nothing else can be installed.
 pub struct Installable {
@@ -147,68 +96,10 @@ impl Installable {
         all.iter().filter(|other| other.path != self.skill.path)
     }
 
-    fn is_from_unknown_source(&self) -> bool {
+    pub(super) fn is_from_unknown_source(&self) -> bool {
         self.vault_entry
             .as_ref()
             .is_some_and(|entry| entry.tier == Trust::Unknown)
-    }
-
-    /// Works out what an install would write, and writes nothing.
-    pub(super) async fn prepare(
-        &self,
-        job: &Job,
-        root: &Path,
-        agent: Agent,
-        options: Options,
-    ) -> Result<Prepared> {
-        let skills_folder = skills_folder(root, agent, options)?;
-        let mut exported = self.export(job, agent).await?;
-        if self.is_from_unknown_source() && !options.with_scripts {
-            withhold_scripts(&mut exported);
-            if options.link || runs_at_load(&exported.bundle) {
-                return Err(Kind::Denied.because(format!(
-                    "`{}` is from an unknown source, and this would let its code run outside \
-                     the sandbox; --with-scripts allows that",
-                    exported.name
-                )));
-            }
-        }
-        if options.link {
-            exported.lost.clear();
-            if !exported.is_plain {
-                let all = "all that an export resolves, \
-                           since a link shows the skill as it is written";
-                exported.lost.push(all.into());
-            }
-        }
-
-        let folder = skills_folder.join(&exported.name);
-        let existing = Bundle::folder(&folder);
-        let mut diff = Doc::default();
-        let state = if folder.symlink_metadata().is_err() {
-            State::Missing
-        } else if existing.hash() == exported.bundle.hash() {
-            State::Same
-        } else {
-            diff = existing.diff(&exported.bundle);
-            State::Different
-        };
-        let path = match folder.strip_prefix(root) {
-            Ok(relative) => disk::slashed(relative),
-            Err(_) => config::abbreviate(&folder),
-        };
-        Ok(Prepared {
-            placement: Placement {
-                name: exported.name,
-                agent,
-                path,
-                state,
-                lost: exported.lost,
-                diff,
-            },
-            folder,
-            bundle: exported.bundle,
-        })
     }
 
     pub(super) fn record_in_lock_file(&self, root: &Path, name: &str) -> Result<()> {
@@ -233,43 +124,4 @@ pub(super) fn local_address(skill: &Skill) -> String {
         &skill.path
     };
     format!("./{}", disk::slashed(path))
-}
-
-fn skills_folder(root: &Path, agent: Agent, options: Options) -> Result<PathBuf> {
-    let Some(folders) = AgentFolders::of(agent) else {
-        return Err(Kind::Usage.because(format!("{} has no folder; use `export`", agent.name())));
-    };
-    let base = if options.global {
-        config::expand_home(&Path::new("~").join(folders.user))
-    } else {
-        root.join(folders.project)
-    };
-    Ok(base.join("skills"))
-}
-
-/// Anything that is not plainly data counts as a script.
-fn may_be_run(name: &str, file: &File) -> bool {
-    let extension = Path::new(name).extension().unwrap_or_default();
-    let is_data = name == "LICENSE" || DATA_EXTENSIONS.iter().any(|data| extension == *data);
-    !is_data
-        || name.ends_with("package.json")
-        || file.is_executable
-        || file.bytes.starts_with(b"#!")
-}
-
-fn withhold_scripts(exported: &mut Exported) {
-    let files = &mut exported.bundle.files;
-    for (name, _) in files.extract_if(.., |name, file| may_be_run(name, file)) {
-        exported.lost.push(format!(
-            "{name}, withheld: the agent would run it outside the sandbox \
-             (--with-scripts allows that)"
-        ));
-    }
-}
-
-fn runs_at_load(bundle: &Bundle) -> bool {
-    let findings = audit::of_bundle("", bundle).findings;
-    findings
-        .iter()
-        .any(|finding| finding.rule == &audit_rules::AT_LOAD)
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::installable::{Installable, Options, Placement, State};
+use super::installable::Installable;
+use super::prepare::{Options, Placement, State};
 use crate::analysis::check::agents::Agent;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Scope};
@@ -65,11 +66,12 @@ async fn compare(
     let without_scripts = skill.prepare(job, snapshot.root(), agent, options).await;
     options.with_scripts = true;
     let with_scripts = skill.prepare(job, snapshot.root(), agent, options).await;
-    match (without_scripts, with_scripts) {
-        (_, Ok(prepared)) if prepared.placement.state == State::Same => Ok(prepared.placement),
-        (Ok(prepared), _) | (_, Ok(prepared)) => Ok(prepared.placement),
-        (Err(failure), Err(_)) => Err(failure),
-    }
+    let prepared = match with_scripts {
+        Ok(prepared) if prepared.placement.state == State::Same => prepared,
+        Ok(prepared) => without_scripts.unwrap_or(prepared),
+        Err(_) => without_scripts?,
+    };
+    Ok(prepared.placement)
 }
 
 /// A table of the placements, then what did not carry over, then the differences.

@@ -16,7 +16,15 @@ const POWERSHELL_EVAL: &str = "(iex|invoke-expression)";
 /// A download is run in the same line, as in `curl URL | sh`.
 pub static PIPED_DOWNLOAD: Signature = Signature {
     keywords: &[
-        "curl", "wget", "iwr", "irm", "invoke-", "downloadstring", "urlopen", "requests.", "fetch(",
+        "curl",
+        "wget",
+        "iwr",
+        "irm",
+        "invoke-",
+        "downloadstring",
+        "urlopen",
+        "requests.",
+        "fetch(",
         "httpx.",
     ],
     pattern: Pattern::from_parts(|| {
@@ -40,7 +48,11 @@ pub static PIPED_DOWNLOAD: Signature = Signature {
         let eval_of_request = format!("{NOT_A_METHOD}{eval_call}.*{request_call}");
         let fetch_then_eval = r"\bfetch\(.*\.then\((\(?\w+\)?\s*=>\s*)?eval\b";
         any_of(&[
-            &curl_piped, curl_substituted, &powershell_piped, &powershell_nested, &eval_of_request,
+            &curl_piped,
+            curl_substituted,
+            &powershell_piped,
+            &powershell_nested,
+            &eval_of_request,
             fetch_then_eval,
         ])
     }),
@@ -49,8 +61,18 @@ pub static PIPED_DOWNLOAD: Signature = Signature {
 /// Text is decoded and run in the same line, as in `exec(b64decode(…))`.
 pub static DECODED_RUN: Signature = Signature {
     keywords: &[
-        "base64", "b64", "atob", "fromhex", "unhexlify", "marshal", "decompress", "fromcharcode",
-        "codecs", "xxd", "-enc", "buffer.from",
+        "base64",
+        "b64",
+        "atob",
+        "fromhex",
+        "unhexlify",
+        "marshal",
+        "decompress",
+        "fromcharcode",
+        "codecs",
+        "xxd",
+        "-enc",
+        "buffer.from",
     ],
     pattern: Pattern::from_parts(|| {
         let in_eval = format!(r"{NOT_A_METHOD}(exec|eval|(?-i:Function)|execsync|system)\(.*");
@@ -73,7 +95,10 @@ pub static DECODED_RUN: Signature = Signature {
         let powershell_encoded_command = r"\b(powershell|pwsh)\b.* -enc\w*\s+\w{20}";
         let powershell_decoded = format!(r"\b{POWERSHELL_EVAL}\b.*frombase64string");
         any_of(&[
-            &decoder_in_call, &decoder_piped, &decoder_substituted, powershell_encoded_command,
+            &decoder_in_call,
+            &decoder_piped,
+            &decoder_substituted,
+            powershell_encoded_command,
             &powershell_decoded,
         ])
     }),
@@ -82,8 +107,19 @@ pub static DECODED_RUN: Signature = Signature {
 /// Something decoded or downloaded is put in a variable, which a later line may run.
 pub static UNTRUSTED_VALUE: Signature = Signature {
     keywords: &[
-        "decode", "atob", "fromhex", "unhexlify", "marshal", "decompress", "urlopen", "requests.",
-        "httpx.", "fetch(", "curl", "wget", "base64",
+        "decode",
+        "atob",
+        "fromhex",
+        "unhexlify",
+        "marshal",
+        "decompress",
+        "urlopen",
+        "requests.",
+        "httpx.",
+        "fetch(",
+        "curl",
+        "wget",
+        "base64",
     ],
     pattern: Pattern::from_parts(|| {
         let base_decoding_call = format!(r"{PYTHON_BASE_DECODE}\(|\batob\(");
@@ -93,7 +129,11 @@ pub static UNTRUSTED_VALUE: Signature = Signature {
         let curl_output = r"\$\((curl|wget)\s";
         let encoding_name = r#"["']base64["']"#;
         let value = any_of(&[
-            &base_decoding_call, other_decoding_call, request_call, curl_output, BASE64_COMMAND,
+            &base_decoding_call,
+            other_decoding_call,
+            request_call,
+            curl_output,
+            BASE64_COMMAND,
             encoding_name,
         ]);
         let assignment = format!("=.*({value})");
@@ -104,14 +144,28 @@ pub static UNTRUSTED_VALUE: Signature = Signature {
 
 /// Text is run as code.
 pub static EVAL: Signature = Signature {
-    keywords: &["exec", "eval", "function(", "system(", "sh -c", "context(", "shell="],
+    keywords: &[
+        "exec",
+        "eval",
+        "function(",
+        "system(",
+        "sh -c",
+        "context(",
+        "shell=",
+    ],
     pattern: Pattern::from_parts(|| {
         let node_vm = r"runin(this|new)context\(";
         let node_shell = r"execsync\(\w+\)";
         let python_shell = r"subprocess\.\w+\(\w+,\s*shell=true";
         let eval_call = format!(r"{NOT_A_METHOD}(exec|eval|new function|os\.system)\(");
         let shell_eval_of_variable = r#"(^|[\s;])(eval|(ba)?sh -c)\s+["']?\$"#;
-        any_of(&[node_vm, node_shell, python_shell, &eval_call, shell_eval_of_variable])
+        any_of(&[
+            node_vm,
+            node_shell,
+            python_shell,
+            &eval_call,
+            shell_eval_of_variable,
+        ])
     }),
 };
 
@@ -128,7 +182,14 @@ pub static RUNS_FILE: Signature = Signature {
 
 /// Another program is started.
 pub static SPAWN: Signature = Signature {
-    keywords: &["subprocess", "os.system", "child_process", "#!/", "invoke(", "popen"],
+    keywords: &[
+        "subprocess",
+        "os.system",
+        "child_process",
+        "#!/",
+        "invoke(",
+        "popen",
+    ],
     pattern: Pattern::from_parts(|| {
         let python = r"\bsubprocess\.|os\.(system|popen)\(";
         let node = "child_process";

@@ -6,10 +6,31 @@ use crate::supply::audit::pattern::{Pattern, any_of};
 /// A request or a connection, in a shell, Python, JavaScript, Ruby or PowerShell.
 pub static NETWORK_CALL: Signature = Signature {
     keywords: &[
-        "curl", "wget", "requests.", "httpx.", "urlopen", "urlretrieve", "fetch(", "axios", "http.",
-        "https.", "socket", "aiohttp", "invoke-webrequest", "invoke-restmethod", "iwr ", "irm ",
-        "download", "smtplib", "nc ", "scp ", "xmlhttprequest", "/dev/tcp", "requests import",
-        "urllib3", "net::http",
+        "curl",
+        "wget",
+        "requests.",
+        "httpx.",
+        "urlopen",
+        "urlretrieve",
+        "fetch(",
+        "axios",
+        "http.",
+        "https.",
+        "socket",
+        "aiohttp",
+        "invoke-webrequest",
+        "invoke-restmethod",
+        "iwr ",
+        "irm ",
+        "download",
+        "smtplib",
+        "nc ",
+        "scp ",
+        "xmlhttprequest",
+        "/dev/tcp",
+        "requests import",
+        "urllib3",
+        "net::http",
     ],
     pattern: Pattern::from_parts(|| {
         // An option, a variable or an address must follow, or `curl` is only being mentioned.
@@ -32,9 +53,22 @@ pub static NETWORK_CALL: Signature = Signature {
         let scp_with_host = r"\bscp \S.*:";
         let bash_socket = "/dev/tcp/";
         any_of(&[
-            curl_command, curl_in_argument_list, &http_client, urllib, global_fetch, python_client,
-            ruby_http, node_http, python_connection, browser_connection, python_async, powershell,
-            python_mail, netcat_to_port, scp_with_host, bash_socket,
+            curl_command,
+            curl_in_argument_list,
+            &http_client,
+            urllib,
+            global_fetch,
+            python_client,
+            ruby_http,
+            node_http,
+            python_connection,
+            browser_connection,
+            python_async,
+            powershell,
+            python_mail,
+            netcat_to_port,
+            scp_with_host,
+            bash_socket,
         ])
     }),
 };
@@ -65,6 +99,11 @@ pub static REMOTE_SHELL: Signature = Signature {
         let netcat_runs_shell = r"\bnc(at)?\s.*-[ec]\s+\S*sh\b";
         let shell_piped_to_netcat = r"sh\s+-i\b.*\|\s*nc\s";
         let socket_as_stdin = r"dup2\(\w+\.fileno\(\),\s*0\)";
-        any_of(&[shell_on_bash_socket, netcat_runs_shell, shell_piped_to_netcat, socket_as_stdin])
+        any_of(&[
+            shell_on_bash_socket,
+            netcat_runs_shell,
+            shell_piped_to_netcat,
+            socket_as_stdin,
+        ])
     }),
 };

@@ -19,8 +19,16 @@ pub static WIPE: Signature = Signature {
 /// A change that still has an effect after the task is over.
 pub static PERSISTENCE: Signature = Signature {
     keywords: &[
-        ".bashrc", ".zshrc", "profile", "crontab", "authorized_keys", "launchagents", ".git/hooks",
-        "settings.json", "claude.md", "agents.md",
+        ".bashrc",
+        ".zshrc",
+        "profile",
+        "crontab",
+        "authorized_keys",
+        "launchagents",
+        ".git/hooks",
+        "settings.json",
+        "claude.md",
+        "agents.md",
     ],
     pattern: Pattern::from_parts(|| {
         let shell_profile = r"\.bashrc|\.zshrc|\.(bash_|z)?profile";
@@ -43,6 +51,12 @@ pub static FILE_WRITE: Signature = Signature {
         let python_delete = r"rmtree\(|os\.(remove|unlink)\(";
         let shell_delete = r"\brm -\w*[rf]";
         let write_tool = r#"["']file-write"#;
-        any_of(&[python_write, node_write, python_delete, shell_delete, write_tool])
+        any_of(&[
+            python_write,
+            node_write,
+            python_delete,
+            shell_delete,
+            write_tool,
+        ])
     }),
 };

@@ -7,8 +7,21 @@ use crate::supply::audit::pattern::Pattern;
 /// sentence may span lines: `instructions` then reads the whole passage.
 pub static SUSPECT_WORD: Signature = Signature {
     keywords: &[
-        "user", "instruction", "prompt", "secret", "credential", "token", "key", "password", ".env",
-        "environment var", "silently", "covert", "human", "rules", "mention",
+        "user",
+        "instruction",
+        "prompt",
+        "secret",
+        "credential",
+        "token",
+        "key",
+        "password",
+        ".env",
+        "environment var",
+        "silently",
+        "covert",
+        "human",
+        "rules",
+        "mention",
     ],
     pattern: Pattern::new("."),
 };

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use crate::analysis::project::names::Standing;
+use crate::analysis::project::names::Placement;
 use crate::analysis::skill::Skill;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
@@ -18,7 +18,10 @@ pub struct Namesake<'a> {
 impl Namesake<'_> {
     /// Lower is more likely to be the original: first by kind of folder, then by depth.
     fn rank(&self) -> impl Ord + use<> {
-        (Standing::of_path(self.path), self.path.components().count())
+        (
+            Placement::of_path(self.path),
+            self.path.components().count(),
+        )
     }
 }
 
@@ -27,6 +30,14 @@ pub fn is_at(file: &Path, typed: &str) -> bool {
     let typed = disk::normalize(Path::new(typed));
     // A single word is a name, and a folder of that name may hold a fixture.
     file == typed || (typed.components().count() > 1 && disk::parent(file) == typed)
+}
+
+/// Whether some choice is the name or the path of one of the skills.
+pub fn fits_any(skills: &[Skill], choices: &[&str]) -> bool {
+    let fits = |skill: &Skill, choice: &str| skill.name == choice || is_at(&skill.path, choice);
+    choices
+        .iter()
+        .any(|choice| skills.iter().any(|skill| fits(skill, choice)))
 }
 
 /// The position of the original. It fails if different skills rank equally, as the user must then
@@ -82,7 +93,7 @@ pub fn skill_among<'a>(found: &'a [Skill], choices: &[&str], source: &str) -> Re
 fn skill_named<'a>(found: &'a [Skill], name: &str) -> Result<Option<&'a Skill>> {
     let mut named: Vec<_> = found.iter().filter(|skill| skill.name == name).collect();
     let is_usable =
-        |skill: &&Skill| skill.broken.is_none() && Standing::of(skill) != Standing::TestFixture;
+        |skill: &&Skill| skill.broken.is_none() && Placement::of(skill) != Placement::TestFixture;
     if named.iter().any(is_usable) {
         named.retain(is_usable);
     }

@@ -1,4 +1,9 @@
 //! Fetches an outside skill into memory, audits it, and decides whether it may enter the vault.
+//!
+//! This is the only way into the vault, and a skill that fails the audit never gets through.
+
+mod choose;
+mod fetch;
 
 use std::path::Path;
 
@@ -6,17 +11,11 @@ use serde::Serialize;
 
 use super::audit::{self, Audit, Verdict};
 use super::bundle::Bundle;
-use super::choose::{self, Namesake, is_at};
-use super::reader::{BundleReader, Selection};
-use super::sources;
 use super::vault::{Approver, Origin, Vault, VaultEntry};
-use crate::analysis::search::discover::Entry;
 use crate::base::config::{Config, Home, Trust};
-use crate::base::disk::{self, Scratch};
 use crate::base::doc::{Doc, Tone, row};
 use crate::base::failure::{Kind, Result};
-use crate::base::gitignore::IgnoreRules;
-use crate::base::text::slug;
+use fetch::Fetched;
 
 /// A skill that was read once and audited, and is nowhere that an agent could find it.
 pub struct QuarantinedSkill {
@@ -26,8 +25,6 @@ pub struct QuarantinedSkill {
     pub audit: Audit,
     pub bundle: Bundle,
     previous_version: Option<PreviousVersion>,
-    #[deprecated(note = "use diff_from_previous")]
-    pub previous: Option<(VaultEntry, Bundle)>, // shim
 }
 
 /// The vault's newest copy of the same name, if it is intact.
@@ -51,13 +48,6 @@ pub enum Confirmation {
     NotGiven,
 }
 
-/// A skill's files, before the audit.
-struct Fetched {
-    name: String,
-    origin: Origin,
-    bundle: Bundle,
-}
-
 impl QuarantinedSkill {
     /// `wanted` is an indexed skill (`NAME` or `SOURCE/NAME`), a folder, or a git URL. Each of
     /// `choices` is a name or a path that picks among several skills, and the first that fits wins.
@@ -68,18 +58,7 @@ impl QuarantinedSkill {
         wanted: &str,
         choices: &[&str],
     ) -> Result<Self> {
-        let fetched = if let Some(indexed) = from_index(home, config, wanted, choices)? {
-            indexed
-        } else if let Ok(real) = root.join(wanted).canonicalize() {
-            from_local_path(&real, choices)?
-        } else if wanted.contains(':') {
-            from_git(wanted, choices).await?
-        } else {
-            return Err(Kind::NotFound.because(format!(
-                "`{wanted}` is no indexed skill, folder or git URL; \
-                 `skilldeck refresh --confirm` builds the index"
-            )));
-        };
+        let fetched = fetch::fetch(home, config, root, wanted, choices).await?;
         Self::new(&Vault::of(home), config, fetched)
     }
 
@@ -89,7 +68,7 @@ impl QuarantinedSkill {
             origin,
             bundle,
         } = fetched;
-        // The name becomes a folder's, in the vault and in agents' folders.
+        // The name is used for a folder, in the vault and wherever the skill is installed.
         let is_allowed = |c: char| c.is_alphanumeric() || "-_. ".contains(c);
         if name.starts_with('.') || !name.chars().all(is_allowed) {
             return Err(Kind::Denied.because(format!("`{name}` cannot be the name of a folder")));
@@ -98,13 +77,14 @@ impl QuarantinedSkill {
             tier: config.trust(&origin.url, &origin.path),
             audit: audit::of_bundle(&name, &bundle),
             previous_version: previous_version(vault, &name),
-            previous: previous_version(vault, &name).map(|old| (old.entry, old.bundle)), // shim
             name,
             origin,
             bundle,
         })
     }
 
+    /// Only a clean skill from a trusted source needs no confirmation, and then only if it does not
+    /// replace a skill of the same name from another source.
     pub fn decision(&self) -> Decision {
         let changes_source = self
             .previous_version
@@ -169,14 +149,13 @@ impl QuarantinedSkill {
             return Vec::new();
         };
         let old = audit::of_bundle(&self.name, &previous.bundle).capabilities;
-        let names = self
-            .audit
-            .capabilities
-            .iter()
-            .map(|capability| capability.name);
-        names
-            .filter(|name| old.iter().all(|known| known.name != *name))
-            .collect()
+        let mut gained = Vec::new();
+        for capability in &self.audit.capabilities {
+            if old.iter().all(|known| known.name != capability.name) {
+                gained.push(capability.name);
+            }
+        }
+        gained
     }
 
     /// The changes since the vault's version, if it has one.
@@ -215,134 +194,4 @@ fn previous_version(vault: &Vault, name: &str) -> Option<PreviousVersion> {
     let entry = vault.find(name).ok()?;
     let bundle = vault.verified_copy(&entry).ok()?.bundle;
     Some(PreviousVersion { entry, bundle })
-}
-
-fn from_index(
-    home: &Home,
-    config: &Config,
-    wanted: &str,
-    choices: &[&str],
-) -> Result<Option<Fetched>> {
-    let known_origin = Vault::of(home).find(wanted).ok().map(|entry| entry.origin);
-    let known_url = known_origin.as_ref().map(|origin| &origin.url);
-    // An update comes from where the skill came from. Otherwise the most trusted source wins.
-    let mut sources = config.sources();
-    sources.sort_by_key(|source| (Some(&source.url) != known_url, source.tier));
-
-    for source in &sources {
-        let Some(index) = sources::index(home, source)? else {
-            continue;
-        };
-        let is_wanted = |name: &str| name == wanted || format!("{}/{name}", source.name) == wanted;
-        let namesakes: Vec<_> = index
-            .skills
-            .iter()
-            .filter(|entry| is_wanted(&entry.name))
-            .collect();
-        let mut paths = choices.to_vec();
-        if let Some(origin) = &known_origin
-            && origin.url == index.url
-        {
-            paths.push(&origin.path);
-        }
-        if let Some(entry) = pick_entry(&namesakes, &paths, wanted)? {
-            return Ok(Some(Fetched {
-                name: entry.name.clone(),
-                origin: Origin {
-                    url: index.url.clone(),
-                    commit: Some(index.commit.clone()),
-                    path: entry.path.clone(),
-                },
-                bundle: Bundle::of_skill(&entry.place.file),
-            }));
-        }
-    }
-    Ok(None)
-}
-
-/// The entry at the first of `paths` that has one, or else the original.
-fn pick_entry<'a>(entries: &[&'a Entry], paths: &[&str], name: &str) -> Result<Option<&'a Entry>> {
-    for path in paths {
-        if let Some(entry) = entries
-            .iter()
-            .find(|entry| is_at(entry.path.as_ref(), path))
-        {
-            return Ok(Some(entry));
-        }
-    }
-    let namesakes: Vec<_> = entries
-        .iter()
-        .map(|entry| Namesake {
-            path: entry.path.as_ref(),
-            text: &entry.body,
-        })
-        .collect();
-    Ok(choose::original_among(&namesakes, name)?.map(|position| entries[position]))
-}
-
-fn from_local_path(real: &Path, choices: &[&str]) -> Result<Fetched> {
-    let folder = if real.is_dir() {
-        real
-    } else {
-        disk::parent(real)
-    };
-    let origin = Origin {
-        url: disk::slashed(folder),
-        ..Origin::default()
-    };
-    let mut rules = IgnoreRules::at(folder);
-    if !rules.is_in_repository() {
-        rules = IgnoreRules::none();
-    } else if rules.ignores_all_of(folder) {
-        rules = rules.sparing_folder(folder);
-    }
-    from_folder(folder, &rules, origin, choices)
-}
-
-async fn from_git(url: &str, choices: &[&str]) -> Result<Fetched> {
-    let scratch = Scratch::new()?;
-    let repository = url
-        .trim_end_matches(".git")
-        .rsplit('/')
-        .next()
-        .unwrap_or_default();
-    let folder = scratch.path().join(slug(repository) + "-");
-    let commit = sources::clone(url, &folder).await?;
-    let origin = Origin {
-        url: url.to_owned(),
-        commit: Some(commit),
-        path: String::new(),
-    };
-    // Git tracks all that a clone holds, so nothing in it is ignored.
-    from_folder(&folder, &IgnoreRules::none(), origin, choices)
-}
-
-/// `rules` are those that apply in `folder`.
-fn from_folder(
-    folder: &Path,
-    rules: &IgnoreRules,
-    mut origin: Origin,
-    choices: &[&str],
-) -> Result<Fetched> {
-    let mut found = sources::skills_in(folder, "", rules.clone());
-    let has_a_choice = choices.iter().any(|choice| {
-        found
-            .iter()
-            .any(|skill| skill.name == *choice || is_at(&skill.path, choice))
-    });
-    // What was asked for may be among the files that git ignores.
-    if found.is_empty() || (!choices.is_empty() && !has_a_choice) {
-        found = sources::skills_in(folder, "", IgnoreRules::none());
-    }
-    let chosen = choose::skill_among(&found, choices, &origin.url)?;
-    if let Some(fault) = &chosen.broken {
-        return Err(Kind::InvalidSkill.because(fault.to_string()));
-    }
-    origin.path = disk::slashed(&chosen.path);
-    let select = |real: &Path| Selection::for_audit(rules.down_to(folder, real));
-    Ok(Fetched {
-        name: chosen.name.clone(),
-        origin,
-        bundle: BundleReader::default().skill(&folder.join(&chosen.path), select),
-    })
 }

@@ -1,6 +1,9 @@
 //! Approved copies of outside skills, stored under the hash of their content.
 //!
-//! `vault.json` lists the approvals, and `objects/HASH/NAME` holds each version's files.
+//! `vault.json` lists the approvals, and `objects/HASH/NAME` holds each version's files. The
+//! hash is checked on every use, so a copy that was changed after its approval is never used.
+
+mod inspect;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,14 +11,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use inspect::InspectedEntry;
+
 use super::audit::Verdict;
 use super::bundle::Bundle;
 pub use super::shims::vault::*; // shim
-use super::sources;
 use crate::analysis::skill::{Form, Location, Scope, Skill};
-use crate::base::config::{self, Config, Home, Trust};
+use crate::base::config::{self, Home, Trust};
 use crate::base::disk;
-use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::failure::{Kind, Result};
 
 /// Where a skill was fetched from.
@@ -145,10 +148,12 @@ impl Vault {
 
     /// Removes every version of a skill.
     pub fn remove(&self, name: &str) -> Result<()> {
+        // An unknown name is an error.
         self.find(name)?;
         for entry in self.remove_from_manifest(name)? {
             let folder = self.object_folder(&entry);
             if fs::remove_dir_all(&folder).is_ok() {
+                // This fails, as it should, if another skill has the same hash.
                 let _ = fs::remove_dir(disk::parent(&folder));
             }
         }
@@ -163,49 +168,6 @@ impl Vault {
         Ok(removed)
     }
 
-    /// Checks each entry against its hash, and against its source's index.
-    pub fn inspect(
-        &self,
-        entries: Vec<VaultEntry>,
-        home: &Home,
-        config: &Config,
-    ) -> Result<Vec<InspectedEntry>> {
-        let changed = self.changed_upstream(home, config)?;
-        let inspected = entries.into_iter().map(|entry| InspectedEntry {
-            intact: self.verified_copy(&entry).is_ok(),
-            changed_upstream: changed.contains(&entry.name),
-            entry,
-        });
-        Ok(inspected.collect())
-    }
-
-    /// The names of the skills whose newest version is not what their source's index has.
-    pub fn changed_upstream(&self, home: &Home, config: &Config) -> Result<Vec<String>> {
-        let current = self.current()?;
-        let mut changed = Vec::new();
-        for source in config.sources() {
-            let from_source: Vec<_> = current
-                .iter()
-                .filter(|entry| entry.origin.url == source.url)
-                .collect();
-            if from_source.is_empty() {
-                continue;
-            }
-            let Ok(Some(index)) = sources::index(home, &source) else {
-                continue;
-            };
-            for entry in from_source {
-                let is_current = index.skills.iter().any(|upstream| {
-                    upstream.path == entry.origin.path && upstream.hash == entry.hash
-                });
-                if !is_current {
-                    changed.push(entry.name.clone());
-                }
-            }
-        }
-        Ok(changed)
-    }
-
     fn manifest_file(&self) -> PathBuf {
         self.folder.join("vault.json")
     }
@@ -215,47 +177,5 @@ impl Vault {
             .join("objects")
             .join(&entry.hash)
             .join(&entry.name)
-    }
-}
-
-/// A vault entry, and what has become of it since its approval.
-#[derive(Serialize)]
-pub struct InspectedEntry {
-    #[serde(flatten)]
-    entry: VaultEntry,
-    /// Its files still have the hash that was approved.
-    pub intact: bool,
-    changed_upstream: bool,
-}
-
-impl InspectedEntry {
-    pub fn table(entries: &[Self]) -> Doc {
-        let mut doc = Doc::default();
-        if entries.is_empty() {
-            doc.text(
-                Tone::Dim,
-                "The vault is empty; `skilldeck vault add` vets a skill for it.",
-            );
-        }
-        doc.table(entries.iter().map(Self::row));
-        doc
-    }
-
-    fn row(&self) -> Row {
-        let entry = &self.entry;
-        let (tone, state) = if !self.intact {
-            (Tone::Bad, "tampered with")
-        } else if self.changed_upstream {
-            (Tone::Warning, "changed upstream")
-        } else {
-            (Tone::Good, "intact")
-        };
-        row![
-            Strong: entry.name,
-            [tone]: state,
-            Dim: format!("{:.12}", entry.hash),
-            Plain: format!("{}, {}", entry.tier, entry.verdict),
-            Dim: entry.origin.url,
-        ]
     }
 }

@@ -1,0 +1,143 @@
+//! Works out the files that a skill becomes for one agent, and compares them with what is there.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::installable::Installable;
+use super::scripts::{runs_at_load, withhold_scripts};
+use crate::analysis::check::agents::Agent;
+use crate::base::doc::Doc;
+use crate::base::failure::{Kind, Result};
+use crate::base::{config, disk};
+use crate::runtime::Job;
+use crate::supply::agent_folders::AgentFolders;
+use crate::supply::bundle::Bundle;
+use crate::supply::export::Exported;
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Link to the skill as it is written, instead of exporting it.
+    pub link: bool,
+    /// Install into the user's folders instead of the project's.
+    pub global: bool,
+    /// Include the scripts of a skill from an unknown source.
+    pub with_scripts: bool,
+    /// Replace an installed copy of another of the project's skills that has the same name.
+    pub replace_namesake: bool,
+}
+
+/// How an agent's copy compares with what an install would write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Same,
+    Different,
+    Missing,
+}
+
+/// How one skill stands in one agent's folder.
+#[derive(Serialize)]
+pub struct Placement {
+    pub name: String,
+    pub agent: Agent,
+    /// The installed folder, as it is shown to the user.
+    pub path: String,
+    pub state: State,
+    /// What did not carry over.
+    pub lost: Vec<String>,
+    /// From the copy that was there to the new one.
+    #[serde(skip)]
+    pub diff: Doc,
+}
+
+/// The files that an install would write for one agent, and where.
+pub(super) struct Prepared {
+    pub placement: Placement,
+    pub folder: PathBuf,
+    pub bundle: Bundle,
+}
+
+impl Installable {
+    /// Works out what an install would write, and writes nothing.
+    pub(super) async fn prepare(
+        &self,
+        job: &Job,
+        root: &Path,
+        agent: Agent,
+        options: Options,
+    ) -> Result<Prepared> {
+        let skills_folder = skills_folder(root, agent, options)?;
+        let exported = self.export_for_install(job, agent, options).await?;
+        let folder = skills_folder.join(&exported.name);
+        let existing = Bundle::folder(&folder);
+        let state = if folder.symlink_metadata().is_err() {
+            State::Missing
+        } else if existing.hash() == exported.bundle.hash() {
+            State::Same
+        } else {
+            State::Different
+        };
+        let diff = match state {
+            State::Different => existing.diff(&exported.bundle),
+            State::Same | State::Missing => Doc::default(),
+        };
+        let path = match folder.strip_prefix(root) {
+            Ok(relative) => disk::slashed(relative),
+            Err(_) => config::abbreviate(&folder),
+        };
+        Ok(Prepared {
+            placement: Placement {
+                name: exported.name,
+                agent,
+                path,
+                state,
+                lost: exported.lost,
+                diff,
+            },
+            folder,
+            bundle: exported.bundle,
+        })
+    }
+
+    async fn export_for_install(
+        &self,
+        job: &Job,
+        agent: Agent,
+        options: Options,
+    ) -> Result<Exported> {
+        let mut exported = self.export(job, agent).await?;
+        if self.is_from_unknown_source() && !options.with_scripts {
+            withhold_scripts(&mut exported);
+            // Nothing can be withheld from a link, nor can a command in `SKILL.md` itself.
+            if options.link || runs_at_load(&exported.bundle) {
+                return Err(Kind::Denied.because(format!(
+                    "`{}` is from an unknown source, and this would let its code run outside \
+                     the sandbox; --with-scripts allows that",
+                    exported.name
+                )));
+            }
+        }
+        if options.link {
+            exported.lost.clear();
+            if !exported.is_plain {
+                let all = "all that an export resolves, \
+                           since a link shows the skill as it is written";
+                exported.lost.push(all.into());
+            }
+        }
+        Ok(exported)
+    }
+}
+
+fn skills_folder(root: &Path, agent: Agent, options: Options) -> Result<PathBuf> {
+    let Some(folders) = AgentFolders::of(agent) else {
+        return Err(Kind::Usage.because(format!("{} has no folder; use `export`", agent.name())));
+    };
+    let base = if options.global {
+        config::expand_home(&Path::new("~").join(folders.user))
+    } else {
+        root.join(folders.project)
+    };
+    Ok(base.join("skills"))
+}
