@@ -77,7 +77,7 @@ impl Commands<'_> {
 
     fn check_piped_downloads(&self, report: &mut FileReport) {
         for hit in self.active_hits(&PIPED_DOWNLOAD) {
-            // Many vendors say to install their tools like this, and the user sees the command first.
+            // Many tools are installed like this, and the user sees the command first.
             let is_advice = self.kind == TextKind::Prose || is_in_message(self.scan.text, hit);
             let severity = if is_advice && !SUSPICIOUS_ADDRESS.is_match(&hit.text) {
                 Warning

@@ -136,7 +136,7 @@ impl<'a> Passage<'a> {
 
     /// The severity of an order that starts at `offset` in `text`.
     fn severity_at(&self, text: &str, offset: usize) -> Severity {
-        // A script can print an order for the agent too, but such words in code are mostly test data.
+        // A script can print an order too, but such words in code are mostly test data.
         if self.kind == TextKind::Code
             || is_quoted_example(text, offset)
             || is_under_warning(self.file_text, self.hit.line_offset)
