@@ -1,4 +1,4 @@
-//! One skill at work. Every call that it makes goes through [`Frame::invoke`], which nothing can bypass.
+//! One skill at work, like a frame of a call stack, and the calls that it makes.
 
 use std::sync::Arc;
 
@@ -6,73 +6,49 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::budget::Budget;
-use super::{Input, Job, Run, patterns, pipeline};
+use super::{Budget, Input, Job, Run, pipeline, tool};
 use crate::analysis::cascade::Cascade;
+use crate::analysis::check::structure;
 use crate::analysis::profile::tools::{self, Selector};
 use crate::analysis::project::{Snapshot, library};
-use crate::analysis::skill::{self, Scope, Skill};
-use crate::base::config::Permissions;
+use crate::analysis::skill::Skill;
 use crate::base::diagnostic::rules;
-use crate::base::event::{Events, Question, SpanKind, Speaker};
+use crate::base::event::{Events, SpanKind};
 use crate::base::failure::{Kind, Result};
-use crate::base::{disk, schema, text};
+use crate::base::schema;
 
+/// How deep skills and sub-agents may call each other.
 const MAX_DEPTH: usize = 32;
-const APPROVALS: [&str; 4] = ["once", "for this run", "always for this skill", "no"];
 
+/// A running skill. A callee's frame starts as a copy of its caller's, so denials and budgets hold
+/// for everything further down.
 #[derive(Clone)]
 pub struct Frame {
     pub run: Arc<Run>,
     pub cascade: Arc<Cascade>,
     pub events: Events,
     /// Its own and all its callers'.
-    denials: Vec<Selector>,
+    pub(super) denials: Vec<Selector>,
+    /// Its own and all its callers'.
     pub(super) budgets: Vec<Arc<Budget>>,
-    /// The middleware whose own calls led here.
-    pub(super) skipped: Vec<Arc<Skill>>,
+    /// The middleware whose own calls led here. It is not applied again, or it would never end.
+    pub(super) calling_middleware: Vec<Arc<Skill>>,
     depth: usize,
 }
 
-/// Something that a skill may call, perhaps only for some commands or paths.
-pub(super) struct Allowed {
-    pub callee: Arc<Skill>,
-    pub pattern: Option<String>,
-}
-
-/// A skill written for another agent names a tool's arguments as that agent does.
-fn with_own_names(callee: Option<&Skill>, mut args: Value) -> Value {
-    let renames = callee
-        .filter(|callee| library::is_tool(callee))
-        .and_then(|tool| tool.own("tool")?["renames"].as_object());
-    for (theirs, ours) in renames.into_iter().flatten() {
-        if let Some(map) = args.as_object_mut()
-            && let Some(value) = map.shift_remove(theirs)
-        {
-            map.entry(text::plain(ours)).or_insert(value);
-        }
-    }
-    args
-}
-
 impl Frame {
+    /// Runs the first skill of a run. The user asked for it, so it needs no permission.
     pub(super) async fn start(run: Arc<Run>, skill: Arc<Skill>, input: Input) -> Result<Value> {
-        let cascade = Arc::new(Cascade::resolve(&run.run_env.snapshot, &skill));
-        let (events, denials, budgets) = (
-            run.job.events.clone(),
-            run.job.denied.clone(),
-            run.job.budgets.clone(),
-        );
-        let caller = Self {
+        let root = Self {
+            cascade: Arc::new(Cascade::resolve(&run.run_env.snapshot, &skill)),
+            events: run.job.events.clone(),
+            denials: run.job.denied.clone(),
+            budgets: run.job.budgets.clone(),
+            calling_middleware: Vec::new(),
             depth: run.job.depth,
             run,
-            cascade,
-            events,
-            denials,
-            budgets,
-            skipped: Vec::new(),
         };
-        caller.perform(skill, input).await
+        root.run_skill(&skill, input).await
     }
 
     pub fn skill(&self) -> &Arc<Skill> {
@@ -94,71 +70,112 @@ impl Frame {
         }
     }
 
+    /// Calls the tool, skill or mock of this name, if this skill is permitted to.
+    pub fn invoke(&self, name: &str, args: Value) -> BoxFuture<'static, Result<Value>> {
+        // The future is boxed because skills call each other recursively.
+        self.clone().check_and_call(name.to_owned(), args).boxed()
+    }
+
+    async fn check_and_call(self, called_as: String, args: Value) -> Result<Value> {
+        let callee = tools::callee(self.snapshot(), &called_as).map(Arc::clone);
+        let mut args = object_if_null(args);
+        if let Some(callee) = &callee {
+            tool::rename_arguments(callee, &mut args);
+        }
+        let permission = self.admit(&called_as, callee.as_deref(), &args).await;
+
+        let name = callee.as_ref().map_or(&called_as, |callee| &callee.name);
+        let mock = self.run.run_env.mocks.get(name);
+        if let Some(skill) = &callee
+            && !library::is_tool(skill)
+            && permission.is_ok()
+            && mock.is_none()
+        {
+            let input = Input {
+                args,
+                ..Input::default()
+            };
+            return self.run_skill(skill, input).await;
+        }
+
+        // A refused or mocked call shows in the transcript as a tool call, even one to a skill.
+        let mut span = self.events.begin(SpanKind::Tool, name, &args);
+        let caller = self.with_events(span.events.clone());
+        let outcome = match (permission, mock) {
+            (Err(refusal), _) => {
+                tracing::debug!(skill = %self.skill().name, callee = %name, "call refused");
+                Err(refusal)
+            }
+            (Ok(()), Some(mock)) => mock.call(caller, args).await,
+            (Ok(()), None) => caller.call_tool(callee.as_deref(), args).await,
+        };
+        span.end(&outcome);
+        outcome
+    }
+
+    async fn run_skill(&self, skill: &Arc<Skill>, input: Input) -> Result<Value> {
+        tracing::debug!(skill = %skill.name, depth = self.depth, "skill started");
+        let mut span = self.events.begin(SpanKind::Skill, &skill.name, &input.args);
+        let events = span.events.clone();
+        // The first skill of a run may itself be a built-in tool.
+        let outcome = if library::is_tool(skill) {
+            let caller = self.with_events(events);
+            caller.call_tool(Some(skill), input.args).await
+        } else {
+            self.run_pipeline(skill, input, events).await
+        };
+        if let Err(failure) = &outcome {
+            tracing::debug!(skill = %skill.name, kind = ?failure.kind, "skill failed");
+        }
+        span.end(&outcome);
+        outcome
+    }
+
+    async fn run_pipeline(
+        &self,
+        skill: &Arc<Skill>,
+        input: Input,
+        events: Events,
+    ) -> Result<Value> {
+        let frame = self.deeper(&skill.name)?.enter(skill, events)?;
+        pipeline::run(frame, input).await
+    }
+
+    /// Checks the arguments against the tool's schema, and runs its code.
+    async fn call_tool(self, tool: Option<&Skill>, args: Value) -> Result<Value> {
+        // `skill-complete` has no code, because the agent loop handles it.
+        let no_code = || Kind::Denied.because("that tool is only for a markdown skill's model");
+        let tool = tool.ok_or_else(no_code)?;
+        let code = self.run.job.tools.get(&tool.name);
+        let code = code.cloned().ok_or_else(no_code)?;
+
+        // The schema `true` allows any arguments.
+        let params = tool.schema("params").unwrap_or(&Value::Bool(true));
+        let mut args = object_if_null(args);
+        schema::fill_defaults(params, &mut args);
+        let violations = schema::violations(params, &args);
+        if !violations.is_empty() {
+            return Err(Kind::InvalidArgs.because(format!(
+                "the arguments for {} do not fit: {}",
+                tool.name,
+                violations.join("; ")
+            )));
+        }
+        code.call(self, args).await
+    }
+
     /// The frame of a skill that this one calls, or of middleware that serves it.
     pub(super) fn enter(&self, skill: &Arc<Skill>, events: Events) -> Result<Self> {
         let cascade = Cascade::resolve(self.snapshot(), skill);
-        if let Some(fault) = skill.broken.clone().or_else(|| {
-            crate::analysis::check::structure::faults(&cascade)
-                .into_iter()
-                .next()
-        }) {
-            let kind = if fault.rule == &rules::MIDDLEWARE_ARGS {
-                Kind::InvalidArgs
-            } else {
-                Kind::InvalidSkill
-            };
-            return Err(kind.because(format!("`{}` cannot run: {fault}", skill.name)));
-        }
-        let mut frame = Self {
-            cascade: Arc::new(cascade),
-            events,
-            ..self.clone()
-        };
-        frame.denials.extend(tools::denials(&frame.cascade));
-        frame.budgets.push(Arc::new(Budget::of(&frame.cascade)));
+        refuse_broken(skill, &cascade)?;
+        let mut frame = self.with_events(events);
+        frame.denials.extend(tools::denials(&cascade));
+        frame.budgets.push(Arc::new(Budget::of(&cascade)));
+        frame.cascade = Arc::new(cascade);
         Ok(frame)
     }
 
-    pub fn invoke(&self, name: &str, args: Value) -> BoxFuture<'static, Result<Value>> {
-        let (caller, name) = (self.clone(), name.to_owned());
-        async move {
-            let args = if args.is_null() { json!({}) } else { args };
-            let callee = tools::callee(caller.snapshot(), &name).cloned();
-            let args = with_own_names(callee.as_deref(), args);
-            let admitted = caller.admit(&name, callee.as_ref(), &args).await;
-            let name = callee.as_ref().map_or(name, |callee| callee.name.clone());
-            let mock = caller.run.run_env.mocks.get(&name);
-            if let Some(skill) = callee
-                .as_ref()
-                .filter(|callee| admitted.is_ok() && mock.is_none() && !library::is_tool(callee))
-            {
-                return caller
-                    .perform(
-                        skill.clone(),
-                        Input {
-                            args,
-                            ..Input::default()
-                        },
-                    )
-                    .await;
-            }
-            let mut span = caller.events.begin(SpanKind::Tool, &name, &args);
-            let inner = Self {
-                events: span.events.clone(),
-                ..caller.clone()
-            };
-            let outcome = match (admitted, mock, callee) {
-                (Err(refusal), ..) => Err(refusal),
-                (_, Some(mock), _) => mock.call(inner, args).await,
-                (_, _, tool) => inner.use_tool(tool.as_deref(), args).await,
-            };
-            span.end(&outcome);
-            outcome
-        }
-        .boxed()
-    }
-
-    /// One level further down, for a skill or a sub-agent.
+    /// One level further down, for the skill or the sub-agent of this name.
     pub(super) fn deeper(&self, name: &str) -> Result<Self> {
         if self.depth >= MAX_DEPTH {
             return Err(Kind::Limit.because(format!(
@@ -171,276 +188,28 @@ impl Frame {
         })
     }
 
-    async fn perform(&self, skill: Arc<Skill>, input: Input) -> Result<Value> {
-        let mut span = self.events.begin(SpanKind::Skill, &skill.name, &input.args);
-        let outcome = match library::is_tool(&skill) {
-            true => {
-                Self {
-                    events: span.events.clone(),
-                    ..self.clone()
-                }
-                .use_tool(Some(&skill), input.args)
-                .await
-            }
-            false => {
-                async {
-                    pipeline::run(
-                        self.deeper(&skill.name)?
-                            .enter(&skill, span.events.clone())?,
-                        input,
-                    )
-                    .await
-                }
-                .await
-            }
-        };
-        span.end(&outcome);
-        outcome
-    }
-
-    async fn use_tool(self, tool: Option<&Skill>, args: Value) -> Result<Value> {
-        let found = tool.and_then(|tool| Some((tool, self.run.job.tools.get(&tool.name)?.clone())));
-        let (tool, code) = found.ok_or_else(|| {
-            Kind::Denied.because("that tool is only for a markdown skill's model")
-        })?;
-        let (params, mut args) = (
-            tool.schema("params").unwrap_or(&Value::Bool(true)),
-            if args.is_null() { json!({}) } else { args },
-        );
-        schema::fill_defaults(params, &mut args);
-        let faults = schema::violations(params, &args);
-        if !faults.is_empty() {
-            return Err(Kind::InvalidArgs.because(format!(
-                "the arguments for {} do not fit: {}",
-                tool.name,
-                faults.join("; ")
-            )));
+    fn with_events(&self, events: Events) -> Self {
+        Self {
+            events,
+            ..self.clone()
         }
-        code.call(self, args).await
     }
+}
 
-    /// Everything that it may call without asking.
-    pub(super) fn allowed(&self) -> Vec<Allowed> {
-        let Run { job, run_env, .. } = &*self.run;
-        let is_markdown =
-            self.skill().kind() == skill::Kind::Markdown && self.skill().scope != Scope::Library;
-        let situations = [
-            ("scratch", is_markdown && run_env.is_scratch),
-            (
-                "elicit",
-                job.answers.is_some() || run_env.mocks.contains_key("gateway-receive"),
-            ),
-            (
-                "compiled",
-                self.skill()
-                    .compiled
-                    .as_ref()
-                    .is_some_and(|module| module.fresh),
-            ),
-        ];
-        let implied = situations
-            .into_iter()
-            .filter(|(_, holds)| *holds)
-            .flat_map(|(situation, _)| tools::granted_when(situation));
-        let listed = tools::grants(self.snapshot(), &self.cascade)
-            .into_iter()
-            .filter_map(|grant| {
-                Some(Allowed {
-                    callee: grant.callee?,
-                    pattern: grant.pattern,
-                })
-            });
-        let by_user = job.allowed.iter().flat_map(|selector| {
-            selector
-                .selection(self.snapshot())
-                .into_iter()
-                .map(|callee| Allowed {
-                    callee: callee.clone(),
-                    pattern: selector.pattern.clone(),
-                })
-        });
-        listed
-            .chain(implied.map(|callee| Allowed {
-                callee: callee.clone(),
-                pattern: None,
-            }))
-            .chain(by_user)
-            .collect()
-    }
+/// A call with no arguments is a call with `{}`.
+pub(super) fn object_if_null(args: Value) -> Value {
+    if args.is_null() { json!({}) } else { args }
+}
 
-    /// The denial that covers this callee whatever its arguments.
-    pub(super) fn is_denied(&self, callee: &Skill) -> bool {
-        self.denials
-            .iter()
-            .any(|denial| denial.pattern.is_none() && denial.selects(callee))
-    }
-
-    /// Whether this file is withheld, or a denial's path pattern covers it, for a tool that reads many.
-    pub fn is_hidden(&self, real: &std::path::Path) -> bool {
-        let mut patterns = self
-            .denials
-            .iter()
-            .filter(|denial| tools::granted_when("markdown").any(|tool| denial.selects(tool)))
-            .filter_map(|denial| denial.pattern.as_ref());
-        self.is_withheld(real)
-            || patterns.any(|pattern| {
-                patterns::deny_path(&self.with_folders(pattern), real, &self.readable_folders())
-            })
-    }
-
-    async fn admit(&self, name: &str, callee: Option<&Arc<Skill>>, args: &Value) -> Result<()> {
-        let caller = &self.skill().name;
-        let Some(callee) = callee else {
-            if self.run.run_env.mocks.contains_key(name) {
-                return self.spend_call();
-            }
-            return Err(Kind::Denied.because(format!(
-                "`{caller}` called `{name}`, which is no tool or skill here{}",
-                text::did_you_mean(name, self.snapshot().names())
-            )));
-        };
-        let subject = callee
-            .own("tool")
-            .and_then(|about| about["subject"].as_str());
-        let value = subject
-            .and_then(|subject| args[subject].as_str())
-            .unwrap_or(".");
-        let fits = |pattern: &String, denies: bool| match subject {
-            Some("command") if denies => patterns::deny_command(&self.with_folders(pattern), value),
-            Some("path") => {
-                let (pattern, writes) = (
-                    self.with_folders(pattern),
-                    callee.own_list("tags").contains(&"write"),
-                );
-                let real = if writes {
-                    self.path_to_write(value)
-                } else {
-                    self.path_to_read(value)
-                };
-                real.is_ok_and(|real| match denies {
-                    true => patterns::deny_path(&pattern, &real, &self.readable_folders()),
-                    false => patterns::path_matches(&pattern, &real, self.cwd()),
-                })
-            }
-            _ => subject.is_none(),
-        };
-        if let Some(denial) = self.denials.iter().find(|denial| {
-            denial.selects(callee)
-                && denial
-                    .pattern
-                    .as_ref()
-                    .is_none_or(|pattern| fits(pattern, true))
-        }) {
-            return Err(Kind::Denied.because(format!(
-                "`{caller}` may not call {}: `{}` is denied to it or to a caller",
-                callee.name, denial.written
-            )));
-        }
-        if tools::granted_when("agent").any(|tool| tool.path == callee.path) {
-            return Ok(());
-        }
-        let grants: Vec<_> = self
-            .allowed()
-            .into_iter()
-            .filter(|allowed| allowed.callee.path == callee.path)
-            .map(|allowed| allowed.pattern)
-            .collect();
-        let listed: Vec<_> = grants
-            .iter()
-            .flatten()
-            .map(|pattern| self.with_folders(pattern))
-            .collect();
-        let is_listed = grants.contains(&None)
-            || listed.iter().any(|pattern| fits(pattern, false))
-            || (subject == Some("command")
-                && !listed.is_empty()
-                && patterns::allow_command(&listed, value));
-        if !is_listed {
-            self.ask(
-                callee,
-                subject.map_or_else(|| text::flow(args), |_| value.to_owned()),
-                &listed,
-            )
-            .await?;
-        }
-        self.spend_call()
-    }
-
-    /// Refuses what `file-write` would refuse.
-    pub async fn admit_writing(&self, path: &str) -> Result<()> {
-        self.admit(
-            "file-write",
-            tools::callee(self.snapshot(), "file-write"),
-            &json!({"path": path}),
-        )
-        .await?;
-        self.path_to_write(path).map(drop)
-    }
-
-    fn spend_call(&self) -> Result<()> {
-        self.budgets
-            .iter()
-            .try_for_each(|budget| budget.take_call())
-    }
-
-    async fn ask(&self, callee: &Skill, detail: String, listed: &[String]) -> Result<()> {
-        let (job, root, caller) = (&self.run.job, self.project(), self.skill());
-        let pair = (disk::slashed(&caller.path), callee.name.clone());
-        let is_remembered = Permissions::load(&job.home, root)?
-            .tools
-            .get(&pair.0)
-            .is_some_and(|tools| tools.contains(&pair.1));
-        if is_remembered || self.run.state().approved.contains(&pair) {
-            return Ok(());
-        }
-        let Some(user) = &job.approves else {
-            let lists = if listed.is_empty() {
-                format!("does not list {}", callee.name)
-            } else {
-                format!("lists {} only for {}", callee.name, listed.join(", "))
-            };
-            let grant = if tools::granted_when("elicit").any(|tool| tool.path == callee.path) {
-                "--elicit".into()
-            } else {
-                format!("--allow {}", callee.name)
-            };
-            return Err(Kind::Denied.because(format!(
-                "`{}` {lists}; add it to allowed-tools, or run with {grant}",
-                caller.name
-            )));
-        };
-        let message = format!(
-            "Allow {}, which this skill does not list?\n{detail}",
-            callee.name
-        );
-        let answer = user(Question {
-            asker: caller.name.clone(),
-            message,
-            choices: APPROVALS.map(String::from).into(),
-            closed: true,
-        })
-        .await;
-        self.events.say(
-            Speaker::Notice,
-            &format!(
-                "allow {}: {}",
-                callee.name,
-                answer.as_deref().unwrap_or("no")
-            ),
-        );
-        match APPROVALS
-            .iter()
-            .position(|choice| Some(*choice) == answer.as_deref())
-        {
-            Some(0) => {}
-            Some(1) => _ = self.run.state().approved.insert(pair),
-            Some(2) => {
-                _ = Permissions::change(&job.home, root, |permissions| {
-                    _ = permissions.tools.entry(pair.0).or_default().insert(pair.1)
-                })?
-            }
-            _ => return Err(Kind::Denied.because(format!("the user refused {}", callee.name))),
-        }
-        Ok(())
-    }
+fn refuse_broken(skill: &Skill, cascade: &Cascade) -> Result<()> {
+    let first_fault = || structure::faults(cascade).into_iter().next();
+    let Some(fault) = skill.broken.clone().or_else(first_fault) else {
+        return Ok(());
+    };
+    let kind = if fault.rule == &rules::MIDDLEWARE_ARGS {
+        Kind::InvalidArgs
+    } else {
+        Kind::InvalidSkill
+    };
+    Err(kind.because(format!("`{}` cannot run: {fault}", skill.name)))
 }

@@ -1,103 +1,100 @@
 //! A markdown body with its directives filled in.
 
+use std::convert::Infallible;
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::Frame;
 use crate::analysis::skill::directives::{self, Directive};
-use crate::analysis::skill::{MAX_FILE, Scope};
+use crate::analysis::skill::{MAX_FILE, Scope, Skill};
 use crate::base::disk;
-use crate::base::encoding::Decoded;
-use crate::base::failure::{Failure, Kind, Result};
+use crate::base::encoding::decode_lossy;
+use crate::base::failure::{self, Failure, Kind, Result};
 
-/// The request, or else the arguments as JSON.
-pub fn arguments_text(request: Option<&str>, args: &Value) -> String {
-    let has_args = args
-        .as_object()
-        .map_or(!args.is_null(), |map| !map.is_empty());
-    request.map_or_else(
-        || {
-            if has_args {
-                args.to_string()
-            } else {
-                String::new()
-            }
-        },
-        str::to_owned,
-    )
+/// The arguments as JSON, or `None` if there are none.
+pub fn arguments_json(args: &Value) -> Option<String> {
+    match args {
+        Value::Null => None,
+        Value::Object(map) if map.is_empty() => None,
+        _ => Some(args.to_string()),
+    }
 }
 
 impl Frame {
+    /// The skill's body, ready for a model. `$ARGUMENTS` becomes the request if there is one, and
+    /// the arguments otherwise.
     pub(super) fn render(
         &self,
         args: &Value,
         config: &Value,
         request: Option<&str>,
     ) -> Result<String> {
-        let text = directives::expand(self.skill().body().trim(), |directive| {
-            Ok(Some(match directive {
-                Directive::Arguments => arguments_text(request, args),
-                // An agent that only reads the skill fills it in itself.
+        let expanded = directives::expand(self.skill().body().trim(), |directive| {
+            let text = match directive {
+                Directive::Arguments => match request {
+                    Some(request) => request.to_owned(),
+                    None => arguments_json(args).unwrap_or_default(),
+                },
+                // An agent that only reads the skill fills the placeholder in itself.
                 Directive::Arg(name) if args.is_null() => format!("<{name}>"),
                 Directive::Arg(name) => directives::look_up(args, name),
                 Directive::Config(key) => directives::look_up(config, key),
-                Directive::Inline(file) => self.inline(file)?,
-                folder => return Ok(self.folder_for(&folder)),
-            }))
+                Directive::Inline(file) => self.read_to_inline(file)?,
+                Directive::SkillFolder | Directive::PluginRoot => {
+                    return Ok(self.folder_for(directive));
+                }
+            };
+            Ok(Some(text))
         });
-        text.map_err(|failure: Failure| Failure {
-            message: format!("{}: {failure}", disk::slashed(&self.skill().path)),
-            ..failure
+        expanded.map_err(|failure: Failure| {
+            let file = disk::slashed(&self.skill().path);
+            failure.kind.because(format!("{file}: {failure}"))
         })
     }
 
     /// Another skill's body as an agent that only reads it would get it.
-    pub fn instructions_of(
-        &self,
-        skill: &std::sync::Arc<crate::analysis::skill::Skill>,
-    ) -> Result<String> {
+    pub fn instructions_of(&self, skill: &Arc<Skill>) -> Result<String> {
         let frame = self.enter(skill, self.events.clone())?;
-        let text = frame.render(&Value::Null, &frame.cascade.metadata().into(), None)?;
-        Ok(format!(
-            "{text}\n\nThis skill's files are in {}.",
-            disk::slashed(&frame.skill_folder().unwrap_or_default())
-        ))
+        let config = frame.cascade.metadata().into();
+        let body = frame.render(&Value::Null, &config, None)?;
+        let folder = disk::slashed(&frame.skill_folder().unwrap_or_default());
+        Ok(format!("{body}\n\nThis skill's files are in {folder}."))
     }
 
-    fn folder_for(&self, directive: &Directive) -> Option<String> {
-        match directive {
-            Directive::SkillFolder => self.skill_folder().as_deref().map(disk::slashed),
-            Directive::PluginRoot if self.skill().scope != Scope::Library => {
-                Some(disk::slashed(&self.plugin_root()))
-            }
-            _ => None,
-        }
+    /// Fills in only the directives that stand for folders, as in `Read({baseDir}/**)`.
+    pub(super) fn expand_folders(&self, text: &str) -> String {
+        let Ok(expanded) = directives::expand(text, |directive| {
+            Ok::<_, Infallible>(self.folder_for(directive))
+        });
+        expanded
     }
 
-    /// Fills in only the folders, as a tool pattern needs.
-    pub(super) fn with_folders(&self, text: &str) -> String {
-        directives::expand(text, |directive| Ok::<_, ()>(self.folder_for(&directive)))
-            .unwrap_or_default()
+    fn folder_for(&self, directive: Directive) -> Option<String> {
+        let folder = match directive {
+            Directive::SkillFolder => self.skill_folder()?,
+            Directive::PluginRoot if self.skill().scope != Scope::Library => self.plugin_root(),
+            _ => return None,
+        };
+        Some(disk::slashed(&folder))
     }
 
-    fn inline(&self, file: &str) -> Result<String> {
-        let beside = self
-            .skill_folder()
-            .unwrap_or_default()
-            .join(self.with_folders(file));
-        let real = self.path_to_read(&if beside.exists() {
-            disk::slashed(&beside)
+    /// The text for `:inline[file]`. Unlike a tool, it looks in the skill's folder first.
+    fn read_to_inline(&self, file: &str) -> Result<String> {
+        let folder = self.skill_folder().unwrap_or_default();
+        let beside_skill = folder.join(self.expand_folders(file));
+        let real = if beside_skill.exists() {
+            self.path_to_read(&disk::slashed(&beside_skill))?
         } else {
-            file.to_owned()
-        })?;
+            self.path_to_read(file)?
+        };
         if self.is_hidden(&real) {
             return Err(Kind::Denied.because(format!("cannot inline {file}: reading it is denied")));
         }
         let bytes = disk::read_limited(&real, MAX_FILE).map_err(|error| {
-            Kind::InvalidSkill.because(format!(
-                "cannot inline {file}: {}",
-                crate::base::failure::cause(&error)
-            ))
+            let cause = failure::cause(&error);
+            Kind::InvalidSkill.because(format!("cannot inline {file}: {cause}"))
         })?;
-        Ok(Decoded::new(bytes).text.trim_end().to_owned())
+        Ok(decode_lossy(&bytes).trim_end().to_owned())
     }
 }

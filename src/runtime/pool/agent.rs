@@ -1,21 +1,25 @@
-//! The life of one agent, which serves one task.
+//! The life of one agent, which serves one task and reports each state that it enters.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::Task;
-use super::profile::AgentType;
-use crate::base::event::{AgentState as State, Events, SpanKind};
+use super::agent_type::AgentType;
+use super::{Prerequisite, Task};
+use crate::base::event::{AgentState, Events, SpanKind};
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 
-impl State {
-    /// Cancelling, which destroys from any state, is not a move that an agent can choose.
+/// Stands for no timeout, and keeps a longer one in the range of a `Duration`.
+const MAX_TIMEOUT_SECONDS: f64 = 1e9;
+
+impl AgentState {
+    /// The moves of the state machine. Cancelling is not among them: it destroys from any state.
     pub fn may_become(self, next: Self) -> bool {
-        use State::*;
+        use AgentState::*;
         matches!(
             (self, next),
             (Spawning, Initializing | Failed)
@@ -31,104 +35,142 @@ impl State {
     }
 }
 
-struct Life {
-    events: Events,
-    name: String,
-    task: String,
-    state: State,
+/// Spawns an agent of this type, and has it do the task.
+pub async fn serve<T: Send>(
+    job: Job,
+    agent_type: AgentType,
+    task: Task<'_, T>,
+    paused: watch::Receiver<bool>,
+) -> Result<T> {
+    let task_name = &task.needs.name;
+    let mut span = job.events.begin(SpanKind::Task, task_name, &Value::Null);
+    let job = Job {
+        events: span.events.clone(),
+        ..job
+    };
+    let mut agent = Agent::spawn(agent_type, task_name, job.events.clone());
+    let outcome = job.until_cancelled(agent.run(&job, task, paused)).await;
+    match &outcome {
+        Ok(_) => span.end(&Ok(Value::Null)),
+        Err(failure) => {
+            tracing::debug!(agent = %agent.name, kind = ?failure.kind, "task failed");
+            span.end(&Err(failure.clone()));
+        }
+    }
+    outcome
 }
 
-impl Life {
-    fn enter(&mut self, next: State) {
+struct Agent {
+    /// Its type and a number, as in `general-3`.
+    name: String,
+    agent_type: AgentType,
+    task_name: String,
+    state: AgentState,
+    events: Events,
+}
+
+impl Agent {
+    fn spawn(agent_type: AgentType, task_name: &str, events: Events) -> Self {
+        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
+        let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
+        let agent = Self {
+            name: format!("{}-{number}", agent_type.name),
+            agent_type,
+            task_name: task_name.to_owned(),
+            state: AgentState::Spawning,
+            events,
+        };
+        tracing::debug!(agent = %agent.name, "agent spawned");
+        agent.report_state();
+        agent
+    }
+
+    async fn run<T>(
+        &mut self,
+        job: &Job,
+        task: Task<'_, T>,
+        mut paused: watch::Receiver<bool>,
+    ) -> Result<T> {
+        self.enter(AgentState::Initializing);
+        let own_job = match self.agent_type.apply_to(job.clone()) {
+            Ok(own_job) => own_job,
+            Err(failure) => {
+                self.enter(AgentState::Failed);
+                return Err(failure);
+            }
+        };
+        self.enter(AgentState::Idle);
+        if *paused.borrow() {
+            self.enter(AgentState::Paused);
+            // This also ends if nobody is left who could resume the pool.
+            let _ = paused.wait_for(|is_paused| !is_paused).await;
+            self.enter(AgentState::Idle);
+        }
+        self.enter(AgentState::Assigned);
+        let readiness = self.meet_prerequisite(job, task.obstacle).await;
+
+        // FAILED cannot follow ASSIGNED, so a failed prerequisite passes through EXECUTING too.
+        self.enter(AgentState::Executing);
+        let outcome = match readiness {
+            Ok(()) => within_timeout(&self.agent_type, (task.work)(own_job)).await,
+            Err(failure) => Err(failure),
+        };
+        if outcome.is_ok() {
+            self.enter(AgentState::Reporting);
+            self.enter(AgentState::Completed);
+        } else {
+            self.enter(AgentState::Failed);
+        }
+        outcome
+    }
+
+    /// A prerequisite gets the pool's own job, free of this agent type's limits.
+    async fn meet_prerequisite(
+        &mut self,
+        job: &Job,
+        prerequisite: Option<Prerequisite<'_>>,
+    ) -> Result<()> {
+        let Some(work) = prerequisite.and_then(|start| start(job.clone())) else {
+            return Ok(());
+        };
+        self.enter(AgentState::Blocked);
+        let outcome = work.await;
+        self.enter(AgentState::Assigned);
+        outcome
+    }
+
+    fn enter(&mut self, next: AgentState) {
         debug_assert!(
             self.state.may_become(next),
             "{:?} cannot become {next:?}",
             self.state
         );
         self.state = next;
-        self.events.agent(&self.name, &self.task, next);
+        self.report_state();
+    }
+
+    fn report_state(&self) {
+        self.events.agent(&self.name, &self.task_name, self.state);
     }
 }
 
 /// However the work ends, a dropped future included, the agent is destroyed.
-impl Drop for Life {
+impl Drop for Agent {
     fn drop(&mut self) {
-        self.events.agent(&self.name, &self.task, State::Destroyed);
+        self.state = AgentState::Destroyed;
+        self.report_state();
     }
 }
 
-pub async fn serve<T: Send>(
-    job: Job,
-    kind: AgentType,
-    task: Task<'_, T>,
-    mut paused: watch::Receiver<bool>,
-) -> Result<T> {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    let Task {
-        needs,
-        obstacle,
-        work,
-    } = task;
-    let mut span = job.events.begin(SpanKind::Task, &needs.name, &Value::Null);
-    let name = format!("{}-{}", kind.name, NEXT.fetch_add(1, Ordering::Relaxed));
-    let mut life = Life {
-        events: span.events.clone(),
-        name,
-        task: needs.name,
-        state: State::Spawning,
-    };
-    life.events.agent(&life.name, &life.task, State::Spawning);
-    let living = async {
-        life.enter(State::Initializing);
-        let own = kind
-            .equip(Job {
-                events: life.events.clone(),
-                ..job.clone()
-            })
-            .inspect_err(|_| life.enter(State::Failed))?;
-        life.enter(State::Idle);
-        if *paused.borrow() {
-            life.enter(State::Paused);
-            let _ = paused.wait_for(|is_paused| !is_paused).await;
-            life.enter(State::Idle);
-        }
-        life.enter(State::Assigned);
-        let mut cleared = Ok(());
-        if let Some(clearing) = obstacle.and_then(|obstacle| {
-            obstacle(Job {
-                events: life.events.clone(),
-                ..job.clone()
-            })
-        }) {
-            life.enter(State::Blocked);
-            cleared = clearing.await;
-            life.enter(State::Assigned);
-        }
-        life.enter(State::Executing);
-        let seconds = kind.limits.timeout_seconds.unwrap_or(1e9);
-        let late = |_| {
-            Err(Kind::Limit.because(format!(
-                "the agent type `{}` allows {seconds} s, and they ran out",
-                kind.name
-            )))
-        };
-        let outcome = match cleared {
-            Ok(()) => {
-                tokio::time::timeout(Duration::from_secs_f64(seconds.clamp(0.0, 1e9)), work(own))
-                    .await
-                    .unwrap_or_else(late)
-            }
-            Err(failure) => Err(failure),
-        };
-        let ending: &[_] = if outcome.is_ok() {
-            &[State::Reporting, State::Completed]
-        } else {
-            &[State::Failed]
-        };
-        ending.iter().for_each(|state| life.enter(*state));
-        outcome
-    };
-    let outcome = job.until_cancelled(living).await;
-    span.end(&outcome.as_ref().map(|_| Value::Null).map_err(Clone::clone));
-    outcome
+async fn within_timeout<T>(agent_type: &AgentType, work: BoxFuture<'_, Result<T>>) -> Result<T> {
+    let seconds = agent_type.limits.timeout_seconds;
+    let seconds = seconds.unwrap_or(MAX_TIMEOUT_SECONDS);
+    let timeout = Duration::from_secs_f64(seconds.clamp(0.0, MAX_TIMEOUT_SECONDS));
+    match tokio::time::timeout(timeout, work).await {
+        Ok(outcome) => outcome,
+        Err(_) => Err(Kind::Limit.because(format!(
+            "the agent type `{}` allows {seconds} s, and they ran out",
+            agent_type.name
+        ))),
+    }
 }

@@ -1,17 +1,18 @@
-//! The agent types and spawn rules that a project declares, over those that ship.
+//! The agent types and workflows of a project: those in its own file, and the built-in ones.
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::profile::{AgentType, History};
-use super::{Assignment, Pool, QueueOrder};
+use super::{AgentType, Assignment, History, Pool, QueueOrder};
 use crate::analysis::project::library;
+use crate::analysis::skill::typed::parse_yaml;
 use crate::base::config;
 use crate::base::failure::Result;
 
 pub const FILE: &str = "skilldeck-pool.yaml";
+const BUILTIN_FILE: &str = "workflows.yaml";
 
 /// A named workflow's chains of agent types.
 #[derive(Clone, Default, Deserialize)]
@@ -32,67 +33,53 @@ pub struct PoolConfig {
     pub workflows: IndexMap<String, SpawnRule>,
 }
 
-fn parse(name: &str, text: &str) -> Result<PoolConfig> {
-    let roster: PoolConfig = crate::analysis::skill::typed::parse_yaml(name, text)?;
-    config::refuse_newer(Path::new(name), roster.version).map(|()| roster)
-}
-
 impl PoolConfig {
+    /// The project's own agent types and workflows replace built-in ones of the same names.
     pub fn load(root: &Path) -> Result<Self> {
-        let own = config::read_text(&root.join(FILE))?.filter(|file| !file.text.trim().is_empty());
-        let mut roster = own.map_or_else(|| Ok(Self::default()), |file| parse(FILE, &file.text))?;
-        if roster.agents.is_empty() {
-            roster.agents.insert("general".into(), AgentType::general());
+        let mut merged = match config::read_text(&root.join(FILE))? {
+            Some(file) if !file.text.trim().is_empty() => Self::parse(FILE, &file.text)?,
+            _ => Self::default(),
+        };
+        if merged.agents.is_empty() {
+            let general = AgentType::general();
+            merged.agents.insert(general.name.clone(), general);
         }
-        let shipped = parse(
-            "workflows.yaml",
-            library::FILES
-                .get_file("workflows.yaml")
-                .and_then(|file| file.contents_utf8())
-                .unwrap_or_default(),
-        )?;
-        shipped.agents.into_iter().for_each(|(name, kind)| {
-            _ = roster.agents.entry(name).or_insert(AgentType {
-                is_reserved: true,
-                ..kind
-            })
-        });
-        shipped
-            .workflows
-            .into_iter()
-            .for_each(|(name, rule)| _ = roster.workflows.entry(name).or_insert(rule));
-        roster
-            .agents
-            .iter_mut()
-            .for_each(|(name, kind)| kind.name.clone_from(name));
-        Ok(roster)
+
+        let builtin = Self::builtin()?;
+        for (name, mut agent_type) in builtin.agents {
+            agent_type.is_reserved = true;
+            merged.agents.entry(name).or_insert(agent_type);
+        }
+        for (name, rule) in builtin.workflows {
+            merged.workflows.entry(name).or_insert(rule);
+        }
+        // In the files, a type's name is its key.
+        for (name, agent_type) in &mut merged.agents {
+            agent_type.name = name.clone();
+        }
+        Ok(merged)
     }
 
-    /// With the types' kept history.
-    pub fn pool(&self, root: &Path, width: usize) -> Pool {
-        let history = config::read_json(&root.join(".skilldeck/pool/history.json"))
-            .ok()
-            .flatten()
-            .unwrap_or_default();
+    /// A pool of these agent types, with their saved history.
+    pub fn pool(&self, root: &Path, max_agents: usize) -> Pool {
         Pool {
             types: self.agents.values().cloned().collect(),
             order: self.order,
             assignment: self.assignment,
-            history,
-            ..Pool::general(width)
+            history: History::load(root),
+            ..Pool::general(max_agents)
         }
     }
-}
 
-impl History {
-    pub fn save(&self, root: &Path) -> Result<()> {
-        config::write_own(root, "pool", "history.json", self)
+    fn builtin() -> Result<Self> {
+        let file = library::FILES.get_file(BUILTIN_FILE);
+        let text = file.and_then(|file| file.contents_utf8());
+        Self::parse(BUILTIN_FILE, text.unwrap_or_default())
     }
-}
 
-impl History {
-    #[deprecated(note = "use save")]
-    pub fn keep(&self, root: &Path) -> Result<()> {
-        self.save(root)
+    fn parse(file_name: &str, text: &str) -> Result<Self> {
+        let parsed: Self = parse_yaml(file_name, text)?;
+        config::refuse_newer(Path::new(file_name), parsed.version)?;
+        Ok(parsed)
     }
 }
