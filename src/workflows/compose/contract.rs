@@ -7,7 +7,7 @@ use super::PlanAnalysis;
 use crate::analysis::skill::strings;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::schema;
-use crate::base::text::flow;
+use crate::base::text::yaml_flow;
 
 /// One input of a step, taken from an earlier step's result.
 #[derive(Clone, Serialize)]
@@ -176,7 +176,8 @@ fn nested_property<'a>(schema: &'a Value, dotted_keys: &str) -> &'a Value {
     dotted_keys.split_terminator('.').fold(schema, property)
 }
 
-/// Whether every type that may be given is taken, as far as both schemas say, and down through lists.
+/// Whether every type that may be given is taken, as far as both schemas say, and down through
+/// lists.
 fn type_fits(given: &Value, taken: &Value) -> bool {
     let taken_types = strings(&taken["type"]);
     if taken_types.is_empty() {
@@ -190,7 +191,7 @@ fn type_fits(given: &Value, taken: &Value) -> bool {
 
 /// As in "array of string".
 fn type_name(schema: &Value) -> String {
-    let name = flow(&schema["type"]);
+    let name = yaml_flow(&schema["type"]);
     let items = &schema["items"];
     if items.get("type").is_some() {
         format!("{name} of {}", type_name(items))

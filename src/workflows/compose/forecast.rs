@@ -8,7 +8,7 @@ use crate::analysis::cases::Case;
 use crate::analysis::profile::tools;
 use crate::analysis::project::{Snapshot, library};
 use crate::analysis::skill::{Kind, Skill};
-use crate::base::text::{count, grouped};
+use crate::base::text::{count, with_commas};
 use crate::eval::estimate::Estimate;
 use crate::eval::suite::SkillCases;
 use crate::runtime::Job;
@@ -83,7 +83,7 @@ impl fmt::Display for Forecast {
         }
         match self.token_limit {
             Some(limit) => {
-                let limit = grouped(limit as usize);
+                let limit = with_commas(limit as usize);
                 write!(f, " The plan's budget stops it at {limit} tokens.")
             }
             None => f.write_str(

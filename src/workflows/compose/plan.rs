@@ -128,7 +128,8 @@ impl Allowance {
     }
 }
 
-/// One run of one skill. Its JSON is hashed to find its result again, so the fields keep this order.
+/// One run of one skill. Its JSON is hashed to find its result again, so the fields keep this
+/// order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Step {

@@ -159,7 +159,7 @@ impl Retries {
 
 fn read_only_job(job: &Job, spent: Arc<Spent>) -> Job {
     let mut job = job.clone();
-    job.events = job.events.tapped(move |event| spent.count(event));
+    job.events = job.events.with_listener(move |event| spent.count(event));
     job.denied
         .extend(["#write", "#generate", "shell"].map(Selector::parse));
     job

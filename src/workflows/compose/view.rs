@@ -8,7 +8,7 @@ use super::contract::Contract;
 use super::plan::{OnFailure, Remark, Step};
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::stage::preview::Preview;
-use crate::base::text::{count, excerpt, flow, grouped};
+use crate::base::text::{count, excerpt, with_commas, yaml_flow};
 
 /// Steps deeper than this follow each other directly, and are not aligned in columns.
 const MOST_COLUMNS: usize = 12;
@@ -48,8 +48,8 @@ impl PlanAnalysis {
         let total = self.total();
         let budget = format!(
             "{} tool calls, {} tokens",
-            grouped(total.max_tool_calls as usize),
-            grouped(total.max_tokens as usize)
+            with_commas(total.max_tool_calls as usize),
+            with_commas(total.max_tokens as usize)
         );
         let critical_path = self.ids(self.critical_path()).join(" → ");
         let mut on_failure = OnFailure::default().to_string();
@@ -175,10 +175,10 @@ impl PlanAnalysis {
         let predecessors = self.graph.nearest_predecessors(index);
         add("after", self.ids(&predecessors).join(", "));
         if !step.args.is_empty() {
-            add("args", flow(&json!(step.args)));
+            add("args", yaml_flow(&json!(step.args)));
         }
         if !step.inputs.is_empty() {
-            add("inputs", flow(&json!(step.inputs)));
+            add("inputs", yaml_flow(&json!(step.inputs)));
         }
         let writes = match step.write_limit() {
             None => "anything".into(),
@@ -230,7 +230,10 @@ fn contract_row(contract: &Contract) -> Row {
     let source = format!("{}.{}", contract.source, contract.field);
     let source = source.trim_end_matches('.');
     let route = format!("{source} → {}.{}", contract.target, contract.argument);
-    let mut shape = contract.shape.get("type").map_or("any shape".into(), flow);
+    let mut shape = contract
+        .shape
+        .get("type")
+        .map_or("any shape".into(), yaml_flow);
     if !contract.required_fields.is_empty() {
         shape += &format!(", with {}", contract.required_fields.join(", "));
     }

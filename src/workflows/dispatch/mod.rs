@@ -4,6 +4,7 @@
 //! the user.
 
 mod skills;
+mod view;
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -12,10 +13,9 @@ use serde::Serialize;
 
 pub use self::skills::{SkillCandidate, SkillLimits, matching_skills, named_skills};
 use crate::analysis::project::{Snapshot, library};
-use crate::base::doc::{Doc, Tone, row};
 use crate::base::event::{SpanKind, Speaker};
 use crate::base::failure::Result;
-use crate::base::text::{grouped, tokens};
+use crate::base::text::estimate_tokens;
 use crate::eval::estimate::Estimate;
 use crate::eval::spending::Approval;
 use crate::model::harness::metered::MeteredRun;
@@ -97,11 +97,7 @@ pub struct DispatchReport {
 }
 
 impl TaskBrief {
-    /// Which skills go with the task, and why.
-    pub fn doc(&self) -> Doc {
-        skills_doc(&self.skills)
-    }
-
+    /// What `send` would run. Nothing is started or spent.
     pub fn dry_run(&self, job: &Job, snapshot: &Snapshot, harness: &Harness) -> DryRun {
         DryRun {
             skills: self.skills.clone(),
@@ -117,11 +113,13 @@ impl TaskBrief {
         harness: &Harness,
     ) -> Result<DispatchReport> {
         let task = self.harness_task(job);
-        let estimate = Estimate::of_task(job, tokens(&task.instructions) + tokens(&task.prompt));
+        let tokens = estimate_tokens(&task.instructions) + estimate_tokens(&task.prompt);
+        let estimate = Estimate::of_task(job, tokens);
         Approval::of(job)
             .confirm_harness(job, &harness.model_name(), estimate)
             .await?;
 
+        tracing::debug!(harness = %harness.name, tokens, "task dispatched");
         let request = self.task.as_str().into();
         let mut span = job.events.begin(SpanKind::Skill, &harness.name, &request);
         let caveats = placeholder_launch(&task, snapshot, harness).caveats;
@@ -206,59 +204,9 @@ impl TaskBrief {
     }
 }
 
-impl DryRun {
-    pub fn doc(&self) -> Doc {
-        let mut doc = skills_doc(&self.skills);
-        doc.row(Vec::new()).append(describe_launch(&self.launch));
-        doc
-    }
-}
-
+/// How the harness would be started, with `$TMP` for a folder that does not exist yet.
 fn placeholder_launch(task: &HarnessTask, snapshot: &Snapshot, harness: &Harness) -> Launch {
     harness.launch(task, snapshot.root(), "$TMP".as_ref())
-}
-
-fn skills_doc(skills: &[SkillCandidate]) -> Doc {
-    let rows = skills.iter().map(|skill| {
-        if skill.is_injected {
-            let about = format!("{} tokens; {}", grouped(skill.tokens), skill.why);
-            row![Good: "injected", Strong: skill.name, Dim: about]
-        } else {
-            row![Dim: "left out", Plain: skill.name, Dim: skill.why]
-        }
-    });
-    let mut doc = Doc::default();
-    doc.table(rows);
-    if skills.is_empty() {
-        doc.text(Tone::Dim, "No skill fits; the task goes out alone.");
-    }
-    doc
-}
-
-fn describe_launch(launch: &Launch) -> Doc {
-    let mut words = Vec::new();
-    for (name, value) in &launch.env {
-        words.push(format!("{name}={}", shell_quoted(value)));
-    }
-    words.extend(launch.command.iter().map(|word| shell_quoted(word)));
-
-    let mut doc = Doc::default();
-    doc.heading("Command").text(Tone::Plain, words.join(" "));
-    doc.heading("Standard input")
-        .text(Tone::Plain, &launch.stdin);
-    for (path, text) in &launch.files {
-        doc.heading(path).text(Tone::Plain, text);
-    }
-    let caveats = launch.caveats.iter().map(|caveat| row![Warning: caveat]);
-    doc.section("Mind", caveats);
-    doc
-}
-
-fn shell_quoted(word: &str) -> String {
-    match shlex::try_quote(word) {
-        Ok(quoted) => quoted.into_owned(),
-        Err(_) => word.to_owned(),
-    }
 }
 
 // SHIMS
@@ -287,7 +235,7 @@ impl Brief {
         }
     }
 
-    pub fn doc(&self) -> Doc {
+    pub fn doc(&self) -> crate::base::doc::Doc {
         self.typed().doc()
     }
 
@@ -301,8 +249,8 @@ impl Brief {
 }
 
 #[deprecated(note = "use DryRun::doc")]
-pub fn launch_doc(launch: &Launch) -> Doc {
-    describe_launch(launch)
+pub fn launch_doc(launch: &Launch) -> crate::base::doc::Doc {
+    view::describe_launch(launch)
 }
 
 #[deprecated(note = "use named_skills or matching_skills")]

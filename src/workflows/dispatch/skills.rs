@@ -13,9 +13,10 @@ use crate::base::disk;
 use crate::base::encoding::decode_lossy;
 use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Result};
-use crate::base::text::{grouped, tokens};
+use crate::base::text::{estimate_tokens, with_commas};
 use crate::runtime::Job;
-use crate::supply::{self, install::Subject};
+use crate::supply::discovery::{LoadedFinder, load_finder};
+use crate::supply::install::Installable;
 
 /// How many more matches are looked at than can be injected. The user sees them as left out.
 const SPARE_MATCHES: usize = 5;
@@ -73,7 +74,7 @@ pub async fn matching_skills(
     task: &str,
     limits: SkillLimits,
 ) -> Result<Vec<SkillCandidate>> {
-    let (finder, problems) = supply::finder(snapshot, &job.home, &job.config);
+    let LoadedFinder { finder, problems } = load_finder(snapshot, &job.home, &job.config);
     for problem in &problems {
         job.events.say(Speaker::Notice, problem);
     }
@@ -108,11 +109,16 @@ pub async fn matching_skills(
         if is_weaker {
             skill.leave_out("a weaker match".into());
         } else if tokens_used + skill.tokens > limits.tokens {
-            let budget = grouped(limits.tokens);
+            let budget = with_commas(limits.tokens);
             skill.leave_out(format!("past the budget of {budget} tokens"));
         }
         skills.push(skill);
     }
+    tracing::debug!(
+        matches = skills.len(),
+        injected = skills.iter().filter(|skill| skill.is_injected).count(),
+        "skills chosen for dispatch"
+    );
     Ok(skills)
 }
 
@@ -149,8 +155,8 @@ async fn load(
     } else {
         name.to_owned()
     };
-    let subject = Subject::find(job, snapshot, &reference)?;
-    let exported = subject.export(job, Agent::Spec).await?;
+    let skill = Installable::find(job, snapshot, &reference)?;
+    let exported = skill.export(job, Agent::Spec).await?;
     let markdown = match exported.bundle.files.get("SKILL.md") {
         Some(file) => decode_lossy(&file.bytes),
         None => String::new(),
@@ -160,7 +166,7 @@ async fn load(
     // folder to share.
     let needs_folder = exported.bundle.files.len() > 1 || mentions_its_folder(&markdown);
     let folder = if needs_folder {
-        subject.folder_to_share()
+        skill.folder_to_share()
     } else {
         None
     };
@@ -177,7 +183,7 @@ async fn load(
     Ok(SkillCandidate {
         name: exported.name,
         source: source.to_owned(),
-        tokens: tokens(&text),
+        tokens: estimate_tokens(&text),
         is_injected: true,
         why,
         text,

@@ -118,7 +118,8 @@ impl Factory {
         }
     }
 
-    /// What every role that writes the skill is told first: its purpose, the rubric and the dossier.
+    /// What every role that writes the skill is told first: its purpose, the rubric and the
+    /// dossier.
     pub(super) fn background(&self) -> String {
         let brief = &self.state.brief;
         let mut text = format!(

@@ -184,8 +184,8 @@ impl Interview<'_> {
         })
     }
 
-    /// Takes the saved answer, or else asks until `read` accepts one. `complaint` says what a refused
-    /// answer lacked.
+    /// Takes the saved answer, or else asks until `read` accepts one. `complaint` says what a
+    /// refused answer lacked.
     async fn ask<T>(
         &mut self,
         question: &str,

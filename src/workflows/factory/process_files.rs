@@ -27,7 +27,8 @@ fn write_inside(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
     disk::write_atomic(&file, bytes)
 }
 
-/// An empty page is removed, since one that is left from an earlier build would pass for this one's.
+/// An empty page is removed, since one that is left from an earlier build would pass for this
+/// one's.
 fn write_page(folder: &Path, name: &str, text: &str) -> Result<()> {
     if text.is_empty() {
         let _ = fs::remove_file(folder.join(name));

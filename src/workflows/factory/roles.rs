@@ -1,4 +1,5 @@
-//! How the factory calls on its roles: with their calls journalled, and held-out cases out of reach.
+//! How the factory calls on its roles: with their calls journalled, and held-out cases out of
+//! reach.
 
 use std::fs;
 use std::path::Path;

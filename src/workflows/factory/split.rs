@@ -1,4 +1,5 @@
-//! Divides the gold cases into training, validation and test cases. A case is its index in the brief.
+//! Divides the gold cases into training, validation and test cases. A case is its index in the
+//! brief.
 
 use std::collections::BTreeSet;
 
@@ -24,8 +25,9 @@ pub struct Split {
 }
 
 impl Split {
-    /// The builder must read the skill, so a case that one of `skill_texts` quotes is never held out.
-    /// One that a material quotes is held out last, since the material would be withheld with it.
+    /// The builder must read the skill, so a case that one of `skill_texts` quotes is never held
+    /// out. One that a material quotes is held out last, since the material would be withheld with
+    /// it.
     pub fn new(snapshot: &Snapshot, brief: &Brief, skill_texts: &[&String]) -> Self {
         let total = brief.cases.len();
         let mut cases: Vec<_> = (0..total).collect();
@@ -41,7 +43,8 @@ impl Split {
                 }
             }
         }
-        // The front is held out. A hash shuffles, so that a seed gives the same split in every release.
+        // The front is held out. A hash shuffles, so that a seed gives the same split in every
+        // release.
         cases.sort_by_cached_key(|case| {
             let shuffled = short_hash(format!("{} {case}", brief.seed).as_bytes());
             (

@@ -11,7 +11,7 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::disk::slashed;
 use crate::base::failure::{Kind, Result};
-use crate::base::text::{duration, grouped, plain};
+use crate::base::text::{duration, plain, with_commas};
 use crate::eval::journal::{self, Journal};
 use crate::eval::suite::{self, TestedSkill};
 use crate::eval::trial::Trial;
@@ -127,7 +127,7 @@ pub fn mean_cost(trials: &[&Trial]) -> Option<String> {
     } else {
         duration(rounded_mean(trials, |trial| trial.ms))
     };
-    Some(format!("{} tokens, {time}", grouped(tokens as usize)))
+    Some(format!("{} tokens, {time}", with_commas(tokens as usize)))
 }
 
 fn rounded_mean(trials: &[&Trial], measure: fn(&Trial) -> u64) -> u64 {

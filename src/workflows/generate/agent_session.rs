@@ -95,8 +95,8 @@ impl AgentSession {
         }
     }
 
-    /// The next message begins a conversation, which replays the calls that the journal has and adds
-    /// the rest to it.
+    /// The next message begins a conversation, which replays the calls that the journal has and
+    /// adds the rest to it.
     pub(super) fn begin_conversation(&mut self, journal: Journal) {
         self.conversation = Conversation {
             journal: Some(journal),
@@ -176,7 +176,8 @@ impl AgentSession {
             return Ok(self.job.clone());
         };
         let recorded = recording::load(&file)?;
-        // Replayed turns do not count towards the limit, or a run that reached it could never go on.
+        // Replayed turns do not count towards the limit, or a run that reached it could never go
+        // on.
         let mut config = (*self.job.config).clone();
         config.limits.agent_turns += recorded.first().map_or(0, |first| first.turns.len());
 

@@ -76,8 +76,8 @@ async fn converse(
     }
 }
 
-/// An agent must not pass by changing the tests, so every file but its own goes back to how it stood
-/// when it began.
+/// An agent must not pass by changing the tests, so every file but its own goes back to how it
+/// stood when it began.
 fn revert_other_files(
     session: &mut AgentSession,
     own_file: &Path,

@@ -101,8 +101,8 @@ fn stamp_and_load(session: &AgentSession, module: &Path, source_hash: &str) -> R
         Ok(_) => format!("{name} has no default export that is a function"),
         Err(thrown) => {
             let mut fault = format!("{name} does not load: {}", thrown.message);
-            if let Some((_, at)) = thrown.places.first() {
-                fault += &format!(" (line {})", at.line);
+            if let Some(innermost) = thrown.stack.first() {
+                fault += &format!(" (line {})", innermost.at.line);
             }
             fault
         }

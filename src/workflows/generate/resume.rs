@@ -77,13 +77,14 @@ impl Checkpoint {
     /// safe on disk.
     pub(super) fn finish(&self, proposal: Proposal) -> Proposal {
         self.withdraw_unfinished();
-        if proposal.changes.is_empty() || self.store().hold(&proposal).is_ok() {
+        if proposal.changes.is_empty() || self.store().save_pending(&proposal).is_ok() {
             self.discard();
         }
         proposal
     }
 
-    /// Keeps what the agent wrote for review, and adds to the failure what is kept and how to go on.
+    /// Keeps what the agent wrote for review, and adds to the failure what is kept and how to go
+    /// on.
     pub(super) fn interrupt(
         &self,
         session: &AgentSession,
@@ -131,7 +132,7 @@ impl Checkpoint {
 
     fn hold_unfinished(&self, proposal: &Proposal) -> Result<()> {
         self.withdraw_unfinished();
-        let held = self.store().hold(proposal)?;
+        let held = self.store().save_pending(proposal)?;
         disk::write_atomic(&self.pointer_file(), held.to_string_lossy().as_bytes())
     }
 

@@ -1,4 +1,5 @@
-//! skilldeck's own check of an agent's work: lint, the skill's cases, and a baseline if there is one.
+//! skilldeck's own check of an agent's work: lint, the skill's cases, and a baseline if there is
+//! one.
 
 use std::fs;
 use std::path::Path;

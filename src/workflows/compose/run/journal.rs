@@ -42,7 +42,7 @@ impl<'a> RunJournal<'a> {
             Journal::default()
         };
         // A run that starts afresh must not be resumed from an older one's results.
-        let _ = config::write_own(root, FOLDER, &file_name, &content);
+        let _ = config::write_state(root, FOLDER, &file_name, &content);
         Ok(Self {
             root,
             file_name,
@@ -67,7 +67,7 @@ impl<'a> RunJournal<'a> {
             let result = job.events.secrets().hide_in(result);
             redacted.finished.insert(key.clone(), result);
         }
-        if let Err(failure) = config::write_own(self.root, FOLDER, &self.file_name, &redacted) {
+        if let Err(failure) = config::write_state(self.root, FOLDER, &self.file_name, &redacted) {
             let notice = format!("this step cannot be resumed from: {failure}");
             job.events.say(Speaker::Notice, &notice);
         }

@@ -22,7 +22,7 @@ use crate::analysis::project::Snapshot;
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Kind, Result};
-use crate::base::text::{excerpt, flow};
+use crate::base::text::{excerpt, yaml_flow};
 use crate::model::spend_limit::{MaxSpend, SpendLimit};
 use crate::runtime::pool::Task;
 use crate::runtime::pool::config::PoolConfig;
@@ -181,7 +181,7 @@ impl StepOutcome {
             return row![Dim: "pending", Strong: self.id, Plain: ""];
         }
         let status = if self.resumed { "done before" } else { "done" };
-        row![Good: status, Strong: self.id, Plain: excerpt(&flow(&self.result), 200)]
+        row![Good: status, Strong: self.id, Plain: excerpt(&yaml_flow(&self.result), 200)]
     }
 }
 

@@ -92,8 +92,8 @@ impl<'a> Execution<'a> {
         })
     }
 
-    /// A partial result passes only if later steps take from it, and each either finds what it needs
-    /// or can backtrack for it.
+    /// A partial result passes only if later steps take from it, and each either finds what it
+    /// needs or can backtrack for it.
     fn accept(&self, job: &Job, index: usize, attempt: Attempt) -> Result<Value> {
         let result = attempt.result;
         if attempt.missing_keys.is_empty() {

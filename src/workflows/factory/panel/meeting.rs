@@ -96,8 +96,8 @@ impl Factory {
         Ok(Evidence { work, premortem })
     }
 
-    /// Asks every member about each of these dimensions, in parallel, each in a call of its own. The
-    /// ballots come dimension by dimension. `addendum` ends each message.
+    /// Asks every member about each of these dimensions, in parallel, each in a call of its own.
+    /// The ballots come dimension by dimension. `addendum` ends each message.
     async fn poll(
         &self,
         evidence: &Evidence,
@@ -236,7 +236,8 @@ fn read_vote(answer: &str, work: &str) -> Ballot {
     })
 }
 
-/// What the members are told for a second vote. It is sorted by score, so that the order names nobody.
+/// What the members are told for a second vote. It is sorted by score, so that the order names
+/// nobody.
 fn views(ballots: &[Ballot]) -> String {
     let mut votes: Vec<_> = valid_votes(ballots).collect();
     votes.sort_by(|a, b| a.score.total_cmp(&b.score));

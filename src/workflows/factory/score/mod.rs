@@ -27,8 +27,8 @@ use crate::runtime::pool::{self, Task};
 const OVERALL: &str = "overall_score";
 
 impl Factory {
-    /// With no `version`, the cases are done with no skill. Measurements with the same `repeat` share
-    /// their calls in the journal.
+    /// With no `version`, the cases are done with no skill. Measurements with the same `repeat`
+    /// share their calls in the journal.
     pub(super) async fn measure(
         &self,
         version: Option<&Files>,
@@ -75,7 +75,8 @@ impl Factory {
         }
     }
 
-    /// Scores the skill as it is, on every case but the test cases. It leaves the skill's build alone.
+    /// Scores the skill as it is, on every case but the test cases. It leaves the skill's build
+    /// alone.
     pub async fn evaluate__new(mut self) -> Result<Evaluation> {
         // Each evaluation has a new state, so an interrupted one is found again by its model.
         let model_name = match self.job.model("") {

@@ -211,8 +211,8 @@ impl BuildState {
         last_panel.is_some_and(|panel| panel.verdict == Verdict::Block)
     }
 
-    /// The skill's own files, and none of the process. Each change starts from `original`, so a file
-    /// that a person has changed since is not overwritten.
+    /// The skill's own files, and none of the process. Each change starts from `original`, so a
+    /// file that a person has changed since is not overwritten.
     pub fn proposal(&self, root: &Path) -> Result<Proposal> {
         let name = &self.brief.name;
         if self.is_blocked() {

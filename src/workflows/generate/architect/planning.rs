@@ -15,8 +15,8 @@ use crate::workflows::generate::resume::{Checkpoint, is_resumable};
 use crate::workflows::generate::{Options, blueprint, briefing};
 use crate::workflows::plan_file::{PlanDocument, PlanKind, Revision};
 
-/// A new plan, and the calls that made it. Discard those once the plan is in the user's hands: until
-/// then, the same request gives the same plan again for nothing.
+/// A new plan, and the calls that made it. Discard those once the plan is in the user's hands:
+/// until then, the same request gives the same plan again for nothing.
 pub struct PlanDraft {
     pub plan: PlanDocument,
     pub checkpoint: Checkpoint,

@@ -16,7 +16,7 @@ use crate::base::diagnostic::Severity;
 use crate::base::disk::{self, slashed};
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::stage::preview::Preview;
-use crate::base::text::{excerpt, flow};
+use crate::base::text::{excerpt, yaml_flow};
 use crate::workflows::plan_file::PlanDocument;
 
 pub fn preview__new(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
@@ -156,7 +156,7 @@ fn describe_cascade(doc: &mut Doc, planned: &Snapshot, cascade: &Cascade) {
     let mut values = Vec::new();
     for (key, resolved) in &cascade.values {
         if resolved.origin.path != library::default().path {
-            let value = excerpt(&flow(&resolved.value), 44);
+            let value = excerpt(&yaml_flow(&resolved.value), 44);
             values.push(row![Plain: key, Plain: value, Dim: resolved.origin]);
         }
     }
@@ -172,7 +172,7 @@ fn describe_cascade(doc: &mut Doc, planned: &Snapshot, cascade: &Cascade) {
     let tools = tools::grants(planned, cascade)
         .into_iter()
         .filter(|grant| grant.source != GrantSource::Markdown)
-        .map(|grant| row![Plain: grant.name, Dim: flow(&json!(grant.status))]);
+        .map(|grant| row![Plain: grant.name, Dim: yaml_flow(&json!(grant.status))]);
     doc.section("Tools", tools);
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use regex::Regex;
 
 use crate::analysis::skill::{Kind, Skill, frontmatter_lines};
-use crate::base::text::flow;
+use crate::base::text::yaml_flow;
 
 /// Which version gives the text outside the frontmatter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +35,8 @@ fn replace_declaration(old: &str, new: &str) -> String {
     module
 }
 
-/// Where a module's frontmatter is written: from after its name to the bracket that closes its value.
+/// Where a module's frontmatter is written: from after its name to the bracket that closes its
+/// value.
 fn find_declaration(module: &str) -> Option<Range<usize>> {
     const NAME: &str = r"(?m)^\s*(export\s+)?(const|let|var)\s+frontmatter\b";
     // Strings and comments are matched whole, so that the brackets inside them do not count.
@@ -76,7 +77,7 @@ fn restore_frontmatter(old: &Skill, new: &Skill) -> String {
         let closing_fence = new_fences.end() - 1;
         lines.splice(closing_fence..closing_fence, lost);
 
-        let values = flow(&old.frontmatter.to_json());
+        let values = yaml_flow(&old.frontmatter.to_json());
         let below_opening_fence = *new_fences.start();
         restore_comments(&mut lines, &old_lines, &values, below_opening_fence);
     }

@@ -1,0 +1,217 @@
+//! A plan as the user's own document: read, edited and saved as YAML or JSON, with nothing lost.
+//!
+//! `editing` replaces one part of a plan, and `storage` reads and writes its file.
+
+mod editing;
+mod storage;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use self::editing::Part;
+pub(super) use self::storage::read_text;
+pub use self::storage::step_line;
+use crate::base::config;
+use crate::base::doc::Doc;
+use crate::base::stage::preview::to_yaml;
+use crate::base::text::plain;
+
+/// What a plan describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlanKind {
+    /// The files that the architect will write.
+    Blueprint,
+    /// The steps that `compose` will run.
+    Steps,
+}
+
+impl PlanKind {
+    /// The key of the plan's list of items.
+    fn list_key(self) -> &'static str {
+        match self {
+            Self::Blueprint => "files",
+            Self::Steps => "steps",
+        }
+    }
+}
+
+/// A plan that the user sends back to its agent, and what should change in it.
+#[derive(Clone, Copy)]
+pub struct Revision<'a> {
+    pub plan: &'a PlanDocument,
+    pub comment: &'a str,
+}
+
+/// A plan exactly as it was written. It may be half-finished or invalid, and keeps its unknown keys
+/// and the order of its keys through every edit. `compose::PlanAnalysis` and `generate::blueprint`
+/// read the typed plans from it, and say what is wrong.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct PlanDocument(Value);
+
+impl PlanDocument {
+    /// A plan in the current format. The `summary` and the `items` are kept as an agent gave them.
+    pub(super) fn new(kind: PlanKind, request: Option<&str>, summary: Value, items: Value) -> Self {
+        let mut fields = Map::new();
+        fields.insert("version".into(), config::FORMAT_VERSION.into());
+        if let Some(request) = request {
+            fields.insert("request".into(), request.into());
+        }
+        fields.insert("summary".into(), summary);
+        fields.insert(kind.list_key().into(), items);
+        Self(fields.into())
+    }
+
+    /// A plan is a blueprint if it has the key `files`, whatever that holds.
+    pub fn kind(&self) -> PlanKind {
+        if self.0.get(PlanKind::Blueprint.list_key()).is_some() {
+            PlanKind::Blueprint
+        } else {
+            PlanKind::Steps
+        }
+    }
+
+    /// What the user asked for; empty if the plan does not say.
+    pub fn request(&self) -> &str {
+        self.field("request").as_str().unwrap_or_default()
+    }
+
+    /// A workflow's plan has no request, and its summary stands in for one.
+    pub fn request_or_summary(&self) -> String {
+        plain(self.get("request").unwrap_or(self.field("summary")))
+    }
+
+    pub(super) fn summary(&self) -> Option<&str> {
+        self.field("summary").as_str()
+    }
+
+    /// The id of the step at this index, as text.
+    pub fn step_id(&self, index: usize) -> String {
+        let step = self.items(PlanKind::Steps).get(index);
+        plain(step.and_then(|step| step.get("id")).unwrap_or(&Value::Null))
+    }
+
+    /// The files or the steps as they are written; none if they are not a list.
+    pub(super) fn items(&self, kind: PlanKind) -> &[Value] {
+        match self.field(kind.list_key()) {
+            Value::Array(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = &String> {
+        self.0.as_object().into_iter().flat_map(Map::keys)
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    /// The value of a top-level key, or null.
+    pub(super) fn field(&self, key: &str) -> &Value {
+        &self.0[key]
+    }
+
+    pub(super) fn set(&mut self, key: &str, value: Value) {
+        self.0[key] = value;
+    }
+
+    /// An agent's revision brings a new summary and new items. The other keys of the `earlier`
+    /// plan, such as a budget, are the user's, and this copies them over.
+    pub(super) fn keep_user_keys(&mut self, earlier: &Self) {
+        let list_key = self.kind().list_key();
+        for key in earlier.keys() {
+            if key != "summary" && key != list_key {
+                self.set(key, earlier.field(key).clone());
+            }
+        }
+    }
+
+    /// A diff from an earlier version to this one.
+    pub fn changes_since(&self, earlier: &Self) -> Doc {
+        let heading = if self == earlier {
+            "The plan is as it was"
+        } else {
+            "What changed"
+        };
+        let mut doc = Doc::default();
+        doc.heading(heading);
+        doc.diff(&earlier.to_yaml(), &self.to_yaml());
+        doc
+    }
+
+    pub fn to_yaml(&self) -> String {
+        to_yaml(&self.0)
+    }
+}
+
+/// For a plan that arrives as JSON: an agent's answer, or a tool's argument.
+impl From<Value> for PlanDocument {
+    fn from(written: Value) -> Self {
+        Self(written)
+    }
+}
+
+/// One line of JSON, as prompts quote it.
+impl fmt::Display for PlanDocument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.0)
+    }
+}
+
+// SHIMS
+use crate::base::failure::Result;
+use std::path::Path;
+
+impl PlanDocument {
+    #[deprecated(note = "for the shims only")]
+    pub(super) fn into_value(self) -> Value {
+        self.0
+    }
+}
+
+#[deprecated(note = "use PlanDocument::with_part")]
+pub fn parse(name: &str, text: &str) -> Result<Value> {
+    storage::parse_mapping(name, text)
+}
+
+#[deprecated(note = "use plan_file::step_line")]
+pub fn text(file: &Path) -> Result<String> {
+    read_text(file)
+}
+
+#[deprecated(note = "use PlanDocument::read")]
+pub fn read(file: &Path) -> Result<Value> {
+    Ok(PlanDocument::read(file)?.0)
+}
+
+#[deprecated(note = "use PlanDocument::text_for")]
+pub fn to_text(file: &Path, plan: &Value) -> String {
+    PlanDocument(plan.clone()).text_for(file)
+}
+
+#[deprecated(note = "use PlanDocument::save")]
+pub fn save(root: &Path, wanted: Option<&Path>, plan: &Value) -> Result<String> {
+    PlanDocument(plan.clone()).save(root, wanted)
+}
+
+#[deprecated(note = "use PlanDocument::part_text and with_part")]
+pub fn edited(plan: &Value, _list: &str, part: Part, written: Value) -> Result<Value> {
+    if matches!(part, Part::Whole) {
+        return Ok(written);
+    }
+    let plan = PlanDocument(plan.clone());
+    let mut items = plan.editable_items()?.to_vec();
+    match part {
+        Part::Item(index) if index < items.len() => items[index] = written,
+        _ => items.push(written),
+    }
+    Ok(plan.with_items(items).0)
+}
+
+#[deprecated(note = "use PlanDocument::changes_since")]
+pub fn changes(old: &Value, new: &Value) -> Doc {
+    PlanDocument(new.clone()).changes_since(&PlanDocument(old.clone()))
+}
