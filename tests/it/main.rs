@@ -19,6 +19,7 @@ mod mcp;
 mod namesakes;
 mod plans;
 mod providers;
+mod released;
 mod resuming;
 mod sandbox;
 mod security;

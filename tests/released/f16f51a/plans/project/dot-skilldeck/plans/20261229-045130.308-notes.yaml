@@ -1,0 +1,6 @@
+version: 1
+request: some notes
+summary: Notes
+files:
+- path: notes.txt
+  purpose: Notes

@@ -1,0 +1,3 @@
+version: 1
+agents:
+  reader: {skills: [read]}
