@@ -73,6 +73,7 @@ impl Outbox {
 
 /// A remark in the bottom line. It stays until the next key, so nothing needs a timer.
 pub struct Notice {
+    /// A key of the theme.
     pub style: &'static str,
     pub text: String,
 }
@@ -211,7 +212,7 @@ impl App {
     /// Shows a remark in the bottom line.
     pub fn say(&mut self, text: impl Into<String>) {
         self.notice = Some(Notice {
-            style: "",
+            style: theme::PLAIN,
             text: text.into(),
         });
     }
@@ -268,6 +269,11 @@ impl App {
     }
 
     fn project_changed(&mut self, update: &Update) {
+        tracing::debug!(
+            revision = update.revision,
+            rechecked = update.rechecked.len(),
+            "the workbench takes in the project"
+        );
         self.note_activity(update);
         let before = mem::replace(&mut self.shared.analysis, update.analysis.clone());
         self.shared.problems = Problems::of(&update.analysis);

@@ -95,7 +95,7 @@ impl App {
 
     fn run_ended(&mut self, ended: Ended) {
         match ended.outcome {
-            Ok(outcome) => self.shared.jobs.foreground_mut().finished_run = Some(outcome),
+            Ok(outcome) => self.shared.jobs.set_finished_run(outcome),
             Err(failure) if failure.kind == Kind::NoModel => {
                 self.choose_model(|app| app.start_run(ended.request));
             }

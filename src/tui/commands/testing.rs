@@ -126,11 +126,12 @@ impl App {
         };
         self.confirm_estimate(COMPARISON_TITLE, estimate, move |app, start| {
             request.fresh = start.is_fresh();
-            app.start_job(
-                "comparison",
-                |job| async move { compare::run(&job, &snapshot, &request, &already_approved()).await },
-                |app, outcome| app.show_doc(COMPARISON_TITLE, &outcome.doc()),
-            );
+            let work = |job| async move {
+                compare::run(&job, &snapshot, &request, &already_approved()).await
+            };
+            app.start_job("comparison", work, |app, outcome| {
+                app.show_doc(COMPARISON_TITLE, &outcome.doc());
+            });
         });
     }
 
@@ -159,11 +160,12 @@ impl App {
         };
         self.confirm_estimate(TRIGGERS_TITLE, estimate, move |app, start| {
             request.fresh = start.is_fresh();
-            app.start_job(
-                "trigger eval",
-                |job| async move { triggers::run(&job, &snapshot, &request, &already_approved()).await },
-                |app, outcome| app.show_doc(TRIGGERS_TITLE, &outcome.doc()),
-            );
+            let work = |job| async move {
+                triggers::run(&job, &snapshot, &request, &already_approved()).await
+            };
+            app.start_job("trigger eval", work, |app, outcome| {
+                app.show_doc(TRIGGERS_TITLE, &outcome.doc());
+            });
         });
     }
 

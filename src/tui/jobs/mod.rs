@@ -112,6 +112,8 @@ pub struct Jobs {
     /// Always in `all`. At first it is a blank job that never ran.
     foreground: JobId,
     newest: JobId,
+    /// The job whose outcome is being shown, or last was.
+    last_ended: JobId,
     spent: Usage,
 }
 
@@ -122,6 +124,7 @@ impl Default for Jobs {
             all: BTreeMap::from([(blank, JobState::default())]),
             foreground: blank,
             newest: blank,
+            last_ended: blank,
             spent: Usage::default(),
         }
     }
@@ -148,6 +151,13 @@ impl Jobs {
 
     pub fn foreground_mut(&mut self) -> &mut JobState {
         self.all.entry(self.foreground).or_default()
+    }
+
+    /// Notes the run that the job which has just ended made, unless that job is forgotten.
+    pub fn set_finished_run(&mut self, run: run::Outcome) {
+        if let Some(job) = self.all.get_mut(&self.last_ended) {
+            job.finished_run = Some(run);
+        }
     }
 
     /// What all jobs have used since the workbench opened.
@@ -189,6 +199,7 @@ impl Jobs {
     /// Marks the job as ended, and returns its title.
     fn finish(&mut self, id: JobId) -> Option<String> {
         let job = self.all.get_mut(&id)?;
+        self.last_ended = id;
         job.cancel = None;
         job.questions.clear();
         let title = mem::take(&mut job.title);

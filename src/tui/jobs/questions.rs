@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use crate::base::event::Question;
 use crate::base::text;
 use crate::tui::layers::Hint;
-use crate::tui::theme::Theme;
+use crate::tui::theme::{PLAIN, Theme};
 use crate::tui::widgets::{Canvas, Field, Focus, wrap};
 
 const INDENT: &str = "   ";
@@ -162,7 +162,7 @@ impl Questions {
         let mut spans = Vec::new();
         for (index, choice) in question.choices.iter().enumerate() {
             let is_chosen = index == self.choice && self.typed.text().is_empty();
-            let style = if is_chosen { "ui.cursor" } else { "" };
+            let style = if is_chosen { "ui.cursor" } else { PLAIN };
             // No-break spaces keep each choice on one row.
             let label = format!("{} {choice}", index + 1).replace(' ', "\u{a0}");
             spans.extend([INDENT.into(), theme.span(style, label)]);

@@ -93,6 +93,7 @@ impl App {
     }
 
     fn register_job(&mut self, id: JobId, title: String) -> Job {
+        tracing::debug!(?id, title, "a job starts");
         let mut job = self.job_reporting_to(id);
         job.events = log::start(&job.events, self.snapshot().root(), &title).events;
         let state = JobState {
@@ -190,6 +191,8 @@ impl App {
         let Some(title) = self.shared.jobs.finish(id) else {
             return;
         };
+        let failure_kind = outcome.as_ref().err().map(|failure| failure.kind);
+        tracing::debug!(?id, ?failure_kind, "a job has ended");
         match outcome {
             Ok(show_outcome) => show_outcome(self),
             Err(failure) if failure.kind == Kind::Cancelled => {

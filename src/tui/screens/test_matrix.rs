@@ -176,6 +176,7 @@ impl MatrixRow<'_> {
             }
             // These work on the selected skill, so this row's is selected first.
             Action::Compare
+            | Action::RecordAfresh
             | Action::Triggers
             | Action::Baseline
             | Action::Run

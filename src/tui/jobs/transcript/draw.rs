@@ -11,7 +11,7 @@ use super::{Content, Item, Span, SpanEnd, Transcript};
 use crate::base::event::{SpanKind, Speaker};
 use crate::base::failure::Kind;
 use crate::base::text::{duration, excerpt, yaml_flow};
-use crate::tui::theme::Theme;
+use crate::tui::theme::{PLAIN, Theme};
 use crate::tui::widgets::{Canvas, Focus, ellipsize, wrap};
 
 /// The most characters of one argument that a heading shows.
@@ -31,7 +31,7 @@ impl Transcript {
             let cursor = if focus == Focus::Focused {
                 "ui.cursor"
             } else {
-                ""
+                PLAIN
             };
             list.draw(canvas, area, self.row_count(), cursor, lines_of_row);
         } else {
@@ -49,10 +49,10 @@ impl Transcript {
             Content::Detail(text) => ("│ ", "ui.dim", text),
             Content::Outcome { style, text } => ("", *style, text),
             Content::Text { speaker, text, .. } => match speaker {
-                Speaker::Model => ("", "", text),
+                Speaker::Model => ("", PLAIN, text),
                 Speaker::Thinking => ("~ ", "syntax.comment", text),
                 Speaker::User => ("› ", "ui.accent", text),
-                Speaker::Skill => ("· ", "", text),
+                Speaker::Skill => ("· ", PLAIN, text),
                 Speaker::Notice => ("! ", "status.warning", text),
             },
         };

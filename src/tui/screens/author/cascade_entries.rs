@@ -11,6 +11,7 @@ use crate::analysis::cascade::{Cascade, Origin, Resolved};
 use crate::analysis::project::library;
 use crate::base::text::{count, excerpt, yaml_flow};
 use crate::ops::live::draft::Affected;
+use crate::tui::theme::PLAIN;
 use crate::tui::widgets::column;
 
 /// More affected skills than this are summed up in one row.
@@ -154,7 +155,7 @@ impl<'a> Table<'a> {
     fn value(&self, key: &str, resolved: &Resolved) -> Vec<Entry> {
         let theme = self.builder.theme;
         let is_changed = self.selected.has_changed(key);
-        let style = if is_changed { "ui.changed" } else { "" };
+        let style = if is_changed { "ui.changed" } else { PLAIN };
         let source = if resolved.merged.is_empty() {
             self.level_name(&resolved.origin)
         } else {

@@ -100,7 +100,7 @@ fn files_of_new_skill(
     if !is_in_project || folder.iter().any(disk::is_skipped_folder) {
         return Err(
             "No skill would be found there: it lies outside the project, or in a skipped \
-                    folder."
+             folder."
                 .into(),
         );
     }

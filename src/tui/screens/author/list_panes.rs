@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::eval::{Status, TestResult};
 use crate::tui::actions::Action;
 use crate::tui::shared::Shared;
-use crate::tui::theme::Theme;
+use crate::tui::theme::{PLAIN, Theme};
 use crate::tui::widgets::Canvas;
 
 /// The most problems or failures of other skills that a pane lists.
@@ -77,7 +77,7 @@ impl Author {
             }
             lines
         };
-        let cursor = if focused { "ui.cursor" } else { "" };
+        let cursor = if focused { "ui.cursor" } else { PLAIN };
         let list = self.lists.entry(pane).or_default();
         list.draw(canvas, area, entries.len(), cursor, lines_of);
     }

@@ -36,7 +36,7 @@ impl App {
         self.start_job("writing", work, App::review);
     }
 
-    /// Runs the steps within the user's limits. If they can call the model, the estimate comes first.
+    /// Runs the steps within the user's limits, after an estimate if they can call the model.
     fn confirm_steps(&mut self, plan: PlanDocument, start: Start) {
         let composer = self.composer();
         let analysis = match composer.check_limits(&plan) {
@@ -59,7 +59,10 @@ impl App {
     fn run_steps(&mut self, plan: PlanDocument, start: Start) {
         let composer = self.composer();
         let plans = self.plans();
-        plans.pause.send_replace(false);
+        // A plan that is running keeps its pause, since this run will be refused.
+        if !self.shared.jobs.foreground().is_running() {
+            plans.pause.send_replace(false);
+        }
         let options = RunOptions {
             name: plans.name.clone(),
             resumes: start == Start::Resume,
