@@ -63,8 +63,7 @@ pub trait ToolServer: Send + Sync + 'static {
 }
 
 /// Answers one client until it hangs up.
-#[allow(non_snake_case)]
-pub async fn serve__new(
+pub async fn serve(
     server: Arc<dyn ToolServer>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
@@ -196,62 +195,6 @@ fn form_for(question: Question) -> ElicitRequestParams {
             .build_unchecked(),
     }
 }
-
-// SHIM
-#[deprecated(note = "implement rpc::ToolServer, and call rpc::serve__new")]
-pub trait Provider: Send + Sync + 'static {
-    fn tools(&self) -> Vec<Value>;
-    fn call(
-        &self,
-        name: String,
-        args: Value,
-        user: Option<User>,
-    ) -> BoxFuture<'_, Result<String, String>>;
-    fn prompts(&self) -> Vec<(String, String)> {
-        Vec::new()
-    }
-    fn prompt(&self, name: String) -> BoxFuture<'_, Result<String, String>> {
-        std::future::ready(Err(format!("there is no prompt `{name}`"))).boxed()
-    }
-}
-
-#[allow(deprecated)]
-#[deprecated(note = "use rpc::serve__new")]
-pub async fn serve(
-    provider: Arc<dyn Provider>,
-    input: impl AsyncRead + Send + Unpin + 'static,
-    output: impl AsyncWrite + Send + Unpin + 'static,
-) -> Result<(), String> {
-    struct Old(Arc<dyn Provider>);
-    impl ToolServer for Old {
-        fn tools(&self) -> Vec<ToolListing> {
-            let listing = |tool: Value| ToolListing {
-                name: tool["name"].as_str().unwrap_or_default().into(),
-                description: tool["description"].as_str().unwrap_or_default().into(),
-                input_schema: tool["inputSchema"].clone(),
-                annotations: serde_json::from_value(tool["annotations"].clone()).unwrap_or(None),
-            };
-            self.0.tools().into_iter().map(listing).collect()
-        }
-        fn call(
-            &self,
-            name: String,
-            args: Value,
-            user: Option<User>,
-        ) -> BoxFuture<'_, Result<String, String>> {
-            self.0.call(name, args, user)
-        }
-        fn prompts(&self) -> Vec<PromptListing> {
-            let listing = |(name, description)| PromptListing { name, description };
-            self.0.prompts().into_iter().map(listing).collect()
-        }
-        fn prompt(&self, name: String) -> BoxFuture<'_, Result<String, String>> {
-            self.0.prompt(name)
-        }
-    }
-    serve__new(Arc::new(Old(provider)), input, output).await
-}
-// END SHIM
 
 #[cfg(test)]
 mod tests {

@@ -15,13 +15,6 @@ pub fn why_invalid(schema: &Value) -> Option<String> {
     compile(schema).err()
 }
 
-// SHIM
-#[deprecated(note = "use schema::why_invalid")]
-pub fn fault(schema: &Value) -> Option<String> {
-    why_invalid(schema)
-}
-// END SHIM
-
 /// The first few ways in which the value breaks the schema; empty when it fits.
 pub fn violations(schema: &Value, value: &Value) -> Vec<String> {
     match compile(schema) {

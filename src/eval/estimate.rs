@@ -8,12 +8,11 @@ use serde::Serialize;
 use super::plain_agent::ListedSkill;
 use super::recording;
 use super::selection::SkillCases;
-pub use super::shims::estimate::*; // shim
 use crate::analysis::cases::Case;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Skill};
 use crate::base::event::Usage;
-use crate::base::text::{count, tokens};
+use crate::base::text::{count, estimate_tokens};
 use crate::model::catalog;
 use crate::model::harness::metered::OVERHEAD_TOKENS;
 use crate::runtime::Job;
@@ -77,7 +76,7 @@ impl Estimate {
         for skill in skills {
             let is_compiled = skill.compiled.as_ref().is_some_and(|module| module.fresh);
             if skill.kind() == Kind::Markdown && !is_compiled {
-                estimate.add_guess(job, 1, &PLAN_STEP, tokens(&skill.text));
+                estimate.add_guess(job, 1, &PLAN_STEP, estimate_tokens(&skill.text));
             }
         }
         estimate
@@ -87,7 +86,7 @@ impl Estimate {
     pub fn of_trigger_runs(job: &Job, listed: &[ListedSkill], runs: usize) -> Self {
         let listing_tokens = listed
             .iter()
-            .map(|skill| tokens(&skill.name) + tokens(&skill.description))
+            .map(|skill| estimate_tokens(&skill.name) + estimate_tokens(&skill.description))
             .sum();
         let mut estimate = Self::default();
         estimate.add_guess(job, runs, &TRIGGER_RUN, listing_tokens);
@@ -95,12 +94,7 @@ impl Estimate {
     }
 
     /// Running and grading each case this many times, going by its last recording if it has one.
-    pub fn of_cases__new(
-        job: &Job,
-        snapshot: &Snapshot,
-        selected: &[SkillCases],
-        times: usize,
-    ) -> Self {
+    pub fn of_cases(job: &Job, snapshot: &Snapshot, selected: &[SkillCases], times: usize) -> Self {
         let mut estimate = Self::default();
         for SkillCases { skill, cases } in selected {
             for case in cases {
@@ -153,7 +147,11 @@ impl Estimate {
             0
         };
         let request = case.prompt.as_deref().unwrap_or_default();
-        self.add_typical_runs(job, runs, tokens(&skill.text) + tokens(request));
+        self.add_typical_runs(
+            job,
+            runs,
+            estimate_tokens(&skill.text) + estimate_tokens(request),
+        );
 
         let tiers = [&case.assertions, &case.rubric];
         let graded_tiers = tiers.iter().filter(|texts| !texts.is_empty()).count();

@@ -39,7 +39,7 @@ impl Journal {
             None => job.model("").ok()?.name().to_owned(),
         };
         let name = short_hash(format!("{worker} {purpose}").as_bytes());
-        let journals = config::own_folder(root, "journal").ok()?;
+        let journals = config::state_folder(root, "journal").ok()?;
         Some(Self::at(journals.join(name)))
     }
 

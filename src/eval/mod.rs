@@ -18,7 +18,6 @@ mod plain_agent;
 pub mod recording;
 pub mod report;
 mod selection;
-mod shims;
 pub mod spending;
 pub mod stats;
 pub mod store;
@@ -32,7 +31,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use shims::{own_tiers, record};
 pub use trial::grade;
 
 use crate::analysis::skill::Skill;

@@ -79,7 +79,7 @@ impl Approval {
 
     /// Asks whoever decides on the job's tools: the workbench's user, or an MCP client's.
     pub fn of(job: &Job) -> Self {
-        Self::by(job.approves.clone())
+        Self::by(job.approver.clone())
     }
 
     /// Also asks before the first call of a model that only the config names, since the user may

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::recording::file_stem;
-pub use super::shims::store::*; // shim
 use super::suite::TestedSkill;
 use super::trial::Trial;
 use super::{Status, Tier, report};
@@ -64,7 +63,7 @@ pub fn save(root: &Path, tested: &TestedSkill) -> Result<()> {
         return Ok(());
     }
     let relative_folder = skill_folder(&tested.skill);
-    let folder = config::own_folder(root, &relative_folder)?;
+    let folder = config::state_folder(root, &relative_folder)?;
     for trial in &trials {
         let case_folder = folder.join(file_stem(&trial.case));
         disk::refuse_outside(&folder, &case_folder)?;
@@ -80,7 +79,7 @@ pub fn save(root: &Path, tested: &TestedSkill) -> Result<()> {
     let mut pass_rates = pass_rates(root, &tested.skill);
     pass_rates.push(passed as f64 / trials.len() as f64);
     pass_rates.drain(..pass_rates.len().saturating_sub(HISTORY_LENGTH));
-    config::write_own(
+    config::write_state(
         root,
         &relative_folder,
         HISTORY_FILE,

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::estimate::Estimate;
 use super::journal::{Journal, JournalOptions};
 pub use super::selection::{SkillCases, select_cases};
-pub use super::shims::suite::*; // shim
 use super::spending::Approval;
 use super::trial::{self, TestSubject, Trial, TrialOptions};
 use super::{Status, TestResult, Tier, destination, recording, static_tiers};
@@ -50,10 +49,6 @@ pub struct TestedSkill {
     /// The results of the tiers that run nothing.
     pub static_results: Vec<TestResult>,
     pub case_trials: Vec<CaseTrial>,
-    #[deprecated(note = "use static_results")]
-    pub own: Vec<TestResult>, // shim
-    #[deprecated(note = "use case_trials")]
-    pub cases: Vec<(Case, Trial)>, // shim
 }
 
 impl TestedSkill {
@@ -63,9 +58,20 @@ impl TestedSkill {
             skill: skill.clone(),
             static_results: static_tiers(skill, faults.first()),
             case_trials: Vec::new(),
-            own: static_tiers(skill, faults.first()), // shim
-            cases: Vec::new(),                        // shim
         }
+    }
+
+    /// Those of the static tiers, and then those of each case.
+    pub fn results(&self) -> Vec<TestResult> {
+        let mut results = self.static_results.clone();
+        for CaseTrial { case, trial } in &self.case_trials {
+            results.extend(trial.results(case));
+        }
+        results
+    }
+
+    pub fn trials(&self) -> impl Iterator<Item = &Trial> {
+        self.case_trials.iter().map(|it| &it.trial)
     }
 
     fn passes_static_tiers(&self) -> bool {
@@ -88,7 +94,7 @@ pub async fn test(
 
 /// Shows what [`run_cases`] would cost with these options, and gets the user's approval. Returns
 /// the estimate.
-pub async fn approve__new(
+pub async fn approve(
     job: &Job,
     approval: &Approval,
     snapshot: &Snapshot,
@@ -96,7 +102,7 @@ pub async fn approve__new(
     options: &Options,
 ) -> Result<Estimate> {
     if let Some(harness) = &options.harness {
-        let estimate = Estimate::of_cases__new(job, snapshot, selected, 1);
+        let estimate = Estimate::of_cases(job, snapshot, selected, 1);
         approval
             .confirm_harness(job, &harness.model_name(), estimate)
             .await?;
@@ -106,9 +112,9 @@ pub async fn approve__new(
         Estimate::default()
     } else if options.only_stale {
         let stale = stale_cases(job, snapshot, selected, options).await?;
-        Estimate::of_cases__new(job, snapshot, &stale, 1)
+        Estimate::of_cases(job, snapshot, &stale, 1)
     } else {
-        Estimate::of_cases__new(job, snapshot, selected, 1)
+        Estimate::of_cases(job, snapshot, selected, 1)
     };
     approval.confirm(job, estimate).await?;
     Ok(estimate)
@@ -197,7 +203,7 @@ pub async fn run_cases(
             }));
         }
     }
-    let trials = pool::all(job, job.width, tasks).await?;
+    let trials = pool::all(job, job.parallelism, tasks).await?;
     if let Some(journal) = journal
         && trials.iter().all(Trial::is_complete)
     {
@@ -207,7 +213,6 @@ pub async fn run_cases(
     let mut trials = trials.into_iter();
     for (tested, SkillCases { cases, .. }) in all_tested.iter_mut().zip(selected) {
         for (case, trial) in cases.into_iter().zip(&mut trials) {
-            tested.cases.push((case.clone(), trial.clone())); // shim
             tested.case_trials.push(CaseTrial { case, trial });
         }
     }

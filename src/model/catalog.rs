@@ -78,11 +78,6 @@ pub fn no_model_chosen(needed_for: &str) -> Failure {
     ))
 }
 
-#[deprecated(note = "use no_model_chosen")]
-pub fn none_chosen(needed_for: &str) -> Failure {
-    no_model_chosen(needed_for)
-}
-
 /// The models that one provider offers, or why it offers none.
 #[derive(Clone, Serialize)]
 pub struct Availability {

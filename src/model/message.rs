@@ -13,7 +13,7 @@ pub struct Request {
     /// A schema for the text of the answer. The prompt says the same, so a provider is free to
     /// ignore it.
     #[serde(skip)]
-    pub shape: Option<Value>,
+    pub answer_schema: Option<Value>,
     /// The part of the first request that the skill's author controls. Recordings are matched by
     /// it, so that a change to skilldeck's own wording makes none stale.
     #[serde(skip)]
@@ -28,8 +28,7 @@ pub struct Section {
 
 impl Request {
     /// The system prompt, the user's messages and the tools.
-    #[allow(non_snake_case)]
-    pub fn sections__new(&self) -> Vec<Section> {
+    pub fn sections(&self) -> Vec<Section> {
         let mut sections = vec![Section {
             title: "System".into(),
             text: self.system.clone(),
@@ -49,14 +48,6 @@ impl Request {
             });
         }
         sections
-    }
-
-    #[deprecated(note = "use sections__new")]
-    pub fn sections(&self) -> Vec<(String, String)> {
-        let sections = self.sections__new().into_iter();
-        sections
-            .map(|section| (section.title, section.text))
-            .collect()
     }
 }
 

@@ -109,8 +109,7 @@ struct Cursor {
 }
 
 impl ReplayModel {
-    #[allow(non_snake_case)]
-    pub fn new__new(mut options: ReplayOptions) -> Self {
+    pub fn new(mut options: ReplayOptions) -> Self {
         let name = match (&options.live, options.recorded.first()) {
             (Some(Ok(live)), _) => live.name().to_owned(),
             (_, Some(recorded)) => recorded.model.clone(),
@@ -314,42 +313,4 @@ impl Conversation for ReplayConversation {
     }
 }
 
-#[deprecated(note = "use ReplayOptions")]
-#[derive(Default)]
-pub struct Setup {
-    pub live: Option<Result<Arc<dyn Model>>>,
-    pub known: Vec<RecordedConversation>,
-    pub context: String,
-    pub places: Vec<(&'static str, String)>,
-    pub journal: Option<PathBuf>,
-}
-
-#[deprecated(note = "use ReplaySummary")]
-pub type Played = ReplaySummary;
-
-impl ReplayModel {
-    #[deprecated(note = "use new__new")]
-    pub fn new(setup: Setup) -> Self {
-        Self::ignoring(setup, String::new())
-    }
-
-    #[deprecated(note = "use new__new, with ReplayOptions::ignored_text")]
-    pub fn ignoring(setup: Setup, ignored_text: String) -> Self {
-        let placeholders = setup.places.into_iter();
-        Self::new__new(ReplayOptions {
-            live: setup.live,
-            recorded: setup.known,
-            context: setup.context,
-            placeholders: placeholders
-                .map(|(mark, path)| Placeholder { mark, path })
-                .collect(),
-            ignored_text,
-            journal: setup.journal,
-        })
-    }
-
-    #[deprecated(note = "use summary")]
-    pub fn played(&self) -> ReplaySummary {
-        self.summary()
-    }
-}
+impl ReplayModel {}

@@ -215,20 +215,4 @@ impl Conversation for GuardedConversation {
     }
 }
 
-#[deprecated(note = "use MaxSpend")]
-pub type Cap = MaxSpend;
-
-#[deprecated(note = "use OnFirstCall")]
-pub type FirstCall = OnFirstCall;
-
-impl SpendLimit {
-    #[deprecated(note = "use with_prices")]
-    pub fn priced_by(self, config: Arc<Config>) -> Self {
-        self.with_prices(config)
-    }
-
-    #[deprecated(note = "use on_first_call")]
-    pub fn announcing(self, callback: Option<OnFirstCall>) -> Self {
-        self.on_first_call(callback)
-    }
-}
+impl SpendLimit {}

@@ -67,7 +67,7 @@ impl Architect {
         snapshot: &Snapshot,
         plan: &PlanDocument,
     ) -> Result<Proposal> {
-        architect::build__new(job, snapshot, plan, &self.options).await
+        architect::build(job, snapshot, plan, &self.options).await
     }
 
     /// Forgets the planning calls, unless the work ended in a failure that it can go on from.
@@ -84,5 +84,5 @@ impl Architect {
 
 /// What the plan's files would come to, and what is wrong with them.
 pub fn preview(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
-    blueprint::preview__new(snapshot, plan)
+    blueprint::preview(snapshot, plan)
 }

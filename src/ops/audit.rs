@@ -31,7 +31,7 @@ pub fn run(snapshot: &Snapshot, paths: &[PathBuf]) -> Result<Outcome> {
 }
 
 pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> Audit {
-    audit::of_skill__new(snapshot, skill)
+    audit::of_skill(snapshot, skill)
 }
 
 /// For a skill that lies outside the project, as in a source's checkout.

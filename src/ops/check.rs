@@ -38,8 +38,8 @@ pub fn run(snapshot: &Snapshot, request: &Request) -> Result<Outcome> {
             diagnostics.push(problem.clone());
         }
     }
-    Diagnostic::tidy(&mut diagnostics);
-    agents::aim(&mut diagnostics, &request.targets);
+    Diagnostic::sort_and_dedup(&mut diagnostics);
+    agents::apply_targets(&mut diagnostics, &request.targets);
     for rule in &request.ignored_rules {
         diagnostics.retain(|found| found.rule.name != rule);
     }

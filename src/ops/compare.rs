@@ -87,7 +87,7 @@ impl Outcome {
 
 pub fn estimate(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Estimate> {
     let cases = request.cases(snapshot)?;
-    let estimate = Estimate::of_cases__new(job, snapshot, &cases, 2 * request.runs);
+    let estimate = Estimate::of_cases(job, snapshot, &cases, 2 * request.runs);
     Ok(priced_for(request.harness.as_ref(), job, estimate))
 }
 

@@ -21,7 +21,7 @@ pub async fn run(
 ) -> Result<Answer> {
     let vectors = open_vectors(job, embedder)?;
     let may_see = introspect::unfiltered();
-    introspect::answer__new(snapshot, request, vectors.as_ref(), may_see).await
+    introspect::answer(snapshot, request, vectors.as_ref(), may_see).await
 }
 
 /// For a skill, from which some files are hidden.
@@ -32,7 +32,7 @@ pub async fn run_filtered(
     may_see: Filter,
 ) -> Result<Answer> {
     let vectors = open_vectors(job, None)?;
-    introspect::answer__new(snapshot, request, vectors.as_ref(), may_see).await
+    introspect::answer(snapshot, request, vectors.as_ref(), may_see).await
 }
 
 /// Builds the vectors ahead of any search. Only what changed is embedded again.
@@ -43,5 +43,5 @@ pub async fn index(job: &Job, snapshot: &Snapshot, embedder: Option<&str>) -> Re
              `embedder` in your config",
         ));
     };
-    introspect::index__new(snapshot, &vectors).await
+    introspect::index(snapshot, &vectors).await
 }

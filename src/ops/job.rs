@@ -45,11 +45,11 @@ impl JobSettings {
         };
         let mut job = spending::fund(Job::new(home, config, toolbox::all(), sink), funding);
         if let Some(parallelism) = self.parallelism {
-            job.width = parallelism;
+            job.parallelism = parallelism;
         }
         job.allowed = self.allowed_tools;
-        job.answers = self.answerer;
-        job.approves = self.approver;
+        job.answerer = self.answerer;
+        job.approver = self.approver;
         job
     }
 

@@ -93,8 +93,8 @@ pub async fn run(job: &Job, snapshot: &Snapshot, request: Request) -> Result<Out
     let run_env = request.run_env(snapshot)?;
     let answers = Arc::new(Mutex::new(Vec::new()));
     let mut job = job.clone();
-    job.must_confine |= request.trust == Trust::Unknown;
-    job.answers = job.answers.map(|user| noting_answers(user, &answers));
+    job.requires_sandbox |= request.trust == Trust::Unknown;
+    job.answerer = job.answerer.map(|user| noting_answers(user, &answers));
     let result = match runtime::run(&job, run_env, &request.skill, request.input.clone()).await {
         Ok(result) => result,
         // What a skill fails to find is a failed run, and not a mistake in the request.
@@ -130,8 +130,8 @@ fn noting_answers(user: User, answers: &Arc<Mutex<Vec<String>>>) -> User {
 pub async fn preview(job: &Job, snapshot: &Snapshot, request: Request) -> Result<model::Request> {
     let run_env = request.run_env(snapshot)?;
     let mut job = job.clone();
-    job.approves = None;
-    job.must_confine |= request.trust == Trust::Unknown;
+    job.approver = None;
+    job.requires_sandbox |= request.trust == Trust::Unknown;
     runtime::preview(&job, run_env, &request.skill, request.input).await
 }
 

@@ -74,7 +74,7 @@ impl Request {
 /// What running every case live may cost.
 pub fn estimate(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Estimate> {
     let cases = suite::select_cases(snapshot, &request.skills, request.case.as_deref())?;
-    let estimate = Estimate::of_cases__new(job, snapshot, &cases, 1);
+    let estimate = Estimate::of_cases(job, snapshot, &cases, 1);
     Ok(priced_for(request.harness.as_ref(), job, estimate))
 }
 
@@ -100,7 +100,7 @@ pub async fn approve(
     }
     let cases = suite::select_cases(snapshot, &request.skills, request.case.as_deref())?;
     let options = request.suite_options();
-    let estimate = suite::approve__new(&job, approval, snapshot, &cases, &options).await?;
+    let estimate = suite::approve(&job, approval, snapshot, &cases, &options).await?;
     Ok(Approved {
         estimate,
         job,

@@ -117,7 +117,7 @@ pub async fn run(
     };
     let mut reports = Vec::new();
     for SkillQueries { skill, queries } in request.queries(snapshot)? {
-        reports.push(triggers::measure__new(job, snapshot, skill, &queries, &options).await?);
+        reports.push(triggers::measure(job, snapshot, skill, &queries, &options).await?);
     }
     Journal::discard_if_all_finished(reports.iter().map(|report| &report.finished));
     Ok(Outcome { reports })

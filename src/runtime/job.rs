@@ -24,9 +24,9 @@ pub struct Job {
     pub events: Events,
     pub cancel: CancellationToken,
     /// Who answers skills' questions. Set in elicit mode.
-    pub answers: Option<User>,
+    pub answerer: Option<User>,
     /// Who decides on a tool that a skill does not list. With nobody, it is refused.
-    pub approves: Option<User>,
+    pub approver: Option<User>,
     /// Tools that the user granted for this job.
     pub allowed: Vec<Selector>,
     /// Refused whatever the skills say: the denials of a skill that started this job.
@@ -36,11 +36,11 @@ pub struct Job {
     /// The limit that the user put on the whole job. `model` already enforces it.
     pub spend_limit: SpendLimit,
     /// How many tasks may run at once.
-    pub width: usize,
+    pub parallelism: usize,
     /// How deep in other skills' calls the job was started.
     pub depth: usize,
     /// The code is from an unknown source, so no grant lets its shell run outside the sandbox.
-    pub must_confine: bool,
+    pub requires_sandbox: bool,
 }
 
 impl Job {
@@ -57,15 +57,15 @@ impl Job {
             model: None,
             events: Events::new(catalog::secrets(&config), sink),
             cancel: CancellationToken::new(),
-            answers: None,
-            approves: None,
+            answerer: None,
+            approver: None,
             allowed: Vec::new(),
             denied: Vec::new(),
             budgets: Vec::new(),
             spend_limit: SpendLimit::default(),
-            width: config.limits.parallel,
+            parallelism: config.limits.parallel,
             depth: 0,
-            must_confine: false,
+            requires_sandbox: false,
             config,
         }
     }
@@ -110,17 +110,3 @@ impl Job {
         }
     }
 }
-
-// SHIM
-impl Job {
-    #[deprecated(note = "use silent_without_model")]
-    pub fn offstage(&self) -> Self {
-        self.silent_without_model()
-    }
-
-    #[deprecated(note = "use with_spend_limit")]
-    pub fn capped(self, spend_limit: SpendLimit) -> Self {
-        self.with_spend_limit(spend_limit)
-    }
-}
-// END SHIM

@@ -152,16 +152,3 @@ fn parse_line<T: DeserializeOwned>(path: &Path, number: usize, line: &str) -> Re
         Kind::Config.because(format!("{file}:{number}: not part of a run log: {error}"))
     })
 }
-
-// SHIM
-#[deprecated(note = "use start")]
-pub fn record(events: &Events, root: &Path, title: &str) -> (Events, Option<PathBuf>) {
-    let log = start(events, root, title);
-    (log.events, log.path)
-}
-
-#[deprecated(note = "use load")]
-pub fn read(path: &Path) -> Result<(Header, Vec<Event>)> {
-    load(path).map(|saved| (saved.header, saved.events))
-}
-// END SHIM

@@ -63,8 +63,8 @@ pub async fn run(job: &Job, run_env: RunEnv, skill: &Arc<Skill>, input: Input) -
 /// Sends a message to one of the library's roles that has no tools, and gives its answer.
 pub async fn consult(job: &Job, role: &str, message: String) -> Result<String> {
     let job = Job {
-        answers: None,
-        approves: None,
+        answerer: None,
+        approver: None,
         allowed: Vec::new(),
         ..job.clone()
     };

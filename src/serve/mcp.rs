@@ -44,7 +44,7 @@ pub async fn serve(job: Job, roots: Roots) -> Result<()> {
         job,
         project: Mutex::new(Project::open(roots)),
     });
-    rpc::serve__new(server, tokio::io::stdin(), tokio::io::stdout())
+    rpc::serve(server, tokio::io::stdin(), tokio::io::stdout())
         .await
         .map_err(|why| Kind::Io.because(format!("the MCP client broke off: {why}")))
 }
@@ -113,8 +113,8 @@ impl Server {
             }));
         }
         let mut job = self.job.clone();
-        job.answers = user.clone();
-        job.approves = user;
+        job.answerer = user.clone();
+        job.approver = user;
         let input = Input {
             args,
             ..Input::default()

@@ -7,7 +7,6 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-pub use super::shims::lock::*; // shim
 use super::vault::Origin;
 use crate::base::failure::{Kind, Result};
 use crate::base::{config, disk};

@@ -18,8 +18,5 @@ pub mod quarantine;
 pub mod reader;
 pub mod refresh;
 mod selection;
-mod shims;
 pub mod sources;
 pub mod vault;
-
-pub use shims::{finder, row};

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::reader::BundleReader;
 use super::selection::Selection;
-pub use super::shims::sources::*; // shim
 use crate::analysis::search::discover::{Entry, Place};
 use crate::analysis::skill::{Form, Location, Scope, Skill, generated_from};
 use crate::base::config::{self, Home, Source};

@@ -24,7 +24,7 @@ use crate::base::stage::preview::Preview;
 /// A plan of either kind, checked against the project and laid out for review.
 pub fn preview_plan(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
     match plan.kind() {
-        PlanKind::Blueprint => blueprint::preview__new(snapshot, plan),
+        PlanKind::Blueprint => blueprint::preview(snapshot, plan),
         PlanKind::Steps => PlanAnalysis::new(snapshot, plan).preview(),
     }
 }

@@ -36,7 +36,6 @@ pub const TEST_FILES: [&str; 4] = [EVALS_FILE, BASELINE_FILE, TRIGGERS_FILE, REC
 
 /// One test of a skill: its input, its surroundings, and what must hold afterwards.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(non_snake_case)] // for `inline_files__new`
 pub struct Case {
     pub id: String,
     /// The file that it is written in.
@@ -48,9 +47,7 @@ pub struct Case {
     pub args: Value,
     /// Paths to copy into the scratch folder.
     pub files: Vec<String>,
-    pub inline_files__new: Vec<InlineFile>,
-    #[deprecated(note = "use inline_files__new")]
-    pub inline_files: Vec<(String, String)>,
+    pub inline_files: Vec<InlineFile>,
     /// By a tool's name, the result to give instead of calling it.
     pub mocks: Map<String, Value>,
     /// What code checks.
@@ -91,7 +88,6 @@ impl Case {
             prompt: None,
             args: Value::Null,
             files: Vec::new(),
-            inline_files__new: Vec::new(),
             inline_files: Vec::new(),
             mocks: Map::new(),
             constraints: Vec::new(),

@@ -86,9 +86,6 @@ static QUIRKS: &[Quirk] = &[
     ),
 ];
 
-/// The groups of rules that matter to every agent, since they are about reading the file at all.
-const GROUPS_FOR_EVERY_AGENT: [&str; 3] = ["Files", "Frontmatter", "The Agent Skills format"];
-
 impl Agent {
     pub const ALL: [Self; 9] = [
         Spec,
@@ -123,7 +120,7 @@ impl Agent {
     fn concern_about(self, diagnostic: &Diagnostic) -> Option<Concern<'_>> {
         let severity = match self.severity_of(diagnostic.rule) {
             Some(severity) => severity,
-            None if matters_to_every_agent(diagnostic.rule) => diagnostic.severity,
+            None if rules::is_about_reading(diagnostic.rule) => diagnostic.severity,
             None => return None,
         };
         if severity == Severity::Info {
@@ -134,12 +131,6 @@ impl Agent {
             diagnostic,
         })
     }
-}
-
-fn matters_to_every_agent(rule: &Rule) -> bool {
-    rules::GROUPS
-        .iter()
-        .any(|(group, rules)| GROUPS_FOR_EVERY_AGENT.contains(group) && rules.contains(&rule))
 }
 
 /// Raises each finding to the highest severity that it has for any of the targets.
@@ -182,8 +173,7 @@ impl Verdict<'_> {
 }
 
 /// Every agent's verdict on the skill with these findings.
-#[allow(non_snake_case)]
-pub fn verdicts__new(diagnostics: &[Diagnostic]) -> Vec<Verdict<'_>> {
+pub fn verdicts(diagnostics: &[Diagnostic]) -> Vec<Verdict<'_>> {
     let mut verdicts = Vec::new();
     for agent in Agent::ALL {
         let concerns = diagnostics
@@ -198,18 +188,6 @@ pub fn verdicts__new(diagnostics: &[Diagnostic]) -> Vec<Verdict<'_>> {
 /// The verdicts as a table.
 pub fn portability(diagnostics: &[Diagnostic]) -> Doc {
     let mut doc = Doc::default();
-    doc.table(verdicts__new(diagnostics).iter().map(Verdict::row));
+    doc.table(verdicts(diagnostics).iter().map(Verdict::row));
     doc
-}
-
-#[deprecated(note = "use agents::apply_targets")]
-pub fn aim(diagnostics: &mut [Diagnostic], targets: &[Agent]) {
-    apply_targets(diagnostics, targets);
-}
-
-#[deprecated(note = "use agents::verdicts__new")]
-pub fn verdicts(diagnostics: &[Diagnostic]) -> Vec<(Agent, Option<(Severity, &Diagnostic)>)> {
-    let all = verdicts__new(diagnostics).into_iter();
-    all.map(|v| (v.agent, v.concern.map(|c| (c.severity, c.diagnostic))))
-        .collect()
 }

@@ -13,7 +13,7 @@ use crate::analysis::search::terms::{self, Term};
 use crate::analysis::skill::{Kind, Skill};
 use crate::base::diagnostic::{Diagnostic, rules};
 use crate::base::doc::{Doc, Row, Tone, bar, row};
-use crate::base::text::{count, excerpt, grouped, tokens};
+use crate::base::text::{count, estimate_tokens, excerpt, with_commas};
 
 /// Two descriptions compete if they have this share of their terms in common.
 const MIN_SHARED: f32 = 0.75;
@@ -148,8 +148,8 @@ pub fn costs(snapshot: &Snapshot) -> Vec<Cost> {
         }
         costs.push(Cost {
             name: skill.name.clone(),
-            listing_tokens: tokens(&skill.name) + tokens(&skill.description),
-            body_tokens: tokens(skill.body()),
+            listing_tokens: estimate_tokens(&skill.name) + estimate_tokens(&skill.description),
+            body_tokens: estimate_tokens(skill.body()),
             cut_by,
         });
     }
@@ -167,7 +167,7 @@ pub fn doc(snapshot: &Snapshot) -> Doc {
     doc.heading(format!(
         "Listing {} costs about {} tokens in every request",
         count(costs.len(), "skill"),
-        grouped(total_tokens)
+        with_commas(total_tokens)
     ));
     doc.table(
         LISTING_BUDGETS
@@ -211,7 +211,7 @@ fn cost_row(cost: &Cost, most_tokens: usize) -> Row {
         Plain: excerpt(&cost.name, 30),
         Accent: bar(cost.listing_tokens as f64 / most_tokens as f64, 12),
         Plain: cost.listing_tokens,
-        Dim: grouped(cost.body_tokens),
+        Dim: with_commas(cost.body_tokens),
         Warning: cut_by,
     ]
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::diagnostic::{Diagnostic, Fix, Pos, Rule, rules};
+use crate::base::diagnostic::{Diagnostic, Edit, Fix, Pos, Rule, rules};
 use crate::base::encoding::{self, Decoded};
 
 /// More fixes than this, beyond one for each finding, would mean that two undo each other.
@@ -165,7 +165,7 @@ struct LineEdit<'a> {
 fn separate_edits<'a>(fixes: impl Iterator<Item = &'a Fix>) -> Vec<LineEdit<'a>> {
     let mut edits = Vec::new();
     for fix in fixes {
-        if let [(range, text)] = &fix.edits[..]
+        if let Some(Edit { range, text }) = fix.only_edit()
             && range.start.line == range.end.line
             && !text.contains('\n')
         {

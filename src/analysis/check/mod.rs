@@ -49,7 +49,7 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     diagnostics.extend(lints::run(snapshot, cascade));
     let ignored = IgnoredRules::of(cascade);
     diagnostics.retain(|diagnostic| !ignored.contains(diagnostic.rule));
-    Diagnostic::tidy(&mut diagnostics);
+    Diagnostic::sort_and_dedup(&mut diagnostics);
     Checked {
         diagnostics,
         unresolved,
@@ -62,7 +62,7 @@ pub fn skills(snapshot: &Snapshot, skills: &[&Arc<Skill>]) -> Vec<Diagnostic> {
         .par_iter()
         .flat_map_iter(|one| skill(snapshot, &Cascade::resolve(snapshot, one)).diagnostics)
         .collect();
-    Diagnostic::tidy(&mut diagnostics);
+    Diagnostic::sort_and_dedup(&mut diagnostics);
     diagnostics
 }
 

@@ -18,7 +18,7 @@ fn add_invalid_schemas(cascade: &Cascade, faults: &mut Vec<Diagnostic>) {
     for key in ["params", "returns"] {
         if let Some(resolved) = cascade.values.get(key)
             && resolved.value.is_object()
-            && let Some(fault) = schema::fault(&resolved.value)
+            && let Some(fault) = schema::why_invalid(&resolved.value)
         {
             let origin = &resolved.origin;
             let message = format!("`{key}` is not a valid JSON Schema: {fault}");

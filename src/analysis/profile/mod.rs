@@ -207,18 +207,3 @@ pub fn authority<'a>(snapshot: &'a Snapshot, skill: &'a Skill) -> Option<&'a Arc
     let mut mains = snapshot.mains_above(skill.folder()).flatten();
     mains.find(|main| main.path != skill.path)
 }
-
-#[deprecated(note = "use profile::Summary::new")]
-pub fn summary(snapshot: &Snapshot, skill: &Skill) -> Value {
-    serde_json::json!(Summary::new(snapshot, skill))
-}
-
-#[deprecated(note = "use profile::Description::new")]
-pub fn describe(snapshot: &Snapshot, cascade: &Cascade) -> Value {
-    serde_json::json!(Description::new(snapshot, cascade))
-}
-
-#[deprecated(note = "use profile::Profile::new")]
-pub fn analyze(snapshot: &Snapshot, cascade: &Cascade) -> Value {
-    serde_json::json!(Profile::new(snapshot, cascade))
-}

@@ -276,9 +276,6 @@ pub struct Grant {
     pub status: Status,
     #[serde(rename = "from")]
     pub source: GrantSource,
-    #[deprecated(note = "use Grant::source")]
-    #[serde(skip)]
-    pub from: &'static str,
     /// The entry of the list, as it stands there.
     pub written: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -294,7 +291,6 @@ impl Grant {
             name: name.to_owned(),
             status,
             source,
-            from: source.as_str(),
             written: selector.written.clone(),
             pattern: selector.pattern.clone(),
             callee: None,
@@ -347,20 +343,4 @@ pub fn grants(snapshot: &Snapshot, cascade: &Cascade) -> Vec<Grant> {
         }
     }
     grants
-}
-
-#[deprecated(note = "use tools::suggest_builtin")]
-pub fn slip(name: &str) -> Option<&'static str> {
-    suggest_builtin(name)
-}
-
-#[deprecated(note = "use tools::ToolList::Required.own_entries(skill), or Optional, or Denied")]
-pub fn own_entries(skill: &Skill, list: &str) -> Vec<String> {
-    let list = skill.own("tools").and_then(|tools| tools.get(list));
-    list.map(entries).unwrap_or_default()
-}
-
-#[deprecated(note = "use tools::granted_in(Situation::…)")]
-pub fn granted_when(situation: &str) -> impl Iterator<Item = &'static Arc<Skill>> {
-    library::tools().filter(move |tool| tool_setting(tool, "granted").contains(&situation))
 }

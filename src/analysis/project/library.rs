@@ -101,11 +101,6 @@ pub fn required(name: &str) -> &'static Arc<Skill> {
     named(name).unwrap_or_else(|| unreachable!("the library has `{name}`"))
 }
 
-#[deprecated(note = "use library::required")]
-pub fn role(name: &str) -> &'static Arc<Skill> {
-    required(name)
-}
-
 /// The skill that every other inherits from, last in every chain.
 pub fn default() -> &'static Arc<Skill> {
     required("default")

@@ -208,6 +208,3 @@ pub fn plugin_of(root: &Path, skill: &Skill) -> Option<String> {
     }
     None
 }
-
-#[deprecated(note = "use names::Placement")]
-pub type Standing = Placement;

@@ -14,9 +14,6 @@ pub enum FileEvent {
     Overflow,
 }
 
-#[deprecated(note = "use watch::FileEvent")]
-pub type Notice = FileEvent;
-
 /// Errors from a watcher are sentences for the user, and mean that the caller has to poll instead.
 pub struct Watcher {
     inner: RecommendedWatcher,
@@ -90,11 +87,6 @@ impl Watcher {
         }
         self.watched.extend(added.iter().cloned());
         Ok(added)
-    }
-
-    #[deprecated(note = "use Watcher::watch_only")]
-    pub fn cover(&mut self, folders: HashSet<PathBuf>) -> Result<BTreeSet<PathBuf>, String> {
-        self.watch_only(folders)
     }
 
     fn unwatch(&mut self, is_unwanted: impl Fn(&Path) -> bool) {

@@ -144,16 +144,6 @@ pub fn find_load_commands(text: &str) -> impl Iterator<Item = LoadCommand<'_>> {
     })
 }
 
-#[deprecated(note = "use directives::occurrences")]
-pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Directive<'_>)> {
-    occurrences(text).map(|found| (found.range, found.directive))
-}
-
-#[deprecated(note = "use directives::find_load_commands")]
-pub fn load_commands(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    find_load_commands(text).map(|found| (found.offset, found.command))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

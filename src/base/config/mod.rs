@@ -20,22 +20,3 @@ pub use permissions::Permissions;
 pub use settings::{Config, Harness, Limits, Price, Provider, is_amount};
 pub use sources::{Source, Trust};
 pub use workbench::WorkbenchState;
-
-// SHIM
-#[deprecated(note = "use config::state_folder")]
-pub fn own_folder(
-    root: &std::path::Path,
-    name: &str,
-) -> crate::base::failure::Result<std::path::PathBuf> {
-    state_folder(root, name)
-}
-#[deprecated(note = "use config::write_state")]
-pub fn write_own(
-    root: &std::path::Path,
-    folder: &str,
-    name: &str,
-    value: &impl serde::Serialize,
-) -> crate::base::failure::Result<()> {
-    write_state(root, folder, name, value)
-}
-// END SHIM

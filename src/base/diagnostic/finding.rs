@@ -61,13 +61,6 @@ impl Diagnostic {
     fn sort_key(&self) -> impl Ord + '_ {
         (&self.path, self.at, self.rule.name, &self.message)
     }
-
-    // SHIM
-    #[deprecated(note = "use Diagnostic::sort_and_dedup")]
-    pub fn tidy(all: &mut Vec<Self>) {
-        Self::sort_and_dedup(all)
-    }
-    // END SHIM
 }
 
 impl fmt::Display for Diagnostic {

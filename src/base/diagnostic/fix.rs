@@ -1,5 +1,4 @@
 //! The edits that mend a finding.
-#![allow(deprecated)]
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -17,9 +16,7 @@ pub struct Edit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fix {
     pub title: String,
-    #[deprecated(note = "use Fix::add_edit, Fix::has_edits or Fix::only_edit")]
-    pub edits: Vec<(Range<Pos>, String)>,
-    typed: Vec<Edit>,
+    edits: Vec<Edit>,
 }
 
 impl Fix {
@@ -28,7 +25,6 @@ impl Fix {
         Self {
             title: title.into(),
             edits: Vec::new(),
-            typed: Vec::new(),
         }
     }
 
@@ -52,8 +48,7 @@ impl Fix {
     /// The range is a place in the original text, and must not overlap another edit's.
     pub fn add_edit(&mut self, range: Range<Pos>, text: impl Into<String>) {
         let text = text.into();
-        self.edits.push((range.clone(), text.clone()));
-        self.typed.push(Edit { range, text });
+        self.edits.push(Edit { range, text });
     }
 
     pub fn has_edits(&self) -> bool {
@@ -63,7 +58,7 @@ impl Fix {
     /// The edit, if there is exactly one.
     pub fn only_edit(&self) -> Option<&Edit> {
         match &self.edits[..] {
-            [_] => self.typed.first(),
+            [edit] => Some(edit),
             _ => None,
         }
     }
@@ -71,12 +66,12 @@ impl Fix {
     pub fn apply(&self, text: &str) -> String {
         // From the end, so that the places of earlier edits still hold.
         let mut edits: Vec<_> = self.edits.iter().collect();
-        edits.sort_by_key(|(range, _)| Reverse(range.start));
+        edits.sort_by_key(|edit| Reverse(edit.range.start));
         let mut text = text.to_owned();
-        for (range, replacement) in edits {
-            let start = range.start.offset(&text);
-            let end = range.end.offset(&text);
-            text.replace_range(start..end, replacement);
+        for edit in edits {
+            let start = edit.range.start.offset(&text);
+            let end = edit.range.end.offset(&text);
+            text.replace_range(start..end, &edit.text);
         }
         text
     }

@@ -12,6 +12,6 @@ mod rule;
 pub mod rules;
 
 pub use finding::{Diagnostic, Fault, Findings};
-pub use fix::Fix;
+pub use fix::{Edit, Fix};
 pub use position::Pos;
 pub use rule::{Rule, Severity};

@@ -79,11 +79,6 @@ macro_rules! define_rules {
             };
         )+)+
 
-        // SHIM
-        #[allow(dead_code)]
-        #[deprecated(note = "use rules::is_about_reading(rule)")]
-        pub static GROUPS: &[(&str, &[&Rule])] = &[$(($title, &[$(&$id),+])),+];
-        // END SHIM
         pub(super) static RULE_GROUPS: &[Group] = &[$(
             Group {
                 title: $title,

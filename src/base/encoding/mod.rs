@@ -12,7 +12,7 @@ use std::path::Path;
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::base::diagnostic::{Fault, Findings, Fix, Pos, rules};
+use crate::base::diagnostic::{Findings, Fix, Pos, rules};
 use crate::base::failure::{Kind, Result};
 use crate::base::{disk, text};
 pub use invalid::InvalidText;
@@ -28,10 +28,6 @@ pub enum Charset {
     Utf8WithMark,
     Utf16LittleEndian,
     Utf16BigEndian,
-    #[deprecated(note = "use encoding::decode, which gives Err(InvalidText)")]
-    Guessed {
-        first_bad: Pos,
-    },
 }
 
 /// A file's text, and what it takes to write it back the same way. The default is an empty file.
@@ -166,30 +162,4 @@ impl Decoded {
 fn utf16_with_mark(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     let units = BYTE_ORDER_MARK.encode_utf16().chain(text.encode_utf16());
     units.flat_map(to_bytes).collect()
-}
-
-#[allow(deprecated)]
-impl Decoded {
-    #[deprecated(
-        note = "use encoding::decode (to edit or report), encoding::decode_lossy (to \
-                         search or show), Decoded::from_text or Decoded::default"
-    )]
-    pub fn new(bytes: Vec<u8>) -> Self {
-        decode(&bytes).unwrap_or_else(|invalid| Self {
-            charset: Charset::Guessed {
-                first_bad: invalid.at,
-            },
-            ..Self::from_text(invalid.lossy_text)
-        })
-    }
-
-    #[deprecated(note = "use encoding::decode, then check_portability or InvalidText::fault")]
-    pub fn vet(&self, findings: &mut Findings) -> Result<(), Fault> {
-        if let Charset::Guessed { first_bad } = self.charset {
-            let message = "the file is not UTF-8 text; save it as UTF-8";
-            return Err(Fault::new(&rules::INVALID_TEXT, first_bad, message));
-        }
-        self.check_portability(findings);
-        Ok(())
-    }
 }

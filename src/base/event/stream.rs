@@ -75,13 +75,6 @@ impl Events {
         }
     }
 
-    // SHIM
-    #[deprecated(note = "use Events::with_listener")]
-    pub fn tapped(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        self.with_listener(listener)
-    }
-    // END SHIM
-
     pub fn span(&self) -> SpanId {
         self.span
     }

@@ -13,14 +13,3 @@ pub use exports::{Exports, LoadedModule, load_module};
 pub use modules::Modules;
 #[allow(unused_imports)]
 pub use thrown::{StackFrame, Thrown};
-
-// SHIM
-#[deprecated(note = "use js::load_module")]
-pub fn read_exports(
-    modules: Modules,
-    name: &str,
-) -> (Result<Exports, Thrown>, Vec<std::path::PathBuf>) {
-    let loaded = load_module(modules, name);
-    (loaded.exports, loaded.files_read)
-}
-// END SHIM

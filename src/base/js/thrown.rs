@@ -1,5 +1,4 @@
 //! Why JavaScript stopped, and where.
-#![allow(deprecated)]
 
 use std::time::Duration;
 
@@ -13,10 +12,6 @@ pub struct Thrown {
     pub message: String,
     /// Innermost first.
     pub stack: Vec<StackFrame>,
-    // SHIM
-    #[deprecated(note = "use Thrown::stack")]
-    pub places: Vec<(String, Pos)>,
-    // END SHIM
     /// The script only passed on a failure from the host, whose message is complete.
     pub is_relayed: bool,
 }
@@ -34,9 +29,6 @@ impl Thrown {
             kind,
             message: message.into(),
             stack: Vec::new(),
-            // SHIM
-            places: Vec::new(),
-            // END SHIM
             is_relayed: false,
         }
     }
@@ -55,13 +47,6 @@ impl Thrown {
     /// Adds the frames in the `stack` property of a JavaScript error.
     pub(super) fn with_stack(mut self, stack: &str) -> Self {
         self.stack = stack.lines().filter_map(StackFrame::parse).collect();
-        // SHIM
-        self.places = self
-            .stack
-            .iter()
-            .map(|frame| (frame.file.clone(), frame.at))
-            .collect();
-        // END SHIM
         self
     }
 }

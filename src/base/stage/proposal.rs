@@ -49,16 +49,4 @@ impl Proposal {
             notes: self.notes.clone(),
         }
     }
-
-    // SHIM
-    #[deprecated(note = "use Proposal::report(ProposalState), which is Serialize")]
-    pub fn json(&self, is_applied: bool) -> serde_json::Value {
-        let state = if is_applied {
-            ProposalState::Applied
-        } else {
-            ProposalState::NotApplied
-        };
-        serde_json::to_value(self.report(state)).unwrap_or_default()
-    }
-    // END SHIM
 }

@@ -49,18 +49,6 @@ impl Store<'_> {
         })
     }
 
-    // SHIM
-    #[deprecated(note = "use Store::save_pending")]
-    pub fn hold(&self, proposal: &Proposal) -> Result<PathBuf> {
-        self.save_pending(proposal)
-    }
-    #[deprecated(note = "use Store::newest_pending")]
-    pub fn pending(&self) -> Result<(PathBuf, Proposal)> {
-        self.newest_pending()
-            .map(|stored| (stored.file, stored.proposal))
-    }
-    // END SHIM
-
     /// Writes all of the changes, or none.
     pub fn apply(&self, proposal: &Proposal) -> Result<()> {
         for change in &proposal.changes {

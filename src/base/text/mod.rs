@@ -15,26 +15,3 @@ pub use terminal::{control_symbol, printable, printable_lines, printable_name};
 pub use words::{
     count, did_you_mean, duration, estimate_tokens, excerpt, line_range, near_miss, with_commas,
 };
-
-// SHIM
-#[deprecated(note = "use text::control_symbol")]
-pub fn stand_in(c: char) -> Option<char> {
-    control_symbol(c)
-}
-#[deprecated(note = "use text::timestamped_name")]
-pub fn stamped(title: &str) -> String {
-    timestamped_name(title)
-}
-#[deprecated(note = "use text::yaml_flow")]
-pub fn flow(value: &serde_json::Value) -> String {
-    yaml_flow(value)
-}
-#[deprecated(note = "use text::estimate_tokens")]
-pub fn tokens(text: &str) -> usize {
-    estimate_tokens(text)
-}
-#[deprecated(note = "use text::with_commas")]
-pub fn grouped(number: usize) -> String {
-    with_commas(number)
-}
-// END SHIM

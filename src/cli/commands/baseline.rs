@@ -37,7 +37,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         runs: args.runs.into(),
     };
     let mut foreground = cx.start_job(&args.flags, snapshot.root(), Detail::Progress)?;
-    foreground.job.approves = cx.approver(args.consent);
+    foreground.job.approver = cx.approver(args.consent);
     let outcome = foreground.run(baseline::run(&foreground.job, &snapshot, &request))?;
     let consent = YesFlag {
         yes: args.consent.yes || outcome.is_new_file,

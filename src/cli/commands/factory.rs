@@ -128,7 +128,7 @@ impl<'a> Session<'a> {
         let mut foreground = self.start_job(Detail::Progress)?;
         foreground.save_as_run(root, &format!("factory {}", self.request.name));
         let job = &foreground.job;
-        self.request.interviewee = job.answers.clone();
+        self.request.interviewee = job.answerer.clone();
         factory::require_model(job, &self.snapshot, &self.request)?;
         let state = foreground.run(async {
             let state = factory::prepare(job, &self.snapshot, &self.request).await?;

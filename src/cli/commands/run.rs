@@ -84,7 +84,7 @@ fn show_prompt(
         cx.out.json(&prompt);
         return Ok(Exit::Fine);
     }
-    for section in prompt.sections__new() {
+    for section in prompt.sections() {
         cx.out.heading(&section.title);
         cx.out.line(section.text);
     }

@@ -27,7 +27,7 @@ pub fn lsp(args: LspArgs, cx: &Invocation) -> Result<Exit> {
         Some(_) => ProjectRoot::Given,
         None => ProjectRoot::EditorWorkspace,
     };
-    lsp::serve__new(cx.roots()?, root, args.target)?;
+    lsp::serve(cx.roots()?, root, args.target)?;
     Ok(Exit::Fine)
 }
 

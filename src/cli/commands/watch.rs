@@ -88,7 +88,7 @@ impl Round {
             let problems = update.analysis.snapshot.problems.iter();
             round.diagnostics.extend(problems.cloned());
         }
-        Diagnostic::tidy(&mut round.diagnostics);
+        Diagnostic::sort_and_dedup(&mut round.diagnostics);
         // The reports already have the tiers that concern no case.
         let results = tested.iter().flat_map(TestedSkill::results);
         round

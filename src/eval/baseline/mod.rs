@@ -119,7 +119,7 @@ pub async fn take(
         skill: skill.clone(),
         cases: cases.clone(),
     }];
-    let estimate = Estimate::of_cases__new(job, snapshot, &selected, runs);
+    let estimate = Estimate::of_cases(job, snapshot, &selected, runs);
     Approval::of(job).confirm(job, estimate).await?;
 
     let trials = taker.run_all(&cases).await?;
@@ -171,7 +171,7 @@ impl BaselineTaker<'_> {
             options.journal = Some(file);
         }
         Ok(Job {
-            model: Some(Ok(Arc::new(ReplayModel::new__new(options)))),
+            model: Some(Ok(Arc::new(ReplayModel::new(options)))),
             ..self.job.clone()
         })
     }
@@ -192,7 +192,7 @@ impl BaselineTaker<'_> {
                 }));
             }
         }
-        pool::all(self.job, self.job.width, tasks).await
+        pool::all(self.job, self.job.parallelism, tasks).await
     }
 
     /// It fails if the model did, since that must not be pinned as the skill's behaviour.

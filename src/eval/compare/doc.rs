@@ -2,7 +2,7 @@
 
 use super::comparison::{Against, Comparison, mean_pass_rate};
 use crate::base::doc::{Doc, Row, Tone, row};
-use crate::base::text::{count, duration, excerpt, grouped};
+use crate::base::text::{count, duration, excerpt, with_commas};
 use crate::eval::Status;
 use crate::eval::stats::Verdict;
 use crate::eval::trial::Trial;
@@ -64,7 +64,7 @@ impl Comparison {
             &self.run_summary.without_skill,
         ] {
             pass_rate.extend(row![Plain: percent(arm.pass_rate.mean)]);
-            tokens.extend(row![Plain: grouped(arm.tokens.mean as usize)]);
+            tokens.extend(row![Plain: with_commas(arm.tokens.mean as usize)]);
             time.extend(row![Plain: duration((arm.time_seconds.mean * 1000.0) as u64)]);
         }
         rows.extend([pass_rate, tokens, time]);

@@ -14,7 +14,6 @@ pub use comparison::{Against, Comparison, RunSummary};
 
 use super::journal::{Journal, JournalOptions};
 use super::plain_agent::SKILL_LOAD;
-pub use super::shims::compare::*; // shim
 use super::trial::{self, TestSubject, Trial, TrialOptions};
 use crate::analysis::cases::{Case, Constraint};
 use crate::analysis::project::{Project, Roots, Snapshot};
@@ -149,7 +148,7 @@ async fn run_arms(
     }
 
     // The trials come back in the order of their tasks.
-    let mut trials = pool::all(job, job.width, tasks).await?.into_iter();
+    let mut trials = pool::all(job, job.parallelism, tasks).await?.into_iter();
     let mut compared = Vec::new();
     for case in cases {
         let mut arms = CaseComparison {

@@ -13,5 +13,3 @@ pub use files::{case_folder, write_comparison, write_trial};
 pub use html::{LabelledTrial, html_page};
 pub use junit::junit;
 pub use summary::{Verbosity, summary};
-
-pub use super::shims::report::*; // shim

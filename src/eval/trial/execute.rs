@@ -53,8 +53,8 @@ pub async fn execute(
     // Nobody is there to answer a test's questions or to approve its tools.
     let mut job = Job {
         events: log_calls(&job.events, call_log.clone()),
-        answers: None,
-        approves: None,
+        answerer: None,
+        approver: None,
         ..job.clone()
     };
     if let Some(plugin) = &case.plugin {
@@ -237,7 +237,7 @@ struct CallLog {
 /// The same events, with every call but that of the tested skill itself also added to the log.
 fn log_calls(events: &Events, log: Arc<Mutex<CallLog>>) -> Events {
     let trial_span = events.span();
-    events.tapped(move |event| {
+    events.with_listener(move |event| {
         let CallLog { calls, positions } = &mut *lock(&log);
         match event {
             Event::Begin {

@@ -10,7 +10,6 @@ use crate::base::encoding::decode_lossy;
 use crate::base::failure::Result;
 use crate::base::text::{excerpt, fenced, json_in, pretty};
 use crate::eval::Status;
-pub use crate::eval::shims::grade::*; // shim
 use crate::runtime::{self, Job};
 
 /// The most that a grader is shown of the result or of one file, and of all files together.

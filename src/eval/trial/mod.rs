@@ -18,10 +18,9 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-pub use outcome::{Check, OutputFile, ToolUse, Trial};
+pub use outcome::{Check, Trial};
 pub use subject::TestSubject;
 
-pub use super::shims::trial::*; // shim
 use super::{Status, Tier, recording};
 use crate::analysis::cases::{Case, Constraint};
 use crate::base::disk;
@@ -87,7 +86,7 @@ pub async fn run(
 
     let had_recording = !recorded.is_empty();
     let fingerprint = fingerprint(subject, case, &workspace);
-    let replay = ReplayModel::new__new(ReplayOptions {
+    let replay = ReplayModel::new(ReplayOptions {
         live: job.model.clone(),
         recorded,
         context: fingerprint.clone(),
@@ -101,7 +100,7 @@ pub async fn run(
         model: Some(Ok(Arc::new(replay.clone()))),
         events: job
             .events
-            .tapped(move |event| lock(&collected).push(event.clone())),
+            .with_listener(move |event| lock(&collected).push(event.clone())),
         ..job.clone()
     };
     let runner = TrialRunner {

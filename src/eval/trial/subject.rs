@@ -73,7 +73,7 @@ impl TestSubject {
 
 /// A paragraph to append to a request, which names the case's files. It is empty if there are none.
 pub fn files_paragraph(case: &Case) -> String {
-    let inline_names = case.inline_files__new.iter().map(|file| &file.path);
+    let inline_names = case.inline_files.iter().map(|file| &file.path);
     let names: Vec<_> = case
         .files
         .iter()

@@ -39,7 +39,7 @@ impl Workspace {
         };
         let fixtures = Fixtures::new(root, skill, case);
         fixtures.copy_all_to(workspace.path())?;
-        for file in &case.inline_files__new {
+        for file in &case.inline_files {
             let target = workspace.path().join(&file.path);
             disk::refuse_outside(workspace.path(), &target)?;
             disk::write_atomic(&target, file.content.as_bytes())?;

@@ -69,7 +69,7 @@ impl<'a> HarnessTriggers<'a> {
                 self.run_or_resume(&job, query, file).await
             }));
         }
-        let loaded = pool::all(job, job.width, tasks).await?;
+        let loaded = pool::all(job, job.parallelism, tasks).await?;
         Ok(Report::new(&self.target.name, queries, &loaded))
     }
 

@@ -20,7 +20,6 @@ pub use report::Report;
 use super::journal::{Journal, JournalOptions};
 use super::plain_agent::{self, SKILL_LOAD};
 use super::recording;
-pub use super::shims::triggers::*; // shim
 use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
@@ -47,7 +46,7 @@ pub struct TriggerOptions<'a> {
 }
 
 /// Measures a skill among all that the project lists. An interrupted run is resumed.
-pub async fn measure__new(
+pub async fn measure(
     job: &Job,
     snapshot: &Snapshot,
     skill: &Skill,
@@ -112,7 +111,7 @@ pub async fn measure_among(
             }));
         }
     }
-    let loaded = pool::all(job, job.width, tasks).await?;
+    let loaded = pool::all(job, job.parallelism, tasks).await?;
     Ok(Report::new(skill, queries, &loaded))
 }
 
@@ -130,7 +129,7 @@ async fn skills_loaded_for(
         Some(file) => recording::load(file)?,
         None => Vec::new(),
     };
-    let replay = ReplayModel::new__new(ReplayOptions {
+    let replay = ReplayModel::new(ReplayOptions {
         live: job.model.clone(),
         recorded,
         context: args.to_string(),
@@ -142,8 +141,8 @@ async fn skills_loaded_for(
         ..ReplayOptions::default()
     });
     job.model = Some(Ok(Arc::new(replay)));
-    job.answers = None;
-    job.approves = None;
+    job.answerer = None;
+    job.approver = None;
     job.denied.extend(["shell", "#write"].map(Selector::parse));
     Arc::make_mut(&mut job.config).limits.agent_turns = MAX_TURNS;
 

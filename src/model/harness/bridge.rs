@@ -103,7 +103,7 @@ async fn serve_client(socket: TcpStream, token: String, relay: Arc<Relay>) {
         return;
     }
     // If the connection breaks, the harness reports that in its own output.
-    let _ = rpc::serve__new(relay, input, output).await;
+    let _ = rpc::serve(relay, input, output).await;
 }
 
 /// Lists the tools, and passes each call on to the [`Bridge`].

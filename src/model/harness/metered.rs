@@ -241,9 +241,3 @@ impl<'a> Meter<'a> {
         usage
     }
 }
-
-#[deprecated(note = "use MeteredRun")]
-pub type Run<'a> = MeteredRun<'a>;
-
-#[deprecated(note = "use HarnessOutcome")]
-pub type Ended = HarnessOutcome;

@@ -30,8 +30,6 @@ pub use task::{Ability, HarnessTask};
 pub struct Harness {
     pub name: String,
     pub kind: HarnessKind,
-    #[deprecated(note = "use kind")]
-    pub make: HarnessKind,
     adapter: &'static Adapter,
     /// The program, and arguments that go before skilldeck's own.
     command: Vec<String>,
@@ -66,7 +64,6 @@ impl Harness {
         Ok(Self {
             name: name.to_owned(),
             kind: adapter.kind,
-            make: adapter.kind,
             adapter,
             command,
             model,
@@ -121,12 +118,6 @@ impl fmt::Debug for Harness {
             .finish()
     }
 }
-
-#[deprecated(note = "use HarnessKind")]
-pub type Make = HarnessKind;
-
-#[deprecated(note = "use HarnessTask")]
-pub type Order = HarnessTask;
 
 #[cfg(test)]
 mod tests {

@@ -108,7 +108,7 @@ fn body<'a>(model: &'a str, request: &'a Request, max_tokens: Option<u64>) -> Bo
 
 fn body_with_schema(model: &str, request: &Request, max_tokens: Option<u64>) -> Value {
     let mut body = body(model, request, max_tokens);
-    if let Some(schema) = &request.shape {
+    if let Some(schema) = &request.answer_schema {
         body.response_format = Some(ResponseFormat::JsonSchema {
             name: "answer",
             schema,

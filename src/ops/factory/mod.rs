@@ -73,7 +73,7 @@ pub async fn evaluate(
         watcher: Arc::new(|_| {}),
     };
     let factory = Factory::open(job, snapshot, state, options)?;
-    factory.evaluate__new().await
+    factory.evaluate().await
 }
 
 async fn confirm(job: &Job, forecast: &Forecast, approval: &Approval) -> Result<()> {

@@ -131,11 +131,6 @@ impl Analysis {
         self.with_problems.iter()
     }
 
-    #[deprecated(note = "use Analysis::with_problems")]
-    pub fn troubled(&self) -> impl Iterator<Item = (&Arc<Path>, &Arc<Report>)> {
-        self.with_problems()
-    }
-
     pub fn health(&self, skill: &Path) -> Health {
         self.report(skill)
             .map_or(Health::Fine, |report| report.health)
@@ -152,7 +147,7 @@ impl Analysis {
             .filter(|diagnostic| diagnostic.severity > Severity::Info)
             .cloned()
             .collect();
-        Diagnostic::tidy(&mut all);
+        Diagnostic::sort_and_dedup(&mut all);
         all
     }
 

@@ -28,8 +28,8 @@ pub async fn run(
     let skills = blocking(move || Ok(skills_to_replay(&project, changed.as_deref()))).await?;
     let offline = Job {
         model: None,
-        answers: None,
-        approves: None,
+        answerer: None,
+        approver: None,
         ..job
     };
     let tested = suite::test(&offline, &snapshot, &skills, &Options::default()).await?;

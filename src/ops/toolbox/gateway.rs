@@ -45,7 +45,7 @@ fn still_waits(earlier: &Question, next: &Question) -> bool {
 }
 
 pub async fn receive(caller: Frame, args: Args) -> Result<String> {
-    let Some(user) = &caller.run.job.answers else {
+    let Some(user) = &caller.run.job.answerer else {
         let message = "nobody can answer: elicit mode is off (--elicit turns it on)";
         return Err(Kind::Denied.because(message));
     };

@@ -61,16 +61,6 @@ pub fn all() -> Tools {
     Arc::new(by_name.collect())
 }
 
-#[deprecated(note = "use ops::job::JobSettings::start")]
-pub fn job(
-    home: &crate::base::config::Home,
-    config: Arc<crate::base::config::Config>,
-    _: Option<&str>,
-    sink: impl Fn(crate::base::event::Event) + Send + Sync + 'static,
-) -> runtime::Job {
-    runtime::Job::new(home, config, all(), sink)
-}
-
 /// Makes a tool of an async function with typed arguments and a typed result.
 fn async_tool<Args, Output, Work>(work: fn(Frame, Args) -> Work) -> Arc<dyn Tool>
 where

@@ -113,7 +113,7 @@ fn existing_matches(caller: &Frame, globs: &[String]) -> Vec<PathBuf> {
 fn policy(caller: &Frame, access: &WriteAccess) -> Result<Policy> {
     let job = &caller.run.job;
     let mut granted = Permissions::load(&job.home, caller.project())?;
-    if job.must_confine {
+    if job.requires_sandbox {
         granted.unsandboxed = false;
     }
     let mut env = Vec::new();

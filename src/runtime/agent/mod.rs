@@ -106,7 +106,7 @@ fn opening_request(frame: &Frame, task: &Task, offer: &Offer) -> Request {
     if skill.scope == Scope::Library {
         // A built-in skill's wording is skilldeck's own, so a change to it keeps recordings valid.
         request.identity = format!("{}\n{}", skill.name, task.message);
-        request.shape = skill.own("answer").cloned();
+        request.answer_schema = skill.own("answer").cloned();
     } else {
         request.identity = format!(
             "{}\n{}\n{}",

@@ -136,7 +136,7 @@ fn callees<'a>(frame: &Frame, allowed: &'a [Allowed]) -> Vec<&'a Arc<Skill>> {
             callees.push(tool);
         }
     }
-    let has_user = frame.run.job.answers.is_some();
+    let has_user = frame.run.job.answerer.is_some();
     callees.retain(|callee| {
         let lacks_user = !has_user && tool::is_granted_in(Situation::Elicit, callee);
         // `add_completion` adds this one, with the contract's schema.
@@ -164,7 +164,7 @@ fn may_try_unlisted_tools(frame: &Frame) -> bool {
         skill.allowed_tools.is_empty() && !has_list("required") && !has_list("optional");
     // A skill that lists nothing was written for an agent that asks its user. It may try even with
     // nobody to ask, so that the refusal can name the grant to give.
-    lists_nothing || frame.run.job.approves.is_some()
+    lists_nothing || frame.run.job.approver.is_some()
 }
 
 /// The names in the skill's lists that only another agent knows, and that no mock stands for.

@@ -38,7 +38,7 @@ impl Frame {
         if self.is_approved(&approval)? {
             return Ok(());
         }
-        let Some(ask_user) = &self.run.job.approves else {
+        let Some(ask_user) = &self.run.job.approver else {
             return Err(not_listed(self.skill(), callee, patterns));
         };
 

@@ -142,17 +142,3 @@ impl Frame {
         disk::slashed(real.strip_prefix(self.cwd()).unwrap_or(real))
     }
 }
-
-// SHIM
-impl Frame {
-    #[deprecated(note = "use protected_folders")]
-    pub fn protected(&self) -> impl Iterator<Item = &'static str> {
-        self.protected_folders()
-    }
-
-    #[deprecated(note = "use display_path")]
-    pub fn shown(&self, real: &Path) -> String {
-        self.display_path(real)
-    }
-}
-// END SHIM

@@ -153,7 +153,7 @@ impl Frame {
         if is_markdown && run_env.is_scratch {
             situations.push(Situation::Scratch);
         }
-        if job.answers.is_some() || run_env.mocks.contains_key("gateway-receive") {
+        if job.answerer.is_some() || run_env.mocks.contains_key("gateway-receive") {
             situations.push(Situation::Elicit);
         }
         if skill.compiled.as_ref().is_some_and(|module| module.fresh) {

@@ -42,7 +42,7 @@ pub async fn serve<T: Send>(
     task: Task<'_, T>,
     paused: watch::Receiver<bool>,
 ) -> Result<T> {
-    let task_name = &task.needs.name;
+    let task_name = &task.requirements.name;
     let mut span = job.events.begin(SpanKind::Task, task_name, &Value::Null);
     let job = Job {
         events: span.events.clone(),
@@ -107,7 +107,7 @@ impl Agent {
             self.enter(AgentState::Idle);
         }
         self.enter(AgentState::Assigned);
-        let readiness = self.meet_prerequisite(job, task.obstacle).await;
+        let readiness = self.meet_prerequisite(job, task.prerequisite).await;
 
         // FAILED cannot follow ASSIGNED, so a failed prerequisite passes through EXECUTING too.
         self.enter(AgentState::Executing);

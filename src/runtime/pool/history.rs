@@ -60,12 +60,3 @@ impl Record {
         self.total_ms / self.tasks.max(1)
     }
 }
-
-// SHIM
-impl History {
-    #[deprecated(note = "use save")]
-    pub fn keep(&self, root: &Path) -> Result<()> {
-        self.save(root)
-    }
-}
-// END SHIM

@@ -45,8 +45,8 @@ pub struct Requirements {
 }
 
 pub struct Task<'a, T> {
-    pub needs: Requirements,
-    pub obstacle: Option<Prerequisite<'a>>,
+    pub requirements: Requirements,
+    pub prerequisite: Option<Prerequisite<'a>>,
     work: Work<'a, T>,
 }
 
@@ -57,11 +57,11 @@ impl<'a, T> Task<'a, T> {
         work: impl FnOnce(Job) -> F + Send + 'a,
     ) -> Self {
         Self {
-            needs: Requirements {
+            requirements: Requirements {
                 name: name.into(),
                 ..Requirements::default()
             },
-            obstacle: None,
+            prerequisite: None,
             work: Box::new(|job| work(job).boxed()),
         }
     }
@@ -125,10 +125,13 @@ impl Pool {
         job: &Job,
         tasks: Vec<Task<'_, T>>,
     ) -> Result<Vec<Option<Result<T>>>> {
-        if let Some(why) = tasks.iter().find_map(|task| self.refusal(&task.needs)) {
+        if let Some(why) = tasks
+            .iter()
+            .find_map(|task| self.refusal(&task.requirements))
+        {
             return Err(Kind::Denied.because(why));
         }
-        let requirements = tasks.iter().map(|task| task.needs.clone()).collect();
+        let requirements = tasks.iter().map(|task| task.requirements.clone()).collect();
         let mut scheduler = Scheduler::new(self, requirements);
         let mut outcomes: Vec<_> = tasks.iter().map(|_| None).collect();
         let mut unstarted: Vec<_> = tasks.into_iter().map(Some).collect();
@@ -203,16 +206,3 @@ pub async fn all<T: Send>(job: &Job, max_agents: usize, tasks: Vec<Task<'_, T>>)
     }
     Ok(results)
 }
-
-// SHIM
-#[deprecated(note = "use Requirements")]
-pub type Needs = Requirements;
-
-#[deprecated(note = "use Prerequisite<'a>")]
-pub type Obstacle<'a> = Prerequisite<'a>;
-
-pub mod roster {
-    #[deprecated(note = "use pool::config::PoolConfig")]
-    pub type Roster = super::config::PoolConfig;
-}
-// END SHIM

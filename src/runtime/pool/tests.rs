@@ -54,7 +54,7 @@ fn agent_type(name: &str, skills: &[&str], concurrent_tasks: usize) -> AgentType
 /// A task that succeeds after this many milliseconds.
 fn skill_task(skill: &str, ms: u64) -> Task<'static, ()> {
     let mut task = Task::new(skill, move |_| sleep(Duration::from_millis(ms)).map(Ok));
-    task.needs.skill = Some(skill.into());
+    task.requirements.skill = Some(skill.into());
     task
 }
 
@@ -62,7 +62,7 @@ fn skill_task(skill: &str, ms: u64) -> Task<'static, ()> {
 /// whose name begins with g.
 async fn spawn_order(mut pool: Pool, mut tasks: Vec<Task<'_, ()>>) -> String {
     for (index, task) in tasks.iter_mut().enumerate() {
-        task.needs.name = index.to_string();
+        task.requirements.name = index.to_string();
     }
     let WatchedJob { job, moves } = WatchedJob::new();
     pool.run(&job, tasks).await.unwrap();
@@ -87,7 +87,7 @@ async fn only_the_priority_queue_heeds_priorities() {
         pool.order = order;
         let tasks = [0, 9, 5].map(|priority| {
             let mut task = skill_task("s", 1);
-            task.needs.priority = priority;
+            task.requirements.priority = priority;
             task
         });
         assert_eq!(spawn_order(pool, tasks.into()).await, expected, "{order:?}");
@@ -150,7 +150,7 @@ async fn limits_order_and_states_hold_under_failures_pauses_and_cancellation() {
         let tasks: Vec<_> = (0..random.usize(1..14))
             .map(|index| random_task(index, &mut random))
             .collect();
-        let requirements: Vec<_> = tasks.iter().map(|task| task.needs.clone()).collect();
+        let requirements: Vec<_> = tasks.iter().map(|task| task.requirements.clone()).collect();
 
         let cancels = random.u8(..3) == 0;
         let delay = Duration::from_millis(random.u64(..40));
@@ -208,11 +208,11 @@ fn random_task(index: usize, random: &mut Rng) -> Task<'static, ()> {
     });
     for earlier in 0..index {
         if random.u8(..5) == 0 {
-            task.needs.after.push(earlier);
+            task.requirements.after.push(earlier);
         }
     }
     if random.u8(..6) == 0 {
-        task.obstacle = Some(Box::new(move |_| Some(sleep(duration).map(Ok).boxed())));
+        task.prerequisite = Some(Box::new(move |_| Some(sleep(duration).map(Ok).boxed())));
     }
     task
 }

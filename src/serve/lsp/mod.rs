@@ -37,8 +37,7 @@ pub enum ProjectRoot {
 }
 
 /// Serves until the editor shuts it down. `targets` are the agents of `--target`.
-#[allow(non_snake_case)]
-pub fn serve__new(mut roots: Roots, root: ProjectRoot, targets: Vec<Agent>) -> Result<()> {
+pub fn serve(mut roots: Roots, root: ProjectRoot, targets: Vec<Agent>) -> Result<()> {
     let (connection, _threads) = Connection::stdio();
     let params = connection
         .initialize(protocol::to_json(capabilities()))
@@ -78,16 +77,6 @@ pub fn serve__new(mut roots: Roots, root: ProjectRoot, targets: Vec<Agent>) -> R
         }
     }
     Ok(())
-}
-
-#[deprecated(note = "use lsp::serve__new")]
-pub fn serve(roots: Roots, is_given: bool, targets: Vec<Agent>) -> Result<()> {
-    let root = if is_given {
-        ProjectRoot::Given
-    } else {
-        ProjectRoot::EditorWorkspace
-    };
-    serve__new(roots, root, targets)
 }
 
 fn capabilities() -> ServerCapabilities {

@@ -73,7 +73,7 @@ impl Query<'_> {
         };
         let typed = protocol::to_range(self.text(), word_start, cursor.at);
         let items = cursor
-            .completions__new()
+            .completions()
             .into_iter()
             .map(|completion| CompletionItem {
                 text_edit: Some(TextEdit::new(typed, completion.label.clone()).into()),
@@ -99,7 +99,7 @@ impl Query<'_> {
 
     /// `None` for a built-in skill too, which has no file to open.
     fn definition(&self) -> Option<Location> {
-        let Definition { path, at } = self.cursor().definition__new()?;
+        let Definition { path, at } = self.cursor().definition()?;
         let file = self.snapshot.root().join(&path);
         if !file.exists() {
             return None;
@@ -121,7 +121,7 @@ impl Query<'_> {
             if diagnostic.path == skill.path
                 && (first_line..=last_line).contains(&diagnostic.at.line)
                 && let Some(fix) = diagnostic.fix
-                && !fix.edits.is_empty()
+                && fix.has_edits()
             {
                 let fixed = fix.apply(self.text());
                 actions.push(self.rewrite(&fix.title, CodeActionKind::QUICKFIX, fixed));

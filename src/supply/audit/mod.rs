@@ -32,7 +32,6 @@ pub use report::{Audit, Capability, Verdict};
 
 use super::bundle::Bundle;
 use super::reader::BundleReader;
-pub use super::shims::audit::*; // shim
 use crate::analysis::profile::tools;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Form, Location, Scope, Skill};
@@ -69,7 +68,7 @@ pub fn of_skills(snapshot: &Snapshot, skills: &[&Arc<Skill>]) -> Vec<Audit> {
 }
 
 /// Audits one of a project's skills.
-pub fn of_skill__new(snapshot: &Snapshot, skill: &Skill) -> Audit {
+pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> Audit {
     audit_project_skill(&BundleReader::default(), snapshot, skill)
 }
 

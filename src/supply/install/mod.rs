@@ -17,7 +17,6 @@ pub use prepare::{Options, Placement, State};
 pub use records::dangling_links;
 pub use status::{doc, status};
 
-pub use super::shims::install::*; // shim
 use crate::analysis::check::agents::Agent;
 use crate::base::disk;
 use crate::base::failure::{Failure, Result};

@@ -15,7 +15,6 @@ pub use inspect::InspectedEntry;
 
 use super::audit::Verdict;
 use super::bundle::Bundle;
-pub use super::shims::vault::*; // shim
 use crate::analysis::skill::{Form, Location, Scope, Skill};
 use crate::base::config::{self, Home, Trust};
 use crate::base::disk;

@@ -147,7 +147,7 @@ impl App {
     fn show_model_request(&mut self, request: &model::Request) {
         let theme = &self.look.theme;
         let mut lines = Vec::new();
-        for section in request.sections__new() {
+        for section in request.sections() {
             lines.push(theme.accent(&section.title).into());
             for line in section.text.lines() {
                 lines.push(theme.plain(line).into());

@@ -89,7 +89,7 @@ fn start_chatty_job(
             choices: Vec::new(),
             closed: false,
         };
-        let user = job.approves.clone().unwrap();
+        let user = job.approver.clone().unwrap();
         match user(question).await {
             Some(answer) => Ok(answer),
             // The job has been stopped.

@@ -47,7 +47,7 @@ impl Forecast {
         }
         Some(Self {
             paid_steps: paid.len(),
-            estimate: Estimate::of_cases__new(job, snapshot, &paid, 1),
+            estimate: Estimate::of_cases(job, snapshot, &paid, 1),
             token_limit: analysis.plan.budget.max_tokens,
         })
     }

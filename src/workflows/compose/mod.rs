@@ -23,35 +23,3 @@ mod workflow;
 pub use analysis::PlanAnalysis;
 pub use outcome::{PlannerOutcome, PlannerReport};
 pub use workflow::workflow_plan;
-
-// SHIMS
-#[deprecated(note = "use PlanAnalysis")]
-pub type Analysis = PlanAnalysis;
-
-impl PlanAnalysis {
-    #[deprecated(note = "use PlanAnalysis::new")]
-    pub fn of(snapshot: &crate::analysis::project::Snapshot, plan: &serde_json::Value) -> Self {
-        Self::new(snapshot, &plan.clone().into())
-    }
-
-    #[deprecated(note = "PlanAnalysis is Serialize")]
-    pub fn json(&self) -> serde_json::Value {
-        serde_json::json!(self)
-    }
-
-    #[deprecated(note = "use refuse_errors")]
-    pub fn sound(
-        &self,
-        place: impl Fn(Option<usize>) -> String,
-    ) -> crate::base::failure::Result<()> {
-        self.refuse_errors(place)
-    }
-}
-
-#[deprecated(note = "use workflows::preview_plan")]
-pub fn preview(
-    snapshot: &crate::analysis::project::Snapshot,
-    plan: &serde_json::Value,
-) -> crate::base::stage::preview::Preview {
-    PlanAnalysis::of(snapshot, plan).preview()
-}

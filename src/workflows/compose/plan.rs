@@ -302,13 +302,3 @@ fn parse_step(fields: Map<String, Value>) -> Result<Step, String> {
     }
     Step::deserialize(&Value::Object(fields)).map_err(|error| error.to_string())
 }
-
-// SHIMS
-impl Budget {
-    #[deprecated(note = "use impose_on")]
-    pub fn bind(self, plan: &mut Value) {
-        let mut document = PlanDocument::from(plan.take());
-        self.impose_on(&mut document);
-        *plan = document.into_value();
-    }
-}

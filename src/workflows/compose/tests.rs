@@ -43,7 +43,7 @@ async fn random_plans_keep_their_order_under_failures_and_cancellation() {
         let analysis = PlanAnalysis::new(&snapshot, &random_plan(&mut random));
         let transitions = Arc::default();
         let mut job = recording_job(Arc::clone(&transitions), random.usize(..150));
-        job.width = random.usize(1..5);
+        job.parallelism = random.usize(1..5);
         let options = run::Options {
             name: "p".into(),
             resumes: false,
@@ -53,7 +53,7 @@ async fn random_plans_keep_their_order_under_failures_and_cancellation() {
         report.unwrap();
 
         let transitions = transitions.lock().unwrap();
-        let at_once = check_order(&analysis.plan.steps, &transitions, job.width);
+        let at_once = check_order(&analysis.plan.steps, &transitions, job.parallelism);
         most_at_once = most_at_once.max(at_once);
     }
     assert!(most_at_once > 1);

@@ -29,7 +29,7 @@ impl Factory {
             let title = format!("studying {subject}");
             tasks.push(Task::new(title, move |job| factory.study(job, subject)));
         }
-        self.state.dossier = pool::all(&self.job, self.job.width, tasks).await?;
+        self.state.dossier = pool::all(&self.job, self.job.parallelism, tasks).await?;
         Ok(())
     }
 

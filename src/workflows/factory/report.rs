@@ -178,11 +178,3 @@ impl Experiment {
         doc
     }
 }
-
-// SHIMS
-impl Experiment {
-    #[deprecated(note = "use tone and symbol")]
-    pub fn mark(&self) -> (Tone, &'static str) {
-        (self.tone(), self.symbol())
-    }
-}

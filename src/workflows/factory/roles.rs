@@ -32,7 +32,7 @@ impl Factory {
             mark: "{{work}}",
             path: slashed(copy),
         });
-        let replay = ReplayModel::new__new(ReplayOptions {
+        let replay = ReplayModel::new(ReplayOptions {
             live: Some(job.model("the factory")),
             recorded: recording::load(&file)?,
             placeholders: Vec::from_iter(placeholder),

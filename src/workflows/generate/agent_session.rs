@@ -185,7 +185,7 @@ impl AgentSession {
             mark: COPY_PLACEHOLDER,
             path: slashed(self.stage.root()),
         };
-        let replay = ReplayModel::new__new(ReplayOptions {
+        let replay = ReplayModel::new(ReplayOptions {
             live: self.job.model.clone(),
             recorded,
             placeholders: vec![copy],

@@ -54,7 +54,7 @@ pub async fn passages(snapshot: &Snapshot, words: String) -> String {
         limit: Some(PASSAGES_SEARCHED),
         ..introspect::Request::default()
     };
-    let answer = introspect::answer__new(snapshot, &request, None, introspect::unfiltered()).await;
+    let answer = introspect::answer(snapshot, &request, None, introspect::unfiltered()).await;
     let mut results = match answer {
         Ok(Answer::Search { results, .. }) => results,
         _ => Vec::new(),

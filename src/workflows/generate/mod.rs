@@ -105,7 +105,3 @@ fn refuse_broken(snapshot: &Snapshot, skill: &Arc<Skill>) -> Result<()> {
     };
     Err(failure::Kind::InvalidSkill.because(format!("mend `{}` first: {fault}", skill.name)))
 }
-
-// SHIMS
-#[deprecated(note = "use Transform")]
-pub type Kind = Transform;

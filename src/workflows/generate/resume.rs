@@ -159,7 +159,3 @@ fn unfinished_proposal(session: &AgentSession, title: &str, failure: &Failure) -
         changes,
     })
 }
-
-// SHIMS
-#[deprecated(note = "use Checkpoint")]
-pub type Progress = Checkpoint;

@@ -112,7 +112,7 @@ async fn run_cases(
             run_case(job, subject, case, options)
         }));
     }
-    tested.case_trials = pool::all(job, job.width, tasks).await?;
+    tested.case_trials = pool::all(job, job.parallelism, tasks).await?;
     Ok(tested)
 }
 

@@ -156,11 +156,6 @@ pub fn read_case(written: &Value, mut case: Case) -> Result<Case, String> {
     Ok(case)
 }
 
-#[deprecated(note = "use evals::read_case")]
-pub fn case(written: &Value, case: Case) -> Result<Case, String> {
-    read_case(written, case)
-}
-
 /// Other tools keep keys of their own in a case, so only typos and plain constraints are refused.
 fn refuse_stray_keys(case: &Map<String, Value>) -> Result<(), String> {
     for key in case.keys() {
@@ -205,8 +200,7 @@ fn read_files(files: Option<&Value>, case: &mut Case) -> Result<(), String> {
 }
 
 fn add_inline_file(case: &mut Case, path: &str, content: &Value) {
-    case.inline_files.push((path.to_owned(), plain(content)));
-    case.inline_files__new.push(InlineFile {
+    case.inline_files.push(InlineFile {
         path: path.to_owned(),
         content: plain(content),
     });

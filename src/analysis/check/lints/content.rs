@@ -5,7 +5,7 @@ use memchr::memmem;
 use super::{Lint, Subject};
 use crate::analysis::skill::{Scope, Skill};
 use crate::base::diagnostic::{Findings, rules};
-use crate::base::text::{grouped, tokens};
+use crate::base::text::{estimate_tokens, with_commas};
 
 pub(super) const LINTS: &[Lint] = &[long_body, no_when, home_path];
 
@@ -40,14 +40,14 @@ const IMPERSONAL_USERS: &[&str] = &[
 fn long_body(subject: &Subject, findings: &mut Findings) {
     let body = subject.skill.body();
     let lines = memchr::memchr_iter(b'\n', body.as_bytes()).count();
-    let tokens = tokens(body);
+    let tokens = estimate_tokens(body);
     if lines > MAX_BODY_LINES || tokens > MAX_BODY_TOKENS {
         let message = format!(
             "the body has {} lines and about {} tokens; the format advises under {} and {}",
-            grouped(lines),
-            grouped(tokens),
-            grouped(MAX_BODY_LINES),
-            grouped(MAX_BODY_TOKENS)
+            with_commas(lines),
+            with_commas(tokens),
+            with_commas(MAX_BODY_LINES),
+            with_commas(MAX_BODY_TOKENS)
         );
         findings.add(&rules::LONG_BODY, subject.body_pos(0), message);
     }

@@ -5,7 +5,7 @@ use crate::analysis::check::spec::{is_portable, name_fault};
 use crate::analysis::skill::{Scope, Skill, yaml};
 use crate::base::diagnostic::{Findings, Fix, Pos, Severity, rules};
 use crate::base::disk;
-use crate::base::text::{excerpt, grouped};
+use crate::base::text::{excerpt, with_commas};
 
 pub(super) const LINTS: &[Lint] = &[file_name, name, missing_description, too_long, empty_body];
 
@@ -94,8 +94,8 @@ fn too_long(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
         if length > limit {
             let message = format!(
                 "`{key}` has {} characters; the limit is {}",
-                grouped(length),
-                grouped(limit)
+                with_commas(length),
+                with_commas(limit)
             );
             findings.add(&rules::TOO_LONG, skill.place_of(key), message);
         }

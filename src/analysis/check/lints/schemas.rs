@@ -117,7 +117,7 @@ pub(super) fn forbids_property(schema: &Value, name: &str) -> bool {
 
 /// A `$ref` may point to a part of the schema around this one.
 fn can_validate_alone(schema: &Value) -> bool {
-    !schema.to_string().contains("$ref") && schema::fault(schema).is_none()
+    !schema.to_string().contains("$ref") && schema::why_invalid(schema).is_none()
 }
 
 fn description_fault(name: &str, property: &Value) -> Option<String> {

@@ -54,16 +54,14 @@ pub fn unfiltered() -> Filter {
 }
 
 /// Embeds every passage that has no vector yet.
-#[allow(non_snake_case)]
-pub async fn index__new(snapshot: &Snapshot, vectors: &Vectors) -> Result<Indexed> {
+pub async fn index(snapshot: &Snapshot, vectors: &Vectors) -> Result<Indexed> {
     let chunks = Corpus::read(snapshot, "", Limits::SEARCH, &unfiltered()).chunks();
     let texts: Vec<_> = chunks.iter().map(Chunk::text_to_embed).collect();
     let embedded = vectors.add(&texts).await?;
     Ok(Indexed::new(vectors.model(), texts.len(), embedded))
 }
 
-#[allow(non_snake_case)]
-pub async fn answer__new(
+pub async fn answer(
     snapshot: &Snapshot,
     request: &Request,
     vectors: Option<&Vectors>,
@@ -235,59 +233,4 @@ async fn scores_by_meaning(
         all[index] = cosine;
     }
     Ok(all)
-}
-
-// Shims: all from here to the end of the file.
-
-#[deprecated(note = "use index__new")]
-pub async fn index(snapshot: &Snapshot, vectors: &Vectors) -> Result<(usize, usize)> {
-    let indexed = index__new(snapshot, vectors).await?;
-    Ok((indexed.chunks, indexed.embedded))
-}
-
-#[deprecated(note = "use answer__new")]
-pub async fn answer(
-    snapshot: &Snapshot,
-    request: &Request,
-    vectors: Option<&Vectors>,
-    may_see: Filter,
-) -> Result<serde_json::Value> {
-    Ok(serde_json::json!(
-        answer__new(snapshot, request, vectors, may_see).await?
-    ))
-}
-
-/// Any of the three kinds of answer, for people.
-#[deprecated(note = "use Answer::doc")]
-pub fn doc(answer: &serde_json::Value) -> crate::base::doc::Doc {
-    use crate::base::doc::{Doc, Tone, row};
-    use serde_json::json;
-    let (mut doc, text) = (Doc::default(), crate::base::text::plain);
-    doc.text(Tone::Plain, answer["text"].as_str().unwrap_or_default());
-    doc.table(
-        answer["contents"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|entry| row![Plain: text(&entry["file"]), Dim: text(&entry["title"])]),
-    );
-    for result in answer["results"].as_array().into_iter().flatten() {
-        doc.heading(format!(
-            "{}:{}-{}",
-            text(&result["file"]),
-            result["start_line"],
-            result["end_line"]
-        ))
-        .text(Tone::Plain, text(&result["text"]).trim());
-    }
-    if let Some(omitted) = answer["omitted_files"].as_u64() {
-        doc.text(
-            Tone::Dim,
-            format!("{omitted} more files were not read; --file narrows it to a folder."),
-        );
-    }
-    if answer["results"] == json!([]) {
-        doc.text(Tone::Dim, "Nothing matches; try other words.");
-    }
-    doc
 }

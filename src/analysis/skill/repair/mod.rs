@@ -91,11 +91,6 @@ pub fn parse_lenient(text: &str) -> Result<Document, Fault> {
     }
 }
 
-#[deprecated(note = "use repair::parse_lenient")]
-pub fn forgiving(text: &str) -> Result<Document, Fault> {
-    parse_lenient(text)
-}
-
 /// New text for some lines in a row.
 struct Repair {
     /// The index of the first line replaced.

@@ -62,7 +62,7 @@ pub fn show_portability(snapshot: &Snapshot, paths: &[PathBuf], cx: &Invocation)
 
 fn concerns_by_agent(found: &[Diagnostic]) -> IndexMap<String, Option<ConcernJson>> {
     let mut by_agent = IndexMap::new();
-    for verdict in agents::verdicts__new(found) {
+    for verdict in agents::verdicts(found) {
         let concern = verdict.concern.map(|concern| ConcernJson {
             severity: concern.severity,
             rule: concern.diagnostic.rule,

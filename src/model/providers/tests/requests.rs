@@ -38,7 +38,7 @@ fn request(native: Vec<Value>) -> Request {
             description: "Folds paper.".into(),
             schema: json!({"type": "object"}),
         }],
-        shape: Some(json!({"type": "string"})),
+        answer_schema: Some(json!({"type": "string"})),
         ..Request::default()
     }
 }

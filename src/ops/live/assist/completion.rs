@@ -9,7 +9,7 @@ use crate::analysis::project::library;
 use crate::analysis::skill::keys::{ANNOTATIONS, CLAUDE_KEYS, SPEC_KEYS};
 use crate::analysis::skill::{Role, Scope, Skill, strings};
 use crate::base::diagnostic::rules;
-use crate::base::text::{excerpt, flow};
+use crate::base::text::{excerpt, yaml_flow};
 use crate::base::{disk, schema};
 
 /// The most skills to offer. Typing more of the name finds the others.
@@ -36,16 +36,15 @@ const METADATA_KEYS: [(&str, &str); 15] = [
     ("lint-ignore", "Rules to leave out"),
 ];
 
-#[allow(non_camel_case_types)]
-pub struct Completion__new {
+pub struct Completion {
     /// The whole word, with the part that is already typed.
     pub label: String,
     /// What it is; may be empty.
     pub detail: String,
 }
 
-fn completion(label: impl Into<String>, detail: impl Into<String>) -> Completion__new {
-    Completion__new {
+fn completion(label: impl Into<String>, detail: impl Into<String>) -> Completion {
+    Completion {
         label: label.into(),
         detail: detail.into(),
     }
@@ -53,8 +52,7 @@ fn completion(label: impl Into<String>, detail: impl Into<String>) -> Completion
 
 impl Cursor<'_> {
     /// What fits here and starts with the word that is being typed.
-    #[allow(non_snake_case)]
-    pub fn completions__new(&self) -> Vec<Completion__new> {
+    pub fn completions(&self) -> Vec<Completion> {
         let mut completions = match self.enclosing_keys() {
             Some(keys) => self.in_frontmatter(&keys),
             None => self.in_body(),
@@ -64,13 +62,7 @@ impl Cursor<'_> {
         completions
     }
 
-    #[deprecated(note = "use Cursor::completions__new")]
-    pub fn completions(&self) -> Vec<(String, String)> {
-        let all = self.completions__new().into_iter();
-        all.map(|one| (one.label, one.detail)).collect()
-    }
-
-    fn in_body(&self) -> Vec<Completion__new> {
+    fn in_body(&self) -> Vec<Completion> {
         let before = self.before_word();
         if before.ends_with(":arg[") {
             self.cascade()
@@ -86,7 +78,7 @@ impl Cursor<'_> {
         }
     }
 
-    fn in_frontmatter(&self, keys: &[&str]) -> Vec<Completion__new> {
+    fn in_frontmatter(&self, keys: &[&str]) -> Vec<Completion> {
         match keys {
             [] => top_level_keys(),
             ["metadata"] => self.metadata_keys(),
@@ -116,7 +108,7 @@ impl Cursor<'_> {
         }
     }
 
-    fn own_files(&self) -> Vec<Completion__new> {
+    fn own_files(&self) -> Vec<Completion> {
         let mut completions = Vec::new();
         for file in self.snapshot.files_of(self.skill) {
             if let Ok(relative) = file.strip_prefix(self.skill.folder()) {
@@ -126,14 +118,14 @@ impl Cursor<'_> {
         completions
     }
 
-    fn metadata_keys(&self) -> Vec<Completion__new> {
+    fn metadata_keys(&self) -> Vec<Completion> {
         let mut completions = Vec::from(METADATA_KEYS.map(|(key, detail)| completion(key, detail)));
         completions.extend(words(&ANNOTATIONS));
         completions.extend(self.skills(is_middleware));
         completions
     }
 
-    fn order_words(&self) -> Vec<Completion__new> {
+    fn order_words(&self) -> Vec<Completion> {
         let mut completions = words(&["before", "after"]);
         completions.extend(words(&MARKERS));
         completions.extend(self.skills(is_middleware));
@@ -141,7 +133,7 @@ impl Cursor<'_> {
     }
 
     /// Claude Code's names for the built-in tools, and then every skill that can be called.
-    fn tools(&self) -> Vec<Completion__new> {
+    fn tools(&self) -> Vec<Completion> {
         let mut completions = Vec::new();
         for tool in library::tools() {
             for alias in tools::aliases(tool) {
@@ -155,7 +147,7 @@ impl Cursor<'_> {
     }
 
     /// A middleware's parameters, or under one of them its allowed values.
-    fn middleware_args(&self, name: &str, inner_keys: &[&str]) -> Vec<Completion__new> {
+    fn middleware_args(&self, name: &str, inner_keys: &[&str]) -> Vec<Completion> {
         let Some(params) = self
             .snapshot
             .named(name)
@@ -170,7 +162,7 @@ impl Cursor<'_> {
     }
 
     /// The other skills, in the project and the library, that `fits` accepts.
-    fn skills(&self, fits: fn(&Skill) -> bool) -> Vec<Completion__new> {
+    fn skills(&self, fits: fn(&Skill) -> bool) -> Vec<Completion> {
         let prefix = self.prefix();
         let own = self.snapshot.skills().map(|skill| skill.as_ref());
         own.chain(library::all().map(|skill| skill.as_ref()))
@@ -194,31 +186,31 @@ fn is_callable(skill: &Skill) -> bool {
     library::is_tool(skill) || (is_users_own(skill) && skill.role.is_none())
 }
 
-fn words(words: &[&str]) -> Vec<Completion__new> {
+fn words(words: &[&str]) -> Vec<Completion> {
     words.iter().map(|word| completion(*word, "")).collect()
 }
 
-fn top_level_keys() -> Vec<Completion__new> {
+fn top_level_keys() -> Vec<Completion> {
     let mut completions = words(&SPEC_KEYS);
     completions.extend(CLAUDE_KEYS.map(|key| completion(key, "Claude Code only")));
     completions
 }
 
-fn rule_names() -> Vec<Completion__new> {
+fn rule_names() -> Vec<Completion> {
     rules::all()
         .map(|rule| completion(rule.name, excerpt(rule.explanation(), DETAIL_CHARS)))
         .collect()
 }
 
-fn cascade_values(cascade: &Cascade) -> Vec<Completion__new> {
+fn cascade_values(cascade: &Cascade) -> Vec<Completion> {
     let values = cascade.values.iter();
     values
-        .map(|(key, resolved)| completion(key, excerpt(&flow(&resolved.value), VALUE_CHARS)))
+        .map(|(key, resolved)| completion(key, excerpt(&yaml_flow(&resolved.value), VALUE_CHARS)))
         .collect()
 }
 
 /// The properties of a JSON Schema, each with its line of the schema's outline.
-fn properties(schema: &Value) -> Vec<Completion__new> {
+fn properties(schema: &Value) -> Vec<Completion> {
     let Some(properties) = schema["properties"].as_object() else {
         return Vec::new();
     };

@@ -8,7 +8,7 @@ use crate::analysis::cascade::Resolved;
 use crate::analysis::profile::tools;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::Pos;
-use crate::base::text::{excerpt, flow};
+use crate::base::text::{excerpt, yaml_flow};
 use crate::base::{disk, schema};
 
 const VALUE_CHARS: usize = 400;
@@ -50,8 +50,7 @@ impl Cursor<'_> {
     }
 
     /// The file that the word links to, else the skill that it names, else where its key is set.
-    #[allow(non_snake_case)]
-    pub fn definition__new(&self) -> Option<Definition> {
+    pub fn definition(&self) -> Option<Definition> {
         let word = self.word();
         let path = self.target_of_label().unwrap_or(word.trim_end_matches('.'));
         let path = disk::normalize(&self.skill.folder().join(path));
@@ -71,11 +70,6 @@ impl Cursor<'_> {
         })
     }
 
-    #[deprecated(note = "use Cursor::definition__new")]
-    pub fn definition(&self) -> Option<(Arc<Path>, Pos)> {
-        self.definition__new().map(|found| (found.path, found.at))
-    }
-
     /// If the cursor is in the label of a Markdown link, the link's target.
     fn target_of_label(&self) -> Option<&str> {
         let (rest_of_label, after_label) = self.line_after().split_once("](")?;
@@ -88,7 +82,7 @@ impl Cursor<'_> {
 
 /// The value and its origin, and then the inherited values that it merges or replaces.
 fn describe_value(key: &str, resolved: &Resolved) -> String {
-    let value = excerpt(&flow(&resolved.value), VALUE_CHARS);
+    let value = excerpt(&yaml_flow(&resolved.value), VALUE_CHARS);
     let origin = &resolved.origin;
     let mut text = format!("{key}: {value}\nfrom {origin} ({})", origin.place());
     for (verb, inherited) in [
@@ -96,7 +90,7 @@ fn describe_value(key: &str, resolved: &Resolved) -> String {
         ("replaces", &resolved.replaced),
     ] {
         for other in inherited {
-            let value = excerpt(&flow(&other.value), INHERITED_VALUE_CHARS);
+            let value = excerpt(&yaml_flow(&other.value), INHERITED_VALUE_CHARS);
             let origin = &other.origin;
             text += &format!("\n{verb} {value} from {origin} ({})", origin.place());
         }

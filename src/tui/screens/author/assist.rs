@@ -45,7 +45,7 @@ impl App {
     pub(super) fn go_to_definition(&mut self) {
         match self
             .cursor_in_skill()
-            .and_then(|cursor| cursor.definition__new())
+            .and_then(|cursor| cursor.definition())
         {
             Some(found) => self.jump_to(Place::new(&found.path, found.at)),
             None => self.say("The cursor is on no base, middleware, tool or link."),
@@ -79,7 +79,7 @@ fn completions(cursor: Cursor) -> Vec<Completion> {
     let typed = cursor.prefix().len();
     let ending = if cursor.is_at_new_key() { ": " } else { "" };
     let mut completions = Vec::new();
-    for found in cursor.completions__new() {
+    for found in cursor.completions() {
         completions.push(Completion {
             rest: format!("{}{ending}", &found.label[typed..]),
             label: found.label,

@@ -89,7 +89,7 @@ impl App {
         self.factory().build = None;
         self.open_screen(Action::FactoryScreen);
         let work = |job: Job| async move {
-            request.interviewee = job.approves.clone();
+            request.interviewee = job.approver.clone();
             factory::prepare(&job, &snapshot, &request).await
         };
         if let Some(job) = self.start_job("factory", work, App::build_prepared) {

@@ -80,7 +80,7 @@ pub async fn execute(
     let mut to_run: Vec<_> = (0..analysis.plan.steps.len()).collect();
     to_run.retain(|&step| execution.journal.result(step).is_none());
 
-    let mut pool = PoolConfig::load(root)?.pool(root, job.width);
+    let mut pool = PoolConfig::load(root)?.pool(root, job.parallelism);
     pool.paused = options.paused;
     let job = within_budget(job, analysis.plan.budget);
     let tasks = to_run.iter().map(|&step| task(&execution, step, &to_run));
@@ -137,8 +137,8 @@ fn task<'a>(execution: &'a Execution, step: usize, to_run: &[usize]) -> Task<'a,
         .collect();
 
     let mut task = Task::new("", move |job| execution.run_step(job, step));
-    task.needs = requirements;
-    task.obstacle = Some(Box::new(move |job| {
+    task.requirements = requirements;
+    task.prerequisite = Some(Box::new(move |job| {
         if execution.inputs_to_backtrack(step).is_empty() {
             return None;
         }
@@ -183,25 +183,4 @@ impl StepOutcome {
         let status = if self.resumed { "done before" } else { "done" };
         row![Good: status, Strong: self.id, Plain: excerpt(&yaml_flow(&self.result), 200)]
     }
-}
-
-// SHIMS
-#[deprecated(note = "use StepOutcome")]
-pub type Outcome = StepOutcome;
-#[deprecated(note = "use StepStatus")]
-pub type Status = StepStatus;
-
-#[deprecated(note = "use run::execute")]
-pub async fn run(
-    job: &Job,
-    snapshot: &Snapshot,
-    analysis: &PlanAnalysis,
-    options: Options,
-) -> Result<Vec<StepOutcome>> {
-    Ok(execute(job, snapshot, analysis, options).await?.steps)
-}
-
-#[deprecated(note = "use RunReport::doc")]
-pub fn doc(outcomes: &[StepOutcome]) -> Doc {
-    RunReport::new(outcomes.to_vec(), &Vec::from_iter(0..outcomes.len())).doc()
 }

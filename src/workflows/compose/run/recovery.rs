@@ -68,8 +68,8 @@ impl Execution<'_> {
         let mut task = Task::new("", move |job| async move {
             Ok(self.attempt(&job, index, Some(note)).await?.result)
         });
-        task.needs = self.analysis.requirements(index);
-        task.needs.after.clear();
+        task.requirements = self.analysis.requirements(index);
+        task.requirements.after.clear();
 
         let root = self.snapshot.root();
         let mut pool = PoolConfig::load(root)?.pool(root, 1);

@@ -127,7 +127,7 @@ fn gold_case(case: Case) -> Option<GoldCase> {
     }
 
     let mut files: Vec<Value> = case.files.iter().map(|path| path.as_str().into()).collect();
-    for file in &case.inline_files__new {
+    for file in &case.inline_files {
         files.push(json!({"path": file.path, "content": file.content}));
     }
     let input = match (case.prompt, case.args) {

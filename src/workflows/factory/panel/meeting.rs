@@ -127,7 +127,7 @@ impl Factory {
                 }));
             }
         }
-        pool::all(&self.job, self.job.width, tasks).await
+        pool::all(&self.job, self.job.parallelism, tasks).await
     }
 
     /// From the first votes on a dimension to its score: by agreement, by a second vote, or by the
@@ -191,7 +191,7 @@ impl Factory {
             choices: (1..=10).map(|score| score.to_string()).collect(),
             closed: true,
         };
-        let answer = match self.job.answers.as_ref().or(self.job.approves.as_ref()) {
+        let answer = match self.job.answerer.as_ref().or(self.job.approver.as_ref()) {
             Some(user) => user(question).await,
             None => None,
         };

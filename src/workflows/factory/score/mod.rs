@@ -54,7 +54,7 @@ impl Factory {
                 self.score_case(job, subject, gold, journal_name)
             }));
         }
-        let scores = pool::all(&self.job, self.job.width, tasks).await?;
+        let scores = pool::all(&self.job, self.job.parallelism, tasks).await?;
         Ok(Scores::new(cases, scores))
     }
 
@@ -77,7 +77,7 @@ impl Factory {
 
     /// Scores the skill as it is, on every case but the test cases. It leaves the skill's build
     /// alone.
-    pub async fn evaluate__new(mut self) -> Result<Evaluation> {
+    pub async fn evaluate(mut self) -> Result<Evaluation> {
         // Each evaluation has a new state, so an interrupted one is found again by its model.
         let model_name = match self.job.model("") {
             Ok(model) => model.name().to_owned(),
@@ -110,16 +110,4 @@ fn dimension_means(scores: &Scores) -> Vec<Metric> {
         });
     }
     means
-}
-
-// SHIMS
-impl Factory {
-    #[deprecated(note = "use evaluate__new")]
-    pub async fn evaluate(self) -> Result<Vec<(String, f64)>> {
-        let metrics = self.evaluate__new().await?.metrics;
-        Ok(metrics
-            .into_iter()
-            .map(|metric| (metric.name, metric.score))
-            .collect())
-    }
 }

@@ -303,15 +303,3 @@ fn read_skill(snapshot: &Snapshot, skill: &Skill, brief_file: Option<&Path>) -> 
     }
     Ok(files)
 }
-
-// SHIMS
-#[deprecated(note = "use BuildState")]
-pub type State = BuildState;
-
-impl BuildState {
-    #[deprecated(note = "use into_next_brief")]
-    pub fn next_brief(self, root: &Path) -> Result<(Brief, Option<PathBuf>)> {
-        self.into_next_brief(root)
-            .map(|next| (next.brief, next.file))
-    }
-}

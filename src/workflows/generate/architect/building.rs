@@ -28,13 +28,13 @@ use crate::workflows::plan_file::PlanDocument;
 const TITLE: &str = "architect's files";
 
 /// With `options.live` the planned cases may call the model.
-pub async fn build__new(
+pub async fn build(
     job: &Job,
     snapshot: &Snapshot,
     plan: &PlanDocument,
     options: &Options,
 ) -> Result<Proposal> {
-    if let Some(error) = blueprint::preview__new(snapshot, plan).errors.first() {
+    if let Some(error) = blueprint::preview(snapshot, plan).errors.first() {
         return Err(Kind::InvalidSkill.because(format!("the plan cannot be built: {error}")));
     }
     let items = outlines::in_build_order(blueprint::read_items(plan)?, snapshot.root());

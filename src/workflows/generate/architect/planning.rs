@@ -22,14 +22,6 @@ pub struct PlanDraft {
     pub checkpoint: Checkpoint,
 }
 
-impl PlanDraft {
-    /// For a caller that hands the plan over at once.
-    pub fn into_plan(self) -> PlanDocument {
-        self.checkpoint.discard();
-        self.plan
-    }
-}
-
 /// Plans the skills that the user describes, or revises an earlier plan for them.
 pub async fn draft(
     job: &Job,
@@ -68,7 +60,7 @@ async fn ask_for_plan(
     let mut plan = plan_in(&answer, description);
     // A plan that still has errors after the last attempt goes to the user, who can mend them.
     for attempt in 1..ATTEMPTS {
-        let errors = blueprint::preview__new(snapshot, &plan).errors;
+        let errors = blueprint::preview(snapshot, &plan).errors;
         if errors.is_empty() {
             break;
         }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use self::preview::preview__new;
+pub use self::preview::preview;
 use crate::analysis::skill::{self, Form, Location, Scope, Skill};
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
@@ -121,13 +121,4 @@ impl Item {
             .filter_map(|pointer| self.frontmatter.pointer(pointer));
         roles.any(|role| role == "main")
     }
-}
-
-// SHIMS
-#[deprecated(note = "use preview__new")]
-pub fn preview(
-    snapshot: &crate::analysis::project::Snapshot,
-    plan: &Value,
-) -> crate::base::stage::preview::Preview {
-    preview__new(snapshot, &plan.clone().into())
 }

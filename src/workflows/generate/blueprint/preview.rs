@@ -19,7 +19,7 @@ use crate::base::stage::preview::Preview;
 use crate::base::text::{excerpt, yaml_flow};
 use crate::workflows::plan_file::PlanDocument;
 
-pub fn preview__new(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
+pub fn preview(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
     let mut preview = Preview::default();
     let items = read_items(plan).unwrap_or_else(|failure| {
         preview.errors.push(failure.message);
