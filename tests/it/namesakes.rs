@@ -53,7 +53,7 @@ fn an_install_does_not_replace_a_namesake_unasked() {
     scratch.write("two/setup/SKILL.md", skill("setup", &[]) + "Two.");
     for place in [&["-a", "codex"][..], &["-a", "codex", "--global"]] {
         let install = |args: &[&'static str]| [&["install"], args, place].concat();
-        scratch.expect_exit(2, &install(&["one/setup", "two/setup", "--yes"]));
+        scratch.expect_exit(1, &install(&["one/setup", "two/setup", "--yes"]));
         scratch.expect_exit(0, &install(&["one/setup"]));
         scratch.expect_exit(1, &install(&["two/setup"]));
         scratch.expect_exit(0, &install(&["two/setup", "--yes"]));

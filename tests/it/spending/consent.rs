@@ -100,7 +100,7 @@ fn a_call_that_code_makes_asks_too() {
     scratch.write("sly.evals.json", r#"[{"id": "a"}, {"id": "b"}]"#);
     let mut declined = Pty::spawn(&scratch, &["test"]);
     declined.see("Go on?").send("no<enter>");
-    assert_eq!(declined.wait_for_exit(), Some(3));
+    assert_eq!(declined.wait_for_exit(), Some(1));
     assert_eq!(server.request_count(), 0);
 
     Pty::spawn(&scratch, &["test"])
