@@ -160,12 +160,12 @@ fn a_released_vault_verifies_and_its_lock_file_restores() {
 #[test]
 fn a_released_install_is_known_to_be_unedited_and_is_replaced_unasked() {
     let scratch = open("supply");
-    scratch.write("knots/SKILL.md", skill_saying("knots", "Tie a bowline."));
-    let install = ["install", "knots/SKILL.md", "-a", "claude-code", "--global"];
+    scratch.write("rope/SKILL.md", skill_saying("rope", "Coil it."));
+    let install = ["install", "rope", "-a", "claude-code", "--global"];
     scratch.expect_exit(0, &install);
     assert_contains(
-        scratch.read("../home/.claude/skills/knots/SKILL.md"),
-        "Tie a bowline.",
+        scratch.read("../home/.claude/skills/rope/SKILL.md"),
+        "Coil it.",
     );
 }
 

@@ -208,7 +208,8 @@ def supply(scratch):
     scratch.run("refresh", "--confirm")
     scratch.run("vault", "add", "knots", "--yes")
     scratch.run("install", "vault:knots", "--agent", "claude-code", "--yes")
-    scratch.run("install", "vault:knots", "--agent", "claude-code", "--global", "--yes")
+    scratch.write("rope/SKILL.md", skill("rope"))
+    scratch.run("install", "rope", "--agent", "claude-code", "--global", "--yes")
     scratch.run("discover", "sails", "--embedder", "compat/e")
 
 
