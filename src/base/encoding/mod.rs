@@ -52,7 +52,8 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, InvalidText> {
     } else {
         Charset::Utf8
     };
-    let mut text = raw.into_owned();
+    // A tool that adds a mark to a file that has one leaves two.
+    let mut text = raw.trim_start_matches(BYTE_ORDER_MARK).to_owned();
     let line_ends = LineEnds::normalize(&mut text);
     if is_malformed {
         return Err(InvalidText::malformed(text, bytes, encoding));
