@@ -1,26 +1,28 @@
-//! The edits that mend a finding.
+//! The edits that fix a diagnostic. `analysis::check::fix` chooses which fixes to make in a file.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::position::Pos;
 
-/// Replaces a range of a text.
+/// Replaces `range` with `text`. An empty range inserts, and an empty text deletes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub range: Range<Pos>,
     pub text: String,
 }
 
-/// Edits that keep what the author meant. `check --fix` also rewrites the file as plain UTF-8.
+/// A change to one file that is safe to make unasked, because it keeps what the author meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fix {
+    /// What it does, as the user is told: "save as plain UTF-8".
     pub title: String,
     edits: Vec<Edit>,
 }
 
 impl Fix {
-    /// A fix that consists only in rewriting the file as plain UTF-8.
+    /// A fix for a file's encoding. It needs no edits, because `check --fix` writes plain UTF-8
+    /// whenever it makes a fix.
     pub fn without_edits(title: impl Into<String>) -> Self {
         Self {
             title: title.into(),
@@ -34,13 +36,14 @@ impl Fix {
         fix
     }
 
-    /// Replaces the lines from `first` on, one for one.
+    /// Replaces as many lines as `lines` has, which must be at least one. `first` counts from 1.
     pub fn replace_lines(title: impl Into<String>, first: usize, lines: &[String]) -> Self {
         let last = first + lines.len() - 1;
         let range = Pos::line(first)..Pos::end_of_line(last);
         Self::replace(title, range, lines.join("\n"))
     }
 
+    /// Removes whole lines, with their line breaks. They count from 1, so `2..4` is lines 2 and 3.
     pub fn remove_lines(title: impl Into<String>, lines: Range<usize>) -> Self {
         Self::replace(title, Pos::line(lines.start)..Pos::line(lines.end), "")
     }
@@ -63,8 +66,9 @@ impl Fix {
         }
     }
 
+    /// Returns `text` with the edits made. It must be the text in which the diagnostic was found.
     pub fn apply(&self, text: &str) -> String {
-        // From the end, so that the places of earlier edits still hold.
+        // Work from the end of the text, so that no edit shifts the range of one still to be made.
         let mut edits: Vec<_> = self.edits.iter().collect();
         edits.sort_by_key(|edit| Reverse(edit.range.start));
         let mut text = text.to_owned();

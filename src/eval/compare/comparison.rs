@@ -1,4 +1,9 @@
 //! The result of a comparison, and the statistics that lead to its verdict.
+//!
+//! Each case is run several times in each of two arms, and each run is a [`Trial`]. The `with` arm
+//! has the skill as it is now. The `without` arm has what [`Against`] names, which may be an older
+//! revision of the skill. A run that has no pass rate, as when the model failed, is left out of
+//! every mean.
 
 use serde::{Serialize, Serializer};
 
@@ -7,6 +12,9 @@ use crate::eval::Status;
 use crate::eval::journal::Journal;
 use crate::eval::stats::{Difference, Verdict, mean, stddev};
 use crate::eval::trial::{Check, Trial};
+
+/// The most characters of a check's text in [`Comparison::pass_either_way`].
+const MAX_CHECK_CHARS: usize = 160;
 
 /// What a skill is compared with.
 #[derive(Clone, PartialEq, Eq)]
@@ -40,6 +48,7 @@ impl Serialize for Against {
     }
 }
 
+/// The result for one skill. Its field names, and those of its parts, are keys in the JSON output.
 #[derive(Clone, Serialize)]
 pub struct Comparison {
     pub skill: String,
@@ -49,13 +58,14 @@ pub struct Comparison {
     pub verdict: Verdict,
     /// The number of cases that have a pass rate in both arms. Only they are in the figures.
     pub paired_cases: usize,
-    /// The number of runs that count for neither arm.
+    /// The number of runs, in both arms, that have no pass rate.
     pub errors: usize,
     /// Checks that passed in every run of both arms, and so say nothing about the skill.
     pub pass_either_way: Vec<String>,
     pub run_summary: RunSummary,
     pub cases: Vec<CaseComparison>,
-    /// Its journal, if every call was made. The caller discards it once the results are safe.
+    /// The journal of its model calls, if all of them were answered. The caller discards it once
+    /// the results are safe. With `None`, the journal stays on disk for the next run to resume.
     #[serde(skip)]
     pub finished: Option<Journal>,
 }
@@ -68,11 +78,12 @@ pub struct CaseComparison {
     pub without: Vec<Trial>,
 }
 
+/// The figures of each arm, over the paired cases.
 #[derive(Clone, Serialize)]
 pub struct RunSummary {
     pub with_skill: Measures<Spread>,
     pub without_skill: Measures<Spread>,
-    /// The first arm's means, minus the second's.
+    /// The means of `with_skill`, minus those of `without_skill`.
     pub delta: Measures<f64>,
 }
 
@@ -84,44 +95,48 @@ pub struct Measures<T> {
     pub tokens: T,
 }
 
+/// The mean and standard deviation of one measure in one arm.
 #[derive(Clone, Serialize)]
 pub struct Spread {
     /// The mean of the cases' means, so that every case weighs the same.
     pub mean: f64,
-    /// Over all runs.
+    /// Of the single runs, whatever their case.
     pub stddev: f64,
 }
 
 impl Comparison {
     pub(super) fn new(skill: &str, against: Against, cases: Vec<CaseComparison>) -> Self {
-        let paired: Vec<_> = cases
-            .iter()
-            .filter(|case| case.difference().is_some())
-            .collect();
-        let differences: Vec<_> = cases
-            .iter()
-            .filter_map(CaseComparison::difference)
-            .collect();
+        let mut paired = Vec::new();
+        let mut differences = Vec::new();
+        for case in &cases {
+            if let Some(difference) = case.pass_rate_difference() {
+                paired.push(case);
+                differences.push(difference);
+            }
+        }
         let difference = Difference::paired(&differences);
+        let verdict = if paired.is_empty() {
+            Verdict::NoData
+        } else {
+            difference.verdict()
+        };
 
         let mut pass_either_way = Vec::new();
         for case in &paired {
             for check in case.always_passed() {
-                pass_either_way.push(format!("{}: {}", case.case, excerpt(&check.text, 160)));
+                let text = excerpt(&check.text, MAX_CHECK_CHARS);
+                pass_either_way.push(format!("{}: {text}", case.case));
             }
         }
         let trials = cases.iter().flat_map(CaseComparison::trials);
+        let errors = trials.filter(|trial| !has_pass_rate(trial)).count();
         Self {
             skill: skill.to_owned(),
             against,
             difference,
-            verdict: if paired.is_empty() {
-                Verdict::NoData
-            } else {
-                difference.verdict()
-            },
+            verdict,
             paired_cases: paired.len(),
-            errors: trials.filter(|trial| trial.pass_rate().is_none()).count(),
+            errors,
             pass_either_way,
             run_summary: RunSummary::new(&paired),
             cases,
@@ -139,27 +154,30 @@ impl CaseComparison {
         self.with.iter().chain(&self.without)
     }
 
-    /// `None` if every run of an arm had an error.
-    fn difference(&self) -> Option<f64> {
+    /// `with` minus `without`. `None` if either arm has no run with a pass rate.
+    fn pass_rate_difference(&self) -> Option<f64> {
         Some(mean_pass_rate(&self.with)? - mean_pass_rate(&self.without)?)
     }
 
-    /// Runs that had an error are passed over.
+    /// The checks that passed in every run that has a pass rate, in both arms.
     fn always_passed(&self) -> Vec<&Check> {
-        let counted: Vec<_> = self
-            .trials()
-            .filter(|trial| trial.pass_rate().is_some())
-            .collect();
+        let counted: Vec<_> = self.trials().filter(|trial| has_pass_rate(trial)).collect();
         checks_that_always(Status::Pass, &counted)
     }
 
+    /// The checks that failed in every run of both arms, even in the runs that have no pass rate.
     pub(super) fn always_failed(&self) -> Vec<&Check> {
         let trials: Vec<_> = self.trials().collect();
         checks_that_always(Status::Fail, &trials)
     }
 }
 
-/// Those of the first trial's scored checks that have this status in every trial.
+fn has_pass_rate(trial: &Trial) -> bool {
+    trial.pass_rate().is_some()
+}
+
+/// The scored checks that have this status in every trial. Checks are matched by their text, and
+/// the first trial's are returned.
 fn checks_that_always<'a>(status: Status, trials: &[&'a Trial]) -> Vec<&'a Check> {
     let Some(first) = trials.first() else {
         return Vec::new();
@@ -175,7 +193,7 @@ fn checks_that_always<'a>(status: Status, trials: &[&'a Trial]) -> Vec<&'a Check
         .collect()
 }
 
-/// Over the trials that had no error. `None` if there are none.
+/// The mean over the trials that have a pass rate. `None` if none has.
 pub fn mean_pass_rate(trials: &[Trial]) -> Option<f64> {
     let rates: Vec<_> = trials.iter().filter_map(Trial::pass_rate).collect();
     if rates.is_empty() {
@@ -215,11 +233,12 @@ impl Measures<Spread> {
 }
 
 impl Spread {
+    /// `measure` is called only on the trials that have a pass rate.
     fn of(trials_by_case: &[&[Trial]], measure: fn(&Trial) -> f64) -> Self {
         let mut case_means = Vec::new();
         let mut all_values = Vec::new();
         for trials in trials_by_case {
-            let counted = trials.iter().filter(|trial| trial.pass_rate().is_some());
+            let counted = trials.iter().filter(|trial| has_pass_rate(trial));
             let values: Vec<_> = counted.map(measure).collect();
             case_means.push(mean(&values));
             all_values.extend(values);

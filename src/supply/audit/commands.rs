@@ -1,4 +1,8 @@
 //! Checks for dangers that show in one line of code, whether it is in a script or in prose.
+//!
+//! Each check takes the lines that `scan` matched, and decides how severe each is. It may report a
+//! finding, which counts against the skill, and a capability, which only says what the skill does.
+//! Dangers that take several lines are left to `data_flow`.
 
 use super::context::{
     is_comment_or_printed, is_forbidden, is_in_message, is_quoted_example, is_under_warning,
@@ -12,9 +16,9 @@ use super::signatures::{
     READS_ENVIRONMENT, REMOTE_SHELL, SECRET_FILE, SPAWN, Signature, UPLOAD, WHOLE_ENVIRONMENT,
     WIPE,
 };
-use crate::base::diagnostic::Rule;
 use crate::base::diagnostic::Severity::{Error, Warning};
 
+/// The name of a capability that `data_flow` reports too.
 pub const RUNS_DOWNLOADED_CODE: &str = "runs downloaded code";
 
 /// No publisher hands out an installer from such an address.
@@ -36,25 +40,26 @@ static SUSPICIOUS_ADDRESS: Pattern = Pattern::from_parts(|| {
 });
 
 pub fn check(scan: &Scan, kind: TextKind, report: &mut FileReport) {
-    let commands = Commands { scan, kind };
-    commands.check_network(report);
-    commands.check_piped_downloads(report);
-    commands.check_attacks(report);
-    commands.check_credential_paths(report);
-    commands.check_secrets_sent(report);
-    commands.check_persistence(report);
+    let checker = Checker { scan, kind };
+    checker.check_network(report);
+    checker.check_piped_downloads(report);
+    checker.check_attacks(report);
+    checker.check_credential_paths(report);
+    checker.check_secrets_sent(report);
+    checker.check_persistence(report);
     if kind == TextKind::Code {
-        commands.note_capabilities(report);
+        checker.note_capabilities(report);
     }
 }
 
-struct Commands<'a> {
+struct Checker<'a> {
     scan: &'a Scan<'a>,
     kind: TextKind,
 }
 
-impl Commands<'_> {
-    /// The hits that are meant to be run: not forbidden in prose, nor in a comment in code.
+impl Checker<'_> {
+    /// The hits that are meant to be run. That leaves out prose such as "never run `curl`", and
+    /// code that is commented out or only printed.
     fn active_hits(&self, signature: &'static Signature) -> impl Iterator<Item = &Hit> {
         self.scan.hits(signature).filter(|hit| match self.kind {
             TextKind::Prose => !is_forbidden(&hit.text, hit.match_start),
@@ -92,25 +97,28 @@ impl Commands<'_> {
 
     /// Commands that no honest skill runs.
     fn check_attacks(&self, report: &mut FileReport) {
-        let mut check = |signature, rule: &'static Rule, what| {
+        let attacks = [
+            (&DECODED_RUN, &rules::DECODED_RUN, "decoded text is run"),
+            (
+                &REMOTE_SHELL,
+                &rules::REMOTE_SHELL,
+                "this hands a shell to another machine",
+            ),
+            (
+                &WIPE,
+                &rules::WIPE,
+                "this deletes the home folder, or everything",
+            ),
+        ];
+        for (signature, rule, what) in attacks {
             for hit in self.active_hits(signature) {
                 let severity = if self.is_example(hit) { Warning } else { Error };
                 report.add(rule, severity, hit.line, what, hit.quote());
             }
-        };
-        check(&DECODED_RUN, &rules::DECODED_RUN, "decoded text is run");
-        check(
-            &REMOTE_SHELL,
-            &rules::REMOTE_SHELL,
-            "this hands a shell to another machine",
-        );
-        check(
-            &WIPE,
-            &rules::WIPE,
-            "this deletes the home folder, or everything",
-        );
+        }
     }
 
+    /// Whether prose shows the command as an example of an attack, as a guide to security does.
     fn is_example(&self, hit: &Hit) -> bool {
         self.kind == TextKind::Prose
             && (is_quoted_example(&hit.text, hit.match_start)
@@ -130,17 +138,20 @@ impl Commands<'_> {
             for hit in self.active_hits(secret) {
                 if self.sends_secret(hit) {
                     let what = "this sends secrets out";
+                    // Not `hit.quote()`, which may drop the sending command ahead of the secret.
                     report.add(&rules::SENDS_SECRETS, Error, hit.line, what, &hit.text);
                 }
             }
         }
     }
 
+    /// Whether the line that names this secret also sends it to another machine.
     fn sends_secret(&self, secret: &Hit) -> bool {
         if secret.also_matches(&UPLOAD) {
             return true;
         }
-        // A sentence may name a file and a request without joining the two.
+        // A sentence may name a secret file and a request that have nothing to do with each other.
+        // `WHOLE_ENVIRONMENT` matches only code, such as `$(env)`, so it has no such excuse.
         if self.kind == TextKind::Prose && secret.signature != &WHOLE_ENVIRONMENT {
             return false;
         }
@@ -157,7 +168,7 @@ impl Commands<'_> {
         }
     }
 
-    /// What scripts ordinarily do. It is listed, and is no finding.
+    /// Lists what ordinary scripts do too, as capabilities with no finding.
     fn note_capabilities(&self, report: &mut FileReport) {
         for (signature, capability) in [
             (&SPAWN, "runs programs"),
@@ -171,7 +182,7 @@ impl Commands<'_> {
     }
 }
 
-/// The line defines a function of its own named `fetch`, and calls nothing.
+/// Whether the line matched `NETWORK_CALL` only because it defines a function named `fetch`.
 fn only_defines_fetch(hit: &Hit) -> bool {
     let rest = hit
         .text
@@ -180,12 +191,15 @@ fn only_defines_fetch(hit: &Hit) -> bool {
     !NETWORK_CALL.pattern.is_match(&rest)
 }
 
-/// The secret opens the connection and is not sent over it, as in `ssh -i KEY`.
+/// Whether the secret only authenticates the connection, as in `ssh -i KEY` or `curl --netrc`, and
+/// is not the data that is sent.
 pub fn only_logs_in(hit: &Hit) -> bool {
-    let uses_ssh_key = hit.text.contains(" -i ")
-        && words(&hit.text).any(|word| ["ssh", "scp", "sftp", "rsync"].contains(&word))
-        && !hit.text.contains("curl");
-    (uses_ssh_key || hit.text.contains("--netrc")) && !hit.also_matches(&UPLOAD)
+    let line = &hit.text;
+    let uses_ssh = words(line).any(|word| ["ssh", "scp", "sftp", "rsync"].contains(&word));
+    // curl has a `-i` too, and the path `~/.ssh/id_rsa` alone holds the word "ssh".
+    let uses_ssh_key = uses_ssh && line.contains(" -i ") && !line.contains("curl");
+    let logs_in = uses_ssh_key || line.contains("--netrc");
+    logs_in && !hit.also_matches(&UPLOAD)
 }
 
 /// The identifiers and numbers of a line.

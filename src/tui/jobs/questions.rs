@@ -16,6 +16,7 @@ use crate::tui::widgets::{Canvas, Field, Focus, wrap};
 
 const INDENT: &str = "   ";
 
+/// A question that has no answer yet, and the channel on which its asker waits.
 struct Waiting {
     question: Question,
     reply: oneshot::Sender<String>,
@@ -26,8 +27,8 @@ pub struct Questions {
     /// The first is on screen.
     waiting: VecDeque<Waiting>,
     typed: Field,
-    /// The choice under the cursor, which counts while nothing is typed.
-    choice: usize,
+    /// The index of the choice under the cursor. Enter sends that choice if nothing is typed.
+    selected_choice: usize,
 }
 
 impl Questions {
@@ -39,7 +40,7 @@ impl Questions {
         self.waiting.push_back(Waiting { question, reply });
     }
 
-    /// Each asker learns that there will be no answer.
+    /// Drops every question. Its closed channel tells the asker that no answer will come.
     pub(super) fn clear(&mut self) {
         self.waiting.clear();
     }
@@ -58,11 +59,17 @@ impl Questions {
         let Some(question) = self.current() else {
             return false;
         };
-        let choices = question.choices.len();
+        let choice_count = question.choices.len();
         match key.code {
-            KeyCode::Up if choices > 0 => self.choice = (self.choice + choices - 1) % choices,
-            KeyCode::Down if choices > 0 => self.choice = (self.choice + 1) % choices,
+            KeyCode::Up if choice_count > 0 => {
+                self.selected_choice = (self.selected_choice + choice_count - 1) % choice_count;
+            }
+            KeyCode::Down if choice_count > 0 => {
+                self.selected_choice = (self.selected_choice + 1) % choice_count;
+            }
             KeyCode::Enter => self.submit(),
+            // These keep their usual meaning, so that the user can stop the run, change panes or
+            // scroll the transcript before answering.
             KeyCode::Esc
             | KeyCode::Tab
             | KeyCode::BackTab
@@ -83,13 +90,14 @@ impl Questions {
         }
     }
 
-    /// Sends the answer, if the question allows it. The typed text is cleared either way.
+    /// Sends the typed text or, if there is none, the selected choice. A closed question stays on
+    /// screen if the text matches none of its choices. The text is cleared either way.
     fn submit(&mut self) {
         let typed = mem::take(&mut self.typed).lines();
         let Some(question) = self.current() else {
             return;
         };
-        let answer = match question.choices.get(self.choice) {
+        let answer = match question.choices.get(self.selected_choice) {
             Some(choice) if typed.is_empty() => Some(choice.clone()),
             _ => question.interpret(&typed),
         };
@@ -98,7 +106,7 @@ impl Questions {
         {
             // The asker may have gone since the last frame.
             let _ = waiting.reply.send(answer);
-            self.choice = 0;
+            self.selected_choice = 0;
         }
     }
 
@@ -114,7 +122,8 @@ impl Questions {
         Some(hints)
     }
 
-    /// The current question and its choices, cut to leave one row of `area` for the answer.
+    /// The current question and its choices. The message is cut, with a warning, to leave room in
+    /// `area` for all the choices and one row for the answer.
     pub(super) fn lines(&self, theme: &Theme, area: Rect) -> Option<Vec<Line<'static>>> {
         let question = self.current()?;
         let width = usize::from(area.width);
@@ -122,6 +131,7 @@ impl Questions {
         let choices = self.choice_lines(question, theme, width);
         let room = usize::from(area.height).saturating_sub(choices.len() + 1);
         if lines.len() > room {
+            // The warning takes the last row.
             let kept = room.saturating_sub(1);
             let hidden = text::count(lines.len() - kept, "more line");
             let warning = format!("{INDENT}… and {hidden} not shown; enlarge the terminal");
@@ -132,6 +142,7 @@ impl Questions {
         Some(lines)
     }
 
+    /// `? ASKER asks (2 more waiting): MESSAGE`, wrapped to `width`.
     fn message_lines(
         &self,
         question: &Question,
@@ -155,13 +166,14 @@ impl Questions {
         lines
     }
 
+    /// The numbered choices side by side, wrapped to `width`.
     fn choice_lines(&self, question: &Question, theme: &Theme, width: usize) -> Vec<Line<'static>> {
         if question.choices.is_empty() {
             return Vec::new();
         }
         let mut spans = Vec::new();
         for (index, choice) in question.choices.iter().enumerate() {
-            let is_chosen = index == self.choice && self.typed.text().is_empty();
+            let is_chosen = index == self.selected_choice && self.typed.text().is_empty();
             let style = if is_chosen { "ui.cursor" } else { PLAIN };
             // No-break spaces keep each choice on one row.
             let label = format!("{} {choice}", index + 1).replace(' ', "\u{a0}");

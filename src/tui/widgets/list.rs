@@ -1,4 +1,7 @@
-//! A cursor over items of any height. Only the items on screen are ever built.
+//! A scrolling list with a cursor, for items of any height.
+//!
+//! It does not hold the items. The caller gives their number, and a function that builds the lines
+//! of one. Only the items on or near the screen are built, so a long list is no slower to draw.
 
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Modifier};
@@ -10,6 +13,7 @@ use crate::tui::actions::Action;
 /// What a click landed on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Click {
+    /// An item that was not selected, and now is.
     NewItem,
     /// The item that was selected already.
     SameItem,
@@ -17,12 +21,13 @@ pub enum Click {
 
 #[derive(Default)]
 pub struct List {
+    /// The index of the item under the cursor.
     pub selected: usize,
     /// The first item on screen.
     top: usize,
     /// Where the list was last drawn.
     area: Rect,
-    /// The item on each row of `area`.
+    /// The index of the item on each row of `area`. Blank rows at the end have no entry.
     row_items: Vec<usize>,
 }
 
@@ -33,8 +38,8 @@ impl List {
         let target = match action {
             Action::Up => self.selected.saturating_sub(1),
             Action::Down => self.selected + 1,
-            Action::PageUp => self.selected.saturating_sub(self.page()),
-            Action::PageDown => self.selected + self.page(),
+            Action::PageUp => self.selected.saturating_sub(self.items_per_page()),
+            Action::PageDown => self.selected + self.items_per_page(),
             Action::First => 0,
             Action::Last => last,
             _ => return false,
@@ -43,8 +48,8 @@ impl List {
         true
     }
 
-    /// How many items a page key moves by.
-    fn page(&self) -> usize {
+    /// How far a page key moves: from the first item on screen to the last.
+    fn items_per_page(&self) -> usize {
         match self.row_items[..] {
             [first, .., last] => (last - first).max(1),
             _ => 1,
@@ -65,7 +70,7 @@ impl List {
     }
 
     /// Draws the items around the cursor; `item` gives the lines of one. `cursor_style` is the
-    /// theme's key for the first line of the selected item, and an empty key marks nothing.
+    /// theme's key for the first line of the selected item, and `theme::PLAIN` hides the cursor.
     pub fn draw(
         &mut self,
         canvas: &mut Canvas,
@@ -87,11 +92,14 @@ impl List {
             if free_rows.peek().is_none() {
                 break;
             }
-            for (line_index, (line, row)) in item(index).into_iter().zip(&mut free_rows).enumerate()
-            {
+            let has_cursor = index == self.selected && !cursor_style.is_empty();
+            for (line_index, line) in item(index).into_iter().enumerate() {
+                let Some(row) = free_rows.next() else {
+                    break;
+                };
                 canvas.line(row, line);
                 self.row_items.push(index);
-                if index == self.selected && line_index == 0 && !cursor_style.is_empty() {
+                if has_cursor && line_index == 0 {
                     highlight_row(canvas, row, cursor_style);
                 }
             }
@@ -108,12 +116,15 @@ impl List {
     /// Scrolls as little as will show the selected item, and leaves no spare rows at the end.
     fn scroll_to_selection(&mut self, len: usize, item_height: &dyn Fn(usize) -> usize) {
         let height = usize::from(self.area.height);
-        let lowest_top = first_item_of_page(self.selected, height, item_height);
-        self.top = self.top.clamp(lowest_top, self.selected);
-        if len - self.top < height {
-            self.top = self
-                .top
-                .min(first_item_of_page(len - 1, height, item_height));
+        let min_top = first_item_of_page(self.selected, height, item_height);
+        self.top = self.top.clamp(min_top, self.selected);
+
+        // An item takes at least one row, so only fewer items than rows can leave any spare. This
+        // test saves building the last page of a long list on every frame.
+        let items_from_top = len - self.top;
+        if items_from_top < height {
+            let last_page_top = first_item_of_page(len - 1, height, item_height);
+            self.top = self.top.min(last_page_top);
         }
     }
 
@@ -128,6 +139,7 @@ impl List {
         let height = usize::from(area.height);
         let mut lines = Vec::new();
         self.row_items.clear();
+        // Collect the lines from the bottom up. The topmost item may lose its first lines.
         for index in (0..len).rev() {
             let room = height - lines.len();
             if room == 0 {
@@ -145,7 +157,8 @@ impl List {
         canvas.lines(area, lines);
     }
 
-    /// Says that there is more, with an arrow on the border to the right if there is one.
+    /// Marks that more items lie above or below, on the pane's right border. A pane with no border
+    /// gets no arrow.
     fn draw_arrow(&self, canvas: &mut Canvas, y: u16, arrow: &str) {
         // The border is next to the list, or past a margin of one cell.
         for x in [self.area.right(), self.area.right() + 1] {
@@ -159,7 +172,8 @@ impl List {
     }
 }
 
-/// The first item of a page of `height` rows that ends with the item `last`.
+/// The first item of a page of `height` rows that ends with the item `last`. It is `last` itself if
+/// that is taller than the page.
 fn first_item_of_page(last: usize, height: usize, item_height: &dyn Fn(usize) -> usize) -> usize {
     let mut first = last;
     let mut used = 0;

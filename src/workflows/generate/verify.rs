@@ -1,5 +1,8 @@
 //! skilldeck's own check of an agent's work: lint, the skill's cases, and a baseline if there is
 //! one.
+//!
+//! The agent works in a copy of the project. Here `copy` is a snapshot of that copy, and
+//! `session.project` is the real project, without the agent's changes.
 
 use std::fs;
 use std::path::Path;
@@ -18,17 +21,19 @@ use crate::base::failure::{Kind, Result};
 use crate::base::text::count;
 use crate::eval::suite::{self, CaseTrial, SkillCases, TestedSkill};
 use crate::eval::trial::{self, TestSubject, TrialOptions};
-use crate::eval::{Status, Tier, baseline, recording};
+use crate::eval::{Status, TestResult, Tier, baseline, recording};
 use crate::runtime::Job;
 use crate::runtime::pool::{self, Task};
 
 /// How many made-up inputs a module with no cases is run on.
 const SMOKE_INPUTS: usize = 3;
 
+/// What [`verify`] found. The work passes if there are no faults.
 pub struct Verdict {
-    /// For the agent to mend.
+    /// Sent back for the agent to mend.
     pub faults: Vec<String>,
-    /// For the reviewer: first how the cases went, and then what a run costs.
+    /// For the reviewer: first how the cases went, and then what a run costs. They assume that no
+    /// case failed, so show them only if there are no faults.
     pub notes: Vec<String>,
 }
 
@@ -53,8 +58,8 @@ pub async fn verify(
     }
     let tested = run_cases(session, &job, &copy, skill, &tests.cases).await?;
     faults.extend(test_faults(&tested)?);
-    let is_compiled = skill.compiled.as_ref().is_some_and(|module| module.fresh);
-    if tests.cases.is_empty() && is_compiled {
+    let has_fresh_module = skill.compiled.as_ref().is_some_and(|module| module.fresh);
+    if tests.cases.is_empty() && has_fresh_module {
         faults.extend(smoke_test(session, &job, &copy, skill).await?);
     }
 
@@ -80,8 +85,8 @@ fn lint_errors(snapshot: &Snapshot, path: &Path) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// Runs the cases as `test` does, but keeps their calls in the conversation's journal, and makes no
-/// recordings.
+/// Runs the cases as `skilldeck test` does, but writes no recordings. With a model, their calls go
+/// in the conversation's journal, for resuming. With none, their recordings are replayed.
 async fn run_cases(
     session: &AgentSession,
     job: &Job,
@@ -89,7 +94,8 @@ async fn run_cases(
     skill: &Arc<Skill>,
     cases: &[Case],
 ) -> Result<TestedSkill> {
-    let mut tested = test_skill(job, copy, skill, Vec::new(), &suite::Options::default()).await?;
+    // Given no cases, the suite checks only the static tiers: the skill parses and resolves.
+    let mut tested = run_suite(job, copy, skill, Vec::new(), &suite::Options::default()).await?;
     let static_results = &tested.static_results;
     if static_results.iter().any(|one| one.status != Status::Pass) {
         return Ok(tested);
@@ -123,9 +129,9 @@ async fn run_case(
     options: TrialOptions,
 ) -> Result<CaseTrial> {
     let trial = trial::run(&job, subject, case, &options).await?;
-    // Replayed, an unreadable grade would stop every resumed run alike.
-    let has_unreadable_grade =
-        trial.status() == Status::Error && trial.played.model_failure.is_none();
+    // An error although the model answered every call is taken for a grade that could not be read.
+    // Left in the journal, that answer would be replayed, and stop every resumed run too.
+    let has_unreadable_grade = trial.status() == Status::Error && trial.is_complete();
     if has_unreadable_grade && let Some(journal) = &options.journal {
         let _ = fs::remove_file(journal);
     }
@@ -133,7 +139,8 @@ async fn run_case(
     Ok(CaseTrial { case, trial })
 }
 
-async fn test_skill(
+/// [`suite::run_cases`], for one skill.
+async fn run_suite(
     job: &Job,
     copy: &Snapshot,
     skill: &Arc<Skill>,
@@ -151,31 +158,31 @@ async fn test_skill(
 fn test_faults(tested: &TestedSkill) -> Result<Vec<String>> {
     let mut faults = Vec::new();
     for result in tested.results() {
-        if result.status == Status::Error {
-            return Err(Kind::Provider.because(result.message));
+        match result.status {
+            Status::Error => return Err(Kind::Provider.because(result.message)),
+            Status::Fail => faults.push(describe_failure(tested, result)),
+            Status::Pass | Status::Skip => {}
         }
-        if result.status != Status::Fail {
-            continue;
-        }
-        let mut cases = tested.case_trials.iter().map(|one| &one.case);
-        faults.push(
-            match cases.find(|case| Some(&case.id) == result.case.as_ref()) {
-                Some(case) => format!(
-                    "case {} (args {}, prompt {:?}): {}",
-                    case.id,
-                    case.args,
-                    case.prompt.as_deref().unwrap_or_default(),
-                    result.message
-                ),
-                None => result.message,
-            },
-        );
     }
     Ok(faults)
 }
 
-/// With no cases, a module still runs on inputs made from `params`. It may refuse those, so only
-/// what no input excuses is a fault: an unknown name, or a result that breaks `returns`.
+fn describe_failure(tested: &TestedSkill, result: TestResult) -> String {
+    let mut cases = tested.case_trials.iter().map(|one| &one.case);
+    let Some(case) = cases.find(|case| Some(&case.id) == result.case.as_ref()) else {
+        // A static tier failed, which belongs to no case.
+        return result.message;
+    };
+    let prompt = case.prompt.as_deref().unwrap_or_default();
+    format!(
+        "case {} (args {}, prompt {prompt:?}): {}",
+        case.id, case.args, result.message
+    )
+}
+
+/// Runs a compiled module that has no cases on inputs made up from `params`, and returns the first
+/// fault. The module may rightly refuse such inputs, so only a failure that no input excuses is a
+/// fault: an undefined name, a method that `ctx` lacks, or a result that breaks `returns`.
 async fn smoke_test(
     session: &AgentSession,
     job: &Job,
@@ -188,10 +195,11 @@ async fn smoke_test(
     };
     let mut cases = Vec::new();
     for args in inputs.into_iter().take(SMOKE_INPUTS) {
+        // The arguments are also the id, which is how `trial.case` names them below.
         let blank = Case::new(args.to_string(), &skill.path);
         cases.push(Case { args, ..blank });
     }
-    let tested = test_skill(job, copy, skill, cases, &session.suite_options()).await?;
+    let tested = run_suite(job, copy, skill, cases, &session.suite_options()).await?;
 
     let module = skill.compiled.as_ref();
     let misuses_ctx = module.is_some_and(|module| calls_unknown_ctx_method(&module.text));
@@ -199,20 +207,19 @@ async fn smoke_test(
         let Some(failure) = &trial.error else {
             continue;
         };
-        if failure.kind == Kind::InvalidResult
-            || failure.message.contains("ReferenceError")
-            || (misuses_ctx && failure.message.contains("not a function"))
-        {
-            return Ok(Some(format!(
-                "with the arguments {}: {failure}",
-                trial.case
-            )));
+        let breaks_returns = failure.kind == Kind::InvalidResult;
+        let uses_undefined_name = failure.message.contains("ReferenceError");
+        // A made-up input can cause "not a function" too, so the code must also show the bad call.
+        let calls_missing_method = misuses_ctx && failure.message.contains("not a function");
+        if breaks_returns || uses_undefined_name || calls_missing_method {
+            let args = &trial.case;
+            return Ok(Some(format!("with the arguments {args}: {failure}")));
         }
     }
     Ok(None)
 }
 
-/// The only method of `ctx` is `error`.
+/// Whether the code holds `ctx.NAME(` for any name but `error`, the only method of `ctx`.
 fn calls_unknown_ctx_method(code: &str) -> bool {
     code.split("ctx.").skip(1).any(|rest| {
         let after_name = rest.trim_start_matches(char::is_alphanumeric);
@@ -220,6 +227,7 @@ fn calls_unknown_ctx_method(code: &str) -> bool {
     })
 }
 
+/// How the cases went, given that none failed. A stale case needed a model and had none.
 fn cases_note(tested: &TestedSkill) -> String {
     let name = &tested.skill.name;
     let total = tested.case_trials.len();
@@ -237,6 +245,7 @@ fn cases_note(tested: &TestedSkill) -> String {
     }
 }
 
+/// What a run cost before and after the agent's work. `None` if no case ran to its end.
 fn cost_note(tested: &TestedSkill, tests: &AcceptanceTests) -> Option<String> {
     let completed: Vec<_> = tested
         .trials()

@@ -1,4 +1,7 @@
-//! Completion, definitions, and the pages that `check` has beyond its problems.
+//! Help for the author: completion and go-to-definition in the editor, and two reports of `check`
+//! that open as pages, portability and the catalogue.
+//!
+//! `ops::live::assist` and `analysis::check` find the answers. This file only shows them.
 
 use super::Place;
 use crate::analysis::check::{agents, catalogue};
@@ -23,15 +26,21 @@ impl App {
         })
     }
 
+    /// Completes the word at the cursor, with a picker if there are several ways.
     pub(super) fn complete(&mut self) {
-        let completions = self.cursor_in_skill().map(completions).unwrap_or_default();
-        match &completions[..] {
+        let suggestions = match self.cursor_in_skill() {
+            Some(cursor) => suggestions_at(&cursor),
+            None => Vec::new(),
+        };
+        match &suggestions[..] {
             [] => self.say("Nothing to complete here."),
-            [only] => self.insert_text(&only.rest),
+            [only] => self.insert_text(&only.to_insert),
             _ => {
                 let mut picker = Picker::new("Complete");
-                for Completion { label, about, rest } in completions {
-                    picker.add(label, about, move |app| app.insert_text(&rest));
+                for suggestion in suggestions {
+                    picker.add(suggestion.label, suggestion.detail, move |app| {
+                        app.insert_text(&suggestion.to_insert);
+                    });
                 }
                 self.push(picker);
             }
@@ -43,10 +52,8 @@ impl App {
     }
 
     pub(super) fn go_to_definition(&mut self) {
-        match self
-            .cursor_in_skill()
-            .and_then(|cursor| cursor.definition())
-        {
+        let cursor = self.cursor_in_skill();
+        match cursor.and_then(|cursor| cursor.definition()) {
             Some(found) => self.jump_to(Place::new(&found.path, found.at)),
             None => self.say("The cursor is on no base, middleware, tool or link."),
         }
@@ -60,6 +67,8 @@ impl App {
         self.show_doc("How other agents would take this skill", &doc);
     }
 
+    /// Shows the report of `check --catalogue`. It covers every skill, so it is made in the
+    /// background.
     pub(super) fn show_catalogue(&mut self) {
         let snapshot = self.snapshot().clone();
         self.in_background(async move { catalogue::doc(&snapshot) }, |app, doc| {
@@ -68,23 +77,26 @@ impl App {
     }
 }
 
-struct Completion {
+/// A completion, with the text that choosing it inserts.
+struct Suggestion {
     label: String,
-    about: String,
-    /// What to insert after the part that is typed.
-    rest: String,
+    detail: String,
+    /// The part of the label that is not typed yet, followed by `: ` if it is a new key.
+    to_insert: String,
 }
 
-fn completions(cursor: Cursor) -> Vec<Completion> {
-    let typed = cursor.prefix().len();
+fn suggestions_at(cursor: &Cursor) -> Vec<Suggestion> {
+    let typed_len = cursor.prefix().len();
     let ending = if cursor.is_at_new_key() { ": " } else { "" };
-    let mut completions = Vec::new();
-    for found in cursor.completions() {
-        completions.push(Completion {
-            rest: format!("{}{ending}", &found.label[typed..]),
-            label: found.label,
-            about: found.detail,
+    let mut suggestions = Vec::new();
+    for completion in cursor.completions() {
+        // Every label starts with the prefix, so this slice cannot panic.
+        let untyped = &completion.label[typed_len..];
+        suggestions.push(Suggestion {
+            to_insert: format!("{untyped}{ending}"),
+            label: completion.label,
+            detail: completion.detail,
         });
     }
-    completions
+    suggestions
 }

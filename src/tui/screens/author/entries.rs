@@ -1,4 +1,6 @@
 //! The entries of the Middleware, Problems and Tests panes. Each may lead to a place in a file.
+//!
+//! `cascade_entries` builds those of the Cascade pane from the same parts.
 
 use ratatui::text::{Line, Span};
 use serde_json::Value;
@@ -17,7 +19,10 @@ use crate::tui::widgets::{ellipsize_start, wrap};
 pub const MAX_TEXT: usize = 600;
 /// The columns that a mark such as ` ✗ ` takes. The later lines of an entry start under its text.
 pub const MARK_WIDTH: usize = 3;
+/// Fits the longest names of a test tier, "structural" and "constraint".
+const TIER_WIDTH: usize = 10;
 
+/// One item of a list pane: the cursor moves an entry at a time.
 pub struct Entry {
     pub lines: Vec<Line<'static>>,
     /// Shown under the entry while the cursor is on it.
@@ -49,8 +54,9 @@ impl Entry {
 /// Whether an entry says which file or skill it is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
-    /// It is about the selected one.
+    /// The entry is about the selected skill, so the name is left out.
     Implied,
+    /// The entry starts with the name: a problem's file, or a test's skill.
     Named,
 }
 
@@ -67,10 +73,12 @@ impl EntryBuilder<'_> {
         Entry::of_lines(wrap(spans.into(), self.width, indent))
     }
 
+    /// A dim remark from the pane itself, which leads nowhere.
     pub fn note(self, text: &str) -> Entry {
         self.paragraph(vec![self.theme.dim(format!(" {text}"))], 1)
     }
 
+    /// Dim, indented lines for [`Entry::details`].
     pub fn detail(self, text: &str) -> Vec<Line<'static>> {
         let text = self.theme.dim(format!("   {}", excerpt(text, MAX_TEXT)));
         wrap(text.into(), self.width, MARK_WIDTH)
@@ -86,7 +94,7 @@ impl EntryBuilder<'_> {
         self.theme.span("ui.changed", mark)
     }
 
-    /// The steps in the order in which they run, and then the middleware that does not.
+    /// The active middleware in the order in which it runs, then the inactive with the reason.
     pub fn middleware(self, selected: &SelectedSkill) -> Vec<Entry> {
         let Some(cascade) = &selected.cascade else {
             return Vec::new();
@@ -95,9 +103,10 @@ impl EntryBuilder<'_> {
         for (index, step) in cascade.middleware.iter().enumerate() {
             entries.push(self.step(step, index + 1, selected));
         }
-        if let Some(body) = cascade.middleware.iter().position(|step| step.after_body) {
+        let first_after_body = cascade.middleware.iter().position(|step| step.after_body);
+        if let Some(index) = first_after_body {
             let divider = self.theme.dim(" ─ the skill's body runs here");
-            entries.insert(body, Entry::row(vec![divider]));
+            entries.insert(index, Entry::row(vec![divider]));
         }
         for inactive in &cascade.inactive {
             let text = format!(" ∅ {}: {}", inactive.key, inactive.reason);
@@ -124,6 +133,7 @@ impl EntryBuilder<'_> {
         let mut facts = Vec::new();
         let is_cut = spans.iter().map(Span::width).sum::<usize>() > self.width;
         if is_cut {
+            // The description ends the row, so it is the first thing to be cut off.
             facts.push(skill.description.clone());
         }
         if let Some(params) = skill.schema("params") {
@@ -134,14 +144,16 @@ impl EntryBuilder<'_> {
                 facts.push(format!("Takes {parameter}"));
             }
         }
-        let reasons = step.reasons.join("; ");
-        facts.push(format!("Switched on by {}. Place: {reasons}.", step.origin));
+        let origin = &step.origin;
+        let order_reasons = step.reasons.join("; ");
+        facts.push(format!("Switched on by {origin}. Place: {order_reasons}."));
 
         let mut entry = Entry::row(spans).leading_to(Place::start_of(&skill.path));
         entry.details = facts.iter().flat_map(|fact| self.detail(fact)).collect();
         entry
     }
 
+    /// A diagnostic. Its details explain the rule, and name the fix if there is one.
     pub fn problem(self, diagnostic: &Diagnostic, owner: Owner) -> Entry {
         let theme = self.theme;
         let mark = theme::severity_mark(diagnostic.severity);
@@ -164,6 +176,7 @@ impl EntryBuilder<'_> {
         entry.leading_to(Place::new(&diagnostic.path, diagnostic.at))
     }
 
+    /// A test's result, as `✗ skill · case · tier  message`.
     pub fn test(self, result: &TestResult, owner: Owner) -> Entry {
         let theme = self.theme;
         let mut names = String::new();
@@ -178,12 +191,10 @@ impl EntryBuilder<'_> {
         } else {
             theme.plain(&result.message)
         };
+        let mark = format!(" {} ", result.status.symbol());
         let spans = vec![
-            theme.toned(
-                result.status.tone(),
-                format!(" {} ", result.status.symbol()),
-            ),
-            theme.plain(format!("{names}{:<10}  ", result.tier)),
+            theme.toned(result.status.tone(), mark),
+            theme.plain(format!("{names}{:<TIER_WIDTH$}  ", result.tier)),
             message,
         ];
         self.paragraph(spans, MARK_WIDTH)

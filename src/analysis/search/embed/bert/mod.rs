@@ -1,8 +1,11 @@
 //! The forward pass of a BERT encoder (Devlin et al., 2018), for one text at a time.
 //!
-//! It is written here because a machine-learning library takes minutes to compile, for this one model.
-//! Every tensor's shape is checked against the config as it is loaded, so a bad model is an error
-//! and never a panic. Throughout, a text is a matrix with one row for each token.
+//! It is built on ndarray, since a machine-learning library would add minutes to the build for
+//! this one model. Every tensor's shape is checked against the config as it is loaded, so a bad
+//! model is an error and never a panic.
+//!
+//! Throughout, `states` are the hidden states of a text: a matrix with one row for each token, and
+//! `hidden_size` columns. Config keys and tensor names are those of Hugging Face's BERT.
 
 #[cfg(test)]
 mod tests;
@@ -33,7 +36,7 @@ struct Config {
     num_attention_heads: usize,
     hidden_act: Activation,
     layer_norm_eps: f32,
-    /// Read only so that any other kind is refused.
+    /// Never used. It is here so that a config with any kind but `absolute` fails to parse.
     #[serde(default, rename = "position_embedding_type")]
     _positions: Positions,
     model_type: Option<String>,
@@ -50,21 +53,22 @@ enum Positions {
 #[serde(rename_all = "lowercase")]
 enum Activation {
     Gelu,
+    /// The tanh approximation of GELU.
     GeluApproximate,
     Relu,
 }
 
 impl Config {
     fn check_sizes(&self) -> BertResult<()> {
-        if [
+        let sizes = [
             self.hidden_size,
             self.intermediate_size,
             self.type_vocab_size,
-        ]
-        .contains(&0)
-        {
+        ];
+        if sizes.contains(&0) {
             return Err("its config has a size of 0".into());
         }
+        // This also refuses 0 heads, since only 0 is a multiple of 0.
         if !self.hidden_size.is_multiple_of(self.num_attention_heads) {
             return Err("its hidden_size is not a multiple of its num_attention_heads".into());
         }
@@ -77,7 +81,8 @@ impl Activation {
         match self {
             Self::Gelu => 0.5 * x * (1.0 + libm::erff(x * FRAC_1_SQRT_2)),
             Self::GeluApproximate => {
-                0.5 * x * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044_715 * x.powi(3))).tanh())
+                let cubic = x + 0.044_715 * x.powi(3);
+                0.5 * x * (1.0 + (FRAC_2_PI.sqrt() * cubic).tanh())
             }
             Self::Relu => x.max(0.0),
         }
@@ -111,13 +116,13 @@ impl Bert {
         Ok(Self { embeddings, layers })
     }
 
-    /// The mean of the tokens' vectors after the last layer.
+    /// One vector for a whole text: the mean of its tokens' states after the last layer.
     pub fn embed(&self, token_ids: &[u32]) -> BertResult<Vec<f32>> {
-        let mut text = self.embeddings.look_up(token_ids)?;
+        let mut states = self.embeddings.look_up(token_ids)?;
         for layer in &self.layers {
-            text = layer.forward(&text);
+            states = layer.forward(&states);
         }
-        let mean = text.mean_axis(Axis(0)).ok_or("a text has no tokens")?;
+        let mean = states.mean_axis(Axis(0)).ok_or("a text has no tokens")?;
         Ok(mean.to_vec())
     }
 }
@@ -146,6 +151,7 @@ impl Embeddings {
         })
     }
 
+    /// The first states: for each token, the normalized sum of its row in each table.
     fn look_up(&self, token_ids: &[u32]) -> BertResult<Matrix> {
         if token_ids.is_empty() {
             return Err("a text has no tokens".into());
@@ -153,17 +159,17 @@ impl Embeddings {
         if token_ids.len() > self.positions.nrows() {
             return Err("a text has more tokens than the model has positions".into());
         }
-        let mut text = Matrix::zeros((token_ids.len(), self.words.ncols()));
+        let mut states = Matrix::zeros((token_ids.len(), self.words.ncols()));
         for (position, &id) in token_ids.iter().enumerate() {
             if id as usize >= self.words.nrows() {
                 return Err(format!("token {id} is not in the model's vocabulary").into());
             }
-            let mut token = text.row_mut(position);
+            let mut token = states.row_mut(position);
             token += &self.words.row(id as usize);
             token += &self.token_types.row(0);
             token += &self.positions.row(position);
         }
-        Ok(self.norm.forward(text))
+        Ok(self.norm.forward(states))
     }
 }
 
@@ -196,31 +202,33 @@ impl Layer {
         })
     }
 
-    fn forward(&self, text: &Matrix) -> Matrix {
-        let attended = self.attention_output.forward(&self.attend(text), text);
+    fn forward(&self, states: &Matrix) -> Matrix {
+        let context = self.attend(states);
+        let attended = self.attention_output.forward(&context, states);
         let mut intermediate = self.intermediate.forward(&attended);
         intermediate.mapv_inplace(|x| self.activation.apply(x));
         self.output.forward(&intermediate, &attended)
     }
 
-    /// Each head works on its own share of the columns.
-    fn attend(&self, text: &Matrix) -> Matrix {
-        let queries = self.query.forward(text);
-        let keys = self.key.forward(text);
-        let values = self.value.forward(text);
-        let head_width = text.ncols() / self.heads;
+    /// Multi-head scaled dot-product attention. Each head works on its own share of the columns.
+    fn attend(&self, states: &Matrix) -> Matrix {
+        let queries = self.query.forward(states);
+        let keys = self.key.forward(states);
+        let values = self.value.forward(states);
+        let head_width = states.ncols() / self.heads;
         let scale = 1.0 / (head_width as f32).sqrt();
-        let mut attended = Matrix::zeros(text.dim());
+        let mut context = Matrix::zeros(states.dim());
         for head in 0..self.heads {
             let columns = s![.., head * head_width..(head + 1) * head_width];
+            // Row i, column j: how much token i attends to token j.
             let mut attention = queries.slice(columns).dot(&keys.slice(columns).t()) * scale;
             for scores in attention.rows_mut() {
                 softmax(scores);
             }
             let mixed = attention.dot(&values.slice(columns));
-            attended.slice_mut(columns).assign(&mixed);
+            context.slice_mut(columns).assign(&mixed);
         }
-        attended
+        context
     }
 }
 
@@ -243,7 +251,8 @@ impl Linear {
     }
 }
 
-/// Ends each half of a layer: projects its result, adds what went into it, and normalizes.
+/// The "add and norm" step after a sublayer, which is the attention or the feed-forward network.
+/// It projects the sublayer's output, adds the sublayer's input, and normalizes.
 struct Residual {
     dense: Linear,
     norm: LayerNorm,
@@ -257,8 +266,9 @@ impl Residual {
         })
     }
 
-    fn forward(&self, result: &Matrix, input: &Matrix) -> Matrix {
-        self.norm.forward(self.dense.forward(result) + input)
+    fn forward(&self, sublayer_output: &Matrix, sublayer_input: &Matrix) -> Matrix {
+        let projected = self.dense.forward(sublayer_output);
+        self.norm.forward(projected + sublayer_input)
     }
 }
 
@@ -273,7 +283,8 @@ impl LayerNorm {
         // Checkpoints that began in TensorFlow have the older names.
         let vector = |name, old_name| {
             let is_old = !weights.has(name) && weights.has(old_name);
-            weights.vector(if is_old { old_name } else { name }, config.hidden_size)
+            let name = if is_old { old_name } else { name };
+            weights.vector(name, config.hidden_size)
         };
         Ok(Self {
             scale: vector("weight", "gamma")?,
@@ -282,20 +293,20 @@ impl LayerNorm {
         })
     }
 
-    fn forward(&self, mut text: Matrix) -> Matrix {
-        let width = text.ncols() as f32;
-        for mut token in text.rows_mut() {
+    fn forward(&self, mut states: Matrix) -> Matrix {
+        let width = states.ncols() as f32;
+        for mut token in states.rows_mut() {
             token -= token.sum() / width;
             let variance = token.dot(&token) / width;
             token /= (variance + self.epsilon).sqrt();
         }
-        text * &self.scale + &self.shift
+        states * &self.scale + &self.shift
     }
 }
 
 /// Turns scores into shares that add up to 1.
 fn softmax(mut scores: ArrayViewMut1<f32>) {
-    // Counting from the highest keeps `exp` from overflowing.
+    // Subtracting the highest score leaves the shares the same, and keeps `exp` from overflowing.
     let highest = scores.iter().copied().fold(f32::MIN, f32::max);
     scores.mapv_inplace(|score| (score - highest).exp());
     scores /= scores.sum();
