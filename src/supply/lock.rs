@@ -39,7 +39,7 @@ pub struct LockedSkill {
 
 impl LockedSkill {
     /// A key that is missing or is not a string counts as absent.
-    pub(super) fn parse(name: &str, entry: &Value) -> Self {
+    fn parse(name: &str, entry: &Value) -> Self {
         let text = |key: &str| entry.get(key).and_then(Value::as_str);
         let source = text("source").unwrap_or_default();
         let address = match (text("sourceUrl"), text("sourceType")) {
@@ -138,12 +138,12 @@ pub fn record(root: &Path, name: &str, origin: &Origin, lock_hash: &str) -> Resu
     disk::write_atomic(&file, format!("{document:#}\n").as_bytes())
 }
 
-pub(super) fn read_document(root: &Path) -> Result<Value> {
+fn read_document(root: &Path) -> Result<Value> {
     let document = config::read_json(&root.join(FILE))?;
     Ok(document.unwrap_or_else(|| json!({"version": 1, "skills": {}})))
 }
 
-pub(super) fn skills_of(document: &mut Value) -> Result<&mut Map<String, Value>> {
+fn skills_of(document: &mut Value) -> Result<&mut Map<String, Value>> {
     match document.get_mut("skills") {
         Some(Value::Object(skills)) => Ok(skills),
         _ => Err(Kind::Config.because(format!("{FILE} has no `skills` map, and is left as it is"))),

@@ -21,7 +21,7 @@ mod report;
 pub mod review;
 mod scan;
 mod signatures;
-pub(super) mod skill_files;
+mod skill_files;
 
 use std::path::Path;
 use std::sync::Arc;
