@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Budget, Input, Job, Run, pipeline, tool};
 use crate::analysis::cascade::Cascade;
@@ -78,7 +78,7 @@ impl Frame {
 
     async fn check_and_call(self, called_as: String, args: Value) -> Result<Value> {
         let callee = tools::callee(self.snapshot(), &called_as).map(Arc::clone);
-        let mut args = object_if_null(args);
+        let mut args = tool::object_if_null(args);
         if let Some(callee) = &callee {
             tool::rename_arguments(callee, &mut args);
         }
@@ -151,7 +151,7 @@ impl Frame {
 
         // The schema `true` allows any arguments.
         let params = tool.schema("params").unwrap_or(&Value::Bool(true));
-        let mut args = object_if_null(args);
+        let mut args = tool::object_if_null(args);
         schema::fill_defaults(params, &mut args);
         let violations = schema::violations(params, &args);
         if !violations.is_empty() {
@@ -194,11 +194,6 @@ impl Frame {
             ..self.clone()
         }
     }
-}
-
-/// A call with no arguments is a call with `{}`.
-pub(super) fn object_if_null(args: Value) -> Value {
-    if args.is_null() { json!({}) } else { args }
 }
 
 fn refuse_broken(skill: &Skill, cascade: &Cascade) -> Result<()> {

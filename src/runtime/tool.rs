@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Frame;
 use crate::analysis::profile::tools::{self, Situation};
@@ -55,6 +55,11 @@ pub fn rename_arguments(callee: &Skill, args: &mut Value) {
             }
         }
     }
+}
+
+/// A call with no arguments is a call with `{}`.
+pub fn object_if_null(args: Value) -> Value {
+    if args.is_null() { json!({}) } else { args }
 }
 
 fn setting<'a>(tool: &'a Skill, key: &str) -> Option<&'a Value> {

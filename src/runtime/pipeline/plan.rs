@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::analysis::cascade::{self, Cascade};
 use crate::analysis::skill::{Kind, Skill};
 use crate::base::{disk, schema};
-use crate::runtime::frame::object_if_null;
+use crate::runtime::tool::object_if_null;
 use crate::runtime::{Frame, Input};
 
 /// The argument in which a request in words travels.
