@@ -16,7 +16,6 @@ pub use files::{
 };
 pub use home::{Home, abbreviate, expand_home};
 pub use permissions::Permissions;
-#[allow(unused_imports)]
-pub use settings::{Config, Harness, Limits, Price, Provider, is_amount};
+pub use settings::{Config, Price, is_amount};
 pub use sources::{Source, Trust};
 pub use workbench::WorkbenchState;

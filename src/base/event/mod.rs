@@ -11,7 +11,6 @@ mod usage;
 
 pub use question::{Question, User};
 pub use secrets::Secrets;
-#[allow(unused_imports)]
 pub use stream::{Events, Span};
 pub use types::{AgentState, Event, SpanId, SpanKind, Speaker};
 pub use usage::Usage;

@@ -8,8 +8,6 @@ mod modules;
 mod thrown;
 
 pub use engine::{Engine, GRACE, Limits, spawn};
-#[allow(unused_imports)]
 pub use exports::{Exports, LoadedModule, load_module};
 pub use modules::Modules;
-#[allow(unused_imports)]
 pub use thrown::{StackFrame, Thrown};

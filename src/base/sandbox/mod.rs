@@ -22,6 +22,5 @@ mod toolchains;
 
 pub use policy::Policy;
 pub use process::{ProcessTree, Supervised, detach};
-#[allow(unused_imports)]
 pub use shell::{Outcome, run};
 pub use system::describe;

@@ -15,6 +15,5 @@ mod tests;
 mod workspace;
 
 pub use change::Change;
-#[allow(unused_imports)]
 pub use proposal::{Proposal, ProposalReport, ProposalState};
 pub use workspace::Stage;

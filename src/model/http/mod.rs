@@ -32,8 +32,6 @@ pub fn client() -> Result<&'static Client, String> {
 }
 
 fn build_client() -> Result<Client, String> {
-    // It fails only if a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     client_builder()
         .build()
         // With no certificates at all, a local server over plain HTTP should still work.

@@ -43,7 +43,7 @@ impl JobState {
     /// Returns whether the key was part of an answer.
     pub fn answer_key(&mut self, key: KeyEvent) -> bool {
         let waiting_before = self.questions.count();
-        let is_taken = self.questions.key(key);
+        let is_taken = self.questions.handle_key(key);
         if self.questions.count() < waiting_before {
             self.transcript.follow_end();
         }

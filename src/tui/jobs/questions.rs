@@ -42,11 +42,16 @@ impl Questions {
 
     /// Drops every question. Its closed channel tells the asker that no answer will come.
     pub(super) fn clear(&mut self) {
-        self.waiting.clear();
+        *self = Self::default();
     }
 
     /// Drops the questions whose asker has gone, as after a time limit.
     pub(super) fn drop_abandoned(&mut self) {
+        // What was chosen or typed for one question must not answer the next, which may be a grant.
+        if self.waiting.front().is_some_and(|it| it.reply.is_closed()) {
+            self.typed = Field::default();
+            self.selected_choice = 0;
+        }
         self.waiting.retain(|waiting| !waiting.reply.is_closed());
     }
 
@@ -55,7 +60,7 @@ impl Questions {
     }
 
     /// Returns whether the key was part of an answer.
-    pub(super) fn key(&mut self, key: KeyEvent) -> bool {
+    pub(super) fn handle_key(&mut self, key: KeyEvent) -> bool {
         let Some(question) = self.current() else {
             return false;
         };
@@ -93,7 +98,7 @@ impl Questions {
     /// Sends the typed text or, if there is none, the selected choice. A closed question stays on
     /// screen if the text matches none of its choices. The text is cleared either way.
     fn submit(&mut self) {
-        let typed = mem::take(&mut self.typed).lines();
+        let typed = mem::take(&mut self.typed).text_with_line_ends();
         let Some(question) = self.current() else {
             return;
         };
@@ -185,5 +190,34 @@ impl Questions {
     pub(super) fn draw_answer(&self, canvas: &mut Canvas, row: Rect, focus: Focus) {
         let label = canvas.theme().accent(" › ");
         self.typed.draw(canvas, row, label, "", focus);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ask(questions: &mut Questions) -> oneshot::Receiver<String> {
+        let question = Question {
+            asker: "a".into(),
+            message: "May it?".into(),
+            choices: vec!["no".into(), "always".into()],
+            closed: true,
+        };
+        let (reply, answer) = oneshot::channel();
+        questions.push(question, reply);
+        answer
+    }
+
+    #[test]
+    fn the_choice_for_an_abandoned_question_does_not_answer_the_next() {
+        let mut questions = Questions::default();
+        let first = ask(&mut questions);
+        let mut second = ask(&mut questions);
+        questions.handle_key(KeyCode::Down.into());
+        drop(first);
+        questions.drop_abandoned();
+        questions.handle_key(KeyCode::Enter.into());
+        assert_eq!(second.try_recv().unwrap(), "no");
     }
 }

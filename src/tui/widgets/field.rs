@@ -56,7 +56,7 @@ impl Field {
     }
 
     /// The text, with the line ends that were pasted into it.
-    pub fn lines(&self) -> String {
+    pub fn text_with_line_ends(&self) -> String {
         self.text().replace(LINE_END_MARK, "\n")
     }
 

@@ -29,7 +29,7 @@ use crate::runtime::pool::{self, Task};
 const SMOKE_INPUTS: usize = 3;
 
 /// What [`verify`] found. The work passes if there are no faults.
-pub struct Verdict {
+pub struct Verification {
     /// Sent back for the agent to mend.
     pub faults: Vec<String>,
     /// For the reviewer: first how the cases went, and then what a run costs. They assume that no
@@ -42,10 +42,10 @@ pub async fn verify(
     session: &AgentSession,
     path: &Path,
     tests: &AcceptanceTests,
-) -> Result<Verdict> {
+) -> Result<Verification> {
     let copy = session.snapshot();
     let Some(skill) = copy.at(path) else {
-        return Ok(Verdict {
+        return Ok(Verification {
             faults: vec![not_written(path)],
             notes: Vec::new(),
         });
@@ -65,7 +65,7 @@ pub async fn verify(
 
     let mut notes = vec![cases_note(&tested)];
     notes.extend(cost_note(&tested, tests));
-    Ok(Verdict { faults, notes })
+    Ok(Verification { faults, notes })
 }
 
 /// Errors that the skill had before are not the agent's to mend.
@@ -222,7 +222,7 @@ async fn smoke_test(
 /// Whether the code holds `ctx.NAME(` for any name but `error`, the only method of `ctx`.
 fn calls_unknown_ctx_method(code: &str) -> bool {
     code.split("ctx.").skip(1).any(|rest| {
-        let after_name = rest.trim_start_matches(char::is_alphanumeric);
+        let after_name = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
         after_name.starts_with('(') && !rest.starts_with("error(")
     })
 }

@@ -7,8 +7,6 @@ mod lookup;
 
 use std::sync::Arc;
 
-#[allow(unused_imports)]
-pub use self::completion::Completion;
 pub use self::lookup::Definition;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;

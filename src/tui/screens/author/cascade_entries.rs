@@ -5,7 +5,7 @@ use ratatui::text::Span;
 use serde_json::Value;
 
 use super::Place;
-use super::entries::{Entry, EntryBuilder, MARK_WIDTH, MAX_TEXT, Owner};
+use super::entries::{Entry, EntryBuilder, MARK_WIDTH, MAX_TEXT_CHARS, Owner};
 use super::selected::SelectedSkill;
 use crate::analysis::cascade::{Cascade, Origin, Resolved};
 use crate::analysis::project::library;
@@ -123,7 +123,7 @@ fn shown_values(cascade: &Cascade) -> impl Iterator<Item = (&String, &Resolved)>
 }
 
 fn value_text(value: &Value) -> String {
-    excerpt(&yaml_flow(value), MAX_TEXT)
+    excerpt(&yaml_flow(value), MAX_TEXT_CHARS)
 }
 
 impl<'a> Table<'a> {

@@ -16,7 +16,7 @@ use crate::tui::theme::{self, Theme};
 use crate::tui::widgets::{ellipsize_start, wrap};
 
 /// The most characters of one value or detail that a pane shows.
-pub const MAX_TEXT: usize = 600;
+pub const MAX_TEXT_CHARS: usize = 600;
 /// The columns that a mark such as ` ✗ ` takes. The later lines of an entry start under its text.
 pub const MARK_WIDTH: usize = 3;
 /// Fits the longest names of a test tier, "structural" and "constraint".
@@ -80,7 +80,9 @@ impl EntryBuilder<'_> {
 
     /// Dim, indented lines for [`Entry::details`].
     pub fn detail(self, text: &str) -> Vec<Line<'static>> {
-        let text = self.theme.dim(format!("   {}", excerpt(text, MAX_TEXT)));
+        let text = self
+            .theme
+            .dim(format!("   {}", excerpt(text, MAX_TEXT_CHARS)));
         wrap(text.into(), self.width, MARK_WIDTH)
     }
 

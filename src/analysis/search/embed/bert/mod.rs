@@ -54,6 +54,7 @@ enum Positions {
 enum Activation {
     Gelu,
     /// The tanh approximation of GELU.
+    #[serde(alias = "gelu_new", alias = "gelu_pytorch_tanh")]
     GeluApproximate,
     Relu,
 }
