@@ -1,9 +1,10 @@
 //! What every command gets, and what it gives back.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::flags::GlobalFlags;
 use super::output::Output;
+use crate::analysis::agents::{self, SetupOptions};
 use crate::analysis::project::{Project, Roots, Snapshot};
 use crate::base::config::{Config, Home};
 use crate::base::failure::Result;
@@ -57,9 +58,25 @@ impl Invocation {
         Config::load(&self.home)
     }
 
+    /// The folders that may hold the user's own skills, outside any project.
+    pub fn user_folders(&self, config: &Config) -> Vec<PathBuf> {
+        let mut folders = agents::user_skill_folders(self.home.environment);
+        folders.extend(config.added_skill_folders());
+        folders
+    }
+
+    /// How to find an agent's settings and skills.
+    pub fn setup_options(&self) -> SetupOptions {
+        SetupOptions {
+            environment: self.home.environment,
+            includes_user: self.global.user,
+            context: None,
+        }
+    }
+
     pub fn roots(&self) -> Result<Roots> {
         let user = if self.global.user {
-            self.config()?.user_folders()
+            self.user_folders(&self.config()?)
         } else {
             Vec::new()
         };

@@ -8,14 +8,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::failure::{Kind, Result};
 use crate::model::harness::metered::{HarnessOutcome, MeteredRun};
 use crate::model::harness::{Ability, Harness, HarnessEvent, HarnessKind, HarnessTask};
 use crate::runtime::Job;
-use crate::supply::agent_folders::AgentFolders;
 use crate::supply::export::export;
 
 /// What harnesses call the tool that loads a skill, and the argument that names the skill.
@@ -90,7 +89,10 @@ impl HarnessInFolder<'_> {
     }
 
     fn skills_folder(&self) -> PathBuf {
-        let own = AgentFolders::of(self.agent()).map_or(".agents", |folders| folders.project);
+        let own = self
+            .agent()
+            .model()
+            .map_or(".agents", |model| model.project_home);
         self.folder.join(own).join("skills")
     }
 }

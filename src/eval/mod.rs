@@ -15,6 +15,7 @@ mod harness;
 pub mod journal;
 pub mod new_case;
 mod plain_agent;
+pub mod probe;
 pub mod recording;
 pub mod report;
 mod selection;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use crate::analysis::agents::claude_code;
 use crate::analysis::project::library;
 use crate::analysis::skill::Skill;
 use crate::base::text::excerpt;
@@ -28,6 +29,14 @@ pub struct ListedSkill {
 }
 
 impl ListedSkill {
+    /// With its `when_to_use`, as Claude Code offers it.
+    pub fn with_occasion(skill: &Skill) -> Self {
+        Self {
+            name: skill.name.clone(),
+            description: claude_code::offered_description(skill),
+        }
+    }
+
     pub fn of(skill: &Skill) -> Self {
         Self {
             name: skill.name.clone(),

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::select;
-use crate::analysis::check::agents::{self, Agent};
+use crate::analysis::agents::Agent;
+use crate::analysis::check::agents;
 use crate::analysis::check::suppress::Baseline;
 use crate::analysis::check::{self, Tally};
 use crate::analysis::project::{Snapshot, is_within};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::analysis::project::Snapshot;
 use crate::analysis::project::names::Exports;
 use crate::analysis::skill::Skill;

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::{self, Agent};
 use crate::analysis::project::{Roots, Snapshot};
 use crate::base::config::Home;
 use crate::base::failure::Result;
 use crate::runtime::Job;
-use crate::supply::agent_folders;
 pub use crate::supply::install::Options;
 use crate::supply::install::{self, Installable, Placement};
 use crate::supply::vault::Vault;
@@ -23,7 +22,7 @@ pub struct Destination {
 impl Destination {
     pub(super) fn agents(&self, snapshot: &Snapshot) -> Vec<Agent> {
         if self.agents.is_empty() {
-            return agent_folders::usual_agents(snapshot.root());
+            return agents::of_project(snapshot.root());
         }
         self.agents.clone()
     }

@@ -22,6 +22,7 @@ pub mod generate;
 pub mod install;
 pub mod introspect;
 pub mod job;
+pub mod listing;
 pub mod live;
 pub mod reports;
 pub mod restore;

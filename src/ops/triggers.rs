@@ -96,9 +96,13 @@ pub fn has_queries(snapshot: &Snapshot, skill: &Skill) -> bool {
 
 pub fn estimate(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Estimate> {
     let selected = request.queries(snapshot)?;
-    let queries: usize = selected.iter().map(|skill| skill.queries.len()).sum();
-    let listed = triggers::listed_skills(snapshot);
-    let estimate = Estimate::of_trigger_runs(job, &listed, queries * request.runs);
+    let mut estimate = Estimate::default();
+    for one in &selected {
+        let listed = triggers::listed_skills(snapshot, one.skill);
+        let own = Estimate::of_trigger_runs(job, &listed, one.queries.len() * request.runs);
+        estimate.conversations += own.conversations;
+        estimate.usage += own.usage;
+    }
     Ok(priced_for(request.harness.as_ref(), job, estimate))
 }
 

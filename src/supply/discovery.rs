@@ -52,7 +52,7 @@ fn local_entries(snapshot: &Snapshot) -> Vec<Entry> {
         .filter(|skill| skill.role.is_none() && skill.broken.is_none())
         .collect();
     // Only the first of identical skills is shown, and that should be the original, not a copy.
-    usable.sort_by_key(|skill| snapshot.shadowed_by(skill).is_some());
+    usable.sort_by_key(|skill| snapshot.name_taken_by(skill).is_some());
     let entries = usable.into_iter().map(|skill| Entry {
         place: Place {
             source: "local".into(),

@@ -7,7 +7,6 @@
 //! Nothing in an outside skill runs before it is approved. Its files are read once into a
 //! [`bundle::Bundle`], so that the bytes that were audited are the bytes that are stored.
 
-pub mod agent_folders;
 pub mod audit;
 pub mod bundle;
 pub mod discovery;

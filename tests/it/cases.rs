@@ -30,7 +30,7 @@ struct Case {
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Content {
+pub enum Content {
     Text(String),
     Bytes { base64: String },
     Link { link: String },
@@ -75,7 +75,7 @@ struct Step {
     max_calls: Option<usize>,
 }
 
-fn write_files(scratch: &Scratch, files: &BTreeMap<String, Content>) {
+pub fn write_files(scratch: &Scratch, files: &BTreeMap<String, Content>) {
     for (path, content) in files {
         match content {
             Content::Text(text) => scratch.write(path, text),

@@ -1,6 +1,7 @@
 //! Tests of the real binary. They are one crate, so that the suite links once.
 #![cfg(unix)]
 
+mod agents;
 mod audit;
 mod cases;
 mod cli;

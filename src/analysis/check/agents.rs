@@ -2,30 +2,13 @@
 //!
 //! A finding about one agent's quirk is only advice, until `--target` names that agent.
 
-use serde::Serialize;
-
-use self::Agent::{
-    Antigravity, ClaudeAi, ClaudeCode, Codex, Copilot, Cursor, Gemini, Opencode, Spec,
+use crate::analysis::agents::Agent::{
+    self, Antigravity, ClaudeAi, ClaudeCode, Codex, Copilot, Cursor, Gemini, Opencode, Spec,
 };
-use crate::base::diagnostic::{Diagnostic, Rule, Severity, rules};
+use crate::base::diagnostic::{Diagnostic, Effect, Rule, Severity, rules};
 use crate::base::doc::{Doc, Row, row};
 
-/// A reader of skills. `Spec` stands for one that follows the Agent Skills format to the letter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Agent {
-    Spec,
-    ClaudeCode,
-    ClaudeAi,
-    Codex,
-    Opencode,
-    Gemini,
-    Cursor,
-    Copilot,
-    Antigravity,
-}
-
-/// What agents do with a skill that breaks a rule.
+/// What agents do with a skill that breaks a rule, beyond what their models say of reading it.
 struct Quirk {
     rule: &'static Rule,
     dropped_by: &'static [Agent],
@@ -51,8 +34,8 @@ const fn misread(rule: &'static Rule, agents: &'static [Agent]) -> Quirk {
 static QUIRKS: &[Quirk] = &[
     dropped(&rules::NOT_SKILL_MD, &Agent::ALL),
     dropped(&rules::UPLOAD_REFUSED, &[ClaudeAi]),
-    dropped(&rules::NESTED_SKILL, &[ClaudeCode]),
-    dropped(&rules::DEEP_SKILL, &[Codex]),
+    misread(&rules::LOST_TEXT, &Agent::ALL),
+    misread(&rules::MISSPELT_KEY, &Agent::ALL),
     dropped(&rules::INVALID_NAME, &[Spec, ClaudeAi]),
     dropped(&rules::TOO_LONG, &[Spec, ClaudeAi]),
     dropped(&rules::NAME_MISMATCH, &[Spec]),
@@ -87,26 +70,16 @@ static QUIRKS: &[Quirk] = &[
 ];
 
 impl Agent {
-    pub const ALL: [Self; 9] = [
-        Spec,
-        ClaudeCode,
-        ClaudeAi,
-        Codex,
-        Opencode,
-        Gemini,
-        Cursor,
-        Copilot,
-        Antigravity,
-    ];
-
-    /// As it is written on the command line and in JSON.
-    pub fn name(self) -> String {
-        let value = clap::ValueEnum::to_possible_value(&self).expect("no agent is skipped");
-        value.get_name().to_owned()
-    }
-
-    /// An error if this agent drops a skill that breaks the rule, a warning if it misreads it.
-    fn severity_of(self, rule: &Rule) -> Option<Severity> {
+    /// An error if this agent drops the skill for the finding, a warning if it misreads it.
+    fn severity_of(self, diagnostic: &Diagnostic) -> Option<Severity> {
+        let mut effects = diagnostic.agents.iter();
+        if let Some(own) = effects.find(|it| it.agent == self.name()) {
+            return Some(match own.effect {
+                Effect::Dropped => Severity::Error,
+                Effect::Misread => Severity::Warning,
+            });
+        }
+        let rule = diagnostic.rule;
         let quirk = QUIRKS.iter().find(|quirk| quirk.rule == rule)?;
         if quirk.dropped_by.contains(&self) {
             Some(Severity::Error)
@@ -117,10 +90,19 @@ impl Agent {
         }
     }
 
+    fn is_measured(self) -> bool {
+        self.model()
+            .is_some_and(|model| model.checked_against.is_some())
+    }
+
     fn concern_about(self, diagnostic: &Diagnostic) -> Option<Concern<'_>> {
-        let severity = match self.severity_of(diagnostic.rule) {
+        let severity = match self.severity_of(diagnostic) {
             Some(severity) => severity,
-            None if rules::is_about_reading(diagnostic.rule) => diagnostic.severity,
+            None if diagnostic.rule == &rules::UNREADABLE => diagnostic.severity,
+            // With nothing measured, whatever breaks the format may matter.
+            None if !self.is_measured() && rules::is_about_reading(diagnostic.rule) => {
+                diagnostic.severity
+            }
             None => return None,
         };
         if severity == Severity::Info {
@@ -137,7 +119,7 @@ impl Agent {
 pub fn apply_targets(diagnostics: &mut [Diagnostic], targets: &[Agent]) {
     for diagnostic in diagnostics {
         for agent in targets {
-            if let Some(severity) = agent.severity_of(diagnostic.rule) {
+            if let Some(severity) = agent.severity_of(diagnostic) {
                 diagnostic.severity = diagnostic.severity.max(severity);
             }
         }
@@ -160,14 +142,20 @@ pub struct Concern<'a> {
 impl Verdict<'_> {
     fn row(&self) -> Row {
         let agent = self.agent.name();
+        let is_measured = self.agent.is_measured();
         let Some(concern) = &self.concern else {
-            return row![Plain: agent, Good: "✓ no known trouble"];
+            return if is_measured {
+                row![Plain: agent, Good: "✓ loads it"]
+            } else {
+                row![Plain: agent, Dim: "· no known trouble", Dim: "by its docs"]
+            };
         };
         let message = &concern.diagnostic.message;
-        if concern.severity == Severity::Error {
-            row![Plain: agent, Bad: "✗ may drop it", Dim: message]
-        } else {
-            row![Plain: agent, Warning: "! may misread it", Dim: message]
+        match (concern.severity, is_measured) {
+            (Severity::Error, true) => row![Plain: agent, Bad: "✗ drops it", Dim: message],
+            (Severity::Error, false) => row![Plain: agent, Bad: "✗ may drop it", Dim: message],
+            (_, true) => row![Plain: agent, Warning: "! loads it, but", Dim: message],
+            (_, false) => row![Plain: agent, Warning: "! may misread it", Dim: message],
         }
     }
 }

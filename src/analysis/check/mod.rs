@@ -5,6 +5,7 @@
 
 pub mod agents;
 pub mod catalogue;
+mod effects;
 pub mod fix;
 mod lints;
 pub mod spec;
@@ -38,6 +39,7 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     let skill = cascade.skill();
     let mut diagnostics = skill.diagnostics.clone();
     if skill.broken.is_some() {
+        effects::add(snapshot, skill, &mut diagnostics);
         return Checked {
             diagnostics,
             unresolved: None,
@@ -47,6 +49,7 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     let unresolved = faults.first().cloned();
     diagnostics.extend(faults);
     diagnostics.extend(lints::run(snapshot, cascade));
+    effects::add(snapshot, skill, &mut diagnostics);
     let ignored = IgnoredRules::of(cascade);
     diagnostics.retain(|diagnostic| !ignored.contains(diagnostic.rule));
     Diagnostic::sort_and_dedup(&mut diagnostics);

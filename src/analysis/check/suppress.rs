@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::cascade::Cascade;
 use crate::analysis::profile::tools;
-use crate::base::diagnostic::{Diagnostic, Rule};
+use crate::base::diagnostic::{Diagnostic, Rule, rules};
 use crate::base::disk;
 
 /// The metadata key that lists rules to leave out. It covers its own skill and those that inherit
@@ -37,6 +37,14 @@ pub struct Baseline {
     findings: BTreeMap<String, BTreeMap<String, usize>>,
 }
 
+/// The messages of these rules have been reworded since baselines were first written, so their
+/// findings are counted by the rule alone.
+const REWORDED_RULES: [&Rule; 3] = [
+    &rules::REPAIRED_YAML,
+    &rules::NESTED_SKILL,
+    &rules::DEEP_SKILL,
+];
+
 impl Baseline {
     pub fn of(diagnostics: &[Diagnostic]) -> Self {
         let mut baseline = Self::default();
@@ -49,11 +57,24 @@ impl Baseline {
     /// Removes each kind of finding as many times as the baseline counts it.
     pub fn remove_known(mut self, diagnostics: &mut Vec<Diagnostic>) {
         diagnostics.retain(|diagnostic| {
-            let remaining = self.count_mut(diagnostic);
+            let remaining = self.remaining_mut(diagnostic);
             let is_new = *remaining == 0;
             *remaining = remaining.saturating_sub(1);
             is_new
         });
+    }
+
+    fn remaining_mut(&mut self, diagnostic: &Diagnostic) -> &mut usize {
+        let path = disk::slashed(&diagnostic.path);
+        if *self.count_mut(diagnostic) > 0 || !REWORDED_RULES.contains(&diagnostic.rule) {
+            return self.count_mut(diagnostic);
+        }
+        let start = format!("{}: ", diagnostic.rule.name);
+        let in_file = self.findings.entry(path).or_default();
+        let mut of_rule = in_file.iter().filter(|(key, _)| key.starts_with(&start));
+        let unused = of_rule.find(|(_, count)| **count > 0);
+        let key = unused.map_or(start.clone(), |(key, _)| key.clone());
+        in_file.entry(key).or_default()
     }
 
     fn count_mut(&mut self, diagnostic: &Diagnostic) -> &mut usize {

@@ -8,7 +8,8 @@
 //! - `scan` takes in a whole walk, and `update` only what the [`watch`]er reports. Both leave
 //!   the reading of skills to `reading`.
 //! - `on_demand` adds ignored skills that a command or another skill asks for.
-//! - [`names`] settles which skill a name means, and [`library`] holds the built-in ones.
+//! - [`names`] settles which skill a name means, [`plugins`] which belong together, and
+//!   [`library`] holds the built-in ones.
 //!
 //! A *real* path is absolute, with links resolved. Any other path is as the project names it:
 //! relative to its root, through whatever links lead there.
@@ -21,6 +22,7 @@ pub mod litter;
 pub mod names;
 mod on_demand;
 mod path_settings;
+pub mod plugins;
 mod reading;
 mod roots;
 mod scan;

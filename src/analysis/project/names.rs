@@ -193,18 +193,3 @@ impl Installed {
         }
     }
 }
-
-/// The name of the nearest plugin that a skill lies in.
-pub fn plugin_of(root: &Path, skill: &Skill) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Manifest {
-        name: String,
-    }
-    for above in skill.folder().ancestors() {
-        let file = root.join(above).join(".claude-plugin/plugin.json");
-        if let Ok(Some(Manifest { name })) = config::read_json(&file) {
-            return Some(name);
-        }
-    }
-    None
-}

@@ -9,6 +9,7 @@ use std::time::Instant;
 use super::filter::Filter;
 use super::names::Installed;
 use super::path_settings::PathSettings;
+use super::plugins::Plugins;
 use super::walk::{Found, FoundFile, Walk};
 use super::{Changes, Ignored, Project};
 use crate::analysis::skill::Scope;
@@ -78,6 +79,7 @@ impl Project {
         self.links = found.links;
         self.has_ignored = found.has_ignored;
         self.refresh_installed(changes);
+        self.refresh_plugins(changes);
     }
 
     fn refresh_filter(&mut self) {
@@ -154,6 +156,18 @@ impl Project {
         }
         self.read_skills(new, changes);
         [gone, came].concat()
+    }
+
+    /// A plugin bears on the names and the links of the skills in it.
+    pub(super) fn refresh_plugins(&mut self, changes: &mut Changes) {
+        let plugins = Plugins::read(&self.snapshot);
+        if plugins != *self.snapshot.plugins {
+            self.snapshot.plugins = Arc::new(plugins);
+            let skills = self.snapshot.skills();
+            changes
+                .skills
+                .extend(skills.map(|skill| skill.path.clone()));
+        }
     }
 
     /// Finds out again which skills are installed copies, which decides who has each name.

@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use super::filter::{Admission, Folder};
 use super::names::LOCK_FILE;
+use super::plugins::is_manifest;
 use super::walk::{self, Found, FoundFile};
 use super::{Changes, Project, is_within, outermost};
 use crate::analysis::skill::{Form, Scope};
@@ -59,6 +60,7 @@ impl Project {
             // A new folder may be an export, which is noted in a file that is not watched.
             self.refresh_installed(&mut changes);
         }
+        self.follow_manifests(&mut changes);
         self.include_missing_bases(&mut changes);
         changes.log("file events", started);
         changes
@@ -71,8 +73,15 @@ impl Project {
         if self.relist(folders, &mut changes).is_err() || self.refresh_path_settings() {
             self.scan(&mut changes);
         }
+        self.follow_manifests(&mut changes);
         changes.log("new watches", started);
         changes
+    }
+
+    fn follow_manifests(&mut self, changes: &mut Changes) {
+        if changes.files.iter().any(|file| is_manifest(file)) {
+            self.refresh_plugins(changes);
+        }
     }
 
     /// Notes the touched paths, the links that lead to them, and the skills that import them.

@@ -111,6 +111,8 @@ pub struct Skill {
     pub role: Option<Role>,
     /// The whole file, with `\n` line ends.
     pub text: Arc<str>,
+    /// The file's bytes, if they are not those of `text`.
+    raw: Option<Arc<[u8]>>,
     body_offset: usize,
     pub compiled: Option<Compiled>,
     /// The real paths of the files that a code skill imports, or tried to.
@@ -136,13 +138,21 @@ impl Skill {
             .is_some_and(|cause| cause.rule == &rules::UNREADABLE)
     }
 
+    /// Whether its author wants only the user to load it.
+    pub fn is_manual(&self) -> bool {
+        let switch = self.frontmatter.entry("disable-model-invocation");
+        switch.is_some_and(|entry| entry.node.is_switched_on())
+    }
+
     /// Whether an agent would list the skill for its model.
     pub fn is_listed(&self) -> bool {
-        let is_hidden = self
-            .frontmatter
-            .entry("disable-model-invocation")
-            .is_some_and(|entry| entry.node.to_json() == true);
-        self.role.is_none() && self.broken.is_none() && !self.description.is_empty() && !is_hidden
+        let is_usable = self.role.is_none() && self.broken.is_none();
+        is_usable && !self.description.is_empty() && !self.is_manual()
+    }
+
+    /// The file as it is saved, unless that is plain UTF-8 with `\n` line ends.
+    pub fn raw_bytes(&self) -> Option<&[u8]> {
+        self.raw.as_deref()
     }
 
     /// Whether the main skills above it govern it. `$inherit: false` opts out.

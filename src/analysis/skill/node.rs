@@ -63,6 +63,13 @@ impl Node {
         matches!(&self.shape, Shape::Plain(text) if resolve(text).is_null())
     }
 
+    /// True as Claude Code reads a boolean, which may also be another word, and may be quoted.
+    pub fn is_switched_on(&self) -> bool {
+        let text = self.text().unwrap_or_default().trim();
+        let mut words = ["true", "yes", "on", "1"].into_iter();
+        words.any(|word| text.eq_ignore_ascii_case(word))
+    }
+
     /// A scalar as it was written: `1.10` stays "1.10".
     pub fn text(&self) -> Option<&str> {
         match &self.shape {

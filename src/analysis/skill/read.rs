@@ -61,7 +61,8 @@ impl Skill {
         let decoded = match encoding::decode(&bytes) {
             Ok(decoded) => decoded,
             Err(invalid) => {
-                let skill = Self::blank(location, &invalid.lossy_text);
+                let mut skill = Self::blank(location, &invalid.lossy_text);
+                skill.raw = Some(bytes.into());
                 return skill.broken_by(invalid.fault(), findings);
             }
         };
@@ -69,6 +70,9 @@ impl Skill {
 
         let text = &decoded.text;
         let mut skill = Self::blank(location, text);
+        if bytes != text.as_bytes() {
+            skill.raw = Some(bytes.into());
+        }
         let content = match location.form.kind {
             Kind::Markdown => read_markdown(text, &mut findings),
             Kind::Code => {
@@ -111,6 +115,7 @@ impl Skill {
             metadata: Vec::new(),
             role: None,
             text: text.into(),
+            raw: None,
             body_offset: 0,
             compiled: None,
             imports: Vec::new(),

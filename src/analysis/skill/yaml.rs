@@ -23,6 +23,8 @@ const MAX_BYTES: usize = 4 << 20;
 pub struct Document {
     pub root: Node,
     pub repeats: Vec<Repeat>,
+    /// A scalar has a tag such as `!thing`, which is not one of YAML's own.
+    pub has_custom_tag: bool,
 }
 
 /// A key that stands twice in one map. The later one wins.
@@ -41,6 +43,7 @@ pub fn parse(text: &str, first_line: usize) -> Result<Document, Fault> {
         anchors: HashMap::new(),
         total: Size::default(),
         repeats: Vec::new(),
+        has_custom_tag: false,
     };
     let root = match builder.root()? {
         Some(root) if !root.is_null() => root,
@@ -49,6 +52,7 @@ pub fn parse(text: &str, first_line: usize) -> Result<Document, Fault> {
     Ok(Document {
         root,
         repeats: builder.repeats,
+        has_custom_tag: builder.has_custom_tag,
     })
 }
 
@@ -72,6 +76,7 @@ struct Builder<'a> {
     /// Of all that has been built.
     total: Size,
     repeats: Vec<Repeat>,
+    has_custom_tag: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -109,6 +114,7 @@ impl<'a> Builder<'a> {
             Event::Scalar {
                 value, style, tag, ..
             } => {
+                self.has_custom_tag |= tag.as_ref().is_some_and(|tag| !tag.is_yaml_core_schema());
                 let is_tagged_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let shape = match style {
                     // The parser spells an absent value `~`.

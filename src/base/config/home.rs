@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use etcetera::{AppStrategy, AppStrategyArgs};
 use toml_edit::{DocumentMut, Item};
 
+use super::Environment;
 use super::files::{invalid_toml, read_text};
 use crate::base::failure::Result;
 use crate::base::{disk, text};
@@ -14,11 +15,20 @@ use crate::base::{disk, text};
 pub struct Home {
     pub config: PathBuf,
     pub data: PathBuf,
+    /// Where to look for the user's coding agents.
+    pub environment: Environment,
 }
 
 impl Home {
     /// `SKILLDECK_HOME`, or else the platform's usual folders.
     pub fn find() -> Self {
+        Self {
+            environment: Environment::OfProcess,
+            ..Self::find_folders()
+        }
+    }
+
+    fn find_folders() -> Self {
         let chosen = PathBuf::from(std::env::var_os("SKILLDECK_HOME").unwrap_or_default());
         if !chosen.as_os_str().is_empty() {
             return Self::at(&std::path::absolute(&chosen).unwrap_or(chosen));
@@ -32,16 +42,18 @@ impl Home {
             Ok(folders) => Self {
                 config: folders.config_dir(),
                 data: folders.data_dir(),
+                environment: Environment::Empty,
             },
             Err(_) => Self::at(&std::env::temp_dir().join("skilldeck")),
         }
     }
 
-    /// Everything under one folder.
+    /// Everything under one folder, for a user with no agents.
     pub fn at(folder: &Path) -> Self {
         Self {
             config: folder.to_owned(),
             data: folder.join("data"),
+            environment: Environment::Empty,
         }
     }
 

@@ -3,6 +3,7 @@
 //! Settings and permissions never come from a project, so a stranger's repository cannot grant
 //! itself anything.
 
+mod environment;
 mod files;
 mod home;
 mod permissions;
@@ -10,6 +11,7 @@ mod settings;
 mod sources;
 mod workbench;
 
+pub use environment::Environment;
 pub use files::{
     FORMAT_VERSION, parse_toml, read_json, read_text, refuse_newer, state_folder, versioned_json,
     write_json, write_state,

@@ -10,20 +10,6 @@ use super::home::{Home, expand_home};
 use super::sources::{self, Source, Trust};
 use crate::base::failure::{Kind, Result};
 
-/// Where the common agents keep a user's skills, under the home folder.
-const AGENT_FOLDERS: [&str; 10] = [
-    ".claude",
-    ".agents",
-    ".codex",
-    ".config/opencode",
-    ".gemini",
-    ".gemini/config",
-    ".gemini/antigravity",
-    ".gemini/antigravity-cli",
-    ".cursor",
-    ".copilot",
-];
-
 const PROVIDERS: [&str; 5] = ["anthropic", "openai", "ollama", "compat", "cohere"];
 const HARNESSES: [&str; 5] = ["claude", "codex", "opencode", "gemini", "antigravity"];
 
@@ -177,14 +163,9 @@ impl Config {
         Ok(())
     }
 
-    /// The folders that may hold the user's own skills, outside any project.
-    pub fn user_folders(&self) -> Vec<PathBuf> {
-        let mut folders = Vec::new();
-        if let Some(home) = std::env::home_dir() {
-            folders.extend(AGENT_FOLDERS.map(|agent| home.join(agent).join("skills")));
-        }
-        folders.extend(self.skill_folders.iter().map(|folder| expand_home(folder)));
-        folders
+    /// The user's own skill folders, besides those of their agents.
+    pub fn added_skill_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.skill_folders.iter().map(|folder| expand_home(folder))
     }
 
     /// Where outside skills may come from. A list in the config replaces the shipped one.

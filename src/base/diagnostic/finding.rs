@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use super::effect::{self, AgentEffect};
 use super::fix::Fix;
 use super::position::Pos;
 use super::rule::{Rule, Severity};
@@ -23,6 +24,9 @@ pub struct Diagnostic {
     pub message: String,
     #[serde(serialize_with = "fix_title", skip_serializing_if = "Option::is_none")]
     pub fix: Option<Fix>,
+    /// The measured agents that drop or misread the skill because of this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<AgentEffect>,
 }
 
 fn fix_title<S: Serializer>(fix: &Option<Fix>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -38,7 +42,16 @@ impl Diagnostic {
             at,
             message: message.into(),
             fix: None,
+            agents: Vec::new(),
         }
+    }
+
+    /// The message, and what agents do about it. For people; programs get the two apart.
+    pub fn full_message(&self) -> String {
+        if self.agents.is_empty() {
+            return self.message.clone();
+        }
+        format!("{} ({})", self.message, effect::in_words(&self.agents))
     }
 
     /// `path:line:column`, which is safe at the start of a line of output.

@@ -21,7 +21,7 @@ pub fn github(finding: &Diagnostic) -> String {
         finding.at.line,
         finding.at.column,
         finding.rule.name,
-        escape_message(&finding.message)
+        escape_message(&finding.full_message())
     )
 }
 
@@ -140,7 +140,7 @@ impl SarifResult {
             rule_id: finding.rule.name,
             level: sarif_level(finding.severity),
             message: Message {
-                text: finding.message.clone(),
+                text: finding.full_message(),
             },
             locations: [Location { physical_location }],
         }

@@ -4,6 +4,7 @@
 //! `check --explain` and `docs/rules.md` are made from that text.
 
 pub mod audit_rules;
+mod effect;
 mod finding;
 mod fix;
 pub mod formats;
@@ -11,6 +12,7 @@ mod position;
 mod rule;
 pub mod rules;
 
+pub use effect::{AgentEffect, Effect};
 pub use finding::{Diagnostic, Fault, Findings};
 pub use fix::{Edit, Fix};
 pub use position::Pos;

@@ -29,8 +29,8 @@ define_rules! {
         /// in the editor that wrote it, or convert it with `iconv`.
         INVALID_TEXT = Error "invalid-text";
         /// The file has a byte order mark, is UTF-16, or ends its lines with a lone carriage
-        /// return. Agents that expect `---` in the first three bytes, on a line of its own, find no
-        /// frontmatter.
+        /// return. Codex drops it for any of these. Of the other agents, all take UTF-8 with a mark,
+        /// and only Gemini CLI takes UTF-16.
         ENCODING = Warning "encoding";
         /// Agents look for `SKILL.md`, in exactly those letters. Another spelling works on some
         /// file systems and not on others.
@@ -45,7 +45,8 @@ define_rules! {
     }
     "Frontmatter" {
         /// A skill starts with YAML between two `---` lines; a code skill exports `frontmatter`.
-        /// Without it there is no name or description, and agents skip the skill.
+        /// Without it there is no name or description. Codex, OpenCode and Gemini CLI drop the
+        /// skill, and Claude Code describes it by its first line.
         NO_FRONTMATTER = Error "no-frontmatter";
         /// The opening `---` has no partner, so where the frontmatter ends would be a guess.
         UNCLOSED_FRONTMATTER = Error "unclosed-frontmatter";
@@ -55,11 +56,12 @@ define_rules! {
         FENCE = Warning "fence";
         /// The frontmatter is not valid YAML, and there is no single evident repair.
         INVALID_YAML = Error "invalid-yaml";
-        /// The frontmatter is not valid YAML. skilldeck reads the evident meaning, but an agent
-        /// with a strict parser drops the skill, often silently. The usual cause is `: ` in an
-        /// unquoted value.
+        /// The frontmatter is not valid YAML, and skilldeck reads the evident meaning. Validators
+        /// refuse it. Each agent mends some such faults, such as `: ` in an unquoted description,
+        /// and not others; the finding names those that drop or misread this skill.
         REPAIRED_YAML = Error "repaired-yaml";
-        /// A key stands twice in one map. The last value wins here; some parsers refuse the file.
+        /// A key stands twice in one map. The last value wins here. OpenCode drops the skill, and so
+        /// does Codex if the key is `name`, `description` or `metadata`.
         DUPLICATE_KEY = Warning "duplicate-key";
         /// In unquoted YAML, ` #` starts a comment, and a leading `&` or `!` starts an anchor or a
         /// tag. Agents never see those words. Quote the value.
@@ -84,18 +86,18 @@ define_rules! {
         STALE_COMPILED = Warning "stale-compiled";
     }
     "The Agent Skills format" {
-        /// The format requires `name`, and several agents drop a `SKILL.md` without one.
+        /// The format requires `name`, and OpenCode and Gemini CLI drop a `SKILL.md` without one.
         MISSING_NAME = Error "missing-name";
         /// A name has 1 to 64 lower-case letters, digits and single inner hyphens.
         INVALID_NAME = Warning "invalid-name";
-        /// The format requires a skill's name to equal its folder's. Agents differ on which one
-        /// they use.
+        /// The format requires a skill's name to equal its folder's. Claude Code lists it under
+        /// the folder's, and Codex, OpenCode and Gemini CLI under `name`.
         NAME_MISMATCH = Warning "name-mismatch";
         /// The description is all that an agent sees when it chooses a skill. Several drop a
         /// `SKILL.md` without one. For the other kinds of skill file this is a warning.
         MISSING_DESCRIPTION = Error "missing-description";
-        /// The format allows 1,024 characters in `description` and 500 in `compatibility`. Agents
-        /// cut the rest or refuse the skill.
+        /// The format allows 1,024 characters in `description` and 500 in `compatibility`.
+        /// claude.ai refuses more. Codex cuts a description there, and Claude Code at 1,536.
         TOO_LONG = Warning "too-long";
         /// A markdown skill with no body gives an agent nothing to follow.
         EMPTY_BODY = Info "empty-body";
@@ -177,7 +179,7 @@ define_rules! {
     }
     "Across skills" {
         /// Two different skills have one name, and a name reaches only the first. Identical mirrors
-        /// are fine.
+        /// are fine, and so are the skills of two plugins, which are also `PLUGIN:NAME`.
         SHADOWED = Warning "shadowed";
         /// Two descriptions share three quarters of their words. Say what sets each apart.
         COMPETING = Info "competing";
@@ -209,10 +211,18 @@ define_rules! {
         POSITIONAL = Info "positional-argument";
         /// Only Claude Code runs a command as it loads a skill. Other agents pass it on as text.
         CLAUDE_SYNTAX = Info "claude-syntax";
-        /// Claude Code does not find a skill in a subfolder of a folder in `.claude/skills`.
+        /// An agent's search does not come to the skill. Claude Code and Gemini CLI look only one
+        /// folder deep, and OpenCode and Gemini CLI pass over hidden folders. It is a warning where
+        /// the skill lies in that agent's folder.
         NESTED_SKILL = Info "nested-skill";
-        /// Codex does not find a skill more than six folders deep.
+        /// Codex does not find a skill that lies more than six folders deep, or in a hidden folder.
         DEEP_SKILL = Info "deep-skill";
+        /// Codex passes over a `SKILL.md` that is a symbolic link. It follows a link to the skill's
+        /// folder.
+        LINKED_SKILL_FILE = Info "linked-skill-file";
+        /// One agent's reader drops or misreads a file that is otherwise sound. For example, Claude
+        /// Code ends the frontmatter at any `---`, even inside the description.
+        AGENT_READING = Info "agent-reading";
     }
 }
 

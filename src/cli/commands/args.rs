@@ -6,8 +6,8 @@ use clap::{Parser, Subcommand};
 
 use super::{
     apply, architect, audit, baseline, check, completions, compose, create, discover, dispatch,
-    doctor, export, factory, generate, inspect, install, introspect, list, permissions, refresh,
-    run, runs, serve, test, vault,
+    doctor, export, factory, generate, inspect, install, introspect, list, listing, permissions,
+    refresh, run, runs, serve, test, vault,
 };
 use crate::cli::flags::GlobalFlags;
 
@@ -31,6 +31,8 @@ pub enum Command {
     Describe(inspect::Args),
     /// Show a skill's cascade, middleware and tools, and where each comes from
     Analyze(inspect::Args),
+    /// Show what a coding agent tells its model of each skill, and why
+    Listing(listing::Args),
     /// Find what is wrong with skills
     Check(check::Args),
     /// Run a skill

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::base::doc::{Doc, Tone, row};
 use crate::base::failure::{Kind, Result};
 use crate::cli::flags::YesFlag;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::base::doc::Tone;
 use crate::base::failure::Result;
 use crate::cli::flags::YesFlag;

@@ -20,6 +20,7 @@ pub mod inspect;
 pub mod install;
 pub mod introspect;
 pub mod list;
+pub mod listing;
 pub mod permissions;
 pub mod refresh;
 pub mod run;
@@ -40,6 +41,7 @@ pub fn run(command: Command, cx: &Invocation) -> Result<Exit> {
         Command::List(args) => list::run(&args, cx),
         Command::Describe(args) => inspect::describe(&args, cx),
         Command::Analyze(args) => inspect::analyze(&args, cx),
+        Command::Listing(args) => listing::run(&args, cx),
         Command::Check(args) => check::run(&args, cx),
         Command::Run(args) => run::run(&args, cx),
         Command::Runs(args) => runs::run(&args, cx),

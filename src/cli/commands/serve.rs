@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::base::failure::Result;
 use crate::cli::flags::JobFlags;
 use crate::cli::job::block_on;

@@ -30,7 +30,7 @@ pub fn run(target: &Path, cx: &Invocation) -> Result<Exit> {
         ));
     }
     let config = cx.config()?;
-    roots.user = config.user_folders();
+    roots.user = cx.user_folders(&config);
     roots.ignored = cx.global.ignored();
     roots.named = file.iter().cloned().collect();
     tui::run(roots, file, cx.home.clone(), config)?;

@@ -37,7 +37,7 @@ pub struct HarnessTriggers<'a> {
 
 impl<'a> HarnessTriggers<'a> {
     pub fn new(harness: &'a Harness, snapshot: &'a Snapshot, target: &'a Skill) -> Self {
-        let offered: Vec<_> = catalogue::listed(snapshot)
+        let offered: Vec<_> = catalogue::listed_with(snapshot, target)
             .into_iter()
             .filter(|skill| skill.kind() == skill::Kind::Markdown)
             .cloned()

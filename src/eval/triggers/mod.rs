@@ -14,7 +14,7 @@ use std::{future, mem};
 use serde_json::{Value, json};
 
 pub use super::plain_agent::ListedSkill;
-pub use queries::{Query, draft, file, listed_skills, read};
+pub use queries::{Query, draft, file, listed_skills, listed_with_name, read};
 pub use report::Report;
 
 use super::journal::{Journal, JournalOptions};
@@ -74,7 +74,7 @@ pub async fn measure(
             .measure(job, queries, runs, journal.as_ref())
             .await?
     } else {
-        let listed = listed_skills(snapshot);
+        let listed = listed_skills(snapshot, skill);
         measure_among(job, &listed, &skill.name, queries, runs, journal.as_ref()).await?
     };
     if report.errors().next().is_none() {

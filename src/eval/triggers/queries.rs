@@ -38,12 +38,18 @@ pub struct Query {
     pub source: Option<String>,
 }
 
-/// The skills that an agent in this project would be offered.
-pub fn listed_skills(snapshot: &Snapshot) -> Vec<ListedSkill> {
-    catalogue::listed(snapshot)
+/// The skills that an agent would be offered along with this one.
+pub fn listed_skills(snapshot: &Snapshot, skill: &Skill) -> Vec<ListedSkill> {
+    catalogue::listed_with(snapshot, skill)
         .into_iter()
-        .map(|skill| ListedSkill::of(skill))
+        .map(|skill| ListedSkill::with_occasion(skill))
         .collect()
+}
+
+/// The same for the skill that a name means. With no such skill, there are none.
+pub fn listed_with_name(snapshot: &Snapshot, name: &str) -> Vec<ListedSkill> {
+    let skill = snapshot.by_qualified_name(name);
+    skill.map_or(Vec::new(), |skill| listed_skills(snapshot, skill))
 }
 
 /// The skill's file of queries, if it has one.
@@ -101,7 +107,7 @@ pub async fn draft(job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<Chan
         None => Vec::new(),
     };
 
-    let mut neighbours = listed_skills(snapshot);
+    let mut neighbours = listed_skills(snapshot, skill);
     neighbours.retain(|other| other.name != skill.name);
     neighbours.truncate(MAX_NEIGHBOURS);
     let request = DraftRequest {

@@ -88,6 +88,11 @@ impl Harness {
             .collect()
     }
 
+    /// The program, and any arguments that the user's config puts first.
+    pub fn command(&self) -> &[String] {
+        &self.command
+    }
+
     fn is_on_path(&self) -> bool {
         let path = env::var_os("PATH").unwrap_or_default();
         env::split_paths(&path).any(|folder| folder.join(&self.command[0]).is_file())

@@ -28,6 +28,7 @@ pub struct Affected {
 /// The project with `bytes` in place of the skill's file.
 pub fn overlay(snapshot: &Snapshot, saved: &Skill, bytes: Vec<u8>) -> Snapshot {
     let mut skill = Skill::from_bytes(&saved.location(snapshot.root()), bytes);
+    skill.is_link = saved.is_link;
     skill.compiled = saved.compiled.clone();
     if let Some(module) = &mut skill.compiled {
         module.fresh &= skill.text == saved.text;

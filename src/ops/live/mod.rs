@@ -4,6 +4,7 @@
 //! A change rechecks only the skills that depend on it, and the result is always the same as that
 //! of reading the whole project again.
 
+pub mod agent_view;
 mod analysis;
 pub mod assist;
 pub mod draft;

@@ -45,7 +45,7 @@ pub fn list(caller: &Frame, args: ListArgs) -> Result<Vec<ListedSkill>> {
     let snapshot = caller.snapshot();
     let query = args.query.to_lowercase();
     let mut skills: Vec<_> = snapshot.skills().collect();
-    skills.retain(|skill| snapshot.shadowed_by(skill).is_none());
+    skills.retain(|skill| snapshot.name_taken_by(skill).is_none());
     for built_in in library::all() {
         skills.push(built_in);
     }

@@ -21,7 +21,7 @@ use serde_json::Value;
 
 use self::protocol::InitializeParams;
 use self::server::Server;
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::analysis::project::{Project, Roots};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::sync::lock;

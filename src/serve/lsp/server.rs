@@ -11,9 +11,10 @@ use lsp_types::notification::{
 use lsp_types::{DiagnosticSeverity, NumberOrString};
 
 use super::protocol::{self, DocumentParams, PublishDiagnosticsParams, Uri};
+use crate::analysis::agents::Agent;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check;
-use crate::analysis::check::agents::{self, Agent};
+use crate::analysis::check::agents;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Form, Location, Scope, Skill, generated_from};
 use crate::base::diagnostic::{Diagnostic, Pos, Severity};
@@ -160,7 +161,7 @@ impl Server {
 /// A finding that lies in another file is shown on the first line, with its place in the message.
 fn to_lsp(skill: &Skill, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
     let (start, message) = if diagnostic.path == skill.path {
-        (diagnostic.at, diagnostic.message.clone())
+        (diagnostic.at, diagnostic.full_message())
     } else {
         (Pos::START, diagnostic.to_string())
     };

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use crate::analysis::agents::Agent;
 use crate::analysis::cascade::Cascade;
-use crate::analysis::check::agents::Agent;
 use crate::analysis::profile::tools::{self, GrantSource, Selector};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::keys::{CLAUDE_KEYS, SPEC_KEYS};

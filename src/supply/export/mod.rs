@@ -8,14 +8,15 @@ mod frontmatter;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::agent_folders::is_in_agent_folder;
 use super::bundle::{Bundle, File};
 use super::lock;
 use super::reader::BundleReader;
 use super::selection::Selection;
+use crate::analysis::agents::Agent;
+use crate::analysis::agents::is_in_project_folder;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check;
-use crate::analysis::check::agents::{self, Agent};
+use crate::analysis::check::agents;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
 use crate::base::diagnostic::Severity;
@@ -139,7 +140,7 @@ fn is_exported_file(skill: &Skill, name: &str) -> bool {
         return true;
     }
     // A skill that is the whole project shares its folder with its own exports and installs.
-    !is_in_agent_folder(name.as_ref())
+    !is_in_project_folder(name.as_ref())
         && !name.starts_with(&format!("dist/{}/", skill.name))
         && name != lock::FILE
 }
@@ -157,7 +158,9 @@ fn needs_rewriting(snapshot: &Snapshot, cascade: &Cascade, target: Agent) -> boo
     }
     let mut diagnostics = check::skill(snapshot, cascade).diagnostics;
     // The exported folder gets the skill's name, whatever its folder is called here.
-    diagnostics.retain(|diagnostic| diagnostic.rule.name != "name-mismatch");
+    // A link becomes a file.
+    let is_mended = |rule: &str| ["name-mismatch", "linked-skill-file"].contains(&rule);
+    diagnostics.retain(|diagnostic| !is_mended(diagnostic.rule.name));
     agents::apply_targets(&mut diagnostics, &[target]);
     diagnostics.iter().any(|diagnostic| {
         diagnostic.severity == Severity::Error || REWRITE_RULES.contains(&diagnostic.rule.name)

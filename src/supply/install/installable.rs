@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::scripts::may_be_run;
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
+use crate::analysis::agents::is_in_project_folder;
 use crate::analysis::project::{Project, Roots, Snapshot};
 use crate::analysis::skill::{Scope, Skill};
 use crate::base::config::Trust;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
-use crate::supply::agent_folders::is_in_agent_folder;
 use crate::supply::bundle::Bundle;
 use crate::supply::export::{Exported, export, shareable_files};
 use crate::supply::lock;
@@ -54,7 +54,7 @@ impl Installable {
         let own = snapshot
             .namesakes(reference)
             .iter()
-            .find(|skill| !is_in_agent_folder(&skill.path) && skill.scope != Scope::User);
+            .find(|skill| !is_in_project_folder(&skill.path) && skill.scope != Scope::User);
         if let Some(skill) = own {
             return Self::from_project(snapshot, skill);
         }

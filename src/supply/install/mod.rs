@@ -17,7 +17,7 @@ pub use prepare::{Options, Placement, State};
 pub use records::dangling_links;
 pub use status::{doc, status};
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::base::disk;
 use crate::base::failure::{Failure, Result};
 use crate::runtime::Job;

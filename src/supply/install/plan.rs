@@ -5,7 +5,7 @@ use std::path::Path;
 use super::installable::{Installable, local_address};
 use super::prepare::{Options, Prepared};
 use super::records::Records;
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;

@@ -6,12 +6,11 @@ use serde::Serialize;
 
 use super::installable::Installable;
 use super::scripts::{runs_at_load, withhold_scripts};
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::base::doc::Doc;
 use crate::base::failure::{Kind, Result};
 use crate::base::{config, disk};
 use crate::runtime::Job;
-use crate::supply::agent_folders::AgentFolders;
 use crate::supply::bundle::Bundle;
 use crate::supply::export::Exported;
 
@@ -131,13 +130,13 @@ impl Installable {
 }
 
 fn skills_folder(root: &Path, agent: Agent, options: Options) -> Result<PathBuf> {
-    let Some(folders) = AgentFolders::of(agent) else {
+    let Some(model) = agent.model() else {
         return Err(Kind::Usage.because(format!("{} has no folder; use `export`", agent.name())));
     };
     let base = if options.global {
-        config::expand_home(&Path::new("~").join(folders.user))
+        config::expand_home(&Path::new("~").join(model.user_home))
     } else {
-        root.join(folders.project)
+        root.join(model.project_home)
     };
     Ok(base.join("skills"))
 }

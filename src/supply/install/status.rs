@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::installable::Installable;
 use super::prepare::{Options, Placement, State};
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
+use crate::analysis::agents::is_in_project_folder;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Scope};
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::event::Speaker;
 use crate::base::failure::Result;
 use crate::runtime::Job;
-use crate::supply::agent_folders::is_in_agent_folder;
 use crate::supply::vault::Vault;
 
 /// How each named skill stands with each agent. No names means every skill that could be installed.
@@ -43,7 +43,7 @@ fn installable_names(job: &Job, snapshot: &Snapshot) -> Result<Vec<String>> {
         skill.is_listed()
             && skill.kind() == skill::Kind::Markdown
             && skill.scope == Scope::Project
-            && !is_in_agent_folder(&skill.path)
+            && !is_in_project_folder(&skill.path)
     });
     let mut names: BTreeSet<_> = own.map(|skill| skill.name.clone()).collect();
     for entry in Vault::of(&job.home).current()? {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::{Agent, MODELS};
 use crate::analysis::skill::Skill;
 use crate::base::sync::blocking;
 use crate::ops::install::{self, Destination, Picked};
 use crate::ops::{audit, vault};
-use crate::supply::agent_folders::AGENT_FOLDERS;
 use crate::supply::install::doc as placements_doc;
 use crate::supply::vault::InspectedEntry;
 use crate::tui::app::App;
@@ -30,9 +29,9 @@ impl App {
     /// Asks which agent to install the skill for.
     pub fn ask_install(&mut self, skill: &Picked) {
         let mut picker = Picker::new(format!("Install {} for", skill.name));
-        for folders in AGENT_FOLDERS {
-            let agent = folders.agent;
-            let about = format!("{}/skills, in this project", folders.project);
+        for model in MODELS {
+            let agent = model.agent;
+            let about = format!("{}/skills, in this project", model.project_home);
             let skill = skill.clone();
             picker.add(agent.name(), about, move |app| app.install(skill, agent));
         }

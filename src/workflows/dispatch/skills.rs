@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::{MOST_SKILLS, TOKEN_BUDGET};
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::analysis::project::Snapshot;
 use crate::analysis::search::vectors::Vectors;
 use crate::analysis::skill::directives::{self, Directive};

@@ -144,7 +144,7 @@ impl<'a> Tally<'a> {
         let brief = &state.brief;
         let runs = cases.min(MOST_CONVERSATIONS);
         if brief.tunes_description() {
-            let listed = triggers::listed_skills(self.snapshot);
+            let listed = triggers::listed_with_name(self.snapshot, &brief.name);
             let queries = Estimate::of_trigger_runs(self.job, &listed, runs);
             self.estimate.conversations += queries.conversations;
             self.estimate.usage += queries.usage;

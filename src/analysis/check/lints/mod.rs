@@ -5,7 +5,8 @@
 //! 1. Declare its name, severity and explanation in `base/diagnostic/rules.rs`.
 //! 2. Write a [`Lint`] in the file here for its subject, and add it to that file's `LINTS`. If the
 //!    mend is safe, set the `fix` of the diagnostic that `Findings::add` returns.
-//! 3. If some agents drop or misread such a skill, say which in `QUIRKS`, in `check/agents.rs`.
+//! 3. If it keeps a measured agent from reading the skill, list it in `check/effects.rs`. For any
+//!    other harm to some agents, say which in `QUIRKS`, in `check/agents.rs`.
 //! 4. Add a case to `tests/cases/`. `SKILLDECK_BLESS=1 cargo test` then rewrites `docs/rules.md`.
 //!
 //! Lints run on every save and on thousands of skills at once, so each should leave early when a

@@ -13,13 +13,7 @@ pub(super) const LINTS: &[Lint] = &[
     value_is_not_text,
     tools_as_list,
     upload_refused,
-    folder_too_deep,
 ];
-
-/// The folders whose `skills` folder some agent searches.
-const AGENT_FOLDERS: [&str; 3] = [".claude", ".agents", ".codex"];
-const CLAUDE_CODE_MAX_DEPTH: usize = 1;
-const CODEX_MAX_DEPTH: usize = 6;
 
 fn needs_export(&Subject { cascade, skill, .. }: &Subject, findings: &mut Findings) {
     let defaults = &library::default().path;
@@ -112,30 +106,4 @@ fn has_xml_tag(text: &str) -> bool {
     let mut after_brackets = text.split('<').skip(1);
     after_brackets
         .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '/') && rest.contains('>'))
-}
-
-fn folder_too_deep(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
-    // Walking up from the skill's folder, `depth` is how far that lies below `folder`.
-    for (depth, folder) in skill.folder().ancestors().enumerate() {
-        if !folder.ends_with("skills") {
-            continue;
-        }
-        let Some(parent) = folder.parent() else {
-            continue;
-        };
-        if !AGENT_FOLDERS.iter().any(|name| parent.ends_with(name)) {
-            continue;
-        }
-        if parent.ends_with(".claude") && depth > CLAUDE_CODE_MAX_DEPTH {
-            let message = "Claude Code looks only one folder deep in .claude/skills";
-            findings.add(&rules::NESTED_SKILL, Pos::START, message);
-        } else if depth > CODEX_MAX_DEPTH {
-            findings.add(
-                &rules::DEEP_SKILL,
-                Pos::START,
-                "Codex looks only six folders deep",
-            );
-        }
-        return;
-    }
 }

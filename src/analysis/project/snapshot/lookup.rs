@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Snapshot;
-use crate::analysis::project::{library, names};
+use crate::analysis::project::library;
 use crate::analysis::skill::{Scope, Skill};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::{disk, text};
@@ -32,9 +32,11 @@ impl Snapshot {
             return Some(winner);
         }
         let (plugin, name) = reference.split_once(':')?;
-        self.namesakes(name)
-            .iter()
-            .find(|skill| names::plugin_of(self.root(), skill).as_deref() == Some(plugin))
+        self.namesakes(name).iter().find(|skill| {
+            self.plugins
+                .around(skill)
+                .any(|around| around.name == plugin)
+        })
     }
 
     fn by_typed_path(&self, typed: &Path) -> Option<&Arc<Skill>> {
@@ -84,8 +86,26 @@ impl Snapshot {
         self.names.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The other skill that this one's name leads to.
+    /// The other skill that takes this one's place. A plugin's skill is also `PLUGIN:NAME`, so only
+    /// one of the same plugin can, or one that it is a mirror of.
     pub fn shadowed_by(&self, skill: &Skill) -> Option<&Arc<Skill>> {
+        let winner = self.name_taken_by(skill)?;
+        let Some(plugin) = self.plugins.of(skill) else {
+            return Some(winner);
+        };
+        let namesakes = self.namesakes(&skill.name).iter();
+        let mut earlier = namesakes.take_while(|other| other.path != skill.path);
+        earlier.find(|other| {
+            let is_in_same_plugin = self
+                .plugins
+                .of(other)
+                .is_some_and(|it| it.name == plugin.name);
+            is_in_same_plugin || other.text == skill.text
+        })
+    }
+
+    /// The other skill that this one's bare name leads to.
+    pub fn name_taken_by(&self, skill: &Skill) -> Option<&Arc<Skill>> {
         let winner = self.namesakes(&skill.name).first()?;
         let is_this = |other: &Arc<Skill>| other.path == skill.path;
         if is_this(winner) || library::sealed(&skill.name).is_some_and(is_this) {

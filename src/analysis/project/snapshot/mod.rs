@@ -15,6 +15,7 @@ use imbl::{HashMap, OrdMap};
 
 use super::file_set::FileSet;
 use super::names::Installed;
+use super::plugins::Plugins;
 use super::{Roots, is_within, library};
 use crate::analysis::skill::{Role, Scope, Skill};
 use crate::base::diagnostic::Diagnostic;
@@ -26,6 +27,7 @@ pub struct Snapshot {
     /// Those in the project folder.
     pub(super) ignore_rules: IgnoreRules,
     installed: Arc<Installed>,
+    pub(super) plugins: Arc<Plugins>,
     skills: OrdMap<Arc<Path>, Arc<Skill>>,
     /// The skills of each name, the winner first.
     names: HashMap<Arc<str>, Vec<Arc<Skill>>>,
@@ -51,6 +53,7 @@ impl Snapshot {
             roots: Arc::new(roots),
             ignore_rules: IgnoreRules::none(),
             installed: Arc::default(),
+            plugins: Arc::default(),
             skills: OrdMap::new(),
             names: HashMap::new(),
             mains: HashMap::new(),
@@ -63,6 +66,10 @@ impl Snapshot {
     /// The project folder: absolute, with links resolved.
     pub fn root(&self) -> &Path {
         &self.roots.project
+    }
+
+    pub fn plugins(&self) -> &Plugins {
+        &self.plugins
     }
 
     /// All skills but the library's, by path.

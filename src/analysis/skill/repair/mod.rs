@@ -123,10 +123,7 @@ impl AppliedRepair {
     /// The fix is taken from the final lines, because two repairs may have touched the same one.
     fn report(&self, final_lines: &[String], first_line: usize, findings: &mut Findings) {
         let repair = &self.repair;
-        let message = format!(
-            "invalid YAML, so strict agents drop this skill: {}",
-            repair.problem
-        );
+        let message = format!("invalid YAML: {}", repair.problem);
         let lines = &final_lines[repair.indices()];
         let fix = Fix::replace_lines(repair.fix_title, first_line + repair.start, lines);
         findings.add(&rules::REPAIRED_YAML, self.at, message).fix = Some(fix);

@@ -5,25 +5,19 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::analysis::check::catalogue::{self, Cost};
 use crate::analysis::check::{self, agents};
 use crate::analysis::project::Snapshot;
 use crate::base::diagnostic::{Diagnostic, Rule, Severity};
+use crate::base::disk::slashed;
 use crate::base::doc::Doc;
 use crate::base::failure::Result;
 use crate::cli::{Exit, Invocation};
+use crate::ops::listing::costs::Costs;
 use crate::ops::select;
 
-#[derive(Serialize)]
-struct CatalogueJson {
-    catalogue: Vec<Cost>,
-}
-
 pub fn show_costs(snapshot: &Snapshot, cx: &Invocation) -> Exit {
-    let json = CatalogueJson {
-        catalogue: catalogue::costs(snapshot),
-    };
-    cx.out.show(&json, &catalogue::doc(snapshot));
+    let costs = Costs::of(snapshot, cx.setup_options());
+    cx.out.show(&costs, &costs.doc(snapshot));
     Exit::Fine
 }
 
@@ -35,6 +29,7 @@ struct PortabilityJson<'a> {
 #[derive(Serialize)]
 struct SkillJson<'a> {
     name: &'a str,
+    path: String,
     /// The gravest finding for each agent, or null.
     agents: IndexMap<String, Option<ConcernJson>>,
 }
@@ -53,6 +48,7 @@ pub fn show_portability(snapshot: &Snapshot, paths: &[PathBuf], cx: &Invocation)
         doc.heading(&skill.name).append(agents::portability(&found));
         portability.push(SkillJson {
             name: &skill.name,
+            path: slashed(&skill.path),
             agents: concerns_by_agent(&found),
         });
     }

@@ -83,7 +83,7 @@ fn concise(found: &Diagnostic) -> String {
         found.place(),
         found.severity,
         found.rule.name,
-        found.message
+        found.full_message()
     )
 }
 
@@ -98,7 +98,7 @@ fn annotated(found: &Diagnostic, snapshot: &Snapshot, renderer: &Renderer) -> St
         Severity::Warning => Level::WARNING,
         Severity::Info => Level::INFO,
     };
-    let title = level.primary_title(printable(&found.message));
+    let title = level.primary_title(printable(&found.full_message()).into_owned());
     let mut group = Group::with_title(title.id(found.rule.name));
     let path = printable(&slashed(&found.path)).into_owned();
     let skill = snapshot.at(&found.path);

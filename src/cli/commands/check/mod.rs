@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::analysis::check::agents::Agent;
+use crate::analysis::agents::Agent;
 use crate::analysis::project::Snapshot;
 use crate::base::diagnostic::{Rule, Severity};
 use crate::base::disk;

@@ -4,7 +4,9 @@
 //! `ops::live::assist` and `analysis::check` find the answers. This file only shows them.
 
 use super::Place;
-use crate::analysis::check::{agents, catalogue};
+use crate::analysis::agents::SetupOptions;
+use crate::analysis::check::agents;
+use crate::ops::listing::costs::Costs;
 use crate::ops::live::assist::Cursor;
 use crate::tui::app::App;
 use crate::tui::layers::Picker;
@@ -71,7 +73,13 @@ impl App {
     /// background.
     pub(super) fn show_catalogue(&mut self) {
         let snapshot = self.snapshot().clone();
-        self.in_background(async move { catalogue::doc(&snapshot) }, |app, doc| {
+        let options = SetupOptions {
+            environment: self.home.environment,
+            includes_user: true,
+            context: None,
+        };
+        let doc = async move { Costs::of(&snapshot, options).doc(&snapshot) };
+        self.in_background(doc, |app, doc| {
             app.show_doc("The catalogue", &doc);
         });
     }

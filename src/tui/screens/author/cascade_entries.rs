@@ -1,5 +1,5 @@
 //! The entries of the Cascade pane: each resolved value with where it comes from, what is not
-//! inherited, and the skills that an edit reaches.
+//! inherited, how the user's agents take the skill, and the skills that an edit reaches.
 
 use ratatui::text::Span;
 use serde_json::Value;
@@ -8,6 +8,7 @@ use super::Place;
 use super::entries::{Entry, EntryBuilder, MARK_WIDTH, MAX_TEXT_CHARS, Owner};
 use super::selected::SelectedSkill;
 use crate::analysis::cascade::{Cascade, Origin, Resolved};
+use crate::analysis::check::spec::is_portable;
 use crate::analysis::project::library;
 use crate::base::text::{count, excerpt, yaml_flow};
 use crate::ops::live::draft::Affected;
@@ -26,13 +27,17 @@ impl From<&Origin> for Place {
 impl EntryBuilder<'_> {
     pub fn cascade(self, selected: &SelectedSkill) -> Vec<Entry> {
         let Some(cascade) = &selected.cascade else {
-            return Vec::new();
+            return self.agents(&selected.agents);
         };
         let mut entries = self.cascade_heading(selected, cascade);
         let table = Table::new(self, selected, cascade);
         entries.extend(table.values());
         entries.extend(table.removed_keys());
         entries.extend(table.uninherited_keys());
+        if !selected.agents.verdicts.is_empty() && shown_values(cascade).next().is_some() {
+            entries.push(Entry::row(Vec::new()));
+        }
+        entries.extend(self.agents(&selected.agents));
         entries.extend(self.affected(&selected.affected));
         entries
     }
@@ -47,6 +52,14 @@ impl EntryBuilder<'_> {
         }
         let bases = &cascade.chain[1..];
         let mut names = vec![theme.strong(format!(" {}", cascade.skill().name))];
+        let plugin = selected
+            .agents
+            .verdicts
+            .iter()
+            .find_map(|it| it.row.candidate.plugin.as_ref());
+        if let Some(plugin) = plugin {
+            names.push(theme.dim(format!(" in plugin {}", plugin.name)));
+        }
         for base in bases {
             names.push(theme.dim(format!(" ‹ {}", base.name)));
         }
@@ -145,7 +158,9 @@ impl<'a> Table<'a> {
         for (key, resolved) in shown_values(self.cascade) {
             entries.extend(self.value(key, resolved));
         }
-        if entries.is_empty() {
+        let skill = self.cascade.skill();
+        // The agents' entries take the place of this.
+        if entries.is_empty() && (!is_portable(skill) || skill.role.is_some()) {
             entries.push(self.builder.note("No metadata, of its own or inherited."));
         }
         entries

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Place;
 use super::selected::SelectedSkill;
-use crate::analysis::cascade::Step;
+use crate::analysis::cascade::{Cascade, Step};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{excerpt, yaml_flow};
 use crate::base::{disk, schema};
@@ -23,12 +23,23 @@ pub const MARK_WIDTH: usize = 3;
 const TIER_WIDTH: usize = 10;
 
 /// One item of a list pane: the cursor moves an entry at a time.
+/// The middleware that every skill has, each with the key that it checks against.
+const VALIDATORS: [(&str, &str); 2] =
+    [("validate-args", "params"), ("validate-returns", "returns")];
+
+fn is_idle(step: &Step, cascade: &Cascade) -> bool {
+    let mut validators = VALIDATORS.iter();
+    validators.any(|(name, key)| step.skill.name == *name && cascade.get(key).is_none())
+}
+
 pub struct Entry {
     pub lines: Vec<Line<'static>>,
     /// Shown under the entry while the cursor is on it.
     pub details: Vec<Line<'static>>,
     /// Where Enter leads.
     pub place: Option<Place>,
+    /// Or the agent's verdict, by its index, whose page Enter opens.
+    pub verdict: Option<usize>,
 }
 
 impl Entry {
@@ -42,6 +53,7 @@ impl Entry {
             lines,
             details: Vec::new(),
             place: None,
+            verdict: None,
         }
     }
 
@@ -98,17 +110,38 @@ impl EntryBuilder<'_> {
 
     /// The active middleware in the order in which it runs, then the inactive with the reason.
     pub fn middleware(self, selected: &SelectedSkill) -> Vec<Entry> {
+        let mut entries = self.agent_steps(&selected.agents.steps);
         let Some(cascade) = &selected.cascade else {
-            return Vec::new();
+            return entries;
         };
-        let mut entries = Vec::new();
-        for (index, step) in cascade.middleware.iter().enumerate() {
+        if !entries.is_empty() {
+            entries.push(Entry::row(vec![self.theme.strong(" In skilldeck")]));
+        }
+        let (idle, active): (Vec<_>, Vec<_>) = cascade
+            .middleware
+            .iter()
+            .partition(|step| is_idle(step, cascade));
+        // With one at work, both keep their rows, so that the numbers are those of `analyze`.
+        let is_folded = idle.len() == VALIDATORS.len();
+        let steps = if is_folded {
+            active
+        } else {
+            cascade.middleware.iter().collect()
+        };
+        let mut has_divider = false;
+        for (index, step) in steps.into_iter().enumerate() {
+            if step.after_body && !has_divider {
+                entries.push(Entry::row(vec![
+                    self.theme.dim(" ─ the skill's body runs here"),
+                ]));
+                has_divider = true;
+            }
             entries.push(self.step(step, index + 1, selected));
         }
-        let first_after_body = cascade.middleware.iter().position(|step| step.after_body);
-        if let Some(index) = first_after_body {
-            let divider = self.theme.dim(" ─ the skill's body runs here");
-            entries.insert(index, Entry::row(vec![divider]));
+        if is_folded {
+            let mut entry = self.note("· validators: nothing to check");
+            entry.details = self.detail("The skill declares no `params` and no `returns`.");
+            entries.push(entry);
         }
         for inactive in &cascade.inactive {
             let text = format!(" ∅ {}: {}", inactive.key, inactive.reason);
@@ -166,7 +199,7 @@ impl EntryBuilder<'_> {
         let spans = vec![
             theme.span(mark.style, format!(" {} ", mark.symbol)),
             theme.dim(format!("{file}{} ", diagnostic.at.line)),
-            theme.plain(&diagnostic.message),
+            theme.plain(diagnostic.full_message()),
         ];
         let rule = &diagnostic.rule;
         let mut explanation = format!("{}: {}", rule.name, rule.explanation());

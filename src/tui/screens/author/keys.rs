@@ -74,7 +74,7 @@ impl Author {
                 let refusal = "Nothing was cut or copied here; your terminal's paste works too.";
                 self.change_text(analysis, refusal, |buffer| buffer.edit(TextArea::paste))?;
             }
-            _ if action.is_movement() => self.move_in(self.focus, action, shared)?,
+            _ if action.is_movement() => return self.move_in(self.focus, action, shared),
             _ => return Ok(app_command(action).map_or(Response::Ignored, Response::then)),
         }
         Ok(Response::Done)
@@ -162,7 +162,7 @@ impl Author {
         pane: Pane,
         action: Action,
         shared: &Shared,
-    ) -> Result<(), Refusal> {
+    ) -> Result<Response, Refusal> {
         let analysis = &shared.analysis;
         let opens = action == Action::Open;
         match pane {
@@ -170,11 +170,11 @@ impl Author {
             Pane::Tree => self.act_in_tree(action, analysis),
             Pane::Editor if opens => self.start_editing(analysis)?,
             Pane::Editor => self.scroll_file(action),
-            Pane::List(list) => self.move_in_list(list, action, shared),
+            Pane::List(list) => return Ok(self.move_in_list(list, action, shared)),
             // The app moves in the transcript, since it is a job's and not this screen's.
             Pane::Transcript => {}
         }
-        Ok(())
+        Ok(Response::Done)
     }
 
     fn scroll_file(&mut self, action: Action) {

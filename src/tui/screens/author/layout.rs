@@ -102,6 +102,12 @@ impl Author {
             Some(cascade) => cascade.middleware.len() + cascade.inactive.len() * 2,
             None => 0,
         };
+        let agent_rows = match self.selected.agents.steps.len() {
+            0 => 0,
+            // With a heading for them, and one for skilldeck's own.
+            steps => steps + 2,
+        };
+        let rows = rows + agent_rows;
         (rows.min(40) as u16 + 3).clamp(5, (column_height / 2).max(5))
     }
 

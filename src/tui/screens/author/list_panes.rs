@@ -8,6 +8,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::eval::{Status, TestResult};
 use crate::tui::actions::Action;
+use crate::tui::screens::Response;
 use crate::tui::shared::Shared;
 use crate::tui::theme::{PLAIN, Theme};
 use crate::tui::widgets::Canvas;
@@ -35,7 +36,12 @@ impl Author {
         }
     }
 
-    pub(super) fn move_in_list(&mut self, pane: ListPane, action: Action, shared: &Shared) {
+    pub(super) fn move_in_list(
+        &mut self,
+        pane: ListPane,
+        action: Action,
+        shared: &Shared,
+    ) -> Response {
         let builder = EntryBuilder {
             theme: &Theme::default(),
             width: ANY_WIDTH,
@@ -44,11 +50,25 @@ impl Author {
         let list = self.lists.entry(pane).or_default();
         if action != Action::Open {
             list.navigate(action, entries.len());
-        } else if let Some(entry) = entries.get(list.selected)
-            && let Some(place) = &entry.place
-        {
+            return Response::Done;
+        }
+        let Some(entry) = entries.get(list.selected) else {
+            return Response::Done;
+        };
+        if let Some(index) = entry.verdict {
+            let verdict = &self.selected.agents.verdicts[index];
+            let title = format!(
+                "What {} sends of {}",
+                verdict.model.title,
+                verdict.row.name()
+            );
+            let doc = verdict.sent();
+            return Response::then(move |app| app.show_doc(&title, &doc));
+        }
+        if let Some(place) = &entry.place {
             self.jump(place.clone(), &shared.analysis);
         }
+        Response::Done
     }
 
     pub(super) fn draw_list(

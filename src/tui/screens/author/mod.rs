@@ -4,6 +4,7 @@
 //! any screen ask for through the `App` methods in `requests`. An edit is never lost unasked, and
 //! keys meant for one file never land in another.
 
+mod agent_entries;
 mod assist;
 mod cascade_entries;
 mod conflict;
@@ -185,7 +186,7 @@ impl Author {
         Self {
             has_project: false,
             buffers: Buffers::new(root, &home.project_data(root), outbox),
-            selected: SelectedSkill::new(outbox.clone()),
+            selected: SelectedSkill::new(outbox.clone(), home.environment),
             tree: Tree::default(),
             lists: HashMap::new(),
             focus: Pane::Tree,

@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
+use crate::base::config::Environment;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::encoding::Decoded;
+use crate::ops::live::agent_view::{AgentView, AgentViewer};
 use crate::ops::live::draft::{self, Affected, Draft};
 use crate::ops::live::{Analysis, Report};
 use crate::tui::app::{Message, Outbox};
@@ -29,7 +31,7 @@ struct UnsavedSkill {
     text: Arc<str>,
 }
 
-/// One of the worker's two answers to a request.
+/// One of the workers' answers to a request.
 pub struct DraftReply {
     revision: u64,
     part: Part,
@@ -39,6 +41,8 @@ enum Part {
     Draft(Box<Draft>),
     /// Follows the draft, since it can take much longer.
     Affected(Vec<Affected>),
+    /// Comes from a worker of its own, since it looks at all of the project's skills.
+    Agents(AgentView),
 }
 
 pub struct SelectedSkill {
@@ -51,15 +55,20 @@ pub struct SelectedSkill {
     pub changed_keys: Vec<String>,
     /// The skills that inherit from this one, and what the unsaved edits change in each.
     pub affected: Vec<Affected>,
+    /// How the user's agents take it. It also follows text that does not parse.
+    pub agents: AgentView,
     /// Counts the requests.
     revision: u64,
     /// A reply to an earlier request is about another skill, or older than what is shown.
     oldest_wanted: u64,
-    worker: Worker<DraftRequest>,
+    draft_worker: Worker<Arc<DraftRequest>>,
+    agent_worker: Worker<Arc<DraftRequest>>,
 }
 
 impl SelectedSkill {
-    pub fn new(outbox: Outbox) -> Self {
+    pub fn new(outbox: Outbox, environment: Environment) -> Self {
+        let mut viewer = AgentViewer::new(environment);
+        let agent_outbox = outbox.clone();
         Self {
             path: None,
             cascade: None,
@@ -67,9 +76,13 @@ impl SelectedSkill {
             report: None,
             changed_keys: Vec::new(),
             affected: Vec::new(),
+            agents: AgentView::default(),
             revision: 0,
             oldest_wanted: 0,
-            worker: Worker::spawn(move |request, is_superseded| {
+            agent_worker: Worker::spawn(move |request: Arc<DraftRequest>, _| {
+                view_as_agents(&request, &mut viewer, &agent_outbox);
+            }),
+            draft_worker: Worker::spawn(move |request: Arc<DraftRequest>, is_superseded| {
                 analyse(&request, is_superseded, &outbox);
             }),
         }
@@ -113,12 +126,14 @@ impl SelectedSkill {
             self.show(Draft { cascade, report });
             self.oldest_wanted = self.revision;
         }
-        self.worker.request(DraftRequest {
+        let request = Arc::new(DraftRequest {
             revision: self.revision,
             analysis: analysis.clone(),
             skill: skill.path.clone(),
             unsaved,
         });
+        self.draft_worker.request(request.clone());
+        self.agent_worker.request(request);
     }
 
     pub fn receive(&mut self, reply: DraftReply) {
@@ -128,6 +143,7 @@ impl SelectedSkill {
         match reply.part {
             Part::Draft(draft) => self.show(*draft),
             Part::Affected(affected) => self.affected = affected,
+            Part::Agents(view) => self.agents = view,
         }
     }
 
@@ -138,6 +154,7 @@ impl SelectedSkill {
         self.report = None;
         self.changed_keys.clear();
         self.affected.clear();
+        self.agents = AgentView::default();
         self.oldest_wanted = self.revision;
     }
 
@@ -169,27 +186,42 @@ fn unsaved_skills(buffers: &Buffers, snapshot: &Snapshot) -> Vec<UnsavedSkill> {
         .collect()
 }
 
-/// The worker's job: analyses the project as it would be with every edit saved.
-fn analyse(request: &DraftRequest, is_superseded: &dyn Fn() -> bool, outbox: &Outbox) {
-    let saved = &request.analysis.snapshot;
-    let mut edited = saved.clone();
-    for unsaved in &request.unsaved {
-        if let Some(skill) = saved.at(&unsaved.path) {
-            edited = draft::overlay(&edited, skill, unsaved.saved.encode(&unsaved.text));
+impl DraftRequest {
+    /// The project as it would be with every edit saved.
+    fn edited(&self) -> Snapshot {
+        let saved = &self.analysis.snapshot;
+        let mut edited = saved.clone();
+        for unsaved in &self.unsaved {
+            if let Some(skill) = saved.at(&unsaved.path) {
+                edited = draft::overlay(&edited, skill, unsaved.saved.encode(&unsaved.text));
+            }
         }
+        edited
     }
+
+    fn reply(&self, part: Part, outbox: &Outbox) {
+        let revision = self.revision;
+        outbox.send(Message::Draft(DraftReply { revision, part }));
+    }
+}
+
+fn view_as_agents(request: &DraftRequest, viewer: &mut AgentViewer, outbox: &Outbox) {
+    let edited = request.edited();
+    if let Some(skill) = edited.at(&request.skill) {
+        request.reply(Part::Agents(viewer.view(&edited, skill)), outbox);
+    }
+}
+
+fn analyse(request: &DraftRequest, is_superseded: &dyn Fn() -> bool, outbox: &Outbox) {
+    let edited = request.edited();
     let Some(skill) = edited.at(&request.skill) else {
         return;
     };
-    let reply = |part| {
-        let revision = request.revision;
-        outbox.send(Message::Draft(DraftReply { revision, part }));
-    };
     if !request.unsaved.is_empty() {
-        reply(Part::Draft(Box::new(Draft::of(&edited, skill))));
+        request.reply(Part::Draft(Box::new(Draft::of(&edited, skill))), outbox);
     }
     if !is_superseded() && skill.broken.is_none() {
         let affected = draft::affected(&request.analysis, &edited, &request.skill);
-        reply(Part::Affected(affected));
+        request.reply(Part::Affected(affected), outbox);
     }
 }

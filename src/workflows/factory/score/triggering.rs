@@ -64,7 +64,7 @@ impl Factory {
     /// The siblings' requests that this version is chosen for.
     async fn taken_requests(&self, version: &Files) -> Result<Vec<String>> {
         let session = self.open_copy(&self.job, EDITOR, version, &[]).await?;
-        let listed = triggers::listed_skills(&session.snapshot());
+        let listed = triggers::listed_with_name(&session.snapshot(), &self.state.brief.name);
         let mut queries = Vec::new();
         for sibling in self.nearest_siblings(listed.len()) {
             queries.extend(self.requests_of(sibling).into_iter().map(|query| Query {
@@ -120,7 +120,7 @@ async fn trigger_rate(
     query: Query,
     journal: &Journal,
 ) -> Result<f64> {
-    let listed = triggers::listed_skills(&subject.snapshot);
+    let listed = triggers::listed_skills(&subject.snapshot, &subject.skill);
     let name = &subject.skill.name;
     let report = triggers::measure_among(job, &listed, name, &[query], 1, Some(journal)).await?;
     let result = &report.queries[0];

@@ -1,0 +1,101 @@
+//! Finds the list of skills among the texts of an agent's request.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::analysis::agents::Agent;
+
+pub struct SentListing {
+    pub text: String,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Entry {
+    pub name: String,
+    pub description: String,
+    /// Claude Code gives none.
+    pub path: Option<PathBuf>,
+}
+
+pub fn listing(agent: Agent, texts: &[String]) -> Option<SentListing> {
+    let read = match agent {
+        Agent::ClaudeCode => of_claude_code,
+        Agent::Codex => of_codex,
+        _ => of_xml,
+    };
+    texts.iter().find_map(|text| read(text))
+}
+
+fn between<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
+    Some(text.split_once(opening)?.1.split_once(closing)?.0)
+}
+
+/// Lines of `- NAME (ALIAS): DESCRIPTION`, of which only the name is sure to be there.
+fn of_claude_code(text: &str) -> Option<SentListing> {
+    let (_, after) = text.split_once("skills are available for use with the Skill tool:\n")?;
+    let lines = after.trim_start().lines();
+    let lines: Vec<_> = lines.take_while(|line| line.starts_with("- ")).collect();
+    let mut entries = Vec::new();
+    for line in &lines {
+        let entry = &line["- ".len()..];
+        let (names, description) = entry.split_once(": ").unwrap_or((entry, ""));
+        let without_alias = names.strip_suffix(')').and_then(|it| it.rsplit_once(" ("));
+        entries.push(Entry {
+            name: without_alias.map_or(names, |(name, _)| name).to_owned(),
+            description: description.to_owned(),
+            path: None,
+        });
+    }
+    let text = lines.join("\n");
+    Some(SentListing { text, entries })
+}
+
+/// Lines of `- NAME: DESCRIPTION (file: r0/PATH)`, after a table that says what `r0` is.
+fn of_codex(text: &str) -> Option<SentListing> {
+    let inside = between(text, "<skills_instructions>\n", "</skills_instructions>")?;
+    let mut roots = HashMap::new();
+    let mut entries = Vec::new();
+    for line in inside.lines().filter_map(|line| line.strip_prefix("- ")) {
+        if let Some((alias, folder)) = line.trim_matches('`').split_once("` = `") {
+            roots.insert(alias, Path::new(folder));
+        } else if let Some((about, path)) = line.trim_end_matches(')').rsplit_once("(file: ")
+            && let Some((name, description)) = about.split_once(": ")
+        {
+            let from_root = path
+                .split_once('/')
+                .and_then(|(alias, rest)| Some(roots.get(alias)?.join(rest)));
+            entries.push(Entry {
+                name: name.to_owned(),
+                description: description
+                    .strip_suffix(' ')
+                    .unwrap_or(description)
+                    .to_owned(),
+                path: Some(from_root.unwrap_or(path.into())),
+            });
+        }
+    }
+    let text = inside.trim_end().to_owned();
+    Some(SentListing { text, entries })
+}
+
+/// OpenCode's and Gemini CLI's. Neither escapes a description.
+fn of_xml(text: &str) -> Option<SentListing> {
+    let inside = between(text, "<available_skills>\n", "</available_skills>")?;
+    let mut entries = Vec::new();
+    for skill in inside.split("</location>\n") {
+        if let Some(name) = between(skill, "<name>", "</name>")
+            && let Some((about, location)) = skill.rsplit_once("</description>")
+            && let Some((_, description)) = about.split_once("<description>")
+            && let Some((_, path)) = location.split_once("<location>")
+        {
+            entries.push(Entry {
+                name: name.to_owned(),
+                description: description.to_owned(),
+                path: Some(path.into()),
+            });
+        }
+    }
+    let text = inside.trim_end().to_owned();
+    Some(SentListing { text, entries })
+}
