@@ -35,7 +35,8 @@ def lay(scene: Scene, agent: str, root: Path) -> None:
     (root / "project").mkdir()
     (root / "home").mkdir()
     for path, content in scene.files.items():
-        file = root / path.replace("SKILLS", f"{FOLDERS[agent]}/skills")
+        own = f"{FOLDERS[agent]}/skills"
+        file = root / path.replace("home/SKILLS", f"home/{own}".replace(".opencode", ".config/opencode")).replace("SKILLS", own)
         file.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, Link):
             file.symlink_to(content.target)

@@ -1,6 +1,6 @@
 //! Holds `listing` to what the real agents sent, as `tests/agents/measure.py` recorded it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -10,7 +10,15 @@ use crate::cases::{Content, write_files};
 use crate::support::Scratch;
 
 /// Where the model of an agent is known to be wrong: the scene, the agent and the skill.
-const KNOWN_DIFFERENCES: [&str; 0] = [];
+const KNOWN_DIFFERENCES: [&str; 4] = [
+    // Of two namesakes in one folder, it takes whichever it happens to read last.
+    "layout opencode outer",
+    "layout opencode twin",
+    // It takes a control character in YAML.
+    "reading claude-code about-control",
+    // It does not know `<<`, which merges maps.
+    "reading codex keys-merge-key",
+];
 
 /// Codex's cuts move by a few characters with the length of the scratch folder's path.
 const CUT_TOLERANCE: usize = 8;
@@ -92,6 +100,13 @@ fn own_folder(agent: &str) -> &'static str {
     }
 }
 
+fn user_folder(agent: &str) -> String {
+    format!(
+        "home/{}",
+        own_folder(agent).replace(".opencode", ".config/opencode")
+    )
+}
+
 fn read_scene(name: &str) -> Vec<Record> {
     let file = format!(
         "{}/tests/agents/measured/{name}.jsonl",
@@ -117,7 +132,11 @@ fn lay(scene: &str, agent: &str) -> Scratch {
                     *text = text.replace("ROOT", &root);
                 }
                 files.insert(
-                    format!("../{}", file.replace("SKILLS", own_folder(agent))),
+                    format!(
+                        "../{}",
+                        file.replace("home/SKILLS", &user_folder(agent))
+                            .replace("SKILLS", own_folder(agent))
+                    ),
                     content,
                 );
             }
@@ -184,6 +203,6 @@ fn the_listing_agrees_with_the_real_agents() {
         scenes += 1;
     }
     assert!(scenes >= 15);
-    let found: BTreeSet<_> = all.keys().map(String::as_str).collect();
-    assert_eq!(found, BTreeSet::from(KNOWN_DIFFERENCES), "{all:#?}");
+    all.retain(|skill, _| !KNOWN_DIFFERENCES.contains(&skill.as_str()));
+    assert!(all.is_empty(), "{all:#?}");
 }

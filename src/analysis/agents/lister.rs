@@ -107,8 +107,11 @@ impl Lister {
         snapshot: &Snapshot,
         group: Group,
         installed: &[Arc<Candidate>],
-        added: Vec<Arc<Candidate>>,
+        mut added: Vec<Arc<Candidate>>,
     ) -> Catalogue {
+        if let Some(plugin) = added.first().and_then(|first| first.plugin.clone()) {
+            added.extend(self.setup.commands_of(&plugin, snapshot));
+        }
         let mut rows: Vec<_> = installed
             .iter()
             .cloned()

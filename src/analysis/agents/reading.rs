@@ -123,7 +123,7 @@ impl<'a> Keys<'a> {
 
     /// `text` is what the agent takes for the skill's frontmatter.
     pub fn parse(text: &str, dialect: Dialect, skill: &'a Skill) -> Result<Self, Flaw> {
-        if let Some(why) = refused_character(text, dialect) {
+        if let Some(why) = refusal(text, dialect) {
             return Err(Flaw::new(Cause::Yaml, why));
         }
         if is_as_skilldeck_read_it(text, skill) {
@@ -182,10 +182,14 @@ fn is_date(text: &str) -> bool {
     text.len() == "2026-01-05".len() && text.parse::<jiff::civil::Date>().is_ok()
 }
 
-fn refused_character(text: &str, dialect: Dialect) -> Option<&'static str> {
+/// What the dialect refuses, and skilldeck's own parser may not.
+fn refusal(text: &str, dialect: Dialect) -> Option<&'static str> {
     let is_control = |byte: u8| byte.is_ascii_control() && !b"\t\n\r".contains(&byte);
     if dialect != Dialect::Bun && text.bytes().any(is_control) {
         return Some("its frontmatter holds a control character");
+    }
+    if dialect == Dialect::Bun && has_quote_at_margin(text) {
+        return Some("a quoted value runs on to a line that is not indented");
     }
     if dialect == Dialect::Libyaml && text.contains("\n\t") {
         return Some("its frontmatter is indented with a tab");
@@ -200,57 +204,41 @@ fn is_as_skilldeck_read_it(text: &str, skill: &Skill) -> bool {
     let own = head
         .strip_prefix("---\n")
         .and_then(|rest| rest.strip_suffix("---\n"));
-    // A block scalar's last line end depends on the text's, which the agents cut differently.
+    // The agents differ on tags, and on the blank lines that `|+` keeps at the very end.
     skill.diagnostics.is_empty()
         && own.is_some_and(|own| own.trim_end_matches('\n') == text.trim_matches('\n'))
         && !text.contains(" !")
+        && !text.contains("|+")
 }
 
-/// Rewrites what the dialect takes and the standard does not.
+/// js-yaml takes a line that starts with a tab as one that is not indented.
 fn standardize(text: &str, dialect: Dialect) -> String {
     let mut standard = String::new();
-    let mut open: Option<char> = None;
     for line in text.lines() {
-        // Inside quotes or brackets, they take a line that is not indented.
-        if let Some(closing) = open {
-            standard += "  ";
-            if line.trim_end().ends_with(closing) && !line.starts_with(' ')
-                || closes_quote(line, closing)
-            {
-                open = None;
-            }
-        } else {
-            open = left_open(line, dialect);
-        }
-        match dialect {
-            Dialect::JsYaml => standard += line.trim_start_matches('\t'),
-            Dialect::Bun | Dialect::Libyaml => standard += line,
-        }
+        standard += match dialect {
+            Dialect::JsYaml => line.trim_start_matches('\t'),
+            Dialect::Bun | Dialect::Libyaml => line,
+        };
         standard.push('\n');
     }
     standard
 }
 
-fn closes_quote(line: &str, closing: char) -> bool {
-    matches!(closing, '"' | '\'') && line.trim_end().ends_with(closing)
-}
-
-/// The quote or bracket that would close what a top-level key's value leaves open on this line.
-fn left_open(line: &str, dialect: Dialect) -> Option<char> {
-    if line.starts_with([' ', '\t', '#']) {
-        return None;
-    }
-    let value = line.split_once(": ")?.1.trim();
-    let closing = match value.chars().next()? {
-        '[' if value.len() == 1 => ']',
-        '{' if value.len() == 1 => '}',
-        quote @ ('"' | '\'') if dialect != Dialect::Bun => quote,
-        _ => return None,
+/// Whether a top-level key's quoted value runs on to a line that is not indented.
+fn has_quote_at_margin(text: &str) -> bool {
+    let opens_quote = |line: &str| {
+        let value = line
+            .split_once(": ")
+            .map_or("", |(_, value)| value.trim_start());
+        let is_open = |quote| {
+            value
+                .strip_prefix(quote)
+                .is_some_and(|rest: &str| !rest.contains(quote))
+        };
+        !line.starts_with(' ') && (is_open('"') || is_open('\''))
     };
-    if value[1..].contains(closing) {
-        return None;
-    }
-    Some(closing)
+    let mut pairs = text.lines().zip(text.lines().skip(1));
+    pairs.any(|(line, next)| next.starts_with(|c: char| c != ' ') && opens_quote(line))
 }
 
 /// The text with each run of white space as one space, and none at its ends.

@@ -81,6 +81,34 @@ impl Setup {
         }
     }
 
+    /// The commands that would come with a plugin of the project, and take room in the listing.
+    pub(super) fn commands_of(
+        &self,
+        plugin: &Arc<Plugin>,
+        snapshot: &Snapshot,
+    ) -> Vec<Arc<Candidate>> {
+        let folder = plugin.folder.join("commands");
+        if !self.model.has_commands() || !snapshot.has(&folder) {
+            return Vec::new();
+        }
+        let root = Root {
+            path: snapshot.root().join(folder),
+            search: claude_code::COMMANDS,
+            origin: Origin::Plugin,
+            folder: None,
+            plugin: Some(plugin.clone()),
+        };
+        let mut candidates = Vec::new();
+        for mut site in root.search(self.model, snapshot, &mut Vec::new()) {
+            site.is_installed = false;
+            let command = load(snapshot, &site);
+            candidates.push(Arc::new(Candidate::new(
+                self.model, snapshot, &command, site,
+            )));
+        }
+        candidates
+    }
+
     /// The installed skills and the built-in ones. A skill's text is the snapshot's where it has
     /// one, so that unsaved edits count.
     pub(super) fn installed(&self, snapshot: &Snapshot) -> Vec<Arc<Candidate>> {

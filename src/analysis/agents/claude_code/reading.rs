@@ -125,7 +125,8 @@ fn quote_values(frontmatter: &str) -> String {
     };
     let needs_quotes = |value: &str| {
         let is_special = |c| "{}[]*&#!|>%@`".contains(c);
-        !is_quoted(value) && (value.contains(is_special) || value.contains(": "))
+        !is_quoted(value)
+            && (value.contains(is_special) || value.contains(": ") || value.starts_with(','))
     };
     let mut quoted = String::new();
     for line in frontmatter.lines() {
@@ -156,7 +157,9 @@ fn scalar(node: &Node) -> Option<Cow<'_, str>> {
 }
 
 fn first_line(body: &str) -> String {
-    let mut lines = body.split('\n').map(str::trim);
+    let mut lines = body
+        .split('\n')
+        .map(|line| line.trim_start_matches('\u{feff}').trim());
     let Some(mut line) = lines.find(|line| !line.is_empty()) else {
         return "Skill".into();
     };

@@ -14,10 +14,10 @@ const USUAL_CONTEXT: usize = 272_000;
 const PERCENT_OF_CONTEXT: usize = 2;
 const MAX_SET_BUDGET: usize = 10_000;
 const BYTES_PER_TOKEN: usize = 4;
-/// Paths are short, and start from a table of folders. These are about what the table's heading
-/// and each of its rows take; the exact cost depends on where the folders lie.
-const TABLE_TOKENS: usize = 14;
+/// Paths start from a table of folders. A row of it takes about this much, going by where the
+/// folder lies. With the table comes a shorter introduction, which pays for the first few rows.
 const TOKENS_PER_FOLDER: usize = 15;
+const TOKENS_SAVED_BY_TABLE: usize = 40;
 
 pub fn fit(rows: &mut [&mut Row], settings: &Settings) -> Option<Room> {
     rows.sort_by(|a, b| listing_order(a).cmp(&listing_order(b)));
@@ -36,7 +36,7 @@ pub fn fit(rows: &mut [&mut Row], settings: &Settings) -> Option<Room> {
         .iter()
         .map(|row| (row.is_built_in(), row.candidate.folder))
         .collect();
-    let table = TABLE_TOKENS + TOKENS_PER_FOLDER * folders.len();
+    let table = (TOKENS_PER_FOLDER * folders.len()).saturating_sub(TOKENS_SAVED_BY_TABLE);
     let whole: usize = rows
         .iter()
         .map(|row| cost(row, row.description.len()))

@@ -39,7 +39,7 @@ fn frontmatter(text: &str) -> Option<&str> {
     for line in rest.split_inclusive('\n') {
         // The line straight after the opening cannot close it.
         if length > 0 && is_fence(line) {
-            return Some(&rest[..length]);
+            return Some(&rest[..length - "\n".len()]);
         }
         length += line.len();
     }
