@@ -31,14 +31,13 @@ fn between<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
     Some(text.split_once(opening)?.1.split_once(closing)?.0)
 }
 
-/// Lines of `- NAME (ALIAS): DESCRIPTION`, of which only the name is sure to be there.
+/// Entries of `- NAME (ALIAS): DESCRIPTION`, of which only the name is sure to be there. A built-in
+/// skill's description may have several lines.
 fn of_claude_code(text: &str) -> Option<SentListing> {
-    let (_, after) = text.split_once("skills are available for use with the Skill tool:\n")?;
-    let lines = after.trim_start().lines();
-    let lines: Vec<_> = lines.take_while(|line| line.starts_with("- ")).collect();
+    let opening = "skills are available for use with the Skill tool:\n";
+    let inside = between(text, opening, "\n</system-reminder>")?;
     let mut entries = Vec::new();
-    for line in &lines {
-        let entry = &line["- ".len()..];
+    for entry in inside.split("\n- ").skip(1) {
         let (names, description) = entry.split_once(": ").unwrap_or((entry, ""));
         let without_alias = names.strip_suffix(')').and_then(|it| it.rsplit_once(" ("));
         entries.push(Entry {
@@ -47,7 +46,7 @@ fn of_claude_code(text: &str) -> Option<SentListing> {
             path: None,
         });
     }
-    let text = lines.join("\n");
+    let text = inside.trim_start().to_owned();
     Some(SentListing { text, entries })
 }
 

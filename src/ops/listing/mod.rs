@@ -26,7 +26,7 @@ pub struct Request {
 pub struct Listing {
     setup: Setup,
     catalogues: Vec<Catalogue>,
-    /// One for each catalogue, or none.
+    /// One for each catalogue that has skills to judge, or none.
     probes: Vec<Probe>,
 }
 
@@ -66,7 +66,11 @@ impl Listing {
     /// Starts the user's own agent once for each catalogue, and tells `starting` each time. What
     /// it sends takes the place of what the model of it said.
     pub async fn probe(&mut self, config: &Config, starting: impl Fn(&Group)) -> Result<()> {
+        let is_alone = self.catalogues.len() == 1;
         for catalogue in &mut self.catalogues {
+            if !is_alone && catalogue.own_rows().all(Row::is_built_in) {
+                continue;
+            }
             starting(&catalogue.group);
             let probe = probe::run(&self.setup, catalogue, config).await?;
             self.probes.push(probe);

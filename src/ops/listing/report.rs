@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Listing, tone_of};
-use crate::analysis::agents::listing::{Catalogue, Group, Row, State};
+use crate::analysis::agents::listing::{Catalogue, Group, Room, Row, State};
 use crate::base::config::abbreviate;
 use crate::base::doc::{self, Doc, Tone, bar, row};
 use crate::base::text::{count, excerpt, with_commas};
@@ -75,6 +75,11 @@ fn add_catalogue(doc: &mut Doc, catalogue: &Catalogue) {
         Group::Loose => "If these were installed".to_owned(),
         Group::Plugin(name) => format!("If the plugin {name} were installed"),
     });
+    // The heading has the plugin's name.
+    let prefix = match &catalogue.group {
+        Group::Plugin(name) => format!("{name}:"),
+        Group::Installed | Group::Loose => String::new(),
+    };
     let mut last_why = String::new();
     let mut table = Vec::new();
     for row in rows {
@@ -86,11 +91,13 @@ fn add_catalogue(doc: &mut Doc, catalogue: &Catalogue) {
             _ if why == last_why => "the same".to_owned(),
             _ => why.clone(),
         };
-        table.push(row![Plain: row.name(), [row.tone()]: row.state.words(), Dim: detail]);
+        table.push(row![Plain: row.name().strip_prefix(&prefix).unwrap_or(row.name()), [row.tone()]: row.state.words(), Dim: detail]);
         last_why = why;
     }
     doc.table(table);
-    if let Some(room) = catalogue.room {
+    // Over many plugins, a bar for each would drown out the few that are nearly full.
+    let is_worth_showing = |room: &Room| prefix.is_empty() || room.wanted * 4 > room.budget * 3;
+    if let Some(room) = catalogue.room.filter(is_worth_showing) {
         let words = format!(
             " {} of {} {}, with the built-in skills",
             with_commas(room.wanted),

@@ -74,8 +74,11 @@ impl Author {
         self.focus(pane);
         if was_selected && had_focus {
             // Only the editor refuses to open.
-            let _ = self.move_in(pane, Action::Open, shared);
-        } else if pane == Pane::Tree {
+            return self
+                .move_in(pane, Action::Open, shared)
+                .unwrap_or(Response::Done);
+        }
+        if pane == Pane::Tree {
             self.follow_tree(&shared.analysis);
         }
         Response::Done
