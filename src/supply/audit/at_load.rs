@@ -42,8 +42,8 @@ pub fn check(path: &Arc<Path>, text: &str, report: &mut FileReport) {
     if !may_hold_commands(path) {
         return;
     }
-    let inline =
-        directives::find_load_commands(text).map(|found| Command::new(found.offset, found.command));
+    let inline = directives::find_possible_inline_commands(text)
+        .map(|found| Command::new(found.offset, found.command));
     let commands = inline
         .chain(fenced_commands(text))
         .chain(frontmatter_hooks(path, text))

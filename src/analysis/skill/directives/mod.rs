@@ -1,10 +1,14 @@
-//! The placeholders of a markdown body, such as `$ARGUMENTS` and `:arg[name]`.
+//! The placeholders of a markdown body, such as `$ARGUMENTS` and `:arg[name]`, and the commands
+//! that run as it loads. Nothing here runs a command.
+
+mod load_commands;
 
 use std::ops::Range;
 use std::path::Path;
 
 use serde_json::Value;
 
+pub use self::load_commands::{find_load_commands, find_possible_inline_commands};
 use crate::base::text::plain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,27 +127,6 @@ pub fn look_up(values: &Value, path: &str) -> String {
     }
 }
 
-/// Claude Code's ``!`command` ``, which it runs as it loads the skill.
-pub struct LoadCommand<'a> {
-    /// Of the `!`.
-    pub offset: usize,
-    pub command: &'a str,
-}
-
-pub fn find_load_commands(text: &str) -> impl Iterator<Item = LoadCommand<'_>> {
-    const OPENING: &str = "!`";
-    memchr::memmem::find_iter(text.as_bytes(), OPENING).filter_map(|offset| {
-        if offset > 0 && !text[..offset].ends_with(char::is_whitespace) {
-            return None;
-        }
-        let (command, _) = text[offset + OPENING.len()..].split_once('`')?;
-        if command.trim().is_empty() {
-            return None;
-        }
-        Some(LoadCommand { offset, command })
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -165,8 +148,6 @@ mod tests {
             "é",
             "\n",
             "x",
-            "!`",
-            "`",
             " ",
         ];
         for text in jumbles(&pieces) {
@@ -174,10 +155,6 @@ mod tests {
 
             let marked = expand(&text, |_| Ok::<_, ()>(Some("\0".into()))).unwrap();
             assert_eq!(marked.matches('\0').count(), occurrences(&text).count());
-
-            for found in find_load_commands(&text) {
-                assert!(text[found.offset + 2..].starts_with(found.command));
-            }
         }
     }
 }
