@@ -1,5 +1,6 @@
 //! The workbench on an in-memory screen. The integration tests drive the real binary.
 
+mod agents;
 mod bench;
 mod editing;
 mod jobs;

@@ -94,7 +94,10 @@ class Handler(BaseHTTPRequestHandler):
             error = {"type": "invalid_request_error", "code": turn, "message": "the mock refuses"}
             return self.reply(turn, "application/json", json.dumps({"type": "error", "error": error}))
         if isinstance(turn, tuple):
-            plain = lambda name: name.replace("-", "_").lower()
+
+            def plain(name):
+                return name.replace("-", "_").lower()
+
             name, space = next((tool for tool in tool_names(body) if plain(tool[0]).endswith(plain(turn[0]))), (turn[0], None))
             call = {"id": f"call_{len(mock.requests)}", "name": name, "space": space, "args": turn[1]}
         events = [(f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n" for e in speak(turn, call)]

@@ -19,7 +19,7 @@ import tempfile
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-from mock import Mock, tool_names
+from mock import Mock, tool_names  # noqa: E402
 
 SHELL = {"claude": "Bash", "codex": "exec_command", "opencode": "bash", "gemini": "run_shell_command"}
 LOAD = {
@@ -51,7 +51,8 @@ class Place:
         self.harness, self.root, self.project, home = harness, folder, folder / "project", folder / "home"
         provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": mock.url + "/v1", "apiKey": "made-up"}, "models": {"m": {}}}
         write(home / ".config/opencode/opencode.json", json.dumps({"provider": {"mock": provider}, "model": "mock/m"}))
-        write(home / ".codex/config.toml", f'model = "m"\nmodel_provider = "m"\n[model_providers.m]\nname = "m"\nbase_url = "{mock.url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n')
+        codex = 'model = "m"\nmodel_provider = "m"\n[model_providers.m]\n'
+        write(home / ".codex/config.toml", codex + f'name = "m"\nbase_url = "{mock.url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n')
         write(home / ".gemini/settings.json", json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-pro"}}))
         for agent in (".claude", ".agents", ".gemini"):
             write(home / agent / "skills/private-habit/SKILL.md", skill("private-habit", "Mine."))
@@ -96,7 +97,8 @@ def try_harness(place):
     write(project / "fact.txt", "the crane has 17 folds")
     status, result = place.run([("file-read", {"path": "fact.txt"}), "Seventeen."], "run", "origami", "-m", f"harness/{harness}")
     place.expect("as the model, calls a tool through mcp", result.get("result") == "Seventeen." and "17 folds" in place.sent)
-    place.expect(f"as the model, has no shell of its own: {[tool for tool in place.tools if not re.search('file.|shell$|result.read', tool)]}", SHELL[harness] not in place.tools)
+    others = [tool for tool in place.tools if not re.search("file.|shell$|result.read", tool)]
+    place.expect(f"as the model, has no shell of its own: {others}", SHELL[harness] not in place.tools)
 
     write(project / "origami/evals/evals.json", json.dumps([{"prompt": "Fold", "constraints": [{"called": "skill-load"}, {"contains": "square"}]}]))
     status, _ = place.run([LOAD[harness], "A square."], "test", "origami", "--harness", harness, record="load")

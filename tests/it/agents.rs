@@ -206,3 +206,35 @@ fn the_listing_agrees_with_the_real_agents() {
     all.retain(|skill, _| !KNOWN_DIFFERENCES.contains(&skill.as_str()));
     assert!(all.is_empty(), "{all:#?}");
 }
+
+/// `check --portability` must call a skill dropped exactly when the real agent left it out.
+#[test]
+fn portability_agrees_with_the_real_agents() {
+    let mut listed = Vec::new();
+    for record in read_scene("reading") {
+        if let Record::Listed(entry) = record {
+            let folder = match &entry.path {
+                Some(path) => path.rsplit('/').nth(1).unwrap().to_owned(),
+                None => entry.name.split(" (").next().unwrap().to_owned(),
+            };
+            listed.push((entry.agent, folder));
+        }
+    }
+    let output = lay("reading", "claude-code").expect_exit(0, &["check", "--portability"]);
+    let skills = output["portability"].as_array().unwrap();
+    assert!(skills.len() > 200);
+    let mut wrong = Vec::new();
+    for skill in skills {
+        let folder = skill["path"].as_str().unwrap().rsplit('/').nth(1).unwrap();
+        for agent in ["claude-code", "codex", "opencode", "gemini"] {
+            // Claude Code loads every one of them, though some only for the user.
+            let loads = agent == "claude-code" || listed.contains(&(agent.into(), folder.into()));
+            let label = format!("reading {agent} {folder}");
+            let is_called_dropped = skill["agents"][agent]["severity"] == "error";
+            if loads == is_called_dropped && !KNOWN_DIFFERENCES.contains(&label.as_str()) {
+                wrong.push(label);
+            }
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
+}

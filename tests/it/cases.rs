@@ -269,6 +269,7 @@ test_for_each_file!(
     testing,
     grading,
     linting,
+    listing,
     plans,
     composing,
     vetting,

@@ -19,6 +19,7 @@ mod lsp;
 mod mcp;
 mod namesakes;
 mod plans;
+mod probe;
 mod providers;
 mod released;
 mod resuming;

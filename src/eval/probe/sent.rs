@@ -35,7 +35,10 @@ fn between<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
 /// skill's description may have several lines.
 fn of_claude_code(text: &str) -> Option<SentListing> {
     let opening = "skills are available for use with the Skill tool:\n";
-    let inside = between(text, opening, "\n</system-reminder>")?;
+    let (_, rest) = text.split_once(opening)?;
+    // It stands in a reminder of its own, or is one paragraph of a longer message.
+    let ends = ["\n</system-reminder>", "\n\n"].map(|end| rest.find(end).unwrap_or(rest.len()));
+    let inside = &rest[..ends[0].min(ends[1])];
     let mut entries = Vec::new();
     for entry in inside.split("\n- ").skip(1) {
         let (names, description) = entry.split_once(": ").unwrap_or((entry, ""));
@@ -97,4 +100,43 @@ fn of_xml(text: &str) -> Option<SentListing> {
     }
     let text = inside.trim_end().to_owned();
     Some(SentListing { text, entries })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_agents_form_is_read() {
+        let cases = [
+            (
+                Agent::ClaudeCode,
+                "Hi.\n\nskills are available for use with the Skill tool:\n\n\
+                 - a:b (a:c): Use (when): so.\n- d\n\nToday:\n- is no skill",
+                [None, None],
+            ),
+            (
+                Agent::Codex,
+                "<skills_instructions>\n- `r0` = `/x`\n- a:b: Use (when): so. (file: r0/b/SKILL.md)\n\
+                 - d: (file: /y/SKILL.md)\n</skills_instructions>",
+                [Some("/x/b/SKILL.md"), Some("/y/SKILL.md")],
+            ),
+            (
+                Agent::Gemini,
+                "<available_skills>\n<skill><name>a:b</name><description>Use (when): so.</description>\
+                 <location>/x</location>\n</skill><skill><name>d</name><description></description>\
+                 <location>/y</location>\n</skill></available_skills>",
+                [Some("/x"), Some("/y")],
+            ),
+        ];
+        for (agent, text, paths) in cases {
+            let entry = |name: &str, description: &str, path: Option<&str>| Entry {
+                name: name.into(),
+                description: description.into(),
+                path: path.map(PathBuf::from),
+            };
+            let expected = [entry("a:b", "Use (when): so.", paths[0]), entry("d", "", paths[1])];
+            assert_eq!(listing(agent, &[text.into()]).unwrap().entries, expected);
+        }
+    }
 }
