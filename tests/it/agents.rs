@@ -10,12 +10,10 @@ use crate::cases::{Content, write_files};
 use crate::support::Scratch;
 
 /// Where the model of an agent is known to be wrong: the scene, the agent and the skill.
-const KNOWN_DIFFERENCES: [&str; 4] = [
+const KNOWN_DIFFERENCES: [&str; 3] = [
     // Of two namesakes in one folder, it takes whichever it happens to read last.
     "layout opencode outer",
     "layout opencode twin",
-    // It takes a control character in YAML.
-    "reading claude-code about-control",
     // It does not know `<<`, which merges maps.
     "reading codex keys-merge-key",
 ];
@@ -231,7 +229,10 @@ fn portability_agrees_with_the_real_agents() {
             let loads = agent == "claude-code" || listed.contains(&(agent.into(), folder.into()));
             let label = format!("reading {agent} {folder}");
             let is_called_dropped = skill["agents"][agent]["severity"] == "error";
-            if loads == is_called_dropped && !KNOWN_DIFFERENCES.contains(&label.as_str()) {
+            // It loads this one, and then gives its empty name to `name-empty`.
+            let is_shadowed = label == "reading gemini name-null";
+            let is_known = is_shadowed || KNOWN_DIFFERENCES.contains(&label.as_str());
+            if loads == is_called_dropped && !is_known {
                 wrong.push(label);
             }
         }

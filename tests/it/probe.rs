@@ -106,9 +106,15 @@ fn an_agent_that_is_missing_or_fails_is_an_error() {
     // This machine may have a real one on its usual path.
     scratch.set_env("PATH", scratch.home.display().to_string());
     let missing = scratch.expect_exit(3, &["listing", "--probe"]);
-    assert_contains(missing["error"]["message"].as_str().unwrap(), "cannot start claude");
+    assert_contains(
+        missing["error"]["message"].as_str().unwrap(),
+        "cannot start claude",
+    );
 
     scratch.install_program("claude", "echo 'unknown option' >&2; exit 1");
     let failed = scratch.expect_exit(3, &["listing", "--probe"]);
-    assert_contains(failed["error"]["message"].as_str().unwrap(), "unknown option");
+    assert_contains(
+        failed["error"]["message"].as_str().unwrap(),
+        "unknown option",
+    );
 }

@@ -184,8 +184,7 @@ fn is_date(text: &str) -> bool {
 
 /// What the dialect refuses, and skilldeck's own parser may not.
 fn refusal(text: &str, dialect: Dialect) -> Option<&'static str> {
-    let is_control = |byte: u8| byte.is_ascii_control() && !b"\t\n\r".contains(&byte);
-    if dialect != Dialect::Bun && text.bytes().any(is_control) {
+    if dialect != Dialect::Bun && text.bytes().any(|byte| is_control(byte.into())) {
         return Some("its frontmatter holds a control character");
     }
     if dialect == Dialect::Bun && has_quote_at_margin(text) {
@@ -211,17 +210,24 @@ fn is_as_skilldeck_read_it(text: &str, skill: &Skill) -> bool {
         && !text.contains("|+")
 }
 
-/// js-yaml takes a line that starts with a tab as one that is not indented.
+/// Rewrites what the dialect takes, and the standard does not.
 fn standardize(text: &str, dialect: Dialect) -> String {
     let mut standard = String::new();
     for line in text.lines() {
-        standard += match dialect {
-            Dialect::JsYaml => line.trim_start_matches('\t'),
-            Dialect::Bun | Dialect::Libyaml => line,
-        };
+        match dialect {
+            // A line that starts with a tab counts as one that is not indented.
+            Dialect::JsYaml => standard += line.trim_start_matches('\t'),
+            // The listing has a space for either.
+            Dialect::Bun => standard += &line.replace(is_control, "\u{200b}"),
+            Dialect::Libyaml => standard += line,
+        }
         standard.push('\n');
     }
     standard
+}
+
+fn is_control(c: char) -> bool {
+    c.is_ascii_control() && !matches!(c, '\t' | '\n' | '\r')
 }
 
 /// Whether a top-level key's quoted value runs on to a line that is not indented.

@@ -135,7 +135,10 @@ mod tests {
                 description: description.into(),
                 path: path.map(PathBuf::from),
             };
-            let expected = [entry("a:b", "Use (when): so.", paths[0]), entry("d", "", paths[1])];
+            let expected = [
+                entry("a:b", "Use (when): so.", paths[0]),
+                entry("d", "", paths[1]),
+            ];
             assert_eq!(listing(agent, &[text.into()]).unwrap().entries, expected);
         }
     }

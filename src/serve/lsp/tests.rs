@@ -73,7 +73,7 @@ fn a_uri_comes_back_as_the_editor_wrote_it() {
         "severity": 1,
         "code": "missing-name",
         "source": "skilldeck",
-        "message": "no name: add `name: a`",
+        "message": "no name: add `name: a` (OpenCode and Gemini CLI drop the skill)",
     });
     assert_eq!(published["diagnostics"][0], missing_name);
 

@@ -66,7 +66,7 @@ fn enter_opens_the_copy_that_shadows_a_skill() {
         (".gemini/skills/apple/SKILL.md", winner.as_str()),
     ];
     let mut bench = Bench::open(140, 30, &files);
-    bench.keys("<end>").wait_for("Gemini CLI  shadowed");
+    bench.keys("<end><up>").wait_for("Gemini CLI  shadowed");
     bench.keys(CASCADE).keys("<down>").keys(ENTER);
     bench.wait_for("description: Wins.");
 }

@@ -66,7 +66,7 @@ impl Source {
             Self::PluginHook => "plugin hook",
             Self::SkillHook => "skill hook",
             Self::Body => "in the body",
-            Self::Frontmatter => "a subagent runs the body",
+            Self::Frontmatter => "subagent",
         }
     }
 }

@@ -52,7 +52,8 @@ pub static MODEL: AgentModel = AgentModel {
         built_in("simplify", 176),
         built_in("fewer-permission-prompts", 163),
         built_in("loop", 336),
-        built_in("claude-api", 1172),
+        // Without its two line ends, which have no width.
+        built_in("claude-api", 1170),
         built_in("workflow-authoring", 230),
         built_in("run", 361),
         built_in("plugin-authoring", 255),

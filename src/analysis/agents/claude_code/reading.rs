@@ -1,7 +1,9 @@
 //! How Claude Code reads a skill. It loads nearly any file, and makes do with what it finds.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use crate::analysis::agents::SkillFile;
@@ -180,21 +182,23 @@ pub fn with_occasion(description: &str, occasion: &Node) -> String {
     format!("{description} - {}", texts.join(","))
 }
 
-/// Each run of line ends, tabs and other control characters is a space, and tags are escaped.
+/// Each run of line ends, tabs and other invisible characters is a space, and tags are escaped.
 fn as_listed(description: &str) -> String {
-    let mut listed = String::with_capacity(description.len());
-    let mut follows_control = false;
-    for c in description.chars() {
-        match c {
-            '<' => listed += "&lt;",
-            '>' => listed += "&gt;",
-            _ if !c.is_control() => listed.push(c),
-            _ if follows_control => {}
-            _ => listed.push(' '),
-        }
-        follows_control = c.is_control();
+    static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]+").unwrap()
+    });
+    let is_plain = description
+        .bytes()
+        .all(|byte| (b' '..=b'~').contains(&byte));
+    let visible = if is_plain {
+        Cow::Borrowed(description)
+    } else {
+        INVISIBLE.replace_all(description, " ")
+    };
+    if !visible.contains(['<', '>']) {
+        return visible.into_owned();
     }
-    listed
+    visible.replace('<', "&lt;").replace('>', "&gt;")
 }
 
 /// A skill is named after its folder. A `name` that differs is a second one, if it can be typed.

@@ -29,7 +29,10 @@ pub fn read(file: &SkillFile) -> Result<Reading, Flaw> {
 fn frontmatter(text: &str) -> Option<&str> {
     let is_fence = |line: &str| {
         let line = line.strip_suffix('\n').unwrap_or(line);
-        line.strip_suffix('\r').unwrap_or(line).trim_end_matches([' ', '\t']) == "---"
+        line.strip_suffix('\r')
+            .unwrap_or(line)
+            .trim_end_matches([' ', '\t'])
+            == "---"
     };
     let (opening, rest) = text
         .strip_prefix('\u{feff}')

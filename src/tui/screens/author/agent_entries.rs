@@ -77,7 +77,7 @@ impl EntryBuilder<'_> {
         if cost.file_count > 0 {
             text += &format!(" · +{}", short(cost.files));
         }
-        let label = column(theme.plain(" Context"), LABEL_WIDTH);
+        let label = theme.plain(" Context ");
         let mut entry = self.paragraph(vec![label, theme.dim(text)], MARK_WIDTH);
         entry.details = self.detail(&format!(
             "Estimated tokens: in every request, when it is loaded, and in {} to read on demand.",
