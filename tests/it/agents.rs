@@ -218,7 +218,14 @@ fn portability_agrees_with_the_real_agents() {
             listed.push((entry.agent, folder));
         }
     }
-    let output = lay("reading", "claude-code").expect_exit(0, &["check", "--portability"]);
+    // Outside any agent's folder, each judges it as if it were installed.
+    let scratch = lay("reading", "claude-code");
+    fs::rename(
+        scratch.project.join(".claude"),
+        scratch.project.join("source"),
+    )
+    .unwrap();
+    let output = scratch.expect_exit(0, &["check", "--portability"]);
     let skills = output["portability"].as_array().unwrap();
     assert!(skills.len() > 200);
     let mut wrong = Vec::new();

@@ -121,16 +121,20 @@ impl<'a> Keys<'a> {
         }
     }
 
+    pub fn as_skilldeck_read_them(skill: &'a Skill) -> Self {
+        Self {
+            root: Cow::Borrowed(&skill.frontmatter),
+            repeated: Vec::new(),
+        }
+    }
+
     /// `text` is what the agent takes for the skill's frontmatter.
     pub fn parse(text: &str, dialect: Dialect, skill: &'a Skill) -> Result<Self, Flaw> {
         if let Some(why) = refusal(text, dialect) {
             return Err(Flaw::new(Cause::Yaml, why));
         }
         if is_as_skilldeck_read_it(text, skill) {
-            return Ok(Self {
-                root: Cow::Borrowed(&skill.frontmatter),
-                repeated: Vec::new(),
-            });
+            return Ok(Self::as_skilldeck_read_them(skill));
         }
         let document = yaml::parse(&standardize(text, dialect), 1)
             .map_err(|_| Flaw::new(Cause::Yaml, "its frontmatter is not valid YAML"))?;
@@ -231,7 +235,7 @@ fn is_control(c: char) -> bool {
 }
 
 /// Whether a top-level key's quoted value runs on to a line that is not indented.
-fn has_quote_at_margin(text: &str) -> bool {
+pub fn has_quote_at_margin(text: &str) -> bool {
     let opens_quote = |line: &str| {
         let value = line
             .split_once(": ")

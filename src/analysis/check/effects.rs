@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::spec::is_portable;
-use crate::analysis::agents::{Agent, AgentModel, Cause, Flaw, MODELS};
+use crate::analysis::agents::{Agent, AgentModel, Cause, Flaw, MODELS, is_ordinary};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::{AgentEffect, Diagnostic, Effect, Pos, Rule, Severity, rules};
@@ -13,7 +13,7 @@ use crate::base::disk;
 /// Marks each finding for which a measured agent drops or misreads the skill. Where no finding is
 /// the cause, it adds one.
 pub fn add(snapshot: &Snapshot, skill: &Arc<Skill>, diagnostics: &mut Vec<Diagnostic>) {
-    if !is_portable(skill) || skill.is_unreadable() {
+    if !is_portable(skill) || skill.is_unreadable() || is_ordinary(snapshot, skill) {
         return;
     }
     for model in MODELS

@@ -51,7 +51,7 @@ fn the_agents_follow_unsaved_text() {
 fn enter_opens_what_an_agent_is_sent() {
     let mut bench = plugin();
     bench.wait_for("/writing:notes");
-    bench.keys(CASCADE).keys("<down>").keys(ENTER);
+    bench.keys(CASCADE).keys("<down><down>").keys(ENTER);
     bench.wait_for("What Claude Code sends of writing:notes");
     bench.wait_for("- writing:notes: Drafts release notes.");
 }

@@ -17,7 +17,14 @@ const MAX_COMMAND_CHARS: usize = 200;
 impl EntryBuilder<'_> {
     pub fn agents(self, view: &AgentView) -> Vec<Entry> {
         let mut entries = Vec::new();
-        for (index, verdict) in view.verdicts.iter().enumerate() {
+        let mut verdicts: Vec<_> = view.verdicts.iter().enumerate().collect();
+        verdicts.sort_by_key(|(_, verdict)| !verdict.row.candidate.is_installed);
+        let mut has_heading = false;
+        for (index, verdict) in verdicts {
+            if !verdict.row.candidate.is_installed && !has_heading {
+                entries.push(self.note("If it were installed:"));
+                has_heading = true;
+            }
             let mut entry = self.verdict(verdict);
             let winner = verdict.row.shadowed_by.as_ref();
             match winner.and_then(|winner| winner.path.as_ref()) {
@@ -73,7 +80,7 @@ impl EntryBuilder<'_> {
 
     fn cost(self, cost: &ContextCost) -> Entry {
         let theme = self.theme;
-        let mut text = format!("listed {} · body {}", short(cost.listed), short(cost.body));
+        let mut text = format!("list {} · body {}", short(cost.listed), short(cost.body));
         if cost.file_count > 0 {
             text += &format!(" · +{}", short(cost.files));
         }
