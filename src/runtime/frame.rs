@@ -188,7 +188,7 @@ impl Frame {
         })
     }
 
-    fn with_events(&self, events: Events) -> Self {
+    pub(super) fn with_events(&self, events: Events) -> Self {
         Self {
             events,
             ..self.clone()

@@ -12,6 +12,7 @@ mod budget;
 mod frame;
 mod job;
 pub mod log;
+mod paging;
 mod permissions;
 mod pipeline;
 pub mod pool;
@@ -26,14 +27,17 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-pub use agent::{page, sub_agent, tool_spec};
+pub use agent::{sub_agent, tool_spec};
 pub use budget::Budget;
 pub use frame::Frame;
 pub use job::Job;
+pub use paging::page;
 pub use preview::preview;
-pub use run_state::{Run, RunEnv};
+pub use prompt::LOAD_SPAN;
+pub use run_state::{LoadMode, Run, RunEnv};
 pub use tool::{Tool, Tools};
 
+use self::prompt::LoadedPrompt;
 use crate::analysis::project::{Snapshot, library};
 use crate::analysis::skill::Skill;
 use crate::base::failure::Result;
@@ -47,10 +51,14 @@ pub struct Input {
     pub args: Value,
     /// What the user asks for in words.
     pub request: Option<String>,
+    /// The end of `request`, if skilldeck added that. It is no part of the skill's arguments.
+    pub postscript: String,
     /// A markdown skill continues the conversation that is here, and stores it here when it ends.
     pub history: Option<Arc<Mutex<Vec<Message>>>>,
     /// The user's next message in that conversation.
     pub reply: Option<String>,
+    /// The prompt with which that conversation began. A reply keeps it, and runs no command again.
+    pub opening_prompt: Arc<Mutex<Option<LoadedPrompt>>>,
 }
 
 /// Runs a skill until it gives its result, fails or is cancelled.

@@ -8,7 +8,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Input, Job, RunEnv, Tool, Tools, pipeline};
+use super::{Input, Job, LoadMode, RunEnv, Tool, Tools, pipeline};
 use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::library;
 use crate::analysis::skill::Skill;
@@ -18,7 +18,7 @@ use crate::base::sync::lock;
 use crate::model::{Conversation, Model, Request, Turn};
 
 /// The first request that a run would send. Middleware runs, since it shapes the prompt, but only
-/// the tools that read do anything.
+/// the tools that read do anything, and no load-time command runs.
 pub async fn preview(
     job: &Job,
     run_env: RunEnv,
@@ -37,6 +37,10 @@ pub async fn preview(
         tools: read_only(&job.tools),
         events: Events::new(Default::default(), drop),
         ..job.clone()
+    };
+    let run_env = RunEnv {
+        load_mode: LoadMode::Preview,
+        ..run_env
     };
     let outcome = super::run(&job, run_env, skill, input).await;
     if let Some(request) = lock(&model.first_request).take() {

@@ -1,6 +1,7 @@
 //! What all the skills and tools of one run share.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::iter;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -29,6 +30,18 @@ pub struct RunEnv {
     pub may_write_git: bool,
     /// Real paths of files and folders that no tool may read: a test's own answers.
     pub withheld: Vec<PathBuf>,
+    pub load_mode: LoadMode,
+}
+
+/// What becomes of a skill's load-time commands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LoadMode {
+    /// They run, and one that fails ends the run.
+    Live,
+    /// They run for their effects. The answers are recorded, so one that fails is only reported.
+    Replay,
+    /// None runs.
+    Preview,
 }
 
 impl RunEnv {
@@ -43,6 +56,7 @@ impl RunEnv {
             writes: None,
             may_write_git: false,
             withheld: Vec::new(),
+            load_mode: LoadMode::Live,
         }
     }
 }
@@ -51,6 +65,8 @@ impl RunEnv {
 pub struct Run {
     pub job: Job,
     pub run_env: RunEnv,
+    /// For `${CLAUDE_SESSION_ID}`.
+    pub(super) session_id: String,
     state: Mutex<State>,
 }
 
@@ -70,6 +86,7 @@ pub struct State {
 impl Run {
     pub(super) fn new(job: Job, run_env: RunEnv) -> Self {
         Self {
+            session_id: session_id(&run_env),
             job,
             run_env,
             state: Mutex::default(),
@@ -79,4 +96,23 @@ impl Run {
     pub fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
+}
+
+/// A UUID. Every test gets the same one, because a recorded answer may name a file after it.
+fn session_id(run_env: &RunEnv) -> String {
+    if run_env.is_scratch {
+        return "00000000-0000-4000-8000-000000000000".into();
+    }
+    let digits = |count| {
+        let random = iter::repeat_with(|| fastrand::digit(16));
+        random.take(count).collect::<String>()
+    };
+    let groups = [
+        digits(8),
+        digits(4),
+        format!("4{}", digits(3)),
+        format!("8{}", digits(3)),
+        digits(12),
+    ];
+    groups.join("-")
 }

@@ -1,6 +1,6 @@
 //! Runs a case in skilldeck's own runtime, and notes the calls that it makes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -23,7 +23,7 @@ use crate::base::failure::{Failure, Kind, Result};
 use crate::base::schema;
 use crate::base::sync::lock;
 use crate::eval::plain_agent::{self, ListedSkill, SKILL_LOAD};
-use crate::runtime::{self, Input, Job, RunEnv, Tool, Tools};
+use crate::runtime::{self, Input, Job, LOAD_SPAN, LoadMode, RunEnv, Tool, Tools};
 
 /// What happened when a case ran.
 pub struct Execution {
@@ -47,6 +47,7 @@ pub async fn execute(
     subject: &TestSubject,
     case: &Case,
     workspace: &Workspace,
+    load_mode: LoadMode,
 ) -> Execution {
     let started = Instant::now();
     let call_log = Arc::new(Mutex::new(CallLog::default()));
@@ -71,6 +72,7 @@ pub async fn execute(
         is_scratch: true,
         mocks: mocks(case),
         withheld: subject.withheld_files(case),
+        load_mode,
         ..RunEnv::project(&snapshot)
     };
     let Invocation { skill, input } = if subject.is_present && case.plugin.is_none() {
@@ -105,16 +107,19 @@ struct Invocation {
 impl Invocation {
     fn of_skill(subject: &TestSubject, case: &Case) -> Self {
         let mut request = case.prompt.clone();
+        let mut postscript = String::new();
         if let Some(request) = &mut request
             && subject.skill.kind() == skill::Kind::Markdown
         {
-            *request += &files_paragraph(case);
+            postscript = files_paragraph(case);
+            *request += &postscript;
         }
         Self {
             skill: subject.skill.clone(),
             input: Input {
                 args: case.args.clone(),
                 request,
+                postscript,
                 ..Input::default()
             },
         }
@@ -232,21 +237,35 @@ struct CallLog {
     calls: Vec<ToolUse>,
     /// Each call's position in `calls`.
     positions: HashMap<SpanId, usize>,
+    /// The spans of load-time commands. Constraints and graders judge only what the model chose.
+    loads: HashSet<SpanId>,
 }
 
 /// The same events, with every call but that of the tested skill itself also added to the log.
 fn log_calls(events: &Events, log: Arc<Mutex<CallLog>>) -> Events {
     let trial_span = events.span();
     events.with_listener(move |event| {
-        let CallLog { calls, positions } = &mut *lock(&log);
+        let CallLog {
+            calls,
+            positions,
+            loads,
+        } = &mut *lock(&log);
         match event {
+            Event::Begin {
+                span,
+                kind: SpanKind::Task,
+                name,
+                ..
+            } if name == LOAD_SPAN => {
+                loads.insert(*span);
+            }
             Event::Begin {
                 span,
                 parent,
                 kind: SpanKind::Tool | SpanKind::Skill,
                 name,
                 args,
-            } if *parent != trial_span => {
+            } if *parent != trial_span && !loads.contains(parent) => {
                 positions.insert(*span, calls.len());
                 calls.push(ToolUse {
                     name: name.clone(),

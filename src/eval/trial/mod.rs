@@ -28,7 +28,7 @@ use crate::base::failure::{Failure, Kind, Result};
 use crate::base::sync::lock;
 use crate::model::harness::Harness;
 use crate::model::replay::{Placeholder, RecordedConversation, ReplayModel, ReplayOptions};
-use crate::runtime::Job;
+use crate::runtime::{Job, LoadMode};
 use constraints::Evidence;
 use execute::Execution;
 use in_harness::HarnessCase;
@@ -94,6 +94,10 @@ pub async fn run(
         journal: options.journal.clone(),
         ..ReplayOptions::default()
     });
+    let load_mode = match job.model {
+        Some(_) => LoadMode::Live,
+        None => LoadMode::Replay,
+    };
     let events = Arc::new(Mutex::new(Vec::new()));
     let collected = events.clone();
     let job = Job {
@@ -112,6 +116,7 @@ pub async fn run(
         replay,
         fingerprint,
         had_recording,
+        load_mode,
     };
     let mut trial = runner.run().await?;
     trial.events = mem::take(&mut *lock(&events));
@@ -175,6 +180,7 @@ struct TrialRunner<'a> {
     replay: ReplayModel,
     fingerprint: String,
     had_recording: bool,
+    load_mode: LoadMode,
 }
 
 impl TrialRunner<'_> {
@@ -231,7 +237,9 @@ impl TrialRunner<'_> {
                 None => run.execute().await,
             };
         }
-        let mut execution = execute::execute(job, &options.project, subject, case, workspace).await;
+        let project = &options.project;
+        let mut execution =
+            execute::execute(job, project, subject, case, workspace, self.load_mode).await;
         let played = self.replay.summary();
         execution.cost.usage = played.usage;
         execution.cost.ms += played.replayed_ms;

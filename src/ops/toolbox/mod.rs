@@ -50,7 +50,7 @@ pub fn all() -> Tools {
         ("skill-revise", async_tool(generation::revise)),
         ("skill-compose", async_tool(generation::compose)),
         ("skill-list", blocking_tool(skills::list)),
-        ("skill-load", blocking_tool(skills::load)),
+        ("skill-load", async_tool(skills::load)),
         ("skill-describe", blocking_tool(skills::describe)),
         ("skill-analyze", blocking_tool(skills::analyze)),
         ("skill-check", async_tool(skills::check)),

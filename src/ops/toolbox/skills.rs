@@ -102,16 +102,18 @@ fn relevance(skill: &Skill, query: &str) -> usize {
 #[derive(Deserialize)]
 pub struct LoadArgs {
     skill: String,
+    #[serde(default)]
+    args: String,
 }
 
-pub fn load(caller: &Frame, args: LoadArgs) -> Result<String> {
+pub async fn load(caller: Frame, args: LoadArgs) -> Result<String> {
     let snapshot = caller.snapshot();
     // Plugins name their skills `plugin:skill`.
     let bare_name = args.skill.rsplit(':').next().unwrap_or_default();
     let skill = snapshot
         .find(&args.skill)
         .or_else(|_| snapshot.find(bare_name))?;
-    caller.instructions_of(skill)
+    caller.instructions_of(skill, &args.args).await
 }
 
 pub fn describe(caller: &Frame, args: SkillArgs) -> Result<Value> {

@@ -5,7 +5,6 @@
 
 mod contract;
 mod offer;
-mod paging;
 mod spec;
 
 use std::sync::{Arc, Mutex};
@@ -14,9 +13,9 @@ use serde_json::Value;
 
 pub use self::contract::Contract;
 use self::offer::Offer;
-pub use self::paging::page;
 pub use self::spec::tool_spec;
-use super::{Frame, tool};
+use super::prompt::LoadedPrompt;
+use super::{Frame, paging, tool};
 use crate::analysis::profile::tools::{self, Situation};
 use crate::analysis::skill::Scope;
 use crate::base::event::Speaker;
@@ -31,7 +30,7 @@ const MAX_REPAIRS: usize = 2;
 /// What one conversation with a model is to achieve.
 pub struct Task {
     /// The start of the system prompt.
-    pub instructions: String,
+    pub instructions: LoadedPrompt,
     /// The user's message.
     pub message: String,
     pub contract: Option<Contract>,
@@ -44,8 +43,9 @@ pub struct Task {
 
 /// A fresh conversation with the caller's tools.
 pub async fn sub_agent(caller: &Frame, prompt: String, returns: Option<Value>) -> Result<Value> {
+    const INSTRUCTIONS: &str = "Do the task that you are given, then answer with just its result.";
     let task = Task {
-        instructions: "Do the task that you are given, then answer with just its result.".into(),
+        instructions: LoadedPrompt::fixed(INSTRUCTIONS),
         message: prompt,
         contract: returns.map(Contract::new),
         fallback_result: None,
@@ -96,7 +96,7 @@ fn opening_request(frame: &Frame, task: &Task, offer: &Offer) -> Request {
     messages.push(Message::User(task.message.clone()));
 
     let notes = offer.notes(frame, task.contract.as_ref());
-    let system = format!("{}\n\n{notes}", task.instructions);
+    let system = format!("{}\n\n{notes}", task.instructions.text);
     let mut request = Request {
         system: system.trim().to_owned(),
         messages,
@@ -110,7 +110,7 @@ fn opening_request(frame: &Frame, task: &Task, offer: &Offer) -> Request {
     } else {
         request.identity = format!(
             "{}\n{}\n{}",
-            task.instructions, task.message, offer.identity
+            task.instructions.before_loading, task.message, offer.identity
         );
     }
     request

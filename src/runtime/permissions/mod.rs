@@ -16,6 +16,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 pub use self::approval::Approval;
+pub use self::command_line::CommandLine;
 use super::{Frame, Run, tool};
 use crate::analysis::profile::tools::{self, Selector, Situation};
 use crate::analysis::skill::{self, Scope, Skill};
@@ -107,6 +108,16 @@ impl Frame {
             self.seek_approval(callee, &detail, &patterns).await?;
         }
         self.spend_call()
+    }
+
+    /// Whether a grant covers the call, so that nobody would be asked. Denials play no part.
+    pub(super) fn is_granted(&self, callee: &Skill, args: &Value) -> bool {
+        let call = Call {
+            callee,
+            subject: Subject::of(callee, args),
+        };
+        self.granted_patterns(&self.allowed(), callee)
+            .is_none_or(|patterns| self.patterns_allow(&patterns, &call))
     }
 
     /// Refuses what `file-write` would refuse.

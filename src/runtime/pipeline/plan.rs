@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::analysis::cascade::{self, Cascade};
 use crate::analysis::skill::{Kind, Skill};
 use crate::base::{disk, schema};
+use crate::runtime::prompt::Values;
 use crate::runtime::tool::object_if_null;
 use crate::runtime::{Frame, Input};
 
@@ -20,6 +21,8 @@ pub struct Plan {
     args: Value,
     /// What the user asks for in words.
     pub request: Option<String>,
+    #[serde(skip)]
+    postscript: String,
     config: Value,
     /// The middleware that goes before the body, the body, then the middleware that goes after it.
     steps: Vec<Step>,
@@ -109,12 +112,23 @@ impl Plan {
             name: skill.name.clone(),
             args: with_defaults(params, &input.args),
             request: input.request.clone(),
+            postscript: input.postscript.clone(),
             config: frame.cascade.metadata().into(),
             steps,
             skills,
         };
         plan.link_request_and_prompt(skill, params);
         plan
+    }
+
+    /// What the body is filled in with, once middleware has left these arguments and this config.
+    pub fn values<'a>(&'a self, args: &'a Value, config: &'a Value) -> Values<'a> {
+        Values {
+            args,
+            config,
+            request: self.request.as_deref(),
+            postscript: &self.postscript,
+        }
     }
 
     /// The middleware at this index of the steps.

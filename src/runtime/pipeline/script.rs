@@ -174,8 +174,8 @@ impl Script {
 fn answer_query(frame: &Frame, plan: &Plan, query: Query) -> Result<Value> {
     let answer = match query {
         Query::Render { args, config } => {
-            let prompt = frame.render(&args, &config, plan.request.as_deref())?;
-            prompt.into()
+            let prompt = frame.render(&plan.values(&args, &config))?;
+            prompt.text.into()
         }
         Query::Check { schema, value } => schema::violations(&schema, &value).into(),
         Query::CheckResult { config, value } => match schema::of_result(&config) {

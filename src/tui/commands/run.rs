@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
-use crate::analysis::skill::directives::{self, Directive};
+use crate::analysis::skill::directives;
 use crate::analysis::skill::{self, Skill};
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
@@ -181,7 +181,5 @@ fn needs_input(skill: &Skill, params: &Value) -> bool {
     if properties.is_some_and(|properties| !properties.is_empty()) {
         return true;
     }
-    skill.kind() == skill::Kind::Markdown
-        && directives::occurrences(skill.body())
-            .any(|found| found.directive == Directive::Arguments)
+    skill.kind() == skill::Kind::Markdown && directives::takes_request(skill)
 }

@@ -1,20 +1,31 @@
 //! The placeholders of a markdown body, such as `$ARGUMENTS` and `:arg[name]`, and the commands
 //! that run as it loads. Nothing here runs a command.
 
+mod arguments;
 mod load_commands;
+mod words;
 
 use std::ops::Range;
 use std::path::Path;
 
 use serde_json::Value;
 
-pub use self::load_commands::{find_load_commands, find_possible_inline_commands};
+pub use self::arguments::argument_names;
+pub use self::load_commands::{LoadCommand, find_load_commands, find_possible_inline_commands};
+pub use self::words::{Words, split_words};
+use super::Skill;
 use crate::base::text::plain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Directive<'a> {
     /// `$ARGUMENTS`
     Arguments,
+    /// `$ARGUMENTS[N]` or `$N`: a word of the request, counted from 0.
+    Word(usize),
+    /// `$NAME`, for the name at this index of the frontmatter's `arguments`.
+    NamedWord { name: &'a str, index: usize },
+    /// The `\$` of an escaped placeholder, such as `\$1`.
+    EscapedDollar,
     /// `:arg[NAME]`
     Arg(&'a str),
     /// `:config[KEY]`
@@ -25,6 +36,22 @@ pub enum Directive<'a> {
     SkillFolder,
     /// `${CLAUDE_PLUGIN_ROOT}`
     PluginRoot,
+    /// `${CLAUDE_PROJECT_DIR}`
+    ProjectFolder,
+    /// `${CLAUDE_SESSION_ID}`
+    SessionId,
+    /// `${CLAUDE_EFFORT}`
+    Effort,
+}
+
+impl Directive<'_> {
+    /// Whether it stands for the request, or for a word of it.
+    pub fn is_argument(self) -> bool {
+        matches!(
+            self,
+            Self::Arguments | Self::Word(_) | Self::NamedWord { .. }
+        )
+    }
 }
 
 /// A directive, and the bytes of the text that spell it.
@@ -34,21 +61,43 @@ pub struct Occurrence<'a> {
 }
 
 /// The directives that take no argument.
-const FIXED: [(&str, Directive); 4] = [
-    ("$ARGUMENTS", Directive::Arguments),
+const FIXED: [(&str, Directive); 6] = [
     ("{baseDir}", Directive::SkillFolder),
     ("${CLAUDE_SKILL_DIR}", Directive::SkillFolder),
     ("${CLAUDE_PLUGIN_ROOT}", Directive::PluginRoot),
+    ("${CLAUDE_PROJECT_DIR}", Directive::ProjectFolder),
+    ("${CLAUDE_SESSION_ID}", Directive::SessionId),
+    ("${CLAUDE_EFFORT}", Directive::Effort),
 ];
 
-/// The directives of a text, in order.
+/// Whether the skill's body has a place for the request, or for a word of it.
+pub fn takes_request(skill: &Skill) -> bool {
+    let names = argument_names(&skill.frontmatter);
+    occurrences_with_names(skill.body(), &names).any(|found| found.directive.is_argument())
+}
+
+/// The directives of a text in order, but for named arguments.
 pub fn occurrences(text: &str) -> impl Iterator<Item = Occurrence<'_>> {
+    occurrences_with_names(text, &[])
+}
+
+/// All the directives of a text in order, given the skill's [`argument_names`].
+pub fn occurrences_with_names<'a>(
+    text: &'a str,
+    names: &[&'a str],
+) -> impl Iterator<Item = Occurrence<'a>> {
     let mut previous_end = 0;
     memchr::memchr3_iter(b'$', b'{', b':', text.as_bytes()).filter_map(move |start| {
         if start < previous_end {
             return None;
         }
-        let found = fixed_at(text, start).or_else(|| bracketed_at(text, start))?;
+        let found = fixed_at(text, start)
+            .or_else(|| arguments::placeholder_at(text, start, names))
+            .or_else(|| bracketed_at(text, start))?;
+        // An argument's name can end in the backslash that the next one takes for its escape.
+        if found.range.start < previous_end {
+            return None;
+        }
         previous_end = found.range.end;
         Some(found)
     })
@@ -57,10 +106,6 @@ pub fn occurrences(text: &str) -> impl Iterator<Item = Occurrence<'_>> {
 fn fixed_at(text: &str, start: usize) -> Option<Occurrence<'_>> {
     let rest = &text[start..];
     let &(word, directive) = FIXED.iter().find(|(word, _)| rest.starts_with(word))?;
-    // `$ARGUMENTS_FILE` is some other variable.
-    if rest[word.len()..].starts_with('_') {
-        return None;
-    }
     let range = start..start + word.len();
     Some(Occurrence { range, directive })
 }
@@ -141,6 +186,8 @@ mod tests {
             "]",
             "[",
             "$ARGUMENTS",
+            "$",
+            "1",
             "{baseDir}",
             "${",
             ":",

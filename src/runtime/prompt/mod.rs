@@ -1,16 +1,61 @@
-//! A markdown body with its directives filled in.
+//! Turns a markdown body into a prompt, in two steps.
+//!
+//! [`Frame::render`] fills in the directives, and has no effects, so middleware may ask for it at
+//! any time. `load` then runs the load-time commands, and fills in what differs from one run to the
+//! next. Recordings are matched by the text between the two steps.
+//!
+//! Directives and commands are found only in the body as its author wrote it. What is filled in is
+//! never searched again, so an argument or a command's output stays text.
+
+mod command_result;
+mod load;
+mod render;
+mod script;
 
 use std::convert::Infallible;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use self::load::{LOAD_SPAN, LoadedPrompt};
+pub use self::render::Values;
 use super::Frame;
-use crate::analysis::skill::directives::{self, Directive};
+use crate::analysis::skill::directives::{self, Directive, Words};
 use crate::analysis::skill::{MAX_FILE, Scope, Skill};
 use crate::base::disk;
 use crate::base::encoding::decode_lossy;
-use crate::base::failure::{self, Failure, Kind, Result};
+use crate::base::failure::{self, Kind, Result};
+
+/// A body with its directives filled in, and its commands not yet run.
+#[derive(Default)]
+pub struct Prompt {
+    pub text: String,
+    /// The parts of `text` that loading replaces, in order.
+    slots: Vec<Slot>,
+    /// Whether the request, or a word of it, has a place in the body.
+    has_arguments: bool,
+}
+
+struct Slot {
+    range: Range<usize>,
+    content: SlotContent,
+}
+
+enum SlotContent {
+    Text(String),
+    Command(Command),
+}
+
+/// A load-time command.
+struct Command {
+    /// Where it starts in the skill's file.
+    offset: usize,
+    /// With its arguments filled in and quoted.
+    script: String,
+    /// Why it must not run, if that is known already.
+    obstacle: Option<&'static str>,
+}
 
 /// The arguments as JSON, or `None` if there are none.
 pub fn arguments_json(args: &Value) -> Option<String> {
@@ -22,42 +67,19 @@ pub fn arguments_json(args: &Value) -> Option<String> {
 }
 
 impl Frame {
-    /// The skill's body, ready for a model. `$ARGUMENTS` becomes the request if there is one, and
-    /// the arguments otherwise.
-    pub(super) fn render(
-        &self,
-        args: &Value,
-        config: &Value,
-        request: Option<&str>,
-    ) -> Result<String> {
-        let expanded = directives::expand(self.skill().body().trim(), |directive| {
-            let text = match directive {
-                Directive::Arguments => match request {
-                    Some(request) => request.to_owned(),
-                    None => arguments_json(args).unwrap_or_default(),
-                },
-                // An agent that only reads the skill fills the placeholder in itself.
-                Directive::Arg(name) if args.is_null() => format!("<{name}>"),
-                Directive::Arg(name) => directives::look_up(args, name),
-                Directive::Config(key) => directives::look_up(config, key),
-                Directive::Inline(file) => self.read_to_inline(file)?,
-                Directive::SkillFolder | Directive::PluginRoot => {
-                    return Ok(self.folder_for(directive));
-                }
-            };
-            Ok(Some(text))
-        });
-        expanded.map_err(|failure: Failure| {
-            let file = disk::slashed(&self.skill().path);
-            failure.kind.because(format!("{file}: {failure}"))
-        })
-    }
-
-    /// Another skill's body as an agent that only reads it would get it.
-    pub fn instructions_of(&self, skill: &Arc<Skill>) -> Result<String> {
+    /// Another skill's body, as an agent gets it that loads the skill with this request.
+    pub async fn instructions_of(&self, skill: &Arc<Skill>, request: &str) -> Result<String> {
         let frame = self.enter(skill, self.events.clone())?;
-        let config = frame.cascade.metadata().into();
-        let body = frame.render(&Value::Null, &config, None)?;
+        let prompt = frame.render(&Values {
+            args: &Value::Null,
+            config: &frame.cascade.metadata().into(),
+            request: Some(request),
+            postscript: "",
+        })?;
+        let mut body = frame.load_for_reader(&prompt, self).await?.text;
+        if !prompt.has_arguments {
+            body += &Words::new(request).postscript();
+        }
         let folder = disk::slashed(&frame.skill_folder().unwrap_or_default());
         Ok(format!("{body}\n\nThis skill's files are in {folder}."))
     }
@@ -74,6 +96,7 @@ impl Frame {
         let folder = match directive {
             Directive::SkillFolder => self.skill_folder()?,
             Directive::PluginRoot if self.skill().scope != Scope::Library => self.plugin_root(),
+            Directive::ProjectFolder => self.cwd().to_owned(),
             _ => return None,
         };
         Some(disk::slashed(&folder))
