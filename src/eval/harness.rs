@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::analysis::agents::Agent;
+use crate::analysis::agents::{Agent, ManualSwitch};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::failure::{Kind, Result};
 use crate::model::harness::metered::{HarnessOutcome, MeteredRun};
 use crate::model::harness::{Ability, Harness, HarnessEvent, HarnessKind, HarnessTask};
 use crate::runtime::Job;
-use crate::supply::export::export;
+use crate::supply::export::{Switches, export};
 
 /// What harnesses call the tool that loads a skill, and the argument that names the skill.
 const SKILL_TOOLS: [&str; 3] = ["Skill", "skill", "activate_skill"];
@@ -46,6 +46,16 @@ impl HarnessInFolder<'_> {
             names.push(exported.name);
         }
         Ok(names)
+    }
+
+    /// What a user types before the skill's name, if the harness never offers it to its model.
+    pub fn manual_prefix(&self, snapshot: &Snapshot, skill: &Skill) -> Option<char> {
+        let model = self.agent().model()?;
+        let has_switch = model.manual_switch != ManualSwitch::None;
+        if has_switch && Switches::of(snapshot, skill).is_manual() {
+            return model.prefix;
+        }
+        None
     }
 
     /// Removes the installed skills, which would otherwise count as files that the run produced.

@@ -77,9 +77,9 @@ impl Prepared {
         Exports::add(snapshot.root(), &self.folder)?;
         self.exported.bundle.write_to(&self.folder)?;
         Ok(Outcome {
+            unchanged: self.exported.is_plain(),
             name: self.exported.name,
             path: self.shown_path,
-            unchanged: self.exported.is_plain,
             lost: self.exported.lost,
         })
     }

@@ -265,6 +265,8 @@ test_for_each_file!(
     cascade,
     finding,
     running,
+    loading,
+    exporting,
     pipeline,
     testing,
     grading,

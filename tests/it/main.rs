@@ -15,6 +15,7 @@ mod ignoring;
 mod introspect;
 mod layers;
 mod links;
+mod loading;
 mod lsp;
 mod mcp;
 mod namesakes;

@@ -8,7 +8,7 @@ mod output;
 mod processes;
 mod projects;
 #[cfg(target_os = "linux")]
-mod shell;
+pub mod shell;
 
 use std::fs;
 use std::path::Path;

@@ -17,6 +17,7 @@ mod lister;
 pub mod listing;
 mod opencode;
 mod ordinary;
+mod readers;
 mod reading;
 mod settings;
 mod setup;

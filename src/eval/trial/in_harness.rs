@@ -87,6 +87,15 @@ impl HarnessCase<'_> {
         let mut names = agent
             .install(&subject.snapshot, &subject.offered_skills(case))
             .await?;
+        let mut request = subject.request(case);
+        // A manual-only skill is called by its name, as its user would call it.
+        if case.plugin.is_none()
+            && let Some(name) = names.first()
+            && let Some(prefix) = agent.manual_prefix(&subject.snapshot, &subject.skill)
+        {
+            request = format!("{prefix}{name} {request}");
+            execution.calls.push(skill_load(name));
+        }
         // Even when it was not installed here, the harness may find the skill elsewhere.
         names.push(subject.skill.name.clone());
 
@@ -96,7 +105,7 @@ impl HarnessCase<'_> {
             }
             ControlFlow::Continue(())
         };
-        let outcome = agent.run(subject.request(case), &ABILITIES, on_event).await;
+        let outcome = agent.run(request, &ABILITIES, on_event).await;
         execution.cost.usage = outcome.usage;
         execution.harness_failure = outcome.answer.as_ref().err().cloned();
         let answer = outcome.answer?;
@@ -118,14 +127,18 @@ impl HarnessCase<'_> {
     }
 }
 
+fn skill_load(skill: &str) -> ToolUse {
+    ToolUse {
+        name: SKILL_LOAD.into(),
+        args: json!({"skill": skill}),
+        was_refused: false,
+    }
+}
+
 /// A harness's call, under the name that a constraint would use for it.
 fn tool_use(tool: &str, args: &Value, skills: &[String]) -> ToolUse {
     if let Some(skill) = skill_loaded_by(tool, args, skills) {
-        return ToolUse {
-            name: SKILL_LOAD.into(),
-            args: json!({"skill": skill}),
-            was_refused: false,
-        };
+        return skill_load(skill);
     }
     let name = match tool {
         "run_shell_command" => "shell",

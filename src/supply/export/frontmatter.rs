@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::{manual, when_to_use};
 use crate::analysis::agents::Agent;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::profile::tools::{self, GrantSource, Selector};
@@ -13,7 +14,7 @@ use crate::analysis::skill::{Role, Skill, strings, yaml};
 use crate::base::text::{excerpt, plain, yaml_flow};
 
 /// The specification's limits, in characters.
-const MAX_DESCRIPTION: usize = 1024;
+pub const MAX_DESCRIPTION: usize = 1024;
 const MAX_COMPATIBILITY: usize = 500;
 
 /// Metadata that the export has put elsewhere, or has reported as lost.
@@ -48,6 +49,8 @@ pub fn render(
                 unknown_keys.insert(key.to_owned(), value);
             }
             _ if target == Agent::ClaudeCode => text += &format!("{key}: {value}\n"),
+            // Their own modules carry these over, or report them.
+            manual::KEY | when_to_use::KEY => {}
             _ => lost.push(format!("`{key}`, which is Claude Code's own")),
         }
     }

@@ -1,13 +1,20 @@
 //! Flattens a skill to a plain `SKILL.md` folder, for agents that know nothing of the cascade.
 //!
-//! A skill that is already plain is copied byte for byte. Whatever cannot carry over is listed.
+//! A skill that is already plain is copied byte for byte, but for a switch that keeps it manual-only.
+//! Whatever cannot carry over is listed.
 
 mod body;
+mod edit;
 mod frontmatter;
+mod manual;
+mod policy_file;
+mod when_to_use;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::manual::{Switches, before_switches};
 use super::bundle::{Bundle, File};
 use super::lock;
 use super::reader::BundleReader;
@@ -21,9 +28,12 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
 use crate::base::diagnostic::Severity;
 use crate::base::disk;
+use crate::base::encoding::decode_lossy;
 use crate::base::failure::{Kind, Result};
 use crate::base::text::slug;
 use crate::runtime::Job;
+
+const SKILL_FILE: &str = "SKILL.md";
 
 /// Metadata that only skilldeck acts on, besides the keys that start with `$`.
 const SKILLDECK_KEYS: [&str; 5] = ["params", "returns", "tools", "budget", "outputs"];
@@ -35,10 +45,49 @@ pub struct Exported {
     /// The name of the skill and of its folder, which may differ from the original's.
     pub name: String,
     pub bundle: Bundle,
-    /// It needed no change, and is the same byte for byte.
-    pub is_plain: bool,
+    /// Its `SKILL.md` was written anew from the cascade.
+    is_rewritten: bool,
+    /// The files that were then adapted to the target, as they were before. `None` for a new one.
+    unadapted: BTreeMap<String, Option<File>>,
     /// What could not carry over.
     pub lost: Vec<String>,
+    /// What would not carry over in a link to the skill.
+    pub lost_in_link: Vec<String>,
+}
+
+impl Exported {
+    /// Whether it needed no change, and is the same byte for byte.
+    pub fn is_plain(&self) -> bool {
+        !self.is_rewritten && self.unadapted.is_empty()
+    }
+
+    /// The hash of the files before they were adapted, which is how earlier versions installed them.
+    pub fn unadapted_hash(&self) -> Option<String> {
+        if self.unadapted.is_empty() {
+            return None;
+        }
+        let mut bundle = self.bundle.clone();
+        for (name, file) in &self.unadapted {
+            match file {
+                Some(file) => bundle.files.insert(name.clone(), file.clone()),
+                None => bundle.files.remove(name),
+            };
+        }
+        Some(bundle.hash())
+    }
+
+    /// Empty if there is no such file.
+    fn text_of(&self, name: &str) -> String {
+        let file = self.bundle.files.get(name);
+        file.map(|file| decode_lossy(&file.bytes))
+            .unwrap_or_default()
+    }
+
+    fn adapt(&mut self, name: &str, text: String) {
+        let file = File::non_executable(text.into_bytes());
+        let before = self.bundle.files.insert(name.into(), file);
+        self.unadapted.entry(name.into()).or_insert(before);
+    }
 }
 
 pub async fn export(
@@ -49,7 +98,21 @@ pub async fn export(
 ) -> Result<Exported> {
     let cascade = Cascade::resolve(snapshot, skill);
     check_exportable(skill, &cascade)?;
+    let switches = Switches::of(snapshot, skill);
+    let mut exported = flatten(job, snapshot, &cascade, &switches, target).await?;
+    when_to_use::apply(skill, &mut exported, target);
+    switches.apply(&mut exported, target)?;
+    Ok(exported)
+}
 
+async fn flatten(
+    job: &Job,
+    snapshot: &Snapshot,
+    cascade: &Cascade,
+    switches: &Switches<'_>,
+    target: Agent,
+) -> Result<Exported> {
+    let skill = cascade.skill();
     let shareable = shareable_files(snapshot, skill);
     let mut lost = describe_unread(&shareable);
     if skill.compiled.is_some() {
@@ -61,9 +124,10 @@ pub async fn export(
     };
     bundle.files.retain(|name, _| is_exported_file(skill, name));
 
-    let is_plain =
-        bundle.files.contains_key("SKILL.md") && !needs_rewriting(snapshot, &cascade, target);
-    let name = if is_plain || check::spec::name_fault(&skill.name).is_none() {
+    let is_rewritten = !bundle.files.contains_key(SKILL_FILE)
+        || needs_rewriting(snapshot, cascade, target)
+        || (switches.lacks_key_for(target) && !has_keys_at_margin(skill));
+    let name = if !is_rewritten || check::spec::name_fault(&skill.name).is_none() {
         skill.name.clone()
     } else {
         slug(&skill.name)
@@ -71,14 +135,17 @@ pub async fn export(
     if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\']) {
         return Err(Kind::InvalidSkill.because(format!("`{name}` cannot be the name of a folder")));
     }
-    if !is_plain {
-        let frontmatter = frontmatter::render(snapshot, &cascade, &name, target, &mut lost);
-        let body = body::render(job, snapshot, &cascade, &mut lost).await?;
+    let mut lost_in_link = Vec::new();
+    if is_rewritten {
+        let all = "all that an export resolves, since a link shows the skill as it is written";
+        lost_in_link.push(all.into());
+        let frontmatter = frontmatter::render(snapshot, cascade, &name, target, &mut lost);
+        let body = body::render(job, snapshot, cascade, &mut lost).await?;
         let text = format!("---\n{frontmatter}---\n\n{body}\n");
         bundle.files.remove(&*disk::file_name(&skill.path));
         bundle
             .files
-            .insert("SKILL.md".into(), File::non_executable(text.into_bytes()));
+            .insert(SKILL_FILE.into(), File::non_executable(text.into_bytes()));
     }
 
     for left_out in &shareable.left_out {
@@ -89,9 +156,17 @@ pub async fn export(
     Ok(Exported {
         name,
         bundle,
-        is_plain,
+        is_rewritten,
+        unadapted: BTreeMap::new(),
         lost,
+        lost_in_link,
     })
+}
+
+/// Only then can a key be added as a line of its own.
+fn has_keys_at_margin(skill: &Skill) -> bool {
+    let entries = skill.frontmatter.entries();
+    entries.iter().all(|entry| entry.at.column == 1)
 }
 
 /// A skill's files, without what git ignores, caches, and files that may hold secrets.

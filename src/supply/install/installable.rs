@@ -13,7 +13,7 @@ use crate::base::disk;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
-use crate::supply::export::{Exported, export, shareable_files};
+use crate::supply::export::{Exported, Switches, export, shareable_files};
 use crate::supply::lock;
 use crate::supply::vault::{Origin, Vault, VaultEntry};
 
@@ -84,6 +84,10 @@ impl Installable {
         Some(disk::normalize(
             &self.snapshot.root().join(self.skill.folder()),
         ))
+    }
+
+    pub(super) fn is_manual(&self) -> bool {
+        Switches::of(&self.snapshot, &self.skill).is_manual()
     }
 
     pub(super) fn file(&self) -> PathBuf {

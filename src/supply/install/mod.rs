@@ -58,6 +58,7 @@ pub async fn install_all(
             mut placement,
             folder,
             bundle,
+            ..
         } = prepared;
         if options.link {
             link(disk::parent(&source.file()), &folder, root)

@@ -10,6 +10,7 @@ use crate::base::disk;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
+use crate::supply::export::before_switches;
 
 /// One skill that is to go into one agent's folder.
 pub struct PlannedInstall<'a> {
@@ -84,6 +85,7 @@ impl PlannedInstall<'_> {
             placement,
             folder,
             bundle,
+            unadapted_hash,
         } = &self.prepared;
         let existing = Bundle::folder(folder);
         let existing_hash = existing.hash();
@@ -92,10 +94,14 @@ impl PlannedInstall<'_> {
         }
 
         let locked = records.locked_skill(&placement.name);
+        let is_locked = |files: &Bundle| locked.is_some_and(|it| it.has_hash(&files.lock_hash()));
+        // The lock file has the hash of the source, without the switch that an install may add.
         let matches_lock_file = existing.lock_hash_covers_replacement(bundle)
-            && locked.is_some_and(|locked| locked.has_hash(&existing.lock_hash()));
-        let is_unedited =
-            records.wrote(folder, &existing_hash) || matches_lock_file || folder.is_symlink();
+            && (is_locked(&existing) || before_switches(&existing).iter().any(is_locked));
+        let is_unedited = records.wrote(folder, &existing_hash)
+            || matches_lock_file
+            || unadapted_hash.as_ref() == Some(&existing_hash)
+            || folder.is_symlink();
         if !is_unedited {
             return self.refuse(
                 "has edits that skilldeck did not make, so nothing was installed; \

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::installable::Installable;
 use super::scripts::{runs_at_load, withhold_scripts};
-use crate::analysis::agents::Agent;
+use crate::analysis::agents::{self, Agent, ManualSwitch};
 use crate::base::doc::Doc;
 use crate::base::failure::{Kind, Result};
 use crate::base::{config, disk};
@@ -55,6 +55,8 @@ pub(super) struct Prepared {
     pub placement: Placement,
     pub folder: PathBuf,
     pub bundle: Bundle,
+    /// See [`Exported::unadapted_hash`].
+    pub unadapted_hash: Option<String>,
 }
 
 impl Installable {
@@ -67,7 +69,12 @@ impl Installable {
         options: Options,
     ) -> Result<Prepared> {
         let skills_folder = skills_folder(root, agent, options)?;
-        let exported = self.export_for_install(job, agent, options).await?;
+        let mut exported = self.export_for_install(job, agent, options).await?;
+        if self.is_manual() {
+            exported
+                .lost
+                .extend(shared_folder_note(job, root, agent, options));
+        }
         let folder = skills_folder.join(&exported.name);
         let existing = Bundle::folder(&folder);
         let state = if folder.symlink_metadata().is_err() {
@@ -86,6 +93,7 @@ impl Installable {
             Err(_) => config::abbreviate(&folder),
         };
         Ok(Prepared {
+            unadapted_hash: exported.unadapted_hash(),
             placement: Placement {
                 name: exported.name,
                 agent,
@@ -118,15 +126,36 @@ impl Installable {
             }
         }
         if options.link {
-            exported.lost.clear();
-            if !exported.is_plain {
-                let all = "all that an export resolves, \
-                           since a link shows the skill as it is written";
-                exported.lost.push(all.into());
-            }
+            exported.lost = exported.lost_in_link.clone();
         }
         Ok(exported)
     }
+}
+
+/// Names the other agents that will find a manual-only skill, and that have no switch to obey.
+fn shared_folder_note(job: &Job, root: &Path, agent: Agent, options: Options) -> Option<String> {
+    const COMMON_HOME: &str = ".agents";
+    let model = agent.model()?;
+    let mut readers = if options.global {
+        model.user_folder_readers()
+    } else {
+        model.project_folder_readers()
+    };
+    readers.retain(|reader| reader.agent != agent && reader.manual_switch == ManualSwitch::None);
+    // The common folder is meant for every agent. Another is of concern only to who has the reader.
+    if model.project_home != COMMON_HOME {
+        let in_use = agents::in_use(root, job.home.environment);
+        readers.retain(|reader| in_use.iter().any(|used| used.agent == reader.agent));
+    }
+    if readers.is_empty() {
+        return None;
+    }
+    let titles: Vec<_> = readers.iter().map(|reader| reader.title).collect();
+    Some(format!(
+        "being manual-only in agents that search {}'s folder too and have no such switch: {}",
+        model.title,
+        titles.join(", ")
+    ))
 }
 
 fn skills_folder(root: &Path, agent: Agent, options: Options) -> Result<PathBuf> {

@@ -29,7 +29,7 @@ fn has_mount_namespace(scratch: &Scratch) -> bool {
 }
 
 /// The JSON of a command, as on a kernel that lacks one system call.
-fn json_without(system_call: i64, scratch: &Scratch, args: &[&str]) -> Value {
+pub fn json_without(system_call: i64, scratch: &Scratch, args: &[&str]) -> Value {
     let missing = SeccompAction::Errno(libc::ENOSYS as u32);
     let architecture = std::env::consts::ARCH.try_into().unwrap();
     let filter = SeccompFilter::new(
