@@ -44,6 +44,12 @@ BODIES = [
     "```\nawk '{print $1}'\n``` `$1.5`", " ".join(mark + "US$1" for mark in PUNCTUATION), " ".join(f"$1{mark}5" for mark in PUNCTUATION),
 ]  # fmt: skip
 
+AWK_LINES = [
+    "awk '{print $1}' $0", "gawk  '{ print $1 , $2 }'", "/bin/mawk '{print$1$2}'", "hawk '{print $1}'", "awk '{print $10, $1}'", "awk '{print $1,}'",
+    "awk '{print $1;}'", "awk '{print $NF, $1}'", "awk 'NR>1 {print $1}'", "awk '{s+=$1}'", 'awk "{print $1}"', "awk '{print \\$1, $2}'",
+    "awk -F: '{print $1}'", "awk -F ' ' '{print $1}'", "awk -F\"|\" '{print $1}'", "awk -F$2 '{print $1}'", "awk -v a=1 '{print $1}'",
+]  # fmt: skip
+
 
 @dataclass
 class Case:
@@ -55,6 +61,7 @@ class Case:
 def cases() -> Iterator[Case]:
     yield from (Case(WORDS, request) for request in REQUESTS)
     yield from (Case(body, "a b c") for body in BODIES)
+    yield from (Case(line, "a b c") for line in AWK_LINES)
     yield Case("$a $ab $abc $x-y $x-yz $a-b $2 $é $a[0] $aé ${a} \\$a \\$abc \\$a[0] \\\\$a US$a $a.5", "p q r s t", NAMES)
     yield Case("$ab.", "p", NAMES)
     yield Case("$a.", "", NAMES)

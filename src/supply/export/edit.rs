@@ -8,7 +8,7 @@ pub fn with_key(text: &str, key: &str, value: &str) -> String {
     let Some(fences) = frontmatter_lines(text) else {
         return text.to_owned();
     };
-    let mut new_line = Some(format!("{key}: {value}{}", line_end(text)));
+    let mut new_line = Some(format!("{key}: {value}\n"));
     let mut edited = String::new();
     let mut is_in_old_value = false;
     for (line, number) in text.split_inclusive('\n').zip(1..) {
@@ -23,14 +23,6 @@ pub fn with_key(text: &str, key: &str, value: &str) -> String {
         }
     }
     edited
-}
-
-/// As the text's first line ends.
-pub fn line_end(text: &str) -> &'static str {
-    match text.split_once('\n') {
-        Some((first_line, _)) if first_line.ends_with('\r') => "\r\n",
-        _ => "\n",
-    }
 }
 
 fn starts_key(line: &str, key: &str) -> bool {
@@ -49,7 +41,6 @@ mod tests {
                 "---\na: 1 # why\n---\nk: 0\n",
                 "---\na: 1 # why\nk: 2\n---\nk: 0\n",
             ),
-            ("---\r\na: 1\r\n---\r\n", "---\r\na: 1\r\nk: 2\r\n---\r\n"),
             ("---\n\"k\":\n  0\na: 1\n---\n", "---\nk: 2\na: 1\n---\n"),
             ("---\na:\n  k: 0\n---\n", "---\na:\n  k: 0\nk: 2\n---\n"),
         ];

@@ -3,13 +3,13 @@
 //! An export gets the switch of every agent that searches its target's folder, because a skill that
 //! is installed for one of them is offered to them all.
 
-use super::edit::{line_end, with_key};
+use super::edit::with_key;
 use super::{Exported, SKILL_FILE, policy_file};
 use crate::analysis::agents::{Agent, ManualSwitch, POLICY_FILE};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::disk;
 use crate::base::failure::{Kind, Result};
+use crate::base::{disk, encoding};
 use crate::supply::bundle::{Bundle, File};
 
 pub const KEY: &str = "disable-model-invocation";
@@ -53,15 +53,10 @@ impl<'a> Switches<'a> {
         }
         // A rewritten file gets the key even for a target that ignores it. claude.ai refuses it.
         if self.lacks_key_for(target) || (exported.is_rewritten && target != Agent::ClaudeAi) {
-            let text = with_key(&exported.text_of(SKILL_FILE), KEY, "true");
-            exported.adapt(SKILL_FILE, text);
+            exported.adapt(SKILL_FILE, |text| Ok(with_key(text, KEY, "true")))?;
         }
         if is_read_by(target, ManualSwitch::PolicyFile) {
-            let policy = exported.text_of(POLICY_FILE);
-            let manual_policy = self.manual_policy(&policy)?;
-            if manual_policy != policy {
-                exported.adapt(POLICY_FILE, manual_policy);
-            }
+            exported.adapt(POLICY_FILE, |text| self.manual_policy(text))?;
         }
         if let Some(note) = missing_switch_note(target) {
             exported.lost.push(note.clone());
@@ -141,26 +136,30 @@ fn missing_switch_note(target: Agent) -> Option<String> {
 
 /// The bundles from which this one may have been made by adding a switch.
 pub fn before_switches(bundle: &Bundle) -> Vec<Bundle> {
-    let text_of = |name| str::from_utf8(&bundle.files.get(name)?.bytes).ok();
-    let with_file = |name: &str, text: String| {
-        let mut earlier = bundle.clone();
-        if text.is_empty() {
-            earlier.files.remove(name);
-        } else {
-            let file = File::non_executable(text.into_bytes());
-            earlier.files.insert(name.into(), file);
-        }
-        earlier
+    let mut bundles = with_earlier_texts(bundle, POLICY_FILE, policy_file::without_added_lines);
+    bundles.extend(with_earlier_texts(bundle, SKILL_FILE, |text| {
+        vec![text.replacen(&format!("{KEY}: true\n"), "", 1)]
+    }));
+    bundles
+}
+
+/// The bundle with each text that one of its files may have had. An empty text stands for no file.
+fn with_earlier_texts(bundle: &Bundle, name: &str, texts: fn(&str) -> Vec<String>) -> Vec<Bundle> {
+    let Some(file) = bundle.files.get(name) else {
+        return Vec::new();
+    };
+    let Ok(decoded) = encoding::decode(&file.bytes) else {
+        return Vec::new();
     };
     let mut bundles = Vec::new();
-    if let Some(text) = text_of(SKILL_FILE) {
-        let line = format!("{KEY}: true{}", line_end(text));
-        bundles.push(with_file(SKILL_FILE, text.replacen(&line, "", 1)));
-    }
-    if let Some(text) = text_of(POLICY_FILE) {
-        for earlier in policy_file::without_added_lines(text) {
-            bundles.push(with_file(POLICY_FILE, earlier));
+    for text in texts(&decoded.text) {
+        let mut earlier = bundle.clone();
+        earlier.files.remove(name);
+        if !text.is_empty() {
+            let file = File::non_executable(decoded.encode(&text));
+            earlier.files.insert(name.into(), file);
         }
+        bundles.push(earlier);
     }
     bundles
 }

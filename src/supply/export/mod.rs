@@ -27,10 +27,9 @@ use crate::analysis::check::agents;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
 use crate::base::diagnostic::Severity;
-use crate::base::disk;
-use crate::base::encoding::decode_lossy;
 use crate::base::failure::{Kind, Result};
 use crate::base::text::slug;
+use crate::base::{disk, encoding};
 use crate::runtime::Job;
 
 const SKILL_FILE: &str = "SKILL.md";
@@ -76,17 +75,20 @@ impl Exported {
         Some(bundle.hash())
     }
 
-    /// Empty if there is no such file.
-    fn text_of(&self, name: &str) -> String {
-        let file = self.bundle.files.get(name);
-        file.map(|file| decode_lossy(&file.bytes))
-            .unwrap_or_default()
-    }
-
-    fn adapt(&mut self, name: &str, text: String) {
-        let file = File::non_executable(text.into_bytes());
-        let before = self.bundle.files.insert(name.into(), file);
-        self.unadapted.entry(name.into()).or_insert(before);
+    /// Changes a file's text, and keeps its line ends. A file that is not there counts as empty.
+    fn adapt(&mut self, name: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+        let before = self.bundle.files.get(name).cloned();
+        let mut file = before.clone().unwrap_or_default();
+        let decoded = encoding::decode(&file.bytes)
+            .map_err(|invalid| Kind::InvalidSkill.because(invalid.in_file(name)))?
+            .portable();
+        let bytes = decoded.encode(&edit(&decoded.text)?);
+        if bytes != file.bytes {
+            file.bytes = bytes;
+            self.bundle.files.insert(name.into(), file);
+            self.unadapted.entry(name.into()).or_insert(before);
+        }
+        Ok(())
     }
 }
 
@@ -100,7 +102,7 @@ pub async fn export(
     check_exportable(skill, &cascade)?;
     let switches = Switches::of(snapshot, skill);
     let mut exported = flatten(job, snapshot, &cascade, &switches, target).await?;
-    when_to_use::apply(skill, &mut exported, target);
+    when_to_use::apply(skill, &mut exported, target)?;
     switches.apply(&mut exported, target)?;
     Ok(exported)
 }

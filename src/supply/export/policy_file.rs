@@ -5,7 +5,6 @@
 
 use serde_json::{Value, json};
 
-use super::edit::line_end;
 use crate::analysis::skill::node::Node;
 use crate::analysis::skill::yaml;
 use crate::base::diagnostic::Pos;
@@ -95,7 +94,7 @@ fn codex_schema() -> Value {
 /// The texts from which [`made_manual`] may have made this one by adding lines.
 pub fn without_added_lines(text: &str) -> Vec<String> {
     let mut earlier = Vec::new();
-    if let Some(rest) = text.strip_suffix(&policy_block(text)) {
+    if let Some(rest) = text.strip_suffix(&policy_block()) {
         earlier.push(rest.to_owned());
     }
     let is_other = |line: &&str| line.trim() != format!("{SWITCH}: false");
@@ -103,18 +102,16 @@ pub fn without_added_lines(text: &str) -> Vec<String> {
     earlier
 }
 
-fn policy_block(text: &str) -> String {
-    let newline = line_end(text);
-    format!("{POLICY}:{newline}  {SWITCH}: false{newline}")
+fn policy_block() -> String {
+    format!("{POLICY}:\n  {SWITCH}: false\n")
 }
 
 /// One edit for each way in which the file may be laid out.
 fn possible_edits(text: &str, root: &Node) -> Vec<String> {
-    let newline = line_end(text);
     let Some(policy) = root.entry(POLICY) else {
         let is_line_open = !text.is_empty() && !text.ends_with('\n');
-        let separator = if is_line_open { newline } else { "" };
-        let mut edits = vec![format!("{text}{separator}{}", policy_block(text))];
+        let separator = if is_line_open { "\n" } else { "" };
+        let mut edits = vec![format!("{text}{separator}{}", policy_block())];
         let entry = format!("\"{POLICY}\": {{\"{SWITCH}\": false}}");
         edits.extend(with_first_entry(text, root, &entry));
         return edits;
@@ -140,7 +137,7 @@ fn with_first_entry(text: &str, map: &Node, entry: &str) -> Vec<String> {
     let mut edits = Vec::new();
     if let Some(first) = map.entries().first() {
         let margin = " ".repeat(first.at.column.saturating_sub(1));
-        let line = format!("{entry}{}{margin}", line_end(text));
+        let line = format!("{entry}\n{margin}");
         edits.push(inserted(first.at.offset(text), &line));
     }
     let start = map.at.offset(text);
@@ -173,7 +170,6 @@ mod tests {
                 "# Mine.\na: 1.10",
                 "# Mine.\na: 1.10\npolicy:\n  SWITCH: false\n",
             ),
-            ("a: 1\r\n", "a: 1\r\npolicy:\r\n  SWITCH: false\r\n"),
             (
                 "policy:\n    é: [b] # c\nd: 1\n",
                 "policy:\n    SWITCH: false\n    é: [b] # c\nd: 1\n",

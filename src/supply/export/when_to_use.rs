@@ -5,32 +5,32 @@ use super::frontmatter::MAX_DESCRIPTION;
 use super::{Exported, SKILL_FILE};
 use crate::analysis::agents::{Agent, claude_code};
 use crate::analysis::skill::{Skill, yaml};
+use crate::base::failure::Result;
 
 pub const KEY: &str = "when_to_use";
 
 /// For any other target, a file that is rewritten anyway gets the text in its description. A file
 /// that is copied stays as it is, and its author is told.
-pub fn apply(skill: &Skill, exported: &mut Exported, target: Agent) {
+pub fn apply(skill: &Skill, exported: &mut Exported, target: Agent) -> Result<()> {
     let entry = skill.frontmatter.entry(KEY);
     if target == Agent::ClaudeCode || entry.is_none_or(|entry| entry.node.is_null()) {
-        return;
+        return Ok(());
     }
     let what = format!("`{KEY}`, which is Claude Code's own key");
     let advice = format!("{what}; put its text in the description for other agents to see it");
     exported.lost_in_link.push(advice.clone());
     if !exported.is_rewritten {
         exported.lost.push(advice);
-        return;
+        return Ok(());
     }
     let description = claude_code::offered_description(skill);
     if description.chars().count() > MAX_DESCRIPTION {
         let note = format!("{what}; with its text, the description would pass 1,024 characters");
         exported.lost.push(note);
-        return;
+        return Ok(());
     }
     let value = yaml::scalar(&description);
-    let text = with_key(&exported.text_of(SKILL_FILE), "description", &value);
-    exported.adapt(SKILL_FILE, text);
     let note = format!("{what}; its text now ends the description");
     exported.lost.push(note);
+    exported.adapt(SKILL_FILE, |text| Ok(with_key(text, "description", &value)))
 }

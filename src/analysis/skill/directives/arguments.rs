@@ -2,10 +2,24 @@
 //!
 //! The rules are those of Claude Code 2.1.358, and the test below holds them to what it sent.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Directive, Occurrence};
 use crate::analysis::skill::node::Node;
 
 const ALL: &str = "ARGUMENTS";
+
+/// The one kind of awk program whose fields Claude Code spares, as in `awk -F: '{print $1, $2}'`.
+static AWK_PRINTING_FIELDS: LazyLock<Regex> = LazyLock::new(|| {
+    let program = r"(?-u:\b)[gmn]?awk +";
+    let separator = r#"(-F *('[^'$\n]*'|"[^"$\n]*"|[^\s'"$]+) +)?"#;
+    let fields = r"\$[0-9]+([ ,]*\$[0-9]+)*";
+    Regex::new(&format!(r"{program}{separator}'\{{ *print *{fields} *\}}'")).unwrap()
+});
+/// How many bytes on each side of a `$` are searched for that program.
+const AWK_REACH: usize = 200;
 
 /// The names under the frontmatter's `arguments`, which is a list or a line of words.
 pub fn argument_names(frontmatter: &Node) -> Vec<&str> {
@@ -51,7 +65,7 @@ pub(super) fn placeholder_at<'a>(
     }
     let (directive, length) = named(after, names)
         .or_else(|| indexed_or_all(after))
-        .or_else(|| numbered(before, after))?;
+        .or_else(|| numbered(text, start))?;
     Some(Occurrence {
         range: start..start + 1 + length,
         directive,
@@ -97,7 +111,9 @@ fn indexed_or_all(after: &str) -> Option<Match<'static>> {
 }
 
 /// `$0` to `$9`, unless it looks like a price: `$10`, `$5K`, `$0.01`, `$1,200` or `US$1`.
-fn numbered(before: &str, after: &str) -> Option<Match<'static>> {
+fn numbered(text: &str, start: usize) -> Option<Match<'static>> {
+    let before = &text[..start];
+    let after = &text[start + 1..];
     let index = after.chars().next()?.to_digit(10)?;
     let rest = &after[1..];
     let digits_after = |mark| leading_digits(rest.strip_prefix(mark).unwrap_or_default()).len();
@@ -105,10 +121,19 @@ fn numbered(before: &str, after: &str) -> Option<Match<'static>> {
         || digits_after('.') > 0
         || digits_after(',') == 3
         || ends_with_currency(before);
-    if is_price {
+    if is_price || is_awk_field(text, start) {
         return None;
     }
     Some((Directive::Word(index as usize), 1))
+}
+
+fn is_awk_field(text: &str, offset: usize) -> bool {
+    let start = text.floor_char_boundary(offset.saturating_sub(AWK_REACH));
+    let nearby = &text[start..text.floor_char_boundary(offset + AWK_REACH)];
+    nearby.contains("awk ")
+        && AWK_PRINTING_FIELDS
+            .find_iter(nearby)
+            .any(|program| program.range().contains(&(offset - start)))
 }
 
 /// One or two capitals that stand alone, and are no part of a path or an option.
