@@ -114,6 +114,8 @@ def layout() -> list[Scene]:
         "implicit-no": "policy:\n  allow_implicit_invocation: no\n",
         "implicit-at-top": "allow_implicit_invocation: false\n",
         "implicit-bad-yaml": "policy:\n  allow_implicit_invocation: false\na: b: c\n",
+        "implicit-bad-shape": "interface: Deploy\npolicy:\n  allow_implicit_invocation: false\n",
+        "for-unknown": "policy:\n  products: [toaster]\n",
         "for-chatgpt": "policy:\n  products: [chatgpt]\n",
         "for-codex": "policy:\n  products: [codex]\n",
     }

@@ -28,6 +28,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use self::candidate::{Candidate, Origin};
+pub use self::codex::policy::Policy;
 use self::folders::{Folder, Place};
 pub use self::folders::{is_in_project_folder, user_skill_folders};
 pub use self::lister::Lister;

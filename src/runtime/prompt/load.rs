@@ -2,7 +2,7 @@
 //!
 //! Each is a call of the `shell` tool by the skill, so it meets the same permissions, budgets, mocks
 //! and sandbox. One that may not run is skipped, and both the user and the model are told. One that
-//! fails ends the run, as it does in Claude Code.
+//! fails ends the run, as it does in Claude Code, except in a test's scratch folder.
 
 use std::ops::Range;
 
@@ -200,11 +200,16 @@ impl Frame {
             self.events.say(Speaker::Notice, &notice);
             return Ok(CommandOutcome::Output(String::new()));
         }
+        // A test's folder is not the project that the command is written for.
+        if run_env.is_scratch {
+            let why = format!(
+                "it failed in the test's own folder ({cause}); give the case the `files` that it \
+                 needs, or a mock of `shell`"
+            );
+            return Ok(CommandOutcome::Skipped { why });
+        }
         message += ". Claude Code does not load a skill whose command fails; \
                     end the command with `|| true` if it may";
-        if run_env.is_scratch {
-            message += ", or give the case the `files` that it needs or a mock of `shell`";
-        }
         Err(kind.because(message))
     }
 

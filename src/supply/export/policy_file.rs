@@ -3,12 +3,12 @@
 //! The file is edited as text, so that its comments and layout survive. An edit is kept only if the
 //! result reads as the old file with the switch off.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use crate::analysis::agents::Policy;
 use crate::analysis::skill::node::Node;
 use crate::analysis::skill::yaml;
 use crate::base::diagnostic::Pos;
-use crate::base::schema;
 
 const POLICY: &str = "policy";
 const SWITCH: &str = "allow_implicit_invocation";
@@ -45,9 +45,7 @@ pub fn made_manual(text: &str) -> Result<String, Obstacle> {
         return Err(obstacle(root.at, why));
     }
     wanted[POLICY][SWITCH] = false.into();
-    if let Some(violation) = schema::violations(&codex_schema(), &wanted).first() {
-        return Err(obstacle(root.at, violation));
-    }
+    Policy::read(&wanted).map_err(|why| obstacle(root.at, &why))?;
     if is_manual(text) {
         return Ok(text.to_owned());
     }
@@ -57,38 +55,6 @@ pub fn made_manual(text: &str) -> Result<String, Obstacle> {
     };
     let edited = possible_edits(text, root).into_iter().find(is_right);
     edited.ok_or_else(|| obstacle(root.at, "its layout is too unusual to edit"))
-}
-
-/// Codex 0.177.3 ignores the whole file if one of the keys that it knows has another shape.
-fn codex_schema() -> Value {
-    let map = |properties: Value| json!({"type": ["object", "null"], "properties": properties});
-    let list = |items: Value| json!({"type": ["array", "null"], "items": items});
-    let map_of_scalars = |keys: &[&str]| {
-        let scalar = json!({"type": ["string", "number", "boolean", "null"]});
-        map(keys.iter().map(|&key| (key, scalar.clone())).collect())
-    };
-    let interface = map_of_scalars(&[
-        "display_name",
-        "short_description",
-        "icon_small",
-        "icon_large",
-        "brand_color",
-        "default_prompt",
-    ]);
-    let tool = map_of_scalars(&[
-        "type",
-        "value",
-        "description",
-        "transport",
-        "command",
-        "url",
-    ]);
-    let product = json!({"enum": ["codex", "CODEX", "chatgpt", "CHATGPT", "atlas", "ATLAS"]});
-    map(json!({
-        "interface": interface,
-        "dependencies": map(json!({"tools": list(tool)})),
-        "policy": map(json!({"products": list(product)})),
-    }))
 }
 
 /// The texts from which [`made_manual`] may have made this one by adding lines.

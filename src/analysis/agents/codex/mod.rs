@@ -1,6 +1,7 @@
 //! Codex.
 
 mod budget;
+pub mod policy;
 mod reading;
 mod settings;
 

@@ -1,5 +1,6 @@
 //! How Codex reads a skill and its `agents/openai.yaml`.
 
+use super::policy::Policy;
 use crate::analysis::agents::SkillFile;
 use crate::analysis::agents::reading::{
     Cause, Dialect, Flaw, Keys, Reading, repeated, single_line,
@@ -40,8 +41,13 @@ pub fn read(file: &SkillFile) -> Result<Reading, Flaw> {
         description,
         ..Reading::default()
     };
-    if let Some(policy) = file.policy {
-        apply_policy(policy, &mut reading)?;
+    let policy = file.policy.map(Policy::of_text).unwrap_or_default();
+    if policy.leaves_codex_out() {
+        let why = "`products` in agents/openai.yaml leaves Codex out";
+        return Err(Flaw::new(Cause::Other, why));
+    }
+    if policy.is_manual() {
+        reading.manual = Some("agents/openai.yaml turns `allow_implicit_invocation` off".into());
     }
     Ok(reading)
 }
@@ -136,23 +142,4 @@ fn needs_quotes(value: &str) -> bool {
     }
     let is_broken = value.starts_with(['[', '{', '@', '`']) && yaml::parse(value, 1).is_err();
     is_broken || value.contains(": ") || value.contains(":\t")
-}
-
-/// A file that is not valid has no effect.
-fn apply_policy(text: &str, reading: &mut Reading) -> Result<(), Flaw> {
-    let Ok(document) = yaml::parse(text, 1) else {
-        return Ok(());
-    };
-    let setting = |key| Some(&document.root.entry("policy")?.node.entry(key)?.node);
-    if setting("allow_implicit_invocation").is_some_and(|node| node.to_json() == false) {
-        reading.manual = Some("agents/openai.yaml turns `allow_implicit_invocation` off".into());
-    }
-    let products = setting("products")
-        .and_then(Node::texts)
-        .unwrap_or_default();
-    if !products.is_empty() && !products.iter().any(|it| it.eq_ignore_ascii_case("codex")) {
-        let why = "`products` in agents/openai.yaml leaves Codex out";
-        return Err(Flaw::new(Cause::Other, why));
-    }
-    Ok(())
 }
