@@ -10,8 +10,9 @@ use crate::cases::{Content, write_files};
 use crate::support::Scratch;
 
 /// Where the model of an agent is known to be wrong: the scene, the agent and the skill.
-const KNOWN_DIFFERENCES: [&str; 3] = [
+const KNOWN_DIFFERENCES: [&str; 4] = [
     // Of two namesakes in one folder, it takes whichever it happens to read last.
+    "layout opencode linked-twice",
     "layout opencode outer",
     "layout opencode twin",
     // It does not know `<<`, which merges maps.
