@@ -32,8 +32,9 @@ pub struct Outcome {
 pub fn run(snapshot: &Snapshot, request: &Request) -> Result<Outcome> {
     let skills = select::skills(snapshot, &request.paths)?;
     let mut diagnostics = check::project(snapshot, &skills);
-    // These are about folders and files that could not be read, and belong to no skill.
-    for problem in snapshot.problems.iter() {
+    // These are about manifests, and about what could not be read, so they belong to no skill.
+    let of_manifests = check::manifests::all(snapshot);
+    for problem in snapshot.problems.iter().chain(&of_manifests) {
         let is_in = |path: &PathBuf| is_within(&problem.path, &snapshot.locate(path));
         if request.paths.is_empty() || request.paths.iter().any(is_in) {
             diagnostics.push(problem.clone());

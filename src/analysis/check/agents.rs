@@ -55,6 +55,7 @@ static QUIRKS: &[Quirk] = &[
     misread(&rules::FOREIGN_TOOL, &[ClaudeCode]),
     misread(&rules::CLAUDE_VALUE, &[ClaudeCode]),
     misread(&rules::POSITIONAL, &[ClaudeCode]),
+    misread(&rules::ACCIDENTAL_COMMAND, &[ClaudeCode]),
     misread(
         &rules::CLAUDE_SYNTAX,
         &[

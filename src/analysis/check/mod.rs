@@ -1,13 +1,16 @@
 //! Finds what is wrong with skills, and makes the fixes that are safe.
 //!
-//! A check sees the disk only through the snapshot, so the same snapshot always gives the same
-//! findings. **A new lint rule goes in `lints/`**, whose `mod.rs` has the steps.
+//! A check sees the disk only through the snapshot and `files`, which notes what each skill's
+//! findings depend on. **A new lint rule goes in `lints/`**, whose `mod.rs` has the steps.
 
 pub mod agents;
 pub mod catalogue;
 mod effects;
+mod files;
 pub mod fix;
 mod lints;
+pub mod manifests;
+mod markdown;
 pub mod spec;
 pub mod structure;
 pub mod suppress;
@@ -18,7 +21,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use self::lints::links::paths_linked_outside;
+pub use self::files::{Inputs, ReadFile};
 use self::suppress::IgnoredRules;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
@@ -31,6 +34,7 @@ pub struct Checked {
     /// The first reason that its cascade, schemas or middleware do not resolve, even if
     /// `lint-ignore` hides that from the diagnostics.
     pub unresolved: Option<Diagnostic>,
+    pub inputs: Inputs,
 }
 
 /// Checks the skill that the cascade was resolved for. One that could not be read gets only the
@@ -43,12 +47,13 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
         return Checked {
             diagnostics,
             unresolved: None,
+            inputs: Inputs::default(),
         };
     }
     let faults = structure::faults(cascade);
     let unresolved = faults.first().cloned();
     diagnostics.extend(faults);
-    diagnostics.extend(lints::run(snapshot, cascade));
+    let inputs = lints::run(snapshot, cascade, &mut diagnostics);
     effects::add(snapshot, skill, &mut diagnostics);
     let ignored = IgnoredRules::of(cascade);
     diagnostics.retain(|diagnostic| !ignored.contains(diagnostic.rule));
@@ -56,6 +61,7 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     Checked {
         diagnostics,
         unresolved,
+        inputs,
     }
 }
 

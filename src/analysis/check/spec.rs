@@ -1,5 +1,9 @@
 //! What the Agent Skills format asks of a skill's file and name.
 
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
 use crate::analysis::skill::{Kind, Skill};
 
 const MAX_NAME_CHARS: usize = 64;
@@ -9,8 +13,18 @@ pub fn is_portable(skill: &Skill) -> bool {
     skill.form.owns_folder && skill.kind() == Kind::Markdown
 }
 
+/// The text with each letter and its accents as one character. macOS often stores them apart, and
+/// the format's validator takes the two forms as equal.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    text.nfc().collect::<String>().into()
+}
+
 /// Why a name is not valid, in words that complete "the name …".
 pub fn name_fault(name: &str) -> Option<String> {
+    let name = composed(name);
     let is_allowed = |c: char| c == '-' || (c.is_alphanumeric() && !c.is_uppercase());
     if let Some(c) = name.chars().find(|&c| !is_allowed(c)) {
         Some(format!(

@@ -39,10 +39,17 @@ pub struct Baseline {
 
 /// The messages of these rules have been reworded since baselines were first written, so their
 /// findings are counted by the rule alone.
-const REWORDED_RULES: [&Rule; 3] = [
+const REWORDED_RULES: &[&Rule] = &[
     &rules::REPAIRED_YAML,
     &rules::NESTED_SKILL,
     &rules::DEEP_SKILL,
+    &rules::POSITIONAL,
+    &rules::FOREIGN_TOOL,
+    &rules::CLAUDE_VALUE,
+    &rules::UPLOAD_REFUSED,
+    &rules::FENCE,
+    &rules::LOST_TEXT,
+    &rules::MISSPELT_KEY,
 ];
 
 impl Baseline {

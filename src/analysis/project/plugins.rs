@@ -1,8 +1,9 @@
 //! The plugins of a project, from their `plugin.json` and from the marketplaces that list them.
 //!
 //! A manifest that cannot be read makes no plugin here. `check` says what is wrong with it.
+//! Which skills a plugin loads follows installs of Claude Code 2.1.358 from a local marketplace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -35,12 +36,16 @@ pub struct Plugin {
     pub manifest: Arc<Path>,
     /// Each is a skill's folder, or a folder of them.
     pub skill_paths: Vec<PathBuf>,
+    /// The manifest or the marketplace that has the last word on `skill_paths`.
+    pub listed_in: Arc<Path>,
+    /// Those of `skill_paths` that hold a `SKILL.md`, and so are not searched any further.
+    pub skill_folders: Vec<PathBuf>,
     /// The manifest's `hooks`: a path, a list of them, or the hooks themselves.
     pub hooks: Value,
 }
 
 /// A `plugin.json`, or an entry of a marketplace.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Manifest {
     name: String,
     /// In a marketplace: a path, or an object that names another repository.
@@ -64,7 +69,7 @@ struct Marketplace {
 struct MarketplaceMetadata {
     /// The folder in which a source that is a bare name lies.
     #[serde(default, rename = "pluginRoot")]
-    plugin_root: PathBuf,
+    plugin_root: Option<String>,
 }
 
 impl Manifest {
@@ -80,9 +85,8 @@ impl Manifest {
 
     fn skill_paths(&self, folder: &Path) -> Vec<PathBuf> {
         let written = strings(&self.skills).into_iter();
-        written
-            .map(|path| disk::normalize(&folder.join(path)))
-            .collect()
+        let paths = written.map(|path| disk::normalize(&folder.join(path)));
+        paths.filter(|path| is_within(path, folder)).collect()
     }
 }
 
@@ -96,86 +100,176 @@ impl Plugin {
             folder: folder.to_owned(),
             manifest: file.clone(),
             skill_paths,
+            listed_in: file.clone(),
+            skill_folders: Vec::new(),
             hooks: manifest.hooks,
         }
     }
 
     /// Whether installing the plugin brings the skill in this folder along.
     pub fn loads(&self, skill_folder: &Path) -> bool {
-        let is_searched =
-            |path: &PathBuf| path == skill_folder || path == disk::parent(skill_folder);
-        skill_folder == self.folder || self.skill_paths.iter().any(is_searched)
+        let is_searched = |folder: &Path| self.skill_paths.iter().any(|path| path == folder);
+        let parent = disk::parent(skill_folder);
+        is_searched(skill_folder)
+            || (is_searched(parent) && !self.skill_folders.iter().any(|path| path == parent))
     }
 }
 
-/// By their folder. A marketplace may make several plugins of one folder.
 #[derive(Debug, Default, PartialEq)]
-pub struct Plugins(BTreeMap<PathBuf, Vec<Arc<Plugin>>>);
+pub struct Plugins {
+    /// A marketplace may make several plugins of one folder.
+    by_folder: BTreeMap<PathBuf, Vec<Arc<Plugin>>>,
+    /// The text of each manifest, or why it has none.
+    manifests: BTreeMap<Arc<Path>, Result<String, String>>,
+    /// The other files and folders whose presence decided what a plugin loads.
+    probed: BTreeSet<PathBuf>,
+}
 
-impl Plugins {
-    pub(super) fn read(snapshot: &Snapshot) -> Self {
-        let files = snapshot.files.iter();
-        let manifests: Vec<_> = files.filter(|path| is_manifest(path)).collect();
-        let mut plugins = Self::default();
-        for name in [CLAUDE_MANIFEST, CODEX_MANIFEST] {
-            for file in manifests.iter().filter(|file| file.ends_with(name)) {
-                let folder = folder_of_manifest(file);
-                if !plugins.0.contains_key(folder)
-                    && let Some(manifest) = read_json(snapshot, file)
+/// Builds the [`Plugins`] of a snapshot.
+struct Reader<'a> {
+    snapshot: &'a Snapshot,
+    plugins: Plugins,
+}
+
+impl Reader<'_> {
+    /// The manifests of this name that can be understood.
+    fn parse_all<T: DeserializeOwned>(&self, name: &str) -> BTreeMap<Arc<Path>, T> {
+        let mut parsed = BTreeMap::new();
+        for (file, text) in &self.plugins.manifests {
+            if file.ends_with(name)
+                && let Ok(text) = text
+                && let Ok(manifest) = serde_json::from_str(text)
+            {
+                parsed.insert(file.clone(), manifest);
+            }
+        }
+        parsed
+    }
+
+    fn add_all(&mut self) {
+        let own_manifests = self.parse_all::<Manifest>(CLAUDE_MANIFEST);
+        for (file, marketplace) in self.parse_all::<Marketplace>(MARKETPLACE) {
+            let plugin_root = marketplace.metadata.plugin_root.as_deref();
+            for entry in marketplace.plugins {
+                if let Ok(entry) = serde_json::from_value::<Manifest>(entry)
+                    && let Some(source) = entry.source.as_str()
+                    && let Ok(folder) =
+                        source_folder(source, folder_of_manifest(&file), plugin_root)
                 {
-                    plugins.add(Plugin::new(manifest, file, folder));
+                    let own = own_manifests.get_key_value(&*folder.join(CLAUDE_MANIFEST));
+                    self.add_entry(entry, &file, &folder, own);
                 }
             }
         }
-        for file in manifests.iter().filter(|file| file.ends_with(MARKETPLACE)) {
-            if let Some(marketplace) = read_json(snapshot, file) {
-                plugins.add_marketplace(marketplace, file);
+        for (file, manifest) in own_manifests {
+            let folder = folder_of_manifest(&file);
+            if !self.plugins.by_folder.contains_key(folder) {
+                let plugin = self.plugin(manifest, &file, folder);
+                self.add(plugin);
             }
         }
-        plugins
-    }
-
-    fn add(&mut self, plugin: Plugin) {
-        let in_folder = self.0.entry(plugin.folder.clone()).or_default();
-        in_folder.push(Arc::new(plugin));
-    }
-
-    fn add_marketplace(&mut self, marketplace: Marketplace, file: &Arc<Path>) {
-        let top = folder_of_manifest(file);
-        for entry in marketplace.plugins {
-            let Ok(entry) = serde_json::from_value::<Manifest>(entry) else {
-                continue;
+        // A plugin that is also Codex's is listed again only if it has other skills there.
+        for (file, manifest) in self.parse_all::<Manifest>(CODEX_MANIFEST) {
+            let plugin = self.plugin(manifest, &file, folder_of_manifest(&file));
+            let others = self.plugins.by_folder.get(&plugin.folder);
+            let is_known = |path| {
+                others
+                    .into_iter()
+                    .flatten()
+                    .any(|it| it.skill_paths.contains(path))
             };
-            let folder = match entry.source.as_str() {
-                Some(source) if source.starts_with('.') => top.join(source),
-                Some(source) => top.join(&marketplace.metadata.plugin_root).join(source),
-                None => continue,
-            };
-            let folder = disk::normalize(&folder);
-            let listed_paths = entry.skill_paths(&folder);
-            if let Some(plugin) = self.with_own_manifest(&folder) {
-                plugin.skill_paths.extend(listed_paths);
-                continue;
+            if !plugin.skill_paths.iter().all(is_known) {
+                self.add(plugin);
             }
-            let mut plugin = Plugin::new(entry, file, &folder);
-            // Entries that share the marketplace's own folder each have only what they list.
-            if folder == top && !listed_paths.is_empty() {
-                plugin.skill_paths = listed_paths;
-            }
-            self.add(plugin);
         }
     }
 
-    fn with_own_manifest(&mut self, folder: &Path) -> Option<&mut Plugin> {
-        let plugin = self.0.get_mut(folder)?.first_mut()?;
-        if plugin.manifest.ends_with(MARKETPLACE) {
-            return None;
+    /// The plugin's `own` manifest, if it has one, gives the name, and the entry adds skills.
+    fn add_entry(
+        &mut self,
+        entry: Manifest,
+        marketplace: &Arc<Path>,
+        folder: &Path,
+        own: Option<(&Arc<Path>, &Manifest)>,
+    ) {
+        let listed = entry.skill_paths(folder);
+        let mut plugin = match own {
+            Some((file, manifest)) if listed.is_empty() => {
+                self.plugin(manifest.clone(), file, folder)
+            }
+            Some((file, manifest)) => {
+                let mut plugin = Plugin::new(manifest.clone(), file, folder);
+                plugin.skill_paths.extend(listed.iter().cloned());
+                plugin.listed_in = marketplace.clone();
+                plugin
+            }
+            None => self.plugin(entry, marketplace, folder),
+        };
+        // Entries that share the marketplace's own folder each have only what they list.
+        if folder == folder_of_manifest(marketplace)
+            && !listed.iter().any(|path| path == folder)
+            && listed.iter().any(|path| self.has(path))
+        {
+            plugin.skill_paths = listed;
         }
-        Some(Arc::make_mut(plugin))
+        self.add(plugin);
+    }
+
+    /// The plugin's own folder is its one skill, unless it has skills anywhere else.
+    fn plugin(&mut self, manifest: Manifest, file: &Arc<Path>, folder: &Path) -> Plugin {
+        let lists_skills = !manifest.skills.is_null();
+        let mut plugin = Plugin::new(manifest, file, folder);
+        if !lists_skills && self.has(&folder.join("SKILL.md")) && !self.has(&folder.join("skills"))
+        {
+            plugin.skill_paths.push(folder.to_owned());
+        }
+        plugin
+    }
+
+    fn add(&mut self, mut plugin: Plugin) {
+        for path in &plugin.skill_paths {
+            if self.has(&path.join("SKILL.md")) {
+                plugin.skill_folders.push(path.clone());
+            }
+        }
+        let in_folder = self
+            .plugins
+            .by_folder
+            .entry(plugin.folder.clone())
+            .or_default();
+        if !in_folder.iter().any(|other| **other == plugin) {
+            in_folder.push(Arc::new(plugin));
+        }
+    }
+
+    fn has(&mut self, path: &Path) -> bool {
+        self.plugins.probed.insert(path.to_owned());
+        self.snapshot.has(path)
+    }
+}
+
+impl Plugins {
+    pub(super) fn read(snapshot: &Snapshot) -> Self {
+        let mut plugins = Self::default();
+        for file in snapshot.files.iter().filter(|path| is_manifest(path)) {
+            plugins.manifests.insert(file.clone(), snapshot.read(file));
+        }
+        let mut reader = Reader { snapshot, plugins };
+        reader.add_all();
+        reader.plugins
+    }
+
+    /// Whether they must be read again when this file comes, goes or changes.
+    pub(super) fn depend_on(&self, file: &Path) -> bool {
+        is_manifest(file) || file.ancestors().any(|place| self.probed.contains(place))
+    }
+
+    pub fn manifests(&self) -> &BTreeMap<Arc<Path>, Result<String, String>> {
+        &self.manifests
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Plugin>> {
-        self.0.values().flatten()
+        self.by_folder.values().flatten()
     }
 
     /// The plugin that brings the skill along. One that merely lies in a plugin's folder has none.
@@ -187,10 +281,10 @@ impl Plugins {
     /// The plugins in whose folders the skill lies, the nearest first.
     pub fn around(&self, skill: &Skill) -> impl Iterator<Item = &Arc<Plugin>> {
         let mut found = Vec::new();
-        if !self.0.is_empty() {
+        if !self.by_folder.is_empty() {
             let folder = skill.folder();
             for above in folder.ancestors().filter(|above| is_within(folder, above)) {
-                found.extend(self.0.get(above).into_iter().flatten());
+                found.extend(self.by_folder.get(above).into_iter().flatten());
             }
         }
         found.into_iter()
@@ -202,6 +296,20 @@ pub fn folder_of_manifest(file: &Path) -> &Path {
     disk::parent(disk::parent(file))
 }
 
-fn read_json<T: DeserializeOwned>(snapshot: &Snapshot, file: &Path) -> Option<T> {
-    serde_json::from_str(&snapshot.read(file).ok()?).ok()
+/// The folder that an entry's `source` names, or else words that complete "the source …".
+pub fn source_folder(
+    source: &str,
+    top: &Path,
+    plugin_root: Option<&str>,
+) -> Result<PathBuf, &'static str> {
+    let folder = match plugin_root {
+        _ if source == "." || source.starts_with("./") => top.join(source),
+        Some(root) if !source.contains('/') => top.join(root).join(source),
+        _ => return Err("does not start with `./`"),
+    };
+    let folder = disk::normalize(&folder);
+    if !is_within(&folder, top) {
+        return Err("leads out of the marketplace's folder");
+    }
+    Ok(folder)
 }

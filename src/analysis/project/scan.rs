@@ -161,13 +161,19 @@ impl Project {
     /// A plugin bears on the names and the links of the skills in it.
     pub(super) fn refresh_plugins(&mut self, changes: &mut Changes) {
         let plugins = Plugins::read(&self.snapshot);
-        if plugins != *self.snapshot.plugins {
-            self.snapshot.plugins = Arc::new(plugins);
+        let old = &self.snapshot.plugins;
+        for (file, text) in plugins.manifests() {
+            if old.manifests().get(file) != Some(text) {
+                changes.files.insert(file.clone());
+            }
+        }
+        if !plugins.all().eq(old.all()) {
             let skills = self.snapshot.skills();
             changes
                 .skills
                 .extend(skills.map(|skill| skill.path.clone()));
         }
+        self.snapshot.plugins = Arc::new(plugins);
     }
 
     /// Finds out again which skills are installed copies, which decides who has each name.

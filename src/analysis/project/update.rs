@@ -11,7 +11,6 @@ use std::time::Instant;
 
 use super::filter::{Admission, Folder};
 use super::names::LOCK_FILE;
-use super::plugins::is_manifest;
 use super::walk::{self, Found, FoundFile};
 use super::{Changes, Project, is_within, outermost};
 use crate::analysis::skill::{Form, Scope};
@@ -79,7 +78,10 @@ impl Project {
     }
 
     fn follow_manifests(&mut self, changes: &mut Changes) {
-        if changes.files.iter().any(|file| is_manifest(file)) {
+        let plugins = self.snapshot.plugins();
+        // A folder that was swapped for another may hold a different manifest of the same name.
+        let may_be_swapped = changes.folders_listed > 0 && !plugins.manifests().is_empty();
+        if may_be_swapped || changes.files.iter().any(|file| plugins.depend_on(file)) {
             self.refresh_plugins(changes);
         }
     }

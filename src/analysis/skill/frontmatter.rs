@@ -103,7 +103,7 @@ impl<'a> Frontmatter<'a> {
         for fence in [self.opening, self.closing] {
             if !is_fence(fence.text) {
                 let message = format!(
-                    "`{}` is read as a fence here; agents need exactly `---`",
+                    "`{}` is read as a fence here; some agents need exactly `---`",
                     fence.text
                 );
                 let fix = Fix::replace_lines("write `---`", fence.number, &["---".into()]);

@@ -221,7 +221,7 @@ pub(super) fn respell(root: &mut Node, kind: Kind, findings: &mut Findings) {
         if written_keys.iter().any(|written| written == near) {
             continue;
         }
-        let message = format!("agents do not read `{key}`; did you mean `{near}`?");
+        let message = format!("most agents do not read `{key}`; did you mean `{near}`?");
         let diagnostic = findings.add(&rules::MISSPELT_KEY, entry.at, message);
         if key.to_lowercase().replace('_', "-") == near.replace('_', "-") {
             if kind == Kind::Markdown {

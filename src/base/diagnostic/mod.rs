@@ -6,6 +6,7 @@
 pub mod audit_rules;
 mod effect;
 mod finding;
+mod fingerprint;
 mod fix;
 pub mod formats;
 mod position;

@@ -29,8 +29,8 @@ define_rules! {
         /// in the editor that wrote it, or convert it with `iconv`.
         INVALID_TEXT = Error "invalid-text";
         /// The file has a byte order mark, is UTF-16, or ends its lines with a lone carriage
-        /// return. Codex drops it for any of these. Of the other agents, all take UTF-8 with a mark,
-        /// and only Gemini CLI takes UTF-16.
+        /// return. Codex drops it for any of these. The other agents take UTF-8 with a mark, only
+        /// Gemini CLI reads UTF-16, and none finds the frontmatter among lone carriage returns.
         ENCODING = Warning "encoding";
         /// Agents look for `SKILL.md`, in exactly those letters. Another spelling works on some
         /// file systems and not on others.
@@ -50,7 +50,7 @@ define_rules! {
         NO_FRONTMATTER = Error "no-frontmatter";
         /// The opening `---` has no partner, so where the frontmatter ends would be a guess.
         UNCLOSED_FRONTMATTER = Error "unclosed-frontmatter";
-        /// The frontmatter is not on the first line, or a fence is not exactly `---`, so most
+        /// The frontmatter is not on the first line, or a fence is not exactly `---`, so some
         /// agents see none. Or it seems to end elsewhere than its author meant: at a rule in the
         /// body, or before a second block of keys.
         FENCE = Warning "fence";
@@ -64,13 +64,14 @@ define_rules! {
         /// does Codex if the key is `name`, `description` or `metadata`.
         DUPLICATE_KEY = Warning "duplicate-key";
         /// In unquoted YAML, ` #` starts a comment, and a leading `&` or `!` starts an anchor or a
-        /// tag. Agents never see those words. Quote the value.
+        /// tag. Most agents never see those words. Quote the value.
         LOST_TEXT = Warning "lost-text";
         /// A value that should be text reads as a number, a boolean, a list or a map: `name: 2048`,
         /// `version: 1.10`, `argument-hint: [file]`. skilldeck keeps it as written; other tools do
         /// not.
         NOT_TEXT = Warning "not-text";
-        /// A key is a near miss for one that agents read, so they ignore it.
+        /// A key is a near miss for one that agents read, so they ignore it. Only Gemini CLI takes
+        /// `Name` and `Description`.
         MISSPELT_KEY = Warning "misspelt-key";
         /// A key that skilldeck or the agents read has a shape that they cannot use, and has no
         /// effect.
@@ -88,13 +89,15 @@ define_rules! {
     "The Agent Skills format" {
         /// The format requires `name`, and OpenCode and Gemini CLI drop a `SKILL.md` without one.
         MISSING_NAME = Error "missing-name";
-        /// A name has 1 to 64 lower-case letters, digits and single inner hyphens.
+        /// A name has 1 to 64 lower-case letters, digits and single inner hyphens. Codex drops a
+        /// skill with a longer one, and all four measured agents take other characters.
         INVALID_NAME = Warning "invalid-name";
         /// The format requires a skill's name to equal its folder's. Claude Code lists it under
         /// the folder's, and Codex, OpenCode and Gemini CLI under `name`.
         NAME_MISMATCH = Warning "name-mismatch";
-        /// The description is all that an agent sees when it chooses a skill. Several drop a
-        /// `SKILL.md` without one. For the other kinds of skill file this is a warning.
+        /// The description is all that an agent sees when it chooses a skill. Codex, OpenCode and
+        /// Gemini CLI drop a `SKILL.md` without one, and so does Claude Code in a plugin. For
+        /// the other kinds of skill file this is a warning.
         MISSING_DESCRIPTION = Error "missing-description";
         /// The format allows 1,024 characters in `description` and 500 in `compatibility`.
         /// claude.ai refuses more. Codex cuts a description there, and Claude Code at 1,536.
@@ -162,12 +165,24 @@ define_rules! {
         MISNAMED_CASES = Warning "misnamed-cases";
     }
     "Content" {
-        /// A relative link or `:inline` leads to no file. Links in code, addresses and placeholders
-        /// are not checked.
+        /// A relative link or `:inline` leads to no file. Links are checked in the body, and in the
+        /// skill's Markdown files that it leads to. Links in code, addresses and placeholders are
+        /// not.
         BROKEN_LINK = Warning "broken-link";
-        /// The body names a file in the skill's own `scripts/`, `references/` or `assets/` that is
-        /// not there.
+        /// The body names a file of the skill or of its plugin that is not there, or names it in
+        /// the wrong letter case, which works on macOS and not on Linux.
         MISSING_FILE = Warning "missing-file";
+        /// A shell script has CRLF line ends. On Linux and macOS the carriage return becomes part
+        /// of the interpreter's name, and of each line's last word.
+        CRLF_SCRIPT = Warning "crlf-script";
+        /// A code block is opened and not closed, so the instructions after it read as code.
+        UNCLOSED_FENCE = Warning "unclosed-fence";
+        /// The description or the body still has a template's text, such as `[TODO: …]`. For the
+        /// description that `skilldeck new` writes, this is only advice.
+        UNFILLED_TEMPLATE = Warning "unfilled-template";
+        /// The description has no word beyond the skill's name, so an agent has nothing to choose
+        /// by.
+        NAME_AS_DESCRIPTION = Warning "name-as-description";
         /// The whole body is loaded at once. Move detail to `references/`, which is read on demand.
         /// Tokens are estimated at four bytes each.
         LONG_BODY = Info "long-body";
@@ -176,6 +191,17 @@ define_rules! {
         NO_WHEN = Info "no-when";
         /// A path in one person's home folder exists on no other machine.
         HOME_PATH = Info "home-path";
+    }
+    "Plugins" {
+        /// A `plugin.json` or a `marketplace.json` is not valid JSON, or has a field that Claude
+        /// Code refuses. It is a warning where Claude Code 2.1.358 loads the plugin all the same.
+        INVALID_MANIFEST = Error "invalid-manifest";
+        /// A path in a manifest leads nowhere, or out of the plugin. Claude Code loads the plugin
+        /// without that part. A dead `source` is an error, since that plugin cannot be installed.
+        MANIFEST_PATH = Warning "manifest-path";
+        /// A skill lies among a plugin's skills, and installing the plugin does not load it. It is
+        /// too deep in `skills`, or a manifest lists its neighbours and leaves it out.
+        UNLOADED_SKILL = Warning "unloaded-skill";
     }
     "Across skills" {
         /// Two different skills have one name, and a name reaches only the first. Identical mirrors
@@ -200,17 +226,24 @@ define_rules! {
         NESTED_METADATA = Info "nested-metadata";
         /// The format's `allowed-tools` is one text. Claude Code takes a list too.
         TOOLS_NOT_SPACED = Info "tools-not-spaced";
-        /// claude.ai refuses an XML tag in a description, and `claude` or `anthropic` in a name.
+        /// claude.ai refuses `<` or `>` in a description, and `claude` or `anthropic` in a name.
         UPLOAD_REFUSED = Info "upload-refused";
-        /// One of Claude Code's keys has a value that it cannot use.
+        /// One of Claude Code's keys has a value that it cannot use. A switch may be `true`, `yes`,
+        /// `on` or `1`, quoted or not, and Claude Code reads anything else as false.
         CLAUDE_VALUE = Info "claude-value";
         /// An entry of `allowed-tools` is spelt like none of Claude Code's tools, so it grants
         /// nothing there.
         FOREIGN_TOOL = Info "foreign-tool";
-        /// To Claude Code `$5` is an argument, also in a price or a shell snippet.
+        /// To Claude Code `$5` is an argument, also in a price or in awk. Write `\$5` to keep it.
+        /// Version 2.1.358 leaves `$1,200`, `$10` and `awk '{print $1}'` alone, and 2.1.330 and
+        /// earlier do not.
         POSITIONAL = Info "positional-argument";
         /// Only Claude Code runs a command as it loads a skill. Other agents pass it on as text.
         CLAUDE_SYNTAX = Info "claude-syntax";
+        /// Prose or a sample has the form of a load-time command, so Claude Code runs it, and the
+        /// skill fails to load. A code block is no protection. A `!` at the end of a code span does
+        /// this only in old versions, such as 2.1.55, and is advice.
+        ACCIDENTAL_COMMAND = Warning "accidental-command";
         /// An agent's search does not come to the skill. Claude Code and Gemini CLI look only one
         /// folder deep, and OpenCode and Gemini CLI pass over hidden folders. It is a warning where
         /// the skill lies in that agent's folder.

@@ -71,6 +71,11 @@ impl Repository {
     }
 }
 
+/// The top folder of the checkout that this folder lies in.
+pub fn repository_root(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
 /// Where a checkout keeps its repository: `.git` itself, or the folder that a `.git` file names.
 pub fn git_folder(checkout: &Path) -> Option<PathBuf> {
     let dot_git = checkout.join(".git");

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::ignore_file::{EntryKind, IgnoreFile};
-use super::repository::{Repository, git_folder};
+use super::repository::{Repository, git_folder, repository_root};
 
 /// A name that only a pattern for everything, such as `*` or `.claude/**`, would match.
 const ANY_NAME: &str = "\u{1}";
@@ -34,7 +34,7 @@ impl IgnoreRules {
     /// The rules in a folder, from the top of its repository down. With no repository they start
     /// here.
     pub fn at(folder: &Path) -> Self {
-        let repository_root = folder.ancestors().find(|above| above.join(".git").exists());
+        let repository_root = repository_root(folder);
         let top = repository_root.unwrap_or(folder);
         let active = match repository_root {
             Some(root) => FolderRules::of_repository(root),

@@ -52,10 +52,11 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     match args.format {
         FindingsFormat::Sarif => {
             let findings: Vec<_> = outcome.findings().cloned().collect();
-            cx.out.json(&formats::sarif(&findings));
+            let log = formats::sarif(&findings, &snapshot.checkout(), |it| snapshot.read(it).ok());
+            cx.out.json(&log);
         }
         FindingsFormat::Json => cx.out.json(&json),
-        format => cx.out.show(&json, &doc(&outcome, format)),
+        format => cx.out.show(&json, &doc(&snapshot, &outcome, format)),
     }
     let exit = Exit::findings_if(outcome.count(Verdict::Fail) > 0);
     Ok(exit.and(Exit::degraded_if(review_error.is_some())))
@@ -66,12 +67,13 @@ fn review(args: &Args, cx: &Invocation, snapshot: &Snapshot, outcome: &mut Outco
     foreground.run(outcome.review(&foreground.job, snapshot))
 }
 
-fn doc(outcome: &Outcome, format: FindingsFormat) -> Doc {
+fn doc(snapshot: &Snapshot, outcome: &Outcome, format: FindingsFormat) -> Doc {
     let mut doc = Doc::default();
     match format {
         FindingsFormat::Github => {
+            let checkout = snapshot.checkout();
             for finding in outcome.findings() {
-                doc.text(Tone::Plain, formats::github(finding));
+                doc.text(Tone::Plain, formats::github(finding, &checkout));
             }
         }
         FindingsFormat::Concise => {

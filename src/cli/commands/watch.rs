@@ -88,6 +88,8 @@ impl Round {
             let problems = update.analysis.snapshot.problems.iter();
             round.diagnostics.extend(problems.cloned());
         }
+        let of_manifests = update.analysis.manifest_findings();
+        round.diagnostics.extend_from_slice(of_manifests);
         Diagnostic::sort_and_dedup(&mut round.diagnostics);
         // The reports already have the tiers that concern no case.
         let results = tested.iter().flat_map(TestedSkill::results);

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::analysis::cascade::Cascade;
-use crate::analysis::check;
+use crate::analysis::check::{self, Inputs, ReadFile};
 use crate::analysis::profile::tools::ToolList;
+use crate::analysis::project::plugins::is_manifest;
 use crate::analysis::project::{Changes, Snapshot, library};
 use crate::analysis::skill::{Role, Skill};
 use crate::base::diagnostic::{Diagnostic, Severity};
@@ -37,9 +38,9 @@ impl Health {
     }
 }
 
-/// The hash of a skill's name or of a file's path that a report depends on. The skill or file need
+/// The hash of a skill's name, or of a file's path or name, that a report depends on. The skill or file need
 /// not exist, since creating it would change the report too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Dependency(u64);
 
 impl Dependency {
@@ -47,6 +48,11 @@ impl Dependency {
         let mut hasher = DefaultHasher::new();
         name_or_path.hash(&mut hasher);
         Self(hasher.finish())
+    }
+
+    /// On every file of this name, wherever it lies.
+    fn on_file_name(name: &Path) -> Self {
+        Self::on(("any folder", name))
     }
 }
 
@@ -57,6 +63,7 @@ pub struct Report {
     pub tests: Vec<TestResult>,
     pub health: Health,
     dependencies: Vec<Dependency>,
+    read_files: Vec<ReadFile>,
 }
 
 impl Report {
@@ -67,7 +74,8 @@ impl Report {
             health: Health::of(&checked.diagnostics, &tests),
             diagnostics: checked.diagnostics,
             tests,
-            dependencies: dependencies(cascade),
+            dependencies: dependencies(cascade, &checked.inputs),
+            read_files: checked.inputs.read,
         }
     }
 
@@ -78,7 +86,7 @@ impl Report {
     }
 }
 
-fn dependencies(cascade: &Cascade) -> Vec<Dependency> {
+fn dependencies(cascade: &Cascade, inputs: &Inputs) -> Vec<Dependency> {
     let skill = cascade.skill();
     let required_tools = ToolList::Required.own_entries(skill);
     // Any key may be the name of a middleware, and the skill's own name may have a namesake.
@@ -91,7 +99,12 @@ fn dependencies(cascade: &Cascade) -> Vec<Dependency> {
         .filter(|name| library::sealed(name).is_none())
         .map(Dependency::on)
         .collect();
-    dependencies.extend(check::paths_linked_outside(skill).map(Dependency::on));
+    dependencies.extend(inputs.paths.iter().map(Dependency::on));
+    for name in &inputs.file_names {
+        dependencies.push(Dependency::on_file_name(name));
+    }
+    dependencies.sort_unstable();
+    dependencies.dedup();
     dependencies
 }
 
@@ -107,12 +120,14 @@ pub struct Analysis {
     with_problems: Reports,
     /// The skills whose report has each dependency.
     dependents: imbl::HashMap<Dependency, imbl::HashSet<Arc<Path>>>,
+    manifest_findings: Arc<Vec<Diagnostic>>,
 }
 
 impl Analysis {
     pub fn new(snapshot: Snapshot) -> Self {
         let all = snapshot.skills().map(|skill| skill.path.clone()).collect();
         let mut analysis = Self {
+            manifest_findings: Arc::new(check::manifests::all(&snapshot)),
             snapshot,
             reports: Reports::new(),
             with_problems: Reports::new(),
@@ -136,6 +151,24 @@ impl Analysis {
             .map_or(Health::Fine, |report| report.health)
     }
 
+    /// The findings for the plugins' manifests and the marketplaces.
+    pub fn manifest_findings(&self) -> &[Diagnostic] {
+        &self.manifest_findings
+    }
+
+    /// The reference files and scripts that are no longer as they were read. Listing a folder again
+    /// shows only which files came or went, so after that these must be added to the changes.
+    pub fn rewritten_files(&self) -> Vec<Arc<Path>> {
+        let root = self.snapshot.root();
+        let read: Vec<_> = self
+            .reports
+            .values()
+            .flat_map(|it| &it.read_files)
+            .collect();
+        let changed = read.par_iter().filter(|file| file.has_changed(root));
+        changed.map(|file| file.path.clone()).collect()
+    }
+
     /// Every error and warning in the project, sorted by place.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let of_skills = self
@@ -144,6 +177,7 @@ impl Analysis {
             .flat_map(|report| &report.diagnostics);
         let mut all: Vec<_> = of_skills
             .chain(self.snapshot.problems.iter())
+            .chain(self.manifest_findings())
             .filter(|diagnostic| diagnostic.severity > Severity::Info)
             .cloned()
             .collect();
@@ -162,6 +196,11 @@ impl Analysis {
             names_changed |= before.map(|skill| &skill.name) != after.map(|skill| &skill.name);
             versions.extend(before.cloned());
             versions.extend(after.cloned());
+        }
+        let came_or_went = |file: &Path| self.snapshot.has(file) != next.has(file);
+        let mut files = changes.files.iter();
+        if changes.folders_listed > 0 || files.any(|file| is_manifest(file) || came_or_went(file)) {
+            self.manifest_findings = Arc::new(check::manifests::all(&next));
         }
         self.snapshot = next;
 
@@ -204,9 +243,11 @@ impl Analysis {
         }
     }
 
-    /// The skills that own the file, and those that link to it or to a folder above it.
+    /// The skills that own the file, and those that looked for it or for a folder above it.
     fn add_users_of_file(&self, file: &Path, stale: &mut SkillPaths) {
         stale.extend(self.snapshot.owners(file).into_iter().map(path_of));
+        let name = Path::new(file.file_name().unwrap_or_default());
+        self.add_dependents(Dependency::on_file_name(name), stale);
         for place in file.ancestors() {
             self.add_dependents(Dependency::on(place), stale);
         }

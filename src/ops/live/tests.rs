@@ -110,6 +110,11 @@ fn assert_same(updated: &Analysis, fresh: &Analysis, changed: &str) {
         updated.with_problems().eq(fresh.with_problems()),
         "after {changed}"
     );
+    assert_eq!(
+        updated.diagnostics(),
+        fresh.diagnostics(),
+        "after {changed}"
+    );
 }
 
 #[test]
@@ -126,6 +131,72 @@ fn updates_agree_with_a_fresh_reading() {
             let changes = project.update(&BTreeSet::from([touched]));
             analysis.advance(project.snapshot().clone(), &changes);
             let fresh = Analysis::new(Project::open(project.roots().clone()).into_snapshot());
+            assert_same(&analysis, &fresh, path);
+        }
+    }
+}
+
+const BODIES: &[&str] = &[
+    "[n](notes.md) [m](references/more.md)",
+    "[m](More.md) [n](../notes.md) [e](../../../s/SKILL.md) [l](scripts/lost.py)",
+    "Run `scripts/lost.py`, and read NOTES.md.",
+    "Run `${CLAUDE_PLUGIN_ROOT}/scripts/lost.py`.",
+];
+const MANIFESTS: &[&str] = &[
+    "{",
+    r#"{"name": "p"}"#,
+    r#"{"name": "p", "skills": ["./d", "./skills/group"]}"#,
+];
+const MARKETPLACES: &[&str] = &[
+    r#"{"plugins": [{"name": "q", "source": "./t"}]}"#,
+    r#"{"plugins": [{"name": "q", "source": "./", "skills": "./t/d"}]}"#,
+];
+/// Each path, with the texts that it may have.
+const BUNDLED_FILES: &[(&str, &[&str])] = &[
+    ("s/SKILL.md", BODIES),
+    ("s/scripts/lost.py", &[""]),
+    ("t/SKILL.md", BODIES),
+    ("t/d/SKILL.md", BODIES),
+    ("t/d/notes.md", BODIES),
+    ("t/d/references/more.md", BODIES),
+    ("t/d/scripts/go.sh", &["true\n", "true\r\n"]),
+    ("t/e/SKILL.md", BODIES),
+    ("t/scripts/lost.py", &[""]),
+    ("t/skills/SKILL.md", BODIES),
+    ("t/skills/group/SKILL.md", BODIES),
+    ("t/skills/group/f/SKILL.md", BODIES),
+    ("t/.claude-plugin/plugin.json", MANIFESTS),
+    (".claude-plugin/marketplace.json", MARKETPLACES),
+];
+
+#[test]
+fn findings_follow_references_scripts_and_manifests() {
+    let mut random = Rng::with_seed(16);
+    for _ in 0..runs(4) {
+        let dir = tempfile::tempdir().unwrap();
+        let roots = Roots::project(dir.path()).unwrap();
+        let mut project = Project::open(roots.clone());
+        let mut analysis = Analysis::new(project.snapshot().clone());
+        for _ in 0..100 {
+            let (path, texts) = BUNDLED_FILES[random.usize(..BUNDLED_FILES.len())];
+            let file = roots.project.join(path);
+            let first_absent = file.ancestors().filter(|above| !above.exists()).last();
+            let touched = first_absent.unwrap_or(&file).to_owned();
+            if file.exists() && random.bool() {
+                fs::remove_file(&file).unwrap();
+            } else {
+                let text = pick(&mut random, texts);
+                let name = disk::file_name(disk::parent(&file));
+                let head = if path.ends_with(".md") {
+                    skill(&name, "") + "\n"
+                } else {
+                    String::new()
+                };
+                write(&roots.project, path, &(head + text));
+            }
+            let changes = project.update(&BTreeSet::from([touched]));
+            analysis.advance(project.snapshot().clone(), &changes);
+            let fresh = Analysis::new(Project::open(roots.clone()).into_snapshot());
             assert_same(&analysis, &fresh, path);
         }
     }
@@ -179,6 +250,30 @@ fn a_new_folder_costs_a_walk_of_itself_alone() {
     let changes = project.update(&BTreeSet::from([root.join("new"), root.join("build")]));
     assert_eq!(changes.folders_listed, 2);
     assert_eq!(project.snapshot().skills().len(), 21);
+}
+
+#[test]
+fn a_rescan_finds_the_reference_files_that_were_rewritten() {
+    let dir = tempfile::tempdir().unwrap();
+    let roots = Roots::project(dir.path()).unwrap();
+    write(
+        &roots.project,
+        "a/SKILL.md",
+        &(skill("a", "") + "[b](b.md)"),
+    );
+    write(&roots.project, "a/b.md", "");
+    let mut project = Project::open(roots.clone());
+    let mut analysis = Analysis::new(project.snapshot().clone());
+    assert_eq!(analysis.rewritten_files(), []);
+
+    write(&roots.project, "a/b.md", "[gone](gone.md)");
+    let mut changes = project.rescan();
+    changes.files.extend(analysis.rewritten_files());
+    analysis.advance(project.snapshot().clone(), &changes);
+    assert_eq!(
+        analysis.diagnostics()[0].to_string(),
+        "a/b.md:1:8: gone.md does not exist"
+    );
 }
 
 #[test]

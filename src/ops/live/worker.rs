@@ -151,7 +151,10 @@ impl Worker {
     }
 
     /// Rechecks what the changes affect and publishes the result, unless nothing is different.
-    fn publish_changes(&mut self, changes: Changes, started: Instant) {
+    fn publish_changes(&mut self, mut changes: Changes, started: Instant) {
+        if changes.folders_listed > 0 {
+            changes.files.extend(self.latest.analysis.rewritten_files());
+        }
         let snapshot = self.project.snapshot();
         let degraded = self.polling_notice();
         let latest = &mut self.latest;

@@ -1,6 +1,7 @@
 //! The documents that the editor has open, and their diagnostics.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use lsp_server::{Message, Notification};
@@ -16,6 +17,7 @@ use crate::analysis::cascade::Cascade;
 use crate::analysis::check;
 use crate::analysis::check::agents;
 use crate::analysis::project::Snapshot;
+use crate::analysis::project::plugins::is_manifest;
 use crate::analysis::skill::{Form, Location, Scope, Skill, generated_from};
 use crate::base::diagnostic::{Diagnostic, Pos, Severity};
 
@@ -26,23 +28,37 @@ pub struct Document {
     pub last_readable: Arc<Skill>,
 }
 
+/// A plugin's manifest or a marketplace, as the editor has it or as it is saved.
+#[derive(Clone)]
+struct ManifestText {
+    uri: Uri,
+    text: String,
+}
+
 type SendMessage = Box<dyn Fn(Message) + Send>;
 
 pub struct Server {
     saved: Snapshot,
     open: BTreeMap<Uri, Document>,
+    open_manifests: BTreeMap<Arc<Path>, ManifestText>,
+    /// Those for which the editor is showing findings.
+    faulty_manifests: BTreeSet<Uri>,
     targets: Vec<Agent>,
     send: SendMessage,
 }
 
 impl Server {
     pub fn new(saved: Snapshot, targets: Vec<Agent>, send: SendMessage) -> Self {
-        Self {
+        let mut server = Self {
             saved,
             open: BTreeMap::new(),
+            open_manifests: BTreeMap::new(),
+            faulty_manifests: BTreeSet::new(),
             targets,
             send,
-        }
+        };
+        server.publish_manifests();
+        server
     }
 
     pub fn document(&self, uri: &Uri) -> Option<&Document> {
@@ -69,6 +85,7 @@ impl Server {
     pub fn set_saved(&mut self, saved: Snapshot) {
         self.saved = saved;
         self.publish_all();
+        self.publish_manifests();
     }
 
     pub fn handle(&mut self, notification: Notification) {
@@ -86,6 +103,14 @@ impl Server {
     }
 
     fn set_text(&mut self, uri: &Uri, text: &str) {
+        if let Some(path) = self.manifest_path(uri) {
+            let manifest = ManifestText {
+                uri: uri.clone(),
+                text: text.to_owned(),
+            };
+            self.open_manifests.insert(path, manifest);
+            return self.publish_manifests();
+        }
         let Some(skill) = self.read_skill(uri, text) else {
             return;
         };
@@ -130,7 +155,20 @@ impl Server {
         Some(Arc::new(skill))
     }
 
+    /// `None` if the document is not a manifest.
+    fn manifest_path(&self, uri: &Uri) -> Option<Arc<Path>> {
+        let path = uri.to_path()?;
+        if !is_manifest(&path) {
+            return None;
+        }
+        Some(self.saved.locate(&path).into())
+    }
+
     fn close(&mut self, uri: &Uri) {
+        if let Some(path) = self.manifest_path(uri) {
+            self.open_manifests.remove(&path);
+            self.publish_manifests();
+        }
         if self.open.remove(uri).is_some() {
             self.publish(uri, Vec::new());
             self.publish_all();
@@ -146,10 +184,37 @@ impl Server {
                 uri,
                 diagnostics
                     .iter()
-                    .map(|found| to_lsp(skill, found))
+                    .map(|found| to_lsp(&skill.path, &skill.text, found))
                     .collect(),
             );
         }
+    }
+
+    /// Also for those that are not open, since few editors start this server for a JSON file.
+    fn publish_manifests(&mut self) {
+        let mut manifests = self.open_manifests.clone();
+        for (path, text) in self.saved.plugins().manifests() {
+            if let (Some(uri), Ok(text)) = (Uri::of_file(&self.saved.root().join(path)), text) {
+                let text = text.clone();
+                manifests
+                    .entry(path.clone())
+                    .or_insert(ManifestText { uri, text });
+            }
+        }
+        let mut faulty = BTreeSet::new();
+        for (path, ManifestText { uri, text }) in manifests {
+            let mut diagnostics = check::manifests::of(&self.saved, &path, &text);
+            agents::apply_targets(&mut diagnostics, &self.targets);
+            if !diagnostics.is_empty() {
+                let converted = diagnostics.iter().map(|found| to_lsp(&path, &text, found));
+                self.publish(&uri, converted.collect());
+                faulty.insert(uri);
+            }
+        }
+        for mended in self.faulty_manifests.difference(&faulty) {
+            self.publish(mended, Vec::new());
+        }
+        self.faulty_manifests = faulty;
     }
 
     fn publish(&self, uri: &Uri, diagnostics: Vec<lsp_types::Diagnostic>) {
@@ -159,8 +224,8 @@ impl Server {
 }
 
 /// A finding that lies in another file is shown on the first line, with its place in the message.
-fn to_lsp(skill: &Skill, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
-    let (start, message) = if diagnostic.path == skill.path {
+fn to_lsp(path: &Path, text: &str, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
+    let (start, message) = if *diagnostic.path == *path {
         (diagnostic.at, diagnostic.full_message())
     } else {
         (Pos::START, diagnostic.to_string())
@@ -175,7 +240,7 @@ fn to_lsp(skill: &Skill, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
         Severity::Info => DiagnosticSeverity::HINT,
     };
     lsp_types::Diagnostic {
-        range: protocol::to_range(&skill.text, start, end_of_line),
+        range: protocol::to_range(text, start, end_of_line),
         severity: Some(severity),
         code: Some(NumberOrString::String(diagnostic.rule.name.into())),
         source: Some("skilldeck".into()),

@@ -64,6 +64,19 @@ impl Editor {
 }
 
 #[test]
+fn a_manifest_is_checked_as_it_is_typed() {
+    let mut editor = Editor::new();
+    editor.uri = editor
+        .uri
+        .replace("a/SKILL.md", ".claude-plugin/plugin.json");
+    let published = editor.open("{\"name\": \"p\",\n \"skills\": [\"./base\", \"./gone\"]}");
+    let found = &published["diagnostics"][0];
+    assert_eq!(found["code"], "manifest-path");
+    assert_eq!(found["range"]["start"], json!({"line": 1, "character": 22}));
+    assert_eq!(editor.open(r#"{"name": "p"}"#)["diagnostics"], json!([]));
+}
+
+#[test]
 fn a_uri_comes_back_as_the_editor_wrote_it() {
     let mut editor = Editor::new();
     let published = editor.open(NAMELESS);

@@ -1,38 +1,46 @@
-//! Mistakes with the keys and the syntax that Claude Code adds to the format.
+//! Mistakes with the keys that Claude Code adds to the format.
 
 use serde_json::Value;
 
 use super::{Lint, Subject};
-use crate::analysis::skill::node::Node;
-use crate::analysis::skill::{Skill, directives};
-use crate::base::diagnostic::{Findings, Fix, rules};
+use crate::analysis::skill::Skill;
+use crate::base::diagnostic::{Findings, rules};
 
-pub(super) const LINTS: &[Lint] = &[
-    switch_is_not_boolean,
-    ineffective_value,
-    foreign_tool,
-    positional_argument,
-    load_command,
+pub(super) const LINTS: &[Lint] = &[switch_is_not_boolean, ineffective_value, foreign_tool];
+
+const WORDS_FOR_FALSE: [&str; 4] = ["false", "no", "off", "0"];
+
+/// Claude Code's tools, each with what skilldeck and other agents call it, in letters alone.
+#[rustfmt::skip]
+const TOOLS: &[(&str, &[&str])] = &[
+    ("Read", &["fileread", "readfile", "view", "viewfile", "resultread"]),
+    ("Write", &["filewrite", "writefile", "createfile"]),
+    ("Edit", &["fileedit", "editfile", "editfiles", "replace", "applypatch", "strreplace"]),
+    ("Glob", &["fileglob", "filelist", "listdirectory", "listdir", "listfiles", "filesearch"]),
+    ("Grep", &["filegrep", "grepsearch", "searchfilecontent", "search"]),
+    ("Bash", &["shell", "terminal", "exec", "execute", "runshellcommand", "runinterminal"]),
+    ("WebFetch", &["fetch", "fetchwebpage"]),
+    ("WebSearch", &["googlewebsearch", "searchweb"]),
+    ("Agent", &["task", "subagent"]),
+    ("Skill", &["skillload", "activateskill"]),
+    ("AskUserQuestion", &["askuser"]),
 ];
 
+/// Claude Code takes `true`, `yes`, `on` and `1`, also in quotes, and anything else as false.
 fn switch_is_not_boolean(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     for key in ["disable-model-invocation", "user-invocable"] {
-        if let Some(entry) = skill.frontmatter.entry(key)
-            && !entry.node.to_json().is_boolean()
-        {
-            let message = format!("`{key}` must be true or false, unquoted");
-            findings.add(&rules::CLAUDE_VALUE, entry.at, message).fix =
-                unquote_boolean(&entry.node);
+        let Some(entry) = skill.frontmatter.entry(key) else {
+            continue;
+        };
+        let text = entry.node.text().unwrap_or_default().trim();
+        let says_false = WORDS_FOR_FALSE
+            .iter()
+            .any(|it| text.eq_ignore_ascii_case(it));
+        if !says_false && !entry.node.is_switched_on() {
+            let message = format!("Claude Code reads this `{key}` as false; write true or false");
+            findings.add(&rules::CLAUDE_VALUE, entry.at, message);
         }
     }
-}
-
-fn unquote_boolean(node: &Node) -> Option<Fix> {
-    let text = node.text()?;
-    if !matches!(text, "true" | "false") || node.end.line != node.at.line {
-        return None;
-    }
-    Some(Fix::replace("remove the quotes", node.at..node.end, text))
 }
 
 fn ineffective_value(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
@@ -40,7 +48,9 @@ fn ineffective_value(&Subject { skill, .. }: &Subject, findings: &mut Findings) 
         findings.add(&rules::CLAUDE_VALUE, skill.place_of(key), message);
     };
     match value_of(skill, "context") {
-        Some(context) if context != "fork" => report("context", "the only `context` is `fork`"),
+        Some(context) if context != "fork" && context != "inline" => {
+            report("context", "Claude Code ignores any `context` but `fork`");
+        }
         None if has_key(skill, "agent") => {
             report("agent", "`agent` has no effect without `context: fork`");
         }
@@ -49,9 +59,8 @@ fn ineffective_value(&Subject { skill, .. }: &Subject, findings: &mut Findings) 
     if value_of(skill, "hooks").is_some_and(|hooks| !hooks.is_object()) {
         report("hooks", "`hooks` must map events to lists of hooks");
     }
-    if value_of(skill, "user-invocable") == Some(Value::Bool(false))
-        && value_of(skill, "disable-model-invocation") == Some(Value::Bool(true))
-    {
+    let for_user = skill.frontmatter.entry("user-invocable");
+    if skill.is_manual() && for_user.is_some_and(|entry| !entry.node.is_switched_on()) {
         report(
             "user-invocable",
             "neither the user nor the model can invoke this skill",
@@ -72,52 +81,27 @@ fn foreign_tool(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     let is_foreign =
         |tool: &str| tool.starts_with(char::is_lowercase) && !tool.starts_with("mcp__");
     if let Some(tool) = skill.allowed_tools.iter().find(|tool| is_foreign(tool)) {
-        let message =
-            format!("Claude Code has no tool `{tool}`; a program is allowed as `Bash({tool} *)`");
-        findings.add(
-            &rules::FOREIGN_TOOL,
-            skill.place_of("allowed-tools"),
-            message,
-        );
+        let name = tool.split('(').next().unwrap_or(tool);
+        let message = format!("Claude Code has no tool `{name}`{}", advice(tool, name));
+        let at = skill.place_of("allowed-tools");
+        findings.add(&rules::FOREIGN_TOOL, at, message);
     }
 }
 
-/// The first `$1` or the like, in a skill that does not expect arguments.
-fn positional_argument(subject: &Subject, findings: &mut Findings) {
-    if has_key(subject.skill, "argument-hint") || has_key(subject.skill, "arguments") {
-        return;
+/// `entry` is the tool's `name`, and any pattern in parentheses.
+fn advice(entry: &str, name: &str) -> String {
+    let letters = name.to_ascii_lowercase().replace(['-', '_'], "");
+    for (tool, other_names) in TOOLS {
+        if tool.eq_ignore_ascii_case(&letters) || other_names.contains(&letters.as_str()) {
+            return format!("; write `{tool}{}`", &entry[name.len()..]);
+        }
     }
-    let body = subject.skill.body();
-    let mut dollars = memchr::memchr_iter(b'$', body.as_bytes());
-    let first = dollars.find(|&offset| {
-        starts_with_position(&body.as_bytes()[offset + 1..]) && !body[..offset].ends_with('\\')
-    });
-    if let Some(offset) = first {
-        let message = format!(
-            "Claude Code puts an argument in place of `{}`, if it is given any",
-            &body[offset..offset + "$1".len()]
-        );
-        findings.add(&rules::POSITIONAL, subject.body_pos(offset), message);
+    // Tools of other agents and of MCP servers have names of several words, and programs seldom do.
+    if entry
+        .chars()
+        .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    {
+        return format!("; if it is a program, write `Bash({name} *)`");
     }
-}
-
-/// Claude Code leaves `$5K`, `$0.01` and `$1,019` alone, and `$300` would take 301 arguments.
-fn starts_with_position(after_dollar: &[u8]) -> bool {
-    match after_dollar {
-        [b'0'..=b'9', b'.' | b',', b'0'..=b'9', ..] => false,
-        [b'0'..=b'9', next, ..] => !next.is_ascii_alphanumeric() && *next != b'_',
-        [b'0'..=b'9'] => true,
-        _ => false,
-    }
-}
-
-fn load_command(subject: &Subject, findings: &mut Findings) {
-    if let Some(first) = directives::find_load_commands(subject.skill.body()).next() {
-        let message = "only Claude Code runs !`command` as it loads the skill";
-        findings.add(
-            &rules::CLAUDE_SYNTAX,
-            subject.body_pos(first.offset),
-            message,
-        );
-    }
+    String::new()
 }

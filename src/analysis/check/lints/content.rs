@@ -30,11 +30,18 @@ const WHEN_PHRASES: &[&str] = &[
     "ideal for",
     "designed for",
     "perfect for",
+    "best for",
+    "applies to",
+    "apply to",
+    "user asks",
+    "user wants",
 ];
 
 /// A user name with any of these in it is a placeholder or a service's account.
+#[rustfmt::skip]
 const IMPERSONAL_USERS: &[&str] = &[
-    "user", "you", "name", "runner", "ubuntu", "node", "site", "app", "shared", "example",
+    "user", "you", "name", "runner", "ubuntu", "node", "site", "app", "shared", "example", "foo",
+    "agent", "vscode", "claude", "admin", "test", "xxx", "sandbox", "jovyan", "linuxbrew", "deploy",
 ];
 
 fn long_body(subject: &Subject, findings: &mut Findings) {
@@ -71,10 +78,7 @@ fn is_chosen_by_description(skill: &Skill) -> bool {
     skill.role.is_none()
         && skill.scope != Scope::Library
         && skill.frontmatter.entry("when_to_use").is_none()
-        && skill
-            .frontmatter
-            .entry("disable-model-invocation")
-            .is_none()
+        && !skill.is_manual()
 }
 
 /// Under one byte in 40 is outside ASCII.

@@ -7,7 +7,7 @@ use super::{Lint, Subject};
 use crate::analysis::cascade::Cascade;
 use crate::analysis::profile::tools::{self, GrantSource, Status};
 use crate::analysis::skill::Scope;
-use crate::analysis::skill::directives::{self, Directive, Occurrence};
+use crate::analysis::skill::directives::{Directive, Occurrence};
 use crate::base::diagnostic::{Findings, rules};
 use crate::base::text::did_you_mean;
 
@@ -20,8 +20,8 @@ pub(super) const LINTS: &[Lint] = &[
 ];
 
 fn empty_directive(subject: &Subject, findings: &mut Findings) {
-    for Occurrence { range, directive } in directives::occurrences(subject.skill.body()) {
-        if let Some(message) = why_empty(subject.cascade, directive) {
+    for Occurrence { range, directive } in &subject.directives {
+        if let Some(message) = why_empty(subject.cascade, *directive) {
             findings.add(
                 &rules::EMPTY_DIRECTIVE,
                 subject.body_pos(range.start),

@@ -1,7 +1,7 @@
 //! The Agent Skills format's own rules: the file, the name, the description and the body.
 
 use super::{Lint, Subject};
-use crate::analysis::check::spec::{is_portable, name_fault};
+use crate::analysis::check::spec::{composed, is_portable, name_fault};
 use crate::analysis::skill::{Scope, Skill, yaml};
 use crate::base::diagnostic::{Findings, Fix, Pos, Severity, rules};
 use crate::base::disk;
@@ -40,7 +40,7 @@ fn name(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
     } else if let Some(fault) = name_fault(&skill.name) {
         let message = format!("the name `{}` {fault}", excerpt(&skill.name, 80));
         findings.add(&rules::INVALID_NAME, at, message);
-    } else if is_portable(skill) && skill.name != *implied {
+    } else if is_portable(skill) && composed(&skill.name) != composed(implied) {
         let message = format!(
             "the name `{}` differs from its folder, `{implied}`",
             skill.name

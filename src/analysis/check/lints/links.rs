@@ -1,302 +1,238 @@
-//! Files that a body points to and that are not there: in links, in `:inline` and in plain text.
+//! Links that lead to no file: in the body, and in the Markdown files that it leads an agent to.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
-use memchr::memmem;
-use pulldown_cmark::{Event, Parser, Tag};
+use percent_encoding::percent_decode_str;
+use pulldown_cmark::{Event, Options, Parser, Tag};
+use rustc_hash::FxHashSet;
 
-use super::{Lint, Subject};
+use super::placeholders::is_placeholder;
+use super::{Lint, Subject, mentions};
+use crate::analysis::check::files::resolve;
+use crate::analysis::check::markdown::{self, CodeBlocks, Lines};
 use crate::analysis::project::is_within;
-use crate::analysis::skill::Skill;
-use crate::analysis::skill::directives::{self, Directive, Occurrence};
-use crate::base::diagnostic::{Findings, Fix, Pos, rules};
-use crate::base::disk;
+use crate::analysis::skill::Form;
+use crate::analysis::skill::directives::Directive;
+use crate::base::diagnostic::{Diagnostic, Findings, Fix, Pos, rules};
+use crate::base::{disk, encoding};
 
-pub(super) const LINTS: &[Lint] = &[missing_files];
+pub(super) const LINTS: &[Lint] = &[missing_files, missing_inlined_file];
 
-/// The folders that the format has for a skill's own files.
-const BUNDLED_FOLDERS: [&str; 3] = ["scripts/", "references/", "assets/"];
-/// A path after one of these lies in the skill's folder.
-const SKILL_FOLDER_VARIABLES: [&str; 2] = ["{baseDir}/", "${CLAUDE_SKILL_DIR}/"];
-/// With one of these, a line tells the agent to use the file that it mentions.
-const USING_WORDS: &[&str] = &[
-    "see", "read", "load", "run", "python", "python3", "bash", "sh", "node", "uv",
-];
-/// With one of these, the file is optional, an example, or still to be made.
-const HEDGING_WORDS: &[&str] = &[
-    "if", "example", "create", "write", "save", "generate", "delete", "your",
-];
-
-/// The paths outside the skill's folder that its body may link to, whether or not they exist.
-pub fn paths_linked_outside(skill: &Skill) -> impl Iterator<Item = PathBuf> {
-    let body = skill.body();
-    memmem::find_iter(body.as_bytes(), "../").filter_map(|offset| {
-        if !body[..offset].ends_with(['(', '<', '[']) {
-            return None;
-        }
-        let target = up_to(&body[offset..], &[')', '>', ']', ' ', '\n']);
-        Some(disk::normalize(&skill.folder().join(local_path(target)?)))
-    })
-}
-
-/// The file that a link's target names, unless it is an address, an anchor or a placeholder.
-fn local_path(target: &str) -> Option<String> {
-    let path = up_to(target, &['#', '?']);
-    let is_placeholder = path.contains(['{', '<', '$', '*', '[', ':', '…'])
-        || path.contains("...")
-        || path.starts_with(['/', '~'])
-        || path.contains("path/to");
-    if is_placeholder || !path.contains('.') {
-        return None;
-    }
-    Some(path.replace("%20", " "))
-}
-
-/// The text before the first of `ends`, or all of it.
-fn up_to<'a>(text: &'a str, ends: &[char]) -> &'a str {
-    &text[..text.find(ends).unwrap_or(text.len())]
-}
+/// A file with one of these in its path is copied elsewhere, or shows what a result looks like. Its
+/// links are not meant to work from where it lies.
+const SAMPLE_MARKS: [&str; 5] = ["assets/", "template", "example", "sample", "fixture"];
 
 fn missing_files(subject: &Subject, findings: &mut Findings) {
-    let mut checker = FileChecker {
+    let mut references = References::default();
+    let body = Document {
         subject,
-        body: subject.skill.body(),
-        broken_links: BTreeMap::new(),
-        line_starts: OnceCell::new(),
-        files_by_lower_case: OnceCell::new(),
+        file: &subject.skill.path,
+        folder: "",
     };
-    checker.check_links(findings);
-    checker.check_inlined_files(findings);
-    checker.check_mentions(findings);
-}
+    let mut broken_links = Vec::new();
+    if body.scan(subject.skill.body().as_bytes(), &mut references) {
+        broken_links = body.report(&subject.skill.text, subject.body_start(), findings);
+    }
+    for path in mentions::check(subject, &broken_links, findings) {
+        references.add(subject, path);
+    }
 
-/// All offsets are in the body.
-struct FileChecker<'a> {
-    subject: &'a Subject<'a>,
-    body: &'a str,
-    /// From the start to the end of each link that was reported.
-    broken_links: BTreeMap<usize, usize>,
-    // Few skills have a broken link and some have hundreds, so these two are made on first use.
-    line_starts: OnceCell<Vec<usize>>,
-    files_by_lower_case: OnceCell<HashMap<String, String>>,
-}
-
-impl FileChecker<'_> {
-    fn check_links(&mut self, findings: &mut Findings) {
-        // Parsing the Markdown is the costly part.
-        if !self.may_have_broken_link() {
-            return;
+    let mut bytes = Vec::new();
+    while let Some((path, file)) = references.pending.pop() {
+        if let Err(error) = subject.files.read(file, &mut bytes) {
+            tracing::debug!(?file, %error, "did not check a reference file's links");
+            continue;
         }
-        for (event, link) in Parser::new(self.body).into_offset_iter() {
+        let reference = Document {
+            subject,
+            file,
+            folder: path.rsplit_once('/').map_or("", |(folder, _)| folder),
+        };
+        // The links in a linked file were written for the place where it really lies.
+        if reference.scan(&bytes, &mut references)
+            && !subject.snapshot.root().join(file).is_symlink()
+        {
+            reference.report(&encoding::decode_lossy(&bytes), 0, findings);
+        }
+    }
+}
+
+/// The skill's own Markdown files that an agent has been led to.
+#[derive(Default)]
+struct References<'a> {
+    seen: FxHashSet<&'a str>,
+    /// Those that are still to be read, each with its path from the skill's folder.
+    pending: Vec<(&'a str, &'a Arc<Path>)>,
+}
+
+impl<'a> References<'a> {
+    /// Returns whether the skill has such a file, of whatever kind.
+    fn add(&mut self, subject: &'a Subject, path: &str) -> bool {
+        let Some((path, file)) = subject.files.own_file(path) else {
+            return false;
+        };
+        if path.ends_with(".md") && self.seen.insert(path) && is_reference(path) {
+            self.pending.push((path, file));
+        }
+        true
+    }
+}
+
+fn is_reference(path: &str) -> bool {
+    let lower = path.to_ascii_lowercase();
+    let is_sample = SAMPLE_MARKS.iter().any(|mark| lower.contains(mark));
+    // Another skill's file is checked as that skill.
+    let is_skill = lower.ends_with("skill.md") && Form::of(Path::new(path)).is_some();
+    !is_sample && !is_skill
+}
+
+/// The skill's own file, or one of its references.
+struct Document<'a> {
+    subject: &'a Subject<'a>,
+    file: &'a Arc<Path>,
+    /// Where the file lies in the skill's folder.
+    folder: &'a str,
+}
+
+impl<'a> Document<'a> {
+    /// Notes the files that the text links to. Returns whether any link may be broken.
+    fn scan(&self, text: &[u8], references: &mut References<'a>) -> bool {
+        let code_blocks = OnceCell::new();
+        let mut may_be_broken = false;
+        for (offset, target) in markdown::link_targets(text) {
+            let Some(path) = local_path(target) else {
+                continue;
+            };
+            if references.add(self.subject, &resolve(self.folder, &path)) || may_be_broken {
+                continue;
+            }
+            let code_blocks = code_blocks.get_or_init(|| CodeBlocks::of(text));
+            may_be_broken = code_blocks.around(offset).is_none() && self.is_broken(target);
+        }
+        may_be_broken
+    }
+
+    fn is_broken(&self, target: &str) -> bool {
+        let Some(path) = local_path(target) else {
+            return false;
+        };
+        let files = &self.subject.files;
+        let exists = |path: &str| files.exists(&resolve(self.folder, path));
+        // A file's name may really hold a `%`.
+        if is_placeholder(&path) || exists(&path) || (path != target && exists(target)) {
+            return false;
+        }
+        // The format has every path start from the skill's folder, also in a reference file.
+        if !self.folder.is_empty() && files.exists(&resolve("", &path)) {
+            return false;
+        }
+        let path = path.trim_start_matches("./");
+        if path.starts_with("../") {
+            return true;
+        }
+        // A hidden folder is taken to be in the project that the skill works on.
+        !path.starts_with('.') && !files.exists_above(path)
+    }
+
+    /// Reports the broken links in the Markdown that begins at `start`, and gives their ranges from
+    /// there.
+    fn report(&self, text: &str, start: usize, findings: &mut Findings) -> Vec<Range<usize>> {
+        let body = &text[start..];
+        let code_blocks = CodeBlocks::of(body.as_bytes());
+        let lines = Lines::of(text);
+        let mut broken = Vec::new();
+        for (event, link) in Parser::new_ext(body, Options::ENABLE_FOOTNOTES).into_offset_iter() {
             if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
-                && let Some(path) = self.missing_target(&dest_url)
+                && code_blocks.around(link.start).is_none()
+                && self.is_broken(&dest_url)
             {
-                self.report_link(&link, &path, findings);
-                self.broken_links.insert(link.start, link.end);
+                let written = without_anchor(&dest_url);
+                let in_link = path_offset(&body[link.clone()], written);
+                let at = lines.pos(start + link.start + in_link.unwrap_or(0));
+                let mut finding = self.finding(written, at);
+                if in_link.is_none() {
+                    finding.fix = None;
+                }
+                findings.all.push(finding);
+                broken.push(link);
             }
         }
+        broken
     }
 
-    fn may_have_broken_link(&self) -> bool {
-        memmem::find_iter(self.body.as_bytes(), "](").any(|offset| {
-            let in_parentheses = up_to(&self.body[offset + "](".len()..], &[')', '\n']);
-            let target = up_to(in_parentheses.trim_start_matches('<'), &[' ', '>']);
-            self.missing_target(target).is_some()
-        })
-    }
-
-    fn missing_target(&self, target: &str) -> Option<String> {
-        local_path(target).filter(|path| !self.exists(path))
-    }
-
-    fn report_link(&self, link: &Range<usize>, path: &str, findings: &mut Findings) {
-        let path_offset = self.path_offset(link, path);
-        let mut message = format!("{path} does not exist");
+    fn finding(&self, written: &str, at: Pos) -> Diagnostic {
+        let Subject { skill, files, .. } = self.subject;
+        let mut message = format!("{} does not exist", written.replace("%20", " "));
+        let decoded = decoded(written);
+        let path = resolve(self.folder, &decoded);
         let mut fix = None;
-        if let Some(meant) = self.file_spelt_differently(path) {
+        if let Some(meant) = files.spelt_differently(&path) {
             message += &format!("; the file is {meant}");
-            if let Some(offset) = path_offset
-                && !meant.contains(' ')
-            {
-                let range = self.pos(offset)..self.pos(offset + path.len());
+            // `--fix` changes only a skill's own file.
+            if *self.file == skill.path && !meant.contains([' ', '(', ')', '#', '%']) {
+                let column = at.column + written.chars().count();
+                let range = at..Pos { column, ..at };
                 fix = Some(Fix::replace(format!("link to {meant}"), range, meant));
             }
         }
-        let folder = self.subject.skill.folder();
-        if is_in_project(folder) && !is_in_project(&folder.join(path)) {
+        if is_in_project(skill.folder()) && !is_in_project(&skill.folder().join(&*path)) {
             message += " (it would lie outside the project)";
         }
-        let at = self.pos(path_offset.unwrap_or(link.start));
-        findings.add(&rules::BROKEN_LINK, at, message).fix = fix;
+        let mut finding = Diagnostic::new(&rules::BROKEN_LINK, self.file, at, message);
+        finding.fix = fix;
+        finding
     }
+}
 
-    /// A label or a title may repeat the path, and a reference link has it elsewhere.
-    fn path_offset(&self, link: &Range<usize>, path: &str) -> Option<usize> {
-        ["](", "](<"].iter().find_map(|opening| {
-            let in_link = self.body[link.clone()].rfind(&format!("{opening}{path}"))?;
-            Some(link.start + in_link + opening.len())
-        })
+/// The file that a link's target names, unless it is an address, an anchor or a pattern.
+fn local_path(target: &str) -> Option<Cow<'_, str>> {
+    let path = without_anchor(target);
+    let is_pattern = path.bytes().any(|byte| b"{<$*[:|".contains(&byte));
+    if is_pattern || !path.contains('.') || path.starts_with(['/', '~']) {
+        return None;
     }
+    Some(decoded(path))
+}
 
-    /// The skill's file that differs from `path` only in case or in its slashes.
-    fn file_spelt_differently(&self, path: &str) -> Option<&String> {
-        let files = self.files_by_lower_case.get_or_init(|| {
-            let folder = self.subject.skill.folder();
-            let mut files = HashMap::new();
-            for file in self.subject.snapshot.files_within(folder) {
-                let name = disk::slashed(file.strip_prefix(folder).unwrap_or(file));
-                files.entry(name.to_ascii_lowercase()).or_insert(name);
-            }
-            files
-        });
-        files.get(
-            &path
-                .replace('\\', "/")
-                .trim_start_matches("./")
-                .to_ascii_lowercase(),
-        )
+fn decoded(path: &str) -> Cow<'_, str> {
+    if !path.contains('%') {
+        return path.into();
     }
+    percent_decode_str(path)
+        .decode_utf8()
+        .unwrap_or(path.into())
+}
 
-    fn check_inlined_files(&self, findings: &mut Findings) {
-        for Occurrence { range, directive } in directives::occurrences(self.body) {
-            if let Directive::Inline(file) = directive
-                && !file.contains('{')
-                && !self.exists(file)
-                && !self.subject.snapshot.has(Path::new(file))
-            {
-                let message = format!("{file} does not exist, so it cannot be inlined");
-                findings.add(&rules::BROKEN_LINK, self.pos(range.start), message);
-            }
-        }
-    }
+fn without_anchor(target: &str) -> &str {
+    &target[..memchr::memchr2(b'#', b'?', target.as_bytes()).unwrap_or(target.len())]
+}
 
-    /// Each path is judged by its first mention.
-    fn check_mentions(&self, findings: &mut Findings) {
-        if !self.subject.skill.form.owns_folder {
-            return;
-        }
-        let mut seen = HashSet::new();
-        for mention in mentions(self.body) {
-            let Mention { offset, path } = mention;
-            if !self.is_in_broken_link(offset)
-                && seen.insert(path)
-                && !self.exists(path)
-                && self.means_own_file(mention)
-                && is_needed(self.body, mention)
-                && !self.neighbour_has(path)
-            {
-                let message = format!("the skill has no file {path}");
-                findings.add(&rules::MISSING_FILE, self.pos(offset), message);
-            }
-        }
-    }
-
-    fn is_in_broken_link(&self, offset: usize) -> bool {
-        let last_before = self.broken_links.range(..=offset).next_back();
-        last_before.is_some_and(|(_, &end)| offset < end)
-    }
-
-    /// A bare `scripts/x` may as well be in the user's repository, unless the skill has `scripts`.
-    fn means_own_file(&self, mention: Mention) -> bool {
-        let before = &self.body[..mention.offset];
-        if SKILL_FOLDER_VARIABLES
-            .iter()
-            .any(|variable| before.ends_with(variable))
-        {
-            return true;
-        }
-        let ends_longer_path = before
-            .trim_end_matches("./")
-            .ends_with(|c: char| c.is_alphanumeric() || "/._-}>\\".contains(c));
-        let folder = self
-            .subject
-            .skill
-            .folder()
-            .join(up_to(mention.path, &['/']));
-        !ends_longer_path && self.subject.snapshot.has(&folder)
-    }
-
-    /// The file may belong to another skill nearby, or to the plugin that holds this one.
-    fn neighbour_has(&self, path: &str) -> bool {
-        let two_up = disk::parent(disk::parent(self.subject.skill.folder()));
-        self.subject
-            .snapshot
-            .files_within(two_up)
-            .any(|file| file.ends_with(path))
-    }
-
-    /// `path` is relative to the skill's folder.
-    fn exists(&self, path: &str) -> bool {
-        let Subject {
-            snapshot, skill, ..
-        } = self.subject;
-        let path = disk::normalize(&skill.folder().join(path));
-        // What lies outside the project, or in a skipped or linked folder, is not in the snapshot.
-        snapshot.has(&path) || snapshot.has_unlisted(&path)
-    }
-
-    /// As `Subject::body_pos`, without counting the lines again for each finding.
-    fn pos(&self, offset: usize) -> Pos {
-        let text = &self.subject.skill.text;
-        let line_starts = self.line_starts.get_or_init(|| {
-            let after_breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
-            std::iter::once(0).chain(after_breaks).collect()
-        });
-        let in_text = self.subject.body_start() + offset;
-        let line = line_starts.partition_point(|&start| start <= in_text);
-        let line_start = line_starts[line - 1];
-        let column = Pos::of_offset(&text[line_start..], in_text - line_start).column;
-        Pos { line, column }
-    }
+/// A label or a title may repeat the path, and a reference link has it elsewhere.
+fn path_offset(link: &str, path: &str) -> Option<usize> {
+    ["](", "](<"].iter().find_map(|opening| {
+        let offset = link.rfind(&format!("{opening}{path}"))?;
+        Some(offset + opening.len())
+    })
 }
 
 fn is_in_project(path: &Path) -> bool {
     is_within(&disk::normalize(path), Path::new(""))
 }
 
-/// A path such as `scripts/name.ext`, anywhere in the text.
-#[derive(Clone, Copy)]
-struct Mention<'a> {
-    offset: usize,
-    path: &'a str,
-}
-
-fn mentions(body: &str) -> impl Iterator<Item = Mention<'_>> {
-    BUNDLED_FOLDERS
-        .into_iter()
-        .flat_map(|folder| memmem::find_iter(body.as_bytes(), folder))
-        .filter_map(|offset| mention_at(body, offset))
-}
-
-fn mention_at(body: &str, offset: usize) -> Option<Mention<'_>> {
-    let text = &body[offset..];
-    let after = text.trim_start_matches(|c: char| c.is_alphanumeric() || "/._-".contains(c));
-    let path = text[..text.len() - after.len()].trim_end_matches('.');
-    let is_pattern = after.starts_with(['*', '{', '<', '[', '$']);
-    if is_pattern || Path::new(path).extension().is_none() {
-        return None;
+fn missing_inlined_file(subject: &Subject, findings: &mut Findings) {
+    for found in &subject.directives {
+        if let Directive::Inline(file) = found.directive
+            && !file.contains('{')
+            && !subject.files.exists(file)
+            && !subject.files.exists_in(Path::new(""), file)
+        {
+            let message = format!("{file} does not exist, so it cannot be inlined");
+            let at = subject.body_pos(found.range.start);
+            findings.add(&rules::BROKEN_LINK, at, message);
+        }
     }
-    Some(Mention { offset, path })
-}
-
-/// Whether the line tells the agent to use the file, in words that expect it to be there.
-fn is_needed(body: &str, mention: Mention) -> bool {
-    let before = &body[..mention.offset];
-    let line_start = before.rfind('\n').map_or(0, |end| end + 1);
-    let line = body[line_start..].lines().next().unwrap_or_default();
-    let rest = line
-        .to_lowercase()
-        .replace(&mention.path.to_lowercase(), "");
-    let has_any = |words: &[&str]| {
-        rest.split(|c: char| !c.is_alphanumeric())
-            .any(|word| words.contains(&word))
-    };
-    // Without the path, the list item "- `scripts/x.py`" starts like this.
-    let heads_list_item = rest.trim_start().starts_with("- ``");
-    let stands_alone = rest.trim().is_empty();
-    let is_used = has_any(USING_WORDS) || heads_list_item || stands_alone || before.ends_with('/');
-    is_used && !has_any(HEDGING_WORDS) && !rest.contains("e.g.")
 }

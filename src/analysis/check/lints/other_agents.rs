@@ -2,7 +2,7 @@
 
 use super::{Lint, Subject};
 use crate::analysis::project::library;
-use crate::analysis::skill::directives::{self, Directive};
+use crate::analysis::skill::directives::Directive;
 use crate::analysis::skill::keys::{CLAUDE_KEYS, SPEC_KEYS};
 use crate::analysis::skill::node::Shape;
 use crate::base::diagnostic::{Findings, Pos, rules};
@@ -15,21 +15,22 @@ pub(super) const LINTS: &[Lint] = &[
     upload_refused,
 ];
 
-fn needs_export(&Subject { cascade, skill, .. }: &Subject, findings: &mut Findings) {
+fn needs_export(subject: &Subject, findings: &mut Findings) {
     let defaults = &library::default().path;
-    let has_middleware = cascade
+    let has_middleware = subject
+        .cascade
         .middleware
         .iter()
         .any(|step| step.origin.path != *defaults);
-    if has_middleware || has_skilldeck_directive(skill.body()) {
+    if has_middleware || has_skilldeck_directive(subject) {
         let message = "other agents know no directives or middleware; `skilldeck export` flattens \
                        the skill for them";
         findings.add(&rules::NEEDS_EXPORT, Pos::START, message);
     }
 }
 
-fn has_skilldeck_directive(body: &str) -> bool {
-    directives::occurrences(body).any(|found| {
+fn has_skilldeck_directive(subject: &Subject) -> bool {
+    subject.directives.iter().any(|found| {
         matches!(
             found.directive,
             Directive::Arg(_) | Directive::Config(_) | Directive::Inline(_)
@@ -88,8 +89,8 @@ fn tools_as_list(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
 }
 
 fn upload_refused(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
-    if has_xml_tag(&skill.description) {
-        let message = "claude.ai refuses a description with an XML tag";
+    if skill.description.contains(['<', '>']) {
+        let message = "claude.ai refuses a description with `<` or `>` in it";
         findings.add(
             &rules::UPLOAD_REFUSED,
             skill.place_of("description"),
@@ -100,10 +101,4 @@ fn upload_refused(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
         let message = "claude.ai refuses a name with `claude` or `anthropic` in it";
         findings.add(&rules::UPLOAD_REFUSED, skill.place_of("name"), message);
     }
-}
-
-fn has_xml_tag(text: &str) -> bool {
-    let mut after_brackets = text.split('<').skip(1);
-    after_brackets
-        .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '/') && rest.contains('>'))
 }

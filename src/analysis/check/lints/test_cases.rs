@@ -7,12 +7,14 @@ use crate::base::disk;
 
 pub(super) const LINTS: &[Lint] = &[misnamed_cases, bad_case];
 
-fn misnamed_cases(
-    &Subject {
+fn misnamed_cases(subject: &Subject, findings: &mut Findings) {
+    let Subject {
         snapshot, skill, ..
-    }: &Subject,
-    findings: &mut Findings,
-) {
+    } = subject;
+    let mut own_files = subject.files.own();
+    if skill.form.owns_folder && !own_files.any(|(path, _)| path.starts_with("eval")) {
+        return;
+    }
     for path in cases::misnamed(snapshot, skill) {
         let expected = disk::slashed(&cases::file(skill, EVALS_FILE));
         let message = format!("no test reads this file; cases go in {expected}");
@@ -41,15 +43,7 @@ fn bad_case(subject: &Subject, findings: &mut Findings) {
     }
 }
 
-fn fixture_exists(
-    &Subject {
-        snapshot, skill, ..
-    }: &Subject,
-    case: &Case,
-    file: &str,
-) -> bool {
-    cases::file_bases(skill, &case.path).iter().any(|base| {
-        let path = disk::normalize(&base.join(file));
-        snapshot.has(&path) || snapshot.has_unlisted(&path)
-    })
+fn fixture_exists(subject: &Subject, case: &Case, file: &str) -> bool {
+    let bases = cases::file_bases(subject.skill, &case.path);
+    bases.iter().any(|base| subject.files.exists_in(base, file))
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use super::Snapshot;
 use crate::analysis::project::{Ignored, is_in_project, is_within};
 use crate::analysis::skill::{Form, MAX_FILE, Scope, Skill};
+use crate::base::diagnostic::formats::Checkout;
 use crate::base::failure::{Failure, Result};
-use crate::base::gitignore::IgnoreRules;
+use crate::base::gitignore::{IgnoreRules, repository_root};
 use crate::base::{disk, encoding};
 
 /// The usual spellings of the file of a skill that owns its folder.
@@ -96,6 +97,15 @@ impl Snapshot {
         Form::of(file).is_some_and(|form| form.owns_folder) && self.skills.contains_key(file)
     }
 
+    /// The project's place in its repository, for reports to CI.
+    pub fn checkout(&self) -> Checkout<'_> {
+        let project = self.root();
+        Checkout {
+            project,
+            repository: repository_root(project).unwrap_or(project),
+        }
+    }
+
     /// What the walk left out in a real folder: nothing with `--no-ignore`.
     pub fn ignore_rules_in(&self, folder: &Path) -> IgnoreRules {
         self.ignore_rules.down_to(self.root(), folder)
@@ -112,18 +122,22 @@ impl Snapshot {
 
     /// The text that a file holds on disk, or why there is none.
     pub fn read(&self, path: &Path) -> Result<String, String> {
+        match encoding::decode(&self.read_bytes(path)?) {
+            Ok(decoded) => Ok(decoded.text),
+            Err(invalid) => Err(invalid.in_file(&disk::slashed(path))),
+        }
+    }
+
+    /// As [`Self::read`], with the encoding and the line ends left as they are.
+    pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>, String> {
         if self.links_outside(path) {
             return Err(format!(
                 "{} is a link to a file outside the project and its skills",
                 disk::slashed(path)
             ));
         }
-        let bytes = disk::read_limited(&self.root().join(path), MAX_FILE)
-            .map_err(|error| Failure::io("read", path, &error).message)?;
-        match encoding::decode(&bytes) {
-            Ok(decoded) => Ok(decoded.text),
-            Err(invalid) => Err(invalid.in_file(&disk::slashed(path))),
-        }
+        disk::read_limited(&self.root().join(path), MAX_FILE)
+            .map_err(|error| Failure::io("read", path, &error).message)
     }
 
     /// Whether a file of the project is a link that leads out of it, and also out of the real

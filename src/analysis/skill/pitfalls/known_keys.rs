@@ -83,7 +83,7 @@ fn flag_lost_text(entry: &Entry, source: &Source, findings: &mut Findings) {
         let mut at = span.end;
         at.column += after_value.find('#').unwrap_or(0);
         let message = format!(
-            "` #` starts a YAML comment, so agents never see \"{}\"; quote the value",
+            "` #` starts a YAML comment, so most agents never see \"{}\"; quote the value",
             excerpt(comment, 80)
         );
         let diagnostic = findings.add(&rules::LOST_TEXT, at, message);
@@ -119,7 +119,7 @@ fn flag_commented_continuation(line: usize, source: &Source, findings: &mut Find
     };
     if text.starts_with(' ') && comment.starts_with(char::is_alphanumeric) {
         let message = format!(
-            "`#` starts a YAML comment, so agents never see \"{}\"; quote the value",
+            "`#` starts a YAML comment, so most agents never see \"{}\"; quote the value",
             excerpt(text, 80)
         );
         let column = text.find('#').unwrap_or(0) + 1;

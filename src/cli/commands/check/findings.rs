@@ -1,5 +1,9 @@
 //! The findings of `check`, in each of its formats.
 
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
 
@@ -33,9 +37,11 @@ struct FixedJson<'a> {
 pub fn show(args: &Args, snapshot: &Snapshot, outcome: &Outcome, fixes: &Fixes, cx: &Invocation) {
     let is_shown = |found: &&Diagnostic| args.info || found.severity > Severity::Info;
     let shown = outcome.diagnostics.iter().filter(is_shown);
+    let checkout = snapshot.checkout();
     if args.format == FindingsFormat::Sarif {
         let shown: Vec<_> = shown.cloned().collect();
-        return cx.out.json(&formats::sarif(&shown));
+        let log = formats::sarif(&shown, &checkout, |path| snapshot.read(path).ok());
+        return cx.out.json(&log);
     }
     if args.format == FindingsFormat::Json || cx.out.is_json() {
         return cx.out.json(&json(outcome, fixes));
@@ -52,12 +58,13 @@ pub fn show(args: &Args, snapshot: &Snapshot, outcome: &Outcome, fixes: &Fixes, 
         Renderer::plain()
     };
     let renderer = renderer.term_width(SNIPPET_WIDTH);
+    let mut sources = Sources::new(snapshot);
     let mut text = String::new();
     for found in shown {
         text += &match args.format {
             FindingsFormat::Concise => one_line(&concise(found)),
-            FindingsFormat::Github => one_line(&formats::github(found)),
-            _ => annotated(found, snapshot, &renderer) + "\n\n",
+            FindingsFormat::Github => one_line(&formats::github(found, &checkout)),
+            _ => annotated(found, sources.line_of(found), &renderer) + "\n\n",
         };
     }
     cx.out.raw(&text);
@@ -91,8 +98,33 @@ fn one_line(text: &str) -> String {
     printable(text).replace('\n', " ") + "\n"
 }
 
+/// The texts of the files that have findings, each read once.
+struct Sources<'a> {
+    snapshot: &'a Snapshot,
+    texts: HashMap<&'a Path, Arc<str>>,
+}
+
+impl<'a> Sources<'a> {
+    fn new(snapshot: &'a Snapshot) -> Self {
+        let texts = HashMap::new();
+        Self { snapshot, texts }
+    }
+
+    fn line_of(&mut self, found: &'a Diagnostic) -> Option<&str> {
+        let path = &*found.path;
+        let text = self
+            .texts
+            .entry(path)
+            .or_insert_with(|| match self.snapshot.at(path) {
+                Some(skill) => skill.text.clone(),
+                None => self.snapshot.read(path).unwrap_or_default().into(),
+            });
+        text.lines().nth(found.at.line - 1)
+    }
+}
+
 /// The finding with its line of source, where there is one, and the word at its place marked.
-fn annotated(found: &Diagnostic, snapshot: &Snapshot, renderer: &Renderer) -> String {
+fn annotated(found: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> String {
     let level = match found.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -101,8 +133,6 @@ fn annotated(found: &Diagnostic, snapshot: &Snapshot, renderer: &Renderer) -> St
     let title = level.primary_title(printable(&found.full_message()).into_owned());
     let mut group = Group::with_title(title.id(found.rule.name));
     let path = printable(&slashed(&found.path)).into_owned();
-    let skill = snapshot.at(&found.path);
-    let line = skill.and_then(|skill| skill.text.lines().nth(found.at.line - 1));
     group = match line.map(printable) {
         Some(line) if !line.trim().is_empty() => {
             let start = Pos {
