@@ -16,7 +16,8 @@ use rustc_hash::FxHashMap;
 use super::spec::composed;
 use crate::analysis::project::{Snapshot, is_within};
 use crate::analysis::skill::{MAX_FILE, Skill};
-use crate::base::{disk, gitignore};
+use crate::base::disk;
+use crate::base::gitignore::{self, EntryKind, IgnoreRules};
 
 /// What a skill's findings depend on, besides the skills of its cascade.
 #[derive(Debug, Default)]
@@ -55,11 +56,12 @@ impl ReadFile {
 pub(super) struct Files<'a> {
     snapshot: &'a Snapshot,
     skill: &'a Skill,
-    /// All that is in the skill's folder, if it has one of its own. Most look-ups end here, which is
-    /// several times faster than asking the snapshot.
+    /// All that is in the skill's folder, if it has one of its own. Most look-ups end here, which
+    /// is several times faster than asking the snapshot.
     own: FxHashMap<Cow<'a, str>, &'a Arc<Path>>,
     /// From the folded form of a path to the path.
     by_folded_path: OnceCell<FxHashMap<String, String>>,
+    ignore_rules: OnceCell<IgnoreRules>,
     inputs: RefCell<Inputs>,
 }
 
@@ -79,6 +81,7 @@ impl<'a> Files<'a> {
             skill,
             own,
             by_folded_path: OnceCell::new(),
+            ignore_rules: OnceCell::new(),
             inputs: RefCell::new(inputs),
         }
     }
@@ -151,6 +154,32 @@ impl<'a> Files<'a> {
         above_project.any(|folder| is_within(folder, repository) && folder.join(path).exists())
     }
 
+    /// Whether each user makes this file: the skill has an example of it, or git ignores it.
+    pub fn is_left_to_user(&self, path: &str) -> bool {
+        let Some((stem, extension)) = path.rsplit_once('.') else {
+            return false;
+        };
+        let examples = [
+            format!("{stem}.example.{extension}"),
+            format!("{path}.example"),
+        ];
+        if examples.iter().any(|it| self.own.contains_key(it.as_str())) {
+            return true;
+        }
+        if path.starts_with("../") {
+            return false;
+        }
+        self.inputs
+            .borrow_mut()
+            .file_names
+            .push(".gitignore".into());
+        let folder = self.snapshot.root().join(self.skill.folder());
+        let rules = self
+            .ignore_rules
+            .get_or_init(|| self.snapshot.git_rules_in(&folder));
+        !rules.ignores_all_of(&folder) && rules.ignores(&folder.join(path), EntryKind::File)
+    }
+
     /// Whether another skill of the project, or a plugin, has a file with this path.
     pub fn neighbour_has(&self, path: &str) -> bool {
         let name = Path::new(path).file_name().unwrap_or_default();
@@ -185,23 +214,25 @@ impl<'a> Files<'a> {
     }
 
     /// Reads a file of the skill into `buffer`, which saves an allocation for each file.
-    pub fn read(&self, file: &Arc<Path>, buffer: &mut Vec<u8>) -> io::Result<()> {
-        buffer.clear();
+    pub fn read<'b>(&self, file: &Arc<Path>, buffer: &'b mut Vec<u8>) -> io::Result<&'b [u8]> {
         let real = self.snapshot.root().join(file);
         let Ok(mut opened) = open_unless_link(&real) else {
             // The snapshot knows which links may be followed.
             self.note_read(file, &fs::metadata(&real)?);
-            let bytes = self.snapshot.read_bytes(file).map_err(io::Error::other)?;
-            buffer.extend(bytes);
-            return Ok(());
+            *buffer = self.snapshot.read_bytes(file).map_err(io::Error::other)?;
+            return Ok(buffer);
         };
         let metadata = opened.metadata()?;
         self.note_read(file, &metadata);
         if !metadata.is_file() || metadata.len() > MAX_FILE {
             return Err(io::Error::other("it is too large, or no regular file"));
         }
-        buffer.resize(metadata.len() as usize, 0);
-        opened.read_exact(buffer)
+        let size = metadata.len() as usize;
+        if buffer.len() < size {
+            *buffer = vec![0; size];
+        }
+        opened.read_exact(&mut buffer[..size])?;
+        Ok(&buffer[..size])
     }
 
     fn note_read(&self, file: &Arc<Path>, metadata: &Metadata) {

@@ -1,5 +1,5 @@
-//! Quick scans of Markdown. Parsing is by far the costliest thing that a lint can do, so a lint scans
-//! the bytes first, and parses only to confirm what it is about to report.
+//! Quick scans of Markdown. Parsing is by far the costliest thing that a lint can do, so a lint
+//! scans the bytes first, and parses only to confirm what it is about to report.
 
 use std::cell::OnceCell;
 use std::ops::Range;

@@ -11,6 +11,7 @@ pub mod fix;
 mod lints;
 pub mod manifests;
 mod markdown;
+mod paths_in_text;
 pub mod spec;
 pub mod structure;
 pub mod suppress;

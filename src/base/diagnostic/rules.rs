@@ -60,8 +60,8 @@ define_rules! {
         /// refuse it. Each agent mends some such faults, such as `: ` in an unquoted description,
         /// and not others; the finding names those that drop or misread this skill.
         REPAIRED_YAML = Error "repaired-yaml";
-        /// A key stands twice in one map. The last value wins here. OpenCode drops the skill, and so
-        /// does Codex if the key is `name`, `description` or `metadata`.
+        /// A key stands twice in one map. The last value wins here. OpenCode drops the skill, and
+        /// so does Codex if the key is `name`, `description` or `metadata`.
         DUPLICATE_KEY = Warning "duplicate-key";
         /// In unquoted YAML, ` #` starts a comment, and a leading `&` or `!` starts an anchor or a
         /// tag. Most agents never see those words. Quote the value.
@@ -205,7 +205,8 @@ define_rules! {
     }
     "Across skills" {
         /// Two different skills have one name, and a name reaches only the first. Identical mirrors
-        /// are fine, and so are the skills of two plugins, which are also `PLUGIN:NAME`.
+        /// are fine, and so are the skills of two plugins, which are also `PLUGIN:NAME`. It is only
+        /// advice where the two are in different agents' folders, or just one is in a plugin.
         SHADOWED = Warning "shadowed";
         /// Two descriptions share three quarters of their words. Say what sets each apart.
         COMPETING = Info "competing";

@@ -38,8 +38,8 @@ impl Health {
     }
 }
 
-/// The hash of a skill's name, or of a file's path or name, that a report depends on. The skill or file need
-/// not exist, since creating it would change the report too.
+/// The hash of a skill's name, or of a file's path or name, that a report depends on. The skill or
+/// file need not exist, since creating it would change the report too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Dependency(u64);
 

@@ -12,12 +12,14 @@ const MAX_LIKELY_INDEX: usize = 20;
 /// After `$5`, these make it a price.
 #[rustfmt::skip]
 const PRICE_ENDINGS: &[&str] = &[
-    "/mo", "/yr", "/year", "/day", "/hour", "/hr", "/user", "/seat", "/GB", "/TB", " per ", " a month",
-    " a year", " each", " million", " billion", " USD", "-$", "–$", "+ ", " 美元", "美元", "/月", "ドル",
+    "/mo", "/yr", "/year", "/day", "/hour", "/hr", "/user", "/seat", "/GB", "/TB", " per ",
+    " a month", " a year", " each", " million", " billion", " USD", "-$", "–$", "+ ", " 美元",
+    "美元", "/月", "ドル",
 ];
 #[rustfmt::skip]
 const PRICE_WORDS: &[&str] = &[
-    "cost", "costs", "spend", "spending", "pay", "costing", "under", "over", "than", "about", "only",
+    "cost", "costs", "spend", "spending", "pay", "costing", "under", "over", "than", "about",
+    "only",
 ];
 
 /// A `$` and the digits after it.

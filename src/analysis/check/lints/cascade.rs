@@ -1,13 +1,16 @@
 //! A skill's place among the others, and metadata that resolves but does not do what was meant.
 
+use std::path::Path;
+
 use super::{Lint, Subject};
 use crate::analysis::cascade::MARKERS;
 use crate::analysis::check::suppress::LINT_IGNORE;
 use crate::analysis::profile::tools::{self, ToolList};
+use crate::analysis::project::exceptions::within_agent_skills;
 use crate::analysis::project::{Snapshot, library};
 use crate::analysis::skill::keys::Field;
-use crate::analysis::skill::{Role, Scope, strings};
-use crate::base::diagnostic::{Findings, Pos, rules};
+use crate::analysis::skill::{Role, Scope, Skill, strings};
+use crate::base::diagnostic::{Findings, Pos, Severity, rules};
 use crate::base::disk;
 use crate::base::text::{did_you_mean, near_miss};
 
@@ -84,14 +87,34 @@ fn shadowed(
     };
     let is_copy =
         winner.text.trim_end() == skill.text.trim_end() || snapshot.is_installed_copy(skill);
-    if !is_copy {
-        let message = format!(
-            "a different skill, {}, has the name `{}` and comes first",
-            disk::slashed(&winner.path),
-            skill.name
-        );
-        findings.add(&rules::SHADOWED, skill.place_of("name"), message);
+    if is_copy {
+        return;
     }
+    let mut message = format!(
+        "a different skill, {}, has the name `{}` and comes first",
+        disk::slashed(&winner.path),
+        skill.name
+    );
+    let mut severity = rules::SHADOWED.severity;
+    // Repositories often keep a version of a skill for each agent, and another in a plugin.
+    let is_in_plugin = |it| snapshot.plugins().of(it).is_some();
+    let is_for_other_agent = match (agent_folder(skill), agent_folder(winner)) {
+        (Some(own), Some(other)) => own != other,
+        _ => false,
+    };
+    if is_for_other_agent || is_in_plugin(winner) != is_in_plugin(skill) {
+        message += " in skilldeck's commands";
+        severity = Severity::Info;
+    }
+    findings
+        .add(&rules::SHADOWED, skill.place_of("name"), message)
+        .severity = severity;
+}
+
+/// The folder such as `.claude/skills` that the skill lies in.
+fn agent_folder(skill: &Skill) -> Option<&Path> {
+    let inside = within_agent_skills(&skill.path)?;
+    skill.path.ancestors().nth(inside.components().count())
 }
 
 fn compiled_module(&Subject { skill, .. }: &Subject, findings: &mut Findings) {

@@ -41,22 +41,25 @@ fn missing_files(subject: &Subject, findings: &mut Findings) {
         references.add(subject, path);
     }
 
-    let mut bytes = Vec::new();
+    let mut buffer = Vec::new();
     while let Some((path, file)) = references.pending.pop() {
-        if let Err(error) = subject.files.read(file, &mut bytes) {
-            tracing::debug!(?file, %error, "did not check a reference file's links");
-            continue;
-        }
+        let bytes = match subject.files.read(file, &mut buffer) {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                tracing::debug!(?file, %error, "did not check a reference file's links");
+                continue;
+            }
+        };
         let reference = Document {
             subject,
             file,
             folder: path.rsplit_once('/').map_or("", |(folder, _)| folder),
         };
         // The links in a linked file were written for the place where it really lies.
-        if reference.scan(&bytes, &mut references)
+        if reference.scan(bytes, &mut references)
             && !subject.snapshot.root().join(file).is_symlink()
         {
-            reference.report(&encoding::decode_lossy(&bytes), 0, findings);
+            reference.report(&encoding::decode_lossy(bytes), 0, findings);
         }
     }
 }
@@ -128,6 +131,9 @@ impl<'a> Document<'a> {
         }
         // The format has every path start from the skill's folder, also in a reference file.
         if !self.folder.is_empty() && files.exists(&resolve("", &path)) {
+            return false;
+        }
+        if files.is_left_to_user(&resolve(self.folder, &path)) {
             return false;
         }
         let path = path.trim_start_matches("./");

@@ -1,4 +1,5 @@
-//! Commands that Claude Code runs as it loads a skill: those that are meant, and those that are not.
+//! Commands that Claude Code runs as it loads a skill: those that are meant, and those that are
+//! not.
 
 use super::{Lint, Subject};
 use crate::analysis::check::markdown::line_before;
@@ -13,7 +14,8 @@ pub(super) const LINTS: &[Lint] = &[load_commands];
 /// In a code block of one of these languages, a command is part of a sample of some other file.
 #[rustfmt::skip]
 const SAMPLE_LANGUAGES: &[&str] = &[
-    "markdown", "md", "yaml", "js", "javascript", "jsx", "ts", "typescript", "tsx", "python", "rust",
+    "markdown", "md", "yaml", "js", "javascript", "jsx", "ts", "typescript", "tsx", "python",
+    "rust",
 ];
 const PLACEHOLDER_COMMANDS: &[&str] = &["command", "cmd", "<command>", "<cmd>", "...", "…"];
 

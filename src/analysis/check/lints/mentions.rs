@@ -1,4 +1,5 @@
-//! Files that a body names outside links, as in "read `references/rates.md`", and that are not there.
+//! Files that a body names outside links, as in "read `references/rates.md`", and that are not
+//! there.
 //!
 //! A path is found by its form and not by the verb before it, so the body may be in any language.
 
@@ -10,9 +11,11 @@ use super::Subject;
 use super::placeholders::{is_made_up, may_be_absent};
 use crate::analysis::check::files::resolve;
 use crate::analysis::check::markdown::{line_after, line_before};
+use crate::analysis::check::paths_in_text::{Base, FileKind, Mention, mentions};
 use crate::base::diagnostic::{Findings, Fix, rules};
 
-/// Folders in which a skill ships files. Others, such as `docs` or `src`, may as well be the user's.
+/// Folders in which a skill ships files. Others, such as `docs` or `src`, may as well be the
+/// user's.
 #[rustfmt::skip]
 const BUNDLED_FOLDERS: &[&str] = &[
     "scripts", "references", "reference", "assets", "resources", "templates", "rules", "workflows",
@@ -24,12 +27,14 @@ const PLUGIN_FOLDERS: &[&str] = &[
 ];
 #[rustfmt::skip]
 const RUNNERS: &[&str] = &[
-    "python", "python3", "bash", "sh", "node", "bun", "tsx", "run", "ruby", "pwsh", "source", "$", "&&",
+    "python", "python3", "bash", "sh", "node", "bun", "tsx", "run", "ruby", "pwsh", "source", "$",
+    "&&",
 ];
 /// What lies in one of these is built, installed or written as the skill runs.
 #[rustfmt::skip]
 const GENERATED_FOLDERS: &[&str] = &[
-    "dist", "build", "target", "node_modules", "venv", "out", "output", "tmp", "cache", "logs", "data",
+    "dist", "build", "target", "node_modules", "venv", "out", "output", "tmp", "cache", "logs",
+    "data",
 ];
 /// Any project may have these, so a skill's `readme.md` need not be the one that is meant.
 #[rustfmt::skip]
@@ -40,54 +45,12 @@ const COMMON_FILES: &[&str] = &[
 /// In a sample command, these are the scripts of the user's project.
 #[rustfmt::skip]
 const COMMON_SCRIPTS: &[&str] = &[
-    "build", "deploy", "train", "evaluate", "test", "lint", "release", "migrate", "seed", "health_check",
+    "build", "deploy", "train", "evaluate", "test", "lint", "release", "migrate", "seed",
+    "health_check",
 ];
+/// How many bytes before a command are searched for a `cd`.
+const CD_REACH: usize = 2000;
 const SHELL_LANGUAGES: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "powershell"];
-const VARIABLES: [(&str, Base); 3] = [
-    ("{baseDir}", Base::SkillFolder),
-    ("${CLAUDE_SKILL_DIR}", Base::SkillFolder),
-    ("${CLAUDE_PLUGIN_ROOT}", Base::PluginRoot),
-];
-
-/// Where a path starts from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Base {
-    /// The skill's folder, or the project that the skill works on.
-    Unstated,
-    SkillFolder,
-    PluginRoot,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum FileKind {
-    Markdown,
-    Script,
-    Data,
-}
-
-impl FileKind {
-    fn of_extension(extension: &[u8]) -> Option<Self> {
-        match extension {
-            b"md" | b"MD" => Some(Self::Markdown),
-            b"py" | b"sh" | b"bash" | b"js" | b"mjs" | b"cjs" | b"ts" | b"ps1" | b"rb" | b"pl"
-            | b"php" | b"R" | b"swift" | b"go" | b"bat" => Some(Self::Script),
-            b"json" | b"yaml" | b"yml" | b"toml" | b"txt" | b"csv" | b"xml" | b"html" | b"css"
-            | b"sql" | b"png" | b"jpg" | b"svg" | b"pdf" | b"docx" | b"xlsx" | b"pptx" => {
-                Some(Self::Data)
-            }
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Mention<'a> {
-    /// In the body.
-    offset: usize,
-    path: &'a str,
-    base: Base,
-    kind: FileKind,
-}
 
 /// Reports what is missing, except within `broken_links`. Gives the paths of the skill's own files
 /// that the body names.
@@ -210,6 +173,7 @@ fn report_missing(subject: &Subject, path: &str, all: &[Mention], findings: &mut
         let may_be_elsewhere = first.base == Base::Unstated;
         if files.exists(path)
             || files.exists_above(path)
+            || files.is_left_to_user(path)
             || (may_be_elsewhere && files.neighbour_has(path))
         {
             return;
@@ -285,7 +249,7 @@ fn means_bundled_file(subject: &Subject, path: &str, mention: &Mention) -> bool 
 /// Whether a path in `scripts` is the skill's, although most projects have such a folder too.
 fn is_own_script(subject: &Subject, mention: &Mention) -> bool {
     let body = subject.skill.body();
-    if mention.kind != FileKind::Script || body.contains("git clone") {
+    if mention.kind != FileKind::Script || subject.clones_repository() {
         return false;
     }
     let Some(opening) = subject.code_blocks().around(mention.offset) else {
@@ -296,78 +260,15 @@ fn is_own_script(subject: &Subject, mention: &Mention) -> bool {
     let last_word = line_before(body, mention.offset)
         .split_whitespace()
         .next_back();
+    let reach = body.ceil_char_boundary(mention.offset.saturating_sub(CD_REACH));
+    let earlier_commands = &body[reach.max(opening.offset)..mention.offset];
     last_word.is_none_or(|word| RUNNERS.contains(&word))
         && !COMMON_SCRIPTS.contains(&stem)
-        && !body[opening.offset..mention.offset].contains("cd ")
+        && !earlier_commands.contains("cd ")
 }
 
 /// A skill about writing skills is full of their paths, and a link has those of its target's place.
 fn has_others_paths(subject: &Subject) -> bool {
     let mut words = subject.skill.name.split('-');
     subject.skill.is_link || words.any(|word| matches!(word, "skill" | "skills" | "plugin"))
-}
-
-fn mentions(body: &str) -> impl Iterator<Item = Mention<'_>> {
-    let mut previous_end = 0;
-    memchr::memchr_iter(b'.', body.as_bytes()).filter_map(move |dot| {
-        let after = &body.as_bytes()[dot + 1..];
-        let length = after
-            .iter()
-            .take_while(|it| it.is_ascii_alphanumeric())
-            .count();
-        let kind = FileKind::of_extension(&after[..length])?;
-        match after[length..] {
-            [b'/' | b'_' | b'(' | b'*', ..] if !after[length..].starts_with(b"**") => return None,
-            [b'.' | b'-', next, ..] if next.is_ascii_alphanumeric() => return None,
-            // As in a compiler's `file.py:12`.
-            [b':', next, ..] if next.is_ascii_digit() => return None,
-            _ => {}
-        }
-        let end = dot + 1 + length;
-        let before = body[previous_end..dot].trim_end_matches(is_path_character);
-        let start = previous_end + before.len();
-        previous_end = end;
-        mention_in(body, start..end, kind)
-    })
-}
-
-fn is_path_character(c: char) -> bool {
-    const COMBINING_MARKS: [Range<char>; 2] = ['\u{300}'..'\u{370}', '\u{3099}'..'\u{309b}'];
-    if c.is_ascii() {
-        return c.is_ascii_alphanumeric() || matches!(c, '/' | '.' | '_' | '-');
-    }
-    c.is_alphanumeric() || COMBINING_MARKS.iter().any(|marks| marks.contains(&c))
-}
-
-/// `None` if the range is the end of an address, of a pattern or of some other folder's path.
-fn mention_in(body: &str, range: Range<usize>, kind: FileKind) -> Option<Mention<'_>> {
-    let before = &body[..range.start];
-    let mut path = &body[range.clone()];
-    let mut base = Base::Unstated;
-    if let Some(relative) = path.strip_prefix('/') {
-        let before = before.trim_end_matches('"');
-        (_, base) = *VARIABLES.iter().find(|(name, _)| before.ends_with(name))?;
-        path = relative;
-    } else if before.ends_with(['}', '>', ']', '$', '\\', '@', '%'])
-        || (before.ends_with('*') && !before.ends_with("**"))
-    {
-        return None;
-    }
-    if !path.is_ascii() && !before.ends_with(['`', '"', '\'', '(']) {
-        // Chinese and Japanese put no space before a path.
-        let top_folder = path.split('/').next().unwrap_or(path);
-        let words = top_folder.trim_end_matches(|c: char| c.is_ascii());
-        if base == Base::Unstated {
-            path = &path[words.len()..];
-        }
-    }
-    if path.starts_with('/') {
-        return None;
-    }
-    Some(Mention {
-        offset: range.end - path.len(),
-        path,
-        base,
-        kind,
-    })
 }

@@ -78,6 +78,7 @@ struct Subject<'a> {
     directives: Vec<Occurrence<'a>>,
     lines: Lines<'a>,
     code_blocks: OnceCell<CodeBlocks>,
+    clones_repository: OnceCell<bool>,
 }
 
 impl Subject<'_> {
@@ -97,6 +98,14 @@ impl Subject<'_> {
         self.code_blocks.get_or_init(|| CodeBlocks::of(body))
     }
 
+    /// If so, the paths in the body may be that repository's.
+    fn clones_repository(&self) -> bool {
+        let body = self.skill.body();
+        *self
+            .clones_repository
+            .get_or_init(|| body.contains("git clone"))
+    }
+
     /// The place of a key in the skill's own metadata; the start of the file if it has none.
     fn metadata_pos(&self, key: &str) -> Pos {
         self.skill.field(key).map_or(Pos::START, |field| field.at)
@@ -114,6 +123,7 @@ pub fn run(snapshot: &Snapshot, cascade: &Cascade, diagnostics: &mut Vec<Diagnos
         directives: directives_of(skill.body()),
         lines: Lines::of(&skill.text),
         code_blocks: OnceCell::new(),
+        clones_repository: OnceCell::new(),
     };
     let mut findings = Findings::new(&skill.path);
     for lint in FOR_EVERY_SKILL.iter().copied().flatten() {

@@ -89,7 +89,7 @@ fn tools_as_list(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
 }
 
 fn upload_refused(&Subject { skill, .. }: &Subject, findings: &mut Findings) {
-    if skill.description.contains(['<', '>']) {
+    if memchr::memchr2(b'<', b'>', skill.description.as_bytes()).is_some() {
         let message = "claude.ai refuses a description with `<` or `>` in it";
         findings.add(
             &rules::UPLOAD_REFUSED,

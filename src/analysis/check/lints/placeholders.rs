@@ -19,7 +19,8 @@ const WORDS_BEFORE: &[&str] = &[
     // English
     "example", "e.g", "such as", "like ", "creat", "writ", "sav", "generat", "output", "produc",
     "add ", "put ", "mov", "stor", "renam", "delet", "remov", "extract", "split", "append", "your ",
-    "not ", "no ", "never ", "new ", "contain", "repo ", "repo's", "repository", "upstream", "checkout",
+    "not ", "no ", "never ", "new ", "contain", "repo ", "repo's", "repository", "upstream",
+    "checkout",
     // Spanish, Portuguese, French, Italian, German and Russian
     "ejemplo", "p. ej", "exempl", "esempio", "beispiel", "z. b", "z.b", "например", "crea", "crie",
     "cria", "crée", "genera", "gera", "génér", "guard", "salv", "enregistr", "escrib", "escrev",
@@ -29,20 +30,21 @@ const WORDS_BEFORE: &[&str] = &[
 #[rustfmt::skip]
 const PHRASES_ANYWHERE: &[&str] = &[
     "exist", "if present", "if available", "optional", "opcional", "planned", "coming soon", "todo",
-    "to be ", "not yet", "missing", "generated", "created", "removed", "gitignore", "would ", "could ",
-    "存在", "可选",
-    "可選", "任意", "あれば", "있으면", "待补", "待建", "未作成", "예정",
+    "to be ", "not yet", "missing", "generated", "created", "removed", "gitignore", "would ",
+    "could ", "存在", "可选", "可選", "任意", "あれば", "있으면", "待补", "迁移", "不再", "廃止",
+    "待建", "未作成", "예정",
 ];
 /// These languages have no spaces between words, or put the verb last.
 #[rustfmt::skip]
 const CJK_BEFORE: &[&str] = &[
-    "例", "比如", "如 ", "如`", "如：", "创建", "創建", "建立", "新建", "新增", "生成", "保存", "写入",
-    "寫入", "写到", "输出", "輸出", "删除", "刪除", "移到", "移至", "放到", "放入", "放在", "拆", "예:", "예를",
+    "例", "比如", "如 ", "如`", "如：", "创建", "創建", "建立", "新建", "新增", "生成", "保存",
+    "写入", "寫入", "写到", "输出", "輸出", "删除", "刪除", "移到", "移至", "放到", "放入", "放在",
+    "拆", "예:", "예를",
 ];
 #[rustfmt::skip]
 const CJK_AFTER: &[&str] = &[
-    "を作", "を生成", "に保存", "に出力", "に書", "に追", "に移", "を削除", "など", "のよう", "생성", "저장",
-    "작성", "같은", "之类",
+    "を作", "を生成", "に保存", "に出力", "に書", "に追", "に移", "を削除", "など", "のよう",
+    "생성", "저장", "작성", "같은", "之类",
 ];
 
 pub fn is_placeholder(path: &str) -> bool {

@@ -77,7 +77,8 @@ fn why_unloaded(subject: &Subject, plugin: &Plugin) -> Option<String> {
     let lists_none = plugin.skill_paths == [usual_folder.as_path()];
     if lists_none && is_within(folder, &usual_folder) {
         return Some(format!(
-            "Claude Code looks only one folder deep in `skills`; move it up, or list its folder in {}",
+            "Claude Code looks only one folder deep in `skills`; move it up, or list its \
+             folder in {}",
             disk::slashed(&plugin.manifest)
         ));
     }

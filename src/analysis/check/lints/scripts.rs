@@ -8,19 +8,22 @@ use crate::base::diagnostic::{Diagnostic, Findings, Pos, rules};
 pub(super) const LINTS: &[Lint] = &[crlf_script];
 
 fn crlf_script(subject: &Subject, findings: &mut Findings) {
-    let mut bytes = Vec::new();
+    let mut buffer = Vec::new();
     for (path, file) in subject.files.own() {
         let has_extension = [".sh", ".bash", ".zsh"].iter().any(|it| path.ends_with(it));
         let may_be_program = ["scripts/", "bin/"].iter().any(|it| path.starts_with(it));
         if !has_extension && (!may_be_program || path.contains('.')) {
             continue;
         }
-        if let Err(error) = subject.files.read(file, &mut bytes) {
-            tracing::debug!(?file, %error, "did not check a script's line ends");
-            continue;
-        }
+        let bytes = match subject.files.read(file, &mut buffer) {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                tracing::debug!(?file, %error, "did not check a script's line ends");
+                continue;
+            }
+        };
         if (has_extension || bytes.starts_with(b"#!"))
-            && let Some(line) = first_harmful_crlf(&bytes)
+            && let Some(line) = first_harmful_crlf(bytes)
         {
             let message = "this script has CRLF line ends, so it fails on Linux and macOS; save it \
                            with LF, and keep it so with `eol=lf` in .gitattributes";

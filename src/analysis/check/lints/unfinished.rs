@@ -33,8 +33,8 @@ const TEMPLATE_DESCRIPTIONS: &[&str] = &[
 const WHOLE_TEMPLATE_DESCRIPTIONS: &[&str] = &["todo", "tbd", "fixme", "description", "xxx", "..."];
 /// What `skilldeck new` writes.
 const OWN_TEMPLATE_DESCRIPTION: &str = "Say what this skill does.";
-/// How lines start that the common templates leave in the body.
-const TEMPLATE_LINES: &[&str] = &["[TODO:", "# Insert instructions below"];
+/// How the lines start that skill-creator's template leaves in the body.
+const TEMPLATE_LINE: &str = "[TODO:";
 /// Words that add nothing to a description.
 const FILLER_WORDS: &[&str] = &[
     "a",
@@ -51,7 +51,8 @@ const FILLER_WORDS: &[&str] = &[
 fn unfilled_template(subject: &Subject, findings: &mut Findings) {
     let skill = subject.skill;
     // A template is meant to be unfilled.
-    if skill.implied_name.contains("template") || skill.folder().ends_with("templates") {
+    let folder = skill.folder().to_string_lossy();
+    if folder.contains("template") || folder.contains("skeleton") {
         return;
     }
     let message =
@@ -89,16 +90,11 @@ fn is_template_text(description: &str) -> bool {
 
 fn template_line(subject: &Subject) -> Option<usize> {
     let body = subject.skill.body();
-    let offsets = TEMPLATE_LINES
-        .iter()
-        .flat_map(|line| memmem::find_iter(body.as_bytes(), line));
-    let in_prose = offsets.filter(|&offset| {
-        let starts_line = line_before(body, offset)
-            .trim_start_matches(['#', ' '])
-            .is_empty();
+    memmem::find_iter(body.as_bytes(), TEMPLATE_LINE).find(|&offset| {
+        let before = line_before(body, offset);
+        let starts_line = before.trim_start_matches(['#', ' ']).is_empty();
         starts_line && subject.code_blocks().around(offset).is_none()
-    });
-    in_prose.min()
+    })
 }
 
 fn description_repeats_name(&Subject { skill, .. }: &Subject, findings: &mut Findings) {

@@ -3,6 +3,7 @@
 use jsonc_parser::ast::{Object, Value};
 
 use super::{Checker, Source, field, text};
+use crate::base::diagnostic::{Severity, rules};
 
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
@@ -50,6 +51,10 @@ impl Checker<'_> {
             Some(name) => {
                 if let Some(fault) = name_fault(name) {
                     self.refuse_plugin(name, fault);
+                } else if text(name).is_some_and(is_reserved) {
+                    let message = "`claude plugin validate` keeps such names for Anthropic's own \
+                                   plugins; the plugin installs all the same";
+                    self.add(&rules::INVALID_MANIFEST, name, message).severity = Severity::Info;
                 }
             }
         }
@@ -75,6 +80,11 @@ impl Checker<'_> {
             }
         }
     }
+}
+
+fn is_reserved(name: &str) -> bool {
+    let first_word = name.split('-').next().unwrap_or(name);
+    matches!(first_word, "claude" | "anthropic" | "anthropics") || name.starts_with("cc-plugin-")
 }
 
 pub(super) fn name_fault(name: &Value) -> Option<&'static str> {

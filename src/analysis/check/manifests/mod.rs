@@ -19,7 +19,8 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::project::plugins::{CODEX_MANIFEST, MARKETPLACE, folder_of_manifest};
 use crate::base::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, rules};
 
-/// A manifest below a folder with one of these in its name is a sample, and may be faulty on purpose.
+/// A manifest below a folder with one of these in its name is a sample, and may be faulty on
+/// purpose.
 const SAMPLE_FOLDERS: [&str; 4] = ["fixtures", "testdata", "templates", "assets"];
 
 /// The findings for every manifest of the project, as it is saved.
