@@ -35,7 +35,6 @@ static QUIRKS: &[Quirk] = &[
     dropped(&rules::NOT_SKILL_MD, &Agent::ALL),
     dropped(&rules::UPLOAD_REFUSED, &[ClaudeAi]),
     misread(&rules::LOST_TEXT, &Agent::ALL),
-    misread(&rules::MISSPELT_KEY, &Agent::ALL),
     dropped(&rules::INVALID_NAME, &[Spec, ClaudeAi]),
     dropped(&rules::TOO_LONG, &[Spec, ClaudeAi]),
     dropped(&rules::NAME_MISMATCH, &[Spec]),

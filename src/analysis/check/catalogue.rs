@@ -92,6 +92,10 @@ fn terms_rarest_first(skills: &[&Arc<Skill>]) -> Vec<Vec<Term>> {
 }
 
 fn are_alike(a: &[Term], b: &[Term]) -> bool {
+    // Most pairs differ too much in length alone.
+    if (a.len().min(b.len()) as f32) < MIN_SHARED * a.len().max(b.len()) as f32 {
+        return false;
+    }
     let shared = b.iter().filter(|term| a.contains(term)).count();
     let in_either = a.len() + b.len() - shared;
     shared as f32 >= MIN_SHARED * in_either as f32

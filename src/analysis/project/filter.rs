@@ -53,6 +53,27 @@ impl Filter {
         real: &Path,
         file_type: Option<FileType>,
     ) -> Admission {
+        let admission = self.admission_by_path(folder, real, file_type);
+        let is_folder = file_type.is_some_and(|kind| EntryKind::of(kind) == EntryKind::Folder);
+        if admission == Admission::Admitted && is_folder && self.is_other_checkout(folder, real) {
+            return Admission::Ignored;
+        }
+        admission
+    }
+
+    /// Whether the subfolder at `real` is left out for being another worktree or clone.
+    pub fn is_other_checkout(&self, folder: &Folder, real: &Path) -> bool {
+        folder.rules.is_other_checkout(real)
+            && self.exception(&folder.entry_path(real), real) == Exception::None
+    }
+
+    /// The part of [`Self::admission`] that needs no look into a subfolder.
+    pub fn admission_by_path(
+        &self,
+        folder: &Folder,
+        real: &Path,
+        file_type: Option<FileType>,
+    ) -> Admission {
         let name = real.file_name().unwrap_or_default();
         let path = folder.path.join(name);
         let is_temporary = [disk::TEMP_PREFIX, ".#"]
@@ -67,19 +88,16 @@ impl Filter {
         let Some(kind) = file_type.map(EntryKind::of) else {
             return Admission::Admitted;
         };
-        let is_ignored = folder.rules.ignores(real, kind)
-            || (kind == EntryKind::Folder && folder.rules.is_other_checkout(real));
-        if is_ignored && self.exception(&path, real) == Exception::None {
+        if folder.rules.ignores(real, kind) && self.exception(&path, real) == Exception::None {
             Admission::Ignored
         } else {
             Admission::Admitted
         }
     }
 
-    /// The subfolder of `parent` at `real`, once it is admitted.
-    pub fn enter(&self, parent: &Folder, real: &Path) -> Folder {
+    /// The subfolder of `parent` at `real`, once it is admitted. `rules` are git's inside it.
+    pub fn enter(&self, parent: &Folder, real: &Path, mut rules: IgnoreRules) -> Folder {
         let path = parent.entry_path(real);
-        let mut rules = parent.rules.inside(real);
         let counts_despite_git = self.named.contains(real)
             || (rules.ignores_all_of(real) && self.exception(&path, real) == Exception::Whole);
         if counts_despite_git {

@@ -40,10 +40,16 @@ impl FoundFile {
     }
 }
 
-/// A folder that is still to be listed.
 struct PendingFolder {
     real: PathBuf,
-    folder: Folder,
+    standing: Standing,
+}
+
+enum Standing {
+    /// It counts, and its rules are known.
+    Entered(Folder),
+    /// Its path is admitted by this folder above it. Its entries decide the rest.
+    Below(Arc<Folder>),
 }
 
 /// A link that is still to be followed.
@@ -89,8 +95,9 @@ impl<'a> Walk<'a> {
 
     /// Adds a subfolder of a folder that an earlier walk found.
     pub fn add_subfolder(&mut self, parent: &Folder, real: PathBuf) {
-        let folder = self.filter.enter(parent, &real);
-        self.add(PendingFolder { real, folder });
+        let folder = self.filter.enter(parent, &real, parent.rules.inside(&real));
+        let standing = Standing::Entered(folder);
+        self.add(PendingFolder { real, standing });
     }
 
     /// A folder that was named or linked to, and so counts even where git ignores it.
@@ -99,8 +106,8 @@ impl<'a> Walk<'a> {
         if self.filter.named.contains(&real) || rules.ignores_all_of(&real) {
             rules = rules.sparing_folder(&real);
         }
-        let folder = Folder { path, scope, rules };
-        PendingFolder { real, folder }
+        let standing = Standing::Entered(Folder { path, scope, rules });
+        PendingFolder { real, standing }
     }
 
     /// Links come last, so that a folder keeps its real name if it has one.
@@ -122,7 +129,9 @@ impl<'a> Walk<'a> {
                 .collect();
             let mut next_level = Vec::new();
             for (pending, listing) in level.into_iter().zip(listings) {
-                self.found.folders.insert(pending.real, pending.folder);
+                if let Some(folder) = listing.folder {
+                    self.found.folders.insert(pending.real, folder);
+                }
                 self.found.files.extend(listing.files);
                 self.found.problems.extend(listing.problems);
                 self.found.has_ignored |= listing.has_ignored;
@@ -176,6 +185,8 @@ impl<'a> Walk<'a> {
 /// What one folder holds.
 #[derive(Default)]
 struct Listing {
+    /// `None` if it turned out not to belong.
+    folder: Option<Folder>,
     files: Vec<FoundFile>,
     folders: Vec<PendingFolder>,
     links: Vec<PendingLink>,
@@ -185,9 +196,14 @@ struct Listing {
 
 impl Listing {
     fn of(pending: &PendingFolder, filter: &Filter) -> Self {
-        let folder = &pending.folder;
         let mut listing = Self::default();
-        let entries = sorted_entries(&pending.real).unwrap_or_else(|error| {
+        let entries = sorted_entries(&pending.real);
+        let Some(folder) = pending.enter(filter, entries.as_deref().ok()) else {
+            listing.has_ignored = true;
+            return listing;
+        };
+        let folder = Arc::new(folder);
+        let entries = entries.unwrap_or_else(|error| {
             let message = format!("cannot list this folder: {}", failure::cause(&error));
             let problem = problem(&rules::UNREADABLE_FOLDER, &folder.path, &message);
             listing.problems.push(problem);
@@ -195,7 +211,7 @@ impl Listing {
         });
         for entry in &entries {
             let real = pending.real.join(&entry.name);
-            match filter.admission(folder, &real, Some(entry.file_type)) {
+            match filter.admission_by_path(&folder, &real, Some(entry.file_type)) {
                 Admission::Admitted => {}
                 Admission::Ignored => {
                     listing.has_ignored = true;
@@ -214,13 +230,33 @@ impl Listing {
                 let place = real;
                 listing.links.push(PendingLink { place, path, scope });
             } else if entry.file_type.is_dir() {
-                let folder = filter.enter(folder, &real);
-                listing.folders.push(PendingFolder { real, folder });
+                let standing = Standing::Below(folder.clone());
+                listing.folders.push(PendingFolder { real, standing });
             } else {
                 listing.files.push(FoundFile::new(path, scope));
             }
         }
+        listing.folder = Some(Arc::unwrap_or_clone(folder));
         listing
+    }
+}
+
+impl PendingFolder {
+    /// `None` for another checkout. Going by its entries spares three looks at the disk for nearly
+    /// every folder.
+    fn enter(&self, filter: &Filter, entries: Option<&[Entry]>) -> Option<Folder> {
+        let parent = match &self.standing {
+            Standing::Entered(folder) => return Some(folder.clone()),
+            Standing::Below(parent) => parent,
+        };
+        let rules = if entries.is_some_and(|entries| !entries.iter().any(Entry::is_gits)) {
+            parent.rules.inside_plain(&self.real)
+        } else if filter.is_other_checkout(parent, &self.real) {
+            return None;
+        } else {
+            parent.rules.inside(&self.real)
+        };
+        Some(filter.enter(parent, &self.real, rules))
     }
 }
 
@@ -230,6 +266,11 @@ struct Entry {
 }
 
 impl Entry {
+    /// In any letter case, as some file systems would find them.
+    fn is_gits(&self) -> bool {
+        self.name.eq_ignore_ascii_case(".git") || self.name.eq_ignore_ascii_case(".gitignore")
+    }
+
     fn is_skill_md(&self) -> bool {
         self.name.eq_ignore_ascii_case("skill.md")
     }

@@ -82,6 +82,16 @@ impl IgnoreRules {
         }
     }
 
+    /// The same as [`Self::inside`], for a folder that is known to hold no `.git` and no
+    /// `.gitignore`. It does not look at the disk.
+    pub fn inside_plain(&self, folder: &Path) -> Self {
+        let active = self.active.as_ref().map(|active| FolderRules {
+            is_in_ignored_folder: active.matches(folder, EntryKind::Folder),
+            ..active.clone()
+        });
+        Self { active }
+    }
+
     /// Whether git ignores one of this folder's entries.
     pub fn ignores(&self, entry: &Path, kind: EntryKind) -> bool {
         self.active

@@ -8,8 +8,10 @@ use serde::Serialize;
 
 use crate::analysis::agents::listing::{Catalogue, Group, Room, Row, State};
 use crate::analysis::agents::{Agent, AgentModel, Lister, Setup, SetupOptions};
+use crate::analysis::check::manifests;
 use crate::analysis::project::Snapshot;
 use crate::base::config::Config;
+use crate::base::diagnostic::{Severity, rules};
 use crate::base::disk::slashed;
 use crate::base::doc::Tone;
 use crate::base::failure::{Kind, Result};
@@ -46,6 +48,11 @@ pub fn run(snapshot: &Snapshot, request: &Request) -> Result<Listing> {
         }
         catalogues.retain(|it| it.group == Group::Installed || it.group == wanted);
     }
+    for finding in manifests::all(snapshot) {
+        if finding.rule == &rules::INVALID_MANIFEST && finding.severity == Severity::Error {
+            lister.setup.settings.problems.push(finding.to_string());
+        }
+    }
     Ok(Listing {
         setup: lister.setup,
         catalogues,
@@ -58,7 +65,7 @@ impl Listing {
         self.setup.model
     }
 
-    /// Settings that could not be read, and folders that were not wholly searched.
+    /// Settings and manifests that could not be read, and folders that were not wholly searched.
     pub fn problems(&self) -> &[String] {
         &self.setup.settings.problems
     }
