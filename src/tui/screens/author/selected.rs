@@ -4,6 +4,8 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
@@ -17,11 +19,16 @@ use crate::tui::app::{Message, Outbox};
 use crate::tui::editor::Buffers;
 use crate::tui::worker::Worker;
 
+/// After an edit or a save, the screen is drawn before the agents' view takes up the cores.
+const AGENT_VIEW_DELAY: Duration = Duration::from_millis(20);
+
 struct DraftRequest {
     revision: u64,
     analysis: Analysis,
     skill: Arc<Path>,
     unsaved: Vec<UnsavedSkill>,
+    /// The skill has just been selected, so nothing about it is on the screen yet.
+    is_new: bool,
 }
 
 struct UnsavedSkill {
@@ -79,8 +86,13 @@ impl SelectedSkill {
             agents: AgentView::default(),
             revision: 0,
             oldest_wanted: 0,
-            agent_worker: Worker::spawn(move |request: Arc<DraftRequest>, _| {
-                view_as_agents(&request, &mut viewer, &agent_outbox);
+            agent_worker: Worker::spawn(move |request: Arc<DraftRequest>, is_superseded| {
+                if !request.is_new {
+                    thread::sleep(AGENT_VIEW_DELAY);
+                }
+                if !is_superseded() {
+                    view_as_agents(&request, &mut viewer, &agent_outbox);
+                }
             }),
             draft_worker: Worker::spawn(move |request: Arc<DraftRequest>, is_superseded| {
                 analyse(&request, is_superseded, &outbox);
@@ -131,6 +143,7 @@ impl SelectedSkill {
             analysis: analysis.clone(),
             skill: skill.path.clone(),
             unsaved,
+            is_new,
         });
         self.draft_worker.request(request.clone());
         self.agent_worker.request(request);
