@@ -14,10 +14,6 @@ mod workflows;
 
 use std::process::ExitCode;
 
-/// Reading a project is mostly small allocations on several threads, at which the system's is slow.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     if let Err(failure) = base::log::start() {
         eprintln!("error: {}", base::text::printable(&failure.message));

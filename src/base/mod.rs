@@ -3,6 +3,7 @@
 //!
 //! Nothing here imports from another top-level folder.
 
+pub mod allocator;
 pub mod config;
 pub mod diagnostic;
 pub mod disk;

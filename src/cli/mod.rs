@@ -17,9 +17,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::commands::Cli;
+use self::commands::{Cli, Command};
 use self::invocation::{Exit, Invocation};
 use self::output::{Format, Output};
+use crate::base::allocator;
 use crate::base::config::Home;
 use crate::base::failure::{Kind, Result};
 
@@ -28,6 +29,9 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return report_usage_error(&error),
     };
+    if !matches!(cli.command, Some(Command::Check(_))) {
+        allocator::use_small_pages();
+    }
     let format = if cli.global.json {
         Format::Json
     } else {

@@ -31,8 +31,7 @@ pub mod vault;
 pub mod watch;
 pub mod workbench;
 
-pub use self::args::Cli;
-use self::args::Command;
+pub use self::args::{Cli, Command};
 use super::invocation::{Exit, Invocation};
 use crate::base::failure::Result;
 
