@@ -63,7 +63,7 @@ impl Lister {
         if !installed.iter().any(|candidate| is_it(candidate)) {
             group = group_of(snapshot, skill);
             added = self.read(snapshot, &installed, |other| {
-                other.path == skill.path || group_of(snapshot, other) == group
+                group_of(snapshot, other) == group
             });
         }
         let catalogue = self.catalogue(snapshot, group, &installed, added);

@@ -4,11 +4,10 @@
 //! `check` does. Whatever a reader might object to must make this false.
 
 use super::POLICY_FILE;
+use super::codex::MAX_NAME;
 use super::reading::{Keys, has_quote_at_margin};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-
-const MAX_NAME: usize = 64;
 
 pub fn is_ordinary(snapshot: &Snapshot, skill: &Skill) -> bool {
     skill.diagnostics.is_empty()

@@ -28,9 +28,10 @@ impl Environment {
     }
 
     pub fn has_program(self, name: &str) -> bool {
-        let Some(path) = self.variable("PATH") else {
+        if self == Self::Empty {
             return false;
-        };
+        }
+        let path = env::var_os("PATH").unwrap_or_default();
         env::split_paths(&path).any(|folder| folder.join(name).is_file())
     }
 }

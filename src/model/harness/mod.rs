@@ -15,9 +15,9 @@ mod model;
 mod process;
 mod task;
 
-use std::{env, fmt};
+use std::fmt;
 
-use crate::base::config::Config;
+use crate::base::config::{Config, Environment};
 use crate::base::failure::{Kind, Result};
 pub use adapters::HarnessKind;
 use adapters::{ADAPTERS, Adapter, Support};
@@ -94,8 +94,7 @@ impl Harness {
     }
 
     fn is_on_path(&self) -> bool {
-        let path = env::var_os("PATH").unwrap_or_default();
-        env::split_paths(&path).any(|folder| folder.join(&self.command[0]).is_file())
+        Environment::OfProcess.has_program(&self.command[0])
     }
 
     /// As in `harness/claude/opus`: the name under which it is priced and announced.

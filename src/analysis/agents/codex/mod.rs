@@ -8,6 +8,9 @@ mod settings;
 use super::folders::{Place, Search};
 use super::{Agent, AgentModel, ManualSwitch, Namesakes, built_in};
 
+/// Codex drops a skill whose name has more characters.
+pub const MAX_NAME: usize = 64;
+
 const HOME: Place = Place::Movable {
     variable: "CODEX_HOME",
     default: ".codex",

@@ -1,5 +1,6 @@
 //! How Codex reads a skill and its `agents/openai.yaml`.
 
+use super::MAX_NAME;
 use super::policy::Policy;
 use crate::analysis::agents::SkillFile;
 use crate::analysis::agents::reading::{
@@ -8,7 +9,6 @@ use crate::analysis::agents::reading::{
 use crate::analysis::skill::node::Node;
 use crate::analysis::skill::{Skill, yaml};
 
-const MAX_NAME: usize = 64;
 /// Any other key may stand twice, and may hold anything.
 const KEYS_READ: [&str; 3] = ["name", "description", "metadata"];
 
