@@ -9,6 +9,7 @@
 //! 4. [`profile`] says which tools a skill may call, and describes it to commands and agents.
 //! 5. [`cases`] reads a skill's test cases.
 //! 6. [`check`] holds the lint rules and their fixes.
+//! 7. [`references`] finds where a file names a skill or a path, for a rename to mend.
 
 pub mod agents;
 pub mod cascade;
@@ -16,5 +17,6 @@ pub mod cases;
 pub mod check;
 pub mod profile;
 pub mod project;
+pub mod references;
 pub mod search;
 pub mod skill;

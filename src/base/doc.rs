@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use similar::{ChangeTag, DiffOp, TextDiff};
+use serde::{Deserialize, Serialize};
+use similar::{ChangeTag, DiffOp, DiffTag, TextDiff};
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::diagnostic::Severity;
@@ -11,13 +12,14 @@ use crate::base::diagnostic::Severity;
 /// How many unchanged lines a diff shows around each change.
 pub const DIFF_CONTEXT: usize = 2;
 /// After this long, a diff settles for larger hunks than it needs.
-const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
+pub const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 /// A wider cell sticks out, instead of widening its whole column.
 const MAX_COLUMN_WIDTH: usize = 48;
 const COLUMN_GAP: usize = 2;
 
 /// What a piece of text means. Each front end picks its own colour for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tone {
     Plain,
     Strong,
@@ -53,7 +55,7 @@ macro_rules! row {
 pub(crate) use row;
 
 /// The lines of a report. It displays as plain text.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Doc(pub Vec<Row>);
 
 impl Doc {
@@ -116,7 +118,17 @@ impl Doc {
         let first_line = ops[0].new_range().start + 1;
         self.row(row![Accent: format!("line {first_line}")]);
         for op in ops {
-            for line in diff.iter_changes(op) {
+            let lines: Vec<_> = diff.iter_changes(op).collect();
+            let (old, new) = lines.split_at(op.old_range().len());
+            if op.tag() == DiffTag::Replace && old.len() == new.len() {
+                let pairs = old.iter().zip(new);
+                let (old_rows, new_rows): (Vec<_>, Vec<_>) = pairs
+                    .map(|(old, new)| changed_words(old.value(), new.value()))
+                    .unzip();
+                self.0.extend(old_rows.into_iter().chain(new_rows));
+                continue;
+            }
+            for line in lines {
                 self.change(line.tag(), line.value());
             }
         }
@@ -131,8 +143,32 @@ impl Doc {
             ChangeTag::Equal => (' ', Tone::Dim),
         };
         let line = line.trim_end_matches(['\n', '\r']);
-        self.row(vec![(tone, format!("{sign} {line}"))])
+        self.row(row![[tone]: format!("{sign} "), [tone]: line])
     }
+}
+
+/// A line before and after, with colour only on the words that differ. Skills often have a whole
+/// paragraph on one line.
+fn changed_words(old: &str, new: &str) -> (Row, Row) {
+    let line_end = ['\n', '\r'];
+    let words = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_words(
+        old.trim_end_matches(line_end),
+        new.trim_end_matches(line_end),
+    );
+    let mut old_row = row![Bad: "- "];
+    let mut new_row = row![Good: "+ "];
+    for word in words.iter_all_changes() {
+        let text = word.value().to_owned();
+        match word.tag() {
+            ChangeTag::Delete => old_row.push((Tone::Bad, text)),
+            ChangeTag::Insert => new_row.push((Tone::Good, text)),
+            ChangeTag::Equal => {
+                old_row.push((Tone::Plain, text.clone()));
+                new_row.push((Tone::Plain, text));
+            }
+        }
+    }
+    (old_row, new_row)
 }
 
 /// Pads every cell but the last of its row to the width of its column.

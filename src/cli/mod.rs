@@ -8,6 +8,7 @@ mod commands;
 mod flags;
 mod invocation;
 mod job;
+mod mistyped;
 mod output;
 mod progress;
 mod questions;
@@ -50,6 +51,11 @@ fn run(cli: Cli, out: Output) -> Result<Exit> {
         home: Home::find(),
         out,
     };
+    if cli.dir.is_some()
+        && let Some(failure) = mistyped::command(std::env::args_os())
+    {
+        return Err(failure);
+    }
     match (cli.command, cli.dir) {
         (None, dir) => commands::workbench::run(dir.as_deref().unwrap_or(cx.folder()), &cx),
         (Some(command), None) => commands::run(command, &cx),
@@ -63,6 +69,14 @@ fn run(cli: Cli, out: Output) -> Result<Exit> {
 /// clap also reports `--help` and `--version` as errors, which go to standard output.
 fn report_usage_error(error: &clap::Error) -> ExitCode {
     let wants_json = std::env::args_os().any(|arg| arg == "--json");
+    if let Some(failure) = mistyped::command(std::env::args_os()) {
+        let format = if wants_json {
+            Format::Json
+        } else {
+            Format::Text
+        };
+        return Output::new(format).fail(&failure);
+    }
     if !(wants_json && error.use_stderr()) {
         error.exit();
     }

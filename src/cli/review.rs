@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::flags::YesFlag;
 use super::invocation::{Exit, Invocation};
-use crate::base::disk::slashed;
 use crate::base::failure::Result;
 use crate::base::stage::{Change, Proposal, ProposalReport, ProposalState};
 use crate::ops::review;
@@ -41,6 +40,8 @@ impl Invocation {
         let pending = review::hold(&self.home, root, proposal)?;
         let accepted = if flag.yes || proposal.changes.is_empty() {
             proposal.changes.clone()
+        } else if self.is_attended() && proposal.has_transfers() {
+            self.ask_about_whole(proposal)
         } else if self.is_attended() {
             let changes = proposal.changes.iter();
             changes
@@ -60,6 +61,18 @@ impl Invocation {
             proposal,
             applied: Some(accepted),
         })
+    }
+
+    /// All of the changes, or none.
+    fn ask_about_whole(&self, proposal: &Proposal) -> Vec<Change> {
+        for change in &proposal.changes {
+            self.out.doc(&change.doc());
+        }
+        if self.confirms(&format!("Accept the {}?", proposal.title)) {
+            proposal.changes.clone()
+        } else {
+            Vec::new()
+        }
     }
 
     /// The part of the change that the user accepts.
@@ -126,8 +139,7 @@ impl Reviewed<'_> {
             return;
         };
         for change in applied {
-            let path = slashed(&change.path);
-            cx.out.line(format!("{} {path}", change.verb()));
+            cx.out.line(change.summary());
         }
         if !applied.is_empty() {
             cx.out.note("`skilldeck undo` takes this back.");

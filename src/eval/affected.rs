@@ -99,18 +99,8 @@ impl<'a> Changes<'a> {
         if is_named || self.owners.contains(&skill.path) {
             return true;
         }
-        for occurrence in directives::occurrences(skill.body()) {
-            if let Directive::Inline(file) = occurrence.directive {
-                let path = self.snapshot.root().join(skill.folder()).join(file);
-                if self.absolute_paths.contains(&disk::normalize(&path)) {
-                    return true;
-                }
-            }
-        }
-        skill
-            .imports
-            .iter()
-            .any(|file| self.absolute_paths.contains(file))
+        let outside = outside_files(self.snapshot, skill);
+        outside.iter().any(|it| self.absolute_paths.contains(it))
     }
 
     fn touch_files_of(&self, skill: &Skill, case: &Case) -> bool {
@@ -133,9 +123,23 @@ impl<'a> Changes<'a> {
     }
 }
 
+/// The absolute paths of the files that a skill inlines, imports or is compiled to. They need not
+/// be its own.
+pub(super) fn outside_files(snapshot: &Snapshot, skill: &Skill) -> Vec<PathBuf> {
+    let root = snapshot.root();
+    let mut files = skill.imports.clone();
+    files.extend(skill.compiled.iter().map(|module| root.join(&module.path)));
+    for occurrence in directives::occurrences(skill.body()) {
+        if let Directive::Inline(file) = occurrence.directive {
+            files.push(disk::normalize(&root.join(skill.folder()).join(file)));
+        }
+    }
+    files
+}
+
 /// The skill, its chain, its middleware and what it may call, and theirs in turn. Built-in skills
 /// are left out.
-fn dependencies(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Arc<Skill>> {
+pub(super) fn dependencies(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Arc<Skill>> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
     let mut pending = vec![skill.clone()];

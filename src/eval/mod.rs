@@ -20,11 +20,13 @@ pub mod recording;
 pub mod report;
 mod selection;
 pub mod spending;
+pub mod state;
 pub mod stats;
 pub mod store;
 pub mod suite;
 pub mod trial;
 pub mod triggers;
+pub mod verdicts;
 
 use std::fmt;
 use std::path::Path;

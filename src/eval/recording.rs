@@ -1,5 +1,7 @@
 //! A case's recording: the model's turns, committed beside the case so that it can run for free.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,8 +31,11 @@ pub fn path(skill: &Skill, case: &Case) -> PathBuf {
 
 /// The conversations in a recording or a journal file. A missing file has none.
 pub fn load(file: &Path) -> Result<Vec<RecordedConversation>> {
-    let recording = config::read_json::<Recording>(file)?;
-    Ok(recording.unwrap_or_default().conversations)
+    Ok(load_with_renamings(file)?.conversations)
+}
+
+pub fn load_with_renamings(file: &Path) -> Result<Recording> {
+    Ok(config::read_json(file)?.unwrap_or_default())
 }
 
 /// The recording as it is committed: without timings, or data that only the provider can use.
@@ -43,27 +48,56 @@ pub fn bytes(played: &ReplaySummary) -> Result<Vec<u8>> {
             turn.ms = None;
         }
     }
-    config::versioned_json(&Recording { conversations })
+    config::versioned_json(&Recording::of(conversations))
 }
 
 /// Text that changes whenever a file that a model could be given changes. It goes into the keys of
 /// recordings, which is how they become stale.
 pub fn fingerprint(snapshot: &Snapshot, skills: &[Arc<Skill>]) -> String {
-    let mut fingerprint = String::new();
-    for skill in skills {
-        fingerprint += &short_hash(skill.text.as_bytes());
+    let each = skills.iter().map(|skill| Fingerprint::of(snapshot, skill));
+    each.map(|fingerprint| fingerprint.to_string()).collect()
+}
+
+/// The hashes of one skill's text and files.
+pub struct Fingerprint {
+    pub text: String,
+    /// By the path from the skill's folder.
+    pub files: BTreeMap<PathBuf, String>,
+}
+
+impl Fingerprint {
+    pub fn of(snapshot: &Snapshot, skill: &Skill) -> Self {
         let compiled_form = skill.form.module_path(&skill.path);
+        let mut files = BTreeMap::new();
         for file in snapshot.files_of(skill) {
-            let name = disk::slashed(file.strip_prefix(skill.folder()).unwrap_or(&file));
-            if is_litter(&name) || cases::is_test_file(skill, &file) || *file == compiled_form {
-                continue;
+            let name = file.strip_prefix(skill.folder()).unwrap_or(&file);
+            let is_left_out = is_litter(&disk::slashed(name))
+                || cases::is_test_file(skill, &file)
+                || *file == compiled_form;
+            if !is_left_out {
+                files.insert(name.to_owned(), hash_of(&snapshot.root().join(&file)));
             }
-            let bytes = disk::read_limited(&snapshot.root().join(&file), MAX_FILE_BYTES);
-            fingerprint += &name;
-            fingerprint += &encoding::content_hash(&bytes.unwrap_or_default());
+        }
+        Self {
+            text: short_hash(skill.text.as_bytes()),
+            files,
         }
     }
-    fingerprint
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        for (name, hash) in &self.files {
+            write!(f, "{}{hash}", disk::slashed(name))?;
+        }
+        Ok(())
+    }
+}
+
+/// A file that cannot be read counts as empty.
+pub(super) fn hash_of(file: &Path) -> String {
+    encoding::content_hash(&disk::read_limited(file, MAX_FILE_BYTES).unwrap_or_default())
 }
 
 /// Hidden files, backups and caches, which differ from one machine to the next.

@@ -24,7 +24,7 @@ struct History {
 }
 
 /// Relative to `.skilldeck`. The hash keeps skills of the same name apart.
-fn skill_folder(skill: &Skill) -> String {
+pub(super) fn skill_folder(skill: &Skill) -> String {
     let hash = short_hash(disk::slashed(&skill.path).as_bytes());
     format!("tests/{}-{}", slug(&skill.name), &hash[..6])
 }

@@ -74,7 +74,7 @@ impl TestedSkill {
         self.case_trials.iter().map(|it| &it.trial)
     }
 
-    fn passes_static_tiers(&self) -> bool {
+    pub fn passes_static_tiers(&self) -> bool {
         self.static_results
             .iter()
             .all(|result| result.status == Status::Pass)

@@ -15,6 +15,7 @@ mod lenient;
 mod message;
 mod price;
 mod providers;
+pub mod renaming;
 pub mod replay;
 pub mod spend_limit;
 mod usage;

@@ -1,7 +1,7 @@
 //! A model that plays back the turns that it has, and records the rest from a live one. It serves
 //! both committed recordings and the journals from which a run is resumed.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -11,6 +11,7 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
+use super::renaming::{Renaming, earlier_forms};
 use super::{Conversation, Model, Request, Stop, Turn};
 use crate::base::config;
 use crate::base::event::{Events, Speaker, Usage};
@@ -22,6 +23,18 @@ use crate::base::text::{excerpt, map_strings, short_hash};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
     pub conversations: Vec<RecordedConversation>,
+    /// The renames since it was made, the oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamings: Vec<Renaming>,
+}
+
+impl Recording {
+    pub fn of(conversations: Vec<RecordedConversation>) -> Self {
+        Self {
+            conversations,
+            renamings: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +72,8 @@ pub struct ReplayOptions {
     /// Answers what is not recorded. With `None`, such a request fails.
     pub live: Option<Result<Arc<dyn Model>>>,
     pub recorded: Vec<RecordedConversation>,
+    /// The renames since `recorded` was made.
+    pub renamings: Vec<Renaming>,
     /// Goes into every key, so that a change in it makes all recordings stale.
     pub context: String,
     /// The deepest folder first.
@@ -153,13 +168,16 @@ impl ReplayModel {
         let options = &self.0.options;
         let identity = request.identity.replacen(&options.ignored_text, "", 1);
         let identity = events.secrets().hide(&self.portable(&identity));
-        let key = short_hash(format!("{}\n{identity}", options.context).as_bytes());
+        let key = key_of(&options.context, &identity);
+        let mut keys = HashSet::new();
+        let identities = earlier_forms(&options.renamings, &identity);
+        for context in earlier_forms(&options.renamings, &options.context) {
+            keys.extend(identities.iter().map(|identity| key_of(&context, identity)));
+        }
 
         let mut state = lock(&self.0.state);
-        let found = state
-            .unclaimed
-            .iter()
-            .position(|recorded| recorded.key == key);
+        let mut unclaimed = state.unclaimed.iter();
+        let found = unclaimed.position(|recorded| keys.contains(&recorded.key));
         let index = state.summary.conversations.len();
         debug!(
             conversation = index,
@@ -167,7 +185,11 @@ impl ReplayModel {
             "replay opened"
         );
         let conversation = match found {
-            Some(position) => state.unclaimed.remove(position),
+            // Under its present key, so that it needs no renamings when it is written again.
+            Some(position) => RecordedConversation {
+                key,
+                ..state.unclaimed.remove(position)
+            },
             None => RecordedConversation {
                 key,
                 about: excerpt(&identity, 80),
@@ -202,7 +224,7 @@ impl ReplayModel {
         for conversation in &mut conversations {
             conversation.turns.pop_if(|turn| is_dead_end(turn));
         }
-        config::write_json(journal, &Recording { conversations })
+        config::write_json(journal, &Recording::of(conversations))
     }
 
     fn add_to_summary(&self, outcome: &Result<Turn>) {
@@ -217,6 +239,10 @@ impl ReplayModel {
             Err(failure) => summary.model_failure = Some(failure.clone()),
         }
     }
+}
+
+fn key_of(context: &str, identity: &str) -> String {
+    short_hash(format!("{context}\n{identity}").as_bytes())
 }
 
 /// A cut-off or refused answer. Replayed, it would fail every resumed run alike.
@@ -312,5 +338,3 @@ impl Conversation for ReplayConversation {
         .boxed()
     }
 }
-
-impl ReplayModel {}

@@ -7,6 +7,7 @@ use super::select;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::doc::Doc;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::audit::{self, Audit, Verdict};
@@ -25,13 +26,23 @@ pub fn run(snapshot: &Snapshot, paths: &[PathBuf]) -> Result<Outcome> {
         return Err(Kind::NotFound.because("there is no skill there to audit"));
     }
     Ok(Outcome {
-        audits: audit::of_skills(snapshot, &skills),
+        audits: of_skills(snapshot, &skills),
         skills: skills.into_iter().cloned().collect(),
     })
 }
 
+/// With every finding, since it is for an agent that may be vetting the project.
 pub fn of_skill(snapshot: &Snapshot, skill: &Skill) -> Audit {
     audit::of_skill(snapshot, skill)
+}
+
+/// Without the findings that the project ignores.
+pub fn of_skills(snapshot: &Snapshot, skills: &[&Arc<Skill>]) -> Vec<Audit> {
+    let mut audits = audit::of_skills(snapshot, skills);
+    for audit in &mut audits {
+        audit.apply(&snapshot.settings);
+    }
+    audits
 }
 
 /// For a skill that lies outside the project, as in a source's checkout.
@@ -46,8 +57,17 @@ impl Outcome {
         for (done, skill) in self.skills.iter().enumerate() {
             job.events.progress(done, self.skills.len());
             audit::review::add_to(&mut self.audits[done], job, snapshot, skill).await?;
+            self.audits[done].apply(&snapshot.settings);
         }
         Ok(())
+    }
+
+    pub fn doc(&self) -> Doc {
+        let mut doc = Doc::default();
+        for audit in &self.audits {
+            doc.append(audit.doc());
+        }
+        doc
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {

@@ -32,14 +32,7 @@ pub struct Outcome {
 pub fn run(snapshot: &Snapshot, request: &Request) -> Result<Outcome> {
     let skills = select::skills(snapshot, &request.paths)?;
     let mut diagnostics = check::project(snapshot, &skills);
-    // These are about manifests, and about what could not be read, so they belong to no skill.
-    let of_manifests = check::manifests::all(snapshot);
-    for problem in snapshot.problems.iter().chain(&of_manifests) {
-        let is_in = |path: &PathBuf| is_within(&problem.path, &snapshot.locate(path));
-        if request.paths.is_empty() || request.paths.iter().any(is_in) {
-            diagnostics.push(problem.clone());
-        }
-    }
+    diagnostics.extend(outside_skills(snapshot, &request.paths));
     Diagnostic::sort_and_dedup(&mut diagnostics);
     agents::apply_targets(&mut diagnostics, &request.targets);
     for rule in &request.ignored_rules {
@@ -49,6 +42,20 @@ pub fn run(snapshot: &Snapshot, request: &Request) -> Result<Outcome> {
         diagnostics,
         skill_count: skills.len(),
     })
+}
+
+/// The findings at these paths that belong to no skill: about manifests, settings and links.
+pub(super) fn outside_skills(snapshot: &Snapshot, paths: &[PathBuf]) -> Vec<Diagnostic> {
+    let mut diagnostics = check::outside_skills(snapshot);
+    diagnostics.extend(check::manifests::all(snapshot));
+    if !paths.is_empty() {
+        let places: Vec<_> = paths.iter().map(|path| snapshot.locate(path)).collect();
+        diagnostics.retain(|found| {
+            // Faulty settings bear on every finding.
+            found.rule == &rules::BAD_SETTINGS || places.iter().any(|it| is_within(&found.path, it))
+        });
+    }
+    diagnostics
 }
 
 impl Outcome {

@@ -10,7 +10,7 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::project::names::Exports;
 use crate::analysis::skill::Skill;
 use crate::base::disk;
-use crate::base::doc::Doc;
+use crate::base::doc::{Doc, Tone, row};
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
@@ -42,6 +42,20 @@ pub struct Outcome {
     pub unchanged: bool,
     /// What a plain folder cannot carry.
     pub lost: Vec<String>,
+}
+
+impl Outcome {
+    pub fn doc(&self) -> Doc {
+        let mut wrote = format!("wrote {}", self.path);
+        if self.unchanged {
+            wrote += ", byte for byte";
+        }
+        let lost = self.lost.iter().map(|what| row![Warning: what]);
+        let mut doc = Doc::default();
+        doc.text(Tone::Plain, wrote)
+            .section("Not carried over", lost);
+        doc
+    }
 }
 
 pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Prepared> {

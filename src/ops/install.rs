@@ -20,6 +20,14 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// That agent's folder in the project.
+    pub fn for_agent(agent: Agent) -> Self {
+        Self {
+            agents: vec![agent],
+            ..Self::default()
+        }
+    }
+
     pub(super) fn agents(&self, snapshot: &Snapshot) -> Vec<Agent> {
         if self.agents.is_empty() {
             return agents::of_project(snapshot.root());

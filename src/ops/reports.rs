@@ -80,8 +80,7 @@ pub fn labelled_trials(tested: &[TestedSkill]) -> Vec<LabelledTrial> {
 
 /// Writes results that are at hand as a new page in `.skilldeck/tests`, and gives its path.
 pub fn save_html(root: &Path, tested: &[TestedSkill]) -> Result<PathBuf> {
-    let results: Vec<_> = tested.iter().flat_map(TestedSkill::results).collect();
-    let summary = report::summary(&results, Verbosity::Brief);
+    let summary = report::summary(tested, Verbosity::Brief);
     let file =
         config::state_folder(root, "tests")?.join(text::timestamped_name("report") + ".html");
     write_page(root, &file, &summary, &labelled_trials(tested))?;

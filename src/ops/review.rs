@@ -40,6 +40,11 @@ pub fn apply(home: &Home, root: &Path, proposal: &Proposal) -> Result<()> {
     Store { home, root }.apply(proposal)
 }
 
+/// The proposal that [`undo`] would take back.
+pub fn last_applied(home: &Home, root: &Path) -> Result<Proposal> {
+    Ok(Store { home, root }.newest_applied()?.proposal)
+}
+
 /// Takes back the last proposal that was applied, and gives it.
 pub fn undo(home: &Home, root: &Path) -> Result<Proposal> {
     Store { home, root }.undo()

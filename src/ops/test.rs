@@ -3,7 +3,7 @@
 //! [`approve`] picks the cases, shows the estimate and gets the user's agreement. Only what it
 //! returns can be run, so no caller can skip that.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::reports::ReportFiles;
@@ -17,7 +17,7 @@ use crate::eval::estimate::Estimate;
 use crate::eval::spending::Approval;
 use crate::eval::suite::{self, SkillCases, TestedSkill};
 use crate::eval::trial::Trial;
-use crate::eval::{self, Status, TestResult, affected, store};
+use crate::eval::{self, Status, TestResult, affected, store, verdicts};
 use crate::model::harness::Harness;
 use crate::runtime::Job;
 
@@ -116,12 +116,15 @@ impl Approved {
         let tested = suite::run_cases(&self.job, &self.snapshot, self.cases, &options).await?;
         let root = self.snapshot.root();
         self.request.reports.write_tests(root, &tested)?;
-        Ok(Outcome { tested })
+        let snapshot = self.snapshot;
+        Ok(Outcome { tested, snapshot })
     }
 }
 
 pub struct Outcome {
     pub tested: Vec<TestedSkill>,
+    /// The project as it was tested.
+    snapshot: Snapshot,
 }
 
 impl Outcome {
@@ -142,11 +145,12 @@ impl Outcome {
         self.results().iter().any(|result| result.status == status)
     }
 
-    /// Keeps each case's output in `.skilldeck`. That replaces the last run's, so it is a step of
-    /// its own: the workbench first reads those, to show what changed.
-    pub fn save_outputs(&self, root: &Path) -> Result<()> {
+    /// Keeps each case's output and verdict in `.skilldeck`. That replaces the last run's, so it is
+    /// a step of its own: the workbench first reads those, to show what changed.
+    pub fn save_outputs(&self) -> Result<()> {
         for tested in &self.tested {
-            store::save(root, tested)?;
+            store::save(self.snapshot.root(), tested)?;
+            verdicts::save(&self.snapshot, tested)?;
         }
         Ok(())
     }

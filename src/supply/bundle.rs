@@ -180,6 +180,7 @@ impl Bundle {
                 path: name.into(),
                 old: self.files.get(name).map(|file| file.bytes.clone()),
                 new: new.files.get(name).map(|file| file.bytes.clone()),
+                ..Change::default()
             };
             if change.old != change.new {
                 doc.append(change.doc());

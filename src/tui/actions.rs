@@ -73,10 +73,18 @@ actions! {
         Interrupt "interrupt" "ctrl-c" "" "Stop what is running, or quit";
         Suspend "suspend" "ctrl-z" "ctrl-z" "Suspend to the shell";
         Zoom "zoom" "z" "" "Give the whole screen to this pane, or take it back";
+        Results "results" "L" "" "List earlier comparisons, trigger evals and audits";
         ChooseTheme "theme" "" "" "Choose a theme";
         Rescan "rescan" "ctrl-l" "ctrl-l" "Read the project again and redraw";
     }
+    "Layout" {
+        Grow "grow" ">" "" "Make this pane larger";
+        Shrink "shrink" "<" "" "Make this pane smaller";
+        HidePane "hide-pane" "_" "" "Hide this pane unless it has the keys, or stop hiding it";
+        ResetLayout "reset-layout" "=" "" "Show every pane at its usual size";
+    }
     "Skills" {
+        Overview "overview" "0" "" "Go to the overview";
         Filter "filter" "/" "" "Find a skill by name, path or description";
         Regroup "group" "g" "" "Group the tree by folder, authority, tier or tag";
         FoldAll "fold-all" "-" "" "Fold or unfold every group";
@@ -87,8 +95,24 @@ actions! {
         ShowCascade "cascade" "c" "" "Go to the cascade";
         ShowMiddleware "middleware" "m" "" "Go to the middleware list";
         ShowProblems "problems" "!" "" "Go to the problems";
+        Ignore "ignore" "#" "" "Ignore this problem's rule or path, in skilldeck.toml";
         Portability "portability" "" "" "Show how each agent would take this skill";
         Catalogue "catalogue" "$" "" "Show what listing the skills costs, and which compete";
+    }
+    "Files" {
+        FileMenu "files" "." "" "List what can be done with this skill or file";
+        OpenFile "open-file" "b" "" "Open any file of the project";
+        NewFile "new-file" "+" "" "Create a file or a folder";
+        Rename "rename" "f2" "f2" "Rename this skill or file, and mend what refers to it";
+        Move "move" "" "" "Move this skill or file, and mend what refers to it";
+        Duplicate "duplicate" "" "" "Copy this skill or file under a new name";
+        Remove "remove" "delete" "" "Remove this skill or file";
+    }
+    "Git" {
+        OnlyChanged "only-changed" "V" "" "List only the changed skills, or all again";
+        NextChange "next-change" "} f7" "f7" "Go to the next changed lines";
+        RevertHunk "revert-hunk" "H" "f9" "Put the changed lines at the cursor back";
+        ChooseRevision "revision" "@" "" "Compare with another revision than HEAD";
     }
     "Screens" {
         AuthorScreen "author" "1" "" "Go to the Author screen";
@@ -96,12 +120,16 @@ actions! {
         DiscoverScreen "discover" "3" "" "Go to the Discover screen, to find a skill for a task";
         PlansScreen "plans" "4" "" "Go to the Plans screen";
         FactoryScreen "factory" "5" "" "Go to the Factory screen";
+        ProblemsScreen "all-problems" "X" "" "List every problem, by cause, rule, folder or skill";
+        SearchScreen "search-all" "s" "" "Search and replace in all files";
+        ChangesScreen "changes" "w" "" "Show what has changed in git, and what that affects";
     }
     "Testing" {
         Test "test" "t" "" "Test this skill from its recordings";
         Record "record" "T" "" "Run the stale cases with the model, and record them";
         RecordAfresh "record-afresh" "" "" "Record this skill, forgetting an interrupted run";
         Trust "trust" "W" "" "Let the watcher run this folder's test cases, or stop it";
+        TestInHarness "test-in-harness" "" "" "Run this skill's cases in a real coding agent";
         Compare "compare" "C" "" "Measure this skill with and without";
         Triggers "triggers" "" "" "Measure whether this skill is chosen for the right requests";
         Baseline "baseline" "" "" "Pin what this skill does today as test cases";
@@ -114,6 +142,7 @@ actions! {
         Revise "revise" "" "" "Infer this skill's missing metadata and rewrite its prose";
         Architect "architect" "N" "" "Plan new skills from a description";
         ArchitectAfresh "architect-afresh" "" "" "Plan new skills, forgetting an interrupted run";
+        BuildLive "build-live" "" "" "Write the open plan's skills, and run their cases live";
         Compose "compose" "O" "" "Plan a task across several skills";
         Workflow "workflow" "" "" "Make the plan of a named workflow";
         RestartPlan "restart-plan" "" "" "Carry out the open plan, forgetting an interrupted run";
@@ -125,20 +154,26 @@ actions! {
         Handoff "handoff" "" "" "Show where the open build stands";
         Premortem "premortem" "" "" "List how this skill could fail";
         Introspect "introspect" "K" "" "Look something up in the docs, the source and the project";
+        Index "index" "" "" "Build the index for a search by meaning";
     }
     "Sharing" {
         Refresh "refresh" "F" "" "Clone and index the sources";
         Audit "audit" "" "" "Read this skill for danger";
+        AuditReview "audit-review" "" "" "Audit this skill, and have the model read it too";
+        Probe "probe" "" "" "Ask one of your agents what it lists";
+        Export "export" "" "" "Flatten this skill into a plain folder";
         Install "install" "I" "" "Export this skill into an agent's folder";
         Dispatch "dispatch" "D" "" "Send a task to a coding harness, with the skills that fit it";
         Vault "vault" "" "" "List the vault, and verify each skill in it";
+        VaultAdd "vault-add" "" "" "Audit a skill from a git URL or a folder, and keep it";
+        VaultRemove "vault-remove" "" "" "Remove a skill from the vault";
         Installed "installed" "" "" "Show each skill by agent as same, different or missing";
     }
     "Reviewing" {
         Approve "approve" "A" "" "Approve what is under review";
         Drop "drop" "x" "" "Drop or reject what is under review";
         Review "review" "" "" "Review the change that is waiting";
-        UndoChange "undo-change" "" "" "Take back the last change that was applied";
+        UndoChange "undo-change" "Z" "" "Take back the last change that was applied";
     }
     "Running" {
         Run "run" "r" "" "Run this skill";
@@ -150,6 +185,7 @@ actions! {
         ShowTranscript "transcript" "v" "" "Go to the transcript";
         ChooseModel "model" "M" "" "Choose the model";
         Doctor "doctor" "" "" "Show the sandbox, and the permissions that this project has";
+        Permissions "permissions" "" "" "Widen the sandbox for this project, or take that back";
         ToggleElicit "elicit" "" "" "Switch skills' questions on or off";
     }
     "Editing" {
@@ -157,15 +193,16 @@ actions! {
         ExternalEditor "external-editor" "E" "" "Edit the file in $VISUAL or $EDITOR";
         Preview "preview" "p" "" "Switch between source and rendered Markdown";
         Save "save" "ctrl-s" "ctrl-s" "Save";
-        Diff "diff" "d ctrl-d" "ctrl-d" "Compare unsaved edits with the file on disk";
+        Diff "diff" "d ctrl-d" "ctrl-d" "Show the unsaved edits, or else the changes in git";
         Unsaved "unsaved" "U" "" "List the files with unsaved edits";
-        Fix "fix" "f" "ctrl-t" "Make the safe fixes in this file";
+        Fix "fix" "f" "ctrl-t" "Fix this file, or the problems under the cursor";
         Complete "complete" "" "ctrl-n ctrl-space" "Complete the key, skill, tool or argument";
         Definition "definition" "f12" "f12" "Go to the base, middleware or link under the cursor";
         Undo "undo" "u ctrl-u" "ctrl-u" "Undo";
         Redo "redo" "ctrl-r" "ctrl-r ctrl-y" "Redo";
         Search "search" "ctrl-f" "ctrl-f" "Search the text";
         SearchNext "search-next" "ctrl-g f3" "ctrl-g f3" "Go to the next match";
+        Replace "replace" "% f4" "f4" "Search and replace in this file";
         Copy "copy" "y" "ctrl-c" "Copy to the clipboard";
         Cut "cut" "" "ctrl-x" "Cut the selection";
         Paste "paste" "" "ctrl-v" "Paste what was last cut or copied";
@@ -173,6 +210,7 @@ actions! {
     "On one screen" {
         TestAll "test-all" "" "" "Tests: test all skills from their recordings";
         RecordAll "record-all" "" "" "Tests: record the stale cases of all skills";
+        Revert "revert" "" "" "Changes: put this skill or file back as git has it";
         NewTask "new-task" "" "" "Discover: search for another task";
         OpenPlan "open-plan" "" "" "Plans: open a saved plan";
         RunPlan "run-plan" "" "" "Plans: carry out the plan";
@@ -213,6 +251,7 @@ const fn borrow(screen: Action, from: Action, to: Action) -> BorrowedKeys {
 static BORROWED_KEYS: &[BorrowedKeys] = &[
     borrow(Action::TestsScreen, Action::Test, Action::TestAll),
     borrow(Action::TestsScreen, Action::Record, Action::RecordAll),
+    borrow(Action::ChangesScreen, Action::Drop, Action::Revert),
     borrow(Action::DiscoverScreen, Action::Filter, Action::NewTask),
     borrow(Action::PlansScreen, Action::OpenRun, Action::OpenPlan),
     borrow(Action::PlansScreen, Action::Run, Action::RunPlan),
@@ -246,7 +285,9 @@ impl Action {
 
     /// Whether it works on the Author screen, and leads there from a screen with no use for it.
     pub fn belongs_to_author(self) -> bool {
-        self.is_in("Skills") || self.is_in("Editing") || matches!(self, Self::Run | Self::RunWith)
+        let groups = ["Layout", "Skills", "Files", "Git", "Editing"];
+        (groups.iter().any(|group| self.is_in(group)) && self != Self::ChooseRevision)
+            || matches!(self, Self::Run | Self::RunWith)
     }
 
     /// What this action's keys mean on the screen that `screen` opens.

@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crossterm::event::Event;
 use ratatui::text::Line;
@@ -23,7 +24,9 @@ use crate::base::doc::Doc;
 use crate::base::failure::{Kind, Result};
 use crate::base::text;
 use crate::model::choice::ModelChoice;
+use crate::ops::job::JobSettings;
 use crate::ops::live::{Live, Update};
+use crate::ops::status::{Part, Survey};
 
 /// Something for the app to do, which another thread hands over.
 pub type SendCallback = Box<dyn FnOnce(&mut App) + Send>;
@@ -32,6 +35,8 @@ pub type SendCallback = Box<dyn FnOnce(&mut App) + Send>;
 pub enum Message {
     /// The project has been read, or has changed on disk.
     Project(Box<Update>),
+    /// A part of the project's status has been worked out.
+    Status(Part),
     /// The selected skill has been analysed with its unsaved edits.
     Draft(DraftReply),
     Highlighted(Highlighted),
@@ -122,6 +127,8 @@ pub struct App {
     pub depth: ColorDepth,
     /// Watches the project, and sends [`Message::Project`].
     pub live: Live,
+    /// Sends [`Message::Status`].
+    pub survey: Survey,
     pub outbox: Outbox,
     pub runtime: Handle,
 
@@ -137,6 +144,8 @@ pub struct App {
     pub run_forms: RunForms,
     /// The task that the user last searched for, which a dispatch starts from.
     pub last_task: String,
+    /// How many changes have been applied since the start, and not undone.
+    pub undoable_changes: usize,
 
     pub notice: Option<Notice>,
     /// What the watcher last did.
@@ -168,6 +177,11 @@ impl App {
         let theme = Theme::load(theme_name, &home, depth)?;
         let shared = Shared::new(&roots.project);
         let screens = Screens::new(&roots.project, &home, &outbox);
+        let parts = outbox.clone();
+        let offline = JobSettings::default().start(&home, Arc::new(config.clone()), drop);
+        let survey = Survey::start(&roots.project, offline, move |part| {
+            parts.send(Message::Status(part));
+        });
         let updates = outbox.clone();
         let live = Live::start(roots, move |update| {
             updates.send(Message::Project(Box::new(update)));
@@ -178,6 +192,7 @@ impl App {
             look: Look { theme, keymap },
             depth,
             live,
+            survey,
             outbox,
             runtime: Handle::current(),
             shared,
@@ -187,6 +202,7 @@ impl App {
             skills_may_ask: true,
             run_forms: RunForms::default(),
             last_task: String::new(),
+            undoable_changes: 0,
             notice: None,
             activity: String::new(),
             effect: None,
@@ -259,6 +275,7 @@ impl App {
     pub fn receive(&mut self, message: Message) {
         match message {
             Message::Project(update) => self.project_changed(&update),
+            Message::Status(part) => self.status_changed(part),
             Message::Draft(reply) => self.draft_analysed(reply),
             Message::Highlighted(lines) => self.file_highlighted(lines),
             Message::Job(id, report) => self.job_reported(id, report),
@@ -276,7 +293,11 @@ impl App {
         );
         self.note_activity(update);
         let before = mem::replace(&mut self.shared.analysis, update.analysis.clone());
-        self.shared.problems = Problems::of(&update.analysis);
+        if !before.has_same_problems(&update.analysis) {
+            self.shared.problems = Problems::of(&update.analysis);
+        }
+        self.shared.note_change();
+        self.survey.project_changed(update);
         let change = ProjectChange {
             before: &before.snapshot,
             update,
@@ -293,6 +314,18 @@ impl App {
         if let Some(startup) = self.startup.take() {
             self.finish_startup(startup);
         }
+    }
+
+    fn status_changed(&mut self, part: Part) {
+        match part {
+            Part::Suites(suites) => self.set_suites_as_last_run(suites),
+            Part::Changes(_) => {
+                self.shared.status.set(part);
+                self.git_changed();
+            }
+            _ => self.shared.status.set(part),
+        }
+        self.shared.note_change();
     }
 
     fn note_activity(&mut self, update: &Update) {
@@ -314,9 +347,10 @@ impl App {
     }
 
     fn finish_startup(&mut self, startup: Startup) {
+        self.restore_view();
         self.restore_unsaved_edits();
         if let Some(file) = startup.file_to_open {
-            self.show_file(file.into());
+            self.open_at_start(file.into());
         }
         for event in startup.typed_ahead {
             self.input(event);

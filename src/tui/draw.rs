@@ -14,6 +14,7 @@ use super::screens::Screens;
 use super::shared::Shared;
 use super::widgets::{Canvas, Focus, ellipsize_start, split_top, wrap};
 use crate::base::{config, doc, text};
+use crate::eval::state::TestState;
 
 const MIN_WIDTH: u16 = 40;
 const MIN_HEIGHT: u16 = 10;
@@ -101,7 +102,11 @@ fn draw_top_line(app: &App, canvas: &mut Canvas, area: Rect) {
     let width = usize::from(area.width);
     let status = status_line(app, width);
     // Where there is little room, only the current screen keeps its name.
-    let is_roomy = width >= status.width() + TABS_WIDTH;
+    let extra = app
+        .screens
+        .unnumbered_title()
+        .map_or(0, |title| title.len() + 2);
+    let is_roomy = width >= status.width() + TABS_WIDTH + extra;
 
     let mut left = Line::from(theme.span("ui.title.focus", " skilldeck "));
     for (index, title) in app.screens.titles().enumerate() {
@@ -114,6 +119,10 @@ fn draw_top_line(app: &App, canvas: &mut Canvas, area: Rect) {
             theme.dim(format!(" {number} "))
         });
     }
+    if let Some(title) = app.screens.unnumbered_title() {
+        left.spans
+            .push(theme.span("ui.cursor", format!(" {title} ")));
+    }
     let room = width.saturating_sub(left.width() + status.width() + 4);
     if room > 5 {
         let root = ellipsize_start(&config::abbreviate(app.snapshot().root()), room);
@@ -122,7 +131,7 @@ fn draw_top_line(app: &App, canvas: &mut Canvas, area: Rect) {
     canvas.left_and_right(area, left, status);
 }
 
-/// The right end of the top line: problems, unsaved files, running jobs, the model and its cost.
+/// The right end of the top line: problems, tests, unsaved files, running jobs, the model and its cost.
 fn status_line(app: &App, width: usize) -> Line<'static> {
     let theme = &app.look.theme;
     let mut spans = Vec::new();
@@ -135,6 +144,7 @@ fn status_line(app: &App, width: usize) -> Line<'static> {
         let warnings = text::count(tally.warnings, "warning");
         spans.push(theme.span("status.warning", format!("! {warnings}  ")));
     }
+    spans.extend(tests_status(app));
     let unsaved = app.unsaved_file_count();
     if unsaved > 0 {
         spans.push(theme.span("ui.changed", format!("● {unsaved} unsaved  ")));
@@ -153,6 +163,25 @@ fn status_line(app: &App, width: usize) -> Line<'static> {
         spans.push(theme.dim(format!("{spent} ")));
     }
     Line::from(spans)
+}
+
+/// The cases in the state that matters most.
+fn tests_status(app: &App) -> Option<Span<'static>> {
+    let counts = app.shared.status.suites.as_ref()?.counts();
+    let by_weight = [
+        (TestState::Failing, counts.failed),
+        (TestState::Stale, counts.stale),
+        (TestState::Passing, counts.passed),
+    ];
+    let theme = &app.look.theme;
+    match by_weight.into_iter().find(|(_, number)| *number > 0) {
+        Some((state, number)) => {
+            let text = format!("{} {} {state}  ", state.symbol(), text::with_commas(number));
+            Some(theme.toned(state.tone(), text))
+        }
+        None if app.snapshot().skills().len() == 0 => None,
+        None => Some(theme.dim(format!("{} untested  ", TestState::Untested.symbol()))),
+    }
 }
 
 fn job_status(job: &JobState) -> String {

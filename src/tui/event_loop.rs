@@ -47,7 +47,9 @@ pub fn run(roots: Roots, file: Option<PathBuf>, home: Home, config: Config) -> R
         if let Ok(Some(message)) = time::timeout(FIRST_FRAME_WAIT, inbox.recv()).await {
             app.receive(message);
         }
-        run_until_quit(&mut app, &mut inbox).await
+        let outcome = run_until_quit(&mut app, &mut inbox).await;
+        app.remember_view();
+        outcome
     });
     runtime.shutdown_timeout(SHUTDOWN_WAIT);
     outcome

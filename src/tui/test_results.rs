@@ -9,14 +9,16 @@ use serde_json::Value;
 use tokio_util::sync::DropGuard;
 
 use super::app::App;
-use crate::analysis::cases::RECORDINGS_FOLDER;
+use crate::analysis::cases::is_recording;
 use crate::analysis::project::Snapshot;
 use crate::base::config::Permissions;
 use crate::eval::suite::TestedSkill;
 use crate::eval::trial::Trial;
-use crate::eval::{Status, TestResult, affected, store};
+use crate::eval::verdicts::Suite;
+use crate::eval::{TestResult, affected, store};
 use crate::ops::job::JobSettings;
 use crate::ops::live::replay;
+use crate::ops::status::Suites;
 
 pub struct SkillResults {
     pub tested: TestedSkill,
@@ -26,6 +28,7 @@ pub struct SkillResults {
     pub previous_outputs: Vec<Option<Value>>,
     /// The results that are about a case, and not about the skill as a whole.
     case_results: Vec<TestResult>,
+    suite: Arc<Suite>,
 }
 
 /// The changes that no finished replay has covered.
@@ -40,6 +43,8 @@ enum Unreplayed {
 pub struct TestResults {
     /// Only the skills that have cases.
     by_skill: BTreeMap<Arc<Path>, SkillResults>,
+    /// What is known without a run. `by_skill` overrides it.
+    as_last_run: Option<Suites>,
     /// Set once a replay has been refused, because the user has not trusted the folder.
     pub is_untrusted: bool,
     unreplayed: Unreplayed,
@@ -60,10 +65,16 @@ impl TestResults {
         }
     }
 
-    pub fn failed_cases(&self) -> impl Iterator<Item = &TestResult> {
-        self.skills()
-            .flat_map(|results| &results.case_results)
-            .filter(|result| result.status == Status::Fail)
+    pub fn of(&self, skill: &Path) -> Option<&SkillResults> {
+        self.by_skill.get(skill)
+    }
+
+    fn suites(&self) -> Option<Suites> {
+        let mut suites = self.as_last_run.clone()?;
+        for results in self.skills() {
+            suites.insert(results.suite.clone());
+        }
+        Some(suites)
     }
 
     /// Takes in new results, and forgets those of skills that are gone.
@@ -84,6 +95,7 @@ impl TestResults {
                 pass_rates: store::pass_rates(root, &tested.skill),
                 previous_outputs,
                 case_results,
+                suite: Arc::new(Suite::of_run(&tested)),
                 tested,
             };
             self.by_skill
@@ -101,15 +113,11 @@ impl TestResults {
         // A test run writes recordings itself, and must not undo its own results.
         let mut changed = changed.to_vec();
         changed.retain(|path| !is_recording(path));
+        self.by_skill.retain(|path, _| snapshot.at(path).is_some());
         for skill in affected::among(snapshot, &shown, &changed) {
             self.by_skill.remove(&skill.path);
         }
     }
-}
-
-fn is_recording(path: &Path) -> bool {
-    path.iter()
-        .any(|part| part.to_string_lossy().ends_with(RECORDINGS_FOLDER))
 }
 
 /// The output to compare a trial's with: from the results on screen, or else from the saved run.
@@ -139,6 +147,17 @@ impl App {
     pub fn add_test_results(&mut self, tested: Vec<TestedSkill>) {
         let shared = &mut self.shared;
         shared.test_results.add(tested, &shared.analysis.snapshot);
+        self.refresh_suites();
+    }
+
+    pub fn set_suites_as_last_run(&mut self, suites: Suites) {
+        self.shared.test_results.as_last_run = Some(suites);
+        self.refresh_suites();
+    }
+
+    fn refresh_suites(&mut self) {
+        self.shared.status.suites = self.shared.test_results.suites();
+        self.shared.note_change();
     }
 
     pub fn replay_all_tests(&mut self) {
@@ -151,6 +170,7 @@ impl App {
         // No replay will replace them, and results from before a change must not pass for current.
         if results.is_untrusted {
             results.forget_affected(&changed, &self.shared.analysis.snapshot);
+            self.shared.status.suites = results.suites();
         }
         if let Unreplayed::Files(files) = &mut results.unreplayed {
             files.extend(changed);
@@ -187,7 +207,10 @@ impl App {
             Some(_) => Unreplayed::Files(Vec::new()),
             None => Unreplayed::Everything,
         };
-        self.add_test_results(tested.unwrap_or_default());
+        let tested = tested.unwrap_or_default();
+        if !tested.is_empty() || !results.by_skill.is_empty() {
+            self.add_test_results(tested);
+        }
     }
 
     pub fn toggle_trust(&mut self) {

@@ -199,3 +199,11 @@ pub fn is_test_file(skill: &Skill, path: &Path) -> bool {
         .iter()
         .any(|name| path.starts_with(file(skill, name)))
 }
+
+/// Whether a file is the recording of some case.
+pub fn is_recording(path: &Path) -> bool {
+    let folder = disk::parent(path);
+    let beside_one_file_skill = folder.extension().is_some_and(|it| it == RECORDINGS_FOLDER);
+    beside_one_file_skill
+        || (folder.ends_with(RECORDINGS_FOLDER) && disk::parent(folder).ends_with("evals"))
+}

@@ -13,8 +13,9 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
+use super::moved;
 use super::spec::composed;
-use crate::analysis::project::{Snapshot, is_within};
+use crate::analysis::project::{Snapshot, is_in_project, is_within};
 use crate::analysis::skill::{MAX_FILE, Skill};
 use crate::base::disk;
 use crate::base::gitignore::{self, EntryKind, IgnoreRules};
@@ -26,6 +27,8 @@ pub struct Inputs {
     pub paths: Vec<PathBuf>,
     /// The names of files that were searched for in more than one place.
     pub file_names: Vec<PathBuf>,
+    /// The names of skills that were looked for.
+    pub skill_names: Vec<String>,
     pub read: Vec<ReadFile>,
 }
 
@@ -193,6 +196,52 @@ impl<'a> Files<'a> {
             let bytes = file.as_os_str().as_encoded_bytes();
             bytes.ends_with(name.as_encoded_bytes()) && file.ends_with(path)
         })
+    }
+
+    /// The one file that a dead link was evidently meant for, as the project names it. `path` has
+    /// `..` only at its start.
+    pub fn evident_target(&self, path: &str) -> Option<PathBuf> {
+        let names = moved::names_in(Path::new(path));
+        let folder = self.skill.folder();
+        if let Some(found) = self.in_named_skill(&names) {
+            return Some(found);
+        }
+        if !path.starts_with("../") {
+            let own = self.own.keys().map(|path| &**path);
+            return Some(folder.join(moved::among_own_files(own, &names)?));
+        }
+        // The right path, after the wrong number of `..`.
+        let rest = names.join("/");
+        let above = folder.ancestors().filter(|above| is_within(folder, above));
+        let holders: Vec<_> = above.filter(|it| self.exists_in(it, &rest)).collect();
+        match holders[..] {
+            [only] if names.len() > 1 => Some(only.join(rest)),
+            _ => None,
+        }
+    }
+
+    fn in_named_skill(&self, names: &[&str]) -> Option<PathBuf> {
+        let mut inputs = self.inputs.borrow_mut();
+        for (name, rest) in moved::readings(names) {
+            inputs.skill_names.push(name.to_owned());
+            for skill in self.snapshot.namesakes(name) {
+                inputs
+                    .paths
+                    .push(disk::normalize(&skill.folder().join(&rest)));
+            }
+        }
+        moved::in_named_skill(self.snapshot, names)
+    }
+
+    /// The folder that the author wrote the skill's paths for, unless it lies outside the project.
+    pub fn real_folder(&self) -> Option<PathBuf> {
+        if !self.skill.is_link {
+            let folder = self.skill.folder();
+            return is_in_project(folder).then(|| folder.to_owned());
+        }
+        let root = self.snapshot.root();
+        let target = root.join(&self.skill.path).canonicalize().ok()?;
+        Some(disk::parent(&target).strip_prefix(root).ok()?.to_owned())
     }
 
     /// The skill's file that differs from `path` only in letter case, slashes or Unicode form.

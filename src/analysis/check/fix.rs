@@ -21,22 +21,25 @@ pub struct Fixed {
 
 /// Fixes `bytes`, which stand in for the skill's file and may be an unsaved version of it.
 pub fn apply(snapshot: &Snapshot, skill: &Skill, bytes: Vec<u8>) -> Fixed {
-    apply_except(snapshot, skill, bytes, &[])
+    apply_chosen(snapshot, skill, bytes, &|_| true)
 }
 
-/// As [`apply`], but without the fixes of the rules that `ignored` names.
+/// Picks findings. It cannot go by their places, which move as fixes are made.
+pub type Choice<'a> = &'a (dyn Fn(&Diagnostic) -> bool + Sync);
+
+/// As [`apply`], but only for the chosen findings.
 ///
 /// The text is checked again after each round, so that no fix works from stale positions.
-pub fn apply_except(
+pub fn apply_chosen(
     snapshot: &Snapshot,
     skill: &Skill,
     bytes: Vec<u8>,
-    ignored: &[String],
+    is_chosen: Choice,
 ) -> Fixed {
     let fixer = Fixer {
         snapshot,
         skill,
-        ignored,
+        is_chosen,
     };
     let mut current = fixer.check(bytes);
     let mut made = Vec::new();
@@ -51,6 +54,22 @@ pub fn apply_except(
     Fixed {
         bytes: current.bytes,
         made,
+    }
+}
+
+/// Fixes a file that is no skill, such as a reference, in one round. `findings` must be about these
+/// very bytes.
+pub fn apply_to_other_file(findings: &[Diagnostic], bytes: Vec<u8>) -> Fixed {
+    let edits = separate_edits(findings.iter().filter_map(|found| found.fix.as_ref()));
+    match encoding::decode(&bytes) {
+        Ok(decoded) => Fixed {
+            bytes: decoded.encode(&apply_edits(&decoded.text, &edits)),
+            made: edits.iter().map(|edit| edit.title.to_owned()).collect(),
+        },
+        Err(_) => Fixed {
+            bytes,
+            made: Vec::new(),
+        },
     }
 }
 
@@ -79,18 +98,18 @@ struct Round {
 struct Fixer<'a> {
     snapshot: &'a Snapshot,
     skill: &'a Skill,
-    ignored: &'a [String],
+    is_chosen: Choice<'a>,
 }
 
 impl Fixer<'_> {
     fn check(&self, bytes: Vec<u8>) -> Version {
         let location = self.skill.location(self.snapshot.root());
-        let skill = Arc::new(Skill::from_bytes(&location, bytes.clone()));
+        let mut skill = Skill::from_bytes(&location, bytes.clone());
+        skill.is_link = self.skill.is_link;
+        let skill = Arc::new(skill);
         let cascade = Cascade::resolve(self.snapshot, &skill);
         let mut findings = super::skill(self.snapshot, &cascade).diagnostics;
-        findings.retain(|found| {
-            found.path == skill.path && !self.ignored.iter().any(|name| name == found.rule.name)
-        });
+        findings.retain(|found| found.path == skill.path && (self.is_chosen)(found));
         // Other fixes take their positions from the repaired YAML, so the repairs go first.
         findings.sort_by_key(|found| found.rule != &rules::REPAIRED_YAML);
         Version {

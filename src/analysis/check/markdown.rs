@@ -3,10 +3,12 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::path::Path;
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use crate::base::diagnostic::Pos;
+use crate::base::disk;
 
 /// How far a scan looks along a line. A stranger's file may be a single line of megabytes.
 const MAX_REACH: usize = 400;
@@ -118,6 +120,21 @@ pub fn link_targets(text: &[u8]) -> impl Iterator<Item = (usize, &str)> {
         };
         Some((start, str::from_utf8(target.trim_ascii_end()).ok()?))
     })
+}
+
+/// A relative path as the target of a link.
+pub fn link_to(path: &Path) -> String {
+    let mut target = String::new();
+    for c in disk::slashed(path).chars() {
+        match c {
+            ' ' | '(' | ')' | '#' | '%' | '?' | '<' | '>' => target += &format!("%{:02X}", c as u8),
+            _ => target.push(c),
+        }
+    }
+    if target.is_empty() {
+        target.push('.');
+    }
+    target
 }
 
 /// As in `[label]: target`.

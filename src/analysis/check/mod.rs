@@ -5,13 +5,16 @@
 
 pub mod agents;
 pub mod catalogue;
+pub mod causes;
 mod effects;
 mod files;
 pub mod fix;
 mod lints;
 pub mod manifests;
-mod markdown;
+pub mod markdown;
+mod moved;
 mod paths_in_text;
+pub mod settings;
 pub mod spec;
 pub mod structure;
 pub mod suppress;
@@ -25,9 +28,10 @@ use serde::Serialize;
 pub use self::files::{Inputs, ReadFile};
 use self::suppress::IgnoredRules;
 use crate::analysis::cascade::Cascade;
-use crate::analysis::project::Snapshot;
+use crate::analysis::project::{Snapshot, is_in_project};
 use crate::analysis::skill::Skill;
-use crate::base::diagnostic::{Diagnostic, Severity};
+use crate::base::diagnostic::{Diagnostic, Fix, Severity};
+use crate::base::disk;
 
 /// The findings for one skill.
 pub struct Checked {
@@ -45,6 +49,7 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     let mut diagnostics = skill.diagnostics.clone();
     if skill.broken.is_some() {
         effects::add(snapshot, skill, &mut diagnostics);
+        settings::apply(snapshot, &mut diagnostics);
         return Checked {
             diagnostics,
             unresolved: None,
@@ -58,6 +63,7 @@ pub fn skill(snapshot: &Snapshot, cascade: &Cascade) -> Checked {
     effects::add(snapshot, skill, &mut diagnostics);
     let ignored = IgnoredRules::of(cascade);
     diagnostics.retain(|diagnostic| !ignored.contains(diagnostic.rule));
+    settings::apply(snapshot, &mut diagnostics);
     Diagnostic::sort_and_dedup(&mut diagnostics);
     Checked {
         diagnostics,
@@ -93,7 +99,31 @@ pub fn project(snapshot: &Snapshot, chosen: &[&Arc<Skill>]) -> Vec<Diagnostic> {
     diagnostics
 }
 
+/// What is wrong with the project's links, folders and settings. It belongs to no one skill.
+pub fn outside_skills(snapshot: &Snapshot) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::clone(&snapshot.problems);
+    for found in &mut diagnostics {
+        if let Some(missing) = found.missing.clone()
+            && is_in_project(&found.path)
+            && is_in_project(&missing.path)
+            && let Some(meant) = moved::in_named_skill(snapshot, &moved::names_in(&missing.path))
+            // A link to a folder that holds it would make a loop.
+            && !found.path.starts_with(&meant)
+        {
+            let title = format!("point it to {}", disk::slashed(&meant));
+            found.fix = Some(Fix::without_edits(title));
+            found.set_missing(missing.path.clone(), Some(meant));
+        }
+    }
+    diagnostics.extend(settings::faults(snapshot));
+    settings::apply(snapshot, &mut diagnostics);
+    diagnostics
+}
+
 fn is_ignored(snapshot: &Snapshot, diagnostic: &Diagnostic) -> bool {
+    if snapshot.settings.ignores(diagnostic) {
+        return true;
+    }
     let Some(skill) = snapshot.at(&diagnostic.path) else {
         return false;
     };

@@ -30,7 +30,7 @@ impl Folder {
 
 #[derive(Default)]
 pub struct Filter {
-    /// The top main skill's `{ignore: GLOB}` entries.
+    /// The `exclude` of `skilldeck.toml`, and the top main skill's `{ignore: GLOB}` entries.
     pub excluded: GlobSet,
     /// The real paths that the user named, which count whatever git says.
     pub named: HashSet<PathBuf>,

@@ -3,8 +3,8 @@
 //! A [`Project`] owns the latest snapshot, and what it needs to make the next one cheaply. After
 //! any update, the snapshot must equal the one that opening the project afresh would give.
 //!
-//! - `roots` and `path_settings` say where to look, and `walk` lists what is there, as far as
-//!   `filter` and its [`exceptions`] let it.
+//! - `roots`, [`settings`] and `path_settings` say where to look, and `walk` lists what is there,
+//!   as far as `filter` and its [`exceptions`] let it.
 //! - `scan` takes in a whole walk, and `update` only what the [`watch`]er reports. Both leave
 //!   the reading of skills to `reading`.
 //! - `on_demand` adds ignored skills that a command or another skill asks for.
@@ -26,6 +26,7 @@ pub mod plugins;
 mod reading;
 mod roots;
 mod scan;
+pub mod settings;
 mod snapshot;
 mod update;
 mod walk;
@@ -55,9 +56,25 @@ pub struct Changes {
     /// How many folders were listed again. If any were, the links and the set of folders may differ
     /// too.
     pub folders_listed: usize,
+    /// The outermost of them, unless the whole project was scanned.
+    pub listed: Vec<ListedFolder>,
+    pub is_full_scan: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ListedFolder {
+    pub path: PathBuf,
+    pub real: PathBuf,
 }
 
 impl Changes {
+    /// Whether the file's folder was listed again. It may then have been replaced, with no event
+    /// of its own.
+    pub fn was_listed(&self, path: &Path) -> bool {
+        let mut listed = self.listed.iter();
+        self.is_full_scan || listed.any(|folder| disk::is_at_or_under(path, &folder.path))
+    }
+
     /// Those of the skills and of the files together.
     pub fn paths(&self) -> Vec<PathBuf> {
         let paths = self.skills.union(&self.files);
@@ -86,8 +103,6 @@ pub struct Project {
     filter: Filter,
     /// By real path, which is how the watcher reports a change.
     folders: HashMap<PathBuf, Folder>,
-    /// Each link's real place, and where it leads.
-    links: HashMap<PathBuf, PathBuf>,
     /// By a skill's path, how its files looked when it was read.
     stamps: HashMap<Arc<Path>, Stamp>,
     /// The skills that have ever imported a file.
@@ -107,7 +122,6 @@ impl Project {
             path_settings: PathSettings::default(),
             filter: Filter::default(),
             folders: HashMap::new(),
-            links: HashMap::new(),
             stamps: HashMap::new(),
             importers: HashSet::new(),
             has_ignored: false,
@@ -144,11 +158,21 @@ impl Project {
 
     /// The real folders in which a change can matter.
     pub fn folders_to_watch(&self) -> HashSet<PathBuf> {
-        let mut folders: HashSet<_> = self.folders.keys().cloned().collect();
+        self.folders_to_watch_where(|_| true)
+    }
+
+    /// Those of them that lie at or under these real places.
+    pub fn folders_to_watch_under(&self, places: &[PathBuf]) -> HashSet<PathBuf> {
+        self.folders_to_watch_where(|real| places.iter().any(|it| disk::is_at_or_under(real, it)))
+    }
+
+    fn folders_to_watch_where(&self, is_wanted: impl Fn(&Path) -> bool) -> HashSet<PathBuf> {
+        let own = self.folders.keys().filter(|real| is_wanted(real));
+        let mut folders: HashSet<_> = own.cloned().collect();
         let imports = self.importers().flat_map(|skill| &skill.imports);
-        for target in self.links.values().chain(imports) {
+        for target in self.snapshot.links.values().chain(imports) {
             let folder = disk::parent(target);
-            if folder.is_dir() {
+            if is_wanted(folder) && folder.is_dir() {
                 folders.insert(folder.to_owned());
             }
         }
@@ -191,7 +215,7 @@ pub fn is_within(path: &Path, folder: &Path) -> bool {
     matches!(rest.components().next(), None | Some(Component::Normal(_)))
 }
 
-fn is_in_project(path: &Path) -> bool {
+pub fn is_in_project(path: &Path) -> bool {
     is_within(path, Path::new(""))
 }
 

@@ -12,7 +12,7 @@ use crate::base::disk;
 #[derive(Default, PartialEq)]
 pub struct PathSettings {
     pub added: Vec<PathBuf>,
-    ignored: Vec<Glob>,
+    pub ignored: Vec<Glob>,
     pub problems: Vec<Diagnostic>,
 }
 
@@ -52,14 +52,14 @@ impl PathSettings {
             }
         }
     }
+}
 
-    pub fn ignored_globs(&self) -> GlobSet {
-        let mut set = GlobSetBuilder::new();
-        for glob in &self.ignored {
-            set.add(glob.clone());
-        }
-        set.build().unwrap_or_default()
+pub fn glob_set<'a>(globs: impl IntoIterator<Item = &'a Glob>) -> GlobSet {
+    let mut set = GlobSetBuilder::new();
+    for glob in globs {
+        set.add(glob.clone());
     }
+    set.build().unwrap_or_default()
 }
 
 fn resolve_folder(base: &Path, written: &str) -> PathBuf {
@@ -73,7 +73,7 @@ fn resolve_folder(base: &Path, written: &str) -> PathBuf {
 
 /// The globs for a pattern that is relative to `base`. As in `.gitignore`, one with no slash
 /// matches at any depth.
-fn globs(base: &Path, pattern: &str) -> Result<Vec<Glob>, globset::Error> {
+pub fn globs(base: &Path, pattern: &str) -> Result<Vec<Glob>, globset::Error> {
     let pattern = pattern.trim_end_matches('/');
     let mut full = String::new();
     if !base.as_os_str().is_empty() {

@@ -121,8 +121,9 @@ pub struct Plugins {
     by_folder: BTreeMap<PathBuf, Vec<Arc<Plugin>>>,
     /// The text of each manifest, or why it has none.
     manifests: BTreeMap<Arc<Path>, Result<String, String>>,
-    /// The other files and folders whose presence decided what a plugin loads.
-    probed: BTreeSet<PathBuf>,
+    /// The other files and folders whose presence decided what a plugin loads, and whether each
+    /// was there.
+    probed: BTreeMap<PathBuf, bool>,
 }
 
 /// Builds the [`Plugins`] of a snapshot.
@@ -243,8 +244,9 @@ impl Reader<'_> {
     }
 
     fn has(&mut self, path: &Path) -> bool {
-        self.plugins.probed.insert(path.to_owned());
-        self.snapshot.has(path)
+        let exists = self.snapshot.has(path);
+        self.plugins.probed.insert(path.to_owned(), exists);
+        exists
     }
 }
 
@@ -259,9 +261,22 @@ impl Plugins {
         reader.plugins
     }
 
-    /// Whether they must be read again when this file comes, goes or changes.
-    pub(super) fn depend_on(&self, file: &Path) -> bool {
-        is_manifest(file) || file.ancestors().any(|place| self.probed.contains(place))
+    /// Whether they must be read again, now that this file has come, gone or changed.
+    pub(super) fn are_outdated_by(&self, file: &Path, snapshot: &Snapshot) -> bool {
+        let came_or_went = |place: &Path| {
+            let existed = self.probed.get(place);
+            existed.is_some_and(|existed| *existed != snapshot.has(place))
+        };
+        is_manifest(file) || file.ancestors().any(came_or_went)
+    }
+
+    /// The folders whose plugins are not the same in both.
+    pub(super) fn folders_that_differ<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a Path> {
+        let folders = self.by_folder.keys().chain(other.by_folder.keys());
+        folders
+            .filter(|folder| self.by_folder.get(*folder) != other.by_folder.get(*folder))
+            .map(PathBuf::as_path)
+            .collect()
     }
 
     pub fn manifests(&self) -> &BTreeMap<Arc<Path>, Result<String, String>> {
@@ -279,10 +294,14 @@ impl Plugins {
     }
 
     /// The plugins in whose folders the skill lies, the nearest first.
-    pub fn around(&self, skill: &Skill) -> impl Iterator<Item = &Arc<Plugin>> {
+    pub fn around(&self, skill: &Skill) -> impl Iterator<Item = &Arc<Plugin>> + use<'_> {
+        self.holding(skill.folder())
+    }
+
+    /// The same for any folder.
+    pub fn holding(&self, folder: &Path) -> impl Iterator<Item = &Arc<Plugin>> + use<'_> {
         let mut found = Vec::new();
         if !self.by_folder.is_empty() {
-            let folder = skill.folder();
             for above in folder.ancestors().filter(|above| is_within(folder, above)) {
                 found.extend(self.by_folder.get(above).into_iter().flatten());
             }

@@ -8,8 +8,9 @@ use std::time::Instant;
 
 use super::filter::Filter;
 use super::names::Installed;
-use super::path_settings::PathSettings;
+use super::path_settings::{PathSettings, glob_set};
 use super::plugins::Plugins;
+use super::settings::ProjectSettings;
 use super::walk::{Found, FoundFile, Walk};
 use super::{Changes, Ignored, Project};
 use crate::analysis::skill::Scope;
@@ -49,7 +50,8 @@ impl Project {
         }
     }
 
-    /// Takes the top main skill's `paths`. Returns whether they changed.
+    /// Takes `skilldeck.toml` and the top main skill's `paths`. Returns whether what they add or
+    /// leave out has changed.
     pub(super) fn refresh_path_settings(&mut self) -> bool {
         let settings = match self.snapshot.top_main() {
             Some(main) => PathSettings::of(main, self.snapshot.root()),
@@ -57,7 +59,20 @@ impl Project {
         };
         let changed = settings != self.path_settings;
         self.path_settings = settings;
-        changed
+        self.refresh_project_settings() || changed
+    }
+
+    fn refresh_project_settings(&mut self) -> bool {
+        if self.roots().only_named {
+            return false;
+        }
+        let settings = ProjectSettings::read(self.snapshot.root());
+        let old = &mut self.snapshot.settings;
+        let excludes_others = settings.excluded != old.excluded;
+        if settings != **old {
+            *old = Arc::new(settings);
+        }
+        excludes_others
     }
 
     fn scan_once(&mut self, changes: &mut Changes) {
@@ -75,8 +90,9 @@ impl Project {
             changes.files.extend(came_or_went);
         }
         changes.folders_listed += found.folders.len();
+        changes.is_full_scan = true;
         self.folders = found.folders;
-        self.links = found.links;
+        self.snapshot.links = Arc::new(found.links);
         self.has_ignored = found.has_ignored;
         self.refresh_installed(changes);
         self.refresh_plugins(changes);
@@ -90,8 +106,9 @@ impl Project {
             Ignored::Included | Ignored::NotApplicable => IgnoreRules::none(),
         };
         let real = |path: &PathBuf| root.join(path).canonicalize().ok();
+        let excluded = self.snapshot.settings.excluded.iter();
         self.filter = Filter {
-            excluded: self.path_settings.ignored_globs(),
+            excluded: glob_set(excluded.chain(&self.path_settings.ignored)),
             named: roots.named.iter().filter_map(real).collect(),
         };
     }
@@ -167,11 +184,13 @@ impl Project {
                 changes.files.insert(file.clone());
             }
         }
-        if !plugins.all().eq(old.all()) {
-            let skills = self.snapshot.skills();
-            changes
-                .skills
-                .extend(skills.map(|skill| skill.path.clone()));
+        for folder in plugins.folders_that_differ(old) {
+            for skill in self.snapshot.skills_within(folder) {
+                changes.skills.insert(skill.path.clone());
+                // Its plugin decides whether it shadows them.
+                let namesakes = self.snapshot.namesakes(&skill.name).iter();
+                changes.skills.extend(namesakes.map(|it| it.path.clone()));
+            }
         }
         self.snapshot.plugins = Arc::new(plugins);
     }

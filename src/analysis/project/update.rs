@@ -12,9 +12,11 @@ use std::time::Instant;
 use super::filter::{Admission, Folder};
 use super::names::LOCK_FILE;
 use super::walk::{self, Found, FoundFile};
-use super::{Changes, Project, is_within, outermost};
+use super::{Changes, ListedFolder, Project, is_within, outermost};
 use crate::analysis::skill::{Form, Scope};
 use crate::base::disk;
+
+const FEW_FOLDERS: usize = 32;
 
 /// What a batch of events calls for.
 #[derive(Default)]
@@ -29,9 +31,9 @@ struct Work {
 /// Listing only some folders would give the wrong result.
 struct NeedsFullScan;
 
-/// What is at a folder's place, where `path` is the project's name for that place.
+/// What is at a folder's place now.
 struct Relisted {
-    path: PathBuf,
+    folder: ListedFolder,
     found: Found,
 }
 
@@ -78,10 +80,14 @@ impl Project {
     }
 
     fn follow_manifests(&mut self, changes: &mut Changes) {
+        if changes.is_full_scan {
+            return;
+        }
         let plugins = self.snapshot.plugins();
         // A folder that was swapped for another may hold a different manifest of the same name.
-        let may_be_swapped = changes.folders_listed > 0 && !plugins.manifests().is_empty();
-        if may_be_swapped || changes.files.iter().any(|file| plugins.depend_on(file)) {
+        let may_be_swapped = plugins.manifests().keys().any(|it| changes.was_listed(it));
+        let matters = |file: &Arc<Path>| plugins.are_outdated_by(file, &self.snapshot);
+        if may_be_swapped || changes.files.iter().any(matters) {
             self.refresh_plugins(changes);
         }
     }
@@ -90,6 +96,7 @@ impl Project {
     fn note_all(&mut self, touched: &BTreeSet<PathBuf>, changes: &mut Changes) -> Work {
         let mut work = Work::default();
         let links_to_touched: Vec<_> = self
+            .snapshot
             .links
             .iter()
             .filter(|(_, target)| touched.contains(*target))
@@ -108,7 +115,7 @@ impl Project {
 
     /// Brings the set of files up to date for one path, and adds to `work` what else it calls for.
     fn note(&mut self, real: &Path, work: &mut Work, changes: &mut Changes) {
-        work.links_changed |= self.links.contains_key(real);
+        work.links_changed |= self.snapshot.links.contains_key(real);
         if self.folders.contains_key(real) {
             work.folders_to_list.insert(real.to_owned());
         }
@@ -184,8 +191,16 @@ impl Project {
         let relisted: Vec<_> = outermost(folders)
             .map(|real| self.walk_place(real))
             .collect::<Result<_, _>>()?;
-        let is_affected = |real: &Path| real.ancestors().any(|above| folders.contains(above));
-        let mut links = self.links.iter();
+        let is_affected = |real: &Path| {
+            // A project has thousands of folders, and comparing bytes is quickest for a few.
+            if relisted.len() <= FEW_FOLDERS {
+                return relisted
+                    .iter()
+                    .any(|it| disk::is_at_or_under(real, &it.folder.real));
+            }
+            real.ancestors().any(|above| folders.contains(above))
+        };
+        let mut links = self.snapshot.links.iter();
         if links.any(|(place, target)| is_affected(place) || is_affected(target))
             || self.other_roots().any(|root| is_affected(&root))
         {
@@ -194,13 +209,14 @@ impl Project {
 
         self.folders.retain(|real, _| !is_affected(real));
         let mut problems = Vec::clone(&self.snapshot.problems);
-        for Relisted { path, found } in relisted {
+        for Relisted { folder, found } in relisted {
+            let path = &changes.listed.push_mut(folder).path.clone();
             // Problems with `paths` come from a skill, so no walk would find them again.
             let with_settings = &self.path_settings.problems;
-            problems.retain(|old| !is_within(&old.path, &path) || with_settings.contains(old));
+            problems.retain(|old| !is_within(&old.path, path) || with_settings.contains(old));
             problems.extend(found.problems);
 
-            let old_files = self.snapshot.files_within(&path).cloned().collect();
+            let old_files = self.snapshot.files_within(path).cloned().collect();
             let came_or_went = self.replace_files(old_files, found.files, changes);
             changes.files.extend(came_or_went);
             // A folder that went counts too.
@@ -224,7 +240,9 @@ impl Project {
         if !found.links.is_empty() {
             return Err(NeedsFullScan);
         }
-        Ok(Relisted { path, found })
+        let real = real.to_owned();
+        let folder = ListedFolder { path, real };
+        Ok(Relisted { folder, found })
     }
 
     fn walk_entry(&self, parent: &Folder, real: &Path) -> Found {

@@ -170,10 +170,12 @@ impl<'a> Walk<'a> {
             written.display(),
             failure::cause(error)
         );
-        let problem = problem(&rules::BAD_SYMLINK, &path, &message);
+        let target = disk::normalize(&disk::parent(&place).join(written));
+        let mut problem = problem(&rules::BAD_SYMLINK, &path, &message);
+        let missing = target.strip_prefix(self.root).unwrap_or(&target);
+        problem.set_missing(missing.to_owned(), None);
         self.found.problems.push(problem);
         // The target is noted, so that its return is seen.
-        let target = disk::normalize(&disk::parent(&place).join(written));
         self.found.links.insert(place, target);
         // A skill is still listed, as broken, so that it does not just vanish.
         if Form::of(&path).is_some() {

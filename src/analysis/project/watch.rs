@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use notify::{EventKindMask, PathOp, RecommendedWatcher, Watcher as _};
 
 use super::outermost;
+use crate::base::disk;
 
 pub enum FileEvent {
     /// Real paths that were written, made, renamed or removed.
@@ -48,13 +49,13 @@ impl Watcher {
         if !FOLDER_BY_FOLDER {
             return;
         }
-        let folders: HashSet<&Path> = touched
+        let folders: Vec<&Path> = touched
             .into_iter()
             .filter(|path| self.watched.contains(*path))
             .map(PathBuf::as_path)
             .collect();
         if !folders.is_empty() {
-            self.unwatch(|path| path.ancestors().any(|above| folders.contains(above)));
+            self.unwatch(|path| folders.iter().any(|it| disk::is_at_or_under(path, it)));
         }
     }
 
@@ -69,6 +70,24 @@ impl Watcher {
             folders = outermost(&all).cloned().collect();
         }
         self.unwatch(|folder| !folders.contains(folder));
+        self.add(folders)
+    }
+
+    /// As [`Self::watch_only`], but it leaves alone what lies outside `places`.
+    pub fn watch_only_under(
+        &mut self,
+        places: &[PathBuf],
+        folders: HashSet<PathBuf>,
+    ) -> Result<BTreeSet<PathBuf>, String> {
+        if !FOLDER_BY_FOLDER {
+            return Ok(BTreeSet::new());
+        }
+        let is_under = |folder: &Path| places.iter().any(|it| disk::is_at_or_under(folder, it));
+        self.unwatch(|folder| is_under(folder) && !folders.contains(folder));
+        self.add(folders)
+    }
+
+    fn add(&mut self, folders: HashSet<PathBuf>) -> Result<BTreeSet<PathBuf>, String> {
         let mut added: BTreeSet<_> = folders
             .into_iter()
             .filter(|folder| !self.watched.contains(folder))

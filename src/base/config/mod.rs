@@ -1,6 +1,6 @@
 //! The user's settings and folders, and the reading and writing of skilldeck's own files.
 //!
-//! Settings and permissions never come from a project, so a stranger's repository cannot grant
+//! The user's settings and permissions never come from a project, so a stranger's repository cannot grant
 //! itself anything.
 
 mod environment;

@@ -1,7 +1,7 @@
 //! One finding, and the collection of a file's findings.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -27,6 +27,17 @@ pub struct Diagnostic {
     /// The measured agents that drop or misread the skill because of this.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub agents: Vec<AgentEffect>,
+    /// For a dead link, or a path in the text that leads nowhere.
+    #[serde(skip)]
+    pub missing: Option<Arc<MissingFile>>,
+}
+
+/// What a dead link leads to. Both paths are as the project names them.
+#[derive(Debug, PartialEq)]
+pub struct MissingFile {
+    pub path: PathBuf,
+    /// The one file that was evidently meant.
+    pub found_at: Option<PathBuf>,
 }
 
 fn fix_title<S: Serializer>(fix: &Option<Fix>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -43,7 +54,17 @@ impl Diagnostic {
             message: message.into(),
             fix: None,
             agents: Vec::new(),
+            missing: None,
         }
+    }
+
+    pub fn set_missing(&mut self, path: PathBuf, found_at: Option<PathBuf>) {
+        self.missing = Some(Arc::new(MissingFile { path, found_at }));
+    }
+
+    /// Where the file that a dead link was meant for really lies.
+    pub fn found_at(&self) -> Option<&Path> {
+        self.missing.as_ref()?.found_at.as_deref()
     }
 
     /// The message, and what agents do about it. For people; programs get the two apart.

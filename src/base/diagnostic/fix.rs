@@ -21,9 +21,9 @@ pub struct Fix {
 }
 
 impl Fix {
-    /// A fix for a file's encoding. It needs no edits, because `check --fix` writes plain UTF-8
-    /// whenever it makes a fix.
-    pub fn reencode(title: impl Into<String>) -> Self {
+    /// A fix that is not to the text: to a symbolic link, or to the encoding. `check --fix` writes
+    /// plain UTF-8 whenever it makes a fix.
+    pub fn without_edits(title: impl Into<String>) -> Self {
         Self {
             title: title.into(),
             edits: Vec::new(),
@@ -31,7 +31,7 @@ impl Fix {
     }
 
     pub fn replace(title: impl Into<String>, range: Range<Pos>, text: impl Into<String>) -> Self {
-        let mut fix = Self::reencode(title);
+        let mut fix = Self::without_edits(title);
         fix.add_edit(range, text);
         fix
     }

@@ -4,12 +4,23 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Info,
     Warning,
     Error,
+}
+
+impl Severity {
+    /// Shown with its colour, so that colour is never the only signal.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Info => "·",
+            Self::Warning => "!",
+            Self::Error => "✗",
+        }
+    }
 }
 
 impl fmt::Display for Severity {

@@ -15,6 +15,11 @@ pub fn is_about_reading(rule: &Rule) -> bool {
     all_groups().any(|group| GROUP_TITLES.contains(&group.title) && group.rules.contains(&rule))
 }
 
+pub fn is_of_audit(rule: &Rule) -> bool {
+    let mut groups = audit_rules::RULE_GROUPS.iter();
+    groups.any(|group| group.rules.contains(&rule))
+}
+
 fn all_groups() -> impl Iterator<Item = &'static Group> {
     RULE_GROUPS.iter().chain(audit_rules::RULE_GROUPS)
 }
@@ -36,12 +41,16 @@ define_rules! {
         /// file systems and not on others.
         FILE_NAME = Warning "file-name";
         /// A symbolic link leads nowhere, or to a folder that contains it. It is not followed.
+        /// If its target has evidently moved, `--fix` points it there.
         BAD_SYMLINK = Warning "bad-symlink";
         /// A folder could not be listed, so any skills in it are missing.
         UNREADABLE_FOLDER = Warning "unreadable-folder";
         /// An entry of the top main skill's `paths` is neither a folder nor `{ignore: GLOB}`, or
         /// another main skill has `paths`.
         BAD_PATHS = Warning "bad-paths";
+        /// `skilldeck.toml` is not valid TOML, has an unknown key, or names a rule or an agent
+        /// that does not exist. While the file does not read, none of it applies.
+        BAD_SETTINGS = Error "bad-settings";
     }
     "Frontmatter" {
         /// A skill starts with YAML between two `---` lines; a code skill exports `frontmatter`.
@@ -167,7 +176,7 @@ define_rules! {
     "Content" {
         /// A relative link or `:inline` leads to no file. Links are checked in the body, and in the
         /// skill's Markdown files that it leads to. Links in code, addresses and placeholders are
-        /// not.
+        /// not. If the file has evidently moved, `--fix` links to where it is.
         BROKEN_LINK = Warning "broken-link";
         /// The body names a file of the skill or of its plugin that is not there, or names it in
         /// the wrong letter case, which works on macOS and not on Linux.

@@ -6,8 +6,9 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::paths::parent;
-use super::walk::work_files;
+use super::paths::{moved, parent};
+use super::walk::{work_files, work_files_and_links};
+use super::write::write_link;
 use crate::base::failure::{Failure, Kind, Result};
 
 /// Reads a regular file of at most `limit` bytes. A pipe or a device would never end.
@@ -37,6 +38,36 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
         set_writable(to, true)
     };
     try_copy().map_err(|error| Failure::io("copy", from, &error))
+}
+
+/// Copies a file, or the [work files](work_files) of a folder. A link is copied as a link.
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    let mut sources = vec![from.to_owned()];
+    if from.is_dir() && !from.is_symlink() {
+        sources = work_files_and_links(from).collect();
+    }
+    for source in sources {
+        let destination = moved(&source, from, to).unwrap_or_else(|| to.to_owned());
+        match fs::read_link(&source) {
+            Ok(target) => write_link(&destination, &target)?,
+            Err(_) if source.is_file() => copy(&source, &destination)?,
+            // A pipe or a socket has no content.
+            Err(_) => {}
+        }
+    }
+    Ok(())
+}
+
+/// Whether there is an entry with exactly this name, even a dead link. On macOS and Windows,
+/// `skill.md` would otherwise stand in the way of its own rename to `SKILL.md`.
+pub fn exists_as_spelt(path: &Path) -> bool {
+    if path.symlink_metadata().is_err() {
+        return false;
+    }
+    let Ok(mut entries) = fs::read_dir(parent(path)) else {
+        return true;
+    };
+    entries.any(|entry| entry.is_ok_and(|entry| Some(&*entry.file_name()) == path.file_name()))
 }
 
 /// Makes `to` hold the [work files](work_files) of `from`, and no others.

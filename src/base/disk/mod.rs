@@ -14,14 +14,16 @@ mod write;
 
 #[cfg(unix)]
 pub use exit::before_exit;
-pub use files::{copy, is_executable, lock, mirror, read_limited, set_writable};
+pub use files::{
+    copy, copy_tree, exists_as_spelt, is_executable, lock, mirror, read_limited, set_writable,
+};
 pub use paths::{
-    file_name, normalize, parent, refuse_outside, refuse_redirected, resolve, serialize_slashed,
-    slashed,
+    file_name, is_at_or_under, moved, normalize, parent, refuse_outside, refuse_redirected,
+    relative, resolve, serialize_slashed, slashed,
 };
 pub use scratch::Scratch;
 pub use walk::{
     all_files_and_links, holds_work, is_skipped_folder, plain_files, repositories, work_files,
     work_files_and_links,
 };
-pub use write::{TEMP_PREFIX, write_atomic};
+pub use write::{TEMP_PREFIX, write_atomic, write_link};

@@ -74,6 +74,32 @@ pub fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
+/// The way from a folder to a path, by their spelling alone. Both must be normal, and start from
+/// the same place. The way from a folder to itself is empty.
+pub fn relative(folder: &Path, path: &Path) -> PathBuf {
+    let pairs = folder.components().zip(path.components());
+    let shared = pairs.take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(shared);
+    let up = up.map(|_| Component::ParentDir);
+    up.chain(path.components().skip(shared)).collect()
+}
+
+/// Where `path` is once `from` has moved to `to`, if it is at or under `from`.
+pub fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    let rest = path.strip_prefix(from).ok()?;
+    Some(to.components().chain(rest.components()).collect())
+}
+
+/// As [`Path::starts_with`] for normal paths, and many times faster.
+pub fn is_at_or_under(path: &Path, folder: &Path) -> bool {
+    let folder = folder.as_os_str().as_encoded_bytes();
+    match path.as_os_str().as_encoded_bytes().strip_prefix(folder) {
+        Some([next, ..]) => folder.is_empty() || std::path::is_separator(char::from(*next)),
+        Some([]) => true,
+        None => false,
+    }
+}
+
 /// Where a path really leads, links resolved, even if its last parts do not exist yet.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let not_found = match fs::canonicalize(path) {

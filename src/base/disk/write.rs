@@ -28,6 +28,34 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
     save(&target, bytes).map_err(|error| Failure::io("write", path, &error))
 }
 
+/// Makes a symbolic link, in place of any link that is there.
+pub fn write_link(link: &Path, target: &Path) -> Result<()> {
+    let folder = link.parent().unwrap_or(Path::new("."));
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut builder = tempfile::Builder::new();
+        let new = builder
+            .prefix(TEMP_PREFIX)
+            .make_in(folder, |place| make_link(place, target))?;
+        new.persist(link).map_err(|failed| failed.error)
+    };
+    write().map_err(|error| Failure::io("write", link, &error))
+}
+
+#[cfg(unix)]
+fn make_link(link: &Path, target: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+fn make_link(link: &Path, target: &Path) -> io::Result<()> {
+    if link.with_file_name(target).is_dir() {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
+    }
+}
+
 fn save(target: &Path, bytes: &[u8]) -> io::Result<()> {
     let Ok(old) = fs::metadata(target) else {
         let new = write_beside(target, bytes, NEW_FILE_MODE)?;

@@ -156,7 +156,7 @@ impl Decoded {
         };
         let message = format!("the file {quirk}, which some agents cannot read");
         let finding = findings.add(&rules::ENCODING, at, message);
-        finding.fix = Some(Fix::reencode("save as plain UTF-8"));
+        finding.fix = Some(Fix::without_edits("save as plain UTF-8"));
     }
 }
 

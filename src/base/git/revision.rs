@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
+use super::Commit;
 use super::run::{command, output};
 use crate::base::disk;
-use crate::base::failure::{Kind, Result};
+use crate::base::failure::Result;
+use crate::base::sync::blocking;
 
 /// How many ignored files a checkout is given, and how large each may be.
 const MAX_IGNORED_FILES: usize = 2000;
@@ -24,16 +26,9 @@ async fn git(folder: &Path, args: &[&str]) -> Result<String> {
 }
 
 async fn commit_id(root: &Path, revision: &str) -> Result<String> {
-    let commit = format!("{revision}^{{commit}}");
-    match git(
-        root,
-        &["rev-parse", "--verify", "--end-of-options", &commit],
-    )
-    .await
-    {
-        Ok(id) => Ok(id.trim().to_owned()),
-        Err(why) => Err(Kind::Usage.because(format!("`{revision}` is no revision here ({why})"))),
-    }
+    let root = root.to_owned();
+    let revision = revision.to_owned();
+    blocking(move || Commit::resolve(&root, &revision)).await
 }
 
 /// The files under `root` that differ from a revision, untracked ones included.

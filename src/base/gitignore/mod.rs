@@ -10,6 +10,6 @@ mod rules;
 mod walk;
 
 pub use ignore_file::EntryKind;
-pub use repository::repository_root;
+pub use repository::{git_folder, repository_root};
 pub use rules::IgnoreRules;
 pub use walk::walk;

@@ -1,15 +1,17 @@
-//! One file before and after, and its hunks.
+//! One file before and after, or the move, copy or removal of a file or a folder.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use similar::{ChangeTag, TextDiff};
 
-use crate::base::doc::{DIFF_CONTEXT, Doc, Tone};
-use crate::base::{disk, encoding};
+use crate::base::doc::Tone;
+use crate::base::{disk, text};
+
+/// Where removed files are kept, in `.skilldeck`.
+pub const TRASH: &str = "trash";
 
 /// One file's bytes before and after. `None` is a file that is absent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     /// From the project's root.
     #[serde(serialize_with = "disk::serialize_slashed")]
@@ -18,148 +20,210 @@ pub struct Change {
     pub old: Option<Vec<u8>>,
     #[serde(with = "stored_bytes")]
     pub new: Option<Vec<u8>>,
+    #[serde(default, skip_serializing_if = "Operation::is_write")]
+    pub operation: Operation,
 }
 
-#[derive(Clone, Copy, Serialize)]
+/// What is done at a change's path. The last three are *transfers*. They take a file or a whole
+/// folder, and hold no bytes, so modes, links and large files all survive them. Their `files` are
+/// only for the reader, and start from the folder.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operation {
+    #[default]
+    Write,
+    /// The bytes are the target of a symbolic link.
+    Link,
+    Move {
+        from: PathBuf,
+        files: Vec<PathBuf>,
+    },
+    Copy {
+        from: PathBuf,
+        files: Vec<PathBuf>,
+    },
+    /// It goes to this place in the trash.
+    Remove {
+        to: PathBuf,
+        files: Vec<PathBuf>,
+    },
+}
+
+impl Operation {
+    fn is_write(&self) -> bool {
+        *self == Self::Write
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeKind {
     New,
     Deleted,
     Changed,
+    Moved,
+}
+
+impl ChangeKind {
+    /// As git shows it.
+    pub fn letter(self) -> char {
+        match self {
+            Self::New => 'A',
+            Self::Deleted => 'D',
+            Self::Changed => 'M',
+            Self::Moved => 'R',
+        }
+    }
+
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::New => Tone::Good,
+            Self::Deleted => Tone::Bad,
+            Self::Changed | Self::Moved => Tone::Accent,
+        }
+    }
+}
+
+/// The two ends of a move, a copy or a removal.
+#[derive(Clone, Copy)]
+pub struct Transfer<'a> {
+    pub from: &'a Path,
+    pub to: &'a Path,
+    /// Empty for a single file.
+    pub files: &'a [PathBuf],
 }
 
 impl Change {
+    pub fn write(path: impl Into<PathBuf>, old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Self {
+        Self {
+            path: path.into(),
+            old,
+            new,
+            operation: Operation::Write,
+        }
+    }
+
     /// The change from what is on disk now to `new`.
     pub fn to(root: &Path, path: impl Into<PathBuf>, new: Vec<u8>) -> Self {
         let path = path.into();
+        let old = std::fs::read(root.join(&path)).ok();
+        Self::write(path, old, Some(new))
+    }
+
+    /// Points the symbolic link at `path` somewhere else.
+    pub fn relink(path: impl Into<PathBuf>, old: &Path, new: &Path) -> Self {
+        let bytes = |target: &Path| Some(disk::slashed(target).into_bytes());
         Self {
-            old: std::fs::read(root.join(&path)).ok(),
-            new: Some(new),
-            path,
+            operation: Operation::Link,
+            ..Self::write(path, bytes(old), bytes(new))
         }
     }
 
-    /// The change that undoes this one.
-    pub fn reversed(&self) -> Self {
+    pub fn moving(root: &Path, from: &Path, to: &Path) -> Self {
+        let operation = Operation::Move {
+            from: from.to_owned(),
+            files: files_in(&root.join(from)),
+        };
+        Self::without_bytes(to, operation)
+    }
+
+    pub fn copying(root: &Path, from: &Path, to: &Path) -> Self {
+        let operation = Operation::Copy {
+            from: from.to_owned(),
+            files: files_in(&root.join(from)),
+        };
+        Self::without_bytes(to, operation)
+    }
+
+    pub fn removing(root: &Path, path: &Path) -> Self {
+        Self::trashing(path, files_in(&root.join(path)))
+    }
+
+    fn trashing(path: &Path, files: Vec<PathBuf>) -> Self {
+        let batch = text::timestamped_name(&disk::file_name(path));
+        let to = Path::new(".skilldeck").join(TRASH).join(batch).join(path);
+        Self::without_bytes(path, Operation::Remove { to, files })
+    }
+
+    fn without_bytes(path: &Path, operation: Operation) -> Self {
         Self {
-            path: self.path.clone(),
-            old: self.new.clone(),
-            new: self.old.clone(),
+            operation,
+            ..Self::write(path, None, None)
         }
+    }
+
+    pub fn transfer(&self) -> Option<Transfer<'_>> {
+        let path = &self.path;
+        let (from, to, files) = match &self.operation {
+            Operation::Write | Operation::Link => return None,
+            Operation::Move { from, files } | Operation::Copy { from, files } => {
+                (from, path, files)
+            }
+            Operation::Remove { to, files } => (path, to, files),
+        };
+        Some(Transfer { from, to, files })
+    }
+
+    /// The change that undoes this one. A copy goes to the trash, since it may have been added to.
+    pub fn reversed(&self) -> Self {
+        let Some(Transfer { from, to, files }) = self.transfer() else {
+            return Self {
+                old: self.new.clone(),
+                new: self.old.clone(),
+                ..self.clone()
+            };
+        };
+        let files = files.to_vec();
+        if matches!(self.operation, Operation::Copy { .. }) {
+            return Self::trashing(to, files);
+        }
+        let back = Operation::Move {
+            from: to.to_owned(),
+            files,
+        };
+        Self::without_bytes(from, back)
     }
 
     pub fn kind(&self) -> ChangeKind {
-        match (&self.old, &self.new) {
-            (None, _) => ChangeKind::New,
-            (_, None) => ChangeKind::Deleted,
+        match (&self.operation, &self.old, &self.new) {
+            (Operation::Move { .. }, ..) => ChangeKind::Moved,
+            (Operation::Remove { .. }, ..) => ChangeKind::Deleted,
+            (_, None, _) => ChangeKind::New,
+            (_, _, None) => ChangeKind::Deleted,
             _ => ChangeKind::Changed,
         }
     }
 
-    /// The kind of change, in a word.
-    pub fn verb(&self) -> &'static str {
-        match self.kind() {
-            ChangeKind::New => "new",
-            ChangeKind::Deleted => "deleted",
-            ChangeKind::Changed => "changed",
+    /// The kind of change in a word, with where it came from if it is a move or a copy.
+    pub fn verb(&self) -> String {
+        match (&self.operation, self.kind()) {
+            (Operation::Move { from, .. }, _) => format!("moved from {}", disk::slashed(from)),
+            (Operation::Copy { from, .. }, _) => format!("copied from {}", disk::slashed(from)),
+            (Operation::Link, _) => "relinked".into(),
+            (_, ChangeKind::New) => "new".into(),
+            (_, ChangeKind::Deleted) => "deleted".into(),
+            _ => "changed".into(),
         }
     }
 
-    /// The whole diff, under the file's name.
-    pub fn doc(&self) -> Doc {
-        let mut doc = Doc::default();
-        doc.heading(format!("{} ({})", disk::slashed(&self.path), self.verb()));
-        for hunk in self.hunks() {
-            doc.append(hunk);
+    /// "changed a/SKILL.md", "moved a to b".
+    pub fn summary(&self) -> String {
+        let path = disk::slashed(&self.path);
+        match &self.operation {
+            Operation::Move { from, .. } => format!("moved {} to {path}", disk::slashed(from)),
+            Operation::Copy { from, .. } => format!("copied {} to {path}", disk::slashed(from)),
+            _ => format!("{} {path}", self.verb()),
         }
-        doc
-    }
-
-    /// The parts that can be accepted one by one. There is always at least one.
-    pub fn hunks(&self) -> Vec<Doc> {
-        let (Some(old), Some(new)) = (utf8_text(&self.old), utf8_text(&self.new)) else {
-            return vec![self.as_one_hunk()];
-        };
-        if old == new {
-            return vec![self.as_one_hunk()];
-        }
-        let diff = TextDiff::from_lines(old, new);
-        let mut hunks = Vec::new();
-        for ops in diff.grouped_ops(DIFF_CONTEXT) {
-            let mut hunk = Doc::default();
-            hunk.hunk(&diff, &ops);
-            hunks.push(hunk);
-        }
-        hunks
-    }
-
-    /// For a change that cannot be split by lines, such as one to a UTF-16 or a binary file.
-    fn as_one_hunk(&self) -> Doc {
-        let old = encoding::decode_lossy(self.old.as_deref().unwrap_or_default());
-        let new = encoding::decode_lossy(self.new.as_deref().unwrap_or_default());
-        let mut hunk = Doc::default();
-        if old.contains('\0') || new.contains('\0') || old == new {
-            let remark = "(no text differs: the file is binary, empty or recoded)";
-            hunk.text(Tone::Dim, remark);
-        } else {
-            hunk.diff(&old, &new);
-        }
-        hunk
-    }
-
-    /// The change with only the accepted hunks, or `None` if none is. `accepted` has an entry for
-    /// each of [`Self::hunks`].
-    pub fn only(&self, accepted: &[bool]) -> Option<Self> {
-        if !accepted.contains(&true) {
-            return None;
-        }
-        if accepted.contains(&false)
-            && let Some(old) = utf8_text(&self.old)
-            && let Some(new) = utf8_text(&self.new)
-        {
-            return Some(Self {
-                path: self.path.clone(),
-                old: self.old.clone(),
-                new: Some(apply_hunks(old, new, accepted).into_bytes()),
-            });
-        }
-        Some(self.clone())
     }
 }
 
-/// One side of a change, if it is UTF-8 text. An absent file is empty.
-fn utf8_text(side: &Option<Vec<u8>>) -> Option<&str> {
-    let text = str::from_utf8(side.as_deref().unwrap_or_default()).ok()?;
-    if text.contains('\0') {
-        None
-    } else {
-        Some(text)
+/// The files in a folder, as paths from it. A file or a link has none.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    if folder.is_symlink() || !folder.is_dir() {
+        return Vec::new();
     }
-}
-
-/// `old` with the accepted hunks of its diff to `new`.
-fn apply_hunks(old: &str, new: &str, accepted: &[bool]) -> String {
-    let diff = TextDiff::from_lines(old, new);
-    let mut refused_ops = Vec::new();
-    for (ops, is_accepted) in diff.grouped_ops(DIFF_CONTEXT).into_iter().zip(accepted) {
-        if !is_accepted {
-            refused_ops.extend(ops);
-        }
-    }
-    let mut text = String::new();
-    for op in diff.ops() {
-        let left_out = if refused_ops.contains(op) {
-            ChangeTag::Insert
-        } else {
-            ChangeTag::Delete
-        };
-        for line in diff.iter_changes(op) {
-            if line.tag() != left_out {
-                text.push_str(line.value());
-            }
-        }
-    }
-    text
+    let files = disk::work_files_and_links(folder);
+    files.map(|file| disk::relative(folder, &file)).collect()
 }
 
 /// In a stored proposal, text is a JSON string, and anything else a list of bytes.
@@ -191,27 +255,5 @@ mod stored_bytes {
             Some(Stored::Bytes(bytes)) => Some(bytes),
             None => None,
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hunks_are_accepted_one_by_one() {
-        let change = Change {
-            path: "a".into(),
-            old: Some("a\r\n1\n2\n3\n4\n5\n6\nz".into()),
-            new: Some("A\r\n1\n2\n3\n4\n5\n6\nZ\n".into()),
-        };
-        let text = |accepted: [bool; 2]| {
-            let partial = change.only(&accepted)?;
-            Some(String::from_utf8(partial.new.unwrap()).unwrap())
-        };
-        assert_eq!(change.hunks().len(), 2);
-        assert_eq!(text([true, false]).unwrap(), "A\r\n1\n2\n3\n4\n5\n6\nz");
-        assert_eq!(text([false, true]).unwrap(), "a\r\n1\n2\n3\n4\n5\n6\nZ\n");
-        assert_eq!(text([false, false]), None);
     }
 }

@@ -6,6 +6,7 @@
 //! proposal was made, and text is never applied over a file that is not valid text.
 
 mod change;
+mod hunks;
 pub mod preview;
 mod proposal;
 mod stamp;
@@ -13,7 +14,8 @@ pub mod store;
 #[cfg(all(test, unix))]
 mod tests;
 mod workspace;
+mod writer;
 
-pub use change::Change;
+pub use change::{Change, ChangeKind, Operation};
 pub use proposal::{Proposal, ProposalReport, ProposalState};
 pub use workspace::Stage;

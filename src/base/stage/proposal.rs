@@ -1,5 +1,8 @@
 //! A set of changes for review, and what `--json` and the tools say of it.
 
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::change::{Change, ChangeKind};
@@ -10,6 +13,7 @@ use crate::base::disk;
 pub struct Proposal {
     pub title: String,
     pub notes: Vec<String>,
+    /// Made in this order. An edit to a moved file follows the move, and has the new path.
     pub changes: Vec<Change>,
 }
 
@@ -32,19 +36,62 @@ pub struct ProposalReport {
 struct ChangeReport {
     path: String,
     change: ChangeKind,
+    /// Where a moved or copied file came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<String>,
     diff: String,
 }
 
+impl ChangeReport {
+    /// One for each file, even if the change takes a whole folder.
+    fn of(change: &Change) -> Vec<Self> {
+        let Some(transfer) = change.transfer() else {
+            return vec![Self {
+                path: disk::slashed(&change.path),
+                change: change.kind(),
+                from: None,
+                diff: change.doc().to_string(),
+            }];
+        };
+        let itself = [PathBuf::new()];
+        let files = match transfer.files {
+            [] => &itself,
+            files => files,
+        };
+        let report_of = |file: &PathBuf| {
+            let within = |folder: &Path| disk::slashed(&disk::normalize(&folder.join(file)));
+            Self {
+                path: within(&change.path),
+                change: change.kind(),
+                from: (transfer.from != change.path).then(|| within(transfer.from)),
+                diff: String::new(),
+            }
+        };
+        files.iter().map(report_of).collect()
+    }
+}
+
 impl Proposal {
+    /// Whether it moves, copies or removes anything. Its edits then make no sense without that.
+    pub fn has_transfers(&self) -> bool {
+        let mut changes = self.changes.iter();
+        changes.any(|change| change.transfer().is_some())
+    }
+
     /// A proposal without changes is never reported as applied.
     pub fn report(&self, state: ProposalState) -> ProposalReport {
-        let changes = self.changes.iter().map(|change| ChangeReport {
-            path: disk::slashed(&change.path),
-            change: change.kind(),
-            diff: change.doc().to_string(),
-        });
+        let mut changes = IndexMap::<String, ChangeReport>::new();
+        for report in self.changes.iter().flat_map(ChangeReport::of) {
+            match changes.get_mut(&report.path) {
+                // A file that is moved and then edited has one entry.
+                Some(moved) => moved.diff = report.diff,
+                None => {
+                    changes.insert(report.path.clone(), report);
+                }
+            }
+        }
         ProposalReport {
-            changes: changes.collect(),
+            changes: changes.into_values().collect(),
             applied: state == ProposalState::Applied && !self.changes.is_empty(),
             notes: self.notes.clone(),
         }

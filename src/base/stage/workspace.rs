@@ -108,6 +108,7 @@ impl Stage {
                     path: path.clone(),
                     old: old.clone(),
                     new,
+                    ..Change::default()
                 });
             }
         }

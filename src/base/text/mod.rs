@@ -13,5 +13,6 @@ pub use json::{abridged, json_in, map_strings, plain, pretty, yaml_flow};
 pub use names::{fenced, hex, short_hash, slug, timestamped_name};
 pub use terminal::{control_symbol, printable, printable_lines, printable_name};
 pub use words::{
-    count, did_you_mean, duration, estimate_tokens, excerpt, line_range, near_miss, with_commas,
+    count, did_you_mean, duration, estimate_tokens, excerpt, find_word, line_range, near_miss,
+    replace_word, with_commas,
 };

@@ -1,5 +1,7 @@
 //! The small parts of messages: excerpts, counts, durations and suggestions.
 
+use std::ops::Range;
+
 /// The text on one line, cut to `max` characters with an ellipsis.
 pub fn excerpt(text: &str, max: usize) -> String {
     let spaced = text
@@ -80,6 +82,28 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
         Some(near) => format!("; did you mean `{near}`?"),
         None => String::new(),
     }
+}
+
+/// Where `word` stands by itself, and not as a part of a longer name such as `word-list`.
+pub fn find_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    let ranges = text.match_indices(word).map(|(at, _)| at..at + word.len());
+    ranges.filter(move |range| {
+        !range.is_empty()
+            && !text[..range.start].ends_with(is_in_name)
+            && !text[range.end..].starts_with(is_in_name)
+    })
+}
+
+pub fn replace_word(text: &str, old: &str, new: &str) -> String {
+    let mut replaced = String::new();
+    let mut copied_to = 0;
+    for range in find_word(text, old) {
+        replaced += &text[copied_to..range.start];
+        replaced += new;
+        copied_to = range.end;
+    }
+    replaced + &text[copied_to..]
 }
 
 /// Lines `start` to `end`, both from 1 and both included. The error follows the file's name in a

@@ -6,8 +6,8 @@ use clap::{Parser, Subcommand};
 
 use super::{
     apply, architect, audit, baseline, check, completions, compose, create, discover, dispatch,
-    doctor, export, factory, generate, inspect, install, introspect, list, listing, permissions,
-    refresh, run, runs, serve, test, vault,
+    doctor, export, factory, files, generate, inspect, install, introspect, list, listing,
+    permissions, refresh, run, runs, serve, status, test, vault,
 };
 use crate::cli::flags::GlobalFlags;
 
@@ -25,6 +25,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show where the project stands, and what to deal with first
+    Status(status::Args),
     /// List the skills, broken ones included
     List(list::Args),
     /// Show what a skill takes and gives
@@ -74,7 +76,7 @@ pub enum Command {
     Compose(compose::Args),
     /// Build or improve a skill against gold cases
     Factory(Box<factory::Args>),
-    /// Review the change that an agent left waiting
+    /// Review the change that was left waiting
     Apply(apply::Args),
     /// Take back the last change that was applied
     Undo,
@@ -86,6 +88,10 @@ pub enum Command {
     Init(create::InitArgs),
     /// Create a skill from a template
     New(create::NewArgs),
+    /// Rename or move a skill or a file, and mend what refers to it
+    Rename(files::RenameArgs),
+    /// Remove a skill or a file, in a way that `undo` takes back
+    Remove(files::RemoveArgs),
     /// Show the models and the sandbox at hand, and choose a model
     Doctor(doctor::Args),
     /// Show or change what this project's skills may do

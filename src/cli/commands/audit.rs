@@ -8,6 +8,7 @@ use crate::analysis::project::Snapshot;
 use crate::base::diagnostic::formats;
 use crate::base::doc::{Doc, Tone};
 use crate::base::failure::{Failure, Result};
+use crate::base::text::count;
 use crate::cli::flags::{FindingsFormat, JobFlags};
 use crate::cli::progress::Detail;
 use crate::cli::{Exit, Invocation};
@@ -81,17 +82,18 @@ fn doc(snapshot: &Snapshot, outcome: &Outcome, format: FindingsFormat) -> Doc {
                 doc.text(finding.severity.into(), finding.to_string());
             }
         }
-        _ => {
-            for audit in &outcome.audits {
-                doc.append(audit.doc());
-            }
-        }
+        _ => doc = outcome.doc(),
     }
-    doc.heading(format!(
+    let mut totals = format!(
         "{} pass, {} warn, {} fail",
         outcome.count(Verdict::Pass),
         outcome.count(Verdict::Warn),
         outcome.count(Verdict::Fail)
-    ));
+    );
+    let ignored = outcome.audits.iter().map(|audit| audit.ignored).sum();
+    if ignored > 0 {
+        totals += &format!("; skilldeck.toml hides {}", count(ignored, "finding"));
+    }
+    doc.heading(totals);
     doc
 }

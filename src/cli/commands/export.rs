@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use crate::analysis::agents::Agent;
-use crate::base::doc::{Doc, Tone, row};
 use crate::base::failure::{Kind, Result};
 use crate::cli::flags::YesFlag;
 use crate::cli::{Exit, Invocation};
-use crate::ops::export::{self, Outcome, Request};
+use crate::ops::export::{self, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,18 +43,6 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         }
     }
     let outcome = prepared.write(&snapshot)?;
-    cx.out.show(&outcome, &doc(&outcome));
+    cx.out.show(&outcome, &outcome.doc());
     Ok(Exit::Fine)
-}
-
-fn doc(outcome: &Outcome) -> Doc {
-    let mut wrote = format!("wrote {}", outcome.path);
-    if outcome.unchanged {
-        wrote += ", byte for byte";
-    }
-    let lost = outcome.lost.iter().map(|what| row![Warning: what]);
-    let mut doc = Doc::default();
-    doc.text(Tone::Plain, wrote)
-        .section("Not carried over", lost);
-    doc
 }

@@ -15,6 +15,7 @@ pub mod dispatch;
 pub mod doctor;
 pub mod export;
 pub mod factory;
+pub mod files;
 pub mod generate;
 pub mod inspect;
 pub mod install;
@@ -26,6 +27,7 @@ pub mod refresh;
 pub mod run;
 pub mod runs;
 pub mod serve;
+pub mod status;
 pub mod test;
 pub mod vault;
 pub mod watch;
@@ -37,6 +39,7 @@ use crate::base::failure::Result;
 
 pub fn run(command: Command, cx: &Invocation) -> Result<Exit> {
     match command {
+        Command::Status(args) => status::run(&args, cx),
         Command::List(args) => list::run(&args, cx),
         Command::Describe(args) => inspect::describe(&args, cx),
         Command::Analyze(args) => inspect::analyze(&args, cx),
@@ -67,6 +70,8 @@ pub fn run(command: Command, cx: &Invocation) -> Result<Exit> {
         Command::Lsp(args) => serve::lsp(args, cx),
         Command::Init(args) => create::init(&args, cx),
         Command::New(args) => create::new(&args, cx),
+        Command::Rename(args) => files::rename(&args, cx),
+        Command::Remove(args) => files::remove(&args, cx),
         Command::Doctor(args) => doctor::run(&args, cx),
         Command::Permissions(args) => permissions::run(&args, cx),
         Command::Completions(args) => completions::run(&args, cx),

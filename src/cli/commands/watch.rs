@@ -13,7 +13,7 @@ use crate::cli::job::block_on;
 use crate::cli::output::Output;
 use crate::cli::{Exit, Invocation};
 use crate::eval::TestResult;
-use crate::eval::report::{self, Verbosity};
+use crate::eval::report::{self, Totals, Verbosity};
 use crate::eval::suite::TestedSkill;
 use crate::ops::job::JobSettings;
 use crate::ops::live::{Live, Update, replay};
@@ -61,6 +61,8 @@ struct Round {
     removed: Vec<String>,
     diagnostics: Vec<Diagnostic>,
     results: Vec<TestResult>,
+    /// Of the cases that were replayed.
+    totals: Totals,
     /// Why file events are not to be had, so that the project is polled.
     degraded: Option<String>,
 }
@@ -73,6 +75,7 @@ impl Round {
             removed: Vec::new(),
             diagnostics: Vec::new(),
             results: Vec::new(),
+            totals: Totals::of(tested),
             degraded: update.degraded.clone(),
         };
         for path in &update.rechecked {
@@ -84,12 +87,17 @@ impl Round {
             round.diagnostics.extend_from_slice(&report.diagnostics);
             round.results.extend_from_slice(&report.tests);
         }
-        if update.revision == 0 || update.changes.folders_listed > 0 {
-            let problems = update.analysis.snapshot.problems.iter();
-            round.diagnostics.extend(problems.cloned());
-        }
+        let changes = &update.changes;
+        let is_news = |found: &&Diagnostic| {
+            update.revision == 0
+                || changes.folders_listed > 0
+                || changes.files.contains(&found.path)
+        };
+        let of_project = update.analysis.project_findings().iter().filter(is_news);
         let of_manifests = update.analysis.manifest_findings();
-        round.diagnostics.extend_from_slice(of_manifests);
+        round
+            .diagnostics
+            .extend(of_project.chain(of_manifests).cloned());
         Diagnostic::sort_and_dedup(&mut round.diagnostics);
         // The reports already have the tiers that concern no case.
         let results = tested.iter().flat_map(TestedSkill::results);
@@ -125,6 +133,9 @@ impl Round {
             }
         }
         out.table(0, &rows);
-        out.doc(&report::summary(&self.results, Verbosity::Brief));
+        out.doc(&report::table(&self.results, Verbosity::Brief));
+        if self.totals.cases.total() + self.totals.errors > 0 {
+            out.line(out.paint(self.totals.tone(), &self.totals.to_string()));
+        }
     }
 }

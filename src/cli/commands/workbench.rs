@@ -3,20 +3,13 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
-
-use super::Cli;
 use crate::analysis::project::Roots;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
-use crate::base::text::near_miss;
 use crate::cli::{Exit, Invocation};
 use crate::tui;
 
 pub fn run(target: &Path, cx: &Invocation) -> Result<Exit> {
-    if !target.exists() {
-        refuse_mistyped_command(target)?;
-    }
     let mut folder = target.to_owned();
     let mut file = None;
     if target.is_file() {
@@ -35,16 +28,4 @@ pub fn run(target: &Path, cx: &Invocation) -> Result<Exit> {
     roots.named = file.iter().cloned().collect();
     tui::run(roots, file, cx.home.clone(), config)?;
     Ok(Exit::Fine)
-}
-
-fn refuse_mistyped_command(target: &Path) -> Result<()> {
-    let cli = Cli::command();
-    let commands = cli.get_subcommands().map(clap::Command::get_name);
-    match near_miss(target.to_str().unwrap_or_default(), commands) {
-        Some(command) => Err(Kind::Usage.because(format!(
-            "`{}` is no command and no folder; did you mean `{command}`?",
-            target.display()
-        ))),
-        None => Ok(()),
-    }
 }

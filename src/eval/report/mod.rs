@@ -12,4 +12,4 @@ mod trial_doc;
 pub use files::{case_folder, write_comparison, write_trial};
 pub use html::{LabelledTrial, html_page};
 pub use junit::junit;
-pub use summary::{Verbosity, summary};
+pub use summary::{Totals, Verbosity, summary, table};

@@ -1,10 +1,15 @@
 //! The table of results that a test run ends with, and its totals.
 
+use std::fmt;
+
 use indexmap::IndexMap;
+use serde::Serialize;
 
 use crate::base::disk;
 use crate::base::doc::{Doc, Row, Tone, row};
-use crate::base::text::{count, excerpt};
+use crate::base::text::{count, excerpt, with_commas};
+use crate::eval::state::{CaseCounts, TestState};
+use crate::eval::suite::TestedSkill;
 use crate::eval::{Status, TestResult};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +20,94 @@ pub enum Verbosity {
     Full,
 }
 
-pub fn summary(results: &[TestResult], verbosity: Verbosity) -> Doc {
+/// A run in numbers. It counts cases, and not their tiers.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Totals {
+    #[serde(flatten)]
+    pub cases: CaseCounts,
+    /// Cases whose model or harness failed.
+    pub errors: usize,
+    /// Skills that have no cases.
+    pub untested_skills: usize,
+    /// Skills that do not read, or whose cascade does not resolve.
+    pub broken_skills: usize,
+}
+
+impl Totals {
+    pub fn of(all: &[TestedSkill]) -> Self {
+        let mut totals = Self::default();
+        for tested in all {
+            if !tested.passes_static_tiers() {
+                totals.broken_skills += 1;
+            } else if tested.case_trials.is_empty() && tested.skill.role.is_none() {
+                totals.untested_skills += 1;
+            }
+            for trial in tested.trials() {
+                match trial.status() {
+                    Status::Error => totals.errors += 1,
+                    _ => totals.cases.add(TestState::of(trial)),
+                }
+            }
+        }
+        totals
+    }
+
+    pub fn tone(self) -> Tone {
+        if self.broken_skills > 0 {
+            Tone::Bad
+        } else if self.errors > 0 && self.cases.failed == 0 {
+            Tone::Warning
+        } else {
+            self.cases.state().tone()
+        }
+    }
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cases = self.cases;
+        match cases.total() + self.errors {
+            0 => f.write_str("no cases")?,
+            total => {
+                let passed = with_commas(cases.passed);
+                let failed = with_commas(cases.failed);
+                write!(
+                    f,
+                    "{}: {passed} passed, {failed} failed",
+                    count(total, "case")
+                )?;
+            }
+        }
+        for (number, state) in [(cases.stale, "stale"), (cases.not_run, "not run")] {
+            if number > 0 {
+                write!(f, ", {} {state}", with_commas(number))?;
+            }
+        }
+        if self.errors > 0 {
+            write!(f, ", {}", count(self.errors, "error"))?;
+        }
+        for (number, state) in [
+            (self.broken_skills, "broken"),
+            (self.untested_skills, "untested"),
+        ] {
+            if number > 0 {
+                write!(f, "; {} {state}", count(number, "skill"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The results, and then the totals.
+pub fn summary(tested: &[TestedSkill], verbosity: Verbosity) -> Doc {
+    let results: Vec<_> = tested.iter().flat_map(TestedSkill::results).collect();
+    let totals = Totals::of(tested);
+    let mut doc = table(&results, verbosity);
+    doc.text(totals.tone(), totals.to_string());
+    doc
+}
+
+pub fn table(results: &[TestResult], verbosity: Verbosity) -> Doc {
     let mut doc = Doc::default();
     match verbosity {
         Verbosity::Brief => add_problems(&mut doc, results),
@@ -23,7 +115,6 @@ pub fn summary(results: &[TestResult], verbosity: Verbosity) -> Doc {
             doc.table(results.iter().map(result_row));
         }
     }
-    add_totals(&mut doc, results);
     doc
 }
 
@@ -80,23 +171,4 @@ fn result_row(result: &TestResult) -> Row {
         result.message.clone()
     };
     row![[result.status.tone()]: result.status, Strong: name, Dim: result.tier, Plain: message]
-}
-
-fn add_totals(doc: &mut Doc, results: &[TestResult]) {
-    let passed = count_with(Status::Pass, results);
-    let failed = count_with(Status::Fail, results);
-    let skipped = count_with(Status::Skip, results);
-    let errors = count_with(Status::Error, results);
-    let mut totals = format!("{passed} passed, {failed} failed, {skipped} skipped");
-    if errors > 0 {
-        totals += &format!(", {}", count(errors, "error"));
-    }
-    let tone = if failed > 0 {
-        Tone::Bad
-    } else if errors > 0 {
-        Tone::Warning
-    } else {
-        Tone::Good
-    };
-    doc.text(tone, totals);
 }

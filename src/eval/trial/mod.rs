@@ -27,7 +27,7 @@ use crate::base::disk;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::sync::lock;
 use crate::model::harness::Harness;
-use crate::model::replay::{Placeholder, RecordedConversation, ReplayModel, ReplayOptions};
+use crate::model::replay::{Placeholder, Recording, ReplayModel, ReplayOptions};
 use crate::runtime::{Job, LoadMode};
 use constraints::Evidence;
 use execute::Execution;
@@ -84,11 +84,12 @@ pub async fn run(
         Err(failure) => return unstarted(Tier::Structural, Status::Error, &failure.message),
     };
 
-    let had_recording = !recorded.is_empty();
+    let had_recording = !recorded.conversations.is_empty();
     let fingerprint = fingerprint(subject, case, &workspace);
     let replay = ReplayModel::new(ReplayOptions {
         live: job.model.clone(),
-        recorded,
+        recorded: recorded.conversations,
+        renamings: recorded.renamings,
         context: fingerprint.clone(),
         placeholders: placeholders(subject, &workspace),
         journal: options.journal.clone(),
@@ -123,13 +124,12 @@ pub async fn run(
     Ok(trial)
 }
 
-fn load_recorded(options: &TrialOptions) -> Result<Vec<RecordedConversation>> {
-    let mut recorded = Vec::new();
-    if let Some(file) = &options.journal {
-        recorded.extend(recording::load(file)?);
-    }
-    if let Some(file) = &options.recording {
-        recorded.extend(recording::load(file)?);
+fn load_recorded(options: &TrialOptions) -> Result<Recording> {
+    let mut recorded = Recording::default();
+    for file in options.journal.iter().chain(&options.recording) {
+        let mut more = recording::load_with_renamings(file)?;
+        recorded.conversations.append(&mut more.conversations);
+        recorded.renamings.append(&mut more.renamings);
     }
     Ok(recorded)
 }
@@ -276,6 +276,7 @@ impl TrialRunner<'_> {
             ms: execution.cost.ms,
             model,
             is_replayed: turns > played.live_calls,
+            has_recording: self.had_recording,
             files: self.workspace.produced_files(),
             ..Trial::default()
         }

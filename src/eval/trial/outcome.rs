@@ -33,6 +33,9 @@ pub struct Trial {
     pub is_replayed: bool,
     /// It needs a call that no recording has, and there was no model to make it.
     pub is_stale: bool,
+    /// There was a recording to try, whether or not it matched.
+    #[serde(skip)]
+    pub has_recording: bool,
     #[serde(skip)]
     pub files: Vec<OutputFile>,
     #[serde(skip)]

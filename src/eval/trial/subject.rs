@@ -25,7 +25,7 @@ impl TestSubject {
     }
 
     /// The skills that the model gets for this case. A plugin's case offers all of the plugin's.
-    pub(super) fn offered_skills(&self, case: &Case) -> Vec<Arc<Skill>> {
+    pub fn offered_skills(&self, case: &Case) -> Vec<Arc<Skill>> {
         if !self.is_present {
             return Vec::new();
         }

@@ -1,5 +1,6 @@
 //! How each of the user's agents takes one skill, quickly enough to follow its edits.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,7 +18,12 @@ use crate::base::text::estimate_tokens;
 const SETUP_LIFETIME: Duration = Duration::from_secs(2);
 /// What a model reads as text. Scripts are run, and assets are copied.
 const TEXT_EXTENSIONS: [&str; 3] = ["md", "mdx", "txt"];
-const BYTES_PER_TOKEN: u64 = 4;
+pub const BYTES_PER_TOKEN: u64 = 4;
+
+pub fn is_read_as_text(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    TEXT_EXTENSIONS.iter().any(|known| extension == *known)
+}
 
 /// Empty for a skill in a form that only skilldeck reads.
 #[derive(Default)]
@@ -162,10 +168,8 @@ impl ContextCost {
             ..Self::default()
         };
         for file in snapshot.files_of(skill) {
-            let extension = file.extension().unwrap_or_default();
-            let is_text = TEXT_EXTENSIONS.iter().any(|known| extension == *known);
             let is_test = file.starts_with(skill.folder().join("evals"));
-            if is_text
+            if is_read_as_text(&file)
                 && !is_test
                 && let Ok(metadata) = snapshot.root().join(&file).metadata()
             {

@@ -1,112 +1,20 @@
 //! A report for every skill, and which reports a change makes stale.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem;
 use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::report::{Dependency, Health, Report};
 use crate::analysis::cascade::Cascade;
-use crate::analysis::check::{self, Inputs, ReadFile};
-use crate::analysis::profile::tools::ToolList;
-use crate::analysis::project::plugins::is_manifest;
-use crate::analysis::project::{Changes, Snapshot, library};
+use crate::analysis::check;
+use crate::analysis::project::plugins::{folder_of_manifest, is_manifest};
+use crate::analysis::project::{Changes, Snapshot};
 use crate::analysis::skill::{Role, Skill};
 use crate::base::diagnostic::{Diagnostic, Severity};
-use crate::eval::{self, Status, TestResult};
-
-/// A skill's state at a glance.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Health {
-    #[default]
-    Fine,
-    Warning,
-    Error,
-}
-
-impl Health {
-    fn of(diagnostics: &[Diagnostic], tests: &[TestResult]) -> Self {
-        if tests.iter().any(|test| test.status == Status::Fail) {
-            return Self::Error;
-        }
-        match diagnostics.iter().map(|found| found.severity).max() {
-            Some(Severity::Error) => Self::Error,
-            Some(Severity::Warning) => Self::Warning,
-            Some(Severity::Info) | None => Self::Fine,
-        }
-    }
-}
-
-/// The hash of a skill's name, or of a file's path or name, that a report depends on. The skill or
-/// file need not exist, since creating it would change the report too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Dependency(u64);
-
-impl Dependency {
-    fn on(name_or_path: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        name_or_path.hash(&mut hasher);
-        Self(hasher.finish())
-    }
-
-    /// On every file of this name, wherever it lies.
-    fn on_file_name(name: &Path) -> Self {
-        Self::on(("any folder", name))
-    }
-}
-
-/// A skill's findings, and the results of the tests that run nothing.
-#[derive(Debug, PartialEq)]
-pub struct Report {
-    pub diagnostics: Vec<Diagnostic>,
-    pub tests: Vec<TestResult>,
-    pub health: Health,
-    dependencies: Vec<Dependency>,
-    read_files: Vec<ReadFile>,
-}
-
-impl Report {
-    pub fn of(snapshot: &Snapshot, cascade: &Cascade) -> Self {
-        let checked = check::skill(snapshot, cascade);
-        let tests = eval::static_tiers(cascade.skill(), checked.unresolved.as_ref());
-        Self {
-            health: Health::of(&checked.diagnostics, &tests),
-            diagnostics: checked.diagnostics,
-            tests,
-            dependencies: dependencies(cascade, &checked.inputs),
-            read_files: checked.inputs.read,
-        }
-    }
-
-    /// Whether it says that some name is unknown, perhaps with a guess at what was meant.
-    fn has_unknown_name(&self) -> bool {
-        let mut rules = self.diagnostics.iter().map(|found| found.rule);
-        rules.any(|rule| rule.name.starts_with("unknown-"))
-    }
-}
-
-fn dependencies(cascade: &Cascade, inputs: &Inputs) -> Vec<Dependency> {
-    let skill = cascade.skill();
-    let required_tools = ToolList::Required.own_entries(skill);
-    // Any key may be the name of a middleware, and the skill's own name may have a namesake.
-    let keys = cascade.values.keys();
-    let names = keys
-        .chain(&cascade.base_names)
-        .chain(&required_tools)
-        .chain([&skill.name]);
-    let mut dependencies: Vec<_> = names
-        .filter(|name| library::sealed(name).is_none())
-        .map(Dependency::on)
-        .collect();
-    dependencies.extend(inputs.paths.iter().map(Dependency::on));
-    for name in &inputs.file_names {
-        dependencies.push(Dependency::on_file_name(name));
-    }
-    dependencies.sort_unstable();
-    dependencies.dedup();
-    dependencies
-}
+use crate::base::disk;
 
 type Reports = imbl::OrdMap<Arc<Path>, Arc<Report>>;
 type SkillPaths = BTreeSet<Arc<Path>>;
@@ -120,20 +28,25 @@ pub struct Analysis {
     with_problems: Reports,
     /// The skills whose report has each dependency.
     dependents: imbl::HashMap<Dependency, imbl::HashSet<Arc<Path>>>,
-    manifest_findings: Arc<Vec<Diagnostic>>,
+    /// The findings of each manifest that has any.
+    of_manifests: imbl::OrdMap<Arc<Path>, Arc<Vec<Diagnostic>>>,
+    /// The findings about links, folders and settings.
+    of_project: Arc<Vec<Diagnostic>>,
 }
 
 impl Analysis {
     pub fn new(snapshot: Snapshot) -> Self {
         let all = snapshot.skills().map(|skill| skill.path.clone()).collect();
         let mut analysis = Self {
-            manifest_findings: Arc::new(check::manifests::all(&snapshot)),
+            of_manifests: imbl::OrdMap::new(),
+            of_project: Arc::new(check::outside_skills(&snapshot)),
             snapshot,
             reports: Reports::new(),
             with_problems: Reports::new(),
             dependents: imbl::HashMap::new(),
         };
         analysis.recheck(&all);
+        analysis.recheck_manifests(|_| true);
         analysis
     }
 
@@ -152,20 +65,37 @@ impl Analysis {
     }
 
     /// The findings for the plugins' manifests and the marketplaces.
-    pub fn manifest_findings(&self) -> &[Diagnostic] {
-        &self.manifest_findings
+    pub fn manifest_findings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.of_manifests.values().flat_map(|all| all.iter())
+    }
+
+    /// The findings about links, folders and `skilldeck.toml`.
+    pub fn project_findings(&self) -> &[Diagnostic] {
+        &self.of_project
+    }
+
+    /// A quick test, which may miss that the two agree.
+    pub fn has_same_problems(&self, other: &Self) -> bool {
+        self.with_problems.ptr_eq(&other.with_problems)
+            && self.of_manifests.ptr_eq(&other.of_manifests)
+            && Arc::ptr_eq(&self.of_project, &other.of_project)
     }
 
     /// The reference files and scripts that are no longer as they were read. Listing a folder again
     /// shows only which files came or went, so after that these must be added to the changes.
-    pub fn rewritten_files(&self) -> Vec<Arc<Path>> {
-        let root = self.snapshot.root();
-        let read: Vec<_> = self
-            .reports
-            .values()
-            .flat_map(|it| &it.read_files)
-            .collect();
-        let changed = read.par_iter().filter(|file| file.has_changed(root));
+    pub fn rewritten_files(&self, changes: &Changes) -> Vec<Arc<Path>> {
+        let snapshot = &self.snapshot;
+        let mut readers = Vec::new();
+        if changes.is_full_scan {
+            readers.extend(snapshot.skills());
+        }
+        for folder in &changes.listed {
+            readers.extend(snapshot.skills_within(&folder.path));
+            readers.extend(snapshot.owners(&folder.path));
+        }
+        let reports = readers.par_iter().filter_map(|it| self.report(&it.path));
+        let read = reports.flat_map_iter(|report| &report.read_files);
+        let changed = read.filter(|file| file.has_changed(snapshot.root()));
         changed.map(|file| file.path.clone()).collect()
     }
 
@@ -176,7 +106,7 @@ impl Analysis {
             .values()
             .flat_map(|report| &report.diagnostics);
         let mut all: Vec<_> = of_skills
-            .chain(self.snapshot.problems.iter())
+            .chain(self.project_findings())
             .chain(self.manifest_findings())
             .filter(|diagnostic| diagnostic.severity > Severity::Info)
             .cloned()
@@ -197,14 +127,13 @@ impl Analysis {
             versions.extend(before.cloned());
             versions.extend(after.cloned());
         }
-        let came_or_went = |file: &Path| self.snapshot.has(file) != next.has(file);
-        let mut files = changes.files.iter();
-        if changes.folders_listed > 0 || files.any(|file| is_manifest(file) || came_or_went(file)) {
-            self.manifest_findings = Arc::new(check::manifests::all(&next));
-        }
-        self.snapshot = next;
+        let before = mem::replace(&mut self.snapshot, next);
+        self.recheck_outside_skills(&before, changes);
 
         let mut stale = self.dependents_of(&versions);
+        if before.settings != self.snapshot.settings {
+            stale.extend(self.snapshot.skills().map(path_of));
+        }
         stale.extend(changes.skills.iter().cloned());
         for file in &changes.files {
             self.add_users_of_file(file, &mut stale);
@@ -223,6 +152,47 @@ impl Analysis {
         }
         self.recheck(&stale);
         stale
+    }
+
+    fn recheck_outside_skills(&mut self, before: &Snapshot, changes: &Changes) {
+        let snapshot = self.snapshot.clone();
+        let of_project = check::outside_skills(&snapshot);
+        if of_project != *self.of_project {
+            self.of_project = Arc::new(of_project);
+        }
+        // A manifest's findings depend on its text, and on what exists in its plugin's folder.
+        let mut places: Vec<&Path> = changes.listed.iter().map(|it| &*it.path).collect();
+        for file in &changes.files {
+            if is_manifest(file) || before.has(file) != snapshot.has(file) {
+                places.push(file);
+            }
+        }
+        if changes.is_full_scan || before.settings != snapshot.settings {
+            self.recheck_manifests(|_| true);
+        } else if !places.is_empty() {
+            self.recheck_manifests(|manifest| {
+                let folder = folder_of_manifest(manifest);
+                places.iter().any(|it| disk::is_at_or_under(it, folder))
+            });
+        }
+    }
+
+    fn recheck_manifests(&mut self, is_stale: impl Fn(&Path) -> bool) {
+        let present = self.snapshot.plugins().manifests().keys();
+        let known = present.chain(self.of_manifests.keys());
+        let stale: SkillPaths = known.filter(|file| is_stale(file)).cloned().collect();
+        for file in stale {
+            let findings = check::manifests::as_saved(&self.snapshot, &file);
+            let old = self.of_manifests.get(&file).map_or(&[][..], |old| old);
+            if findings == old {
+                continue;
+            }
+            if findings.is_empty() {
+                self.of_manifests.remove(&file);
+            } else {
+                self.of_manifests.insert(file, Arc::new(findings));
+            }
+        }
     }
 
     /// The skills whose cascade may depend on any of these: by name, or as their main skill.
@@ -290,7 +260,7 @@ impl Analysis {
                 Some(report) => self.insert_report(path, report),
                 None => {
                     self.reports.remove(path);
-                    self.with_problems.remove(path);
+                    self.forget_problems(path);
                 }
             }
         }
@@ -315,11 +285,18 @@ impl Analysis {
                 .insert(path.clone());
         }
         if report.health == Health::Fine {
-            self.with_problems.remove(path);
-        } else {
+            self.forget_problems(path);
+        } else if self.with_problems.get(path) != Some(&report) {
             self.with_problems.insert(path.clone(), report.clone());
         }
         self.reports.insert(path.clone(), report);
+    }
+
+    /// It leaves the map alone if it can, for [`Self::has_same_problems`].
+    fn forget_problems(&mut self, path: &Path) {
+        if self.with_problems.contains_key(path) {
+            self.with_problems.remove(path);
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod analysis;
 pub mod assist;
 pub mod draft;
 pub mod replay;
+mod report;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -18,7 +19,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-pub use self::analysis::{Analysis, Health, Report};
+pub use self::analysis::Analysis;
+pub use self::report::{Health, Report};
 use self::worker::Message;
 use crate::analysis::project::watch::FileEvent;
 use crate::analysis::project::{Changes, Roots};

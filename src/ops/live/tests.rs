@@ -264,11 +264,12 @@ fn a_rescan_finds_the_reference_files_that_were_rewritten() {
     write(&roots.project, "a/b.md", "");
     let mut project = Project::open(roots.clone());
     let mut analysis = Analysis::new(project.snapshot().clone());
-    assert_eq!(analysis.rewritten_files(), []);
+    assert_eq!(analysis.rewritten_files(&project.rescan()), []);
 
     write(&roots.project, "a/b.md", "[gone](gone.md)");
     let mut changes = project.rescan();
-    changes.files.extend(analysis.rewritten_files());
+    let rewritten = analysis.rewritten_files(&changes);
+    changes.files.extend(rewritten);
     analysis.advance(project.snapshot().clone(), &changes);
     assert_eq!(
         analysis.diagnostics()[0].to_string(),

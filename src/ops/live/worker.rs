@@ -15,6 +15,8 @@ const QUIET_PERIOD: Duration = Duration::from_millis(4);
 const MAX_BATCH_TIME: Duration = Duration::from_millis(150);
 /// How often to look for changes when the system will not report them.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// With more new folders than this, it is quicker to go through all the watches once.
+const MAX_PLACES: usize = 32;
 
 pub enum Message {
     Files(FileEvent),
@@ -28,6 +30,13 @@ struct Batch {
     touched: BTreeSet<PathBuf>,
     /// Events were lost or never sent, so anything may have changed.
     needs_rescan: bool,
+}
+
+/// Where the set of folders may have changed.
+enum Extent {
+    Everywhere,
+    /// At or under these real folders.
+    Under(Vec<PathBuf>),
 }
 
 struct Worker {
@@ -72,7 +81,7 @@ impl Worker {
     }
 
     fn run(mut self, inbox: &Receiver<Message>) {
-        self.watch_folders();
+        self.watch_folders(&Extent::Everywhere);
         while let Some(batch) = self.next_batch(inbox) {
             self.apply(&batch);
         }
@@ -113,32 +122,48 @@ impl Worker {
             self.publish_changes(changes, started);
             changes = self.project.rescan();
         }
-        let must_watch_again = self.may_change_folders(&changes);
+        let extent = self.extent_to_watch_again(&changes);
         self.publish_changes(changes, started);
-        if must_watch_again {
+        if let Some(extent) = extent {
             if let Ok(watcher) = &mut self.watcher {
                 watcher.forget(&batch.touched);
             }
-            self.watch_folders();
+            self.watch_folders(&extent);
         }
     }
 
     /// The folders to watch are the project's own, and those that its code skills import from.
-    fn may_change_folders(&self, changes: &Changes) -> bool {
+    fn extent_to_watch_again(&self, changes: &Changes) -> Option<Extent> {
         let snapshot = self.project.snapshot();
         let mut changed_skills = changes.skills.iter().filter_map(|path| snapshot.at(path));
-        changes.folders_listed > 0 || changed_skills.any(|skill| !skill.imports.is_empty())
+        if changes.is_full_scan
+            || changes.listed.len() > MAX_PLACES
+            || changed_skills.any(|skill| !skill.imports.is_empty())
+        {
+            return Some(Extent::Everywhere);
+        }
+        let places: Vec<_> = changes.listed.iter().map(|it| it.real.clone()).collect();
+        (!places.is_empty()).then_some(Extent::Under(places))
     }
 
     /// Watches the project's folders, and then looks for what changed before each watch began.
     /// That may turn up more folders, so it repeats until none is new.
-    fn watch_folders(&mut self) {
+    fn watch_folders(&mut self, mut extent: &Extent) {
         while let Ok(watcher) = &mut self.watcher {
-            match watcher.watch_only(self.project.folders_to_watch()) {
+            let watched = match extent {
+                Extent::Everywhere => watcher.watch_only(self.project.folders_to_watch()),
+                Extent::Under(places) => {
+                    watcher.watch_only_under(places, self.project.folders_to_watch_under(places))
+                }
+            };
+            match watched {
                 Ok(added) if added.is_empty() => return,
                 Ok(added) => {
                     let started = Instant::now();
                     let changes = self.project.list_folders(&added);
+                    if let Some(Extent::Everywhere) = self.extent_to_watch_again(&changes) {
+                        extent = &Extent::Everywhere;
+                    }
                     self.publish_changes(changes, started);
                 }
                 Err(why) => self.watcher = Err(why),
@@ -152,15 +177,15 @@ impl Worker {
 
     /// Rechecks what the changes affect and publishes the result, unless nothing is different.
     fn publish_changes(&mut self, mut changes: Changes, started: Instant) {
-        if changes.folders_listed > 0 {
-            changes.files.extend(self.latest.analysis.rewritten_files());
-        }
+        let rewritten = self.latest.analysis.rewritten_files(&changes);
+        changes.files.extend(rewritten);
         let snapshot = self.project.snapshot();
         let degraded = self.polling_notice();
         let latest = &mut self.latest;
         if changes.skills.is_empty()
             && changes.files.is_empty()
             && snapshot.problems == latest.analysis.snapshot.problems
+            && snapshot.settings == latest.analysis.snapshot.settings
             && degraded == latest.degraded
         {
             return;

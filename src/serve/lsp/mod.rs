@@ -1,9 +1,10 @@
 //! The language server, over standard input and output.
 //!
-//! It never writes a file: an open document's text stands in for the saved one, and a fix is an
-//! edit for the editor to make.
+//! It never writes a file: an open document's text stands in for the saved one, and a fix or a
+//! rename is an edit for the editor to make.
 
 mod protocol;
+mod rename;
 mod requests;
 mod server;
 #[cfg(test)]
@@ -14,7 +15,7 @@ use std::sync::{Arc, Mutex};
 
 use lsp_server::{Connection, Message, ProtocolError};
 use lsp_types::{
-    CodeActionProviderCapability, CompletionOptions, HoverProviderCapability, OneOf,
+    CodeActionProviderCapability, CompletionOptions, HoverProviderCapability, OneOf, RenameOptions,
     ServerCapabilities, TextDocumentSyncCapability, TextDocumentSyncKind,
 };
 use serde_json::Value;
@@ -84,6 +85,10 @@ fn capabilities() -> ServerCapabilities {
         text_document_sync: Some(TextDocumentSyncCapability::Kind(TextDocumentSyncKind::FULL)),
         hover_provider: Some(HoverProviderCapability::Simple(true)),
         definition_provider: Some(OneOf::Left(true)),
+        rename_provider: Some(OneOf::Right(RenameOptions {
+            prepare_provider: Some(true),
+            work_done_progress_options: Default::default(),
+        })),
         code_action_provider: Some(CodeActionProviderCapability::Simple(true)),
         completion_provider: Some(CompletionOptions {
             trigger_characters: Some(vec!["$".into(), "[".into(), "(".into()]),

@@ -53,6 +53,8 @@ pub struct DocumentParams {
     pub position: Position,
     #[serde(deserialize_with = "or_default")]
     pub range: Range,
+    #[serde(deserialize_with = "or_default")]
+    pub new_name: String,
 }
 
 #[derive(Deserialize, Default)]

@@ -1,10 +1,11 @@
-//! The answers to completion, hover, definition and code action requests.
+//! The answers to completion, hover, definition, rename and code action requests.
 
 use std::collections::BTreeMap;
 
 use lsp_server::{ErrorCode, Request, Response};
 use lsp_types::request::{
-    CodeActionRequest, Completion, GotoDefinition, HoverRequest, Request as _,
+    CodeActionRequest, Completion, GotoDefinition, HoverRequest, PrepareRenameRequest, Rename,
+    Request as _,
 };
 use lsp_types::{
     CodeActionKind, CompletionItem, CompletionList, Hover, HoverContents, MarkupContent,
@@ -13,19 +14,25 @@ use lsp_types::{
 use serde_json::Value;
 
 use super::protocol::{self, CodeAction, DocumentParams, Location, Uri, WorkspaceEdit};
+use super::rename::{self, NameAt, RenameEdit};
 use super::server::{Document, Server};
 use crate::analysis::check::fix;
 use crate::analysis::project::Snapshot;
 use crate::base::diagnostic::Pos;
+use crate::base::failure::{Kind, Result};
 use crate::ops::live::assist::{Cursor, Definition};
 
 /// A request about a document that is not an open skill gets null.
 pub fn respond(server: &Server, request: Request) -> Response {
-    let answer: fn(&Query) -> Value = match request.method.as_str() {
-        Completion::METHOD => |query| protocol::to_json(query.completions()),
-        HoverRequest::METHOD => |query| protocol::to_json(query.hover()),
-        GotoDefinition::METHOD => |query| protocol::to_json(query.definition()),
-        CodeActionRequest::METHOD => |query| protocol::to_json(query.code_actions()),
+    let answer: fn(&Query) -> Result<Value> = match request.method.as_str() {
+        Completion::METHOD => |query| Ok(protocol::to_json(query.completions())),
+        HoverRequest::METHOD => |query| Ok(protocol::to_json(query.hover())),
+        GotoDefinition::METHOD => |query| Ok(protocol::to_json(query.definition())),
+        CodeActionRequest::METHOD => |query| Ok(protocol::to_json(query.code_actions())),
+        PrepareRenameRequest::METHOD => {
+            |query| Ok(protocol::to_json(query.name().map(|it| it.range)))
+        }
+        Rename::METHOD => |query| query.rename().map(protocol::to_json),
         _ => {
             return Response::new_err(request.id, ErrorCode::MethodNotFound as i32, request.method);
         }
@@ -40,7 +47,10 @@ pub fn respond(server: &Server, request: Request) -> Response {
         document,
         params,
     };
-    Response::new_ok(request.id, answer(&query))
+    match answer(&query) {
+        Ok(result) => Response::new_ok(request.id, result),
+        Err(why) => Response::new_err(request.id, ErrorCode::RequestFailed as i32, why.message),
+    }
 }
 
 /// A request about an open document.
@@ -109,6 +119,17 @@ impl Query<'_> {
             uri: Uri::of_file(&file)?,
             range: protocol::to_range(text, at, at),
         })
+    }
+
+    fn name(&self) -> Option<NameAt> {
+        rename::name_at(&self.snapshot, &self.document.skill, self.cursor().at)
+    }
+
+    fn rename(&self) -> Result<RenameEdit> {
+        let Some(name) = self.name() else {
+            return Err(Kind::Usage.because("the cursor is on no skill's name"));
+        };
+        rename::edit(&self.snapshot, name.skill, &self.params.new_name)
     }
 
     /// The fix for each finding on the selected lines, and then one that makes all the fixes.

@@ -108,6 +108,7 @@ fn audit_bundle(name: &str, bundle: &Bundle, place: Place) -> Audit {
         findings: Vec::new(),
         files: bundle.files.len(),
         left_out: bundle.left_out.clone(),
+        ignored: 0,
     };
     for report in reports {
         report.merge_into(&mut audit);

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::project::settings::ProjectSettings;
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::disk;
 use crate::base::doc::{Doc, Row, Tone, row};
@@ -50,9 +51,19 @@ pub struct Audit {
     pub files: usize,
     /// What is no part of the skill, and was not read.
     pub left_out: Vec<LeftOut>,
+    /// How many findings the project's own `skilldeck.toml` hides.
+    pub ignored: usize,
 }
 
 impl Audit {
+    /// For a repository's view of its own skills, and never for a stranger's skill.
+    pub fn apply(&mut self, settings: &ProjectSettings) {
+        let before = self.findings.len();
+        self.findings.retain(|found| !settings.ignores(found));
+        self.ignored += before - self.findings.len();
+        self.update_verdict();
+    }
+
     /// Sorts the findings, and takes the verdict from the worst.
     pub(super) fn update_verdict(&mut self) {
         self.findings
@@ -92,7 +103,9 @@ impl Audit {
             Verdict::Fail => Tone::Bad,
         };
         let mut extent = format!("  {} read", count(self.files, "file"));
-        if self.findings.is_empty() {
+        if self.ignored > 0 {
+            extent += &format!("; skilldeck.toml hides {}", count(self.ignored, "finding"));
+        } else if self.findings.is_empty() {
             extent += "; nothing found, which is no proof of safety";
         }
         row![[tone]: self.verdict, Strong: format!("  {}", self.name), Dim: extent]

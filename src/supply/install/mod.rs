@@ -15,7 +15,7 @@ use std::{fs, io, slice};
 pub use installable::Installable;
 pub use prepare::{Options, Placement, State};
 pub use records::dangling_links;
-pub use status::{doc, status};
+pub use status::{Outdated, doc, outdated, status};
 
 use crate::analysis::agents::Agent;
 use crate::base::disk;

@@ -158,7 +158,7 @@ fn shared_folder_note(job: &Job, root: &Path, agent: Agent, options: Options) ->
     ))
 }
 
-fn skills_folder(root: &Path, agent: Agent, options: Options) -> Result<PathBuf> {
+pub(super) fn skills_folder(root: &Path, agent: Agent, options: Options) -> Result<PathBuf> {
     let Some(model) = agent.model() else {
         return Err(Kind::Usage.because(format!("{} has no folder; use `export`", agent.name())));
     };

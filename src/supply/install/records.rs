@@ -79,6 +79,15 @@ pub fn dangling_links(home: &Home) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The folders that skilldeck installed into from a skill under `root`, each with that skill's file.
+pub fn installed_from(home: &Home, root: &Path) -> BTreeMap<PathBuf, PathBuf> {
+    let Ok(Some(mut installed)) = config::read_json::<Installed>(&installed_file(home)) else {
+        return BTreeMap::new();
+    };
+    installed.sources.retain(|_, file| file.starts_with(root));
+    installed.sources
+}
+
 fn installed_file(home: &Home) -> PathBuf {
     home.data.join("installed.json")
 }

@@ -12,7 +12,7 @@ use crate::supply::sources;
 #[derive(Serialize)]
 pub struct InspectedEntry {
     #[serde(flatten)]
-    entry: VaultEntry,
+    pub entry: VaultEntry,
     /// Its files still have the hash that was approved.
     pub intact: bool,
     changed_upstream: bool,

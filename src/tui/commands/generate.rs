@@ -1,9 +1,15 @@
 //! Having an agent compile, decompile or revise the selected skill, and looking things up.
 
+use std::path::Path;
+
+use crate::analysis::search::introspect::{Answer, Passage};
+use crate::base::diagnostic::Pos;
+use crate::base::doc::{Doc, Tone, row};
 use crate::ops::generate::{self, Options, Request, Transform};
 use crate::ops::introspect;
 use crate::tui::app::App;
-use crate::tui::layers::{Picker, Prompt};
+use crate::tui::layers::{Browser, Picker, Prompt};
+use crate::tui::screens::Place;
 
 /// A row of the picker that starts a transform.
 struct Mode {
@@ -27,6 +33,11 @@ const FRONTMATTER_ONLY: Mode = Mode {
     about: "Leave the body byte for byte",
     set_option: |options| options.frontmatter_only = true,
 };
+const REPLACE: Mode = Mode {
+    label: "replace",
+    about: "As go, and remove the module afterwards",
+    set_option: |options| options.replace = true,
+};
 const START_OVER: Mode = Mode {
     label: "start over",
     about: "As go, but forget an interrupted run",
@@ -45,10 +56,10 @@ impl App {
     }
 
     fn choose_transform_mode(&mut self, request: &Request) {
-        let modes: &[Mode] = if request.transform == Transform::Revise {
-            &[GO, LIVE, FRONTMATTER_ONLY, START_OVER]
-        } else {
-            &[GO, LIVE, START_OVER]
+        let modes: &[Mode] = match request.transform {
+            Transform::Revise => &[GO, LIVE, FRONTMATTER_ONLY, START_OVER],
+            Transform::Decompile => &[GO, LIVE, REPLACE, START_OVER],
+            Transform::Compile => &[GO, LIVE, START_OVER],
         };
         let mut picker = Picker::new(request.title());
         for mode in modes {
@@ -58,6 +69,23 @@ impl App {
                 app.with_model(|app| app.start_transform(request));
             });
         }
+        let mut request = request.clone();
+        picker.add(
+            "with instructions",
+            "Tell the agent what else you want",
+            |app| {
+                let about = "Anything more that you want of the agent.";
+                app.push(Prompt::text(
+                    request.title(),
+                    about,
+                    "",
+                    move |app, text| {
+                        request.options.instructions = Some(text);
+                        app.choose_transform_mode(&request);
+                    },
+                ));
+            },
+        );
         self.push(picker);
     }
 
@@ -86,7 +114,49 @@ impl App {
         self.start_job(
             "search",
             |job| async move { introspect::run(&job, &snapshot, &request, None).await },
-            move |app, answer| app.show_doc(&query, &answer.doc()),
+            move |app, answer| app.show_answer(&query, answer),
         );
+    }
+
+    fn show_answer(&mut self, query: &str, answer: Answer) {
+        let passages = match &answer {
+            Answer::Search { results, .. } if !results.is_empty() => results,
+            _ => return self.show_doc(query, &answer.doc()),
+        };
+        let mut browser = Browser::new(query);
+        for Passage { chunk, .. } in passages {
+            let line = row![
+                Plain: format!("{}:{}  ", chunk.file, chunk.start_line),
+                Dim: chunk.title,
+            ];
+            let mut doc = Doc::default();
+            doc.text(Tone::Plain, chunk.text.trim());
+            let file = chunk.file.clone();
+            let start = chunk.start_line;
+            browser.add(line, doc, move |app| app.open_passage(file, start));
+        }
+        self.push(browser);
+    }
+
+    /// One of the project's opens in the editor. One of skilldeck's own is shown from there on.
+    fn open_passage(&mut self, file: String, line: usize) {
+        if self.snapshot().has_file(file.as_ref()) {
+            return self.jump_to(Place::new(&Path::new(&file).into(), Pos::line(line)));
+        }
+        let snapshot = self.snapshot().clone();
+        let job = self.side_job();
+        let request = introspect::Request {
+            file: Some(file.clone()),
+            start_line: Some(line as u64),
+            ..introspect::Request::default()
+        };
+        let work = async move { introspect::run(&job, &snapshot, &request, None).await };
+        self.try_in_background(work, move |app, text| app.show_doc(&file, &text.doc()));
+    }
+
+    pub(super) fn build_index(&mut self) {
+        let snapshot = self.snapshot().clone();
+        let work = |job| async move { introspect::index(&job, &snapshot, None).await };
+        self.start_job("indexing", work, |app, indexed| app.say(indexed.text));
     }
 }

@@ -7,22 +7,32 @@ use crate::tui::actions::{self, Action, Context, Spec};
 use crate::tui::app::{App, Look};
 use crate::tui::layers::{Pager, Picker};
 
+const LEGEND: [&str; 2] = [
+    "In the tree: ✗ error or failing  ! warning  ~ stale  ○ untested  ✓ passing",
+    "             M changed in git  A new in git  ● unsaved",
+];
+
 impl App {
     pub(super) fn show_palette(&mut self) {
-        let context = self.key_context();
         let mut picker = Picker::new("Commands");
-        for spec in actions::all() {
-            let action = spec.action;
+        for action in actions::all().map(|spec| spec.action) {
             let is_only_a_key = action.is_movement()
                 || matches!(action, Action::Palette | Action::Back | Action::Interrupt);
-            if is_only_a_key {
-                continue;
+            if !is_only_a_key {
+                self.add_action(&mut picker, action);
             }
-            let keys = self.look.keymap.keys(context, action);
-            let item = picker.add(spec.name, spec.about, move |app| app.act(action));
-            item.key = keys.into_iter().next().unwrap_or_default();
         }
         self.push(picker);
+    }
+
+    /// Adds a row with the action's name, what it does, and its key.
+    pub fn add_action(&self, picker: &mut Picker, action: Action) {
+        let Some(spec) = actions::all().find(|spec| spec.action == action) else {
+            return;
+        };
+        let keys = self.look.keymap.keys(self.key_context(), action);
+        let item = picker.add(spec.name, spec.about, move |app| app.act(action));
+        item.key = keys.into_iter().next().unwrap_or_default();
     }
 
     pub(super) fn show_help(&mut self) {
@@ -37,11 +47,9 @@ impl App {
             lines.push(Line::default());
         }
         let config_file = abbreviate(&self.home.config_file());
-        lines.push(
-            theme
-                .dim("In the tree: ✓ fine  ! warning  ✗ error  ● unsaved")
-                .into(),
-        );
+        for legend in LEGEND {
+            lines.push(theme.dim(legend).into());
+        }
         lines.push(theme.dim(format!("Change keys in {config_file}")).into());
         self.push(Pager::new("Help", lines));
     }

@@ -7,13 +7,17 @@
 mod dispatch;
 mod generate;
 mod help;
+mod mending;
+mod reviewing;
 mod run;
 mod settings;
 mod sharing;
 mod testing;
+mod vault;
 
 use std::fmt::Display;
 
+pub use mending::{Offer, fix_label};
 pub use run::RunForms;
 
 use super::actions::Action;
@@ -87,6 +91,8 @@ impl App {
             Action::Quit | Action::Interrupt => self.keep_plan_then(App::settle_edits_and_quit),
             Action::Suspend => self.effect = Some(Effect::Suspend),
             Action::ChooseTheme => self.choose_theme(),
+            Action::Results => self.list_results(),
+            Action::ChooseRevision => self.ask_revision(),
             Action::Rescan => {
                 self.live.rescan();
                 self.effect = Some(Effect::Redraw);
@@ -96,6 +102,7 @@ impl App {
             Action::Record => self.test_selected_skill(ModelUse::WhereStale, Start::Resume),
             Action::RecordAfresh => self.test_selected_skill(ModelUse::WhereStale, Start::Fresh),
             Action::Trust => self.toggle_trust(),
+            Action::TestInHarness => self.with_saved_skill(App::ask_harness),
             Action::Compare => self.with_saved_skill(App::ask_comparison),
             Action::Triggers => self.with_saved_skill(App::test_triggers),
             Action::Baseline => self.with_saved_skill(App::take_baseline),
@@ -107,6 +114,7 @@ impl App {
             Action::Revise => self.ask_transform(Transform::Revise),
             Action::Architect => self.ask_architect(Start::Resume),
             Action::ArchitectAfresh => self.ask_architect(Start::Fresh),
+            Action::BuildLive => self.build_plan_live(),
             Action::Compose => self.ask_compose(),
             Action::Workflow => self.choose_workflow(),
             Action::RestartPlan => self.restart_plan(),
@@ -117,12 +125,18 @@ impl App {
             Action::Handoff => self.show_handoff(),
             Action::Premortem => self.with_saved_skill(App::premortem),
             Action::Introspect => self.ask_look_up(),
+            Action::Index => self.build_index(),
 
             Action::Refresh => self.offer_refresh(),
             Action::Audit => self.with_saved_skill(App::audit_skill),
+            Action::AuditReview => self.with_saved_skill(App::review_skill),
+            Action::Probe => self.ask_probe(),
+            Action::Export => self.with_saved_skill(App::ask_export),
             Action::Install => self.with_saved_skill(App::install_own_skill),
             Action::Dispatch => self.ask_dispatch(),
             Action::Vault => self.show_vault(),
+            Action::VaultAdd => self.ask_vault_add(),
+            Action::VaultRemove => self.ask_vault_remove(),
             Action::Installed => self.show_installed(),
 
             Action::Approve | Action::Drop => self.say("Nothing is under review here."),
@@ -137,6 +151,7 @@ impl App {
             Action::ShowTranscript => self.show_transcript(),
             Action::ChooseModel => self.choose_model(|_| {}),
             Action::Doctor => self.show_doctor(),
+            Action::Permissions => self.ask_permissions(),
             Action::ToggleElicit => self.toggle_questions(),
 
             _ if action.borrowed_keys().is_some() => self.say("That does not apply right now."),

@@ -1,15 +1,15 @@
-//! The model, the theme, skills' questions, and the page that shows what a run may do.
+//! The model, the theme, skills' questions, and what a run may do.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use crate::base::config::{Permissions, WorkbenchState, abbreviate};
+use crate::base::config::{Permissions, WorkbenchState, abbreviate, expand_home};
 use crate::base::doc::{Doc, row};
 use crate::base::sandbox;
 use crate::model::catalog::{self, Availability};
-use crate::ops::settings::{NO_MODEL, describe_permissions};
+use crate::ops::settings::{self, NO_MODEL, SandboxGrants, describe_permissions};
 use crate::tui::app::{App, SendCallback};
-use crate::tui::layers::Picker;
+use crate::tui::layers::{Picker, Prompt};
 use crate::tui::theme::Theme;
 
 /// What to do once a model is chosen. Each row of the picker holds it, and only one takes it.
@@ -109,6 +109,46 @@ impl App {
         });
     }
 
+    pub(super) fn ask_permissions(&mut self) {
+        let mut picker = Picker::new("Let this project's shell");
+        picker.add("use the network", "As --allow-net", |app| {
+            app.grant(|grants| grants.net = true);
+        });
+        picker.add("read a path", "As --allow-read", |app| {
+            let about = "A file or a folder.";
+            app.push(Prompt::text("Let it read", about, "", |app, path| {
+                app.grant(|grants| grants.read.push(expand_home(path.as_ref())));
+            }));
+        });
+        picker.add("see a variable", "As --allow-env", |app| {
+            let about = "The name of an environment variable.";
+            app.push(Prompt::text("Let it see", about, "", |app, name| {
+                app.grant(|grants| grants.env.push(name));
+            }));
+        });
+        let about = "Where the system has none; as --allow-unsandboxed";
+        picker.add("run without a sandbox", about, |app| {
+            app.grant(|grants| grants.unsandboxed = true);
+        });
+        picker.add("reset", "Take back all that was granted", |app| {
+            let reset = settings::reset_permissions(&app.home, app.snapshot().root());
+            if app.attempt(reset).is_some() {
+                app.replay_all_tests();
+                app.show_doctor();
+            }
+        });
+        self.push(picker);
+    }
+
+    fn grant(&mut self, choose: impl FnOnce(&mut SandboxGrants)) {
+        let mut grants = SandboxGrants::default();
+        choose(&mut grants);
+        let granted = settings::grant(&self.home, self.snapshot().root(), &grants);
+        if self.attempt(granted).is_some() {
+            self.show_doctor();
+        }
+    }
+
     pub(super) fn show_doctor(&mut self) {
         let permissions = Permissions::load(&self.home, self.snapshot().root());
         let Some(permissions) = self.attempt(permissions) else {
@@ -123,7 +163,7 @@ impl App {
         let rows = describe_permissions(&permissions)
             .into_iter()
             .map(|(name, value)| row![Plain: name, Plain: value]);
-        doc.section("Permissions; `skilldeck permissions` changes them", rows);
+        doc.section("Permissions; `: permissions` changes them", rows);
         self.show_doc("Doctor", &doc);
     }
 }

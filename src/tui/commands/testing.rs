@@ -7,13 +7,15 @@ use crate::analysis::cases;
 use crate::analysis::skill::{Scope, Skill};
 use crate::eval::compare::Against;
 use crate::eval::estimate::Estimate;
-use crate::eval::report::{self, Verbosity};
+use crate::eval::report::{self, Totals, Verbosity};
 use crate::eval::spending::Approval;
+use crate::model::harness::Harness;
 use crate::ops::test::{self, ModelUse};
 use crate::ops::{DEFAULT_RUNS, baseline, compare, reports, triggers};
+use crate::runtime::Job;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
-use crate::tui::layers::Prompt;
+use crate::tui::layers::{Picker, Prompt};
 
 const COMPARISON_TITLE: &str = "With and without";
 const TRIGGERS_TITLE: &str = "Trigger eval";
@@ -63,7 +65,10 @@ impl App {
         // Taken in twice: before the last run's outputs are replaced, to show what has changed, and
         // after, for the history to include this run.
         self.add_test_results(outcome.tested.clone());
-        self.attempt(outcome.save_outputs(self.snapshot().root()));
+        self.attempt(outcome.save_outputs());
+        let skills = outcome.tested.iter();
+        self.survey
+            .tested(skills.map(|tested| tested.skill.path.to_path_buf()));
         self.add_test_results(outcome.tested);
         if self.is_in_transcript_pane() {
             self.focus_tests_pane();
@@ -72,15 +77,52 @@ impl App {
 
     /// The totals, and what to do about stale cases.
     fn test_summary(&self, outcome: &test::Outcome) -> String {
-        let summary = report::summary(&outcome.results(), Verbosity::Brief).to_string();
-        let totals = summary.lines().last().unwrap_or_default();
+        let totals = Totals::of(&outcome.tested);
         match outcome.stale_count() {
-            0 => totals.to_owned(),
+            0 => totals.to_string(),
             stale => {
                 let record = self.look.key(Action::Record);
-                format!("{totals}; {record} records the {stale} stale with a model")
+                format!("{totals}; {record} records {stale} with a model")
             }
         }
+    }
+
+    pub(super) fn ask_harness(&mut self, skill: Arc<Skill>) {
+        let harnesses = Harness::installed(&self.config);
+        if harnesses.is_empty() {
+            return self.warn("No harness is on PATH: install claude, codex, opencode or gemini.");
+        }
+        let mut picker = Picker::new(format!("Test {} in", skill.name));
+        for harness in harnesses {
+            let skill = skill.clone();
+            let about = "It uses its own login, outside the sandbox";
+            picker.add(harness.name.clone(), about, |app| {
+                app.test_in(harness, skill)
+            });
+        }
+        self.push(picker);
+    }
+
+    /// Its results are kept apart from the skill's own, which come from recordings.
+    fn test_in(&mut self, harness: Harness, skill: Arc<Skill>) {
+        let snapshot = self.snapshot().clone();
+        let title = format!("{} in {}", skill.name, harness.name);
+        let request = test::Request {
+            skills: vec![skill],
+            model_use: ModelUse::Always,
+            harness: Some(harness),
+            ..test::Request::default()
+        };
+        let work = |job: Job| async move {
+            if let Some(harness) = &request.harness {
+                job.spend_limit.require_price(&harness.model_name())?;
+            }
+            let approved = test::approve(&job, &snapshot, request, &Approval::of(&job)).await?;
+            approved.run().await
+        };
+        self.start_job("tests", work, |app, outcome| {
+            app.show_result(title, report::summary(&outcome.tested, Verbosity::Full));
+        });
     }
 
     /// Shows what the work may cost, and does it on a key.
@@ -126,11 +168,12 @@ impl App {
         };
         self.confirm_estimate(COMPARISON_TITLE, estimate, move |app, start| {
             request.fresh = start.is_fresh();
+            let title = format!("{COMPARISON_TITLE}: {}", request.skills[0].name);
             let work = |job| async move {
                 compare::run(&job, &snapshot, &request, &already_approved()).await
             };
             app.start_job("comparison", work, |app, outcome| {
-                app.show_doc(COMPARISON_TITLE, &outcome.doc());
+                app.show_result(title, outcome.doc());
             });
         });
     }
@@ -160,11 +203,12 @@ impl App {
         };
         self.confirm_estimate(TRIGGERS_TITLE, estimate, move |app, start| {
             request.fresh = start.is_fresh();
+            let title = format!("{TRIGGERS_TITLE}: {}", request.skills[0].name);
             let work = |job| async move {
                 triggers::run(&job, &snapshot, &request, &already_approved()).await
             };
             app.start_job("trigger eval", work, |app, outcome| {
-                app.show_doc(TRIGGERS_TITLE, &outcome.doc());
+                app.show_result(title, outcome.doc());
             });
         });
     }

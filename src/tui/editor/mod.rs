@@ -5,6 +5,7 @@
 
 pub mod buffer;
 pub mod highlight;
+pub mod hunks;
 mod keys;
 mod recovery;
 mod render;
@@ -188,6 +189,5 @@ impl Buffers {
 
 /// Where `path` is once `old` has been renamed to `new`, if it is at or under `old`.
 fn renamed(path: &Path, old: &Path, new: &Path) -> Option<Arc<Path>> {
-    let rest = path.strip_prefix(old).ok()?;
-    Some(disk::normalize(&new.join(rest)).into())
+    Some(disk::moved(path, old, new)?.into())
 }

@@ -11,6 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::buffer::Buffer;
 use super::highlight::{Colours, StyledRange};
+use super::hunks::Hunk;
 use super::view::{CursorCell, DrawnRow, View, WrappedRow};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
@@ -18,7 +19,7 @@ use crate::tui::theme::{PLAIN, Theme, severity_mark};
 use crate::tui::widgets::{Canvas, Cell, byte_offset, cells, wrap};
 
 const MIN_DIGITS: usize = 2;
-/// A severity's mark before the line number, and a space after it.
+/// A severity's mark before the line number, and git's after it.
 const GUTTER_PADDING: u16 = 2;
 const MAX_NOTES_PER_LINE: usize = 3;
 const MAX_ROWS_PER_NOTE: usize = 3;
@@ -30,6 +31,8 @@ const MAX_MATCHES_PER_LINE: usize = 200;
 pub struct Overlay<'a> {
     /// The file's own.
     pub diagnostics: &'a [&'a Diagnostic],
+    /// How it differs from git, in order.
+    pub hunks: &'a [Hunk],
     pub shows_cursor: bool,
 }
 
@@ -157,7 +160,7 @@ impl Painter<'_> {
         all.filter(move |diagnostic| diagnostic.at.line.min(line_count) == index + 1)
     }
 
-    /// The mark of the line's worst diagnostic, and its number.
+    /// The mark of the line's worst diagnostic, its number, and how it differs from git.
     fn gutter(&self, index: usize) -> Line<'static> {
         let worst = self.diagnostics_on(index).map(|it| it.severity).max();
         let mark = match worst.map(severity_mark) {
@@ -167,7 +170,16 @@ impl Painter<'_> {
         let has_cursor = self.overlay.shows_cursor && self.cursor.at.line == index;
         let style = if has_cursor { PLAIN } else { "ui.dim" };
         let number = format!("{:>width$}", index + 1, width = self.digits);
-        Line::from(vec![mark, self.theme.span(style, number)])
+        let mut line = Line::from(vec![mark, self.theme.span(style, number)]);
+        let hunks = self.overlay.hunks;
+        let next = hunks.get(hunks.partition_point(|hunk| hunk.lines().end <= index));
+        if let Some((tone, symbol)) = next
+            .filter(|it| it.lines().contains(&index))
+            .map(Hunk::mark)
+        {
+            line.push_span(self.theme.toned(tone, symbol));
+        }
+        line
     }
 
     /// The rows of the messages that go under a line.

@@ -3,6 +3,7 @@
 //! Each is a [`Layer`] on the app's stack, and the top one gets all input. A layer never touches
 //! the app while it is open: it ends by returning a [`Callback`], which runs once it has closed.
 
+mod browser;
 mod form;
 mod multiline_prompt;
 mod pager;
@@ -13,12 +14,13 @@ mod review;
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
 
-pub use form::Form;
-pub use form::{FormSpec, FormValues};
+pub use browser::Browser;
+pub use form::{Form, FormSpec, FormValues};
 pub use multiline_prompt::MultilinePrompt;
 pub use pager::{Pager, scrolled};
 pub use picker::Picker;
 pub use prompt::Prompt;
+pub use review::Review;
 
 use super::actions::Action;
 use super::app::App;

@@ -7,6 +7,7 @@ use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Callback, Hint, Input, Layer, Outcome};
 use crate::tui::app::App;
@@ -44,6 +45,7 @@ type TypedCallback = Box<dyn FnOnce(&mut App, String)>;
 pub struct Picker {
     title: String,
     items: Vec<Item>,
+    widest_label: usize,
     /// The indexes of the items that match the query, best first.
     matches: Vec<usize>,
     query: Field,
@@ -57,6 +59,7 @@ impl Picker {
         Self {
             title: title.into(),
             items: Vec::new(),
+            widest_label: 0,
             matches: Vec::new(),
             query: Field::default(),
             list: List::default(),
@@ -70,9 +73,11 @@ impl Picker {
         about: impl Into<String>,
         callback: impl FnOnce(&mut App) + 'static,
     ) -> &mut Item {
+        let label = label.into();
+        self.widest_label = self.widest_label.max(label.width());
         self.matches.push(self.items.len());
         self.items.push_mut(Item {
-            label: label.into(),
+            label,
             about: about.into(),
             key: String::new(),
             callback: Box::new(callback),
@@ -137,13 +142,15 @@ impl Picker {
     fn draw_rows(&mut self, canvas: &mut Canvas, area: Rect) {
         let theme = canvas.theme();
         let width = usize::from(area.width);
-        let mut widest_label = 0;
-        let mut key_width = 0;
-        for item in &self.items {
-            widest_label = widest_label.max(theme.plain(&item.label).width());
-            key_width = key_width.max(item.key.len());
-        }
-        let label_width = widest_label.min(width * 2 / 3) + LABEL_GAP;
+        let key_widths = self.items.iter().map(|item| item.key.len());
+        let key_width = key_widths.max().unwrap_or(0);
+        let has_descriptions = self.items.iter().any(|item| !item.about.is_empty());
+        let room = if has_descriptions {
+            width * 2 / 3
+        } else {
+            width.saturating_sub(LABEL_GAP + 1)
+        };
+        let label_width = self.widest_label.min(room) + LABEL_GAP;
         let about_width = width.saturating_sub(label_width + key_width + 1);
 
         let row_count = self.row_count();

@@ -1,4 +1,6 @@
-//! A proposal's diff, to accept by file or by hunk, and the app's ways to open, apply and undo one.
+//! A proposal's diff, to accept by file or by hunk.
+
+use std::mem;
 
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -6,80 +8,13 @@ use ratatui::layout::Rect;
 use super::{Hint, Input, Layer, Outcome};
 use crate::base::disk;
 use crate::base::doc::{Doc, Row, Tone, row};
-use crate::base::stage::{Change, Proposal};
+use crate::base::stage::Change;
 use crate::base::text::{count, excerpt};
-use crate::ops::review::{self, Pending};
+use crate::ops::review::Pending;
 use crate::tui::actions::Action;
-use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Focus, Split, SplitContent};
+use crate::tui::widgets::{Canvas, Focus, LazyRows, Split, SplitContent, ellipsize_start};
 
 const HUNK_LABEL_WIDTH: usize = 40;
-
-impl App {
-    /// Opens a proposal for review. It is stored first, so that closing the workbench keeps it.
-    pub fn review(&mut self, proposal: Proposal) {
-        if proposal.changes.is_empty() {
-            self.say(format!("Nothing to change. {}", proposal.notes.join(" ")));
-            return;
-        }
-        let held = review::hold(&self.home, self.snapshot().root(), &proposal);
-        self.show_review(held.unwrap_or_else(|_| Pending::unsaved(proposal)));
-    }
-
-    /// Opens a stored proposal that has been neither applied nor rejected.
-    pub fn review_pending(&mut self) {
-        let newest = review::newest(&self.home, self.snapshot().root());
-        if let Some(pending) = self.attempt(newest) {
-            self.show_review(pending);
-        }
-    }
-
-    fn show_review(&mut self, pending: Pending) {
-        // Keys meant for a file must never accept a change.
-        if self.takes_text() && pending.is_saved() {
-            let title = &pending.proposal.title;
-            self.say(format!("The {title} is ready; `: review` shows it."));
-            return;
-        }
-        self.push(Review::new(pending));
-    }
-
-    /// Writes a change that needs no review. It can be undone.
-    pub fn apply(&mut self, proposal: &Proposal) {
-        let applied = review::apply(&self.home, self.snapshot().root(), proposal);
-        if self.attempt(applied).is_some() {
-            self.changes_written(&proposal.title, &proposal.changes);
-        }
-    }
-
-    /// Writes the accepted changes, if there are any, and drops the rest.
-    fn settle(&mut self, pending: &Pending, accepted: &[Change]) {
-        let settled = pending.settle(&self.home, self.snapshot().root(), accepted);
-        if self.attempt(settled).is_none() {
-            return;
-        }
-        if accepted.is_empty() {
-            self.say("Rejected; nothing was written.");
-        } else {
-            self.changes_written(&pending.proposal.title, accepted);
-        }
-    }
-
-    fn changes_written(&mut self, title: &str, changes: &[Change]) {
-        self.live.rescan();
-        let files = count(changes.len(), "file");
-        self.say(format!(
-            "Wrote {files} for the {title}; `: undo-change` takes it back."
-        ));
-    }
-
-    pub fn undo_change(&mut self) {
-        let outcome = review::undo(&self.home, self.snapshot().root());
-        if let Some(undone) = self.attempt(outcome) {
-            self.say(format!("Undid the {}.", undone.title));
-        }
-    }
-}
 
 /// The hunks of one changed file, and which of them are ticked.
 struct FileReview {
@@ -95,7 +30,7 @@ struct Entry {
     hunk: Option<usize>,
 }
 
-struct Review {
+pub struct Review {
     pending: Pending,
     /// One for each of the proposal's changes.
     files: Vec<FileReview>,
@@ -104,7 +39,8 @@ struct Review {
 }
 
 impl Review {
-    fn new(pending: Pending) -> Self {
+    /// It works out every diff, which for many files is no work for the screen's thread.
+    pub fn new(pending: Pending) -> Self {
         let mut files = Vec::new();
         let mut entries = Vec::new();
         for (file, change) in pending.proposal.changes.iter().enumerate() {
@@ -137,6 +73,13 @@ impl Review {
     /// A file that is partly ticked becomes wholly ticked.
     fn toggle_selected(&mut self) {
         let entry = self.selected();
+        // The edits that follow a move make no sense without it.
+        if self.pending.proposal.changes[entry.file]
+            .transfer()
+            .is_some()
+        {
+            return;
+        }
         let accepted = &mut self.files[entry.file].accepted;
         match entry.hunk {
             Some(hunk) => accepted[hunk] = !accepted[hunk],
@@ -157,17 +100,21 @@ impl Review {
 
     fn close_accepting(&self, accepted: Vec<Change>) -> Outcome {
         let pending = self.pending.clone();
-        Outcome::Then(Box::new(move |app| app.settle(&pending, &accepted)))
+        Outcome::Then(Box::new(move |app| app.settle(pending, accepted)))
     }
 
-    fn entry_row(&self, entry: Entry) -> Row {
+    fn entry_row(&self, entry: Entry, width: usize) -> Row {
         let change = &self.pending.proposal.changes[entry.file];
         let file = &self.files[entry.file];
         let Some(hunk) = entry.hunk else {
+            let verb = change.verb();
+            let first_word = verb.split(' ').next().unwrap_or_default();
+            let checkbox = checkbox(&file.accepted);
+            let room = width.saturating_sub(checkbox.len() + first_word.len() + 2);
             return row![
-                Accent: checkbox(&file.accepted),
-                Plain: disk::slashed(&change.path),
-                Dim: format!("  {}", change.verb()),
+                Accent: checkbox,
+                Plain: ellipsize_start(&disk::slashed(&change.path), room),
+                Dim: format!("  {verb}"),
             ];
         };
         let first_row = &file.hunks[hunk].0[0];
@@ -179,13 +126,15 @@ impl Review {
         ]
     }
 
-    /// The proposal's notes, and the diff of the selected file or hunk.
+    /// The diff of the selected file or hunk. The proposal's notes go above the first.
     fn detail(&self) -> Doc {
         let mut detail = Doc::default();
-        for note in &self.pending.proposal.notes {
-            detail.text(Tone::Strong, note);
-        }
         let entry = self.selected();
+        if entry.file == 0 {
+            for note in &self.pending.proposal.notes {
+                detail.text(Tone::Strong, note);
+            }
+        }
         let hunks = &self.files[entry.file].hunks;
         let shown = match entry.hunk {
             Some(hunk) => &hunks[hunk..=hunk],
@@ -226,16 +175,26 @@ impl Layer for Review {
     }
 
     fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
-        let rows = self.entries.iter().map(|&entry| self.entry_row(entry));
+        let proposal = &self.pending.proposal;
+        let mut list_title = format!("Review: {}", proposal.title);
+        if proposal.changes.len() > 1 {
+            list_title += &format!(" · {}", count(proposal.changes.len(), "change"));
+        }
         let content = SplitContent {
-            list_title: format!("Review: {}", self.pending.proposal.title),
+            list_title,
             detail_title: "Diff".into(),
-            rows: rows.collect(),
             detail: self.detail(),
             ..SplitContent::default()
         };
         canvas.clear(area);
-        self.split.draw(canvas, area, content, Focus::Focused);
+        // Taken out, since it changes while it reads the rows from `self`.
+        let mut split = mem::take(&mut self.split);
+        let rows = LazyRows {
+            count: self.entries.len(),
+            row: &|index, width| self.entry_row(self.entries[index], width),
+        };
+        split.draw_lazily(canvas, area, &content, rows, Focus::Focused);
+        self.split = split;
     }
 
     fn key_hints(&self) -> Vec<Hint> {
@@ -244,11 +203,21 @@ impl Layer for Review {
             Hint::new("space", "tick"),
             Hint::new("x", "reject all"),
             Hint::new("tab", "scroll the diff"),
-            Hint::new("esc", "later"),
+            Hint::new(
+                "esc",
+                if self.pending.is_saved() {
+                    "later"
+                } else {
+                    "cancel"
+                },
+            ),
         ]
     }
 
     fn cancel(&mut self) -> Outcome {
+        if !self.pending.is_saved() {
+            return Outcome::Close;
+        }
         Outcome::Then(Box::new(|app| {
             app.say("Kept for later; `: review` brings it back.");
         }))

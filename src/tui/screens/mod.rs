@@ -8,9 +8,13 @@
 //! key under "Screens" in `actions.rs`.
 
 mod author;
+mod changes;
 mod discover;
+mod excerpt;
 mod factory;
 mod plans;
+mod problems;
+mod search;
 mod test_matrix;
 
 use std::any::Any;
@@ -119,12 +123,14 @@ fn tab(title: &'static str, opened_by: Action, screen: impl Screen) -> Tab {
 
 pub struct Screens {
     tabs: Vec<Tab>,
+    /// How many of them, from the first, have a number.
+    numbered: usize,
     current: usize,
 }
 
 impl Screens {
     pub fn new(root: &Path, home: &Home, outbox: &Outbox) -> Self {
-        let tabs = vec![
+        let mut tabs = vec![
             tab(
                 "Author",
                 Action::AuthorScreen,
@@ -147,11 +153,39 @@ impl Screens {
                 factory::FactoryScreen::default(),
             ),
         ];
-        Self { tabs, current: 0 }
+        let numbered = tabs.len();
+        tabs.extend([
+            tab(
+                "Problems",
+                Action::ProblemsScreen,
+                problems::Problems::default(),
+            ),
+            tab(
+                "Search",
+                Action::SearchScreen,
+                search::SearchScreen::new(outbox),
+            ),
+            tab(
+                "Changes",
+                Action::ChangesScreen,
+                changes::Changes::new(outbox),
+            ),
+        ]);
+        Self {
+            tabs,
+            numbered,
+            current: 0,
+        }
     }
 
+    /// Of the screens that always have a tab.
     pub fn titles(&self) -> impl Iterator<Item = &'static str> {
-        self.tabs.iter().map(|tab| tab.title)
+        self.tabs[..self.numbered].iter().map(|tab| tab.title)
+    }
+
+    /// The others have one only while they are open.
+    pub fn unnumbered_title(&self) -> Option<&'static str> {
+        (self.current >= self.numbered).then_some(self.tabs[self.current].title)
     }
 
     pub fn current_index(&self) -> usize {

@@ -115,6 +115,16 @@ impl<'a> Canvas<'a> {
         area.inner(Margin::new(1, 1))
     }
 
+    /// A pane with nothing to show: its title on one rule.
+    pub fn collapsed_pane(&mut self, area: Rect, title: Line<'static>) {
+        let rule = |text: &str| self.theme().span("ui.border", text);
+        let rest = usize::from(area.width).saturating_sub(title.width() + 2);
+        let mut line = Line::from(rule("╶"));
+        line.spans.extend(title.spans);
+        line.spans.push(rule(&format!("{}╴", "─".repeat(rest))));
+        self.line(area, line);
+    }
+
     /// Draws a cleared, bordered box near the top of `within`. Returns the inside, less a margin
     /// at each side.
     pub fn popup(&mut self, within: Rect, title: &str, width: u16, inner_height: usize) -> Rect {

@@ -13,5 +13,5 @@ mod wrap;
 pub use canvas::{Canvas, Focus, split_top};
 pub use field::Field;
 pub use list::{Click, List};
-pub use split::{Split, SplitContent};
+pub use split::{LazyRows, Split, SplitContent};
 pub use wrap::{Cell, byte_offset, cells, column, ellipsize, ellipsize_start, row_ranges, wrap};

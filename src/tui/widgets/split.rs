@@ -27,9 +27,19 @@ pub struct SplitContent {
     /// Stays above the rows.
     pub head: Doc,
     pub rows: Vec<Row>,
+    /// The list's rows say more than a name, and get half of a wide screen.
+    pub has_long_rows: bool,
     /// Shown while there are no rows.
     pub empty: String,
     pub detail: Doc,
+}
+
+/// Rows that are built only when they are on screen.
+#[derive(Clone, Copy)]
+pub struct LazyRows<'a> {
+    pub count: usize,
+    /// From a row's index, and the width that it has.
+    pub row: &'a dyn Fn(usize, usize) -> Row,
 }
 
 /// What lasts between frames: the selection, the scrolling, and which side has the keys.
@@ -101,8 +111,24 @@ impl Split {
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, content: SplitContent, focus: Focus) {
-        let [list_area, detail_area] = self.layout(area, &content);
-        self.row_count = content.rows.len();
+        let rows = LazyRows {
+            count: content.rows.len(),
+            row: &|index, _| content.rows[index].clone(),
+        };
+        self.draw_lazily(canvas, area, &content, rows, focus);
+    }
+
+    /// For a long list. `content.rows` is not used.
+    pub fn draw_lazily(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        content: &SplitContent,
+        rows: LazyRows,
+        focus: Focus,
+    ) {
+        self.row_count = rows.count;
+        let [list_area, detail_area] = self.layout(area, content);
         self.detail_area = detail_area;
         if detail_area.is_empty() {
             self.in_detail = false;
@@ -113,7 +139,7 @@ impl Split {
             } else {
                 focus
             };
-            self.draw_list(canvas, list_area, &content, list_focus);
+            self.draw_list(canvas, list_area, content, rows, list_focus);
         }
         if !detail_area.is_empty() {
             let detail_focus = if self.in_detail {
@@ -121,7 +147,7 @@ impl Split {
             } else {
                 Focus::Unfocused
             };
-            self.draw_detail(canvas, detail_area, &content, detail_focus);
+            self.draw_detail(canvas, detail_area, content, detail_focus);
         }
     }
 
@@ -134,31 +160,41 @@ impl Split {
             return [Rect::ZERO, area];
         }
         if area.width >= SIDE_BY_SIDE_WIDTH {
-            let width = (area.width * 2 / 5).clamp(MIN_LIST_WIDTH, MAX_LIST_WIDTH);
+            let mut width = (area.width * 2 / 5).clamp(MIN_LIST_WIDTH, MAX_LIST_WIDTH);
+            if content.has_long_rows {
+                width = area.width / 2;
+            }
             return Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)])
                 .areas(area);
         }
-        let wanted = content.head.0.len() + content.rows.len() + BORDER_ROWS;
+        let wanted = content.head.0.len() + self.row_count + BORDER_ROWS;
         let height = (wanted.clamp(MIN_LIST_HEIGHT, MAX_LIST_HEIGHT) as u16).min(area.height / 2);
         Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area)
     }
 
-    fn draw_list(&mut self, canvas: &mut Canvas, area: Rect, content: &SplitContent, focus: Focus) {
+    fn draw_list(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        content: &SplitContent,
+        rows: LazyRows,
+        focus: Focus,
+    ) {
         let theme = canvas.theme();
         let title = canvas.title(&content.list_title, focus);
         let inside = canvas.pane(area, title, focus).inner(Margin::new(1, 0));
         let (head_area, rows_area) = split_top(inside, content.head.0.len());
         canvas.lines(head_area, theme.doc(&content.head));
-        if content.rows.is_empty() {
+        if rows.count == 0 {
             canvas.paragraph(rows_area, theme.dim(&content.empty).into());
         }
         let cursor_style = match focus {
             Focus::Focused => "ui.cursor",
             Focus::Unfocused => "ui.cursor.idle",
         };
-        let item = |index: usize| vec![theme.row(&content.rows[index])];
+        let item = |index: usize| vec![theme.row(&(rows.row)(index, rows_area.width.into()))];
         self.list
-            .draw(canvas, rows_area, content.rows.len(), cursor_style, item);
+            .draw(canvas, rows_area, rows.count, cursor_style, item);
     }
 
     fn draw_detail(
@@ -196,6 +232,7 @@ fn hanging_indent(row: &Row, width: usize) -> usize {
     match &row[..] {
         [] => 0,
         [(_, prose)] => prose.len() - prose.trim_start_matches(' ').len(),
+        [(_, sign), ..] if sign == "+ " || sign == "- " => DEFAULT_INDENT,
         [earlier_cells @ .., _] => {
             let last_column: usize = earlier_cells.iter().map(|(_, text)| text.width()).sum();
             if (DEFAULT_INDENT..=width / 2).contains(&last_column) {

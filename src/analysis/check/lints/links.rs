@@ -151,46 +151,71 @@ impl<'a> Document<'a> {
         let code_blocks = CodeBlocks::of(body.as_bytes());
         let lines = Lines::of(text);
         let mut broken = Vec::new();
-        for (event, link) in Parser::new_ext(body, Options::ENABLE_FOOTNOTES).into_offset_iter() {
-            if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+        let mut events = Parser::new_ext(body, Options::ENABLE_FOOTNOTES).into_offset_iter();
+        while let Some((event, link)) = events.next() {
+            if let Event::Start(Tag::Link { dest_url, id, .. } | Tag::Image { dest_url, id, .. }) =
+                event
                 && code_blocks.around(link.start).is_none()
                 && self.is_broken(&dest_url)
             {
                 let written = without_anchor(&dest_url);
-                let in_link = path_offset(&body[link.clone()], written);
-                let at = lines.pos(start + link.start + in_link.unwrap_or(0));
-                let mut finding = self.finding(written, at);
-                if in_link.is_none() {
-                    finding.fix = None;
-                }
-                findings.all.push(finding);
+                let in_link = path_offset(&body[link.clone()], written).map(|it| link.start + it);
+                let in_definition = || {
+                    let span = &events.reference_definitions().get(&id)?.span;
+                    Some(span.start + path_offset(&body[span.clone()], written)?)
+                };
+                let place_of = |offset: usize| lines.pos(start + offset);
+                let at = place_of(in_link.unwrap_or(link.start));
+                let path_at = in_link.or_else(in_definition).map(place_of);
+                findings.all.push(self.finding(written, at, path_at));
                 broken.push(link);
             }
         }
         broken
     }
 
-    fn finding(&self, written: &str, at: Pos) -> Diagnostic {
+    /// `path_at` is where the path is spelt out, which a fix needs.
+    fn finding(&self, written: &str, at: Pos, path_at: Option<Pos>) -> Diagnostic {
         let Subject { skill, files, .. } = self.subject;
         let mut message = format!("{} does not exist", written.replace("%20", " "));
         let decoded = decoded(written);
         let path = resolve(self.folder, &decoded);
-        let mut fix = None;
-        if let Some(meant) = files.spelt_differently(&path) {
-            message += &format!("; the file is {meant}");
-            // `--fix` changes only a skill's own file.
-            if *self.file == skill.path && !meant.contains([' ', '(', ')', '#', '%']) {
-                let column = at.column + written.chars().count();
-                let range = at..Pos { column, ..at };
-                fix = Some(Fix::replace(format!("link to {meant}"), range, meant));
+        let meant = match files.spelt_differently(&path) {
+            Some(meant) => {
+                message += &format!("; the file is {meant}");
+                Some(skill.folder().join(meant))
             }
-        }
+            None => files.evident_target(&path),
+        };
         if is_in_project(skill.folder()) && !is_in_project(&skill.folder().join(&*path)) {
             message += " (it would lie outside the project)";
         }
         let mut finding = Diagnostic::new(&rules::BROKEN_LINK, self.file, at, message);
-        finding.fix = fix;
+        if let (Some(meant), Some(start)) = (&meant, path_at) {
+            finding.fix = self.fix(written, start, meant);
+        }
+        let folder = files.real_folder();
+        let missing = folder.as_deref().unwrap_or(skill.folder()).join(&*path);
+        finding.set_missing(disk::normalize(&missing), meant);
         finding
+    }
+
+    fn fix(&self, written: &str, start: Pos, meant: &Path) -> Option<Fix> {
+        let Subject { skill, files, .. } = self.subject;
+        let folder = match files.real_folder() {
+            Some(real) if *self.file == skill.path => real,
+            _ if meant.starts_with(skill.folder()) || is_in_project(skill.folder()) => {
+                disk::parent(self.file).to_owned()
+            }
+            _ => return None,
+        };
+        let mut path = markdown::link_to(&disk::relative(&folder, meant));
+        if written.ends_with('/') {
+            path.push('/');
+        }
+        let column = start.column + written.chars().count();
+        let range = start..Pos { column, ..start };
+        Some(Fix::replace(format!("link to {path}"), range, path))
     }
 }
 
@@ -217,9 +242,9 @@ fn without_anchor(target: &str) -> &str {
     &target[..memchr::memchr2(b'#', b'?', target.as_bytes()).unwrap_or(target.len())]
 }
 
-/// A label or a title may repeat the path, and a reference link has it elsewhere.
+/// In a link or in a definition. A label or a title may repeat the path.
 fn path_offset(link: &str, path: &str) -> Option<usize> {
-    ["](", "](<"].iter().find_map(|opening| {
+    ["](", "](<", "]: ", "]: <"].iter().find_map(|opening| {
         let offset = link.rfind(&format!("{opening}{path}"))?;
         Some(offset + opening.len())
     })

@@ -13,6 +13,7 @@ use crate::analysis::check::files::resolve;
 use crate::analysis::check::markdown::{line_after, line_before};
 use crate::analysis::check::paths_in_text::{Base, FileKind, Mention, mentions};
 use crate::base::diagnostic::{Findings, Fix, rules};
+use crate::base::disk;
 
 /// Folders in which a skill ships files. Others, such as `docs` or `src`, may as well be the
 /// user's.
@@ -163,11 +164,13 @@ fn report_missing(subject: &Subject, path: &str, all: &[Mention], findings: &mut
         return;
     }
     let files = &subject.files;
+    let mut folder = subject.skill.folder();
     let message = if first.base == Base::PluginRoot {
-        let mut plugins = subject.snapshot.plugins().around(subject.skill).peekable();
-        if plugins.peek().is_none() || plugins.any(|it| files.exists_in(&it.folder, path)) {
+        let plugins: Vec<_> = subject.snapshot.plugins().around(subject.skill).collect();
+        if plugins.is_empty() || plugins.iter().any(|it| files.exists_in(&it.folder, path)) {
             return;
         }
+        folder = &plugins[0].folder;
         format!("the plugin has no file {path}")
     } else {
         let may_be_elsewhere = first.base == Base::Unstated;
@@ -180,11 +183,9 @@ fn report_missing(subject: &Subject, path: &str, all: &[Mention], findings: &mut
         }
         format!("the skill has no file {path}")
     };
-    findings.add(
-        &rules::MISSING_FILE,
-        subject.body_pos(first.offset),
-        message,
-    );
+    let at = subject.body_pos(first.offset);
+    let finding = findings.add(&rules::MISSING_FILE, at, message);
+    finding.set_missing(disk::normalize(&folder.join(path)), None);
 }
 
 /// Whether the sentence began on the line above, with words that excuse the file.

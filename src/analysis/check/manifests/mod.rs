@@ -15,6 +15,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use super::markdown::Lines;
+use super::settings;
 use crate::analysis::project::Snapshot;
 use crate::analysis::project::plugins::{CODEX_MANIFEST, MARKETPLACE, folder_of_manifest};
 use crate::base::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, rules};
@@ -25,16 +26,20 @@ const SAMPLE_FOLDERS: [&str; 4] = ["fixtures", "testdata", "templates", "assets"
 
 /// The findings for every manifest of the project, as it is saved.
 pub fn all(snapshot: &Snapshot) -> Vec<Diagnostic> {
-    let mut diagnostics = Vec::new();
-    for (file, text) in snapshot.plugins().manifests() {
-        match text {
-            Ok(text) => diagnostics.extend(of(snapshot, file, text)),
-            Err(why) => {
-                let rule = &rules::INVALID_MANIFEST;
-                diagnostics.push(Diagnostic::new(rule, file, Pos::START, why));
-            }
-        }
-    }
+    let files = snapshot.plugins().manifests().keys();
+    files.flat_map(|file| as_saved(snapshot, file)).collect()
+}
+
+/// The findings for one manifest of the project, as it is saved.
+pub fn as_saved(snapshot: &Snapshot, file: &Arc<Path>) -> Vec<Diagnostic> {
+    let why = match snapshot.plugins().manifests().get(file) {
+        Some(Ok(text)) => return of(snapshot, file, text),
+        Some(Err(why)) => why,
+        None => return Vec::new(),
+    };
+    let unreadable = Diagnostic::new(&rules::INVALID_MANIFEST, file, Pos::START, why);
+    let mut diagnostics = vec![unreadable];
+    settings::apply(snapshot, &mut diagnostics);
     diagnostics
 }
 
@@ -57,6 +62,7 @@ pub fn of(snapshot: &Snapshot, file: &Arc<Path>, text: &str) -> Vec<Diagnostic> 
             checker.findings.add(&rules::INVALID_MANIFEST, at, message);
         }
     }
+    settings::apply(snapshot, &mut checker.findings.all);
     Diagnostic::sort_and_dedup(&mut checker.findings.all);
     checker.findings.all
 }

@@ -1,5 +1,6 @@
 //! Which files the project has, whose they are, and whether they may be read or written.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -41,6 +42,30 @@ impl Snapshot {
     /// The files in a folder at any depth, or the file itself.
     pub fn files_within<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Arc<Path>> {
         self.files.within(folder)
+    }
+
+    /// Whether there is a file at this path, and not a folder.
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.files.contains(path)
+    }
+
+    /// The symbolic links that lie in the project, dead ones included, in order.
+    pub fn links(&self) -> Vec<&Path> {
+        let places = self.links.keys();
+        let inside = places.filter_map(|place| place.strip_prefix(self.root()).ok());
+        let mut links: Vec<_> = inside.collect();
+        links.sort();
+        links
+    }
+
+    /// Whether the file is itself a symbolic link, as far as the walk saw.
+    pub fn is_link(&self, path: &Path) -> bool {
+        !self.links.is_empty() && self.links.contains_key(&self.root().join(path))
+    }
+
+    /// The skill that a file is, or else the first that it belongs to.
+    pub fn skill_of(&self, file: &Path) -> Option<&Arc<Skill>> {
+        self.at(file).or_else(|| self.owners(file).first().copied())
     }
 
     /// The project's files that are not skills.
@@ -140,6 +165,14 @@ impl Snapshot {
             .map_err(|error| Failure::io("read", path, &error).message)
     }
 
+    /// As [`Self::read_bytes`], but a skill's are the snapshot's, which may be unsaved.
+    pub fn current_bytes(&self, path: &Path) -> Result<Cow<'_, [u8]>, String> {
+        match self.skills.get(path) {
+            Some(skill) => Ok(skill.raw_bytes().unwrap_or(skill.text.as_bytes()).into()),
+            None => Ok(self.read_bytes(path)?.into()),
+        }
+    }
+
     /// Whether a file of the project is a link that leads out of it, and also out of the real
     /// folder of the file's skill.
     fn links_outside(&self, path: &Path) -> bool {
@@ -157,13 +190,13 @@ impl Snapshot {
         !target.starts_with(self.root()) && !self.owners(path).into_iter().any(holds_target)
     }
 
-    /// Whether a skill really lies in the project, or in a folder that the user chose. Neither a
-    /// link nor `metadata.paths` may steer a write anywhere else.
-    pub fn may_write(&self, skill: &Skill) -> bool {
-        let Ok(real) = self.root().join(&skill.path).canonicalize() else {
+    /// Whether a file of a skill with this scope really lies in the project, or in a folder that the
+    /// user chose. Neither a link nor `metadata.paths` may steer a write anywhere else.
+    pub fn may_write(&self, path: &Path, scope: Scope) -> bool {
+        let Ok(real) = self.root().join(path).canonicalize() else {
             return false;
         };
-        if skill.scope == Scope::User || real.starts_with(self.root()) {
+        if scope == Scope::User || real.starts_with(self.root()) {
             return true;
         }
         let mut chosen = self.roots.named_folders();

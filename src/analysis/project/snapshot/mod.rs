@@ -16,6 +16,7 @@ use imbl::{HashMap, OrdMap};
 use super::file_set::FileSet;
 use super::names::Installed;
 use super::plugins::Plugins;
+use super::settings::ProjectSettings;
 use super::{Roots, is_within, library};
 use crate::analysis::skill::{Role, Scope, Skill};
 use crate::base::diagnostic::Diagnostic;
@@ -36,6 +37,9 @@ pub struct Snapshot {
     middleware: OrdMap<Arc<Path>, Arc<Skill>>,
     /// Every file that the walk met, skills included.
     pub(super) files: FileSet,
+    /// Each symbolic link's real place, and where it leads.
+    pub(super) links: Arc<std::collections::HashMap<PathBuf, PathBuf>>,
+    pub settings: Arc<ProjectSettings>,
     /// Problems with links and folders, which belong to no one skill.
     pub problems: Arc<Vec<Diagnostic>>,
 }
@@ -59,6 +63,8 @@ impl Snapshot {
             mains: HashMap::new(),
             middleware: OrdMap::new(),
             files: FileSet::default(),
+            links: Arc::default(),
+            settings: Arc::default(),
             problems: Arc::default(),
         }
     }
@@ -121,7 +127,9 @@ impl Snapshot {
     /// They are kept sorted, so that two walks that found the same compare equal.
     pub(super) fn set_problems(&mut self, mut problems: Vec<Diagnostic>) {
         Diagnostic::sort_and_dedup(&mut problems);
-        self.problems = Arc::new(problems);
+        if problems != *self.problems {
+            self.problems = Arc::new(problems);
+        }
     }
 
     /// Gives the skills whose place among their namesakes may have changed.

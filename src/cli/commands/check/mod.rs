@@ -131,11 +131,11 @@ fn explain(name: &str, cx: &Invocation) -> Result<Exit> {
 
 fn plan_fixes(snapshot: &Snapshot, request: &Request, cx: &Invocation) -> Result<Fixes> {
     let fixes = fix::plan(snapshot, request)?;
-    for skill in &fixes.outside {
-        let real = disk::resolve(&snapshot.root().join(&skill.path)).unwrap_or_default();
+    for path in &fixes.outside {
+        let real = disk::resolve(&snapshot.root().join(path)).unwrap_or_default();
         cx.out.note(format!(
             "note: {} is not fixed, because it lies outside the project; name {} to fix it",
-            disk::slashed(&skill.path),
+            disk::slashed(path),
             real.display()
         ));
     }

@@ -207,7 +207,7 @@ impl Session<'_> {
         }
         let approved = test::approve(job, snapshot, request, &self.approval).await?;
         let outcome = approved.run().await?;
-        if let Err(failure) = outcome.save_outputs(snapshot.root()) {
+        if let Err(failure) = outcome.save_outputs() {
             let note = format!("note: the outputs are not kept: {failure}");
             self.cx.out.note(note);
         }

@@ -10,7 +10,7 @@ use crate::base::text::count;
 use crate::cli::Exit;
 use crate::eval::compare::Comparison;
 use crate::eval::estimate::Estimate;
-use crate::eval::report::{self, LabelledTrial, Verbosity};
+use crate::eval::report::{self, LabelledTrial, Totals, Verbosity};
 use crate::eval::trial::Trial;
 use crate::eval::{self, Status, TestResult, store};
 use crate::ops::{compare, reports, test, triggers};
@@ -32,6 +32,7 @@ pub enum Json {
     Cases {
         results: Vec<TestResult>,
         cases: Vec<CaseJson>,
+        totals: Totals,
     },
     Comparisons {
         comparisons: Vec<Comparison>,
@@ -73,7 +74,7 @@ impl Results {
         } else {
             Verbosity::Brief
         };
-        let mut doc = report::summary(&results, verbosity);
+        let mut doc = report::summary(&outcome.tested, verbosity);
         let stale = outcome.stale_count();
         if stale > 0 {
             let advice = format!(
@@ -94,7 +95,11 @@ impl Results {
         let fails = outcome.has_status(Status::Fail) || (args.strict && stale > 0);
         let has_errors = outcome.has_status(Status::Error);
         Self {
-            json: Json::Cases { results, cases },
+            json: Json::Cases {
+                results,
+                cases,
+                totals: Totals::of(&outcome.tested),
+            },
             doc,
             trials: reports::labelled_trials(&outcome.tested),
             exit: Exit::findings_if(fails).and(Exit::degraded_if(has_errors)),

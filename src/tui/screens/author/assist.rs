@@ -6,6 +6,7 @@
 use super::Place;
 use crate::analysis::agents::SetupOptions;
 use crate::analysis::check::agents;
+use crate::base::diagnostic::Diagnostic;
 use crate::ops::listing::costs::Costs;
 use crate::ops::live::assist::Cursor;
 use crate::tui::app::App;
@@ -57,8 +58,23 @@ impl App {
         let cursor = self.cursor_in_skill();
         match cursor.and_then(|cursor| cursor.definition()) {
             Some(found) => self.jump_to(Place::new(&found.path, found.at)),
-            None => self.say("The cursor is on no base, middleware, tool or link."),
+            None => match self.missing_file_on_line() {
+                Some(found) => self.fix_findings(vec![found]),
+                None => self.say("The cursor is on no base, middleware, tool or link."),
+            },
         }
+    }
+
+    fn missing_file_on_line(&self) -> Option<Diagnostic> {
+        let author = self.author();
+        let here = author.cursor_place()?;
+        let mut dead = author
+            .selected
+            .diagnostics()
+            .iter()
+            .filter(|it| it.missing.is_some());
+        dead.find(|it| it.path == here.path && it.at.line == here.at.line)
+            .cloned()
     }
 
     pub(super) fn show_portability(&mut self) {

@@ -33,7 +33,7 @@ impl App {
     pub(super) fn show_unsaved_diff(&mut self) {
         let file = self.author().buffers.current();
         let Some(buffer) = file.filter(|buffer| buffer.is_dirty()) else {
-            return self.say("This file has no unsaved edits.");
+            return self.show_git_diff();
         };
         let theme = &self.look.theme;
         let name = abbreviate(&buffer.path);

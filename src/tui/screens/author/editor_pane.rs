@@ -5,17 +5,21 @@ use std::path::Path;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
 
+use super::list_panes::findings;
+use super::typing::Search;
 use super::{Author, Pane, Typing};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::frontmatter_lines;
 use crate::base::diagnostic::Pos;
 use crate::base::{config, text};
+use crate::ops::search::Syntax;
 use crate::tui::actions::Action;
 use crate::tui::app::Look;
 use crate::tui::editor::Overlay;
 use crate::tui::editor::buffer::{Buffer, ExternalChange};
+use crate::tui::shared::Shared;
 use crate::tui::theme::Theme;
-use crate::tui::widgets::{Canvas, Field, Focus, ellipsize_start, markdown, split_top, wrap};
+use crate::tui::widgets::{Canvas, Focus, ellipsize_start, markdown, split_top, wrap};
 
 /// The columns of the title that go to its corners, its padding and the mark for unsaved edits.
 const TITLE_TRIMMINGS: usize = 7;
@@ -61,7 +65,8 @@ impl Author {
         ])
     }
 
-    pub(super) fn draw_editor(&mut self, canvas: &mut Canvas, area: Rect, snapshot: &Snapshot) {
+    pub(super) fn draw_editor(&mut self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
+        let snapshot = shared.snapshot();
         let padded = area.inner(Margin::new(1, 1));
         let Some(buffer) = self.buffers.current() else {
             return canvas.empty_state(padded, self.no_file_text(canvas.look, snapshot));
@@ -69,6 +74,9 @@ impl Author {
         if let Some(why) = &buffer.locked
             && buffer.text.is_empty()
         {
+            let findings = self.findings(shared);
+            let dead_link = findings.iter().find(|it| it.missing.is_some());
+            let why = dead_link.map_or(why, |found| &found.message);
             return canvas.empty_state(padded, format!("This file cannot be shown: {why}."));
         }
         let mut area = area;
@@ -81,13 +89,14 @@ impl Author {
         let mut shows_cursor =
             self.focus == Pane::Editor && (self.is_editing() || buffer.view.is_following());
         if let Typing::Search(search) = &self.typing {
-            area = draw_search_line(canvas, area, &search.query, buffer);
+            area = draw_search_line(canvas, area, search, buffer);
             shows_cursor = false;
         }
-        let all = self.selected.diagnostics().iter();
-        let diagnostics: Vec<_> = all.filter(|problem| problem.path == buffer.path).collect();
+        let mut diagnostics = findings(&self.selected, Some(&buffer.path), shared);
+        diagnostics.retain(|problem| problem.path == buffer.path);
         let overlay = Overlay {
             diagnostics: &diagnostics,
+            hunks: self.gutter.hunks_of(buffer, shared.status.change_set()),
             shows_cursor,
         };
         self.buffers.draw(canvas, area, &overlay);
@@ -162,17 +171,21 @@ fn draw_banner(canvas: &mut Canvas, area: Rect, warning: &str) -> Rect {
 }
 
 /// Draws the query at the bottom of `area`, and returns the rest.
-fn draw_search_line(canvas: &mut Canvas, area: Rect, query: &Field, buffer: &Buffer) -> Rect {
+fn draw_search_line(canvas: &mut Canvas, area: Rect, search: &Search, buffer: &Buffer) -> Rect {
     let (rest, bottom) = split_top(area, usize::from(area.height).saturating_sub(1));
+    let name = match search.syntax {
+        Syntax::Plain => "Search",
+        Syntax::Regex => "Regex",
+    };
     let label = match buffer.area.search_pattern() {
         Some(pattern) => {
             let matches = pattern.find_iter(&buffer.text).count();
-            format!(" Search ({}): ", text::with_commas(matches))
+            format!(" {name} ({}): ", text::with_commas(matches))
         }
-        None => " Search: ".to_owned(),
+        None => format!(" {name}: "),
     };
     let label = canvas.theme().accent(label);
-    query.draw(canvas, bottom, label, "", Focus::Focused);
+    search.query.draw(canvas, bottom, label, "", Focus::Focused);
     rest
 }
 

@@ -11,7 +11,10 @@ use crate::analysis::cascade::{Cascade, Step};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::{excerpt, yaml_flow};
 use crate::base::{disk, schema};
+use crate::eval::verdicts::KnownCase;
 use crate::eval::{Status, TestResult};
+use crate::tui::commands::Offer;
+use crate::tui::screens::test_matrix::case_label;
 use crate::tui::theme::{self, Theme};
 use crate::tui::widgets::{ellipsize_start, wrap};
 
@@ -22,7 +25,6 @@ pub const MARK_WIDTH: usize = 3;
 /// Fits the longest names of a test tier, "structural" and "constraint".
 const TIER_WIDTH: usize = 10;
 
-/// One item of a list pane: the cursor moves an entry at a time.
 /// The middleware that every skill has, each with the key that it checks against.
 const VALIDATORS: [(&str, &str); 2] =
     [("validate-args", "params"), ("validate-returns", "returns")];
@@ -32,6 +34,13 @@ fn is_idle(step: &Step, cascade: &Cascade) -> bool {
     validators.any(|(name, key)| step.skill.name == *name && cascade.get(key).is_none())
 }
 
+/// Whether there is more to list than validators with nothing to check.
+pub fn has_active_middleware(cascade: &Cascade) -> bool {
+    let mut steps = cascade.middleware.iter();
+    !cascade.inactive.is_empty() || steps.any(|step| !is_idle(step, cascade))
+}
+
+/// One item of a list pane: the cursor moves an entry at a time.
 pub struct Entry {
     pub lines: Vec<Line<'static>>,
     /// Shown under the entry while the cursor is on it.
@@ -63,12 +72,11 @@ impl Entry {
     }
 }
 
-/// Whether an entry says which file or skill it is about.
+/// Whether a problem's entry says which file it is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
-    /// The entry is about the selected skill, so the name is left out.
+    /// It is the file on screen.
     Implied,
-    /// The entry starts with the name: a problem's file, or a test's skill.
     Named,
 }
 
@@ -205,19 +213,28 @@ impl EntryBuilder<'_> {
         let mut explanation = format!("{}: {}", rule.name, rule.explanation());
         if let Some(fix) = &diagnostic.fix {
             explanation += &format!(" Fix: {}.", fix.title);
+        } else if let Some(offer) = Offer::for_finding(diagnostic) {
+            explanation += &format!(" The fix key offers to {}.", offer.label());
         }
         let mut entry = self.paragraph(spans, MARK_WIDTH);
         entry.details = self.detail(&explanation);
         entry.leading_to(Place::new(&diagnostic.path, diagnostic.at))
     }
 
-    /// A test's result, as `✗ skill · case · tier  message`.
-    pub fn test(self, result: &TestResult, owner: Owner) -> Entry {
+    /// A case that has not run here, by its prompt.
+    pub fn case(self, known: &KnownCase) -> Entry {
+        let mark = format!(" {} ", known.state.symbol());
+        let spans = vec![
+            self.theme.toned(known.state.tone(), mark),
+            self.theme.plain(case_label(&known.case)),
+        ];
+        Entry::row(spans).leading_to(Place::new(&known.case.path, known.case.at))
+    }
+
+    /// A test's result, as `✗ case · tier  message`.
+    pub fn test(self, result: &TestResult) -> Entry {
         let theme = self.theme;
         let mut names = String::new();
-        if owner == Owner::Named {
-            names += &format!("{} · ", result.skill);
-        }
         if let Some(case) = &result.case {
             names += &format!("{case} · ");
         }

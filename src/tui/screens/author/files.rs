@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use crate::analysis::check::fix::{self, Fixed};
 use crate::base::config::abbreviate;
+use crate::base::diagnostic::rules;
 use crate::base::{disk, encoding};
+use crate::ops::fix::describe;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Effect};
+use crate::tui::commands::{Offer, fix_label};
 use crate::tui::editor::buffer::ExternalChange;
-use crate::tui::layers::{Pager, Picker};
+use crate::tui::layers::{Callback, Pager, Picker};
 
 impl App {
     pub(super) fn save_file(&mut self) {
@@ -40,11 +43,56 @@ impl App {
         self.author().buffers.keep_unsaved();
         let real_path = disk::resolve(&root.join(&path)).unwrap_or_default();
         self.live.touched(real_path);
-        self.say(format!("Saved {}", abbreviate(&path)));
+        let mut remark = format!("Saved {}", abbreviate(&path));
+        if self.has_new_name(&path) {
+            let fix = self.look.key_in(self.key_context(), Action::Fix);
+            remark +=
+                &format!(". Its name is new; {fix} renames its folder, and what refers to it.");
+        }
+        self.say(remark);
         if !self.snapshot().has(&path) {
             self.author_mut().expected_file = Some(path);
         }
         true
+    }
+
+    /// Whether the edits have changed the skill's name, so that it differs from its folder's.
+    fn has_new_name(&self, path: &Path) -> bool {
+        let selected = &self.author().selected;
+        let saved_name = self.snapshot().at(path).map(|skill| &*skill.name);
+        let mut findings = selected.diagnostics().iter();
+        selected.is_at(path)
+            && saved_name != self.selected_skill_name()
+            && findings.any(|found| found.rule == &rules::NAME_MISMATCH)
+    }
+
+    /// Does `then` once no file has unsaved edits. It offers to save any that have.
+    pub fn once_all_is_saved(&mut self, then: Callback) {
+        let paths = self.author().unsaved_paths();
+        if paths.is_empty() {
+            return then(self);
+        }
+        let pager = self.unsaved_pager(&paths);
+        self.push(pager.choice('s', "save and go on", |app| {
+            let on_screen = app.file_on_screen();
+            if !app.save_all(paths) {
+                return;
+            }
+            app.after_update = Some(then);
+            if let Some(file) = on_screen {
+                app.show_file(file);
+            }
+        }));
+    }
+
+    fn unsaved_pager(&self, paths: &[Arc<Path>]) -> Pager {
+        let line_of = |path: &Arc<Path>| {
+            self.look
+                .theme
+                .plain(format!("● {}", abbreviate(path)))
+                .into()
+        };
+        Pager::new("Unsaved edits", paths.iter().map(line_of).collect())
     }
 
     pub(super) fn list_unsaved_files(&mut self) {
@@ -65,13 +113,12 @@ impl App {
         if paths.is_empty() {
             return self.quit_now();
         }
-        let theme = &self.look.theme;
-        let lines = paths
-            .iter()
-            .map(|path| theme.plain(format!("● {}", abbreviate(path))).into())
-            .collect();
-        let pager = Pager::new("Unsaved edits", lines)
-            .choice('s', "save and quit", |app| app.save_all_and_quit(paths))
+        let pager = (self.unsaved_pager(&paths))
+            .choice('s', "save and quit", |app| {
+                if app.save_all(paths) {
+                    app.quit_now();
+                }
+            })
             .choice('q', "quit, keeping them for next time", App::quit_now)
             .choice('d', "discard them", |app| {
                 app.author_mut().buffers.discard_all();
@@ -80,15 +127,15 @@ impl App {
         self.push(pager);
     }
 
-    /// Stops at the first file that cannot be saved, and stays.
-    fn save_all_and_quit(&mut self, paths: Vec<Arc<Path>>) {
+    /// Stops at the first file that cannot be saved, and shows it. Returns whether all were saved.
+    fn save_all(&mut self, paths: Vec<Arc<Path>>) -> bool {
         for path in paths {
             self.show_file(path);
             if !self.write_file() {
-                return;
+                return false;
             }
         }
-        self.quit_now();
+        true
     }
 
     fn quit_now(&mut self) {
@@ -115,9 +162,18 @@ impl App {
         });
     }
 
-    /// Makes the safe fixes as an edit, which the user can read and undo before saving.
+    /// The fixes of a skill's own file are made as an edit, which the user can read and undo before
+    /// saving. Any others, and all of them if they reach further files, go through a review.
     pub(super) fn fix_file(&mut self) {
-        if let Some(fixed) = self.fixed_file()
+        let author = self.author();
+        let chosen = author.findings_at_cursor(&self.shared);
+        let on_screen = self.file_on_screen();
+        let mut fixable = chosen.iter().filter(|found| found.fix.is_some());
+        let reaches_further = fixable.any(|found| Some(&found.path) != on_screen.as_ref());
+        let is_one_offer = matches!(&chosen[..], [only] if Offer::for_finding(only).is_some());
+        if !reaches_further
+            && !is_one_offer
+            && let Some(fixed) = self.fixed_file()
             && !fixed.made.is_empty()
             && let Ok(text) = encoding::decode(&fixed.bytes)
         {
@@ -125,10 +181,12 @@ impl App {
             let context = self.key_context();
             self.say(format!(
                 "Fixed: {}. {} saves, {} shows the change.",
-                fixed.made.join(", "),
+                describe(&fixed.made),
                 self.look.key_in(context, Action::Save),
                 self.look.key_in(context, Action::Diff)
             ));
+        } else if fix_label(&chosen).is_some() {
+            self.fix_findings(chosen);
         } else {
             self.say("Nothing in this file has a safe fix.");
         }

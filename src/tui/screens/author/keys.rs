@@ -1,16 +1,17 @@
-//! What each action does on the Author screen, and which to name in the bottom line.
+//! What each action does on the Author screen.
 
 use tui_textarea::TextArea;
 
 use super::editor_pane::is_markdown;
-use super::{Author, ListPane, Pane, Place, Refusal, Typing};
+use super::file_commands::Relocate;
+use super::sizes::Sizes;
+use super::{Author, ListPane, Origin, Pane, Place, Refusal, Typing};
 use crate::base::diagnostic::Severity;
 use crate::ops::live::Analysis;
-use crate::tui::actions::{Action, ActionHint};
+use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::editor::Scroll;
-use crate::tui::editor::buffer::{Buffer, ExternalChange};
-use crate::tui::jobs::JobState;
+use crate::tui::editor::buffer::Buffer;
 use crate::tui::layers::scrolled;
 use crate::tui::screens::Response;
 use crate::tui::shared::Shared;
@@ -29,6 +30,13 @@ fn app_command(action: Action) -> Option<fn(&mut App)> {
         Action::Unsaved => App::list_unsaved_files,
         Action::ExternalEditor => App::edit_externally,
         Action::Fix => App::fix_file,
+        Action::FileMenu => App::show_file_menu,
+        Action::OpenFile => App::ask_open_file,
+        Action::NewFile => App::new_file_beside_selected,
+        Action::Rename => |app| app.relocate_selected(Relocate::Rename),
+        Action::Move => |app| app.relocate_selected(Relocate::Move),
+        Action::Duplicate => |app| app.relocate_selected(Relocate::Duplicate),
+        Action::Remove => App::remove_selected,
         Action::Copy => App::copy_from_file,
         _ => return None,
     })
@@ -41,25 +49,48 @@ impl Author {
         shared: &Shared,
     ) -> Result<Response, Refusal> {
         let analysis = &shared.analysis;
+        let is_for_overview =
+            matches!(action, Action::Fix | Action::Ignore) && self.is_on_overview();
         match action {
+            _ if is_for_overview => return Ok(self.act_in_overview(action, shared)),
             Action::Back => self.back(analysis),
             Action::Zoom => self.is_zoomed = !self.is_zoomed,
-            Action::NextPane => self.focus(self.focus.next()),
-            Action::PreviousPane => self.focus(self.focus.previous()),
+            Action::NextPane => self.focus_next(Pane::ALL.into_iter()),
+            Action::PreviousPane => self.focus_next(Pane::ALL.into_iter().rev()),
+            Action::Grow => self.resize(1),
+            Action::Shrink => self.resize(-1),
+            Action::HidePane => self.toggle_hidden()?,
+            Action::ResetLayout => self.sizes = Sizes::default(),
+            Action::Overview => self.show_overview(analysis),
+            Action::ShowCascade | Action::ShowMiddleware if self.shows_overview() => {
+                return Err("Select a skill first.".into());
+            }
+            Action::ShowProblems
+                if self.shows_overview() || self.focus == Pane::List(ListPane::Problems) =>
+            {
+                return Ok(Response::then(|app| {
+                    app.open_screen(Action::ProblemsScreen)
+                }));
+            }
             Action::ShowCascade => self.focus(Pane::List(ListPane::Cascade)),
             Action::ShowMiddleware => self.focus(Pane::List(ListPane::Middleware)),
             Action::ShowProblems => self.focus(Pane::List(ListPane::Problems)),
             Action::Filter => self.start_filter(&analysis.snapshot),
             Action::Regroup => {
-                self.tree.regroup(analysis);
+                self.tree.regroup(&analysis.snapshot);
                 self.follow_tree(analysis);
             }
             Action::FoldAll => self.act_in_tree(action, analysis),
             Action::NextProblem => self.go_to_next_problem(shared)?,
-            Action::JumpBack => {
-                let place = self.jumps.pop().ok_or("No jump to return from.")?;
-                self.go_to(place, analysis);
+            Action::JumpBack => return self.jump_back(analysis),
+            Action::Ignore => {
+                let findings = self.findings_at_cursor(shared);
+                return Ok(Response::then(move |app| app.ask_ignore(&findings)));
             }
+            Action::OnlyChanged => self.toggle_only_changed(shared)?,
+            Action::NextChange => self.go_to_next_change(shared)?,
+            Action::RevertHunk => return self.revert_hunk(shared),
+            Action::Replace => return self.start_replacing(),
             Action::Edit => self.start_editing(analysis)?,
             Action::Preview => self.toggle_preview()?,
             Action::Search => self.start_search()?,
@@ -80,15 +111,30 @@ impl Author {
         Ok(Response::Done)
     }
 
+    fn jump_back(&mut self, analysis: &Analysis) -> Result<Response, Refusal> {
+        match self.jumps.pop().ok_or("No jump to return from.")? {
+            Origin::Place(place) => self.go_to(place, analysis),
+            Origin::Overview => self.show_overview(analysis),
+            Origin::Screen(screen) => {
+                return Ok(Response::then(move |app| app.open_screen(screen)));
+            }
+        }
+        Ok(Response::Done)
+    }
+
     /// Ends a selection, a search or a zoom, and returns to the tree. There it clears the filter.
     pub(super) fn back(&mut self, analysis: &Analysis) {
         if let Some(buffer) = self.buffers.current_mut() {
             buffer.area.cancel_selection();
         }
         self.clear_search();
-        if self.focus == Pane::Tree && !self.is_zoomed && self.tree.filter.is_some() {
-            self.tree.filter = None;
-            self.filter_changed(analysis);
+        if self.focus == Pane::Tree && !self.is_zoomed {
+            if self.tree.filter.take().is_some() {
+                self.filter_changed(analysis);
+            } else if self.tree.lists_only_changed() {
+                self.tree.list_only(None, &analysis.snapshot);
+                self.follow_tree(analysis);
+            }
         }
         self.is_zoomed = false;
         self.focus(Pane::Tree);
@@ -167,7 +213,13 @@ impl Author {
         let opens = action == Action::Open;
         match pane {
             Pane::Tree if opens && self.tree.is_on_bundled_file() => self.focus(Pane::Editor),
+            Pane::Tree if (opens || action == Action::Right) && self.tree.is_on_overview() => {
+                self.focus(Pane::Editor);
+            }
             Pane::Tree => self.act_in_tree(action, analysis),
+            Pane::Editor if self.shows_overview() => {
+                return Ok(self.act_in_overview(action, shared));
+            }
             Pane::Editor if opens => self.start_editing(analysis)?,
             Pane::Editor => self.scroll_file(action),
             Pane::List(list) => return Ok(self.move_in_list(list, action, shared)),
@@ -196,74 +248,5 @@ impl Author {
             Action::Last => Scroll::Bottom,
             _ => Scroll::Rows(0),
         });
-    }
-
-    /// What calls for attention comes first, and then what the focused pane can do.
-    pub(super) fn action_hints(&self, shared: &Shared) -> Vec<ActionHint> {
-        let file = self.buffers.current();
-        let mut hints = Vec::new();
-        if file.is_some_and(|file| matches!(file.outside, Some(ExternalChange::Changed(_)))) {
-            hints.push(Action::Diff.hint("compare"));
-        }
-        if self.is_editing() || file.is_some_and(Buffer::needs_saving) {
-            hints.push(Action::Save.hint("save"));
-        }
-        if !self.is_editing() {
-            hints.extend(shared.jobs.stop_hint());
-        }
-        if self.focus == Pane::Transcript {
-            hints.extend(shared.jobs.foreground().result_hints());
-        }
-        let diagnostics = self.selected.diagnostics();
-        if diagnostics.iter().any(|problem| problem.fix.is_some()) {
-            hints.push(Action::Fix.hint("fix"));
-        }
-        hints.extend(self.pane_hints(shared));
-        if self.focus == Pane::Editor && !self.is_editing() && !self.jumps.is_empty() {
-            hints.push(Action::JumpBack.hint("return"));
-        }
-        hints
-    }
-
-    fn pane_hints(&self, shared: &Shared) -> Vec<ActionHint> {
-        if self.is_editing() {
-            return vec![
-                Action::Complete.hint("complete"),
-                Action::Undo.hint("undo"),
-                Action::Search.hint("search"),
-                Action::Back.hint("done"),
-                Action::Palette.hint("commands"),
-                Action::Help.hint("help"),
-            ];
-        }
-        if self.is_empty(shared.snapshot()) {
-            return vec![
-                Action::Init.hint("starter project"),
-                Action::NewSkill.hint("new skill"),
-            ];
-        }
-        match self.focus {
-            Pane::Tree => vec![
-                Action::Filter.hint("find"),
-                Action::Edit.hint("edit"),
-                Action::Run.hint("run"),
-                Action::Test.hint("test"),
-                Action::Open.hint("files"),
-                Action::NextPane.hint("next pane"),
-            ],
-            Pane::Editor => vec![
-                Action::Edit.hint("edit"),
-                Action::Preview.hint("preview"),
-                Action::Search.hint("search"),
-                Action::NextPane.hint("next pane"),
-            ],
-            Pane::List(_) => vec![
-                Action::Open.hint("go there"),
-                Action::Zoom.hint("zoom"),
-                Action::NextPane.hint("next pane"),
-                Action::Back.hint("back"),
-            ],
-            Pane::Transcript => JobState::transcript_hints(),
-        }
     }
 }

@@ -1,18 +1,31 @@
 //! Lays the Author screen out, and draws each pane's frame.
 //!
 //! The tree and the editor stand side by side, over a dock whose tabs are the other panes. In a
-//! wide terminal the cascade and the middleware leave the dock for a column at the right.
+//! wide terminal the cascade and the middleware leave the dock for a column at the right, and the
+//! tree takes the whole height. A pane with nothing to say shrinks to its title.
 
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
+use super::entries::has_active_middleware;
+use super::sizes::Region;
 use super::tree::TreeFocus;
 use super::{Author, ListPane, Pane, Typing};
+use crate::base::diagnostic::Severity;
 use crate::tui::shared::Shared;
 use crate::tui::widgets::{Canvas, Focus};
 
 /// From this many columns, the cascade and the middleware stand beside the editor.
 const WIDE: u16 = 110;
+const MIN_TREE_WIDTH: u16 = 24;
+/// The tree and the side leave the editor this much, unless the user has sized them.
+const COMFORTABLE_EDITOR_WIDTH: u16 = 46;
+/// The tree takes room for more than its names only if the editor still has this much.
+const ROOMY_EDITOR_WIDTH: u16 = 84;
+const MIN_EDITOR_WIDTH: u16 = 20;
+const MIN_EDITOR_HEIGHT: u16 = 4;
+/// The height of a pane that shows only its title.
+const COLLAPSED: u16 = 1;
 
 /// Where a pane, or its tab in the dock, was drawn.
 #[derive(Clone, Copy)]
@@ -47,7 +60,7 @@ impl Author {
         self.areas = if self.is_zoomed {
             vec![self.focus.at(area)]
         } else {
-            self.lay_out(area)
+            self.lay_out(area, shared)
         };
         for PaneArea { pane, area } in self.areas.clone() {
             if !area.is_empty() {
@@ -56,31 +69,35 @@ impl Author {
         }
     }
 
-    fn lay_out(&self, area: Rect) -> Vec<PaneArea> {
-        let dock_pane = self.dock_pane();
-        let dock_height = if self.focus == Pane::Transcript {
-            area.height * 3 / 5
-        } else if self.is_wide && self.focus != dock_pane {
-            (area.height / 5).clamp(5, 9)
-        } else {
-            area.height * 2 / 5
-        };
-        let [top, dock] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length(dock_height)]).areas(area);
+    /// Whether Tab stops at it.
+    pub(super) fn is_reachable(&self, pane: Pane) -> bool {
+        let needs_skill = matches!(pane, Pane::List(_));
+        let is_hidden = self.region_of(pane).is_some_and(|it| self.is_hidden(it));
+        !is_hidden && !(needs_skill && self.shows_overview())
+    }
 
-        let tree_width = (area.width / 5).clamp(24, 40).min(area.width / 3 + 2);
-        let side_width = if self.is_wide {
-            (area.width * 3 / 10).clamp(38, 64)
+    fn lay_out(&self, area: Rect, shared: &Shared) -> Vec<PaneArea> {
+        let dock_pane = self.dock_pane(shared);
+        let dock_height = Constraint::Length(self.dock_height(dock_pane, area.height, shared));
+        let side_width = self.side_width(area.width);
+        let tree_width = Constraint::Length(self.tree_width(area.width));
+        let split_off_tree =
+            |area| Layout::horizontal([tree_width, Constraint::Fill(1)]).areas(area);
+        let split_off_dock =
+            |area| Layout::vertical([Constraint::Fill(1), dock_height]).areas(area);
+        let [tree, main, dock] = if self.is_wide {
+            let [tree, rest] = split_off_tree(area);
+            let [main, dock] = split_off_dock(rest);
+            [tree, main, dock]
         } else {
-            0
+            let [top, dock] = split_off_dock(area);
+            let [tree, main] = split_off_tree(top);
+            [tree, main, dock]
         };
-        let [tree, editor, side] = Layout::horizontal([
-            Constraint::Length(tree_width),
-            Constraint::Fill(1),
-            Constraint::Length(side_width),
-        ])
-        .areas(top);
-
+        let has_side =
+            self.selected.path.is_some() || self.region_of(self.focus) == Some(Region::Side);
+        let side_width = Constraint::Length(if has_side { side_width } else { 0 });
+        let [editor, side] = Layout::horizontal([Constraint::Fill(1), side_width]).areas(main);
         let lower = Constraint::Length(self.middleware_height(side.height));
         let [cascade, middleware] = Layout::vertical([Constraint::Fill(1), lower]).areas(side);
         vec![
@@ -92,33 +109,100 @@ impl Author {
         ]
     }
 
+    fn side_width(&self, width: u16) -> u16 {
+        if !self.is_wide || self.is_hidden(Region::Side) {
+            return 0;
+        }
+        let usual = (width / 4).clamp(38, 56);
+        self.sizes.side_width.unwrap_or(usual).min(width / 2)
+    }
+
+    /// It does not depend on what is selected, so the rows keep still under the cursor.
+    fn tree_width(&self, width: u16) -> u16 {
+        if self.is_hidden(Region::Tree) {
+            return 0;
+        }
+        let available = width - self.side_width(width);
+        if let Some(chosen) = self.sizes.tree_width {
+            return chosen.min(available.saturating_sub(MIN_EDITOR_WIDTH));
+        }
+        let (for_names, for_all) = self.tree.wanted_widths();
+        let leaving =
+            |wanted: usize, rest: u16| wanted.min(available.saturating_sub(rest).into()) as u16;
+        leaving(for_names, COMFORTABLE_EDITOR_WIDTH)
+            .max(leaving(for_all, ROOMY_EDITOR_WIDTH))
+            .max(MIN_TREE_WIDTH.min(width / 3 + 2))
+    }
+
+    fn dock_height(&self, pane: Pane, height: u16, shared: &Shared) -> u16 {
+        let has_focus = self.focus == pane;
+        let is_needless = self.shows_overview() && pane != Pane::Transcript;
+        if self.is_hidden(Region::Dock) || (is_needless && !has_focus) {
+            return 0;
+        }
+        if !has_focus && self.is_wide && !self.has_content(pane, shared) {
+            return COLLAPSED;
+        }
+        let usual = match pane {
+            Pane::Transcript if has_focus => height * 3 / 5,
+            _ if has_focus => height * 2 / 5,
+            _ if self.is_wide => (height / 5).clamp(5, 9),
+            _ => height / 3,
+        };
+        let chosen = self.sizes.dock_height.unwrap_or(usual);
+        chosen.min(height.saturating_sub(MIN_EDITOR_HEIGHT))
+    }
+
     /// Enough for its entries, up to half of the column; more while it has the focus.
     fn middleware_height(&self, column_height: u16) -> u16 {
         if self.focus == Pane::List(ListPane::Middleware) {
             return column_height * 2 / 3;
         }
-        let rows = match &self.selected.cascade {
-            // The reason why one is inactive tends to wrap.
-            Some(cascade) => cascade.middleware.len() + cascade.inactive.len() * 2,
-            None => 0,
-        };
-        let agent_rows = match self.selected.agents.steps.len() {
-            0 => 0,
-            // With a heading for them, and one for skilldeck's own.
-            steps => steps + 2,
-        };
-        let rows = rows + agent_rows;
-        (rows.min(40) as u16 + 3).clamp(5, (column_height / 2).max(5))
+        let cascade = self.selected.cascade.as_ref();
+        let steps = self.selected.agents.steps.len();
+        if steps == 0 && !cascade.is_some_and(has_active_middleware) {
+            return COLLAPSED;
+        }
+        // The reason why one is inactive tends to wrap.
+        let own_rows = cascade.map_or(0, |it| it.middleware.len() + it.inactive.len() * 2);
+        // The agent's have a heading, and then so have skilldeck's own.
+        let agent_rows = if steps == 0 { 0 } else { steps + 2 };
+        ((own_rows + agent_rows).min(40) as u16 + 3).clamp(5, (column_height / 2).max(5))
     }
 
-    /// The pane that the dock shows.
-    fn dock_pane(&self) -> Pane {
-        match self.dock_tab {
-            _ if self.is_in_dock(self.focus) => self.focus,
-            Some(chosen) if self.is_in_dock(chosen) => chosen,
-            _ if self.is_wide => Pane::List(ListPane::Problems),
-            _ => Pane::List(ListPane::Cascade),
+    fn has_content(&self, pane: Pane, shared: &Shared) -> bool {
+        match pane {
+            Pane::List(ListPane::Problems) => !self.findings(shared).is_empty(),
+            Pane::List(ListPane::Tests) => {
+                (self.selected.path.as_ref()).is_some_and(|it| shared.suite_of(it).is_some())
+            }
+            Pane::List(_) => self.selected.path.is_some(),
+            Pane::Transcript => !shared.jobs.foreground().transcript.is_empty(),
+            Pane::Tree | Pane::Editor => true,
         }
+    }
+
+    /// The tab that the user chose, while it has content, or else the first that has.
+    fn dock_pane(&self, shared: &Shared) -> Pane {
+        if self.is_in_dock(self.focus) {
+            return self.focus;
+        }
+        let problems = Pane::List(ListPane::Problems);
+        let mut findings = self.findings(shared).into_iter();
+        let has_more_than_advice = findings.any(|found| found.severity > Severity::Info);
+        let candidates = [
+            self.dock_tab,
+            has_more_than_advice.then_some(problems),
+            Some(Pane::List(ListPane::Cascade)),
+            Some(Pane::List(ListPane::Tests)),
+            Some(problems),
+        ];
+        let mut in_dock = candidates
+            .into_iter()
+            .flatten()
+            .filter(|it| self.is_in_dock(*it));
+        let first = in_dock.find(|pane| self.has_content(*pane, shared));
+        first.unwrap_or(problems)
     }
 
     fn draw_pane(&mut self, canvas: &mut Canvas, pane: Pane, area: Rect, shared: &Shared) {
@@ -129,13 +213,20 @@ impl Author {
             && let Some(buffer) = self.buffers.current()
         {
             self.editor_title(canvas, buffer, area.width)
+        } else if area.height == COLLAPSED {
+            let name = self.pane_name(pane, shared);
+            canvas.theme().dim(format!(" {name}: none ")).into()
         } else {
             canvas.title(self.pane_name(pane, shared), focus).into()
         };
+        if area.height == COLLAPSED {
+            return canvas.collapsed_pane(area, title);
+        }
         let inner = canvas.pane(area, title, focus);
         match pane {
             Pane::Tree => self.draw_tree(canvas, inner, shared),
-            Pane::Editor => self.draw_editor(canvas, inner, shared.snapshot()),
+            Pane::Editor if self.shows_overview() => self.draw_overview(canvas, inner, shared),
+            Pane::Editor => self.draw_editor(canvas, inner, shared),
             Pane::List(list) => self.draw_list(canvas, inner, list, shared),
             Pane::Transcript => self.transcript_area = Some(inner),
         }
@@ -149,13 +240,15 @@ impl Author {
         } else {
             TreeFocus::Elsewhere
         };
-        self.tree
-            .draw(canvas, area, shared.snapshot(), &self.buffers, focus);
+        self.tree.draw(canvas, area, shared, &self.buffers, focus);
     }
 
     fn pane_name(&self, pane: Pane, shared: &Shared) -> String {
         match pane {
             Pane::Tree => self.tree.title(shared.snapshot()),
+            Pane::Editor if self.shows_overview() => {
+                format!("Overview: {}", shared.overview().extent())
+            }
             Pane::Editor => "Editor".into(),
             Pane::List(list) => self.list_name(list, shared),
             Pane::Transcript => match shared.jobs.foreground().questions.count() {
@@ -183,7 +276,7 @@ impl Author {
                 line.spans.push(theme.span("ui.border", "│"));
             }
             let name = self.pane_name(tab, shared);
-            let label = if tab == shown {
+            let label = if tab == shown && dock.height > COLLAPSED {
                 canvas.title(name, Focus::when(self.focus == tab))
             } else {
                 theme.dim(format!(" {name} "))

@@ -1,38 +1,91 @@
 //! The Cascade, Middleware, Problems and Tests panes: what each lists, and its cursor.
 
+use std::path::Path;
+
 use ratatui::layout::Rect;
 
 use super::entries::{Entry, EntryBuilder, Owner};
+use super::selected::SelectedSkill;
 use super::{Author, ListPane, Pane};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
-use crate::eval::{Status, TestResult};
+use crate::eval::Status;
 use crate::tui::actions::Action;
 use crate::tui::screens::Response;
 use crate::tui::shared::Shared;
 use crate::tui::theme::{PLAIN, Theme};
 use crate::tui::widgets::Canvas;
 
-/// The most problems or failures of other skills that a pane lists.
-const MAX_ELSEWHERE: usize = 100;
 /// The width of entries that are built only for the places they lead to.
 const ANY_WIDTH: usize = 200;
 
+/// The selected skill's findings, with its unsaved edits. Then come those about the file on screen
+/// that belong to no skill, as in a manifest, and the audit's.
+pub fn findings<'a>(
+    selected: &'a SelectedSkill,
+    file: Option<&Path>,
+    shared: &'a Shared,
+) -> Vec<&'a Diagnostic> {
+    let analysis = &shared.analysis;
+    let audited = shared.status.audits.iter().flat_map(|it| &it.causes);
+    let others = (analysis.project_findings().iter())
+        .chain(analysis.manifest_findings())
+        .chain(audited.flat_map(|cause| &cause.findings));
+    let is_here =
+        |found: &&Diagnostic| file.is_some_and(|it| it.as_os_str() == found.path.as_os_str());
+    selected
+        .diagnostics()
+        .iter()
+        .chain(others.filter(is_here))
+        .collect()
+}
+
 impl Author {
+    pub(super) fn findings<'a>(&'a self, shared: &'a Shared) -> Vec<&'a Diagnostic> {
+        let file = self.buffers.current().map(|buffer| &*buffer.path);
+        findings(&self.selected, file, shared)
+    }
+
+    /// The one under the cursor of the Problems pane or of the editor, or else all of them.
+    pub(super) fn findings_at_cursor(&self, shared: &Shared) -> Vec<Diagnostic> {
+        let all = self.findings(shared);
+        let mut chosen = Vec::new();
+        if self.focus == Pane::List(ListPane::Problems) {
+            let index = self
+                .lists
+                .get(&ListPane::Problems)
+                .map_or(0, |it| it.selected);
+            chosen.extend(all.get(index));
+        } else if let Some(here) = self.cursor_place().filter(|_| self.focus == Pane::Editor) {
+            chosen.extend(
+                all.iter()
+                    .filter(|it| it.path == here.path && it.at.line == here.at.line),
+            );
+        }
+        if chosen.is_empty() {
+            chosen = all;
+        }
+        chosen.into_iter().cloned().collect()
+    }
+
     pub(super) fn list_name(&self, pane: ListPane, shared: &Shared) -> String {
         match pane {
             ListPane::Cascade => "Cascade".into(),
             ListPane::Middleware => "Middleware".into(),
-            ListPane::Problems => match self.selected.diagnostics().len() {
+            ListPane::Problems => match self.findings(shared).len() {
                 0 => "Problems".into(),
                 count => format!("Problems {count}"),
             },
-            ListPane::Tests if self.selected.report.is_none() => "Tests".into(),
-            ListPane::Tests => {
-                let tests = self.own_tests(shared);
-                let passed = tests.iter().filter(|test| test.status == Status::Pass);
-                format!("Tests {}/{}", passed.count(), tests.len())
-            }
+            ListPane::Tests => match self
+                .selected
+                .path
+                .as_ref()
+                .and_then(|it| shared.case_counts_of(it))
+            {
+                Some(counts) if counts.state().has_verdict() => format!("Tests {}", counts.label()),
+                Some(counts) => format!("Tests: {}", counts.label()),
+                None => "Tests".into(),
+            },
         }
     }
 
@@ -46,7 +99,7 @@ impl Author {
             theme: &Theme::default(),
             width: ANY_WIDTH,
         };
-        let entries = self.entries(pane, builder, MAX_ELSEWHERE, shared);
+        let entries = self.entries(pane, builder, shared);
         let list = self.lists.entry(pane).or_default();
         if action != Action::Open {
             list.navigate(action, entries.len());
@@ -84,9 +137,7 @@ impl Author {
             theme: canvas.theme(),
             width: area.width.into(),
         };
-        // Entries past the bottom of the pane are never seen, so they are not built.
-        let limit = (selected + usize::from(area.height)).min(MAX_ELSEWHERE);
-        let entries = self.entries(pane, builder, limit, shared);
+        let entries = self.entries(pane, builder, shared);
         if entries.is_empty() {
             return canvas.empty_state(area, self.empty_list_text(pane));
         }
@@ -114,26 +165,20 @@ impl Author {
         }
     }
 
-    /// `limit` is the most entries to build about other skills.
-    fn entries(
-        &self,
-        pane: ListPane,
-        builder: EntryBuilder,
-        limit: usize,
-        shared: &Shared,
-    ) -> Vec<Entry> {
+    fn entries(&self, pane: ListPane, builder: EntryBuilder, shared: &Shared) -> Vec<Entry> {
         match pane {
             ListPane::Cascade => builder.cascade(&self.selected),
             ListPane::Middleware => builder.middleware(&self.selected),
-            ListPane::Problems => self.problem_entries(builder, limit, shared),
-            ListPane::Tests => self.test_entries(builder, limit, shared),
+            ListPane::Problems => self.problem_entries(builder, shared),
+            ListPane::Tests => self.test_entries(builder, shared),
         }
     }
 
-    fn problem_entries(&self, builder: EntryBuilder, limit: usize, shared: &Shared) -> Vec<Entry> {
+    fn problem_entries(&self, builder: EntryBuilder, shared: &Shared) -> Vec<Entry> {
         let mut entries = Vec::new();
-        for diagnostic in self.selected.diagnostics() {
-            let owner = if self.selected.is_at(&diagnostic.path) {
+        let on_screen = self.buffers.current().map(|buffer| &buffer.path);
+        for diagnostic in self.findings(shared) {
+            let owner = if on_screen == Some(&diagnostic.path) {
                 Owner::Implied
             } else {
                 Owner::Named
@@ -143,30 +188,31 @@ impl Author {
         if entries.is_empty() && self.selected.report.is_some() {
             entries.push(builder.note("No problems in this skill."));
         }
-        let listed = self.problems_elsewhere(shared).take(limit);
-        let listed = listed.map(|diagnostic| builder.problem(diagnostic, Owner::Named));
-        let total = self.problems_elsewhere(shared).count();
-        entries.extend(elsewhere_section(builder, listed.collect(), total));
+        let elsewhere = self.problems_elsewhere(shared).count();
+        if elsewhere > 0 {
+            let text = format!("Elsewhere in the project: {}", text::with_commas(elsewhere));
+            entries.push(builder.note(&text));
+        }
         entries
     }
 
-    fn test_entries(&self, builder: EntryBuilder, limit: usize, shared: &Shared) -> Vec<Entry> {
-        let own = self.own_tests(shared);
-        let mut entries = Vec::new();
-        for test in &own {
-            entries.push(builder.test(test, Owner::Implied));
+    /// A fault of the skill itself, and then its cases: by tier if they have run.
+    fn test_entries(&self, builder: EntryBuilder, shared: &Shared) -> Vec<Entry> {
+        let (Some(path), Some(report)) = (&self.selected.path, &self.selected.report) else {
+            return Vec::new();
+        };
+        let faults = report.tests.iter().filter(|it| it.status == Status::Fail);
+        let results = shared.test_results.of_cases(path);
+        let mut entries: Vec<_> = faults.chain(results).map(|it| builder.test(it)).collect();
+        match shared.suite_of(path) {
+            Some(suite) if results.is_empty() => {
+                entries.extend(suite.cases.iter().map(|known| builder.case(known)));
+            }
+            Some(_) => {}
+            None => {
+                entries.push(builder.note("No cases. Run the skill, and save that run as one."))
+            }
         }
-        if entries.is_empty() && self.selected.report.is_some() {
-            entries.push(builder.note("No tests."));
-        }
-        let all_failures = shared.problems.failures.iter();
-        let others: Vec<_> = all_failures
-            .chain(shared.test_results.failed_cases())
-            .filter(|failure| !own.contains(failure) && !self.selected.is_at(&failure.path))
-            .collect();
-        let listed = others.iter().take(limit);
-        let listed = listed.map(|failure| builder.test(failure, Owner::Named));
-        entries.extend(elsewhere_section(builder, listed.collect(), others.len()));
         entries
     }
 
@@ -175,36 +221,13 @@ impl Author {
         &'a self,
         shared: &'a Shared,
     ) -> impl Iterator<Item = &'a Diagnostic> {
-        let own = self.selected.diagnostics();
+        let own = self.selected.diagnostics().iter().map(|it| &*it.path);
+        let mut own_files: Vec<_> = own
+            .chain(self.selected.path.as_deref())
+            .map(Path::as_os_str)
+            .collect();
+        own_files.dedup();
         let all = shared.problems.diagnostics.iter();
-        all.filter(move |problem| !self.selected.is_at(&problem.path) && !own.contains(problem))
+        all.filter(move |problem| !own_files.contains(&problem.path.as_os_str()))
     }
-
-    /// The selected skill's tests that need no run, and then its cases as far as they have run.
-    fn own_tests<'a>(&'a self, shared: &'a Shared) -> Vec<&'a TestResult> {
-        let mut tests = Vec::new();
-        if let Some(report) = &self.selected.report {
-            tests.extend(&report.tests);
-        }
-        if let Some(path) = &self.selected.path {
-            tests.extend(shared.test_results.of_cases(path));
-        }
-        tests
-    }
-}
-
-/// The `listed` entries about other skills, out of `total`, under a heading.
-fn elsewhere_section(builder: EntryBuilder, listed: Vec<Entry>, total: usize) -> Vec<Entry> {
-    if total == 0 {
-        return Vec::new();
-    }
-    let unlisted = total - listed.len();
-    let heading = format!("Elsewhere in the project: {}", text::with_commas(total));
-    let mut entries = vec![builder.note(&heading)];
-    entries.extend(listed);
-    if unlisted > 0 {
-        let rest = format!("and {unlisted} more; `skilldeck check` lists them all");
-        entries.push(builder.note(&rest));
-    }
-    entries
 }

@@ -1,4 +1,5 @@
-//! The Author screen: the tree of skills, the editor, and the panes that explain the selected one.
+//! The Author screen: the tree of skills, the overview, the editor,
+//! and the panes that explain the selected skill.
 //!
 //! It is the workbench's home: it holds the open files and the selected skill, which commands on
 //! any screen ask for through the `App` methods in `requests`. An edit is never lost unasked, and
@@ -11,14 +12,20 @@ mod conflict;
 mod create;
 mod editor_pane;
 mod entries;
+mod file_commands;
 mod files;
+mod git;
+mod hints;
 mod keys;
 mod layout;
 mod list_panes;
+mod memory;
 mod mouse;
+mod overview;
 mod refresh;
 mod requests;
 mod selected;
+mod sizes;
 mod tree;
 mod typing;
 
@@ -44,8 +51,10 @@ use crate::tui::editor::buffer::Buffer;
 use crate::tui::layers::{Hint, Input};
 use crate::tui::shared::Shared;
 use crate::tui::widgets::{Canvas, List};
+use git::Gutter;
 use layout::PaneArea;
 use selected::SelectedSkill;
+use sizes::{Region, Sizes};
 use tree::Tree;
 use typing::Typing;
 
@@ -77,19 +86,6 @@ impl Pane {
         Self::List(ListPane::Tests),
         Self::Transcript,
     ];
-
-    fn next(self) -> Self {
-        self.after(1)
-    }
-
-    fn previous(self) -> Self {
-        self.after(Self::ALL.len() - 1)
-    }
-
-    fn after(self, steps: usize) -> Self {
-        let index = Self::ALL.iter().position(|&pane| pane == self).unwrap_or(0);
-        Self::ALL[(index + steps) % Self::ALL.len()]
-    }
 }
 
 /// A position in a file.
@@ -112,6 +108,14 @@ impl Place {
     }
 }
 
+/// Where a jump started.
+enum Origin {
+    Place(Place),
+    Overview,
+    /// Another screen, by the action that opens it.
+    Screen(Action),
+}
+
 /// Why an action did nothing, in words for the user.
 type Refusal = String;
 
@@ -122,6 +126,13 @@ pub struct Author {
     selected: SelectedSkill,
     tree: Tree,
     lists: HashMap<ListPane, List>,
+    /// The overview's cursor. Until the user moves it, it stays on the first concern.
+    overview: List,
+    has_moved_in_overview: bool,
+    gutter: Gutter,
+    sizes: Sizes,
+    /// The region whose border the mouse is dragging.
+    dragged: Option<Region>,
     focus: Pane,
     typing: Typing,
     /// The dock's tab that was last chosen.
@@ -130,7 +141,7 @@ pub struct Author {
     /// The first row of the rendered Markdown, while it is shown instead of the source.
     preview_top: Option<usize>,
     /// Where each jump started, the latest last.
-    jumps: Vec<Place>,
+    jumps: Vec<Origin>,
     /// A file to show once the project has it.
     expected_file: Option<Arc<Path>>,
 
@@ -172,7 +183,9 @@ impl Screen for Author {
     }
 
     fn leave(&mut self) {
-        self.focus(Pane::Tree);
+        if !self.is_on_overview() {
+            self.focus(Pane::Tree);
+        }
     }
 
     fn project_changed(&mut self, change: &ProjectChange, _: &Shared) {
@@ -189,6 +202,11 @@ impl Author {
             selected: SelectedSkill::new(outbox.clone(), home.environment),
             tree: Tree::default(),
             lists: HashMap::new(),
+            overview: List::default(),
+            has_moved_in_overview: false,
+            gutter: Gutter::new(outbox),
+            sizes: Sizes::default(),
+            dragged: None,
             focus: Pane::Tree,
             typing: Typing::Nothing,
             dock_tab: None,
@@ -219,6 +237,24 @@ impl Author {
     fn is_empty(&self, snapshot: &Snapshot) -> bool {
         self.buffers.current().is_none()
             && snapshot.skills().all(|skill| skill.scope == Scope::User)
+    }
+
+    /// With no file to show, the editor's place goes to the overview.
+    fn shows_overview(&self) -> bool {
+        self.buffers.current().is_none() && self.tree.has_overview()
+    }
+
+    /// Whether the overview has the keys.
+    fn is_on_overview(&self) -> bool {
+        self.focus == Pane::Editor && self.shows_overview()
+    }
+
+    /// The next pane in this order that is on screen, going round.
+    fn focus_next(&mut self, order: impl Iterator<Item = Pane> + Clone) {
+        let onwards = order.cycle().skip_while(|pane| *pane != self.focus).skip(1);
+        let mut others = onwards.take(Pane::ALL.len());
+        let next = others.find(|pane| self.is_reachable(*pane));
+        self.focus(next.unwrap_or(self.focus));
     }
 
     fn focus(&mut self, pane: Pane) {
@@ -276,13 +312,20 @@ impl Author {
         }
     }
 
+    fn show_overview(&mut self, analysis: &Analysis) {
+        self.tree.show_overview(&analysis.snapshot);
+        self.follow_tree(analysis);
+        self.focus(if self.shows_overview() {
+            Pane::Editor
+        } else {
+            Pane::Tree
+        });
+    }
+
     /// Opens any file, with the tree's cursor on it if it belongs to a skill.
     fn show(&mut self, path: Arc<Path>, analysis: &Analysis) {
         let snapshot = &analysis.snapshot;
-        let owner = snapshot
-            .at(&path)
-            .or_else(|| snapshot.owners(&path).first().copied());
-        let skill = owner.map(|skill| skill.path.clone());
+        let skill = snapshot.skill_of(&path).map(|skill| skill.path.clone());
         if let Some(skill) = &skill {
             let bundled_file = Some(path.clone()).filter(|path| path != skill);
             self.tree.reveal(snapshot, skill, bundled_file);
@@ -293,9 +336,9 @@ impl Author {
 
     /// Goes to a place, and remembers the way back.
     fn jump(&mut self, place: Place, analysis: &Analysis) {
-        if let Some(here) = self.cursor_place() {
-            self.jumps.push(here);
-        }
+        let here = self.cursor_place();
+        self.jumps
+            .push(here.map_or(Origin::Overview, Origin::Place));
         self.go_to(place, analysis);
     }
 

@@ -18,6 +18,14 @@ const WHEEL_ROWS: usize = 3;
 impl Author {
     pub(super) fn take_mouse(&mut self, mouse: MouseEvent, shared: &Shared) -> Response {
         let at = Position::new(mouse.column, mouse.row);
+        match (mouse.kind, self.dragged) {
+            (MouseEventKind::Down(MouseButton::Left), _) => self.dragged = self.border_at(at),
+            (MouseEventKind::Drag(MouseButton::Left), Some(region)) => {
+                self.drag_border(region, at);
+                return Response::Done;
+            }
+            _ => {}
+        }
         // From the end, because the dock's tabs lie over its pane.
         let Some(hit) = self.areas.iter().rfind(|drawn| drawn.area.contains(at)) else {
             return Response::Ignored;
@@ -44,7 +52,11 @@ impl Author {
         if pane == Pane::Tree && self.is_editing() {
             self.focus(Pane::Tree);
         }
-        let steps = if pane == Pane::Editor { WHEEL_ROWS } else { 1 };
+        let steps = if pane == Pane::Editor && !self.shows_overview() {
+            WHEEL_ROWS
+        } else {
+            1
+        };
         for _ in 0..steps {
             // Only `Open` is ever refused.
             let _ = self.move_in(pane, movement, shared);
@@ -58,6 +70,10 @@ impl Author {
         let list = match pane {
             Pane::Tree => &mut self.tree.list,
             Pane::List(list) => self.lists.entry(list).or_default(),
+            Pane::Editor if self.shows_overview() => {
+                self.has_moved_in_overview = true;
+                &mut self.overview
+            }
             Pane::Editor => {
                 self.point_in_file(at, Selection::Drop, &shared.analysis);
                 return Response::Done;

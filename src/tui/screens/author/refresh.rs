@@ -15,7 +15,7 @@ impl Author {
         self.tree.project_changed(change);
         self.follow_renames(change);
         self.buffers
-            .reconcile(|path| changes.folders_listed > 0 || changes.files.contains(path));
+            .reconcile(|path| changes.was_listed(path) || changes.files.contains(path));
 
         // Keys must never land in another file because this one vanished under them.
         let is_file_in_use =

@@ -1,11 +1,13 @@
 //! What the rest of the workbench may ask of the Author screen.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use crossterm::event::KeyEvent;
+use regex::Regex;
 
-use super::{Author, DraftReply, ListPane, Pane, Place, Typing};
+use super::{Author, DraftReply, ListPane, Origin, Pane, Place, Typing};
 use crate::analysis::cascade::Cascade;
 use crate::analysis::skill::Skill;
 use crate::base::config::abbreviate;
@@ -67,9 +69,39 @@ impl App {
 
     /// Goes to the Author screen, with the editor's cursor at `place`.
     pub fn jump_to(&mut self, place: Place) {
+        let origin = self.screens.current_action();
         self.open_screen(Action::AuthorScreen);
         let author = self.screens.get_mut::<Author>();
-        author.jump(place, &self.shared.analysis);
+        if origin == Action::AuthorScreen {
+            author.jump(place, &self.shared.analysis);
+        } else {
+            author.jumps.push(Origin::Screen(origin));
+            author.go_to(place, &self.shared.analysis);
+        }
+    }
+
+    pub fn file_on_screen(&self) -> Option<Arc<Path>> {
+        Some(self.author().buffers.current()?.path.clone())
+    }
+
+    /// By their paths.
+    pub fn unsaved_texts(&self) -> HashMap<Arc<Path>, Arc<str>> {
+        let unsaved = self.author().buffers.unsaved();
+        unsaved
+            .map(|it| (it.path.clone(), it.text.clone()))
+            .collect()
+    }
+
+    /// Marks the matches in the file on screen, as its own search does.
+    pub fn mark_matches(&mut self, pattern: &Regex) {
+        if let Some(buffer) = self.author_mut().buffers.current_mut() {
+            // It has been compiled once already.
+            let _ = buffer.area.set_search_pattern(pattern.as_str());
+        }
+    }
+
+    pub fn stop_typing(&mut self) {
+        self.author_mut().typing = Typing::Nothing;
     }
 
     pub fn is_in_transcript_pane(&self) -> bool {
@@ -86,7 +118,9 @@ impl App {
     }
 
     pub fn focus_tests_pane(&mut self) {
-        self.author_mut().focus(Pane::List(ListPane::Tests));
+        if self.selected_skill().is_some() {
+            self.author_mut().focus(Pane::List(ListPane::Tests));
+        }
     }
 
     /// The selected skill's name, with any unsaved edit to it.
@@ -96,7 +130,7 @@ impl App {
     }
 
     /// The selected skill, as it is saved.
-    pub(super) fn selected_skill(&self) -> Option<&Arc<Skill>> {
+    pub fn selected_skill(&self) -> Option<&Arc<Skill>> {
         self.snapshot().at(self.author().selected.path.as_ref()?)
     }
 
@@ -146,7 +180,7 @@ impl App {
             return;
         };
         if let Some(first) = self.author().unsaved_paths().into_iter().next() {
-            self.show_file(first);
+            self.open_at_start(first);
             self.say(format!(
                 "Restored unsaved edits to {}; {} shows them",
                 text::count(count, "file"),

@@ -1,11 +1,12 @@
 //! Typed text on the Author screen: the tree's filter, the file's search, and pastes.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{Author, Pane, Refusal};
 use crate::analysis::project::Snapshot;
 use crate::base::diagnostic::Pos;
 use crate::ops::live::Analysis;
+use crate::ops::search::{Case, Query, Syntax};
 use crate::tui::actions::Action;
 use crate::tui::input::cancels;
 use crate::tui::layers::{Hint, Input};
@@ -23,6 +24,7 @@ pub enum Typing {
 /// A search of the file on screen.
 pub struct Search {
     pub query: Field,
+    pub syntax: Syntax,
     /// Where the cursor was, and returns to if the search is cancelled.
     from: Pos,
     /// Whether editing goes on afterwards.
@@ -40,6 +42,8 @@ impl Typing {
             Self::Search(_) => Some(vec![
                 Hint::new("enter", "stay here"),
                 Hint::new("↑↓", "previous, next"),
+                Hint::new("tab", "replace"),
+                Hint::new("ctrl-r", "regex"),
                 Hint::new("esc", "go back"),
             ]),
             Self::Nothing | Self::File => None,
@@ -55,6 +59,9 @@ impl Author {
             (Typing::Filter, Input::Paste(text)) => {
                 self.tree.filter.get_or_insert_default().paste(text);
                 self.filter_changed(analysis);
+            }
+            (Typing::Search(_), Input::Key(key, _)) if key.code == KeyCode::Tab => {
+                return self.start_replacing().unwrap_or_else(Response::say);
             }
             (Typing::Search(_), Input::Key(key, action)) => self.search_key(key, action, analysis),
             (Typing::Search(search), Input::Paste(text)) => {
@@ -99,12 +106,26 @@ impl Author {
     pub(super) fn start_search(&mut self) -> Result<(), Refusal> {
         self.typing = Typing::Search(Search {
             query: Field::default(),
+            syntax: Syntax::Plain,
             from: self.file()?.cursor(),
             was_editing: self.is_editing(),
         });
         self.focus = Pane::Editor;
         self.preview_top = None;
         Ok(())
+    }
+
+    /// Goes to the Search screen for this file, with the query that is being typed.
+    pub(super) fn start_replacing(&mut self) -> Result<Response, Refusal> {
+        self.editable_file()?;
+        let (query, syntax) = match &self.typing {
+            Typing::Search(search) => (search.query.text().to_owned(), search.syntax),
+            _ => (String::new(), Syntax::Plain),
+        };
+        self.clear_search();
+        Ok(Response::then(move |app| {
+            app.replace_in_file(&query, syntax)
+        }))
     }
 
     fn search_key(&mut self, key: KeyEvent, action: Option<Action>, analysis: &Analysis) {
@@ -129,6 +150,9 @@ impl Author {
             let _ = self.go_to_next_match();
         } else if key.code == KeyCode::Up {
             self.edit(analysis, |buffer| buffer.area.search_back(false));
+        } else if key == KeyEvent::new(KeyCode::Char('r'), KeyModifiers::CONTROL) {
+            search.syntax = search.syntax.other();
+            self.query_changed();
         } else if search.query.key(key) {
             self.query_changed();
         }
@@ -140,13 +164,16 @@ impl Author {
         else {
             return;
         };
-        let query = search.query.text();
-        let mut pattern = regex::escape(query);
-        if !query.is_empty() && !query.contains(char::is_uppercase) {
-            pattern.insert_str(0, "(?i)");
+        let text = search.query.text();
+        // While a pattern is half typed, the last one that was valid stays.
+        if let Ok(query) = Query::new(text, search.syntax, Case::Smart) {
+            let pattern = if text.is_empty() {
+                ""
+            } else {
+                query.pattern.as_str()
+            };
+            let _ = buffer.area.set_search_pattern(pattern);
         }
-        // An escaped pattern fails only if it is enormous, and the last one then stays.
-        let _ = buffer.area.set_search_pattern(pattern);
         buffer.go_to(search.from);
         buffer.view.follow_cursor();
         let may_match_at_cursor = true;

@@ -8,6 +8,7 @@ use crate::analysis::search::discover::Candidate;
 use crate::analysis::search::embed;
 use crate::base::sync::blocking;
 use crate::ops::discover::{self, Catalog};
+use crate::ops::install::Picked;
 use crate::ops::{audit, vault};
 use crate::supply::quarantine::{Decision, QuarantinedSkill};
 use crate::tui::actions::Action;
@@ -104,13 +105,16 @@ impl App {
     }
 
     pub(super) fn fetch_for_approval(&mut self, candidate: Candidate) {
+        self.fetch_for_vault(vault::AddRequest {
+            source: format!("{}/{}", candidate.place.source, candidate.name),
+            skill: Some(candidate.path),
+        });
+    }
+
+    pub fn fetch_for_vault(&mut self, request: vault::AddRequest) {
         let home = self.home.clone();
         let config = self.config.clone();
         let root = self.snapshot().root().to_owned();
-        let request = vault::AddRequest {
-            source: format!("{}/{}", candidate.place.source, candidate.name),
-            skill: Some(candidate.path),
-        };
         let fetch = async move { vault::fetch(&home, &config, &root, &request).await };
         self.try_in_background(fetch, App::decide_on_fetched);
     }
@@ -133,12 +137,13 @@ impl App {
 
     fn add_to_vault(&mut self, skill: &QuarantinedSkill) {
         if let Some(entry) = self.attempt(vault::add_confirmed(&self.home, skill)) {
-            self.open_screen(Action::DiscoverScreen);
-            let install = self.look.key(Action::Install);
-            self.say(format!(
-                "{} is in the vault; {install} installs it.",
-                entry.name
-            ));
+            let name = entry.name;
+            if self.screens.current_action() == Action::DiscoverScreen {
+                let install = self.look.key(Action::Install);
+                return self.say(format!("{name} is in the vault; {install} installs it."));
+            }
+            self.say(format!("{name} is in the vault."));
+            self.ask_install(&Picked { name, path: None });
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Carrying out an approved plan: writing a blueprint's files, or running the steps.
 
 use super::planning::architect;
+use crate::ops::architect::Architect;
 use crate::ops::compose::RunOptions;
+use crate::ops::generate::Options;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::commands::{Start, already_approved};
@@ -16,12 +18,39 @@ impl App {
         }
     }
 
+    /// Writes the open plan's skills, and lets their cases call the model.
+    pub fn build_plan_live(&mut self) {
+        self.open_screen(Action::PlansScreen);
+        let plan = self.plans().plan().cloned();
+        let Some(plan) = plan.filter(|plan| plan.kind() == PlanKind::Blueprint) else {
+            return self.say("Open a plan from architect first.");
+        };
+        if self.is_plan_sound() {
+            let options = Options {
+                live: true,
+                ..Options::default()
+            };
+            self.with_model(|app| app.write_blueprint(plan, Architect::new(options)));
+        }
+    }
+
+    /// It tells the user if not.
+    fn is_plan_sound(&mut self) -> bool {
+        let error = self.plans().preview.errors.first().cloned();
+        if let Some(error) = &error {
+            self.warn(format!("Mend this first: {error}"));
+        }
+        error.is_none()
+    }
+
     pub(super) fn approve_plan(&mut self, plan: PlanDocument, start: Start) {
-        if let Some(error) = self.plans().preview.errors.first() {
-            return self.warn(format!("Mend this first: {error}"));
+        if !self.is_plan_sound() {
+            return;
         }
         match plan.kind() {
-            PlanKind::Blueprint => self.with_model(move |app| app.write_blueprint(plan, start)),
+            PlanKind::Blueprint => {
+                self.with_model(move |app| app.write_blueprint(plan, architect(start)))
+            }
             // A plan that has finished runs again from the start.
             PlanKind::Steps if !self.plans().is_unfinished => {
                 self.confirm_steps(plan, Start::Fresh)
@@ -30,9 +59,9 @@ impl App {
         }
     }
 
-    fn write_blueprint(&mut self, plan: PlanDocument, start: Start) {
+    fn write_blueprint(&mut self, plan: PlanDocument, architect: Architect) {
         let snapshot = self.snapshot().clone();
-        let work = |job| async move { architect(start).build(&job, &snapshot, &plan).await };
+        let work = |job| async move { architect.build(&job, &snapshot, &plan).await };
         self.start_job("writing", work, App::review);
     }
 

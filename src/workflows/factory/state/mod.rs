@@ -227,8 +227,7 @@ impl BuildState {
             let old = self.original.get(path).cloned().map(String::into_bytes);
             let new = self.best.get(path).cloned().map(String::into_bytes);
             if old != new && fs::read(root.join(path)).ok() != new {
-                let path = path.into();
-                changes.push(Change { path, old, new });
+                changes.push(Change::write(path, old, new));
             }
         }
         Ok(Proposal {

@@ -6,16 +6,26 @@ use std::path::Path;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::outline::{Group, Grouping, Item};
+use super::grouping::Grouping;
+use super::marks::Mark;
+use super::outline::{self, Entry, Group, Item};
 use super::{Row, Tree};
-use crate::analysis::project::{Snapshot, library};
+use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Role, Scope, Skill};
+use crate::base::stage::ChangeKind;
 use crate::base::{disk, text};
-use crate::ops::live::Health;
+use crate::eval::state::TestState;
 use crate::tui::editor::Buffers;
+use crate::tui::shared::Shared;
 use crate::tui::theme::Theme;
 use crate::tui::widgets::{Canvas, Focus, ellipsize, ellipsize_start, split_top};
 
+/// The columns of a row that are not its name: the border, the mark, and room for `M`.
+const ROW_TRIMMINGS: usize = 6;
+/// The longest word at the end of a row, " untested".
+const WORD_WIDTH: usize = 9;
+/// A plugin's name is left out rather than cut shorter than this.
+const MIN_PREFIX_WIDTH: usize = 4;
 /// How much further than its skill a bundled file is indented.
 const FILE_INDENT: &str = "    ";
 
@@ -29,24 +39,39 @@ pub enum TreeFocus {
 impl Tree {
     pub fn title(&self, snapshot: &Snapshot) -> String {
         let total = text::with_commas(snapshot.skills().len());
-        if self.query().is_some() {
+        if self.is_filtered() {
             let skill_rows = self.rows.iter().filter(|row| row.file.is_none());
-            let matches = skill_rows
-                .filter_map(|row| self.nodes[row.node].skill_path())
-                .filter(|path| !path.starts_with(library::ROOT));
-            return format!("Skills {} of {total}", matches.count());
+            let matches = skill_rows.filter_map(|row| self.outline.skill_of(row.node));
+            let matches = matches
+                .filter(|skill| skill.scope != Scope::Library)
+                .count();
+            let what = if self.lists_only_changed() {
+                "Changed"
+            } else {
+                "Skills"
+            };
+            return format!("{what} {matches} of {total}");
         }
-        match self.grouping {
+        match self.outline.grouping {
             Grouping::Folder => format!("Skills {total}"),
             other => format!("Skills {total} by {}", other.name()),
         }
+    }
+
+    /// The pane's width that every name fits in, and the one that all else fits in too.
+    pub fn wanted_widths(&self) -> (usize, usize) {
+        let outline = &self.outline;
+        (
+            outline.widest_name + ROW_TRIMMINGS,
+            outline.widest_row + ROW_TRIMMINGS + WORD_WIDTH,
+        )
     }
 
     pub fn draw(
         &mut self,
         canvas: &mut Canvas,
         mut area: Rect,
-        snapshot: &Snapshot,
+        shared: &Shared,
         buffers: &Buffers,
         focus: TreeFocus,
     ) {
@@ -61,10 +86,15 @@ impl Tree {
                 "name, path or words",
                 filter_focus,
             );
-            if self.rows.is_empty() {
-                return canvas.empty_state(rest, "No skill matches. Esc clears the filter.");
-            }
             area = rest;
+        }
+        if self.rows.is_empty() && self.query().is_some() {
+            return canvas.empty_state(area, "No skill matches. Esc clears the filter.");
+        } else if self.rows.is_empty() {
+            return canvas.empty_state(area, "No skill has changed. Esc lists them all.");
+        }
+        if self.has_folded_group_near_cursor(area.height.into()) {
+            self.group_marks.refresh(&self.outline, shared);
         }
         let cursor = match focus {
             TreeFocus::Rows | TreeFocus::Filter => "ui.cursor",
@@ -74,7 +104,7 @@ impl Tree {
         let mut list = mem::take(&mut self.list);
         let builder = LineBuilder {
             tree: self,
-            snapshot,
+            shared,
             buffers,
             theme,
             width: area.width.into(),
@@ -84,11 +114,22 @@ impl Tree {
         });
         self.list = list;
     }
+
+    /// Whether one that has marks to show may be on screen. The built-in skills have none.
+    fn has_folded_group_near_cursor(&self, height: usize) -> bool {
+        let first = self.list.selected.saturating_sub(height);
+        let mut near = self.rows.iter().skip(first).take(2 * height + 1);
+        near.any(|row| {
+            let group = self.outline.nodes[row.node].group();
+            let first_skill = group.map(|it| &self.outline.entries[it.entries.start].skill);
+            first_skill.is_some_and(|it| it.scope != Scope::Library) && !self.is_open(row.node)
+        })
+    }
 }
 
 struct LineBuilder<'a> {
     tree: &'a Tree,
-    snapshot: &'a Snapshot,
+    shared: &'a Shared,
     buffers: &'a Buffers,
     theme: &'a Theme,
     width: usize,
@@ -103,15 +144,28 @@ struct Ends {
 
 impl LineBuilder<'_> {
     fn line(&self, row: &Row) -> Line<'static> {
-        let node = &self.tree.nodes[row.node];
-        let indent = self.indent(node.depth);
+        let outline = &self.tree.outline;
+        let node = &outline.nodes[row.node];
+        let indent = if self.tree.is_filtered() {
+            0
+        } else {
+            outline::indent(node.depth).min(self.width / 3)
+        };
+        let room = self.width.saturating_sub(indent);
         let Ends { mut left, right } = match (&node.item, &row.file) {
-            (Item::Group(group), _) => self.group(row.node, group),
-            (Item::Skill { path, .. }, Some(file)) => self.bundled_file(path, file, indent),
-            (Item::Skill { path, health }, None) => match self.snapshot.at(path) {
-                Some(skill) => self.skill(skill, *health),
-                None => return Line::default(),
+            (Item::Overview, _) => Ends {
+                left: vec![self.theme.strong("  Overview")],
+                right: Vec::new(),
             },
+            (Item::Group(group), _) => self.group(row.node, group),
+            (Item::Skill { entry } | Item::LoneSkill { entry }, Some(file)) => {
+                self.bundled_file(&outline.entries[*entry].skill, file, room)
+            }
+            (Item::Skill { entry }, None) => self.skill(&outline.entries[*entry], None, room),
+            (Item::LoneSkill { entry }, None) => {
+                let entry = &outline.entries[*entry];
+                self.skill(entry, entry.plugin_prefix(), room)
+            }
         };
         left.insert(0, " ".repeat(indent).into());
         let right = Line::from(right);
@@ -123,75 +177,104 @@ impl LineBuilder<'_> {
         line
     }
 
-    /// Two columns for each of the first two levels and then one, to leave room for names.
-    fn indent(&self, depth: usize) -> usize {
-        if self.tree.query().is_some() {
-            return 0;
-        }
-        (depth + depth.min(2)).min(self.width / 3)
-    }
-
     /// A folded group shows its worst mark, and how many skills it hides.
     fn group(&self, node: usize, group: &Group) -> Ends {
         let theme = self.theme;
         let is_open = self.tree.is_open(node);
         let mut ends = Ends::default();
         ends.left.push(theme.dim(if is_open { "▾ " } else { "▸ " }));
-        ends.left.push(theme.strong(&group.label));
+        ends.left
+            .push(theme.strong(self.tree.outline.label_of(group)));
         if is_open {
             return ends;
         }
-        let mut worst = Health::Fine;
-        for inner in &self.tree.nodes[node..group.end] {
-            if let Item::Skill { health, .. } = inner.item {
-                worst = worst.max(health);
+        let marks = &self.tree.group_marks;
+        if self.tree.outline.entries[group.entries.start].skill.scope != Scope::Library {
+            if marks.is_any_changed(&group.entries) {
+                ends.right.push(self.change_mark(ChangeKind::Changed));
             }
-        }
-        if worst > Health::Fine {
-            ends.right.extend([" ".into(), self.health_mark(worst)]);
+            let worst = marks.worst_among(&group.entries).map(Mark::look);
+            ends.right
+                .extend(worst.map(|(tone, symbol)| theme.toned(tone, format!(" {symbol}"))));
         }
         ends.right
-            .push(theme.dim(format!(" {}", group.skill_count)));
+            .push(theme.dim(format!(" {}", group.entries.len())));
         ends
     }
 
-    fn skill(&self, skill: &Skill, health: Health) -> Ends {
+    /// The name comes first. The word at the end and the plugin get what room is left, in turn.
+    fn skill(&self, entry: &Entry, plugin: Option<&str>, room: usize) -> Ends {
         let theme = self.theme;
+        let skill = &entry.skill;
+        let is_built_in = skill.scope == Scope::Library;
         // Among matches there is no group to say that a skill is built in.
-        let is_built_in_match = skill.scope == Scope::Library && self.tree.query().is_some();
-        let name = if is_built_in_match || self.snapshot.shadowed_by(skill).is_some() {
+        let is_built_in_match = is_built_in && self.tree.is_filtered();
+        let name = if is_built_in_match || self.shared.snapshot().shadowed_by(skill).is_some() {
             theme.dim(&skill.name)
         } else {
             theme.plain(&skill.name)
         };
+        let (tone, symbol) = Mark::of(&skill.path, self.shared).look();
+        let mark = theme.toned(tone, if is_built_in { " " } else { symbol });
+        let mut left = vec![mark, " ".into(), name];
+
         let mut right = self.unsaved_mark(&skill.path);
-        if is_built_in_match {
-            right.push(theme.dim(" built in"));
-        } else if let Some(badge) = badge(skill) {
-            right.push(theme.dim(format!(" {badge}")));
+        let changes = self.shared.status.change_set();
+        let change = changes.and_then(|changes| changes.skills.get(&skill.path));
+        right.extend(change.map(|kind| self.change_mark(*kind)));
+        let mut spare = room.saturating_sub(left.iter().chain(&right).map(Span::width).sum());
+        let word = if is_built_in_match {
+            Some(theme.dim(" built in"))
+        } else {
+            self.word(skill)
+        };
+        if let Some(word) = word.filter(|word| word.width() <= spare) {
+            spare -= word.width();
+            right.push(word);
         }
+        if let Some(plugin) = plugin.filter(|_| spare > MIN_PREFIX_WIDTH) {
+            left.insert(
+                2,
+                theme.dim(format!("{}:", text::excerpt(plugin, spare - 1))),
+            );
+        }
+        Ends { left, right }
+    }
+
+    /// How its tests stand, or else what is special about it.
+    fn word(&self, skill: &Skill) -> Option<Span<'static>> {
+        let counts = self.shared.case_counts_of(&skill.path);
+        let has_cases = counts.is_some_and(|counts| counts.total() > 0);
+        if let Some(badge) = badge(skill).filter(|_| !has_cases) {
+            return Some(self.theme.dim(format!(" {badge}")));
+        }
+        let counts = counts.filter(|_| skill.scope < Scope::User)?;
+        // Where only some rows would have room for it, it would seem to set those apart.
+        let fits_everywhere =
+            self.width >= self.tree.outline.widest_name + ROW_TRIMMINGS + WORD_WIDTH - 2;
+        let is_untested = counts.state() == TestState::Untested;
+        (fits_everywhere || !is_untested).then(|| {
+            self.theme
+                .toned(counts.state().tone(), format!(" {}", counts.label()))
+        })
+    }
+
+    fn bundled_file(&self, skill: &Skill, file: &Path, room: usize) -> Ends {
+        let name = disk::slashed(file.strip_prefix(skill.folder()).unwrap_or(file));
+        let mut right = self.unsaved_mark(file);
+        let changes = self.shared.status.change_set();
+        let change = changes.and_then(|changes| changes.files.get(file));
+        right.extend(change.map(|file| self.change_mark(file.kind)));
+        let taken: usize = right.iter().map(Span::width).sum();
+        let name = ellipsize_start(&name, room.saturating_sub(FILE_INDENT.len() + taken));
         Ends {
-            left: vec![self.health_mark(health), " ".into(), name],
+            left: vec![self.theme.dim(format!("{FILE_INDENT}{name}"))],
             right,
         }
     }
 
-    fn bundled_file(&self, skill: &Path, file: &Path, indent: usize) -> Ends {
-        let name = disk::slashed(file.strip_prefix(disk::parent(skill)).unwrap_or(file));
-        let room = self.width.saturating_sub(indent + FILE_INDENT.len());
-        let name = ellipsize_start(&name, room);
-        Ends {
-            left: vec![self.theme.dim(format!("{FILE_INDENT}{name}"))],
-            right: self.unsaved_mark(file),
-        }
-    }
-
-    fn health_mark(&self, health: Health) -> Span<'static> {
-        match health {
-            Health::Fine => self.theme.span("status.good", "✓"),
-            Health::Warning => self.theme.span("status.warning", "!"),
-            Health::Error => self.theme.span("status.error", "✗"),
-        }
+    fn change_mark(&self, kind: ChangeKind) -> Span<'static> {
+        self.theme.toned(kind.tone(), format!(" {}", kind.letter()))
     }
 
     fn unsaved_mark(&self, path: &Path) -> Vec<Span<'static>> {
@@ -206,7 +289,11 @@ impl LineBuilder<'_> {
 /// A word for what is special about a skill.
 fn badge(skill: &Skill) -> Option<&'static str> {
     if let Some(module) = &skill.compiled {
-        return Some(if module.fresh { "compiled" } else { "stale" });
+        return Some(if module.fresh {
+            "compiled"
+        } else {
+            "recompile"
+        });
     }
     match skill.role {
         Some(Role::Main) => Some("main"),

@@ -1,14 +1,12 @@
 //! Which skills match the tree's filter, and in what order.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 use regex::Regex;
 
-use super::outline::all_skills;
-use crate::analysis::project::Snapshot;
+use super::outline::Entry;
 use crate::analysis::skill::{Scope, Skill};
 
 /// The smallest is the best match. The fields count in this order.
@@ -23,7 +21,8 @@ struct Rank {
 }
 
 /// Fuzzy matches of the name, the best first; then skills whose path or description has every word.
-pub fn matching_skills<'a>(snapshot: &'a Snapshot, query: &str) -> Vec<&'a Arc<Skill>> {
+/// It gives indices into `entries`, one for each skill.
+pub fn matching_entries(entries: &[Entry], query: &str) -> Vec<usize> {
     let pattern = Pattern::parse(query, CaseMatching::Ignore, Normalization::Smart);
     let words: Vec<_> = query
         .split_whitespace()
@@ -32,7 +31,12 @@ pub fn matching_skills<'a>(snapshot: &'a Snapshot, query: &str) -> Vec<&'a Arc<S
     let mut matcher = Matcher::default();
     let mut scratch = Vec::new();
     let mut matches = Vec::new();
-    for skill in all_skills(snapshot) {
+    for (index, entry) in entries
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.is_first_place)
+    {
+        let skill = &entry.skill;
         let name = Utf32Str::new(&skill.name, &mut scratch);
         let name_score = match pattern.score(name, &mut matcher) {
             Some(score) => score,
@@ -47,10 +51,10 @@ pub fn matching_skills<'a>(snapshot: &'a Snapshot, query: &str) -> Vec<&'a Arc<S
             scope: skill.scope,
             path_length: skill.path.as_os_str().len(),
         };
-        matches.push((rank, skill));
+        matches.push((rank, index));
     }
     matches.sort_by_key(|(rank, _)| *rank);
-    matches.into_iter().map(|(_, skill)| skill).collect()
+    matches.into_iter().map(|(_, index)| index).collect()
 }
 
 fn has_every_word(skill: &Skill, words: &[Regex]) -> bool {

@@ -1,26 +1,36 @@
 //! The tree of skills: what is folded, what is filtered, and the cursor.
 //!
 //! `outline` makes the *nodes*, which change only when a skill moves. The *rows* are the nodes that
-//! are in view, with the files of any unfolded skill. The cursor stays on its skill through both.
+//! are in view, with the files of any unfolded skill. The cursor stays on its skill through both,
+//! and returns to one that vanishes for a moment, as files do in a `git checkout`.
 
 mod draw;
 mod filter;
+mod grouping;
+mod marks;
+mod moving;
 mod outline;
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use draw::TreeFocus;
-pub use outline::containing_folder;
+pub use grouping::containing_folder;
 
 use crate::analysis::project::Snapshot;
-use crate::analysis::skill::Scope;
-use crate::ops::live::Analysis;
-use crate::tui::actions::Action;
+use crate::analysis::skill::Role;
+use crate::ops::changes::ChangeSet;
 use crate::tui::screens::ProjectChange;
 use crate::tui::widgets::{Field, List};
-use outline::{Grouping, Item, Node};
+use grouping::Grouping;
+use marks::GroupMarks;
+use outline::{Item, Outline};
+
+/// When more skills than this change at once, it is quicker to arrange them all again.
+const MAX_UPDATED: usize = 40;
 
 /// A node, or one of the files that a skill's node bundles.
 #[derive(Clone, PartialEq)]
@@ -29,8 +39,8 @@ struct Row {
     file: Option<Arc<Path>>,
 }
 
-/// What the cursor is on, unless that is a group.
-#[derive(PartialEq)]
+/// A skill, or one of its files.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Selection {
     pub skill: Arc<Path>,
     pub bundled_file: Option<Arc<Path>>,
@@ -43,113 +53,219 @@ impl Selection {
     }
 }
 
+/// What the cursor is on, in terms that outlast the rows.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Cursor {
+    #[default]
+    Overview,
+    /// By its key.
+    Group(String),
+    Skill(Selection),
+}
+
+/// What is folded, as it is also remembered between starts.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Folds {
+    /// Whether each group that the user has folded or unfolded is open.
+    groups: BTreeMap<String, bool>,
+    /// The skills whose files are listed.
+    open_skills: BTreeSet<Arc<Path>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TreeMemory {
+    grouping: Grouping,
+    folds: Folds,
+    cursor: Cursor,
+}
+
 #[derive(Default)]
 pub struct Tree {
-    grouping: Grouping,
-    nodes: Vec<Node>,
-    /// The nodes of each skill: one, or one for each of its tags.
-    nodes_of: HashMap<Arc<Path>, Vec<usize>>,
+    outline: Outline,
     rows: Vec<Row>,
     pub list: List,
-    /// Whether each group that the user has folded or unfolded is open.
-    open_groups: HashMap<Arc<str>, bool>,
-    /// The skills whose files are listed.
-    open_skills: HashSet<Arc<Path>>,
+    folds: Folds,
     pub filter: Option<Field>,
+    /// While it is set, only its skills are listed.
+    only_changed: Option<ChangeSet>,
+    /// Where the cursor was when that vanished, and where it was put instead.
+    lost: Option<(Cursor, Cursor)>,
+    group_marks: GroupMarks,
 }
 
 impl Tree {
+    fn row(&self) -> Option<&Row> {
+        self.rows.get(self.list.selected)
+    }
+
     pub fn selection(&self) -> Option<Selection> {
-        let row = self.rows.get(self.list.selected)?;
+        let row = self.row()?;
         Some(Selection {
-            skill: self.nodes[row.node].skill_path()?.clone(),
+            skill: self.outline.skill_of(row.node)?.path.clone(),
             bundled_file: row.file.clone(),
         })
     }
 
+    fn cursor(&self) -> Cursor {
+        match self
+            .row()
+            .and_then(|row| self.outline.nodes[row.node].group())
+        {
+            Some(group) => Cursor::Group(self.outline.key_of(group)),
+            None => self.selection().map_or(Cursor::Overview, Cursor::Skill),
+        }
+    }
+
+    /// A project with no skills has none.
+    pub fn has_overview(&self) -> bool {
+        (self.outline.nodes.first()).is_some_and(|node| matches!(node.item, Item::Overview))
+    }
+
+    pub fn is_on_overview(&self) -> bool {
+        self.row()
+            .is_some_and(|row| matches!(self.outline.nodes[row.node].item, Item::Overview))
+    }
+
     pub fn is_on_bundled_file(&self) -> bool {
-        let row = self.rows.get(self.list.selected);
-        row.is_some_and(|row| row.file.is_some())
+        self.row().is_some_and(|row| row.file.is_some())
+    }
+
+    /// The folder of the group that the cursor is on.
+    pub fn selected_folder(&self) -> Option<PathBuf> {
+        let group = self.outline.nodes[self.row()?.node].group()?;
+        self.outline.names_of(group).last()?.folder.clone()
+    }
+
+    pub fn memory(&self) -> TreeMemory {
+        TreeMemory {
+            grouping: self.outline.grouping,
+            folds: self.folds.clone(),
+            cursor: self.cursor(),
+        }
+    }
+
+    pub fn restore(&mut self, memory: TreeMemory, snapshot: &Snapshot) {
+        self.folds = memory.folds;
+        self.folds
+            .open_skills
+            .retain(|it| snapshot.at(it).is_some());
+        if memory.grouping != self.outline.grouping {
+            self.outline = Outline::build(snapshot, memory.grouping);
+        }
+        self.update_rows(snapshot);
+        self.go_to(&memory.cursor, snapshot);
     }
 
     /// Does as little as the change allows, since this lies between a save and its repaint.
     pub fn project_changed(&mut self, change: &ProjectChange) {
-        let analysis = &change.update.analysis;
-        let mut has_moved = change.is_first_reading();
-        let mut is_reworded = false;
-        for path in change.update.changes.skills.iter() {
-            match (change.before.at(path), change.after().at(path)) {
-                (Some(old), Some(new)) => {
-                    has_moved |= !outline::has_same_place(old, new);
-                    is_reworded |= old.description != new.description;
-                }
-                (None, None) => {}
-                _ => has_moved = true,
+        let snapshot = change.after();
+        let changed = &change.update.changes.skills;
+        let is_main = |path: &Arc<Path>| {
+            let mut versions = change.before.at(path).into_iter().chain(snapshot.at(path));
+            versions.any(|skill| skill.role == Some(Role::Main))
+        };
+        let cursor = self.cursor();
+        let grouping = self.outline.grouping;
+        let affects_all = change.is_first_reading()
+            || changed.len() > MAX_UPDATED
+            || (grouping == Grouping::Authority && changed.iter().any(is_main));
+        if affects_all {
+            self.outline = Outline::build(snapshot, grouping);
+        }
+        let has_moved = affects_all || self.outline.update(snapshot, changed.iter());
+        if has_moved || !self.folds.open_skills.is_empty() || self.query().is_some() {
+            self.update_rows(snapshot);
+            self.put_cursor_back(cursor, snapshot);
+        }
+    }
+
+    fn put_cursor_back(&mut self, before: Cursor, snapshot: &Snapshot) {
+        // Unless the user has moved on, the cursor still belongs where it was lost.
+        let wanted = match self.lost.take() {
+            Some((wanted, stand_in)) if stand_in == before => wanted,
+            _ => before,
+        };
+        self.list.selected = self.list.selected.min(self.rows.len().saturating_sub(1));
+        if self.cursor() != wanted {
+            self.go_to(&wanted, snapshot);
+        }
+        let now = self.cursor();
+        self.lost = (now != wanted).then_some((wanted, now));
+    }
+
+    /// The cursor stays if there is no such row.
+    fn go_to(&mut self, cursor: &Cursor, snapshot: &Snapshot) {
+        match cursor {
+            Cursor::Overview if self.is_filtered() => {}
+            Cursor::Overview => self.list.selected = 0,
+            Cursor::Group(key) => {
+                let is_it = |row: &Row| {
+                    let group = self.outline.nodes[row.node].group();
+                    group.is_some_and(|group| self.outline.key_of(group) == *key)
+                };
+                self.list.selected = self
+                    .rows
+                    .iter()
+                    .position(is_it)
+                    .unwrap_or(self.list.selected);
             }
-            if has_moved {
-                break;
+            Cursor::Skill(Selection {
+                skill,
+                bundled_file,
+            }) => {
+                let file = bundled_file.clone().filter(|file| snapshot.has(file));
+                self.reveal(snapshot, skill, file);
             }
-        }
-        if has_moved {
-            return self.rebuild(analysis);
-        }
-        for path in &change.update.rechecked {
-            self.update_health(path, analysis);
-        }
-        if !self.open_skills.is_empty() || (self.filter.is_some() && is_reworded) {
-            self.update_rows_keeping_cursor(change.after());
         }
     }
 
     /// Switches to the next way of grouping.
-    pub fn regroup(&mut self, analysis: &Analysis) {
-        self.grouping = self.grouping.next();
-        self.rebuild(analysis);
-    }
-
-    fn rebuild(&mut self, analysis: &Analysis) {
-        let snapshot = &analysis.snapshot;
-        let had_no_skills = self.nodes_of.keys().all(|path| {
-            let skill = snapshot.at(path);
-            skill.is_none_or(|skill| skill.scope == Scope::Library)
-        });
-        let selection = self.selection();
-        self.nodes = outline::build(snapshot, self.grouping);
-        self.nodes_of.clear();
-        for (index, node) in self.nodes.iter().enumerate() {
-            if let Some(path) = node.skill_path() {
-                self.nodes_of.entry(path.clone()).or_default().push(index);
-            }
-        }
-        for (path, _) in analysis.with_problems() {
-            self.update_health(path, analysis);
-        }
+    pub fn regroup(&mut self, snapshot: &Snapshot) {
+        let cursor = self.cursor();
+        self.outline = Outline::build(snapshot, self.outline.grouping.next());
+        self.group_marks = GroupMarks::default();
         self.update_rows(snapshot);
-        self.restore_cursor(selection, snapshot);
-        if had_no_skills && self.selection().is_none() {
-            let is_skill = |row: &Row| self.nodes[row.node].skill_path().is_some();
-            self.list.selected = self.rows.iter().position(is_skill).unwrap_or(0);
-        }
+        self.put_cursor_back(cursor, snapshot);
     }
 
-    fn update_health(&mut self, path: &Path, analysis: &Analysis) {
-        let Some(indices) = self.nodes_of.get(path) else {
-            return;
-        };
-        for &index in indices {
-            if let Item::Skill { health, .. } = &mut self.nodes[index].item {
-                *health = analysis.health(path);
-            }
-        }
+    pub fn show_overview(&mut self, snapshot: &Snapshot) {
+        self.filter = None;
+        self.only_changed = None;
+        self.update_rows(snapshot);
+        self.list.selected = 0;
     }
 
     /// Call after the filter's text has changed.
     pub fn refilter(&mut self, snapshot: &Snapshot) {
-        if self.query().is_none() {
-            return self.update_rows_keeping_cursor(snapshot);
+        let cursor = self.cursor();
+        self.update_rows(snapshot);
+        if self.query().is_some() {
+            self.list.selected = 0;
+        } else {
+            self.put_cursor_back(cursor, snapshot);
         }
+    }
+
+    pub fn lists_only_changed(&self) -> bool {
+        self.only_changed.is_some()
+    }
+
+    /// With `None`, it lists all skills again.
+    pub fn list_only(&mut self, changes: Option<ChangeSet>, snapshot: &Snapshot) {
+        let before = self.selection();
+        self.only_changed = changes;
         self.update_rows(snapshot);
         self.list.selected = 0;
+        if let Some(before) = before.filter(|it| self.is_listed(&it.skill)) {
+            self.go_to(&Cursor::Skill(before), snapshot);
+        }
+    }
+
+    fn is_listed(&self, skill: &Path) -> bool {
+        (self.only_changed.as_ref()).is_none_or(|changes| changes.skills.contains_key(skill))
     }
 
     fn query(&self) -> Option<&str> {
@@ -157,51 +273,50 @@ impl Tree {
         if query.is_empty() { None } else { Some(query) }
     }
 
-    fn update_rows_keeping_cursor(&mut self, snapshot: &Snapshot) {
-        let selection = self.selection();
-        self.update_rows(snapshot);
-        self.restore_cursor(selection, snapshot);
-    }
-
-    fn restore_cursor(&mut self, before: Option<Selection>, snapshot: &Snapshot) {
-        self.list.selected = self.list.selected.min(self.rows.len().saturating_sub(1));
-        if self.selection() != before
-            && let Some(before) = before
-        {
-            let file = before.bundled_file.filter(|file| snapshot.has(file));
-            self.reveal(snapshot, &before.skill, file);
-        }
+    /// The rows are then a flat list of skills.
+    fn is_filtered(&self) -> bool {
+        self.query().is_some() || self.only_changed.is_some()
     }
 
     fn update_rows(&mut self, snapshot: &Snapshot) {
-        let shown = match self.query() {
-            Some(query) => filter::matching_skills(snapshot, query)
-                .into_iter()
-                .filter_map(|skill| self.first_node_of(&skill.path))
-                .collect(),
-            None => self.unfolded_nodes(),
+        let shown = if self.is_filtered() {
+            self.matching_nodes()
+        } else {
+            self.unfolded_nodes()
         };
-        let mut rows = Vec::with_capacity(shown.len());
+        self.rows.clear();
         for node in shown {
-            rows.push(Row { node, file: None });
-            if let Some(path) = self.nodes[node].skill_path()
-                && self.open_skills.contains(path)
-                && let Some(skill) = snapshot.at(path)
+            self.rows.push(Row { node, file: None });
+            if !self.folds.open_skills.is_empty()
+                && let Some(skill) = self.outline.skill_of(node)
+                && self.folds.open_skills.contains(&skill.path)
             {
-                for file in snapshot.files_of(skill) {
-                    let file = Some(file);
-                    rows.push(Row { node, file });
-                }
+                let files = snapshot.files_of(skill).into_iter().map(Some);
+                self.rows.extend(files.map(|file| Row { node, file }));
             }
         }
-        self.rows = rows;
+    }
+
+    fn matching_nodes(&self) -> Vec<usize> {
+        let entries = &self.outline.entries;
+        let mut matches = match self.query() {
+            Some(query) => filter::matching_entries(entries, query),
+            None => (0..entries.len())
+                .filter(|&it| entries[it].is_first_place)
+                .collect(),
+        };
+        matches.retain(|&entry| self.is_listed(&entries[entry].skill.path));
+        matches
+            .into_iter()
+            .map(|entry| self.outline.node_of_entry[entry])
+            .collect()
     }
 
     /// The nodes that no folded group hides.
     fn unfolded_nodes(&self) -> Vec<usize> {
         let mut shown = Vec::new();
         let mut index = 0;
-        while let Some(node) = self.nodes.get(index) {
+        while let Some(node) = self.outline.nodes.get(index) {
             shown.push(index);
             index = match node.group() {
                 Some(group) if !self.is_open(index) => group.end,
@@ -211,118 +326,33 @@ impl Tree {
         shown
     }
 
-    fn first_node_of(&self, skill: &Path) -> Option<usize> {
-        self.nodes_of.get(skill)?.first().copied()
-    }
-
     fn is_open(&self, node: usize) -> bool {
-        match &self.nodes[node].item {
-            Item::Group(group) => *self
-                .open_groups
-                .get(&group.key)
-                .unwrap_or(&group.starts_open),
-            Item::Skill { path, .. } => self.open_skills.contains(path),
+        let Some(group) = self.outline.nodes[node].group() else {
+            let skill = self.outline.skill_of(node);
+            return skill.is_some_and(|skill| self.folds.open_skills.contains(&skill.path));
+        };
+        let starts_open = self.outline.is_of_project(group);
+        if self.folds.groups.is_empty() {
+            return starts_open;
         }
+        let chosen = self.folds.groups.get(&self.outline.key_of(group));
+        chosen.copied().unwrap_or(starts_open)
     }
 
     fn set_open(&mut self, node: usize, is_open: bool) {
-        match &self.nodes[node].item {
-            Item::Group(group) => {
-                self.open_groups.insert(group.key.clone(), is_open);
+        if let Some(group) = self.outline.nodes[node].group() {
+            let key = self.outline.key_of(group);
+            if is_open == self.outline.is_of_project(group) {
+                self.folds.groups.remove(&key);
+            } else {
+                self.folds.groups.insert(key, is_open);
             }
-            Item::Skill { path, .. } if is_open => {
-                self.open_skills.insert(path.clone());
-            }
-            Item::Skill { path, .. } => {
-                self.open_skills.remove(path);
-            }
-        }
-    }
-
-    /// Puts the cursor on a skill or on one of its files, unfolding what hides it.
-    pub fn reveal(&mut self, snapshot: &Snapshot, skill: &Path, file: Option<Arc<Path>>) {
-        let Some(node) = self.first_node_of(skill) else {
-            return;
-        };
-        let wanted = Row { node, file };
-        if !self.rows.contains(&wanted) {
-            if self.row_of_node(node).is_none() {
-                self.filter = None;
-            }
-            for above in 0..node {
-                if self.nodes[above]
-                    .group()
-                    .is_some_and(|group| group.end > node)
-                {
-                    self.set_open(above, true);
-                }
-            }
-            if wanted.file.is_some() {
-                self.set_open(node, true);
-            }
-            self.update_rows(snapshot);
-        }
-        let exact = self.rows.iter().position(|row| *row == wanted);
-        self.list.selected = exact.or_else(|| self.row_of_node(node)).unwrap_or(0);
-    }
-
-    fn row_of_node(&self, node: usize) -> Option<usize> {
-        self.rows.iter().position(|row| row.node == node)
-    }
-
-    pub fn act(&mut self, action: Action, snapshot: &Snapshot) {
-        let Some(row) = self.rows.get(self.list.selected).cloned() else {
-            return;
-        };
-        if self.list.navigate(action, self.rows.len()) {
-            return;
-        }
-        let is_open = row.file.is_none() && self.is_open(row.node);
-        match action {
-            Action::Open if row.file.is_none() => self.set_open(row.node, !is_open),
-            Action::Right if is_open => {
-                self.list.navigate(Action::Down, self.rows.len());
-            }
-            Action::Right => self.set_open(row.node, true),
-            Action::Left if is_open => self.set_open(row.node, false),
-            Action::Left => self.go_to_parent(&row),
-            Action::FoldAll => return self.fold_all(row.node, snapshot),
-            _ => return,
-        }
-        self.update_rows(snapshot);
-    }
-
-    fn go_to_parent(&mut self, row: &Row) {
-        let mut depth = self.nodes[row.node].depth;
-        if row.file.is_some() {
-            depth += 1;
-        }
-        let is_parent = |other: &Row| other.file.is_none() && self.nodes[other.node].depth < depth;
-        if let Some(parent) = self.rows[..self.list.selected].iter().rposition(is_parent) {
-            self.list.selected = parent;
-        }
-    }
-
-    /// Folds every group of the project, or unfolds them all if none in view is open. The cursor
-    /// ends on `cursor_node`, or on the group that hides it.
-    fn fold_all(&mut self, cursor_node: usize, snapshot: &Snapshot) {
-        let is_any_open = self
-            .rows
-            .iter()
-            .any(|row| self.is_project_group(row.node) && self.is_open(row.node));
-        for node in 0..self.nodes.len() {
-            if self.is_project_group(node) {
-                self.set_open(node, !is_any_open);
+        } else if let Some(skill) = self.outline.skill_of(node) {
+            if is_open {
+                self.folds.open_skills.insert(skill.path.clone());
+            } else {
+                self.folds.open_skills.remove(&skill.path);
             }
         }
-        self.update_rows(snapshot);
-        let nearest = self.rows.iter().rposition(|row| row.node <= cursor_node);
-        self.list.selected = nearest.unwrap_or(0);
-    }
-
-    fn is_project_group(&self, node: usize) -> bool {
-        self.nodes[node]
-            .group()
-            .is_some_and(|group| group.starts_open)
     }
 }

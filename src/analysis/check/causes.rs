@@ -1,0 +1,205 @@
+//! Gathers findings by their cause, so that one mistake counts once, however many files show it.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use indexmap::IndexMap;
+use regex::Regex;
+
+use crate::analysis::project::{Snapshot, is_in_project};
+use crate::analysis::skill::Form;
+use crate::base::diagnostic::{Diagnostic, Rule, Severity, rules};
+use crate::base::disk::{self, slashed};
+use crate::base::text::count;
+
+/// The parts in which two messages of one kind differ: what is quoted, numbers and paths.
+static DETAIL: LazyLock<Regex> = LazyLock::new(|| {
+    let quoted = r"`[^`]*`|'.'";
+    let path = r"[^ ]+/[^ ]*";
+    let number = r"[0-9][0-9,]*";
+    Regex::new(&[quoted, path, number].join("|")).expect("the pattern is valid")
+});
+
+pub struct Cause {
+    pub title: String,
+    pub rule: &'static Rule,
+    /// That of its worst finding.
+    pub severity: Severity,
+    /// In order of place. There is at least one.
+    pub findings: Vec<Diagnostic>,
+    /// The one file that has them, or else the deepest folder that holds them all.
+    pub place: PathBuf,
+    /// How many skills have any of them.
+    pub skills: usize,
+    /// How many of them go away with the safe fixes.
+    pub fixable: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    /// Symbolic links that lead nowhere, in this folder.
+    DeadSymlinks(PathBuf),
+    /// Links to files that lie elsewhere.
+    Moved,
+    /// Links to this file, or into this folder, which does not exist.
+    Missing(PathBuf),
+    /// One rule, and one message apart from its details.
+    Alike { rule: &'static str, shape: String },
+    /// An audit's messages quote the skill, so only their rule is alike.
+    Audited {
+        rule: &'static str,
+        severity: Severity,
+    },
+}
+
+/// The most urgent comes first: errors before warnings, and many findings before few.
+pub fn group<'a>(
+    snapshot: &Snapshot,
+    findings: impl IntoIterator<Item = &'a Diagnostic> + Clone,
+) -> Vec<Cause> {
+    let all = findings.clone().into_iter();
+    let dead_links = all.filter(|found| is_dead_symlink(found));
+    let dead_links: HashSet<_> = dead_links.map(|found| &found.path).collect();
+    let mut groups = IndexMap::<Key, Vec<Diagnostic>>::new();
+    for found in findings {
+        // A skill that is a dead link is also unreadable.
+        let key = if dead_links.contains(&found.path) {
+            Key::DeadSymlinks(folder_of_link(&found.path).to_owned())
+        } else {
+            key_of(snapshot, found)
+        };
+        groups.entry(key).or_default().push(found.clone());
+    }
+    let mut causes = Vec::new();
+    for (key, findings) in groups {
+        causes.push(Cause::new(snapshot, &key, findings));
+    }
+    causes.sort_by_key(|cause| Reverse((cause.severity, cause.findings.len())));
+    causes
+}
+
+fn is_dead_symlink(found: &Diagnostic) -> bool {
+    found.rule == &rules::BAD_SYMLINK && found.missing.is_some()
+}
+
+fn folder_of_link(link: &Path) -> &Path {
+    match Form::of(link) {
+        Some(form) if form.owns_folder => disk::parent(disk::parent(link)),
+        _ => disk::parent(link),
+    }
+}
+
+fn key_of(snapshot: &Snapshot, found: &Diagnostic) -> Key {
+    match &found.missing {
+        Some(missing) if missing.found_at.is_some() => Key::Moved,
+        Some(missing) => Key::Missing(outermost_missing(snapshot, &missing.path).to_owned()),
+        None if rules::is_of_audit(found.rule) => Key::Audited {
+            rule: found.rule.name,
+            severity: found.severity,
+        },
+        None => Key::Alike {
+            rule: found.rule.name,
+            shape: DETAIL.replace_all(general_part(found), "…").into_owned(),
+        },
+    }
+}
+
+fn outermost_missing<'a>(snapshot: &Snapshot, path: &'a Path) -> &'a Path {
+    let is_missing = |it: &&Path| it.file_name().is_some() && !snapshot.has(it);
+    if !is_in_project(path) {
+        return path;
+    }
+    path.ancestors()
+        .take_while(is_missing)
+        .last()
+        .unwrap_or(path)
+}
+
+/// The message, without the id of its case.
+fn general_part(found: &Diagnostic) -> &str {
+    match found.message.split_once(": ") {
+        Some((_id, fault)) if found.rule == &rules::BAD_CASE => fault,
+        _ => &found.message,
+    }
+}
+
+impl Cause {
+    /// The finding that shows it best: the first of its rule that has a fix, or else just the first.
+    pub fn example(&self) -> &Diagnostic {
+        let of_rule = self.findings.iter().filter(|found| found.rule == self.rule);
+        let best = of_rule.min_by_key(|found| found.fix.is_none());
+        best.unwrap_or(&self.findings[0])
+    }
+
+    fn new(snapshot: &Snapshot, key: &Key, findings: Vec<Diagnostic>) -> Self {
+        let mut files: Vec<&Arc<Path>> = findings.iter().map(|found| &found.path).collect();
+        files.dedup();
+        let skills = files.iter().filter_map(|file| snapshot.skill_of(file));
+        let skills: HashSet<_> = skills.map(|skill| skill.path.as_os_str()).collect();
+        let mut fixable = findings.iter().filter(|it| it.fix.is_some()).count();
+        let mut rule = findings[0].rule;
+        if let Key::DeadSymlinks(_) = key {
+            rule = &rules::BAD_SYMLINK;
+            let by_link = findings.chunk_by(|a, b| a.path == b.path);
+            let mended = by_link.filter(|all| all.iter().any(|it| it.fix.is_some()));
+            fixable = mended.map(<[_]>::len).sum();
+        }
+        let severities = findings.iter().map(|found| found.severity);
+        Self {
+            title: title(key, &findings, files.len()),
+            rule,
+            severity: severities.max().unwrap_or(Severity::Info),
+            place: common_place(files.iter().map(|file| &***file)),
+            skills: skills.len(),
+            fixable,
+            findings,
+        }
+    }
+}
+
+fn title(key: &Key, findings: &[Diagnostic], file_count: usize) -> String {
+    if let [only] = findings {
+        return only.message.clone();
+    }
+    match key {
+        Key::DeadSymlinks(_) => count(file_count, "dead symbolic link"),
+        Key::Moved => "dead links to files that lie elsewhere in the project".into(),
+        Key::Missing(path) => {
+            let mut wanted = findings.iter().filter_map(|it| it.missing.as_ref());
+            let is_folder = wanted.any(|missing| missing.path != *path);
+            let slash = if is_folder { "/" } else { "" };
+            format!("{}{slash} does not exist", slashed(path))
+        }
+        Key::Alike { .. } => shared_message(findings),
+        Key::Audited { .. } => findings[0].message.clone() + ", and the like",
+    }
+}
+
+/// The findings' message, with `…` for each detail in which they differ.
+fn shared_message(findings: &[Diagnostic]) -> String {
+    let first = general_part(&findings[0]);
+    let mut details: Vec<_> = DETAIL.find_iter(first).map(|it| it.as_str()).collect();
+    for other in findings.iter().map(general_part).filter(|it| *it != first) {
+        for (shared, own) in details.iter_mut().zip(DETAIL.find_iter(other)) {
+            if *shared != own.as_str() {
+                *shared = "…";
+            }
+        }
+    }
+    let mut details = details.into_iter();
+    let next_detail = |_: &regex::Captures| details.next().unwrap_or_default();
+    DETAIL.replace_all(first, next_detail).into_owned()
+}
+
+/// The longest path that all of these start with.
+pub fn common_place<'a>(mut paths: impl Iterator<Item = &'a Path>) -> PathBuf {
+    let mut place = paths.next().unwrap_or(Path::new(""));
+    for path in paths {
+        while !disk::is_at_or_under(path, place) {
+            place = disk::parent(place);
+        }
+    }
+    place.to_owned()
+}

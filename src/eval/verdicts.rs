@@ -1,0 +1,188 @@
+//! What is known of a skill's cases without running them: each one's last verdict, and whether that
+//! still holds.
+//!
+//! A verdict is kept with a hash of all that its case depends on. Once the hash differs, the case
+//! is stale.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::recording::{self, hash_of};
+use super::state::{CaseCounts, TestState};
+use super::suite::{CaseTrial, TestedSkill};
+use super::trial::TestSubject;
+use super::{affected, store};
+use crate::analysis::cases::{self, Case};
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::diagnostic::Pos;
+use crate::base::failure::Result;
+use crate::base::text::short_hash;
+use crate::base::{config, disk};
+
+const FILE: &str = "verdicts.json";
+
+/// A skill's cases, each with its state.
+pub struct Suite {
+    pub skill: Arc<Skill>,
+    pub cases: Vec<KnownCase>,
+    pub counts: CaseCounts,
+}
+
+pub struct KnownCase {
+    pub case: Case,
+    pub state: TestState,
+    /// It can be replayed, or could before it went stale.
+    pub has_recording: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Saved {
+    /// By id.
+    cases: BTreeMap<String, Verdict>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Verdict {
+    state: TestState,
+    inputs: String,
+}
+
+impl Suite {
+    fn new(skill: &Arc<Skill>, cases: Vec<KnownCase>) -> Self {
+        let mut counts = CaseCounts::default();
+        for known in &cases {
+            counts.add(known.state);
+        }
+        Self {
+            skill: skill.clone(),
+            cases,
+            counts,
+        }
+    }
+
+    pub fn of_run(tested: &TestedSkill) -> Self {
+        let known = |CaseTrial { case, trial }: &CaseTrial| KnownCase {
+            case: case.clone(),
+            state: TestState::of(trial),
+            has_recording: trial.has_recording,
+        };
+        Self::new(
+            &tested.skill,
+            tested.case_trials.iter().map(known).collect(),
+        )
+    }
+
+    /// Runs nothing.
+    pub fn as_last_run(snapshot: &Snapshot, skill: &Arc<Skill>) -> Self {
+        let cases = cases::of(snapshot, skill);
+        if cases.is_empty() {
+            return Self::new(skill, Vec::new());
+        }
+        let saved = load(snapshot.root(), skill);
+        let inputs = (!saved.cases.is_empty()).then(|| Inputs::of(snapshot, skill));
+        let mut known = Vec::new();
+        for case in cases {
+            let state = match (saved.cases.get(&case.id), &inputs) {
+                _ if case.faults().next().is_some() => TestState::Failing,
+                (Some(last), Some(inputs)) if last.inputs == inputs.hash(&case) => last.state,
+                (Some(_), _) => TestState::Stale,
+                (None, _) => TestState::Untested,
+            };
+            known.push(KnownCase {
+                has_recording: snapshot.has_file(&recording::path(skill, &case)),
+                case,
+                state,
+            });
+        }
+        Self::new(skill, known)
+    }
+
+    /// Whether an edit elsewhere could change a case's state.
+    pub fn has_verdicts(&self) -> bool {
+        let mut ran = self.cases.iter().filter(|it| it.case.fault.is_none());
+        ran.any(|known| known.state != TestState::Untested)
+    }
+}
+
+fn load(root: &Path, skill: &Skill) -> Saved {
+    let folder = root.join(".skilldeck").join(store::skill_folder(skill));
+    let saved = config::read_json(&folder.join(FILE));
+    saved.ok().flatten().unwrap_or_default()
+}
+
+/// A case that did not run, or whose model failed, keeps its earlier verdict.
+pub fn save(snapshot: &Snapshot, tested: &TestedSkill) -> Result<()> {
+    if tested
+        .trials()
+        .all(|it| TestState::of(it) == TestState::Untested)
+    {
+        return Ok(());
+    }
+    let inputs = Inputs::of(snapshot, &tested.skill);
+    let mut saved = load(snapshot.root(), &tested.skill);
+    for CaseTrial { case, trial } in &tested.case_trials {
+        let state = TestState::of(trial);
+        if state != TestState::Untested {
+            let inputs = inputs.hash(case);
+            saved
+                .cases
+                .insert(case.id.clone(), Verdict { state, inputs });
+        }
+    }
+    let folder = store::skill_folder(&tested.skill);
+    config::write_state(snapshot.root(), &folder, FILE, &saved)
+}
+
+/// What a skill's cases depend on.
+struct Inputs {
+    subject: TestSubject,
+    /// The part that all of them share.
+    shared: String,
+}
+
+impl Inputs {
+    fn of(snapshot: &Snapshot, skill: &Arc<Skill>) -> Self {
+        let used = affected::dependencies(snapshot, skill);
+        // With the root in it, verdicts that came with a stranger's repository never match.
+        let mut shared = disk::slashed(snapshot.root()) + &recording::fingerprint(snapshot, &used);
+        for skill in &used {
+            for file in affected::outside_files(snapshot, skill) {
+                shared += &hash_of(&file);
+            }
+        }
+        Self {
+            subject: TestSubject::new(snapshot, skill),
+            shared,
+        }
+    }
+
+    fn hash(&self, case: &Case) -> String {
+        let TestSubject {
+            snapshot, skill, ..
+        } = &self.subject;
+        let wherever_it_stands = Case {
+            at: Pos::START,
+            ..case.clone()
+        };
+        let mut text = format!("{}{wherever_it_stands:?}", self.shared);
+        text += &hash_of(&snapshot.root().join(recording::path(skill, case)));
+        let mut places = Vec::new();
+        for base in cases::file_bases(skill, &case.path) {
+            places.extend(case.files.iter().map(|it| disk::normalize(&base.join(it))));
+        }
+        if case.plugin.is_some() {
+            text += &recording::fingerprint(snapshot, &self.subject.offered_skills(case));
+            places.push(disk::parent(&case.path).to_owned());
+        }
+        for place in &places {
+            for file in snapshot.files_within(place) {
+                text += &hash_of(&snapshot.root().join(file));
+            }
+        }
+        short_hash(text.as_bytes())
+    }
+}

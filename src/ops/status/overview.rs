@@ -1,0 +1,335 @@
+//! A status in words: a line for each topic, and the causes in order of urgency.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Status, Suites, own_skills};
+use crate::analysis::check::Tally;
+use crate::analysis::check::causes::{Cause, common_place};
+use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::diagnostic::{Pos, Severity};
+use crate::base::disk::slashed;
+use crate::base::doc::{Row, Tone, row};
+use crate::base::text::{count, with_commas};
+use crate::eval::state::TestState;
+use crate::eval::verdicts::KnownCase;
+use crate::supply::audit::Verdict;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    Check,
+    Tests,
+    Audit,
+    Changes,
+    Installs,
+}
+
+impl Topic {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Check => "Problems",
+            Self::Tests => "Tests",
+            Self::Audit => "Audit",
+            Self::Changes => "Changed",
+            Self::Installs => "Installed",
+        }
+    }
+}
+
+pub struct Fact {
+    pub topic: Topic,
+    pub summary: Row,
+}
+
+/// One thing to deal with, whichever part of the status it comes from.
+pub struct Concern {
+    pub topic: Topic,
+    pub severity: Severity,
+    pub title: String,
+    /// How many findings, cases or copies show it.
+    pub count: usize,
+    pub skills: usize,
+    /// The one file that has it, or else the deepest folder that holds all of them.
+    pub place: PathBuf,
+    /// Where to look first.
+    pub path: Arc<Path>,
+    pub at: Pos,
+    /// For a concern of `check` or the audit.
+    pub cause: Option<Arc<Cause>>,
+}
+
+pub struct Overview {
+    pub skills: usize,
+    pub plugins: usize,
+    pub facts: Vec<Fact>,
+    /// The most urgent first.
+    pub concerns: Vec<Concern>,
+}
+
+impl Overview {
+    pub fn of(snapshot: &Snapshot, status: &Status) -> Self {
+        let pending = || row![Dim: "…"];
+        let causes = status.causes.as_deref();
+        let suites = status.suites.as_ref();
+        let mut facts = vec![
+            Topic::Check.fact(causes.map_or_else(pending, problems_row)),
+            Topic::Tests.fact(suites.map_or_else(pending, |it| tests_row(snapshot, it))),
+            Topic::Audit.fact(audit_row(status).unwrap_or_else(pending)),
+            Topic::Changes.fact(changes_row(status).unwrap_or_else(pending)),
+        ];
+        if !status.outdated.is_empty() {
+            let copies = format!("{} outdated", status.outdated.len());
+            facts.push(Topic::Installs.fact(row![Warning: copies]));
+        }
+        let mut names: Vec<_> = snapshot.plugins().all().map(|it| &it.name).collect();
+        names.dedup();
+        Self {
+            skills: own_skills(snapshot).count(),
+            plugins: names.len(),
+            facts,
+            concerns: concerns(status),
+        }
+    }
+
+    /// "80 skills, 38 plugins".
+    pub fn extent(&self) -> String {
+        match self.plugins {
+            0 => count(self.skills, "skill"),
+            plugins => format!(
+                "{}, {}",
+                count(self.skills, "skill"),
+                count(plugins, "plugin")
+            ),
+        }
+    }
+}
+
+impl Topic {
+    fn fact(self, summary: Row) -> Fact {
+        Fact {
+            topic: self,
+            summary,
+        }
+    }
+}
+
+/// The parts that have a count, with commas between them.
+fn listed(parts: impl IntoIterator<Item = (usize, Tone, String)>) -> Row {
+    let mut row = Row::new();
+    for (_, tone, text) in parts.into_iter().filter(|(number, ..)| *number > 0) {
+        if !row.is_empty() {
+            row.extend(row![Plain: ", "]);
+        }
+        row.push((tone, text));
+    }
+    row
+}
+
+fn problems_row(causes: &[Arc<Cause>]) -> Row {
+    if causes.is_empty() {
+        return row![Good: "none"];
+    }
+    let Tally {
+        errors, warnings, ..
+    } = Tally::of(causes.iter().flat_map(|it| &it.findings));
+    let mut row = listed([
+        (errors, Tone::Bad, count(errors, "error")),
+        (warnings, Tone::Warning, count(warnings, "warning")),
+    ]);
+    if causes.len() < errors + warnings {
+        row.extend(row![Plain: format!(", from {}", count(causes.len(), "cause"))]);
+    }
+    row
+}
+
+fn tests_row(snapshot: &Snapshot, suites: &Suites) -> Row {
+    let counts = suites.counts();
+    let mut row = match counts.total() {
+        0 => row![Plain: "no cases"],
+        total => row![Plain: format!("{}: ", count(total, "case"))],
+    };
+    row.extend(counts.in_words());
+    let is_plain = |skill: &&Arc<Skill>| skill.role.is_none();
+    let tested = suites
+        .iter()
+        .filter(|it| it.counts.state() != TestState::Untested);
+    let tested = tested.map(|suite| &suite.skill).filter(is_plain).count();
+    let untested = own_skills(snapshot)
+        .filter(is_plain)
+        .count()
+        .saturating_sub(tested);
+    if untested > 0 {
+        row.extend(row![Plain: format!("; {} untested", count(untested, "skill"))]);
+    }
+    row
+}
+
+fn audit_row(status: &Status) -> Option<Row> {
+    let audits = status.audits.as_ref()?;
+    let failing = audits.count(Verdict::Fail);
+    let warning = audits.count(Verdict::Warn);
+    if failing + warning == 0 {
+        return Some(row![Plain: "nothing found"]);
+    }
+    Some(listed([
+        (
+            failing,
+            Tone::Bad,
+            format!("fails {}", count(failing, "skill")),
+        ),
+        (
+            warning,
+            Tone::Warning,
+            format!("warns on {}", count(warning, "skill")),
+        ),
+    ]))
+}
+
+fn changes_row(status: &Status) -> Option<Row> {
+    let changes = match status.changes.as_ref()? {
+        Ok(changes) => changes,
+        Err(why) => return Some(row![Dim: why]),
+    };
+    let revision = &changes.revision;
+    let files = count(changes.files.len(), "file");
+    Some(match (changes.files.len(), changes.skills.len()) {
+        (0, _) => row![Plain: format!("nothing since {revision}")],
+        (_, 0) => row![Plain: format!("{files} since {revision}")],
+        (_, skills) => row![Plain: format!("{}, {files} since {revision}", count(skills, "skill"))],
+    })
+}
+
+fn concerns(status: &Status) -> Vec<Concern> {
+    let mut all = Vec::new();
+    let checked = status.causes.iter().flatten();
+    all.extend(checked.map(|cause| Concern::of_cause(Topic::Check, cause)));
+    let audited = status.audits.iter().flat_map(|it| &it.causes);
+    all.extend(audited.map(|cause| Concern::of_cause(Topic::Audit, cause)));
+    if let Some(suites) = &status.suites {
+        all.extend(Concern::of_cases(suites, TestState::Failing));
+        all.extend(Concern::of_cases(suites, TestState::Stale));
+    }
+    all.extend(Concern::of_outdated(status));
+    // An audit's warning says what a skill can do, which is often just what it is for.
+    let is_advice = |it: &Concern| it.topic == Topic::Audit && it.severity < Severity::Error;
+    all.sort_by_key(|it| (Reverse(it.severity), is_advice(it), Reverse(it.count)));
+    all
+}
+
+impl Concern {
+    fn of_cause(topic: Topic, cause: &Arc<Cause>) -> Self {
+        let example = cause.example();
+        Self {
+            topic,
+            severity: cause.severity,
+            title: cause.title.clone(),
+            count: cause.findings.len(),
+            skills: cause.skills,
+            place: cause.place.clone(),
+            path: example.path.clone(),
+            at: example.at,
+            cause: Some(cause.clone()),
+        }
+    }
+
+    fn of_cases(suites: &Suites, state: TestState) -> Option<Self> {
+        // A case that cannot be read is a finding of `check` already.
+        let is_meant = |it: &&KnownCase| it.state == state && it.case.faults().next().is_none();
+        let mut cases = Vec::new();
+        let mut skills = Vec::new();
+        for suite in suites
+            .iter()
+            .filter(|it| it.counts.failed + it.counts.stale > 0)
+        {
+            let before = cases.len();
+            cases.extend(suite.cases.iter().filter(is_meant).map(|it| &it.case));
+            if cases.len() > before {
+                skills.push(&suite.skill);
+            }
+        }
+        let first = cases.first()?;
+        let whose = match skills[..] {
+            [only] => only.name.clone(),
+            _ => count(skills.len(), "skill"),
+        };
+        Some(Self {
+            topic: Topic::Tests,
+            severity: match state {
+                TestState::Failing => Severity::Error,
+                _ => Severity::Warning,
+            },
+            title: format!(
+                "{} of {whose}",
+                count(cases.len(), &format!("{state} case"))
+            ),
+            count: cases.len(),
+            skills: skills.len(),
+            place: common_place(cases.iter().map(|case| &*case.path)),
+            path: first.path.clone(),
+            at: first.at,
+            cause: None,
+        })
+    }
+
+    fn of_outdated(status: &Status) -> Option<Self> {
+        let copies = &status.outdated;
+        let first = copies.first()?;
+        let mut sources: Vec<_> = copies.iter().map(|it| &*it.source.path).collect();
+        sources.sort();
+        sources.dedup();
+        Some(Self {
+            topic: Topic::Installs,
+            severity: Severity::Warning,
+            title: match copies.len() {
+                1 => format!(
+                    "the copy in {} differs from its source",
+                    first.placement.path
+                ),
+                number => format!("{number} installed copies differ from their source"),
+            },
+            count: copies.len(),
+            skills: sources.len(),
+            place: common_place(sources.into_iter()),
+            path: first.source.path.clone(),
+            at: Pos::START,
+            cause: None,
+        })
+    }
+
+    /// "426 findings in .gemini/skills · bad-symlink · 394 have a fix".
+    pub fn details(&self) -> String {
+        let place = match slashed(&self.place) {
+            folder if folder.is_empty() => "the project".into(),
+            _ if self.count == 1 => format!("{}:{}", slashed(&self.path), self.at.line),
+            place => place,
+        };
+        let Some(cause) = &self.cause else {
+            return place;
+        };
+        let mut text = match (self.count, self.skills) {
+            (1, _) => place,
+            (findings, 0 | 1) => format!("{} in {place}", count(findings, "finding")),
+            (findings, skills) => format!(
+                "{}, {} in {place}",
+                count(findings, "finding"),
+                count(skills, "skill")
+            ),
+        };
+        let source = if self.topic == Topic::Audit {
+            "audit: "
+        } else {
+            ""
+        };
+        text += &format!(" · {source}{}", cause.rule.name);
+        match cause.fixable {
+            0 => text,
+            all if all == self.count => text + " · fixable",
+            some => format!("{text} · {} fixable", with_commas(some)),
+        }
+    }
+}
