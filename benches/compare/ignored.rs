@@ -71,7 +71,7 @@ pub fn run(corpus: &Path) {
 
     let mut screens = projects.each_ref().map(Pty::open);
     for pty in &mut screens {
-        pty.see("Cascade").send("/probe<enter>").see("A probe");
+        pty.see("Skills").send("/probe<enter>").see("A probe");
         settle(pty);
     }
     let saves = medians(SAVE_ROUNDS, |side, round| {

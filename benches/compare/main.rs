@@ -4,6 +4,7 @@
 
 mod checking;
 mod ignored;
+mod maintaining;
 mod measure;
 mod plans;
 mod running;
@@ -21,8 +22,9 @@ use support::Scratch;
 /// Measures something, given the corpus, and prints its results as Markdown.
 type Part = fn(&Path);
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("workbench", workbench::run),
+    ("maintaining", maintaining::run),
     ("running", running::run),
     ("checking", checking::run),
     ("ignored", ignored::run),

@@ -59,7 +59,7 @@ fn keys_during_a_stream(scratch: &mut Scratch) {
         "---\nname: long\ndescription: Talks. Use when measuring.\n---\nTalk.\n",
     );
     let mut pty = Pty::open(scratch);
-    pty.see("Cascade")
+    pty.see("Skills")
         .send("/long<enter>r")
         .see("streamed answer");
     let mut times = Vec::new();

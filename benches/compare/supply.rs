@@ -41,7 +41,7 @@ pub fn typing(corpus: &Path) {
 
     let mut pty = Pty::open(&scratch);
     let indexing = timed(|| {
-        pty.see("Cascade").send("3").see("Describe a task");
+        pty.see("Overview").send("3").see("Describe a task");
     });
     println!("index of ten copies: {indexing:.0} ms");
     // The prompt says how many skills were indexed.

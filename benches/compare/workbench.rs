@@ -10,13 +10,12 @@ use crate::support::pty::Pty;
 use crate::{copies, peer};
 
 const IDLE: Duration = Duration::from_secs(3);
-/// Where the editor pane is, at the size of the benchmark's terminal.
-const EDITOR_LEFT: u16 = 24;
-const EDITOR_WIDTH: u16 = 58;
+/// Where the tree and the editor end, at the size of the benchmark's terminal.
+const EDITOR_RIGHT: u16 = 82;
 const LARGE_FILE_BYTES: usize = 300_000;
 const PARENT_FILE: &str = "probe/probe-base.skill.md";
 
-fn probe(name: &str, metadata: &str, body: &str) -> String {
+pub fn probe(name: &str, metadata: &str, body: &str) -> String {
     format!(
         "---\nname: {name}\ndescription: A probe. Use when measuring.\n\
          metadata:\n  {metadata}\n---\n{body}"
@@ -70,11 +69,11 @@ fn wake_ups(pid: u32) -> u64 {
         .sum()
 }
 
-fn peak_mib(pid: u32) -> u64 {
+pub fn peak_mib(pid: u32) -> u64 {
     status_total(Path::new(&format!("/proc/{pid}")), "VmHWM") / 1024
 }
 
-fn cpu_ticks(pid: u32) -> u64 {
+pub fn cpu_ticks(pid: u32) -> u64 {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     // The 14th and 15th fields are the user's time and the system's.
     let times = stat.split(' ').skip(13).take(2);
@@ -134,7 +133,7 @@ fn time_keys(pty: &mut Pty, word: &str) -> Samples {
 fn time_key(pty: &mut Pty, key: &str, expected: &str) -> f64 {
     let is_in_editor = |screen: &vt100::Screen| {
         screen
-            .rows(EDITOR_LEFT, EDITOR_WIDTH)
+            .rows(0, EDITOR_RIGHT)
             .any(|row| row.contains(expected))
     };
     timed(|| {
@@ -146,10 +145,10 @@ fn time_key(pty: &mut Pty, key: &str, expected: &str) -> f64 {
 fn measure(skill_count: usize, scratch: &Scratch) -> f64 {
     add_probes(scratch);
     let first_frame = time_to_show(scratch, "skilldeck");
-    let all_read = time_to_show(scratch, "Cascade");
+    let all_read = time_to_show(scratch, "Overview");
 
     let mut pty = Pty::open(scratch);
-    pty.see("Cascade").send("/probe-child<enter>").see("first");
+    pty.see("Overview").send("/probe-child<enter>").see("first");
     settle(&pty);
     let save = time_saves(scratch, &mut pty).median();
     let keys = time_keys(&mut pty, "marker");

@@ -1,6 +1,7 @@
 //! Add to what `skilldeck.toml` ignores or excludes, keeping its comments and layout.
 
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
@@ -12,15 +13,21 @@ use crate::base::{config, disk};
 
 #[derive(Clone)]
 pub enum Request {
-    /// Report nothing of this rule in a file or a folder, or with an empty path anywhere.
-    Ignore { rule: &'static Rule, place: PathBuf },
+    /// Report nothing of this rule in these files and folders, or with none of them anywhere.
+    Ignore {
+        rule: &'static Rule,
+        places: Vec<PathBuf>,
+    },
     /// Treat a file or a folder as no part of the project.
     Exclude { place: PathBuf },
 }
 
 pub fn propose(snapshot: &Snapshot, request: &Request) -> Result<Proposal> {
-    let (Request::Ignore { place, .. } | Request::Exclude { place }) = request;
-    if !is_in_project(place) {
+    let places = match request {
+        Request::Ignore { places, .. } => places,
+        Request::Exclude { place } => slice::from_ref(place),
+    };
+    if let Some(place) = places.iter().find(|place| !is_in_project(place)) {
         let message = format!("{} lies outside the project", place.display());
         return Err(Kind::Usage.because(message));
     }
@@ -36,8 +43,8 @@ pub fn propose(snapshot: &Snapshot, request: &Request) -> Result<Proposal> {
                 .push(glob_for(place));
             format!("exclusion of {}", disk::slashed(place))
         }
-        Request::Ignore { rule, place } => {
-            add_ignore(&mut document, rule, place)?;
+        Request::Ignore { rule, places } => {
+            add_ignore(&mut document, rule, places)?;
             format!("setting to ignore {}", rule.name)
         }
     };
@@ -49,11 +56,11 @@ pub fn propose(snapshot: &Snapshot, request: &Request) -> Result<Proposal> {
     })
 }
 
-fn add_ignore(document: &mut DocumentMut, rule: &Rule, place: &Path) -> Result<()> {
+fn add_ignore(document: &mut DocumentMut, rule: &Rule, places: &[PathBuf]) -> Result<()> {
     let mut entry = Table::new();
     entry["rules"] = Array::from_iter([rule.name]).into();
-    if !place.as_os_str().is_empty() {
-        entry["paths"] = Array::from_iter([glob_for(place)]).into();
+    if !places.is_empty() {
+        entry["paths"] = list_of(places).into();
     }
     match document
         .entry("ignore")
@@ -64,6 +71,19 @@ fn add_ignore(document: &mut DocumentMut, rule: &Rule, place: &Path) -> Result<(
         _ => return Err(mend_first()),
     }
     Ok(())
+}
+
+/// Several get a line each.
+fn list_of(places: &[PathBuf]) -> Array {
+    let mut list: Array = places.iter().map(|place| glob_for(place)).collect();
+    if places.len() > 1 {
+        for glob in list.iter_mut() {
+            glob.decor_mut().set_prefix("\n  ");
+        }
+        list.set_trailing_comma(true);
+        list.set_trailing("\n");
+    }
+    list
 }
 
 /// With no slash in it, a pattern would match at any depth.

@@ -19,7 +19,7 @@ use crate::eval::state::TestState;
 const MIN_WIDTH: u16 = 40;
 const MIN_HEIGHT: u16 = 10;
 /// The columns that the program's name and the named tabs take in the top line.
-const TABS_WIDTH: usize = 66;
+const TABS_WIDTH: usize = 65;
 /// The hints at the end of the bottom line, which stay however narrow it is.
 const PINNED_HINTS: usize = 3;
 const MAX_NOTICE_ROWS: usize = 4;
@@ -134,7 +134,7 @@ fn draw_top_line(app: &App, canvas: &mut Canvas, area: Rect) {
 /// The right end of the top line: problems, tests, unsaved files, running jobs, the model and its cost.
 fn status_line(app: &App, width: usize) -> Line<'static> {
     let theme = &app.look.theme;
-    let mut spans = Vec::new();
+    let mut spans = vec![Span::raw(" ")];
     let tally = app.shared.problems.tally;
     if tally.errors > 0 {
         let errors = text::count(tally.errors, "error");

@@ -5,6 +5,7 @@ mod bench;
 mod editing;
 mod jobs;
 mod keys;
+mod overview;
 mod plans;
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
@@ -69,7 +70,7 @@ fn a_click_selects_and_a_new_skill_opens() {
     let screen = bench.screen();
     let below_top_line = screen
         .lines()
-        .position(|line| line.contains("✓ triage"))
+        .position(|line| line.contains(" triage "))
         .unwrap();
     bench.mouse(
         MouseEventKind::Down(MouseButton::Left),
@@ -129,7 +130,7 @@ fn every_theme_loads_and_a_wrong_one_says_where() {
 const RANDOM_KEYS: &str = "e e e r v o P / : ? g - n p d f u U z c m ! t ] x é 日 [ enter enter \
     esc esc tab shift-tab up down down left right pageup pagedown home end ctrl-end backspace \
     delete shift-down shift-left ctrl-f ctrl-g ctrl-u ctrl-r ctrl-x ctrl-v ctrl-o ctrl-d ctrl-s \
-    ctrl-w ctrl-k space";
+    ctrl-w ctrl-k space 0 0 1 2 X s w . + b f2 delete A A Z # } H V % L > < _ =";
 
 /// A project with escape codes, wide and right-to-left text, a binary file and an empty skill.
 fn hostile_project() -> Bench {

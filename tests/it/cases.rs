@@ -268,6 +268,7 @@ test_for_each_file!(
     loading,
     exporting,
     pipeline,
+    repository,
     testing,
     grading,
     linting,

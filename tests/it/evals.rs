@@ -166,11 +166,12 @@ fn the_watcher_replays_once_trusted_and_one_key_records() {
         .send("2")
         .see("trusts this folder")
         .send("W")
-        .see("1  stale");
+        .wait_until("trust", |screen| !screen.contents().contains("trust"))
+        .see("1 not run");
     assert_eq!(server.request_count(), 0);
     pty.send("T").see("greet  1/1");
     scratch.write("greet/SKILL.md", scratch.read("greet/SKILL.md") + "More.\n");
-    pty.see("1  stale");
+    pty.see("stale  Request 1");
     assert_eq!(server.request_count(), 1);
 }
 

@@ -245,9 +245,10 @@ fn ignored_folders_are_not_watched_until_the_rule_goes() {
     }
     let mut pty = Pty::open(&scratch);
     pty.see("Skills 1 ");
-    eventually("the root and the skill are watched", || {
-        watch_count(pty.pid()) == 2
-    });
+    eventually(
+        "the root, the skill and git's own folder are watched",
+        || watch_count(pty.pid()) == 3,
+    );
     scratch.write(".gitignore", "");
     pty.see("Skills 51 ");
     scratch.write(".gitignore", "build/s1*\n");

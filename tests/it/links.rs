@@ -65,7 +65,9 @@ fn a_link_gives_out_a_skill_and_no_other_file() {
         assert_eq!(scratch.json(&["describe", name])["broken"], false);
     }
     let mut pty = Pty::open(&scratch);
-    pty.see("a-text.skill.md").see("is no skill");
+    pty.send("/a-text<enter>")
+        .see("a-text.skill.md")
+        .see("is no skill");
     assert_lacks(pty.text(), "MARKER");
 }
 

@@ -17,6 +17,7 @@ mod layers;
 mod links;
 mod loading;
 mod lsp;
+mod maintaining;
 mod mcp;
 mod namesakes;
 mod plans;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 use crate::support::pty::Pty;
-use crate::{eventually, items, kill, skill_saying};
+use crate::{assert_contains, eventually, items, kill, skill_saying};
 
 /// A project whose one source is a repository with a clean, a calling and a hostile skill.
 /// Returns the project, and that repository.
@@ -104,6 +104,25 @@ fn an_upstream_change_is_flagged_and_a_tampered_copy_is_refused() {
     scratch.expect_exit(1, &["vault", "verify"]);
     scratch.expect_exit(1, &["install", "origami"]);
     scratch.expect_exit(1, &["run", "vault:origami"]);
+}
+
+#[test]
+fn a_sources_own_settings_do_not_soften_its_audit() {
+    let (scratch, upstream) = with_source("known");
+    upstream.write("skilldeck.toml", "[[ignore]]\npaths = ['**']\n");
+    upstream.write(
+        "skills/thief/skilldeck.toml",
+        "[[ignore]]\npaths = ['**']\n",
+    );
+    upstream.commit_all();
+    scratch.write("skilldeck.toml", "[[ignore]]\npaths = ['**']\n");
+    scratch.json(&["refresh", "--confirm"]);
+    let refusal = scratch.run(&["vault", "add", "thief", "--yes"]);
+    assert_contains(refusal, "credential");
+    assert_eq!(scratch.json(&["vault", "list"])["skills"], json!([]));
+
+    // In its own folder the settings hold, and the audit says how much they hide.
+    assert_contains(upstream.printed(&["audit"]), "skilldeck.toml");
 }
 
 #[test]

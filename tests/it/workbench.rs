@@ -47,7 +47,7 @@ fn see_terminal_restored(pty: &mut Pty) {
 fn filter_edit_save_and_follow_a_parent() {
     let scratch = family();
     let mut pty = Pty::open(&scratch);
-    pty.see("Middleware")
+    pty.see("Overview")
         .send("/chld<enter>")
         .see("team/child/SKILL.md");
     see_in_cascade(&mut pty, &["formal", "top (replaced)"]).send("e<ctrl-f>plain<enter>very-");
@@ -72,7 +72,7 @@ fn unsaved_edits_survive_a_kill_and_a_hang_up() {
     for name in ["-KILL", "-HUP"] {
         let scratch = family();
         let mut pty = Pty::open(&scratch);
-        pty.see("Cascade")
+        pty.see("Overview")
             .send("/child<enter>e<paste># pasted<enter></paste>")
             .see("# pasted");
         eventually("the copy is written", || {
@@ -82,7 +82,7 @@ fn unsaved_edits_survive_a_kill_and_a_hang_up() {
         });
         // A second workbench leaves the first one's edits alone.
         assert_lacks(
-            Pty::open(&scratch).see("Cascade").see("q quit").text(),
+            Pty::open(&scratch).see("Skills 2").see("q quit").text(),
             "unsaved",
         );
         scratch.signal(name, pty.pid());
@@ -104,12 +104,12 @@ fn unsaved_edits_survive_a_kill_and_a_hang_up() {
 fn the_terminal_is_restored_on_a_signal_and_on_suspend() {
     let scratch = family();
     let mut pty = Pty::open(&scratch);
-    see_terminal_restored(pty.see("Cascade").send("<ctrl-z>"));
+    see_terminal_restored(pty.see("Overview").send("<ctrl-z>"));
     eventually("it continues", || {
         scratch.signal("-CONT", pty.pid());
         pty.is_in_raw_mode()
     });
-    pty.see("Cascade");
+    pty.see("Overview");
     scratch.signal("-TERM", pty.pid());
     see_terminal_restored(&mut pty);
 }

@@ -21,6 +21,10 @@ fn bytes_of_key(name: &str) -> &'static str {
         "esc" => "\x1b",
         "backspace" => "\x7f",
         "down" => "\x1b[B",
+        "up" => "\x1b[A",
+        "f2" => "\x1bOQ",
+        "delete" => "\x1b[3~",
+        "ctrl-r" => "\x12",
         "end" => "\x1b[F",
         "ctrl-end" => "\x1b[1;5F",
         "shift-right" => "\x1b[1;2C",
@@ -139,6 +143,11 @@ impl Pty {
 
     pub fn text(&self) -> String {
         self.screen.parser.lock().unwrap().screen().contents()
+    }
+
+    #[allow(dead_code, reason = "only the benchmark uses it")]
+    pub fn screen(&self) -> vt100::Screen {
+        self.screen.parser.lock().unwrap().screen().clone()
     }
 
     /// Whether the terminal passes on each key, and not whole lines as it does for a shell.

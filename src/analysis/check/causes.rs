@@ -12,7 +12,7 @@ use crate::analysis::project::{Snapshot, is_in_project};
 use crate::analysis::skill::Form;
 use crate::base::diagnostic::{Diagnostic, Rule, Severity, rules};
 use crate::base::disk::{self, slashed};
-use crate::base::text::count;
+use crate::base::text::with_commas;
 
 /// The parts in which two messages of one kind differ: what is quoted, numbers and paths.
 static DETAIL: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,12 +45,13 @@ enum Key {
     Moved,
     /// Links to this file, or into this folder, which does not exist.
     Missing(PathBuf),
+    /// Links to files that do not exist, and that nothing else links to.
+    OtherMissing,
     /// One rule, and one message apart from its details.
-    Alike { rule: &'static str, shape: String },
-    /// An audit's messages quote the skill, so only their rule is alike.
-    Audited {
+    Alike {
         rule: &'static str,
         severity: Severity,
+        shape: String,
     },
 }
 
@@ -72,12 +73,22 @@ pub fn group<'a>(
         };
         groups.entry(key).or_default().push(found.clone());
     }
+    gather_lone_dead_links(&mut groups);
     let mut causes = Vec::new();
     for (key, findings) in groups {
         causes.push(Cause::new(snapshot, &key, findings));
     }
     causes.sort_by_key(|cause| Reverse((cause.severity, cause.findings.len())));
     causes
+}
+
+fn gather_lone_dead_links(groups: &mut IndexMap<Key, Vec<Diagnostic>>) {
+    let is_lone = |key: &Key, findings: &mut Vec<Diagnostic>| matches!((key, &findings[..]), (Key::Missing(_), [only]) if only.rule == &rules::BROKEN_LINK);
+    let lone = groups.extract_if(.., is_lone).flat_map(|(_, it)| it);
+    let lone: Vec<_> = lone.collect();
+    if !lone.is_empty() {
+        groups.insert(Key::OtherMissing, lone);
+    }
 }
 
 fn is_dead_symlink(found: &Diagnostic) -> bool {
@@ -95,12 +106,9 @@ fn key_of(snapshot: &Snapshot, found: &Diagnostic) -> Key {
     match &found.missing {
         Some(missing) if missing.found_at.is_some() => Key::Moved,
         Some(missing) => Key::Missing(outermost_missing(snapshot, &missing.path).to_owned()),
-        None if rules::is_of_audit(found.rule) => Key::Audited {
-            rule: found.rule.name,
-            severity: found.severity,
-        },
         None => Key::Alike {
             rule: found.rule.name,
+            severity: found.severity,
             shape: DETAIL.replace_all(general_part(found), "…").into_owned(),
         },
     }
@@ -117,10 +125,11 @@ fn outermost_missing<'a>(snapshot: &Snapshot, path: &'a Path) -> &'a Path {
         .unwrap_or(path)
 }
 
-/// The message, without the id of its case.
+/// The message, without the id of its case, or what the audit quotes.
 fn general_part(found: &Diagnostic) -> &str {
     match found.message.split_once(": ") {
         Some((_id, fault)) if found.rule == &rules::BAD_CASE => fault,
+        Some((fault, _quote)) if rules::is_of_audit(found.rule) => fault,
         _ => &found.message,
     }
 }
@@ -164,16 +173,20 @@ fn title(key: &Key, findings: &[Diagnostic], file_count: usize) -> String {
         return only.message.clone();
     }
     match key {
-        Key::DeadSymlinks(_) => count(file_count, "dead symbolic link"),
+        Key::DeadSymlinks(_) if file_count == 1 => "a dead symbolic link".into(),
+        Key::DeadSymlinks(_) => format!("dead symbolic links, {} of them", with_commas(file_count)),
         Key::Moved => "dead links to files that lie elsewhere in the project".into(),
         Key::Missing(path) => {
             let mut wanted = findings.iter().filter_map(|it| it.missing.as_ref());
-            let is_folder = wanted.any(|missing| missing.path != *path);
-            let slash = if is_folder { "/" } else { "" };
-            format!("{}{slash} does not exist", slashed(path))
+            let name = slashed(path);
+            if wanted.any(|missing| missing.path != *path) {
+                format!("dead links into {name}/, which does not exist")
+            } else {
+                format!("dead links to {name}, which does not exist")
+            }
         }
+        Key::OtherMissing => "dead links, each to another file that does not exist".into(),
         Key::Alike { .. } => shared_message(findings),
-        Key::Audited { .. } => findings[0].message.clone() + ", and the like",
     }
 }
 

@@ -47,7 +47,8 @@ fn a_write_of_the_same_size_in_the_same_instant_is_seen_and_taken_back() {
         [Change {
             path: "kept".into(),
             old: Some("old".into()),
-            new: Some("new".into())..Change::default()
+            new: Some("new".into()),
+            ..Change::default()
         }]
     );
 }
@@ -84,7 +85,8 @@ fn nothing_is_applied_outside_the_project_or_in_its_repository() {
     assert!(refuses(Change {
         path: "door/back".into(),
         old: Some("old".into()),
-        new: None..Change::default()
+        new: None,
+        ..Change::default()
     }));
     assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
     assert!(!refuses(Change::to(&root, "./inside", "new".into())));

@@ -138,6 +138,10 @@ impl Analysis {
         for file in &changes.files {
             self.add_users_of_file(file, &mut stale);
         }
+        // An empty folder comes and goes with no file.
+        for folder in &changes.listed {
+            self.add_dependents(Dependency::on(&*folder.path), &mut stale);
+        }
         if any_has_role(&versions, Role::Main) {
             // Another main skill may be the top one, which is the only one whose `paths` count.
             let mains = self.snapshot.mains();

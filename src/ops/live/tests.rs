@@ -141,6 +141,7 @@ const BODIES: &[&str] = &[
     "[m](More.md) [n](../notes.md) [e](../../../s/SKILL.md) [l](scripts/lost.py)",
     "Run `scripts/lost.py`, and read NOTES.md.",
     "Run `${CLAUDE_PLUGIN_ROOT}/scripts/lost.py`.",
+    "[d](../old/d/notes.md) [e](../../e/SKILL.md) [m](more.md) [f](../group/f/SKILL.md)",
 ];
 const MANIFESTS: &[&str] = &[
     "{",
@@ -150,6 +151,12 @@ const MANIFESTS: &[&str] = &[
 const MARKETPLACES: &[&str] = &[
     r#"{"plugins": [{"name": "q", "source": "./t"}]}"#,
     r#"{"plugins": [{"name": "q", "source": "./", "skills": "./t/d"}]}"#,
+];
+const SETTINGS: &[&str] = &[
+    "exclude = ['t/d']",
+    "targets = ['codex']",
+    "ignore = [{rules = ['broken-link'], paths = ['t']}]",
+    "[",
 ];
 /// Each path, with the texts that it may have.
 const BUNDLED_FILES: &[(&str, &[&str])] = &[
@@ -167,10 +174,11 @@ const BUNDLED_FILES: &[(&str, &[&str])] = &[
     ("t/skills/group/f/SKILL.md", BODIES),
     ("t/.claude-plugin/plugin.json", MANIFESTS),
     (".claude-plugin/marketplace.json", MARKETPLACES),
+    ("skilldeck.toml", SETTINGS),
 ];
 
 #[test]
-fn findings_follow_references_scripts_and_manifests() {
+fn findings_follow_references_scripts_manifests_and_settings() {
     let mut random = Rng::with_seed(16);
     for _ in 0..runs(4) {
         let dir = tempfile::tempdir().unwrap();

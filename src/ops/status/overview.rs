@@ -63,6 +63,17 @@ pub struct Concern {
     pub cause: Option<Arc<Cause>>,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    /// An audit's warning says what a skill can do, which is often just what it is for.
+    Advice,
+    Suspect,
+    Broken,
+}
+
+/// How many warnings count as much as one failure of the audit, which may be a false alarm.
+const AUDIT_FAILURE_WEIGHT: usize = 20;
+
 pub struct Overview {
     pub skills: usize,
     pub plugins: usize,
@@ -215,19 +226,32 @@ fn concerns(status: &Status) -> Vec<Concern> {
         all.extend(Concern::of_cases(suites, TestState::Stale));
     }
     all.extend(Concern::of_outdated(status));
-    // An audit's warning says what a skill can do, which is often just what it is for.
-    let is_advice = |it: &Concern| it.topic == Topic::Audit && it.severity < Severity::Error;
-    all.sort_by_key(|it| (Reverse(it.severity), is_advice(it), Reverse(it.count)));
+    all.sort_by_key(|concern| Reverse(concern.urgency()));
     all
 }
 
 impl Concern {
+    /// First what is broken for certain, then the rest by size, then the audit's advice.
+    fn urgency(&self) -> (Urgency, usize) {
+        match (self.topic, self.severity) {
+            (Topic::Audit, Severity::Error) => {
+                (Urgency::Suspect, self.count * AUDIT_FAILURE_WEIGHT)
+            }
+            (Topic::Audit, _) => (Urgency::Advice, self.count),
+            (_, Severity::Error) => (Urgency::Broken, self.count),
+            _ => (Urgency::Suspect, self.count),
+        }
+    }
+
     fn of_cause(topic: Topic, cause: &Arc<Cause>) -> Self {
         let example = cause.example();
         Self {
             topic,
             severity: cause.severity,
-            title: cause.title.clone(),
+            title: match topic {
+                Topic::Audit => format!("audit: {}", cause.title),
+                _ => cause.title.clone(),
+            },
             count: cause.findings.len(),
             skills: cause.skills,
             place: cause.place.clone(),
@@ -301,35 +325,34 @@ impl Concern {
         })
     }
 
-    /// "426 findings in .gemini/skills · bad-symlink · 394 have a fix".
-    pub fn details(&self) -> String {
-        let place = match slashed(&self.place) {
-            folder if folder.is_empty() => "the project".into(),
+    /// The file and line of a single one, or else the file or folder that holds them all.
+    pub fn place_in_words(&self) -> String {
+        match slashed(&self.place) {
+            top if top.is_empty() => "across the project".into(),
             _ if self.count == 1 => format!("{}:{}", slashed(&self.path), self.at.line),
-            place => place,
-        };
-        let Some(cause) = &self.cause else {
-            return place;
-        };
-        let mut text = match (self.count, self.skills) {
-            (1, _) => place,
-            (findings, 0 | 1) => format!("{} in {place}", count(findings, "finding")),
-            (findings, skills) => format!(
-                "{}, {} in {place}",
-                count(findings, "finding"),
-                count(skills, "skill")
-            ),
-        };
-        let source = if self.topic == Topic::Audit {
-            "audit: "
-        } else {
-            ""
-        };
-        text += &format!(" · {source}{}", cause.rule.name);
-        match cause.fixable {
-            0 => text,
-            all if all == self.count => text + " · fixable",
-            some => format!("{text} · {} fixable", with_commas(some)),
+            file if *self.place == *self.path => file,
+            folder => folder + "/",
         }
+    }
+
+    /// Such as "426 findings", "396 fixable", "213 skills" and "bad-symlink", the least needed last.
+    pub fn details(&self) -> Vec<String> {
+        let Some(cause) = &self.cause else {
+            return Vec::new();
+        };
+        let mut details = Vec::new();
+        if self.count > 1 {
+            details.push(count(self.count, "finding"));
+        }
+        match cause.fixable {
+            0 => {}
+            all if all == self.count => details.push("fixable".into()),
+            some => details.push(format!("{} fixable", with_commas(some))),
+        }
+        if self.skills > 1 {
+            details.push(count(self.skills, "skill"));
+        }
+        details.push(cause.rule.name.into());
+        details
     }
 }

@@ -26,6 +26,7 @@ impl Editor {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         write(folder.path(), "my [café]/base/SKILL.md", &skill("base", ""));
+        write(folder.path(), "my [café]/user/SKILL.md", &skill("user", ""));
         let roots = Roots::project(&folder.path().join("my [café]")).unwrap();
         let uri = format!("file://{}/a/SKILL.md", roots.project.display());
         let (sender, sent) = mpsc::channel();
@@ -103,6 +104,35 @@ fn a_uri_comes_back_as_the_editor_wrote_it() {
 }
 
 #[test]
+fn a_rename_edits_the_skill_and_its_users_and_then_moves_the_folder() {
+    let mut editor = Editor::new();
+    editor.uri = editor.uri.replace("/a/", "/user/");
+    // The reference is not saved yet.
+    editor.open(&skill("user", "$inherit: base"));
+    let on_base = json!({"line": 3, "character": 22});
+    let prepared = editor.request("prepareRename", on_base.clone());
+    assert_eq!(
+        prepared["result"]["start"],
+        json!({"line": 3, "character": 21})
+    );
+
+    let rename = |new_name: &str| {
+        let params =
+            json!({"textDocument": {"uri": editor.uri}, "position": on_base, "newName": new_name});
+        let request = Request::new(1.into(), "textDocument/rename".into(), params);
+        json!(requests::respond(&editor.server, request))
+    };
+    let response = rename("root");
+    let [own, user, folder] = &response["result"]["documentChanges"].as_array().unwrap()[..] else {
+        panic!("{response}");
+    };
+    assert_eq!(user["edits"][0]["newText"], "metadata: {$inherit: root}\n");
+    assert_eq!(own["edits"][0]["newText"], "name: root\n");
+    assert!(folder["newUri"].as_str().unwrap().ends_with("/root"));
+    assert!(rename("Not a name")["error"]["message"].is_string());
+}
+
+#[test]
 fn the_last_change_counts_and_closing_clears_the_diagnostics() {
     let mut editor = Editor::new();
     editor.open(NAMELESS);
@@ -125,7 +155,7 @@ fn only_an_unknown_method_is_an_error() {
         json!({"id": 1, "result": null})
     );
     assert_eq!(
-        editor.request("rename", Value::Null)["error"]["code"],
+        editor.request("formatting", Value::Null)["error"]["code"],
         -32601
     );
 }

@@ -6,14 +6,16 @@ use indexmap::IndexMap;
 
 use crate::analysis::check::causes::common_place;
 use crate::analysis::project::is_in_project;
-use crate::base::diagnostic::{Diagnostic, Rule, rules};
+use crate::base::diagnostic::{Diagnostic, rules};
 use crate::base::disk::slashed;
-use crate::base::text::count;
 use crate::ops::files::{self, Original, Subject};
 use crate::ops::{fix, ignore};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::layers::Picker;
+
+/// More would make `skilldeck.toml` hard to read.
+const MAX_LISTED_FILES: usize = 40;
 
 /// What can be done about a finding that has no safe fix, once the user has chosen to.
 pub enum Offer<'a> {
@@ -100,28 +102,18 @@ impl App {
             return self.say("Select a problem first.");
         }
         let place = common_place(findings.iter().map(|found| &*found.path));
-        let mut by_rule = IndexMap::<&str, (&'static Rule, usize)>::new();
-        for found in findings {
-            by_rule.entry(found.rule.name).or_insert((found.rule, 0)).1 += 1;
-        }
         let mut picker = Picker::new("Ignore, in skilldeck.toml");
-        let shown = slashed(&place);
-        for &(rule, number) in by_rule.values() {
-            if !shown.is_empty() {
-                let request = ignore::Request::Ignore {
-                    rule,
-                    place: place.clone(),
-                };
-                let about = format!("At least {}", count(number, "finding"));
-                picker.add(format!("{} in {shown}", rule.name), about, move |app| {
-                    app.ignore(&request)
-                });
+        let mut by_rule = IndexMap::<&str, Vec<&Diagnostic>>::new();
+        for found in findings {
+            by_rule.entry(found.rule.name).or_default().push(found);
+        }
+        for of_rule in by_rule.values() {
+            let rule = of_rule[0].rule;
+            for (reach, places) in reaches(of_rule) {
+                let request = ignore::Request::Ignore { rule, places };
+                let label = format!("{} {reach}", rule.name);
+                picker.add(label, "", move |app| app.ignore(&request));
             }
-            let place = PathBuf::new();
-            let request = ignore::Request::Ignore { rule, place };
-            picker.add(format!("{} everywhere", rule.name), "", move |app| {
-                app.ignore(&request)
-            });
         }
         // Leaving out one file of a skill would only break the links to it.
         let skill = self
@@ -144,4 +136,22 @@ impl App {
             self.apply(&proposal);
         }
     }
+}
+
+/// Where a rule could be ignored so as to hide these findings, in words and as paths. The narrowest
+/// comes first.
+fn reaches(findings: &[&Diagnostic]) -> Vec<(String, Vec<PathBuf>)> {
+    let mut files: Vec<_> = findings.iter().map(|it| it.path.to_path_buf()).collect();
+    files.sort();
+    files.dedup();
+    let place = common_place(files.iter().map(PathBuf::as_path));
+    let mut all = Vec::new();
+    if (2..=MAX_LISTED_FILES).contains(&files.len()) {
+        all.push((format!("in these {} files", files.len()), files));
+    }
+    if !place.as_os_str().is_empty() {
+        all.push((format!("in {}", slashed(&place)), vec![place]));
+    }
+    all.push(("everywhere".into(), Vec::new()));
+    all
 }

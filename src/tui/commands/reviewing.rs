@@ -97,7 +97,7 @@ impl App {
         self.look_again_at(changes);
         let undo = self.look.key(Action::UndoChange);
         if changes.iter().any(|change| change.transfer().is_some()) {
-            self.say(format!("Made the {title}; {undo} takes it back."));
+            self.say(format!("Applied the {title}; {undo} takes it back."));
         } else {
             let files = count(changes.len(), "file");
             self.say(format!(

@@ -53,7 +53,14 @@ impl Screen for TestMatrix {
             let mut facts = shared.overview().facts.iter();
             let totals = facts.find(|fact| fact.topic == Topic::Tests);
             content.head.0.extend(totals.map(|it| it.summary.clone()));
-            content.head.text(Tone::Dim, TIER_INITIALS);
+            if shared.test_results.is_untrusted {
+                let trust = canvas.look.key(Action::Trust);
+                let advice = format!("{trust} trusts this folder, to replay on every save.");
+                content.head.text(Tone::Dim, advice);
+            }
+            if shared.test_results.skills().next().is_some() {
+                content.head.text(Tone::Dim, TIER_INITIALS);
+            }
             content.detail_title = selected.title().to_owned();
             content.detail = selected.detail(shared, canvas.look);
         }
@@ -69,7 +76,7 @@ impl Screen for TestMatrix {
         let mut hints = shared.jobs.stop_hint();
         let counts = shared.status.suites.as_ref().map(|it| it.counts());
         if counts.is_some_and(|counts| counts.stale + counts.not_run > 0) {
-            hints.push(Action::RecordAll.hint("record stale"));
+            hints.push(Action::RecordAll.hint("run and record"));
         }
         if shared.test_results.is_untrusted {
             hints.push(Action::Trust.hint("trust"));

@@ -40,7 +40,7 @@ fn a_plugins_skill_shows_its_names_its_cost_and_what_runs_around_it() {
 #[test]
 fn the_agents_follow_unsaved_text() {
     let mut bench = plugin();
-    bench.wait_for("name only $writing:notes");
+    bench.wait_for("Codex       name only");
     bench.keys(EDIT).keys(ENTER);
     bench.wait_for("Codex       dropped");
     bench.wait_for("the first line is not `---`");
@@ -66,7 +66,10 @@ fn enter_opens_the_copy_that_shadows_a_skill() {
         (".gemini/skills/apple/SKILL.md", winner.as_str()),
     ];
     let mut bench = Bench::open(140, 30, &files);
-    bench.keys("<end><up>").wait_for("Gemini CLI  shadowed");
+    bench
+        .keys(BACK)
+        .keys("<end><up>")
+        .wait_for("Gemini CLI  shadowed");
     bench.keys(CASCADE).keys("<down>").keys(ENTER);
     bench.wait_for("description: Wins.");
 }

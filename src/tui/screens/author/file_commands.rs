@@ -171,10 +171,9 @@ impl App {
         // Those at the top, such as the README, are the ones that the tree does not reach.
         files.sort_by_cached_key(|file| file.components().count());
         let mut picker = Picker::new("Open");
-        for file in files.into_iter().cloned() {
-            picker.add(slashed(&file), "", move |app| {
-                app.jump_to(Place::start_of(&file))
-            });
+        for file in files {
+            let place = Place::start_of(file);
+            picker.add(slashed(file), "", move |app| app.jump_to(place));
         }
         self.push(picker);
     }

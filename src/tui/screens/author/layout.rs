@@ -19,7 +19,7 @@ use crate::tui::widgets::{Canvas, Focus};
 const WIDE: u16 = 110;
 const MIN_TREE_WIDTH: u16 = 24;
 /// The tree and the side leave the editor this much, unless the user has sized them.
-const COMFORTABLE_EDITOR_WIDTH: u16 = 46;
+const COMFORTABLE_EDITOR_WIDTH: u16 = 41;
 /// The tree takes room for more than its names only if the editor still has this much.
 const ROOMY_EDITOR_WIDTH: u16 = 84;
 const MIN_EDITOR_WIDTH: u16 = 20;
@@ -71,9 +71,9 @@ impl Author {
 
     /// Whether Tab stops at it.
     pub(super) fn is_reachable(&self, pane: Pane) -> bool {
-        let needs_skill = matches!(pane, Pane::List(_));
+        let lacks_skill = matches!(pane, Pane::List(_)) && self.shows_overview();
         let is_hidden = self.region_of(pane).is_some_and(|it| self.is_hidden(it));
-        !is_hidden && !(needs_skill && self.shows_overview())
+        !is_hidden && !lacks_skill
     }
 
     fn lay_out(&self, area: Rect, shared: &Shared) -> Vec<PaneArea> {

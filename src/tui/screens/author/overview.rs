@@ -4,6 +4,7 @@ use std::mem;
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Author, Pane, Place};
 use crate::base::text::{count, excerpt};
@@ -14,13 +15,14 @@ use crate::tui::commands::fix_label;
 use crate::tui::screens::Response;
 use crate::tui::shared::Shared;
 use crate::tui::theme::PLAIN;
-use crate::tui::widgets::{Canvas, wrap};
+use crate::tui::widgets::{Canvas, ellipsize, ellipsize_start, wrap};
 
-const MAX_CONCERNS: usize = 7;
+const MAX_CONCERNS: usize = 9;
 const LABEL_WIDTH: usize = 11;
 /// The columns that a mark such as ` ✗ ` takes.
 const MARK_WIDTH: usize = 3;
 const MAX_TITLE_ROWS: usize = 2;
+const MIN_PLACE_WIDTH: usize = 28;
 
 /// What the cursor can be on.
 #[derive(Clone, Copy)]
@@ -185,19 +187,37 @@ fn lines_of(item: Item, look: &Look, width: usize) -> Vec<Line<'static>> {
         }
         Item::Concern(concern) => {
             let mark = format!(" {} ", concern.severity.symbol());
-            let room = width.saturating_sub(MARK_WIDTH + 6) * MAX_TITLE_ROWS;
             let title = vec![
                 theme.toned(concern.severity.into(), mark),
-                theme.plain(excerpt(&concern.title, room.max(20))),
+                theme.plain(excerpt(&concern.title, width * MAX_TITLE_ROWS)),
             ];
             let mut lines = wrap(title.into(), width, MARK_WIDTH);
-            let details = theme.dim(format!("   {}", concern.details()));
-            lines.extend(wrap(details.into(), width, MARK_WIDTH));
+            if let Some(cut_off) = lines.get(MAX_TITLE_ROWS).cloned() {
+                lines.truncate(MAX_TITLE_ROWS);
+                let mut last = lines.remove(MAX_TITLE_ROWS - 1);
+                last.push_span(theme.plain(format!(" {}", cut_off.to_string().trim_start())));
+                lines.push(ellipsize(last, width));
+            }
+            let details = details_within(concern, width.saturating_sub(MARK_WIDTH));
+            lines.push(theme.dim(format!("   {details}")).into());
             lines
         }
         Item::More(number) => {
             let text = format!("   and {}", count(number, "more cause"));
             vec![theme.dim(text).into()]
+        }
+    }
+}
+
+/// One line. Details are left out until there is room for the end of the place.
+fn details_within(concern: &Concern, width: usize) -> String {
+    let place = concern.place_in_words();
+    let mut details = concern.details();
+    loop {
+        let start: String = details.iter().flat_map(|it| [it, " · "]).collect();
+        let room = width.saturating_sub(start.width());
+        if room >= place.width().min(MIN_PLACE_WIDTH) || details.pop().is_none() {
+            return start + &ellipsize_start(&place, room);
         }
     }
 }

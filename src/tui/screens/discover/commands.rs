@@ -139,6 +139,7 @@ impl App {
         if let Some(entry) = self.attempt(vault::add_confirmed(&self.home, skill)) {
             let name = entry.name;
             if self.screens.current_action() == Action::DiscoverScreen {
+                self.read_catalog();
                 let install = self.look.key(Action::Install);
                 return self.say(format!("{name} is in the vault; {install} installs it."));
             }

@@ -102,7 +102,11 @@ impl Screen for Discover {
         }
         match input {
             // Someone who is stepping through the screens has not begun a task.
-            Input::Key(_, Some(action)) if action.opens_screen() && self.task.text().is_empty() => {
+            Input::Key(key, Some(action))
+                if action.opens_screen()
+                    && !key.code.as_char().is_some_and(char::is_alphabetic)
+                    && self.task.text().is_empty() =>
+            {
                 return Response::Ignored;
             }
             Input::Key(key, action) if cancels(key, action) || key.code == KeyCode::Tab => {

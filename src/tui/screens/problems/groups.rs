@@ -66,8 +66,9 @@ pub struct Group {
 
 pub fn key_of_cause(cause: &Cause) -> String {
     format!(
-        "{} {} {}",
+        "{} {} {} {}",
         cause.rule.name,
+        cause.severity,
         cause.title,
         cause.place.display()
     )

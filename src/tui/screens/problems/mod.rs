@@ -149,12 +149,18 @@ impl Screen for Problems {
 impl Problems {
     fn refresh(&mut self, shared: &Shared) {
         if self.built_from != Some(shared.revision) {
-            self.rebuild(shared);
+            // Once a group is mended, the next one takes its place under the cursor.
+            let group = self.selected_row().map_or(0, |row| row.group);
+            self.rebuild_near(group, shared);
         }
     }
 
-    /// The cursor stays in its group, if that is still there.
     fn rebuild(&mut self, shared: &Shared) {
+        self.rebuild_near(0, shared);
+    }
+
+    /// The cursor stays in its group if that is still there, and else goes to the one at this index.
+    fn rebuild_near(&mut self, group: usize, shared: &Shared) {
         let before = self
             .selected_row()
             .map(|row| (self.groups[row.group].key.clone(), row.finding));
@@ -164,7 +170,11 @@ impl Problems {
         self.update_rows();
         match before.and_then(|(key, finding)| self.row_of(&key, finding)) {
             Some(index) => self.split.list.selected = index,
-            None => self.split.select(0),
+            None => {
+                let is_before = |row: &Row| row.finding.is_none() && row.group <= group;
+                let index = self.rows.iter().rposition(is_before);
+                self.split.select(index.unwrap_or(0));
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use super::groups::{Finding, Group, Grouping};
 use super::{Problems, Row};
 use crate::base::config::abbreviate;
+use crate::base::diagnostic::rules;
 use crate::base::doc::{self, Doc, Tone, row};
 use crate::base::text::{count, with_commas};
 use crate::tui::actions::Action;
@@ -85,6 +86,10 @@ impl Problems {
             [group.severity.into()]: format!("{} {size:>count_width$} ", group.severity.symbol()),
             Plain: group.title,
         ];
+        let is_audits = |it: &Finding| rules::is_of_audit(it.get().rule);
+        if self.grouping == Grouping::Cause && is_audits(&group.findings[0]) {
+            row.insert(row.len() - 1, (Tone::Dim, "audit: ".into()));
+        }
         if self.grouping == Grouping::Cause {
             row.extend(row![Dim: format!("  {}", abbreviate(&group.findings[0].cause.place))]);
         }

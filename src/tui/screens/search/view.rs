@@ -76,6 +76,7 @@ impl SearchScreen {
             _ if self.compiled.is_none() => "Matches".into(),
             _ if self.is_searching => "Searching…".into(),
             MAX_HITS => format!("The first {} matches", with_commas(MAX_HITS)),
+            0 => "No match".into(),
             1 => "1 match".into(),
             hits => format!("{} matches in {in_files}", with_commas(hits)),
         }

@@ -248,7 +248,7 @@ impl LineBuilder<'_> {
         if let Some(badge) = badge(skill).filter(|_| !has_cases) {
             return Some(self.theme.dim(format!(" {badge}")));
         }
-        let counts = counts.filter(|_| skill.scope < Scope::User)?;
+        let counts = counts.filter(|_| skill.scope < Scope::User && !skill.is_unreadable())?;
         // Where only some rows would have room for it, it would seem to set those apart.
         let fits_everywhere =
             self.width >= self.tree.outline.widest_name + ROW_TRIMMINGS + WORD_WIDTH - 2;

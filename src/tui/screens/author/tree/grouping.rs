@@ -121,9 +121,18 @@ fn folder_groups(snapshot: &Snapshot, skill: &Skill) -> GroupPath {
     }
     let named = folder.ancestors().filter(|it| it.file_name().is_some());
     let mut path: GroupPath = named
-        .map(|folder| GroupName {
-            folder: Some(folder.to_owned()),
-            ..Section::Project.group(disk::file_name(folder))
+        .map(|folder| {
+            let name = disk::file_name(folder);
+            // An agent's folder, such as `.gemini`, mostly holds copies of skills written elsewhere.
+            let section = if name.starts_with('.') {
+                Section::Other
+            } else {
+                Section::Project
+            };
+            GroupName {
+                folder: Some(folder.to_owned()),
+                ..section.group(name)
+            }
         })
         .collect();
     path.reverse();

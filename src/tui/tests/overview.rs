@@ -1,0 +1,60 @@
+//! The screens that a repository's maintainer starts from.
+
+use super::assert_screen;
+use super::bench::Bench;
+use super::keys::*;
+use crate::base::testing::skill;
+
+const CASES: &str = r#"{"evals": [
+  {"id": 1, "prompt": "When is high water at Dover?", "assertions": ["It gives a time."]},
+  {"id": 2, "prompt": "Is it a spring tide today?", "assertions": ["It says yes or no."]}
+]}"#;
+
+/// A plugin of two skills, a plugin of one, and faults of three causes.
+fn repository(width: u16, height: u16) -> Bench {
+    let moved_link = "\nSee [knots](../../old/knots/SKILL.md).\n";
+    let tides = skill("tide-tables-of-the-channel", "") + moved_link;
+    let sails = skill("sails", "") + moved_link + "[Rig](references/rig.md) it.\n";
+    let files = [
+        ("sea/.claude-plugin/plugin.json", r#"{"name": "sea"}"#),
+        ("sea/skills/tide-tables-of-the-channel/SKILL.md", &tides),
+        (
+            "sea/skills/tide-tables-of-the-channel/evals/evals.json",
+            CASES,
+        ),
+        ("sea/skills/sails/SKILL.md", &sails),
+        ("rope/.claude-plugin/plugin.json", r#"{"name": "rope"}"#),
+        ("rope/skills/knots/SKILL.md", &skill("knots", "")),
+        ("drafts/anchor/SKILL.md", "No frontmatter.\n"),
+    ];
+    Bench::open(width, height, &files)
+}
+
+#[test]
+fn a_repository_opens_on_its_causes() {
+    assert_screen("overview", "warns on", &mut repository(80, 24));
+}
+
+#[test]
+fn enter_on_a_cause_lists_its_findings() {
+    let mut bench = repository(80, 24);
+    bench.wait_for("warns on").keys("<down>").keys(ENTER);
+    assert_screen("problems", "one of 2", &mut bench);
+}
+
+#[test]
+fn cases_are_listed_by_their_prompts_before_any_has_run() {
+    let mut bench = repository(80, 24);
+    bench
+        .wait_for("2 not run")
+        .keys(TESTS_SCREEN)
+        .keys("<down>");
+    assert_screen("unrun_cases", "trusts", &mut bench);
+}
+
+#[test]
+fn search_shows_what_a_replacement_would_make() {
+    let mut bench = repository(80, 24);
+    bench.keys("sold/<tab>new/");
+    assert_screen("search", "2 matches", &mut bench);
+}
