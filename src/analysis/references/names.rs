@@ -45,7 +45,6 @@ impl Named<'_> {
             let frontmatter = &text[..frontmatter_end(text)];
             found.extend(self.in_frontmatter(frontmatter));
             found.extend(self.in_data(frontmatter));
-            found.extend(self.words(text, |before, after| self.is_link_label(before, after)));
         } else if DATA_EXTENSIONS.iter().any(|known| extension == *known) {
             found.extend(self.in_data(text));
         }
@@ -64,6 +63,17 @@ impl Named<'_> {
         let qualified = format!("{plugin}:{}", self.name);
         let ranges = find_word(text, &qualified);
         ranges.map(|it| it.end - self.name.len()..it.end).collect()
+    }
+
+    /// The name as the whole label of the link whose target has this offset, as in
+    /// `[NAME](../NAME/SKILL.md)`.
+    pub fn label_of_link_at(&self, text: &str, offset: usize) -> Option<Range<usize>> {
+        let emphasis = ['`', '*'];
+        let (before, target) = text[..offset].rsplit_once("](")?;
+        let label = before.trim_end_matches(emphasis);
+        let opening = label.strip_suffix(self.name)?;
+        let is_label = opening.trim_end_matches(emphasis).ends_with('[');
+        (is_label && !target.contains([')', '\n'])).then_some(opening.len()..label.len())
     }
 
     /// The name, wherever `fits` takes the text before it and after it.
@@ -105,18 +115,6 @@ impl Named<'_> {
         // A pattern for the arguments of the call that loads the skill.
         found.extend(self.under(text, &["input_match"], |value, _| value.contains("skill")));
         found
-    }
-
-    /// As in `[NAME](../NAME/SKILL.md)`.
-    fn is_link_label(&self, before: &str, after: &str) -> bool {
-        let emphasis = ['`', '*'];
-        let Some(rest) = after.trim_start_matches(emphasis).strip_prefix("](") else {
-            return false;
-        };
-        let target = rest.split([')', '\n']).next().unwrap_or_default();
-        before.trim_end_matches(emphasis).ends_with('[')
-            && !target.contains("://")
-            && find_word(target, self.name).next().is_some()
     }
 }
 
@@ -194,10 +192,6 @@ mod tests {
         (
             "a.md",
             "---\ntools:\n  required:\n  - «w»\n  denied: ['#w']\nx: w\n---\n",
-        ),
-        (
-            "a.md",
-            "[`«w»`](../w/SKILL.md), [w](https://x.org/w), [w](b.md), the w",
         ),
         (
             "a.js",

@@ -9,6 +9,7 @@ use crate::analysis::references::names::{self, Named};
 use crate::analysis::references::paths;
 use crate::analysis::skill::{Kind, Skill, yaml};
 use crate::base::disk;
+use crate::base::text::find_word;
 
 pub struct Edit {
     pub range: Range<usize>,
@@ -34,7 +35,8 @@ impl Relocation<'_> {
         edits
     }
 
-    pub fn name_edits(&self, file: &Path, text: &str) -> Vec<Edit> {
+    /// `paths` are the edits of the same text's paths.
+    pub fn name_edits(&self, file: &Path, text: &str, paths: &[Edit]) -> Vec<Edit> {
         let Some(NameChange { skill, old, new }) = &self.name else {
             return Vec::new();
         };
@@ -46,6 +48,12 @@ impl Relocation<'_> {
         let mut ranges = named.qualified_references(text);
         if self.bare_name_means_it(file, skill, old) {
             ranges.extend(named.bare_references(file, text));
+        }
+        for path in paths
+            .iter()
+            .filter(|it| find_word(&it.text, new).next().is_some())
+        {
+            ranges.extend(named.label_of_link_at(text, path.range.start));
         }
         if skill.compiled.as_ref().is_some_and(|it| *it.path == *file) {
             ranges.extend(names::name_in_module(text, old));

@@ -101,7 +101,7 @@ impl Relocation<'_> {
             was: text[edit.range.clone()].to_owned(),
             now: edit.text.clone(),
         }));
-        edits.extend(self.name_edits(file, text));
+        edits.extend(self.name_edits(file, text, &edits));
         let new_text = apply(text, edits);
         mended.leftover_lines = self.lines_with_old_name(&new_text);
         if new_text != *text {

@@ -123,11 +123,8 @@ impl Problems {
         let fixable = all.iter().filter(|it| it.get().fix.is_some()).count();
         let remedy = match (&found.fix, Offer::for_finding(found)) {
             (Some(fix), _) if fixable > 1 => {
-                format!(
-                    "{key} will {}, and make {} more fixes",
-                    fix.title,
-                    with_commas(fixable - 1)
-                )
+                let others = count(fixable - 1, "other finding");
+                format!("{key} will {}, and mend {others}", fix.title)
             }
             (Some(fix), _) => format!("{key} will {}", fix.title),
             (None, Some(offer)) => format!("{key} offers to {}", offer.label()),
