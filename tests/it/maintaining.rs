@@ -58,7 +58,12 @@ fn a_rename_goes_through_a_diff_and_can_be_undone() {
         "(../hitches/SKILL.md)",
     );
 
-    pty.send("Z").see("Undid the rename").see("name: knots");
+    pty.see("2~name: hitches").send("w").see("R hitches");
+    pty.see("Was      skills/knots/SKILL.md")
+        .see("- name: knots");
+    assert_lacks(pty.text(), "D knots");
+
+    pty.send("1Z").see("Undid the rename").see("name: knots");
     assert_as_committed(&scratch);
 }
 

@@ -9,8 +9,7 @@ use std::sync::Arc;
 use super::ChangeSet;
 use crate::analysis::agents::claude_code::offered_description;
 use crate::analysis::cases;
-use crate::analysis::project::Snapshot;
-use crate::analysis::skill::{Form, Location, Scope, Skill};
+use crate::analysis::skill::Skill;
 use crate::base::stage::ChangeKind;
 use crate::base::text::{estimate_tokens, with_commas};
 use crate::ops::live::agent_view::{BYTES_PER_TOKEN, is_read_as_text};
@@ -94,40 +93,56 @@ impl Impact {
     pub fn of(analysis: &Analysis, changes: &ChangeSet) -> Self {
         let snapshot = &analysis.snapshot;
         let mut impact = Self::default();
+        let origins = changes.files.keys().filter_map(|it| changes.origin_of(it));
+        let origins: HashSet<_> = origins.collect();
+        // A file that came along with its skill is listed at its new place, and only if it differs.
+        let is_listed = |file: &&Arc<Path>| {
+            !origins.contains(file) && changes.kind_of(snapshot.root(), file).is_some()
+        };
+        let left_behind = |old: &Skill| -> Vec<_> {
+            let place = if old.form.owns_folder {
+                old.folder()
+            } else {
+                &old.path
+            };
+            let files = changes.files_within(place).filter(is_listed);
+            files
+                .filter(|it| snapshot.skill_of(it).is_none())
+                .cloned()
+                .collect()
+        };
         for (path, kind) in &changes.skills {
-            if let Some(skill) = snapshot.at(path) {
-                let files = changes.files_of(snapshot, skill).cloned().collect();
-                impact.add(analysis, changes, skill.clone(), *kind, files);
+            let Some(skill) = snapshot.at(path) else {
+                continue;
+            };
+            let mut files: Vec<_> = changes
+                .files_of(snapshot, skill)
+                .filter(is_listed)
+                .cloned()
+                .collect();
+            if *kind == ChangeKind::Moved {
+                files.extend(
+                    changes
+                        .old_skill(snapshot, path)
+                        .iter()
+                        .flat_map(left_behind),
+                );
             }
+            impact.add(analysis, changes, skill.clone(), *kind, files);
         }
         for (path, file) in &changes.files {
             if file.kind == ChangeKind::Deleted
-                && let Some(gone) = old_skill(snapshot, changes, path)
+                && !origins.contains(path)
+                && let Some(gone) = changes.old_skill(snapshot, path)
             {
-                let mut files = vec![path.clone()];
-                if gone.form.owns_folder {
-                    let unowned = |file: &&Arc<Path>| snapshot.skill_of(file).is_none();
-                    files = changes
-                        .files_within(gone.folder())
-                        .filter(unowned)
-                        .cloned()
-                        .collect();
-                }
-                impact.add(
-                    analysis,
-                    changes,
-                    Arc::new(gone),
-                    ChangeKind::Deleted,
-                    files,
-                );
+                let files = left_behind(&gone);
+                impact.add(analysis, changes, Arc::new(gone), file.kind, files);
             }
         }
-        impact
-            .skills
-            .sort_by(|a, b| a.skill.path.cmp(&b.skill.path));
+        (impact.skills).sort_by(|a, b| a.skill.path.cmp(&b.skill.path));
         let owned: HashSet<_> = impact.skills.iter().flat_map(|it| &it.files).collect();
         let others = changes.files.keys().filter(|file| !owned.contains(file));
-        impact.other_files = others.cloned().collect();
+        impact.other_files = others.filter(is_listed).cloned().collect();
         impact
     }
 
@@ -144,14 +159,15 @@ impl Impact {
         if changes.files.contains_key(&skill.path) {
             let now = snapshot.at(&skill.path).map(|it| Tokens::of(it));
             let now = now.unwrap_or_default();
-            let old = old_skill(snapshot, changes, &skill.path);
+            let old = changes.old_skill(snapshot, &skill.path);
             let old = old.as_ref().map(Tokens::of).unwrap_or_default();
             tokens.listed = now.listed - old.listed;
             tokens.body = now.body - old.body;
         }
         for file in &files {
             if *file != skill.path && is_read_as_text(file) && !cases::is_test_file(&skill, file) {
-                let old = changes.commit.size_of(file).unwrap_or(0);
+                let committed = changes.origin_of(file).unwrap_or(file);
+                let old = changes.commit.size_of(committed).unwrap_or(0);
                 let new = snapshot
                     .root()
                     .join(file)
@@ -170,15 +186,4 @@ impl Impact {
             tokens,
         });
     }
-}
-
-fn old_skill(snapshot: &Snapshot, changes: &ChangeSet, path: &Arc<Path>) -> Option<Skill> {
-    let location = Location {
-        root: snapshot.root(),
-        path: path.clone(),
-        form: Form::of(path)?,
-        scope: Scope::Project,
-    };
-    let bytes = changes.files.get(path)?.old.as_deref()?;
-    Some(Skill::from_bytes(&location, bytes.to_vec()))
 }

@@ -4,6 +4,7 @@
 //! compared with the commit, so a save costs the same in any size of repository.
 
 mod impact;
+mod moves;
 mod watch;
 
 use std::fs;
@@ -14,10 +15,11 @@ use std::sync::Arc;
 use imbl::OrdMap;
 
 pub use impact::{Impact, SkillChange};
+use moves::Moves;
 pub use watch::CommitWatcher;
 
 use crate::analysis::project::{Snapshot, is_in_project};
-use crate::analysis::skill::{MAX_FILE, Skill};
+use crate::analysis::skill::{Form, Location, MAX_FILE, Scope, Skill};
 use crate::base::failure::Result;
 use crate::base::git::Commit;
 use crate::base::gitignore::EntryKind;
@@ -42,8 +44,9 @@ pub struct ChangeSet {
     pub revision: String,
     commit: Arc<Commit>,
     pub files: OrdMap<Arc<Path>, ChangedFile>,
-    /// The present skills that are new, or that have a changed file.
+    /// The present skills that are new or moved, or that have a changed file.
     pub skills: OrdMap<Arc<Path>, ChangeKind>,
+    moves: Moves,
 }
 
 impl ChangeSet {
@@ -57,6 +60,7 @@ impl ChangeSet {
             commit: Arc::new(commit),
             files: OrdMap::new(),
             skills: OrdMap::new(),
+            moves: Moves::default(),
         };
         // What the project excludes, or a tool fills, is no part of its changes.
         let is_own = |file: &&Path| {
@@ -94,6 +98,7 @@ impl ChangeSet {
             }
         }
         self.update_skills(snapshot, &touched);
+        self.update_moves(snapshot);
         Ok(())
     }
 
@@ -104,14 +109,7 @@ impl ChangeSet {
             (None, None) => None,
             (Some(_), None) => Some(ChangeKind::Deleted),
             (None, Some(_)) => is_seen_by_git(snapshot, &real).then_some(ChangeKind::New),
-            (Some(old_size), Some(now)) => {
-                let is_same = match (old, read(&real)) {
-                    // A checkout may have converted its line ends.
-                    (Some(old), Some(new)) => old == new || without_cr(old).eq(without_cr(&new)),
-                    _ => old_size == now.len(),
-                };
-                (!is_same).then_some(ChangeKind::Changed)
-            }
+            (Some(_), Some(_)) => (!self.is_same(file, &real, old)).then_some(ChangeKind::Changed),
         }
     }
 
@@ -133,6 +131,61 @@ impl ChangeSet {
                 self.skills.remove(&skill.path);
             }
         }
+    }
+
+    fn update_moves(&mut self, snapshot: &Snapshot) {
+        self.moves = Moves::find(snapshot, self);
+        for (path, kind) in self.skills.clone() {
+            let now = match self.origin_of(&path) {
+                _ if kind == ChangeKind::Changed => continue,
+                Some(_) => ChangeKind::Moved,
+                None => ChangeKind::New,
+            };
+            if now != kind {
+                self.skills.insert(path, now);
+            }
+        }
+    }
+
+    /// Where the commit has a file that came along with a moved skill.
+    pub fn origin_of(&self, file: &Path) -> Option<&Arc<Path>> {
+        let (origin, _) = self.files.get_key_value(&*self.moves.origin_of(file)?)?;
+        let is = |path: &Path, kind| self.files.get(path).is_some_and(|it| it.kind == kind);
+        (is(file, ChangeKind::New) && is(origin, ChangeKind::Deleted)).then_some(origin)
+    }
+
+    /// How a file differs. One that only came along with its skill does not.
+    pub fn kind_of(&self, root: &Path, file: &Path) -> Option<ChangeKind> {
+        let Some(origin) = self.origin_of(file) else {
+            return Some(self.files.get(file)?.kind);
+        };
+        let is_same = self.is_same(origin, &root.join(file), self.old_bytes(file));
+        (!is_same).then_some(ChangeKind::Changed)
+    }
+
+    fn is_same(&self, committed: &Path, real: &Path, old: Option<&[u8]>) -> bool {
+        match (old, read(real)) {
+            // A checkout may have converted its line ends.
+            (Some(old), Some(new)) => old == new || without_cr(old).eq(without_cr(&new)),
+            _ => self.commit.size_of(committed) == real.symlink_metadata().ok().map(|it| it.len()),
+        }
+    }
+
+    fn old_bytes(&self, file: &Path) -> Option<&[u8]> {
+        let committed = self.origin_of(file).map_or(file, |origin| origin);
+        self.files.get(committed)?.old.as_deref()
+    }
+
+    /// The skill that the commit has at this path, or that has moved here since.
+    fn old_skill(&self, snapshot: &Snapshot, path: &Arc<Path>) -> Option<Skill> {
+        let committed = self.origin_of(path).unwrap_or(path);
+        let location = Location {
+            root: snapshot.root(),
+            path: committed.clone(),
+            form: Form::of(committed)?,
+            scope: Scope::Project,
+        };
+        Some(Skill::from_bytes(&location, self.old_bytes(path)?.to_vec()))
     }
 
     /// The skill's changed files, deleted ones included.
@@ -157,16 +210,15 @@ impl ChangeSet {
 
     /// The text that the commit has, for a file that differs from it. A new file had none.
     pub fn old_text(&self, file: &Path) -> Option<String> {
-        match self.files.get(file)? {
-            ChangedFile { old: Some(old), .. } => Some(encoding::decode_lossy(old)),
-            ChangedFile { kind, .. } => (*kind == ChangeKind::New).then(String::new),
-        }
+        let is_new = self.files.get(file)?.kind == ChangeKind::New;
+        let old = self.old_bytes(file).map(encoding::decode_lossy);
+        old.or_else(|| is_new.then(String::new))
     }
 
     /// From the commit to the file as it is saved. `None` if it is too large to show.
     pub fn change_of(&self, root: &Path, file: &Path) -> Option<Change> {
         let changed = self.files.get(file)?;
-        let old = changed.old.as_deref().map(<[u8]>::to_vec);
+        let old = self.old_bytes(file).map(<[u8]>::to_vec);
         let new = read(&root.join(file));
         let is_whole = (old.is_some() || changed.kind == ChangeKind::New)
             && (new.is_some() || changed.kind == ChangeKind::Deleted);
@@ -175,7 +227,7 @@ impl ChangeSet {
 
     /// The change that puts a file back as the commit has it.
     pub fn revert(&self, root: &Path, file: &Path) -> Option<Change> {
-        if self.files.get(file)?.kind == ChangeKind::New {
+        if self.files.get(file)?.kind == ChangeKind::New && self.origin_of(file).is_none() {
             return Some(Change::removing(root, file));
         }
         let mut change = self.change_of(root, file)?.reversed();

@@ -30,6 +30,7 @@ impl Buffer {
     pub fn go_to(&mut self, at: Pos) {
         self.area.cancel_selection();
         self.move_to(at.line.saturating_sub(1), at.column.saturating_sub(1));
+        self.view.follow_jump();
     }
 
     /// Moves the cursor to a line and column that count from 0, and keeps any selection.

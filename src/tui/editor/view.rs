@@ -89,6 +89,8 @@ pub struct View {
     pub(super) top: WrappedRow,
     /// Whether the next frame scrolls to the cursor.
     follows_cursor: bool,
+    /// The cursor has jumped, so if the text must scroll, what follows it should be in view too.
+    has_jumped: bool,
     /// The cell that Up and Down aim for, so that passing a short line does not lose it.
     goal_cell: Option<usize>,
     /// Where the text was last drawn, without the gutter.
@@ -100,6 +102,11 @@ pub struct View {
 impl View {
     pub fn follow_cursor(&mut self) {
         self.follows_cursor = true;
+    }
+
+    pub fn follow_jump(&mut self) {
+        self.follows_cursor = true;
+        self.has_jumped = true;
     }
 
     pub fn is_following(&self) -> bool {
@@ -255,8 +262,14 @@ impl View {
             let first_wanted = counter.offset(cursor, -context);
             let last_wanted = counter.offset(cursor, context);
             let top_showing_last = counter.offset(last_wanted, 1 - self.area.height as isize);
-            top = top.min(first_wanted).max(top_showing_last.min(cursor));
+            let nearest = top.min(first_wanted).max(top_showing_last.min(cursor));
+            top = if self.has_jumped && nearest != top {
+                counter.offset(cursor, -(self.area.height as isize) / 3)
+            } else {
+                nearest
+            };
         }
+        self.has_jumped = false;
         self.top = top;
     }
 }

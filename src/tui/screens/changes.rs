@@ -100,6 +100,9 @@ impl Screen for Changes {
         let files = self.selected_files();
         match action {
             Action::Open | Action::Edit => open_first(&files, shared),
+            Action::Revert if self.is_on_moved_skill() => {
+                Response::say("Rename it back instead, which also mends what refers to it.")
+            }
             Action::Revert if !files.is_empty() => revert(files, changes.clone()),
             _ => Response::Ignored,
         }
@@ -148,6 +151,14 @@ impl Changes {
         self.impact.as_ref()?.skills.get(row.skill?)
     }
 
+    fn is_on_moved_skill(&self) -> bool {
+        let row = self.rows.get(self.split.list.selected);
+        let skill = row
+            .filter(|row| row.file.is_none())
+            .and_then(|row| self.skill_of(row));
+        skill.is_some_and(|it| it.kind == ChangeKind::Moved)
+    }
+
     fn selected_files(&self) -> Vec<Arc<Path>> {
         match self.rows.get(self.split.list.selected) {
             Some(Row {
@@ -183,8 +194,12 @@ impl Changes {
             let (name, kind) = name_and_kind.unwrap_or(("", ChangeKind::Changed));
             return row![[kind.tone()]: format!("{} ", kind.letter()), Strong: name];
         };
-        let changed = shared.status.change_set().and_then(|it| it.files.get(file));
-        let kind = changed.map_or(ChangeKind::Changed, |it| it.kind);
+        let root = shared.snapshot().root();
+        let kind = shared
+            .status
+            .change_set()
+            .and_then(|it| it.kind_of(root, file));
+        let kind = kind.unwrap_or(ChangeKind::Changed);
         let (indent, name) = match skill {
             Some(change) => ("  ", disk::relative(change.skill.folder(), file)),
             None => ("", file.to_path_buf()),
@@ -237,6 +252,11 @@ fn cases_of(changed: &[SkillChange], shared: &Shared) -> CaseCounts {
 
 fn effects(change: &SkillChange, shared: &Shared) -> Doc {
     let mut doc = Doc::default();
+    if let Some(origin) =
+        (shared.status.change_set()).and_then(|it| it.origin_of(&change.skill.path))
+    {
+        doc.row(row![Dim: "Was      ", Plain: slashed(origin)]);
+    }
     doc.row(row![Dim: "Tokens   ", Plain: change.tokens]);
     let counts = cases_of(slice::from_ref(change), shared);
     let mut cases = row![Dim: "Cases    ", Plain: if counts.total() == 0 { "none" } else { "" }];

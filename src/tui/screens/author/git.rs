@@ -137,10 +137,9 @@ impl Author {
             return Ok(());
         }
         let files = || {
-            changes
-                .files
-                .keys()
-                .filter(|it| shared.snapshot().has_file(it))
+            let snapshot = shared.snapshot();
+            let present = changes.files.keys().filter(|it| snapshot.has_file(it));
+            present.filter(|it| changes.kind_of(snapshot.root(), it).is_some())
         };
         let later = files().find(|file| here.as_ref().is_none_or(|here| **file > here.path));
         match later.or(files().next()) {

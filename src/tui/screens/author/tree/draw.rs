@@ -263,8 +263,9 @@ impl LineBuilder<'_> {
         let name = disk::slashed(file.strip_prefix(skill.folder()).unwrap_or(file));
         let mut right = self.unsaved_mark(file);
         let changes = self.shared.status.change_set();
-        let change = changes.and_then(|changes| changes.files.get(file));
-        right.extend(change.map(|file| self.change_mark(file.kind)));
+        let root = self.shared.snapshot().root();
+        let change = changes.and_then(|changes| changes.kind_of(root, file));
+        right.extend(change.map(|kind| self.change_mark(kind)));
         let taken: usize = right.iter().map(Span::width).sum();
         let name = ellipsize_start(&name, room.saturating_sub(FILE_INDENT.len() + taken));
         Ends {
