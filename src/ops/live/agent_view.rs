@@ -9,6 +9,7 @@ use crate::analysis::agents::listing::Row;
 use crate::analysis::agents::{self, AgentModel, Lister, Setup, SetupOptions};
 use crate::analysis::check::spec::is_portable;
 use crate::analysis::project::Snapshot;
+use crate::analysis::project::plugins::Plugin;
 use crate::analysis::skill::Skill;
 use crate::base::config::Environment;
 use crate::base::doc::{Doc, Tone};
@@ -16,6 +17,8 @@ use crate::base::text::estimate_tokens;
 
 /// The agents' own folders and settings are not all watched, so they are read again after this.
 const SETUP_LIFETIME: Duration = Duration::from_secs(2);
+/// Beyond this many skills, listing them all again would be most of the cost of a save.
+const MANY_SKILLS: usize = 2000;
 /// What a model reads as text. Scripts are run, and assets are copied.
 const TEXT_EXTENSIONS: [&str; 3] = ["md", "mdx", "txt"];
 pub const BYTES_PER_TOKEN: u64 = 4;
@@ -34,9 +37,12 @@ pub struct AgentView {
     pub steps: Vec<AgentStep>,
 }
 
+#[derive(Clone)]
 pub struct Verdict {
     pub model: &'static AgentModel,
     pub row: Row,
+    /// The row may have been made for an earlier body.
+    skill: Arc<Skill>,
 }
 
 /// In estimated tokens.
@@ -75,9 +81,9 @@ impl Verdict {
             doc.heading("Why")
                 .text(row.tone(), format!("{}: {why}", row.state.words()));
         }
-        if let (Ok(_), Some(skill)) = (&row.candidate.reading, &row.candidate.skill) {
+        if row.candidate.reading.is_ok() {
             doc.heading("When it is loaded")
-                .text(Tone::Plain, skill.body().trim());
+                .text(Tone::Plain, self.skill.body().trim());
         }
         let supposed = if row.candidate.is_installed {
             ""
@@ -98,6 +104,50 @@ pub struct AgentViewer {
     listers: Vec<Lister>,
     /// When the setups were read, and how many skills the project had then.
     last_read: Option<(Instant, usize)>,
+    last_judged: Option<Judged>,
+}
+
+struct Judged {
+    skill: Arc<Skill>,
+    plugin: Option<Arc<Plugin>>,
+    skill_count: usize,
+    verdicts: Vec<Verdict>,
+}
+
+impl Judged {
+    /// `None` if more than the skill's frontmatter and the size of the listing bears on them. Among
+    /// many skills, that size is all that the others add, and one of them hardly moves it.
+    fn keep(snapshot: &Snapshot, skill: &Arc<Skill>, verdicts: &[Verdict]) -> Option<Self> {
+        let skill_count = snapshot.skills().len();
+        (skill_count > MANY_SKILLS && stands_alone(snapshot, skill)).then(|| Self {
+            skill: skill.clone(),
+            plugin: snapshot.plugins().of(skill).cloned(),
+            skill_count,
+            verdicts: verdicts.to_vec(),
+        })
+    }
+
+    fn holds_for(&self, snapshot: &Snapshot, skill: &Skill) -> bool {
+        let skills_gained_or_lost = self.skill_count.abs_diff(snapshot.skills().len());
+        self.skill.path == skill.path
+            && before_body(&self.skill) == before_body(skill)
+            && self.plugin.as_ref() == snapshot.plugins().of(skill)
+            && skills_gained_or_lost * 100 < self.skill_count
+            && stands_alone(snapshot, skill)
+    }
+}
+
+fn before_body(skill: &Skill) -> Option<&str> {
+    skill.text.strip_suffix(skill.body())
+}
+
+/// With no description, an agent may take one from the body.
+fn stands_alone(snapshot: &Snapshot, skill: &Skill) -> bool {
+    skill.broken.is_none()
+        && !skill.description.is_empty()
+        && skill.name == skill.implied_name
+        && snapshot.namesakes(&skill.name).len() == 1
+        && !snapshot.has(&skill.folder().join(agents::POLICY_FILE))
 }
 
 impl AgentViewer {
@@ -106,6 +156,7 @@ impl AgentViewer {
             environment,
             listers: Vec::new(),
             last_read: None,
+            last_judged: None,
         }
     }
 
@@ -113,21 +164,32 @@ impl AgentViewer {
         if !is_portable(skill) || skill.role.is_some() {
             return AgentView::default();
         }
-        self.refresh_setups(snapshot);
-        let mut verdicts = Vec::new();
-        for lister in &mut self.listers {
-            let model = lister.setup.model;
-            verdicts.extend(
-                lister
-                    .judge(snapshot, skill)
-                    .map(|row| Verdict { model, row }),
-            );
+        let mut verdicts = match &self.last_judged {
+            Some(last) if last.holds_for(snapshot, skill) => last.verdicts.clone(),
+            _ => self.judge(snapshot, skill),
+        };
+        for verdict in &mut verdicts {
+            verdict.skill = skill.clone();
         }
         AgentView {
             cost: ContextCost::of(snapshot, skill, &verdicts),
             verdicts,
             steps: lifecycle::steps(snapshot, skill),
         }
+    }
+
+    fn judge(&mut self, snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Verdict> {
+        self.refresh_setups(snapshot);
+        let mut verdicts = Vec::new();
+        for lister in &mut self.listers {
+            verdicts.extend(lister.judge(snapshot, skill).map(|row| Verdict {
+                model: lister.setup.model,
+                row,
+                skill: skill.clone(),
+            }));
+        }
+        self.last_judged = Judged::keep(snapshot, skill, &verdicts);
+        verdicts
     }
 
     fn refresh_setups(&mut self, snapshot: &Snapshot) {
@@ -178,5 +240,48 @@ impl ContextCost {
             }
         }
         cost
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::agents::listing::State;
+    use crate::base::testing::skill;
+
+    /// How the first agent takes `z/own/SKILL.md`, beside many other skills and these files.
+    fn verdict(viewer: &mut AgentViewer, files: &[(&str, &str)]) -> Verdict {
+        let mut all: Vec<_> = (0..=MANY_SKILLS)
+            .map(|number| {
+                (
+                    format!("s{number}/SKILL.md"),
+                    skill(&format!("s{number}"), ""),
+                )
+            })
+            .collect();
+        all.extend(files.iter().map(|&(path, text)| (path.into(), text.into())));
+        let snapshot = Snapshot::of(&all);
+        let own = snapshot.at(Path::new("z/own/SKILL.md")).unwrap();
+        viewer.view(&snapshot, own).verdicts.remove(0)
+    }
+
+    #[test]
+    fn among_many_skills_a_verdict_outlasts_only_what_does_not_bear_on_it() {
+        let viewer = &mut AgentViewer::new(Environment::Empty);
+        let path = "z/own/SKILL.md";
+        let text = skill("own", "");
+        let first = verdict(viewer, &[(path, &text)]);
+        assert!(first.row.state.is_offered());
+
+        let longer = verdict(viewer, &[(path, &format!("{text}More."))]);
+        assert!(Arc::ptr_eq(&longer.row.candidate, &first.row.candidate));
+        assert!(longer.skill.body().ends_with("More."));
+
+        let beside_namesake = verdict(viewer, &[(path, &text), ("a/own/SKILL.md", &text)]);
+        assert_eq!(beside_namesake.row.state, State::Shadowed);
+
+        verdict(viewer, &[(path, &text)]);
+        let manual = text.replace("metadata", "disable-model-invocation: true\nmetadata");
+        assert_eq!(verdict(viewer, &[(path, &manual)]).row.state, State::Manual);
     }
 }
