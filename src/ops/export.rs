@@ -67,7 +67,7 @@ pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Resul
         .canonicalize()
         .is_ok_and(|real| source.starts_with(real))
     {
-        let message = format!("{shown_path} holds the skill itself; choose another --out");
+        let message = format!("{shown_path} holds the skill itself; choose another folder");
         return Err(Kind::Denied.because(message));
     }
     let old = Bundle::folder(&folder);

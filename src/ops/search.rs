@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 use regex::{Captures, Regex};
@@ -20,6 +20,10 @@ use crate::base::{disk, encoding};
 
 /// How many bytes of its line a hit keeps, on each side.
 const CONTEXT_BYTES: usize = 200;
+
+static GROUP_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$(?:\$|\{([^}]*)\}|([0-9A-Za-z_]+))").expect("the pattern is valid")
+});
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Syntax {
@@ -93,6 +97,22 @@ impl Query {
             Syntax::Regex => captures.expand(written, &mut text),
         }
         text
+    }
+
+    /// Fails on a group that the pattern lacks, which would stand for nothing.
+    pub fn check_replacement(&self, written: &str) -> Result<()> {
+        let is_group = |name: &str| match name.parse::<usize>() {
+            Ok(index) => index < self.pattern.captures_len(),
+            Err(_) => self.pattern.capture_names().any(|it| it == Some(name)),
+        };
+        let references = GROUP_REFERENCE.captures_iter(written);
+        let mut names = references.filter_map(|it| Some(it.get(1).or(it.get(2))?.as_str()));
+        match names.find(|name| self.syntax == Syntax::Regex && !is_group(name)) {
+            Some(name) => Err(Kind::Usage.because(format!(
+                "there is no group `{name}`; write ${{1}} for the first, and $$ for a dollar sign"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// What a hit would become.

@@ -215,9 +215,48 @@ fn changes_are_marked_reverted_and_forgotten_at_a_commit() {
     pty.send("0").see("1 skill, 1 file since HEAD");
     scratch.commit_all();
     pty.see("nothing since HEAD");
-    pty.send("@HEAD~1<enter>")
+    pty.send("@").see("Compare with");
+    pty.send("HEAD~1<enter>")
         .see("Changes since HEAD~1")
         .see("M tides");
+}
+
+#[test]
+fn a_revert_keeps_line_ends_and_the_executable_bit() {
+    let scratch = sound_repository();
+    scratch.write(".gitattributes", "*.md text eol=crlf\n");
+    scratch.write_script("skills/knots/tie.sh", "true");
+    let text = skill_saying("knots", "Tie it.").replace('\n', "\r\n");
+    scratch.write("skills/knots/SKILL.md", &text);
+    scratch.commit_all();
+    scratch.write("skills/knots/SKILL.md", text.replace("Tie", "Untie"));
+    fs::remove_file(scratch.project.join("skills/knots/tie.sh")).unwrap();
+
+    let mut pty = Pty::open(&scratch);
+    pty.see("2 files since HEAD").send("w").see("+ Untie it.");
+    assert_lacks(pty.text(), "- name");
+    pty.send("x")
+        .see("Review")
+        .send("A")
+        .see("Nothing has changed");
+    assert_eq!(scratch.read("skills/knots/SKILL.md"), text);
+    assert_as_committed(&scratch);
+}
+
+#[test]
+fn a_replacement_in_unsaved_text_saves_first_and_refuses_an_unknown_group() {
+    let scratch = sound_repository();
+    let mut pty = open_overview(&scratch);
+    pty.send("/tides<enter>e<ctrl-f>boat<enter>old <esc>")
+        .see("1 unsaved")
+        .see("quit");
+    pty.send("s<ctrl-r>(old) boat").see("1 match");
+    pty.send("<tab>$1_ship<enter>")
+        .see("there is no group `1_ship`");
+    pty.send("<ctrl-u>${1}_ship<enter>").see("save and go on");
+    pty.send("s").see("Review").send("A").see("No match");
+    pty.see("esc and then Z takes it back");
+    assert_contains(scratch.read("skills/tides/SKILL.md"), "Moor the old_ship.");
 }
 
 #[test]

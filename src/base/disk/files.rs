@@ -93,6 +93,21 @@ pub fn is_executable(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "exe")
 }
 
+/// For whoever may read it. Other systems have no such bit.
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        const ANYONE_READ: u32 = 0o444;
+        let mode = fs::metadata(path)?.permissions().mode();
+        fs::set_permissions(
+            path,
+            fs::Permissions::from_mode(mode | (mode & ANYONE_READ) >> 2),
+        )
+    }
+    #[cfg(not(unix))]
+    fs::metadata(path).map(drop)
+}
+
 /// Lets the owner write the file, or lets nobody.
 pub fn set_writable(path: &Path, writable: bool) -> io::Result<()> {
     let mut permissions = fs::metadata(path)?.permissions();

@@ -15,7 +15,8 @@ mod write;
 #[cfg(unix)]
 pub use exit::before_exit;
 pub use files::{
-    copy, copy_tree, exists_as_spelt, is_executable, lock, mirror, read_limited, set_writable,
+    copy, copy_tree, exists_as_spelt, is_executable, lock, make_executable, mirror, read_limited,
+    set_writable,
 };
 pub use paths::{
     file_name, is_at_or_under, moved, normalize, parent, refuse_outside, refuse_redirected,

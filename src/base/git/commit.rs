@@ -14,6 +14,7 @@ use super::run::{cannot_run, stdout_of};
 use crate::base::failure::{Kind, Result};
 
 const LINK_MODE: &str = "120000";
+const EXECUTABLE_MODE: &str = "100755";
 
 pub struct Commit {
     root: PathBuf,
@@ -27,6 +28,7 @@ struct Blob {
     id: Box<str>,
     size: u64,
     is_link: bool,
+    is_executable: bool,
 }
 
 impl Commit {
@@ -45,6 +47,16 @@ impl Commit {
         }
     }
 
+    /// The names of the branches and tags, the newest first.
+    pub fn named_revisions(root: &Path) -> Result<Vec<String>> {
+        let args = [
+            "for-each-ref",
+            "--sort=-creatordate",
+            "--format=%(refname:short)",
+        ];
+        Ok(text_of(root, &args)?.lines().map(str::to_owned).collect())
+    }
+
     pub fn read(root: &Path, id: String) -> Result<Self> {
         let listing = text_of(root, &["ls-tree", "-r", "--long", "-z", &id])?;
         let mut commit = Self {
@@ -61,6 +73,7 @@ impl Commit {
                         id: id.into(),
                         size: size.parse().unwrap_or(0),
                         is_link: mode == LINK_MODE,
+                        is_executable: mode == EXECUTABLE_MODE,
                     };
                     commit.files.insert(path.into(), blob);
                 }
@@ -77,6 +90,10 @@ impl Commit {
 
     pub fn is_link(&self, file: &Path) -> bool {
         self.files.get(file).is_some_and(|blob| blob.is_link)
+    }
+
+    pub fn is_executable(&self, file: &Path) -> bool {
+        self.files.get(file).is_some_and(|blob| blob.is_executable)
     }
 
     pub fn is_in_submodule(&self, path: &Path) -> bool {

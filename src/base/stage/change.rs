@@ -32,6 +32,8 @@ pub struct Change {
 pub enum Operation {
     #[default]
     Write,
+    /// As `Write`, and the file is made executable.
+    Program,
     /// The bytes are the target of a symbolic link.
     Link,
     Move {
@@ -155,7 +157,7 @@ impl Change {
     pub fn transfer(&self) -> Option<Transfer<'_>> {
         let path = &self.path;
         let (from, to, files) = match &self.operation {
-            Operation::Write | Operation::Link => return None,
+            Operation::Write | Operation::Program | Operation::Link => return None,
             Operation::Move { from, files } | Operation::Copy { from, files } => {
                 (from, path, files)
             }

@@ -52,7 +52,7 @@ impl<'a> Writer<'a> {
         let path = self.before_transfer(&change.path);
         let path = path.as_ref().unwrap_or(&change.path);
         self.refuse_entry_outside(path)?;
-        if change.operation == Operation::Write {
+        if change.operation != Operation::Link {
             self.refuse_outside(&self.root.join(path))?;
         }
         let on_disk = self.content(change, path)?;
@@ -152,6 +152,10 @@ impl<'a> Writer<'a> {
         match &change.new {
             Some(target) if change.operation == Operation::Link => {
                 disk::write_link(&file, Path::new(&*String::from_utf8_lossy(target)))
+            }
+            Some(bytes) if change.operation == Operation::Program => {
+                disk::write_atomic(&file, bytes)?;
+                disk::make_executable(&file).map_err(|error| Failure::io("write", &file, &error))
             }
             Some(bytes) => disk::write_atomic(&file, bytes),
             None => {

@@ -218,8 +218,10 @@ impl ChangeSet {
     /// From the commit to the file as it is saved. `None` if it is too large to show.
     pub fn change_of(&self, root: &Path, file: &Path) -> Option<Change> {
         let changed = self.files.get(file)?;
-        let old = self.old_bytes(file).map(<[u8]>::to_vec);
         let new = read(&root.join(file));
+        let old = self
+            .old_bytes(file)
+            .map(|old| as_checked_out(old, new.as_deref()));
         let is_whole = (old.is_some() || changed.kind == ChangeKind::New)
             && (new.is_some() || changed.kind == ChangeKind::Deleted);
         is_whole.then(|| Change::write(file, old, new))
@@ -233,6 +235,8 @@ impl ChangeSet {
         let mut change = self.change_of(root, file)?.reversed();
         if root.join(file).is_symlink() || self.commit.is_link(file) {
             change.operation = Operation::Link;
+        } else if self.commit.is_executable(file) {
+            change.operation = Operation::Program;
         }
         Some(change)
     }
@@ -243,6 +247,17 @@ fn read(real: &Path) -> Option<Vec<u8>> {
     match fs::read_link(real) {
         Ok(target) => Some(disk::slashed(&target).into_bytes()),
         Err(_) => disk::read_limited(real, MAX_FILE).ok(),
+    }
+}
+
+/// git keeps LF for a file that it checks out with CRLF.
+fn as_checked_out(committed: &[u8], on_disk: Option<&[u8]>) -> Vec<u8> {
+    let is_crlf = |bytes| encoding::decode(bytes).is_ok_and(|it| it.is_crlf());
+    match str::from_utf8(committed) {
+        Ok(text) if !text.contains('\r') && on_disk.is_some_and(is_crlf) => {
+            text.replace('\n', "\r\n").into_bytes()
+        }
+        _ => committed.to_vec(),
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::edits::apply;
+use super::places::{self, Places};
 use super::relocation::{Move, Original, Relocation};
 use super::{editable_files, recordings, symlinks};
 use crate::analysis::skill::generated_from;
@@ -14,11 +15,8 @@ use crate::base::diagnostic::Pos;
 use crate::base::disk::slashed;
 use crate::base::encoding;
 use crate::base::stage::{Change, Proposal};
-use crate::base::text::{count, find_word, short_hash};
+use crate::base::text::{find_word, short_hash};
 use crate::model::renaming::Replacement;
-
-/// How many places a note names.
-const MAX_PLACES: usize = 3;
 
 /// What a relocation does to one file's text.
 pub struct Mended {
@@ -94,7 +92,8 @@ impl Relocation<'_> {
             let lines = edits
                 .iter()
                 .map(|it| Pos::of_offset(text, it.range.start).line);
-            mended.leftover_lines = lines.chain(self.lines_with_old_name(text)).collect();
+            let lines: BTreeSet<_> = lines.chain(self.lines_with_old_name(text)).collect();
+            mended.leftover_lines = lines.into_iter().collect();
             return Some(mended);
         };
         mended.paths.extend(edits.iter().map(|edit| Replacement {
@@ -156,22 +155,26 @@ impl Relocation<'_> {
     }
 
     fn notes(&self, mended: &[Mended]) -> Vec<String> {
-        let mut places = Vec::new();
-        for file in mended {
-            let path = slashed(&self.new_path(&file.path));
-            places.extend(file.leftover_lines.iter().map(|it| format!("{path}:{it}")));
-        }
-        let mut notes = Vec::new();
-        if !places.is_empty() {
-            let what = self
-                .name
-                .as_ref()
-                .map_or("the old path".into(), |it| format!("`{}`", it.old));
-            notes.push(format!(
-                "Left as they are: {} with {what}, {}.",
-                count(places.len(), "line"),
-                some_of(&places)
+        let leftovers = |file: &Mended| Places {
+            file: self.new_path(&file.path),
+            lines: file.leftover_lines.clone(),
+        };
+        let (valid, invalid): (Vec<_>, Vec<_>) = mended
+            .iter()
+            .partition(|file| encoding::decode(&file.old).is_ok());
+        let mut notes = Vec::from_iter(places::note(
+            "Not mended, since the file is not valid text",
+            invalid.into_iter().map(leftovers).collect(),
+        ));
+        if let Some(name) = &self.name {
+            let heading = format!("Left as they are, with `{}`", name.old);
+            notes.extend(places::note(
+                &heading,
+                valid.into_iter().map(leftovers).collect(),
             ));
+            if name.skill.form.owns_folder && name.skill.folder().as_os_str().is_empty() {
+                notes.push("The folder keeps its name, since it is the project's own.".into());
+            }
         }
         if let Some(name) = &self.name
             && self.original == Original::Moved
@@ -185,14 +188,5 @@ impl Relocation<'_> {
             }
         }
         notes
-    }
-}
-
-/// "at a:1, b:2, c:3 and 4 more".
-pub fn some_of(places: &[String]) -> String {
-    let (named, rest) = places.split_at(places.len().min(MAX_PLACES));
-    match rest.len() {
-        0 => format!("at {}", named.join(", ")),
-        more => format!("at {} and {more} more", named.join(", ")),
     }
 }

@@ -6,6 +6,7 @@
 mod edits;
 mod manifests;
 mod mending;
+mod places;
 mod recordings;
 mod relocation;
 mod remove;
@@ -100,6 +101,12 @@ impl Subject {
             if library::at(entry).is_some() || entry.starts_with(library::ROOT) {
                 return Err(Kind::Denied.because(format!("`{}` is built in", self.name())));
             }
+            if entry
+                .iter()
+                .any(|name| name == ".git" || name == ".skilldeck")
+            {
+                return Err(usage(entry, "is no file of the project"));
+            }
             if !is_in_project(entry) || disk::refuse_outside(snapshot.root(), &real_folder).is_err()
             {
                 let message = format!("{} lies outside the project", slashed(entry));
@@ -137,7 +144,12 @@ pub fn relocate(
         (Original::Moved, _) => "rename",
     };
     let destination = typed.trim_start_matches("./");
-    Ok(relocation.propose(format!("{verb} of {} to {destination}", subject.name())))
+    // `name` may be the new one already, and then it is the folder that is renamed.
+    let old = match subject.name() {
+        name if name == destination => subject.last_name(),
+        name => name,
+    };
+    Ok(relocation.propose(format!("{verb} of {old} to {destination}")))
 }
 
 /// Fails as [`relocate`] would for a wrong name or place, but reads no file.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::mending::some_of;
+use super::places::{self, Places};
 use super::{Subject, editable_files, manifests, symlinks};
 use crate::analysis::project::Snapshot;
 use crate::analysis::project::plugins::{folder_of_manifest, is_manifest};
@@ -66,9 +66,11 @@ impl Removal<'_> {
         let inside = entries.flat_map(|entry| self.snapshot.skills_within(entry));
         let is_subject = |path| matches!(self.subject, Subject::Skill(it) if it.path == path);
         let others = inside.filter(|skill| !is_subject(skill.path.clone()));
-        let places: Vec<_> = others.map(|skill| slashed(&skill.path)).collect();
-        let skills = count(places.len(), "skill");
-        (!places.is_empty()).then(|| format!("With it go {skills}, {}.", some_of(&places)))
+        let lines: Vec<_> = others
+            .map(|skill| format!("\n  {}", slashed(&skill.path)))
+            .collect();
+        let skills = count(lines.len(), "skill");
+        (!lines.is_empty()).then(|| format!("It takes with it {skills}:{}", lines.concat()))
     }
 
     fn manifest_changes(&self) -> Vec<Change> {
@@ -99,14 +101,11 @@ impl Removal<'_> {
         let files = editable_files(self.snapshot, Path::new(""));
         let others = files.filter(|file| !self.takes(file) && !is_manifest(file));
         let others: Vec<_> = others.collect();
-        let places = others.par_iter().flat_map_iter(|it| self.references_in(it));
-        let places: Vec<_> = places.collect();
-        let lines = count(places.len(), "line");
-        (!places.is_empty())
-            .then(|| format!("Still referring to it: {lines}, {}.", some_of(&places)))
+        let all = others.par_iter().map(|file| self.references_in(file));
+        places::note("Still referring to it", all.collect())
     }
 
-    fn references_in(&self, file: &Path) -> Vec<String> {
+    fn references_in(&self, file: &Path) -> Places {
         let text = encoding::decode_lossy(&self.snapshot.current_bytes(file).unwrap_or_default());
         let last_name = self.subject.last_name();
         let mut offsets = Vec::new();
@@ -128,9 +127,10 @@ impl Removal<'_> {
             offsets.extend(ranges.iter().map(|range| range.start));
         }
         offsets.sort_unstable();
-        let place_of = |at| format!("{}:{}", slashed(file), Pos::of_offset(&text, at).line);
-        let mut places: Vec<_> = offsets.into_iter().map(place_of).collect();
-        places.dedup();
-        places
+        let line_of = |offset| Pos::of_offset(&text, offset).line;
+        let mut lines: Vec<_> = offsets.into_iter().map(line_of).collect();
+        lines.dedup();
+        let file = file.to_owned();
+        Places { file, lines }
     }
 }

@@ -262,8 +262,7 @@ impl Concern {
     }
 
     fn of_cases(suites: &Suites, state: TestState) -> Option<Self> {
-        // A case that cannot be read is a finding of `check` already.
-        let is_meant = |it: &&KnownCase| it.state == state && it.case.faults().next().is_none();
+        let is_meant = |it: &&KnownCase| it.state == state;
         let mut cases = Vec::new();
         let mut skills = Vec::new();
         for suite in suites
@@ -281,16 +280,24 @@ impl Concern {
             [only] => only.name.clone(),
             _ => count(skills.len(), "skill"),
         };
+        let title = if cases.iter().all(|case| case.faults().next().is_some()) {
+            format!(
+                "{} of {whose} cannot run as written",
+                count(cases.len(), "case")
+            )
+        } else {
+            format!(
+                "{} of {whose}",
+                count(cases.len(), &format!("{state} case"))
+            )
+        };
         Some(Self {
             topic: Topic::Tests,
             severity: match state {
                 TestState::Failing => Severity::Error,
                 _ => Severity::Warning,
             },
-            title: format!(
-                "{} of {whose}",
-                count(cases.len(), &format!("{state} case"))
-            ),
+            title,
             count: cases.len(),
             skills: skills.len(),
             place: common_place(cases.iter().map(|case| &*case.path)),

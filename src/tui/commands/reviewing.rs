@@ -95,7 +95,10 @@ impl App {
     fn changes_written(&mut self, title: &str, changes: &[Change]) {
         self.undoable_changes += 1;
         self.look_again_at(changes);
-        let undo = self.look.key(Action::UndoChange);
+        let mut undo = self.look.key(Action::UndoChange);
+        if self.takes_text() || self.screens.current().text_input_hints().is_some() {
+            undo = format!("esc and then {undo}");
+        }
         if changes.iter().any(|change| change.transfer().is_some()) {
             self.say(format!("Applied the {title}; {undo} takes it back."));
         } else {

@@ -15,6 +15,7 @@ use crate::tui::actions::Action;
 use crate::tui::widgets::{Canvas, Focus, LazyRows, Split, SplitContent, ellipsize_start};
 
 const HUNK_LABEL_WIDTH: usize = 40;
+const NO_CHECKBOX: &str = "    ";
 
 /// The hunks of one changed file, and which of them are ticked.
 struct FileReview {
@@ -109,7 +110,10 @@ impl Review {
         let Some(hunk) = entry.hunk else {
             let verb = change.verb();
             let first_word = verb.split(' ').next().unwrap_or_default();
-            let checkbox = checkbox(&file.accepted);
+            let checkbox = match change.transfer() {
+                Some(_) => NO_CHECKBOX,
+                None => checkbox(&file.accepted),
+            };
             let room = width.saturating_sub(checkbox.len() + first_word.len() + 2);
             return row![
                 Accent: checkbox,
@@ -132,7 +136,8 @@ impl Review {
         let entry = self.selected();
         if entry.file == 0 {
             for note in &self.pending.proposal.notes {
-                detail.text(Tone::Strong, note);
+                let (summary, details) = note.split_once('\n').unwrap_or((note, ""));
+                detail.text(Tone::Strong, summary).text(Tone::Dim, details);
             }
         }
         let hunks = &self.files[entry.file].hunks;

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::{mem, slice};
+use std::{iter, mem, slice};
 
 use crossterm::event::MouseEvent;
 use ratatui::layout::Rect;
@@ -21,7 +21,7 @@ use crate::ops::changes::{ChangeSet, HEAD, Impact, SkillChange};
 use crate::ops::live::Analysis;
 use crate::tui::actions::{Action, ActionHint};
 use crate::tui::app::{App, Outbox};
-use crate::tui::layers::Prompt;
+use crate::tui::layers::Picker;
 use crate::tui::shared::Shared;
 use crate::tui::widgets::{Canvas, LazyRows, Split, SplitContent, ellipsize_start};
 use crate::tui::worker::Worker;
@@ -103,7 +103,8 @@ impl Screen for Changes {
             Action::Revert if self.is_on_moved_skill() => {
                 Response::say("Rename it back instead, which also mends what refers to it.")
             }
-            Action::Revert if !files.is_empty() => revert(files, changes.clone()),
+            Action::Revert if files.is_empty() => Response::say("There is nothing to revert."),
+            Action::Revert => revert(files, changes.clone()),
             _ => Response::Ignored,
         }
     }
@@ -303,14 +304,24 @@ fn revert(files: Vec<Arc<Path>>, changes: ChangeSet) -> Response {
 
 impl App {
     pub fn ask_revision(&mut self) {
-        let about = "A branch, a tag or a commit, such as main or HEAD~3. The marks follow it.";
-        self.push(Prompt::text("Compare with", about, "", |app, revision| {
-            let root = app.snapshot().root().to_owned();
-            let check = blocking(move || Commit::resolve(&root, &revision).map(|_| revision));
-            app.try_in_background(check, |app, revision| {
-                app.survey.compare_with(revision);
-                app.open_screen(Action::ChangesScreen);
-            });
-        }));
+        let root = self.snapshot().root().to_owned();
+        let listing = blocking(move || Commit::named_revisions(&root));
+        self.try_in_background(listing, |app, names| {
+            let title = "Compare with a branch, a tag, or any revision that you type";
+            let mut picker = Picker::new(title).or_typed(App::compare_with);
+            for name in iter::once(HEAD.to_owned()).chain(names) {
+                picker.add(name.clone(), "", |app| app.compare_with(name));
+            }
+            app.push(picker);
+        });
+    }
+
+    fn compare_with(&mut self, revision: String) {
+        let root = self.snapshot().root().to_owned();
+        let check = blocking(move || Commit::resolve(&root, &revision).map(|_| revision));
+        self.try_in_background(check, |app, revision| {
+            app.survey.compare_with(revision);
+            app.open_screen(Action::ChangesScreen);
+        });
     }
 }

@@ -58,3 +58,18 @@ fn search_shows_what_a_replacement_would_make() {
     bench.keys("sold/<tab>new/");
     assert_screen("search", "2 matches", &mut bench);
 }
+
+#[test]
+fn a_panes_size_is_a_share_of_the_terminal() {
+    let tree_width = |bench: &mut Bench| {
+        let screen = bench.screen();
+        screen.chars().position(|c| c == '╮').unwrap() + 1
+    };
+    let mut bench = repository(200, 50);
+    let usual = tree_width(bench.keys(BACK));
+    assert_eq!(tree_width(bench.keys(">>")), usual + 8);
+    bench.resize(100, 30);
+    assert_eq!(tree_width(&mut bench), (usual + 8).div_ceil(2));
+    bench.resize(200, 50);
+    assert_eq!(tree_width(bench.keys("=")), usual);
+}

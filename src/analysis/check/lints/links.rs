@@ -166,16 +166,22 @@ impl<'a> Document<'a> {
                 };
                 let place_of = |offset: usize| lines.pos(start + offset);
                 let at = place_of(in_link.unwrap_or(link.start));
-                let path_at = in_link.or_else(in_definition).map(place_of);
-                findings.all.push(self.finding(written, at, path_at));
+                let spelling = in_link.or_else(in_definition).map(|offset| {
+                    let first = start_of_same_label(&body[..offset], written).unwrap_or(offset);
+                    Spelling {
+                        start: place_of(first),
+                        text: &body[first..offset + written.len()],
+                    }
+                });
+                findings.all.push(self.finding(written, at, spelling));
                 broken.push(link);
             }
         }
         broken
     }
 
-    /// `path_at` is where the path is spelt out, which a fix needs.
-    fn finding(&self, written: &str, at: Pos, path_at: Option<Pos>) -> Diagnostic {
+    /// With no `spelling` there is no fix.
+    fn finding(&self, written: &str, at: Pos, spelling: Option<Spelling>) -> Diagnostic {
         let Subject { skill, files, .. } = self.subject;
         let mut message = format!("{} does not exist", written.replace("%20", " "));
         let decoded = decoded(written);
@@ -191,8 +197,8 @@ impl<'a> Document<'a> {
             message += " (it would lie outside the project)";
         }
         let mut finding = Diagnostic::new(&rules::BROKEN_LINK, self.file, at, message);
-        if let (Some(meant), Some(start)) = (&meant, path_at) {
-            finding.fix = self.fix(written, start, meant);
+        if let (Some(meant), Some(spelling)) = (&meant, spelling) {
+            finding.fix = self.fix(written, spelling, meant);
         }
         let folder = files.real_folder();
         let missing = folder.as_deref().unwrap_or(skill.folder()).join(&*path);
@@ -200,7 +206,7 @@ impl<'a> Document<'a> {
         finding
     }
 
-    fn fix(&self, written: &str, start: Pos, meant: &Path) -> Option<Fix> {
+    fn fix(&self, written: &str, spelling: Spelling, meant: &Path) -> Option<Fix> {
         let Subject { skill, files, .. } = self.subject;
         let folder = match files.real_folder() {
             Some(real) if *self.file == skill.path => real,
@@ -213,10 +219,29 @@ impl<'a> Document<'a> {
         if written.ends_with('/') {
             path.push('/');
         }
-        let column = start.column + written.chars().count();
+        let Spelling { start, text } = spelling;
+        let column = start.column + text.chars().count();
         let range = start..Pos { column, ..start };
-        Some(Fix::replace(format!("link to {path}"), range, path))
+        Some(Fix::replace(
+            format!("link to {path}"),
+            range,
+            text.replace(written, &path),
+        ))
     }
+}
+
+/// The text that spells a link's path out, from its label if that repeats the path.
+struct Spelling<'a> {
+    start: Pos,
+    text: &'a str,
+}
+
+/// Where the path starts in a label that is only the path. `before` ends where the target starts.
+fn start_of_same_label(before: &str, path: &str) -> Option<usize> {
+    let label = before.strip_suffix("](")?.trim_end_matches('`');
+    let opening = label.strip_suffix(path)?;
+    let is_whole = opening.trim_end_matches('`').ends_with('[');
+    is_whole.then_some(opening.len())
 }
 
 /// The file that a link's target names, unless it is an address, an anchor or a pattern.

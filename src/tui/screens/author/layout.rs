@@ -114,7 +114,8 @@ impl Author {
             return 0;
         }
         let usual = (width / 4).clamp(38, 56);
-        self.sizes.side_width.unwrap_or(usual).min(width / 2)
+        let chosen = self.sizes.side_width.map(|share| share.of_width(width));
+        chosen.unwrap_or(usual).min(width / 2)
     }
 
     /// It does not depend on what is selected, so the rows keep still under the cursor.
@@ -124,7 +125,9 @@ impl Author {
         }
         let available = width - self.side_width(width);
         if let Some(chosen) = self.sizes.tree_width {
-            return chosen.min(available.saturating_sub(MIN_EDITOR_WIDTH));
+            return chosen
+                .of_width(width)
+                .min(available.saturating_sub(MIN_EDITOR_WIDTH));
         }
         let (for_names, for_all) = self.tree.wanted_widths();
         let leaving =
@@ -149,8 +152,10 @@ impl Author {
             _ if self.is_wide => (height / 5).clamp(5, 9),
             _ => height / 3,
         };
-        let chosen = self.sizes.dock_height.unwrap_or(usual);
-        chosen.min(height.saturating_sub(MIN_EDITOR_HEIGHT))
+        let chosen = self.sizes.dock_height.map(|share| share.of_height(height));
+        chosen
+            .unwrap_or(usual)
+            .min(height.saturating_sub(MIN_EDITOR_HEIGHT))
     }
 
     /// Enough for its entries, up to half of the column; more while it has the focus.

@@ -23,24 +23,36 @@ pub enum Region {
     Dock,
 }
 
-/// A size that is `None` follows the terminal and the content.
+/// Each is a share of the screen, so that it suits a terminal of any size. One that is `None`
+/// follows the content.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sizes {
-    pub tree_width: Option<u16>,
-    pub side_width: Option<u16>,
-    pub dock_height: Option<u16>,
+    pub tree_width: Option<Share>,
+    pub side_width: Option<Share>,
+    pub dock_height: Option<Share>,
     /// These are shown only while they have the keys.
     pub hidden: BTreeSet<Region>,
 }
 
-impl Sizes {
-    fn set(&mut self, region: Region, size: u16) {
-        match region {
-            Region::Tree => self.tree_width = Some(size.max(MIN_WIDTH)),
-            Region::Side => self.side_width = Some(size.max(MIN_WIDTH)),
-            Region::Dock => self.dock_height = Some(size.max(MIN_HEIGHT)),
-        }
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Share(f32);
+
+impl Share {
+    fn new(part: u16, whole: u16) -> Self {
+        Self(f32::from(part) / f32::from(whole.max(1)))
+    }
+
+    pub fn of_width(self, width: u16) -> u16 {
+        self.of(width).max(MIN_WIDTH)
+    }
+
+    pub fn of_height(self, height: u16) -> u16 {
+        self.of(height).max(MIN_HEIGHT)
+    }
+
+    fn of(self, whole: u16) -> u16 {
+        (self.0 * f32::from(whole)).round() as u16
     }
 }
 
@@ -64,6 +76,20 @@ impl Author {
         )
     }
 
+    fn set_size(&mut self, region: Region, size: u16) {
+        let panes = self
+            .areas
+            .iter()
+            .map(|it| it.area)
+            .filter(|it| !it.is_empty());
+        let screen = panes.reduce(Rect::union).unwrap_or_default();
+        match region {
+            Region::Tree => self.sizes.tree_width = Some(Share::new(size, screen.width)),
+            Region::Side => self.sizes.side_width = Some(Share::new(size, screen.width)),
+            Region::Dock => self.sizes.dock_height = Some(Share::new(size, screen.height)),
+        }
+    }
+
     pub(super) fn is_hidden(&self, region: Region) -> bool {
         self.sizes.hidden.contains(&region) && self.region_of(self.focus) != Some(region)
     }
@@ -79,7 +105,7 @@ impl Author {
                 Region::Dock => area.height.saturating_add_signed(direction * HEIGHT_STEP),
                 _ => area.width.saturating_add_signed(direction * WIDTH_STEP),
             };
-            self.sizes.set(region, size);
+            self.set_size(region, size);
         }
     }
 
@@ -115,7 +141,7 @@ impl Author {
                 Region::Side => area.right().saturating_sub(to.x),
                 Region::Dock => area.bottom().saturating_sub(to.y),
             };
-            self.sizes.set(region, size);
+            self.set_size(region, size);
         }
     }
 }

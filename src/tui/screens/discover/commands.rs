@@ -120,6 +120,7 @@ impl App {
     }
 
     fn decide_on_fetched(&mut self, skill: QuarantinedSkill) {
+        self.notice = None;
         let title = format!("{}: {}", skill.name, skill.concern());
         let findings = self.doc_pager(title, &skill.doc());
         match skill.decision() {

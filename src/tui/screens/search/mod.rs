@@ -130,7 +130,10 @@ impl Screen for SearchScreen {
         Response::then(App::take_search_context)
     }
 
-    fn project_changed(&mut self, _: &ProjectChange, _: &Shared) {
+    fn project_changed(&mut self, change: &ProjectChange, _: &Shared) {
+        for saved in change.update.changes.paths() {
+            self.unsaved.remove(&*saved);
+        }
         self.is_outdated = true;
     }
 }
@@ -270,6 +273,9 @@ impl SearchScreen {
             return Response::say("Type what to find first.");
         };
         let replacement = self.replacement.text().to_owned();
+        if let Err(failure) = search.query.check_replacement(&replacement) {
+            return Response::say(failure.message);
+        }
         Response::then(|app| {
             app.propose(move |snapshot| {
                 search.snapshot = snapshot.clone();
