@@ -250,10 +250,10 @@ fn a_replacement_in_unsaved_text_saves_first_and_refuses_an_unknown_group() {
     pty.send("/tides<enter>e<ctrl-f>boat<enter>old <esc>")
         .see("1 unsaved")
         .see("quit");
-    pty.send("s<ctrl-r>(old) boat").see("1 match");
+    pty.send("s<ctrl-r>(old) boat").see("6  Moor the old boat.");
     pty.send("<tab>$1_ship<enter>")
         .see("there is no group `1_ship`");
-    pty.send("<ctrl-u>${1}_ship<enter>").see("save and go on");
+    pty.send("<ctrl-u>${1}_ship<enter>").see("Unsaved edits");
     pty.send("s").see("Review").send("A").see("No match");
     pty.see("esc and then Z takes it back");
     assert_contains(scratch.read("skills/tides/SKILL.md"), "Moor the old_ship.");

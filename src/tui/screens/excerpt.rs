@@ -30,19 +30,24 @@ impl Excerpts {
             self.path = Some(place.path.clone());
             self.revision = shared.revision;
         }
-        let mut doc = Doc::default();
-        let path = config::abbreviate(&place.path);
-        doc.text(Tone::Accent, format!("{path}:{}", place.at.line));
-        let first = place.at.line.saturating_sub(context).max(1);
-        let lines = self.text.lines().zip(1..).skip(first - 1);
-        for (line, number) in lines.take_while(|(_, number)| *number <= place.at.line + context) {
-            let gutter = format!("{number:>4}  ");
-            doc.row(if number == place.at.line {
-                row![Accent: gutter, Plain: excerpt(line, MAX_LINE_CHARS)]
-            } else {
-                row![Dim: gutter, Dim: excerpt(line, MAX_CONTEXT_CHARS)]
-            });
-        }
-        doc
+        excerpt_of(&self.text, place, context)
     }
+}
+
+/// As [`Excerpts::doc`], for a text that is at hand.
+pub fn excerpt_of(text: &str, place: &Place, context: usize) -> Doc {
+    let mut doc = Doc::default();
+    let path = config::abbreviate(&place.path);
+    doc.text(Tone::Accent, format!("{path}:{}", place.at.line));
+    let first = place.at.line.saturating_sub(context).max(1);
+    let lines = text.lines().zip(1..).skip(first - 1);
+    for (line, number) in lines.take_while(|(_, number)| *number <= place.at.line + context) {
+        let gutter = format!("{number:>4}  ");
+        doc.row(if number == place.at.line {
+            row![Accent: gutter, Plain: excerpt(line, MAX_LINE_CHARS)]
+        } else {
+            row![Dim: gutter, Dim: excerpt(line, MAX_CONTEXT_CHARS)]
+        });
+    }
+    doc
 }

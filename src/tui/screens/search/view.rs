@@ -11,6 +11,7 @@ use crate::base::config::abbreviate;
 use crate::base::text::{count, with_commas};
 use crate::ops::search::{Case, Hit, Syntax};
 use crate::tui::screens::Place;
+use crate::tui::screens::excerpt::excerpt_of;
 use crate::tui::shared::Shared;
 use crate::tui::theme::Theme;
 use crate::tui::widgets::{Canvas, Focus, column, ellipsize_start, split_top, wrap};
@@ -144,7 +145,10 @@ impl SearchScreen {
         let place = Place::new(&hit.path, hit.at);
         let inside = area.inner(Margin::new(2, 1));
         let height = usize::from(inside.height);
-        let doc = self.excerpts.doc(&place, height / 2, shared);
+        let doc = match self.unsaved.get(&hit.path) {
+            Some(text) => excerpt_of(text, &place, height / 2),
+            None => self.excerpts.doc(&place, height / 2, shared),
+        };
         let path = ellipsize_start(&abbreviate(&hit.path), usize::from(inside.width));
         canvas.pane(area, canvas.title(path, Focus::Unfocused), Focus::Unfocused);
         // Lines above the hit give way, so that it stays in the upper half when they wrap.
