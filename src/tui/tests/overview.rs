@@ -3,7 +3,7 @@
 use super::assert_screen;
 use super::bench::Bench;
 use super::keys::*;
-use crate::base::testing::skill;
+use crate::base::testing::{skill, write};
 
 const CASES: &str = r#"{"evals": [
   {"id": 1, "prompt": "When is high water at Dover?", "assertions": ["It gives a time."]},
@@ -72,4 +72,14 @@ fn a_panes_size_is_a_share_of_the_terminal() {
     assert_eq!(tree_width(&mut bench), (usual + 8).div_ceil(2));
     bench.resize(200, 50);
     assert_eq!(tree_width(bench.keys("=")), usual);
+}
+
+#[test]
+fn the_trees_filter_follows_a_changed_description() {
+    let mut bench = repository(80, 24);
+    let screen = bench.keys("/bowline").screen();
+    assert!(!screen.contains("knots"), "{screen}");
+    let reworded = skill("knots", "").replace("Stands for", "Ties a bowline, among");
+    write(&bench.root, "rope/skills/knots/SKILL.md", &reworded);
+    bench.wait_for("knots");
 }

@@ -176,7 +176,13 @@ impl Tree {
             self.outline = Outline::build(snapshot, grouping);
         }
         let has_moved = affects_all || self.outline.update(snapshot, changed.iter());
-        if has_moved || !self.folds.open_skills.is_empty() || self.query().is_some() {
+        // A new name or path has moved its skill, and the filter reads only the description besides.
+        let is_reworded = |path: &Arc<Path>| {
+            let before = change.before.at(path).map(|skill| &skill.description);
+            before != snapshot.at(path).map(|skill| &skill.description)
+        };
+        let may_match_otherwise = self.query().is_some() && changed.iter().any(is_reworded);
+        if has_moved || may_match_otherwise || !self.folds.open_skills.is_empty() {
             self.update_rows(snapshot);
             self.put_cursor_back(cursor, snapshot);
         }
