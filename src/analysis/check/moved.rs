@@ -57,11 +57,17 @@ fn is_source(snapshot: &Snapshot, skill: &Arc<Skill>, folder_name: &str) -> bool
 pub fn among_own_files<'a>(own: impl Iterator<Item = &'a str>, names: &[&str]) -> Option<&'a str> {
     let wanted = *names.last()?;
     let mut namesakes = own.filter(|path| path.rsplit('/').next() == Some(wanted));
-    let only = namesakes.next().filter(|_| namesakes.next().is_none())?;
+    let only = namesakes.next()?;
+    if namesakes.next().is_some() {
+        return None;
+    }
     let its_names: Vec<_> = only.split('/').collect();
     let is_alike = its_names.ends_with(names)
         || names.ends_with(&its_names)
         || (names.len() == 2 && its_names.len() == 2);
     let is_any_skills = ["SKILL.md", "README.md"].contains(&wanted);
-    (is_alike && !is_any_skills && its_names[0] != "evals").then_some(only)
+    if !is_alike || is_any_skills || its_names[0] == "evals" {
+        return None;
+    }
+    Some(only)
 }

@@ -73,7 +73,10 @@ impl Named<'_> {
         let label = before.trim_end_matches(emphasis);
         let opening = label.strip_suffix(self.name)?;
         let is_label = opening.trim_end_matches(emphasis).ends_with('[');
-        (is_label && !target.contains([')', '\n'])).then_some(opening.len()..label.len())
+        if !is_label || target.contains([')', '\n']) {
+            return None;
+        }
+        Some(opening.len()..label.len())
     }
 
     /// The name, wherever `fits` takes the text before it and after it.
@@ -137,7 +140,10 @@ pub fn own_name(skill: &Skill, text: &str) -> Option<Range<usize>> {
 pub fn name_in_module(text: &str, name: &str) -> Option<Range<usize>> {
     entries(text, "name").find_map(|entry| {
         let inside = entry.value.start + 1..entry.value.end.checked_sub(1)?;
-        (text.get(inside.clone())? == name).then_some(inside)
+        if text.get(inside.clone())? != name {
+            return None;
+        }
+        Some(inside)
     })
 }
 

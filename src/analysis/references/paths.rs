@@ -134,7 +134,12 @@ impl<'a> Finder<'a> {
             } else {
                 self.snapshot.has_file(&target)
             };
-            (exists && (start == Start::Unstated || start == kind)).then_some((base, target))
+            let may_start_here = start == Start::Unstated || start == kind;
+            if exists && may_start_here {
+                Some((base, target))
+            } else {
+                None
+            }
         })?;
         Some(PathReference {
             range,

@@ -66,7 +66,10 @@ impl<'a> Writer<'a> {
     fn before_transfer(&self, path: &Path) -> Option<PathBuf> {
         self.transfers.iter().find_map(|transfer| {
             let source = disk::moved(path, transfer.to, transfer.from)?;
-            (!self.exists(transfer.to)).then_some(source)
+            if self.exists(transfer.to) {
+                return None;
+            }
+            Some(source)
         })
     }
 

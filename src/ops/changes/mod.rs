@@ -106,10 +106,10 @@ impl ChangeSet {
         let real = snapshot.root().join(file);
         let on_disk = real.symlink_metadata().ok().filter(|it| !it.is_dir());
         match (self.commit.size_of(file), on_disk) {
-            (None, None) => None,
             (Some(_), None) => Some(ChangeKind::Deleted),
-            (None, Some(_)) => is_seen_by_git(snapshot, &real).then_some(ChangeKind::New),
-            (Some(_), Some(_)) => (!self.is_same(file, &real, old)).then_some(ChangeKind::Changed),
+            (None, Some(_)) if is_seen_by_git(snapshot, &real) => Some(ChangeKind::New),
+            (Some(_), Some(_)) if !self.is_same(file, &real, old) => Some(ChangeKind::Changed),
+            _ => None,
         }
     }
 
@@ -151,7 +151,11 @@ impl ChangeSet {
     pub fn origin_of(&self, file: &Path) -> Option<&Arc<Path>> {
         let (origin, _) = self.files.get_key_value(&*self.moves.origin_of(file)?)?;
         let is = |path: &Path, kind| self.files.get(path).is_some_and(|it| it.kind == kind);
-        (is(file, ChangeKind::New) && is(origin, ChangeKind::Deleted)).then_some(origin)
+        if is(file, ChangeKind::New) && is(origin, ChangeKind::Deleted) {
+            Some(origin)
+        } else {
+            None
+        }
     }
 
     /// How a file differs. One that only came along with its skill does not.
@@ -159,8 +163,10 @@ impl ChangeSet {
         let Some(origin) = self.origin_of(file) else {
             return Some(self.files.get(file)?.kind);
         };
-        let is_same = self.is_same(origin, &root.join(file), self.old_bytes(file));
-        (!is_same).then_some(ChangeKind::Changed)
+        if self.is_same(origin, &root.join(file), self.old_bytes(file)) {
+            return None;
+        }
+        Some(ChangeKind::Changed)
     }
 
     fn is_same(&self, committed: &Path, real: &Path, old: Option<&[u8]>) -> bool {

@@ -46,7 +46,10 @@ fn path_of<'a>(item: &'a Value) -> Option<&'a str> {
         Value::Object(entry) => &entry.get_string("source")?.value,
         other => &other.as_string_lit()?.value,
     };
-    path.starts_with("./").then_some(path)
+    if !path.starts_with("./") {
+        return None;
+    }
+    Some(path)
 }
 
 fn with_comma(list: &Array, index: usize) -> Range<usize> {

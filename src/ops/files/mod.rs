@@ -234,8 +234,11 @@ fn name_change<'a>(
     } else {
         &skill.name
     };
+    if old == new {
+        return Ok(None);
+    }
     let new = new.to_owned();
-    Ok((*old != new).then_some(NameChange { skill, old, new }))
+    Ok(Some(NameChange { skill, old, new }))
 }
 
 /// Renaming a link would edit the skill that it leads to, and leave that skill's folder behind.

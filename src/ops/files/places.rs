@@ -27,5 +27,5 @@ pub fn note(heading: &str, mut all: Vec<Places>) -> Option<String> {
     if all.len() > MAX_FILES {
         note += &format!("\n  and {}", count(all.len() - MAX_FILES, "more file"));
     }
-    (total > 0).then_some(note)
+    if total > 0 { Some(note) } else { None }
 }

@@ -143,7 +143,10 @@ impl Worker {
             return Some(Extent::Everywhere);
         }
         let places: Vec<_> = changes.listed.iter().map(|it| it.real.clone()).collect();
-        (!places.is_empty()).then_some(Extent::Under(places))
+        if places.is_empty() {
+            return None;
+        }
+        Some(Extent::Under(places))
     }
 
     /// Watches the project's folders, and then looks for what changed before each watch began.

@@ -44,10 +44,13 @@ impl Audits {
         skills.retain(|skill| !skill.is_unreadable());
         let mut has_changed = false;
         for (skill, audit) in skills.iter().zip(audit::of_skills(snapshot, &skills)) {
-            let new = (audit.verdict != Verdict::Pass).then_some(Flagged {
-                verdict: audit.verdict,
-                findings: audit.findings,
-            });
+            let new = match audit.verdict {
+                Verdict::Pass => None,
+                verdict => Some(Flagged {
+                    verdict,
+                    findings: audit.findings,
+                }),
+            };
             has_changed |= self.flagged.remove(&skill.path) != new;
             self.flagged.extend(new.map(|it| (skill.path.clone(), it)));
         }

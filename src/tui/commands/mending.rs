@@ -30,7 +30,10 @@ impl<'a> Offer<'a> {
         }
         let missing = &found.missing.as_ref()?.path;
         let is_wanted = found.fix.is_none() && found.rule != &rules::BAD_SYMLINK;
-        (is_wanted && is_in_project(missing)).then_some(Self::CreateFile(missing))
+        if !is_wanted || !is_in_project(missing) {
+            return None;
+        }
+        Some(Self::CreateFile(missing))
     }
 
     /// For the bottom line.

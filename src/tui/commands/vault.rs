@@ -22,12 +22,12 @@ impl App {
         let about = "A git URL or a folder. If it holds several skills, add a space and the name.";
         self.push(Prompt::text("Add to the vault", about, "", |app, typed| {
             let is_folder = app.snapshot().root().join(&typed).exists();
-            let request = match typed.rsplit_once(' ').filter(|_| !is_folder) {
-                Some((source, skill)) => AddRequest {
+            let request = match typed.rsplit_once(' ') {
+                Some((source, skill)) if !is_folder => AddRequest {
                     source: source.trim().to_owned(),
                     skill: Some(skill.to_owned()),
                 },
-                None => AddRequest {
+                _ => AddRequest {
                     source: typed,
                     skill: None,
                 },

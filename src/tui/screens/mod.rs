@@ -185,7 +185,10 @@ impl Screens {
 
     /// The others have one only while they are open.
     pub fn unnumbered_title(&self) -> Option<&'static str> {
-        (self.current >= self.numbered).then_some(self.tabs[self.current].title)
+        if self.current < self.numbered {
+            return None;
+        }
+        Some(self.tabs[self.current].title)
     }
 
     pub fn current_index(&self) -> usize {

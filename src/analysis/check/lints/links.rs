@@ -241,7 +241,7 @@ fn start_of_same_label(before: &str, path: &str) -> Option<usize> {
     let label = before.strip_suffix("](")?.trim_end_matches('`');
     let opening = label.strip_suffix(path)?;
     let is_whole = opening.trim_end_matches('`').ends_with('[');
-    is_whole.then_some(opening.len())
+    if is_whole { Some(opening.len()) } else { None }
 }
 
 /// The file that a link's target names, unless it is an address, an anchor or a pattern.

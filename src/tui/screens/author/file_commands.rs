@@ -138,9 +138,10 @@ impl App {
         let in_project = self
             .selected_skill()
             .is_none_or(|it| it.scope == Scope::Project);
-        let beside = file
-            .filter(|_| in_project)
-            .map(|it| disk::parent(&it).to_owned());
+        let beside = match file {
+            Some(file) if in_project => Some(disk::parent(&file).to_owned()),
+            _ => None,
+        };
         let folder = slashed(
             &beside
                 .or(self.author().tree.selected_folder())
@@ -189,8 +190,8 @@ impl App {
             let moved = on_screen
                 .as_ref()
                 .and_then(|it| disk::moved(it, transfer.from, transfer.to));
-            if let Some(moved) =
-                moved.filter(|_| !matches!(change.operation, Operation::Remove { .. }))
+            if let Some(moved) = moved
+                && !matches!(change.operation, Operation::Remove { .. })
             {
                 author.expected_file = Some(Arc::from(moved));
             }

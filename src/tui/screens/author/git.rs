@@ -65,7 +65,10 @@ impl Gutter {
             .last_compared
             .take()
             .filter(|last| last.path == buffer.path);
-        let Some(changes) = changes.filter(|_| buffer.locked.is_none()) else {
+        if buffer.locked.is_some() {
+            return &[];
+        }
+        let Some(changes) = changes else {
             return &[];
         };
         let is_outdated = mem::take(&mut self.is_outdated);

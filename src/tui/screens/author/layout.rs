@@ -195,9 +195,14 @@ impl Author {
         let problems = Pane::List(ListPane::Problems);
         let mut findings = self.findings(shared).into_iter();
         let has_more_than_advice = findings.any(|found| found.severity > Severity::Info);
+        let urgent = if has_more_than_advice {
+            Some(problems)
+        } else {
+            None
+        };
         let candidates = [
             self.dock_tab,
-            has_more_than_advice.then_some(problems),
+            urgent,
             Some(Pane::List(ListPane::Cascade)),
             Some(Pane::List(ListPane::Tests)),
             Some(problems),

@@ -56,7 +56,9 @@ impl Author {
                 .get(&ListPane::Problems)
                 .map_or(0, |it| it.selected);
             chosen.extend(all.get(index));
-        } else if let Some(here) = self.cursor_place().filter(|_| self.focus == Pane::Editor) {
+        } else if self.focus == Pane::Editor
+            && let Some(here) = self.cursor_place()
+        {
             chosen.extend(
                 all.iter()
                     .filter(|it| it.path == here.path && it.at.line == here.at.line),

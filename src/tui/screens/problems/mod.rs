@@ -104,7 +104,10 @@ impl Screen for Problems {
     }
 
     fn text_input(&mut self, input: Input, shared: &Shared) -> Response {
-        let Some(filter) = self.filter.as_mut().filter(|_| self.is_typing) else {
+        if !self.is_typing {
+            return Response::Ignored;
+        }
+        let Some(filter) = &mut self.filter else {
             return Response::Ignored;
         };
         if let Some(movement) = input.action_while_typing() {

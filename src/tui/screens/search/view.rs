@@ -134,11 +134,10 @@ impl SearchScreen {
     }
 
     fn draw_file(&mut self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
-        let Some(hit) = self
-            .hits
-            .get(self.list.selected)
-            .filter(|_| !area.is_empty())
-        else {
+        if area.is_empty() {
+            return;
+        }
+        let Some(hit) = self.hits.get(self.list.selected) else {
             return;
         };
         let theme = canvas.theme();

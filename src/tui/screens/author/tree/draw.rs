@@ -232,7 +232,9 @@ impl LineBuilder<'_> {
             spare -= word.width();
             right.push(word);
         }
-        if let Some(plugin) = plugin.filter(|_| spare > MIN_PREFIX_WIDTH) {
+        if let Some(plugin) = plugin
+            && spare > MIN_PREFIX_WIDTH
+        {
             left.insert(
                 2,
                 theme.dim(format!("{}:", text::excerpt(plugin, spare - 1))),
@@ -245,10 +247,13 @@ impl LineBuilder<'_> {
     fn word(&self, skill: &Skill) -> Option<Span<'static>> {
         let counts = self.shared.case_counts_of(&skill.path);
         let has_cases = counts.is_some_and(|counts| counts.total() > 0);
-        if let Some(badge) = badge(skill).filter(|_| !has_cases) {
+        if !has_cases && let Some(badge) = badge(skill) {
             return Some(self.theme.dim(format!(" {badge}")));
         }
-        let counts = counts.filter(|_| skill.scope < Scope::User && !skill.is_unreadable())?;
+        if skill.scope >= Scope::User || skill.is_unreadable() {
+            return None;
+        }
+        let counts = counts?;
         // Where only some rows would have room for it, it would seem to set those apart.
         let fits_everywhere =
             self.width >= self.tree.outline.widest_name + ROW_TRIMMINGS + WORD_WIDTH - 2;

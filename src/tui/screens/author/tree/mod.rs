@@ -199,7 +199,9 @@ impl Tree {
             self.go_to(&wanted, snapshot);
         }
         let now = self.cursor();
-        self.lost = (now != wanted).then_some((wanted, now));
+        if now != wanted {
+            self.lost = Some((wanted, now));
+        }
     }
 
     /// The cursor stays if there is no such row.

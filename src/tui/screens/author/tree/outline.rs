@@ -65,7 +65,10 @@ impl Entry {
     /// The plugin's name, unless that only repeats the skill's.
     pub fn plugin_prefix(&self) -> Option<&str> {
         let name = &self.plugin.as_ref()?.name;
-        (*name != self.skill.name).then_some(name)
+        if *name == self.skill.name {
+            return None;
+        }
+        Some(name)
     }
 }
 
