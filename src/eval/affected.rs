@@ -109,10 +109,15 @@ impl<'a> Changes<'a> {
         {
             return true;
         }
-        // A case names its files from the skill's folder, or from the project's.
-        case.files.iter().any(|file| {
-            self.any_under(&skill.folder().join(file)) || self.any_under(Path::new(file))
-        })
+        let is_skill = |path: &PathBuf| Form::of(path).is_some();
+        if case.offers_catalogue && self.relative_paths.iter().any(is_skill) {
+            return true;
+        }
+        let bases = cases::file_bases(skill, &case.path);
+        let is_touched = |file: &String| bases.iter().any(|base| self.any_under(&base.join(file)));
+        self.any_under(&case.path)
+            || case.other_sources.iter().any(|file| self.any_under(file))
+            || case.fixtures().any(is_touched)
     }
 
     fn any_under(&self, file_or_folder: &Path) -> bool {

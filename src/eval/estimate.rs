@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::plain_agent::ListedSkill;
 use super::recording;
 use super::selection::SkillCases;
+use super::trial::TestSubject;
 use crate::analysis::cases::Case;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Skill};
@@ -19,6 +20,9 @@ use crate::runtime::Job;
 
 /// From this many conversations on, the user is asked first.
 pub const LARGE_RUN_CONVERSATIONS: usize = 30;
+
+/// How often a simulated user is taken to reply.
+const USUAL_REPLIES: usize = 2;
 
 /// The size of a typical conversation of some kind.
 struct Guess {
@@ -97,21 +101,32 @@ impl Estimate {
     pub fn of_cases(job: &Job, snapshot: &Snapshot, selected: &[SkillCases], times: usize) -> Self {
         let mut estimate = Self::default();
         for SkillCases { skill, cases } in selected {
+            let subject = TestSubject::new(snapshot, skill);
             for case in cases {
-                let file = snapshot.root().join(recording::path(skill, case));
-                let conversations = recording::load(&file).unwrap_or_default();
-                if conversations.is_empty() {
-                    estimate.add_unrecorded_case(job, times, skill, case);
-                }
-                for conversation in &conversations {
-                    let turns = &conversation.turns;
-                    let input_tokens = turns.iter().map(|turn| turn.usage.input_tokens).sum();
-                    let output_tokens = turns.iter().map(|turn| turn.usage.output_tokens).sum();
-                    estimate.add(job, times, input_tokens, output_tokens);
-                }
+                estimate.add_case(job, &subject, case, times);
             }
         }
         estimate
+    }
+
+    pub fn add_case(&mut self, job: &Job, subject: &TestSubject, case: &Case, times: usize) {
+        if case.unsupported.is_some() {
+            return;
+        }
+        let file = subject
+            .snapshot
+            .root()
+            .join(recording::path(&subject.skill, case));
+        let conversations = recording::load(&file).unwrap_or_default();
+        if conversations.is_empty() {
+            self.add_unrecorded_case(job, times, subject, case);
+        }
+        for conversation in &conversations {
+            let turns = &conversation.turns;
+            let input_tokens = turns.iter().map(|turn| turn.usage.input_tokens).sum();
+            let output_tokens = turns.iter().map(|turn| turn.usage.output_tokens).sum();
+            self.add(job, times, input_tokens, output_tokens);
+        }
     }
 
     /// The same tokens, at the price of another model or of a harness.
@@ -139,7 +154,8 @@ impl Estimate {
         self.add_guess(job, times, &CASE_RUN, prompt_tokens);
     }
 
-    fn add_unrecorded_case(&mut self, job: &Job, times: usize, skill: &Skill, case: &Case) {
+    fn add_unrecorded_case(&mut self, job: &Job, times: usize, subject: &TestSubject, case: &Case) {
+        let skill = &subject.skill;
         // No runs are still added, so that a model with a price shows a cost of zero, not of null.
         let runs = if skill.kind() == Kind::Markdown {
             times
@@ -147,11 +163,23 @@ impl Estimate {
             0
         };
         let request = case.prompt.as_deref().unwrap_or_default();
-        self.add_typical_runs(
-            job,
-            runs,
-            estimate_tokens(&skill.text) + estimate_tokens(request),
-        );
+        let mut prompt_tokens = estimate_tokens(&skill.text) + estimate_tokens(request);
+        if case.offers_catalogue {
+            let offered = subject.offered_skills(case);
+            prompt_tokens += offered
+                .iter()
+                .map(|it| estimate_tokens(&it.description))
+                .sum::<usize>();
+        }
+        let simulated_replies = case
+            .user
+            .as_ref()
+            .map_or(0, |it| it.max_replies.min(USUAL_REPLIES));
+        let messages = 1 + case.replies.len() + simulated_replies;
+        self.add_typical_runs(job, runs * messages, prompt_tokens);
+        if case.user.is_some() {
+            self.add_guess(job, times * (simulated_replies + 1), &GRADING, 0);
+        }
 
         let tiers = [&case.assertions, &case.rubric];
         let graded_tiers = tiers.iter().filter(|texts| !texts.is_empty()).count();

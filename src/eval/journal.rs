@@ -34,12 +34,23 @@ pub struct JournalOptions<'a> {
 impl Journal {
     /// `None` if there is no model or harness to pay, or if the project cannot be written.
     pub fn open(job: &Job, harness: Option<&Harness>, root: &Path, purpose: &str) -> Option<Self> {
+        Self::open_in("journal", job, harness, root, purpose)
+    }
+
+    /// The same, in this folder of `.skilldeck`.
+    pub fn open_in(
+        home: &str,
+        job: &Job,
+        harness: Option<&Harness>,
+        root: &Path,
+        purpose: &str,
+    ) -> Option<Self> {
         let worker = match harness {
             Some(harness) => format!("{harness:?}"),
             None => job.model("").ok()?.name().to_owned(),
         };
         let name = short_hash(format!("{worker} {purpose}").as_bytes());
-        let journals = config::state_folder(root, "journal").ok()?;
+        let journals = config::state_folder(root, home).ok()?;
         Some(Self::at(journals.join(name)))
     }
 
@@ -66,6 +77,12 @@ impl Journal {
     /// The file for the calls of the trial, or other piece of work, with this name.
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.join(file_stem(name) + ".json")
+    }
+
+    /// Whether it holds calls, or a harness's whole run, under this name.
+    pub fn has(&self, name: &str) -> bool {
+        let file = self.file(name);
+        file.exists() || file.with_extension("run.json").exists()
     }
 
     pub fn is_resuming(&self) -> bool {

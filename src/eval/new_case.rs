@@ -1,4 +1,6 @@
-//! Turns a finished run of a skill into a test case.
+//! Writes test cases, and turns a finished run of a skill into one.
+
+use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -48,7 +50,11 @@ pub fn from_run(
              run it again with all that it needs to know",
         ));
     }
-    let id = unused_id(snapshot, skill);
+    let taken: Vec<_> = cases::of(snapshot, skill)
+        .into_iter()
+        .map(|it| it.id)
+        .collect();
+    let id = numbered_id("run", &taken);
     let mut case = WrittenCase {
         id: &id,
         prompt: input.request.as_deref(),
@@ -67,25 +73,51 @@ pub fn from_run(
         case.constraints = Some(json!([{"equals": result}]));
     }
 
-    let path = cases::file(skill, EVALS_FILE);
+    let change = add(snapshot, skill, &[json!(case)])?;
+    Ok(NewCase { id, change })
+}
+
+/// A change that adds cases to the skill's `evals.json`, which it creates if need be.
+pub fn add(snapshot: &Snapshot, skill: &Skill, added: &[Value]) -> Result<Change> {
+    edit_file(snapshot, cases::file(skill, EVALS_FILE), |old| {
+        let mut text = old.map(str::to_owned);
+        for case in added {
+            text = Some(cases::edit::with_case(text.as_deref(), &skill.name, case)?);
+        }
+        Ok(text.unwrap_or_default())
+    })
+}
+
+/// A change to a JSON file of cases or queries that keeps its encoding and its line ends.
+pub fn edit_file(
+    snapshot: &Snapshot,
+    path: PathBuf,
+    edit: impl FnOnce(Option<&str>) -> Result<String, String>,
+) -> Result<Change> {
+    let name = disk::slashed(&path);
+    if path.extension().is_none_or(|it| it != "json") {
+        return Err(Kind::Usage.because(format!("{name} is not JSON, so edit it as text")));
+    }
     let old = config::read_text(&snapshot.root().join(&path))?;
-    let old_text = old.as_ref().map(|old| old.text.as_str());
-    let text = cases::evals::with_case(old_text, &skill.name, &json!(case))
-        .map_err(|why| Kind::Config.because(format!("{}, {why}", disk::slashed(&path))))?;
+    let text = edit(old.as_ref().map(|old| old.text.as_str()))
+        .map_err(|why| Kind::Config.because(format!("{name}, {why}")))?;
     let bytes = match old {
         Some(old) => old.encode(&text),
         None => text.into_bytes(),
     };
-    Ok(NewCase {
-        id,
-        change: Change::to(snapshot.root(), path, bytes),
-    })
+    Ok(Change::to(snapshot.root(), path, bytes))
 }
 
-fn unused_id(snapshot: &Snapshot, skill: &Skill) -> String {
-    let existing = cases::of(snapshot, skill);
-    (1..)
-        .map(|number| format!("run-{number}"))
-        .find(|id| existing.iter().all(|case| case.id != *id))
-        .unwrap_or_default()
+/// `wanted` itself, if it is free.
+pub fn unused_id(wanted: &str, taken: &[String]) -> String {
+    match wanted {
+        "" => numbered_id("case", taken),
+        _ if taken.iter().any(|id| id == wanted) => numbered_id(wanted, taken),
+        _ => wanted.to_owned(),
+    }
+}
+
+fn numbered_id(stem: &str, taken: &[String]) -> String {
+    let mut ids = (1..).map(|number| format!("{stem}-{number}"));
+    ids.find(|id| !taken.contains(id)).unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! An ordinary agent, which is offered a list of skills and may load one, as other agents are.
 //!
-//! It does the cases that run without the skill, the cases of plugins, and the trigger queries.
+//! It does the cases that run without the skill, those in which the model chooses, and the
+//! trigger queries.
 
 use std::sync::Arc;
 
@@ -53,13 +54,16 @@ impl Serialize for ListedSkill {
 }
 
 /// The arguments that offer these skills to the agent.
-pub fn args(offered: &[ListedSkill]) -> Value {
+pub fn args(offered: &[ListedSkill], system_note: Option<&str>) -> Value {
     let mut catalogue = String::new();
     if !offered.is_empty() {
         catalogue += INTRODUCTION;
     }
     for ListedSkill { name, description } in offered {
         catalogue += &format!("\n- {name}: {}", excerpt(description, MAX_DESCRIPTION));
+    }
+    if let Some(note) = system_note {
+        catalogue += &format!("\n\n{note}");
     }
     json!({"catalogue": catalogue})
 }

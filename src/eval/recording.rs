@@ -43,16 +43,20 @@ pub fn bytes(played: &ReplaySummary) -> Result<Vec<u8>> {
     let mut conversations = played.conversations.clone();
     conversations.retain(|conversation| !conversation.turns.is_empty());
     for conversation in &mut conversations {
+        conversation.is_in_doubt = false;
         for turn in &mut conversation.turns {
             turn.native = Vec::new();
             turn.ms = None;
         }
     }
-    config::versioned_json(&Recording::of(conversations))
+    config::versioned_json(&Recording {
+        inputs: played.inputs.clone(),
+        ..Recording::of(conversations)
+    })
 }
 
-/// Text that changes whenever a file that a model could be given changes. It goes into the keys of
-/// recordings, which is how they become stale.
+/// Text that changes whenever any file of these skills does. It is for work whose reading cannot be
+/// followed, as a harness's, and is in the keys of recordings that have no `inputs`.
 pub fn fingerprint(snapshot: &Snapshot, skills: &[Arc<Skill>]) -> String {
     let each = skills.iter().map(|skill| Fingerprint::of(snapshot, skill));
     each.map(|fingerprint| fingerprint.to_string()).collect()
@@ -101,7 +105,7 @@ pub(super) fn hash_of(file: &Path) -> String {
 }
 
 /// Hidden files, backups and caches, which differ from one machine to the next.
-fn is_litter(path: &str) -> bool {
+pub(super) fn is_litter(path: &str) -> bool {
     path.split('/').any(|part| {
         part.starts_with('.') || part.ends_with('~') || part == "__pycache__" || part == "Thumbs.db"
     })

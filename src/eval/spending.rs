@@ -48,13 +48,31 @@ pub fn fund(job: Job, funding: Funding) -> Job {
     let spend_limit = SpendLimit::new(max_spend, owner)
         .with_prices(job.config.clone())
         .on_first_call(on_first_call);
-    let model =
-        model.map(|name| catalog::connect(name, &job.config).map(|model| spend_limit.guard(model)));
-    Job {
-        model,
-        spend_limit,
-        ..job
-    }
+    let mut job = Job { spend_limit, ..job };
+    job.model = model.map(|name| connect(&job, name));
+    job
+}
+
+/// Gives a job its model, behind a limit that several jobs share.
+pub fn fund_from(job: Job, model: &str, spend_limit: SpendLimit) -> Job {
+    let mut job = Job { spend_limit, ..job };
+    job.model = Some(connect(&job, model));
+    job
+}
+
+fn connect(job: &Job, name: &str) -> Result<Arc<dyn Model>> {
+    catalog::connect(name, &job.config).map(|model| job.spend_limit.guard(model))
+}
+
+/// The model that grades for a job, behind the same limit: the one with this name, or else the
+/// config's if the job is to spend anyway. `None` leaves the grading to the job's own model.
+pub fn grader(job: &Job, name: Option<&str>) -> Result<Option<Arc<dyn Model>>> {
+    let configured = job.model.as_ref().and(job.config.grader.as_deref());
+    let Some(name) = name.or(configured) else {
+        return Ok(None);
+    };
+    job.spend_limit.require_price(name)?;
+    connect(job, name).map(Some)
 }
 
 /// Asks the user whether paid work may start. Clones share the answer about the configured model.

@@ -8,7 +8,7 @@ use super::journal::{Journal, JournalOptions};
 pub use super::selection::{SkillCases, select_cases};
 use super::spending::Approval;
 use super::trial::{self, TestSubject, Trial, TrialOptions};
-use super::{Status, TestResult, Tier, destination, recording, static_tiers};
+use super::{Status, TestResult, Tier, destination, recording, static_tiers, store};
 use crate::analysis::cascade::Cascade;
 use crate::analysis::cases::Case;
 use crate::analysis::check;
@@ -16,6 +16,7 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::failure::Result;
 use crate::base::{config, disk};
+use crate::model::Model;
 use crate::model::harness::Harness;
 use crate::runtime::Job;
 use crate::runtime::pool::{self, Task};
@@ -28,10 +29,14 @@ pub struct Options {
     pub records: bool,
     /// Forget an interrupted run instead of resuming it.
     pub fresh: bool,
+    /// Keeps its journal apart from that of another run of the same skills.
+    pub journal_suffix: &'static str,
     /// Run only the case with this id.
     pub case: Option<String>,
     /// Run in this real agent, instead of with the job's model.
     pub harness: Option<Harness>,
+    /// Grades, and plays the user, in place of the job's model.
+    pub grader: Option<Arc<dyn Model>>,
     /// The real project, when the snapshot is of a copy.
     pub project: Option<PathBuf>,
 }
@@ -173,7 +178,8 @@ pub async fn run_cases(
     options: &Options,
 ) -> Result<Vec<TestedSkill>> {
     let journal = start_journal(job, snapshot.root(), &selected, options);
-    let records = options.records && options.harness.is_none() && job.model.is_some();
+    let has_model = job.model.is_some() || options.grader.is_some();
+    let records = options.records && options.harness.is_none() && has_model;
 
     let mut all_tested = Vec::new();
     let mut tasks = Vec::new();
@@ -212,7 +218,11 @@ pub async fn run_cases(
 
     let mut trials = trials.into_iter();
     for (tested, SkillCases { cases, .. }) in all_tested.iter_mut().zip(selected) {
-        for (case, trial) in cases.into_iter().zip(&mut trials) {
+        for (case, mut trial) in cases.into_iter().zip(&mut trials) {
+            if trial.is_stale && trial.has_recording {
+                let last = store::last_trial(snapshot.root(), &tested.skill, &case.id);
+                trial.last_status = last.map(|last| last.status());
+            }
             tested.case_trials.push(CaseTrial { case, trial });
         }
     }
@@ -233,7 +243,10 @@ fn start_journal(
         .map(|selected| &selected.skill.path)
         .collect();
     let journal_options = JournalOptions {
-        purpose: format!("test {paths:?} {:?}", options.case),
+        purpose: format!(
+            "test {paths:?} {:?}{}",
+            options.case, options.journal_suffix
+        ),
         harness: options.harness.as_ref(),
         fresh: options.fresh,
     };
@@ -251,6 +264,7 @@ fn trial_options(
     let mut trial_options = TrialOptions {
         project: options.project.clone().unwrap_or_else(|| root.to_owned()),
         harness: options.harness.clone(),
+        grader: options.grader.clone(),
         ..TrialOptions::default()
     };
     if options.harness.is_none() && (job.model.is_none() || options.only_stale) {
@@ -286,12 +300,7 @@ async fn run_and_record(
         return Ok(trial);
     }
 
-    let mut played = trial.played.clone();
-    if trial.status() == Status::Error {
-        // The last conversation is an unreadable grade. Left out, it is asked for again next time.
-        played.conversations.pop();
-    }
-    let bytes = recording::bytes(&played)?;
+    let bytes = recording::bytes(&trial.played)?;
     if has_content(&file, &bytes) {
         return Ok(trial);
     }

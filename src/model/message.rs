@@ -1,5 +1,6 @@
 //! Requests to a model and its turns, in a form that is the same for every provider.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -34,7 +35,7 @@ impl Request {
             text: self.system.clone(),
         }];
         for message in &self.messages {
-            if let Message::User(text) = message {
+            if let Message::User(text) | Message::UserWithImages { text, .. } = message {
                 sections.push(Section {
                     title: "User".into(),
                     text: text.clone(),
@@ -49,12 +50,55 @@ impl Request {
         }
         sections
     }
+
+    pub fn has_images(&self) -> bool {
+        let mut messages = self.messages.iter();
+        messages.any(|message| matches!(message, Message::UserWithImages { .. }))
+    }
+
+    /// For a model that takes only text.
+    pub fn without_images(&self) -> Self {
+        let mut request = self.clone();
+        for message in &mut request.messages {
+            if let Message::UserWithImages { text, .. } = message {
+                *message = Message::User(format!("{text}\n\n{IMAGES_LEFT_OUT}"));
+            }
+        }
+        request
+    }
+}
+
+pub const IMAGES_LEFT_OUT: &str = "[The images could not be shown to you.]";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Image {
+    /// Such as `image/png`.
+    pub media_type: &'static str,
+    /// In base 64.
+    pub data: String,
+}
+
+impl Image {
+    pub fn new(media_type: &'static str, bytes: &[u8]) -> Self {
+        Self {
+            media_type,
+            data: BASE64_STANDARD.encode(bytes),
+        }
+    }
+
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.data)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     User(String),
+    UserWithImages {
+        text: String,
+        images: Vec<Image>,
+    },
     Assistant(Turn),
     /// One for each call of the turn before.
     Results(Vec<ToolResult>),
@@ -105,6 +149,9 @@ pub struct Turn {
     /// time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ms: Option<u64>,
+    /// A hash of what the model was sent just before it. Only tests keep it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent: Option<String>,
     /// It came from a recording, and cost nothing in this run.
     #[serde(skip)]
     pub is_replayed: bool,

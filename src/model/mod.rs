@@ -24,7 +24,7 @@ use futures::future::BoxFuture;
 
 use crate::base::event::Events;
 use crate::base::failure::Result;
-pub use message::{Call, Message, Request, Stop, ToolResult, ToolSpec, Turn};
+pub use message::{Call, Image, Message, Request, Stop, ToolResult, ToolSpec, Turn};
 
 /// The most that is read of one response, or of one run of a harness. A stream spends some 250
 /// bytes on each token, so this leaves room for the longest answers that models give.

@@ -105,6 +105,13 @@ impl SpendLimit {
         Ok(())
     }
 
+    /// Whether this much more could be spent before the limit is reached.
+    pub fn has_room_for(&self, more: Usage) -> bool {
+        let mut total = self.spent();
+        total += more;
+        !self.max.is_reached_by(total)
+    }
+
     pub fn price(&self, name: &str) -> Option<Price> {
         price(name, self.config.as_ref()?)
     }

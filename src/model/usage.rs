@@ -22,6 +22,9 @@ pub fn estimate_input(request: &Request) -> u64 {
     for message in &request.messages {
         total += match message {
             Message::User(text) => estimate_text(text),
+            Message::UserWithImages { text, images } => {
+                estimate_text(text) + images.len() as u64 * TOKENS_PER_IMAGE
+            }
             Message::Assistant(turn) => estimate_output(turn),
             Message::Results(results) => results
                 .iter()
@@ -55,3 +58,6 @@ impl EstimateNotice {
         }
     }
 }
+
+/// Providers scale a large image down to about this.
+const TOKENS_PER_IMAGE: u64 = 1500;

@@ -7,12 +7,15 @@ use super::test::{confirm, priced_for};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::doc::Doc;
+use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Kind, Result};
-use crate::eval::compare::{self, Against, CompareOptions, Comparison, Verdict};
+use crate::eval::compare::{self, Against, CompareOptions, Comparison, kept};
 use crate::eval::estimate::Estimate;
 use crate::eval::journal::Journal;
-use crate::eval::spending::Approval;
+use crate::eval::runs::Runs;
+use crate::eval::spending::{self, Approval};
 use crate::eval::suite::{self, SkillCases};
+use crate::eval::trial::TestSubject;
 use crate::model::harness::Harness;
 use crate::runtime::Job;
 
@@ -23,22 +26,25 @@ pub struct Request {
     pub case: Option<String>,
     pub against: Against,
     /// Of each case, with the skill and again without it.
-    pub runs: usize,
+    pub runs: Runs,
+    /// The name of a model to grade with, in place of the job's.
+    pub grader: Option<String>,
     /// Run in this real agent, and not with the job's model.
     pub harness: Option<Harness>,
-    /// Forget an interrupted run instead of resuming it.
+    /// Forget an interrupted run, and the other arm's kept runs.
     pub fresh: bool,
     pub reports: ReportFiles,
 }
 
 impl Request {
-    /// Every case, the usual number of times, with the job's model.
+    /// Every case, until the answer is settled, with the job's model.
     pub fn new(skills: Vec<Arc<Skill>>, against: Against) -> Self {
         Self {
             skills,
             case: None,
             against,
-            runs: super::DEFAULT_RUNS,
+            runs: Runs::UntilSettled,
+            grader: None,
             harness: None,
             fresh: false,
             reports: ReportFiles::default(),
@@ -56,6 +62,16 @@ impl Request {
         }
         Ok(selected)
     }
+
+    fn options(&self, job: &Job) -> Result<CompareOptions<'_>> {
+        Ok(CompareOptions {
+            against: self.against.clone(),
+            runs: self.runs,
+            grader: spending::grader(job, self.grader.as_deref())?,
+            harness: self.harness.as_ref(),
+            fresh: self.fresh,
+        })
+    }
 }
 
 pub struct Outcome {
@@ -67,13 +83,21 @@ pub struct Outcome {
 impl Outcome {
     pub fn any_is_worse(&self) -> bool {
         let mut comparisons = self.comparisons.iter();
-        comparisons.any(|comparison| comparison.verdict == Verdict::Worse)
+        comparisons.any(Comparison::shows_harm)
     }
 
     /// Whether the model or the harness failed in any run.
     pub fn has_errors(&self) -> bool {
         let mut comparisons = self.comparisons.iter();
         comparisons.any(|comparison| comparison.errors > 0)
+    }
+
+    /// Whether a case was not run quite as it is written, or not at all.
+    pub fn has_incomplete_cases(&self) -> bool {
+        self.comparisons.iter().any(|comparison| {
+            let mut trials = comparison.cases.iter().flat_map(|case| &case.with);
+            !comparison.not_run.is_empty() || trials.any(|trial| !trial.caveats.is_empty())
+        })
     }
 
     pub fn doc(&self) -> Doc {
@@ -85,10 +109,37 @@ impl Outcome {
     }
 }
 
+/// Of the usual number of runs, less those of the other arm that are kept.
 pub fn estimate(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Estimate> {
-    let cases = request.cases(snapshot)?;
-    let estimate = Estimate::of_cases(job, snapshot, &cases, 2 * request.runs);
+    let options = request.options(job)?;
+    let runs = request.runs.planned();
+    let mut estimate = Estimate::default();
+    for SkillCases { skill, cases } in request.cases(snapshot)? {
+        let subject = TestSubject::new(snapshot, &skill);
+        let journal = kept::journal(job, snapshot.root(), &skill, &options);
+        for case in &cases {
+            let kept = match &journal {
+                Some(journal) if !request.fresh => kept::count(journal, case, runs),
+                _ => 0,
+            };
+            estimate.add_case(job, &subject, case, 2 * runs - kept);
+        }
+    }
     Ok(priced_for(request.harness.as_ref(), job, estimate))
+}
+
+/// For each skill, a sentence on what its suite can and cannot show.
+pub fn outlooks(snapshot: &Snapshot, request: &Request) -> Result<Vec<String>> {
+    let mut outlooks = Vec::new();
+    for SkillCases { skill, cases } in request.cases(snapshot)? {
+        let runnable = cases.iter().filter(|case| case.unsupported.is_none());
+        outlooks.push(compare::outlook(
+            &skill.name,
+            runnable.count(),
+            request.runs,
+        ));
+    }
+    Ok(outlooks)
 }
 
 pub async fn run(
@@ -97,14 +148,12 @@ pub async fn run(
     request: &Request,
     approval: &Approval,
 ) -> Result<Outcome> {
+    for outlook in outlooks(snapshot, request)? {
+        job.events.say(Speaker::Notice, &outlook);
+    }
     let harness = request.harness.as_ref();
     confirm(approval, harness, job, estimate(job, snapshot, request)?).await?;
-    let options = CompareOptions {
-        against: request.against.clone(),
-        runs: request.runs,
-        harness,
-        fresh: request.fresh,
-    };
+    let options = request.options(job)?;
     let mut comparisons = Vec::new();
     let mut skipped = Vec::new();
     for SkillCases { skill, cases } in request.cases(snapshot)? {

@@ -9,6 +9,7 @@
 pub mod architect;
 pub mod audit;
 pub mod baseline;
+pub mod cases;
 pub mod changes;
 pub mod check;
 pub mod compare;
@@ -27,6 +28,7 @@ pub mod introspect;
 pub mod job;
 pub mod listing;
 pub mod live;
+pub mod live_tests;
 pub mod reports;
 pub mod restore;
 pub mod review;
@@ -42,6 +44,3 @@ mod tests;
 pub mod toolbox;
 pub mod triggers;
 pub mod vault;
-
-/// How often each case or query runs, unless the user says otherwise. Models vary from run to run.
-pub const DEFAULT_RUNS: usize = 3;

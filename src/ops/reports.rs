@@ -37,9 +37,8 @@ impl ReportFiles {
             destination::write(root, file, report::junit(&results).as_bytes())?;
         }
         if let Some(folder) = &self.folder {
-            for trial in tested.iter().flat_map(TestedSkill::trials) {
-                let arm = report::case_folder(folder, trial).join("with_skill");
-                report::write_trial(root, &arm, trial)?;
+            for one in tested {
+                report::write_tests(root, folder, one)?;
             }
         }
         Ok(())

@@ -8,16 +8,19 @@ use std::sync::Arc;
 
 use super::reports::ReportFiles;
 use crate::analysis::cascade::Cascade;
-use crate::analysis::check;
+use crate::analysis::cases::unread::{self, UnreadSuite};
 use crate::analysis::project::Snapshot;
-use crate::analysis::skill::Skill;
+use crate::analysis::skill::{Scope, Skill};
+use crate::analysis::{cases, check};
 use crate::base::failure::Result;
 use crate::base::git;
+use crate::base::stage::Proposal;
 use crate::eval::estimate::Estimate;
-use crate::eval::spending::Approval;
+use crate::eval::report::Totals;
+use crate::eval::spending::{self, Approval};
 use crate::eval::suite::{self, SkillCases, TestedSkill};
 use crate::eval::trial::Trial;
-use crate::eval::{self, Status, TestResult, affected, store, verdicts};
+use crate::eval::{self, Status, TestResult, affected, drafting, outputs, verdicts};
 use crate::model::harness::Harness;
 use crate::runtime::Job;
 
@@ -29,6 +32,8 @@ pub struct Request {
     pub model_use: ModelUse,
     /// Run in this real agent, and not with the job's model.
     pub harness: Option<Harness>,
+    /// The name of a model to grade with, in place of the job's.
+    pub grader: Option<String>,
     /// Forget an interrupted run instead of resuming it.
     pub fresh: bool,
     pub reports: ReportFiles,
@@ -56,18 +61,20 @@ pub enum Requester {
 }
 
 impl Request {
-    fn suite_options(&self) -> suite::Options {
-        suite::Options {
+    fn suite_options(&self, job: &Job) -> Result<suite::Options> {
+        Ok(suite::Options {
+            grader: spending::grader(job, self.grader.as_deref())?,
             only_stale: self.model_use != ModelUse::Always,
             records: matches!(self.requester, Requester::User),
             fresh: self.fresh,
+            journal_suffix: "",
             case: self.case.clone(),
             harness: self.harness.clone(),
             project: match &self.requester {
                 Requester::User => None,
                 Requester::Skill { project } => Some(project.clone()),
             },
-        }
+        })
     }
 }
 
@@ -85,6 +92,7 @@ pub struct Approved {
     job: Job,
     snapshot: Snapshot,
     cases: Vec<SkillCases>,
+    options: suite::Options,
     request: Request,
 }
 
@@ -99,25 +107,24 @@ pub async fn approve(
         job.model = None;
     }
     let cases = suite::select_cases(snapshot, &request.skills, request.case.as_deref())?;
-    let options = request.suite_options();
+    let options = request.suite_options(&job)?;
     let estimate = suite::approve(&job, approval, snapshot, &cases, &options).await?;
     Ok(Approved {
         estimate,
         job,
         snapshot: snapshot.clone(),
         cases,
+        options,
         request,
     })
 }
 
 impl Approved {
     pub async fn run(self) -> Result<Outcome> {
-        let options = self.request.suite_options();
-        let tested = suite::run_cases(&self.job, &self.snapshot, self.cases, &options).await?;
+        let tested = suite::run_cases(&self.job, &self.snapshot, self.cases, &self.options).await?;
         let root = self.snapshot.root();
         self.request.reports.write_tests(root, &tested)?;
-        let snapshot = self.snapshot;
-        Ok(Outcome { tested, snapshot })
+        Ok(Outcome::new(tested, self.snapshot))
     }
 }
 
@@ -128,6 +135,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub(super) fn new(tested: Vec<TestedSkill>, snapshot: Snapshot) -> Self {
+        Self { tested, snapshot }
+    }
+
     pub fn results(&self) -> Vec<TestResult> {
         self.tested.iter().flat_map(TestedSkill::results).collect()
     }
@@ -141,6 +152,11 @@ impl Outcome {
         self.trials().filter(|trial| trial.is_stale).count()
     }
 
+    /// How many cases were not run quite as they are written, or not at all.
+    pub fn incomplete_count(&self) -> usize {
+        Totals::of(&self.tested).incomplete
+    }
+
     pub fn has_status(&self, status: Status) -> bool {
         self.results().iter().any(|result| result.status == status)
     }
@@ -149,7 +165,7 @@ impl Outcome {
     /// a step of its own: the workbench first reads those, to show what changed.
     pub fn save_outputs(&self) -> Result<()> {
         for tested in &self.tested {
-            store::save(self.snapshot.root(), tested)?;
+            outputs::save(self.snapshot.root(), tested)?;
             verdicts::save(&self.snapshot, tested)?;
         }
         Ok(())
@@ -160,6 +176,33 @@ impl Outcome {
 pub fn static_only(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<TestResult> {
     let faults = check::structure::faults(&Cascade::resolve(snapshot, skill));
     eval::static_tiers(skill, faults.first())
+}
+
+/// The files of cases that no test reads: in these skills' folders and, if `skills` is all that the
+/// project has, anywhere in it.
+pub fn unread_suites(snapshot: &Snapshot, skills: &[Arc<Skill>]) -> Vec<UnreadSuite> {
+    let mut unread = Vec::new();
+    for skill in skills {
+        unread.extend(unread::of_skill(
+            snapshot,
+            skill,
+            &cases::of(snapshot, skill),
+        ));
+    }
+    let own = snapshot.skills().filter(|it| it.scope == Scope::Project);
+    if skills.len() >= own.count() {
+        unread.extend(unread::outside_skills(snapshot));
+    }
+    unread
+}
+
+/// Has the model write cases for the skill.
+pub async fn draft(job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<Proposal> {
+    Ok(Proposal {
+        title: format!("cases for {}", skill.name),
+        notes: vec!["A model wrote these. Read each one before you trust what it shows.".into()],
+        changes: vec![drafting::draft(job, snapshot, skill).await?],
+    })
 }
 
 /// Those of the skills that the changes since a git revision affect.

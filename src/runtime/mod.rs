@@ -42,7 +42,7 @@ use crate::analysis::project::{Snapshot, library};
 use crate::analysis::skill::Skill;
 use crate::base::failure::Result;
 use crate::base::text;
-use crate::model::Message;
+use crate::model::{Image, Message};
 
 /// What a skill is called with.
 #[derive(Clone, Default)]
@@ -53,12 +53,21 @@ pub struct Input {
     pub request: Option<String>,
     /// The end of `request`, if skilldeck added that. It is no part of the skill's arguments.
     pub postscript: String,
+    pub attachment: Attachment,
     /// A markdown skill continues the conversation that is here, and stores it here when it ends.
     pub history: Option<Arc<Mutex<Vec<Message>>>>,
     /// The user's next message in that conversation.
     pub reply: Option<String>,
     /// The prompt with which that conversation began. A reply keeps it, and runs no command again.
     pub opening_prompt: Arc<Mutex<Option<LoadedPrompt>>>,
+}
+
+/// Goes to the model after the request. It may differ from run to run, so recordings are not
+/// matched by it.
+#[derive(Clone, Default)]
+pub struct Attachment {
+    pub text: String,
+    pub images: Vec<Image>,
 }
 
 /// Runs a skill until it gives its result, fails or is cancelled.
@@ -70,6 +79,15 @@ pub async fn run(job: &Job, run_env: RunEnv, skill: &Arc<Skill>, input: Input) -
 
 /// Sends a message to one of the library's roles that has no tools, and gives its answer.
 pub async fn consult(job: &Job, role: &str, message: String) -> Result<String> {
+    consult_with(job, role, message, Attachment::default()).await
+}
+
+pub async fn consult_with(
+    job: &Job,
+    role: &str,
+    message: String,
+    attachment: Attachment,
+) -> Result<String> {
     let job = Job {
         answerer: None,
         approver: None,
@@ -79,6 +97,7 @@ pub async fn consult(job: &Job, role: &str, message: String) -> Result<String> {
     let run_env = RunEnv::project(&Snapshot::empty(&job.home.data));
     let input = Input {
         request: Some(message),
+        attachment,
         ..Input::default()
     };
     let answer = run(&job, run_env, library::required(role), input).await?;

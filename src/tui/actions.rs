@@ -128,10 +128,15 @@ actions! {
         Test "test" "t" "" "Test this skill from its recordings";
         Record "record" "T" "" "Run the stale cases with the model, and record them";
         RecordAfresh "record-afresh" "" "" "Record this skill, forgetting an interrupted run";
+        LiveTests "live-tests" "J" "" "Run stale cases with the model on every save, up to a limit";
         Trust "trust" "W" "" "Let the watcher run this folder's test cases, or stop it";
         TestInHarness "test-in-harness" "" "" "Run this skill's cases in a real coding agent";
         Compare "compare" "C" "" "Measure this skill with and without";
         Triggers "triggers" "" "" "Measure whether this skill is chosen for the right requests";
+        WouldTrigger "would-trigger" "" "" "Ask whether one request would trigger this skill";
+        NewCase "new-case" "ctrl-n" "" "Add a test case to this skill";
+        NewQuery "new-query" "" "" "Add a trigger query to this skill";
+        DraftCases "draft-cases" "" "" "Have the model draft test cases for this skill";
         Baseline "baseline" "" "" "Pin what this skill does today as test cases";
         SaveCase "save-case" "S" "" "Save the finished run as a test case";
         Report "report" "" "" "Write the test results as an HTML page";
@@ -210,6 +215,8 @@ actions! {
     "On one screen" {
         TestAll "test-all" "" "" "Tests: test all skills from their recordings";
         RecordAll "record-all" "" "" "Tests: record the stale cases of all skills";
+        MarkGood "mark-good" "" "" "Tests: mark this result as good, with a note";
+        MarkBad "mark-bad" "" "" "Tests: mark this result as bad, with a note";
         Revert "revert" "" "" "Changes: put this skill or file back as git has it";
         NewTask "new-task" "" "" "Discover: search for another task";
         OpenPlan "open-plan" "" "" "Plans: open a saved plan";
@@ -251,6 +258,11 @@ const fn borrow(screen: Action, from: Action, to: Action) -> BorrowedKeys {
 static BORROWED_KEYS: &[BorrowedKeys] = &[
     borrow(Action::TestsScreen, Action::Test, Action::TestAll),
     borrow(Action::TestsScreen, Action::Record, Action::RecordAll),
+    borrow(Action::TestsScreen, Action::NewSkill, Action::NewCase),
+    borrow(Action::TestsScreen, Action::NewFile, Action::NewQuery),
+    borrow(Action::TestsScreen, Action::Architect, Action::DraftCases),
+    borrow(Action::TestsScreen, Action::Approve, Action::MarkGood),
+    borrow(Action::TestsScreen, Action::Drop, Action::MarkBad),
     borrow(Action::ChangesScreen, Action::Drop, Action::Revert),
     borrow(Action::DiscoverScreen, Action::Filter, Action::NewTask),
     borrow(Action::PlansScreen, Action::OpenRun, Action::OpenPlan),

@@ -306,7 +306,9 @@ impl App {
         if change.is_first_reading() {
             self.replay_all_tests();
         } else {
-            self.replay_tests_affected_by(update.changes.paths());
+            let changed = update.changes.paths();
+            self.test_live(&changed);
+            self.replay_tests_affected_by(changed);
         }
         if let Some(next) = self.after_update.take() {
             next(self);

@@ -152,6 +152,9 @@ fn status_line(app: &App, width: usize) -> Line<'static> {
     for job in app.shared.jobs.running() {
         spans.push(theme.accent(job_status(job)));
     }
+    if let Some(live) = &app.shared.live_tests {
+        spans.push(theme.accent(format!("{}  ", live.status())));
+    }
     if let Some(model) = &app.model
         && width_of(&spans) + TABS_WIDTH <= width
     {
@@ -159,7 +162,9 @@ fn status_line(app: &App, width: usize) -> Line<'static> {
         spans.push(theme.dim(format!("{}  ", text::excerpt(model, longest))));
     }
     let spent = app.shared.jobs.spent();
-    if spent.tokens() > 0 {
+    // Live tests show their own figure, and a narrow line has no room for two.
+    let has_room = app.shared.live_tests.is_none() || width_of(&spans) + TABS_WIDTH <= width;
+    if spent.tokens() > 0 && has_room {
         spans.push(theme.dim(format!("{spent} ")));
     }
     Line::from(spans)

@@ -16,6 +16,7 @@ mod input;
 mod jobs;
 mod keymap;
 mod layers;
+mod live_tests;
 mod results;
 mod screens;
 mod shared;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::jobs::Jobs;
+use super::live_tests::LiveTests;
 use super::test_results::TestResults;
 use super::widgets::Focus;
 use crate::analysis::check::Tally;
@@ -27,6 +28,8 @@ pub struct Shared {
     overview: OnceCell<Overview>,
     pub jobs: Jobs,
     pub test_results: TestResults,
+    /// Set while they are on.
+    pub live_tests: Option<LiveTests>,
     /// Whether the transcript lies under the current screen, and has the keys. The Author screen
     /// has a pane of its own for it, so this is never set there.
     pub is_transcript_docked: bool,
@@ -43,6 +46,7 @@ impl Shared {
             overview: OnceCell::new(),
             jobs: Jobs::default(),
             test_results: TestResults::default(),
+            live_tests: None,
             is_transcript_docked: false,
         }
     }

@@ -5,30 +5,68 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::Value;
 use tokio_util::sync::DropGuard;
 
 use super::app::App;
 use crate::analysis::cases::is_recording;
 use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
 use crate::base::config::Permissions;
-use crate::eval::suite::TestedSkill;
+use crate::eval::marks::{self, Marks};
+use crate::eval::suite::{CaseTrial, TestedSkill};
 use crate::eval::trial::Trial;
 use crate::eval::verdicts::Suite;
-use crate::eval::{TestResult, affected, store};
+use crate::eval::{Status, TestResult, affected, store};
 use crate::ops::job::JobSettings;
 use crate::ops::live::replay;
+use crate::ops::live_tests::LastVerdicts;
 use crate::ops::status::Suites;
+use crate::ops::test::Outcome;
 
 pub struct SkillResults {
     pub tested: TestedSkill,
     /// The share of cases that passed in each saved run, the latest last.
     pub pass_rates: Vec<f64>,
-    /// For each case, the last output that differed from the present one.
-    pub previous_outputs: Vec<Option<Value>>,
+    /// One for each case.
+    pub pasts: Vec<Past>,
+    pub marks: Marks,
     /// The results that are about a case, and not about the skill as a whole.
     case_results: Vec<TestResult>,
     suite: Arc<Suite>,
+}
+
+/// The runs of a case that had a verdict.
+#[derive(Clone, Default)]
+pub struct Past {
+    /// The present run, or if that is stale the one before it.
+    pub last: Option<Arc<Trial>>,
+    /// The latest that differed from `last`.
+    pub before: Option<Arc<Trial>>,
+}
+
+impl Past {
+    fn add(&mut self, trial: &Trial) {
+        if !trial.has_verdict() {
+            return;
+        }
+        let last = self.last.replace(Arc::new(trial.clone()));
+        if let Some(last) = last {
+            let has_other_files =
+                || !last.files.is_empty() && last.output_text() != trial.output_text();
+            if last.result != trial.result || last.status() != trial.status() || has_other_files() {
+                self.before = Some(last);
+            }
+        }
+    }
+
+    /// The verdict that it has now, if it had the other before.
+    pub fn flip(&self) -> Option<Status> {
+        let now = self.last.as_ref()?.status();
+        if self.before.as_ref()?.status() == now {
+            return None;
+        }
+        Some(now)
+    }
 }
 
 /// The changes that no finished replay has covered.
@@ -69,6 +107,17 @@ impl TestResults {
         self.by_skill.get(skill)
     }
 
+    pub fn last_verdicts(&self, skills: &[Arc<Skill>]) -> LastVerdicts {
+        let mut verdicts = LastVerdicts::new();
+        for skill in skills {
+            let pasts = self.of(&skill.path).into_iter().flat_map(|it| &it.pasts);
+            for last in pasts.filter_map(|past| past.last.as_ref()) {
+                verdicts.insert((skill.path.clone(), last.case.clone()), last.status());
+            }
+        }
+        verdicts
+    }
+
     fn suites(&self) -> Option<Suites> {
         let mut suites = self.as_last_run.clone()?;
         for results in self.skills() {
@@ -80,20 +129,26 @@ impl TestResults {
     /// Takes in new results, and forgets those of skills that are gone.
     fn add(&mut self, all: Vec<TestedSkill>, snapshot: &Snapshot) {
         let root = snapshot.root();
-        for tested in all {
+        for mut tested in all {
             let old = self.by_skill.remove(&tested.skill.path);
             if tested.case_trials.is_empty() {
                 continue;
             }
-            let previous_outputs = tested
-                .trials()
-                .map(|trial| previous_output(trial, old.as_ref(), &tested, root))
-                .collect();
+            let mut pasts = Vec::new();
+            for CaseTrial { trial, .. } in &mut tested.case_trials {
+                let mut past = past_of(&trial.case, old.as_ref(), &tested.skill, root);
+                past.add(trial);
+                if trial.is_stale && trial.has_recording {
+                    trial.last_status = past.last.as_ref().map(|last| last.status());
+                }
+                pasts.push(past);
+            }
             let mut case_results = tested.results();
             case_results.retain(|result| result.case.is_some());
             let results = SkillResults {
                 pass_rates: store::pass_rates(root, &tested.skill),
-                previous_outputs,
+                pasts,
+                marks: marks::load(root, &tested.skill).unwrap_or_default(),
                 case_results,
                 suite: Arc::new(Suite::of_run(&tested)),
                 tested,
@@ -120,26 +175,20 @@ impl TestResults {
     }
 }
 
-/// The output to compare a trial's with: from the results on screen, or else from the saved run.
-fn previous_output(
-    trial: &Trial,
-    shown: Option<&SkillResults>,
-    tested: &TestedSkill,
-    root: &Path,
-) -> Option<Value> {
-    let same_case = shown.and_then(|shown| {
-        let mut cases = shown.tested.trials().zip(&shown.previous_outputs);
-        cases.find(|(old, _)| old.case == trial.case)
+/// From the results on screen, or else from the saved run.
+fn past_of(case: &str, shown: Option<&SkillResults>, skill: &Skill, root: &Path) -> Past {
+    let known = shown.and_then(|shown| {
+        let position = shown.tested.trials().position(|old| old.case == case)?;
+        shown.pasts.get(position)
     });
-    match same_case {
-        Some((old, before_old)) if !old.result.is_null() => {
-            if old.result == trial.result {
-                before_old.clone()
-            } else {
-                Some(old.result.clone())
-            }
-        }
-        _ => store::last_trial(root, &tested.skill, &trial.case).map(|last| last.result),
+    match known {
+        Some(past) if past.last.is_some() => past.clone(),
+        _ => Past {
+            last: store::last_trial(root, skill, case)
+                .filter(Trial::has_verdict)
+                .map(Arc::new),
+            before: None,
+        },
     }
 }
 
@@ -148,6 +197,27 @@ impl App {
         let shared = &mut self.shared;
         shared.test_results.add(tested, &shared.analysis.snapshot);
         self.refresh_suites();
+    }
+
+    /// Shows a finished run's results, and saves them.
+    pub fn take_in_tests(&mut self, outcome: Outcome) {
+        // Taken in twice: before the last run's outputs are replaced, to show what has changed, and
+        // after, for the history to include this run.
+        self.add_test_results(outcome.tested.clone());
+        self.attempt(outcome.save_outputs());
+        let skills = outcome.tested.iter();
+        self.survey
+            .tested(skills.map(|tested| tested.skill.path.to_path_buf()));
+        self.add_test_results(outcome.tested);
+    }
+
+    pub fn reload_marks(&mut self, skill: &Skill) {
+        let marks = marks::load(self.snapshot().root(), skill);
+        if let Some(marks) = self.attempt(marks)
+            && let Some(results) = self.shared.test_results.by_skill.get_mut(&skill.path)
+        {
+            results.marks = marks;
+        }
     }
 
     pub fn set_suites_as_last_run(&mut self, suites: Suites) {

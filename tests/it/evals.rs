@@ -152,7 +152,7 @@ fn triggers_look_past_a_first_call_and_name_who_took_a_miss() {
     let report = &scratch.json(&["test", "--triggers"])["triggers"][0];
     assert_eq!(report["precision"], 0.5);
     assert_eq!(report["recall"], 0.5);
-    assert_eq!(report["queries"][1]["taken_by"], json!({"rival": 3}));
+    assert_eq!(report["queries"][1]["taken_by"], json!({"rival": 2}));
     assert_eq!(report["queries"][3]["trigger_rate"], Value::Null);
 }
 
@@ -171,7 +171,7 @@ fn the_watcher_replays_once_trusted_and_one_key_records() {
     assert_eq!(server.request_count(), 0);
     pty.send("T").see("greet  1/1");
     scratch.write("greet/SKILL.md", scratch.read("greet/SKILL.md") + "More.\n");
-    pty.see("stale  Request 1");
+    pty.see("stale, was ✓  Request 1");
     assert_eq!(server.request_count(), 1);
 }
 

@@ -112,9 +112,15 @@ fn a_harness_that_fails_half_way_repeats_no_finished_run() {
             "only the failed run is repeated: {mode:?}"
         );
         scratch.expect_exit(0, &command);
+        // A comparison keeps its runs without the skill.
+        let kept = if mode.contains(&"--compare") {
+            whole_test / 2
+        } else {
+            0
+        };
         assert_eq!(
             runs(),
-            2 * whole_test + 1,
+            2 * whole_test + 1 - kept,
             "a finished test starts over: {mode:?}"
         );
     }

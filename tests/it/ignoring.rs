@@ -217,7 +217,7 @@ fn an_ignored_environment_does_not_make_a_recording_stale() {
     scratch.env = without_model;
     fs::remove_dir_all(scratch.project.join("a/venv")).unwrap();
     scratch.expect_exit(0, &["test", "--strict"]);
-    scratch.write("a/reference.md", "New.");
+    scratch.write("a/SKILL.md", scratch.read("a/SKILL.md") + "New.");
     scratch.expect_exit(1, &["test", "--strict"]);
 }
 

@@ -228,7 +228,7 @@ fn only_ollama_is_told_the_shape_of_a_graders_answer() {
         };
         assert_eq!(
             server.requests().iter().map(required).collect::<Vec<_>>(),
-            [Value::Null, shape]
+            [Value::Null, shape.clone(), shape]
         );
     }
 }

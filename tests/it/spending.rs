@@ -17,7 +17,7 @@ fn project(cases: usize, server: &Server) -> Scratch {
     scratch.set_env("SKILLDECK_BASE_URL", &server.url);
     scratch.skill_in("greet");
     let cases: Value = (1..=cases)
-        .map(|n| json!({"id": n, "prompt": format!("Request {n}")}))
+        .map(|n| json!({"id": n, "prompt": format!("Request {n}"), "constraints": [{"min_length": 1}]}))
         .collect();
     scratch.write("greet/evals/evals.json", cases.to_string());
     scratch

@@ -27,6 +27,18 @@ pub fn builtin(name: &str) -> Option<&'static Arc<Skill>> {
     })
 }
 
+/// A built-in tool's own name, given any agent's name for it. Any other name stays as it is.
+pub fn own_name(name: &str) -> &str {
+    match name {
+        "run_shell_command" | "powershell" => "shell",
+        "read_file" | "view" => "file-read",
+        "write_file" | "create_file" | "create" => "file-write",
+        "replace" => "file-edit",
+        "Skill" | "skill" => "skill-load",
+        _ => builtin(name).map_or(name, |tool| &tool.name),
+    }
+}
+
 /// The tool or skill that a call to `name` would reach.
 pub fn callee<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a Arc<Skill>> {
     builtin(name).or_else(|| snapshot.named(name))
@@ -35,6 +47,13 @@ pub fn callee<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a Arc<Skill>> 
 /// What other agents call a built-in tool, such as `Bash` for `shell`.
 pub fn aliases(tool: &Skill) -> Vec<&str> {
     tool_setting(tool, "aliases")
+}
+
+/// What Claude Code calls an argument of a built-in tool, if that differs: `file_path` for `path`.
+pub fn foreign_argument<'a>(tool: &'a Skill, own: &str) -> Option<&'a str> {
+    let renames = tool.own("tool")?.get("renames")?.as_object()?;
+    let (foreign, _) = renames.iter().find(|(_, ours)| *ours == own)?;
+    Some(foreign)
 }
 
 /// A list under `metadata.tool` in a built-in tool's file.

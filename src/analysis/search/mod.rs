@@ -3,7 +3,7 @@
 //! Both rank by words (`terms`, `bm25`), which needs no model, index or network. Only when the user
 //! has chosen an embedder do they rank by meaning too (`embed`, `vectors`).
 
-mod bm25;
+pub mod bm25;
 pub mod discover;
 pub mod embed;
 pub mod introspect;

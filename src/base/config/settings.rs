@@ -22,6 +22,8 @@ const LARGEST_LIMIT: u64 = 365 * 24 * 3600;
 pub struct Config {
     version: Option<u32>,
     pub model: Option<String>,
+    /// Grades tests in place of `model`.
+    pub grader: Option<String>,
     pub embedder: Option<String>,
     /// Other models that a project's agent types may ask for.
     pub pool_models: Vec<String>,

@@ -169,8 +169,11 @@ define_rules! {
         UNEXPLAINED_MIDDLEWARE = Info "unexplained-middleware";
         /// A test case cannot be read, or names a file that does not exist. `test` fails it.
         BAD_CASE = Warning "bad-case";
-        /// A skill has no `evals.json` where cases are read from, and has a file of nearly that
-        /// name or place.
+        /// A test case has a key or a check that is not read, needs something that skilldeck cannot
+        /// give, or has no request or no check. `test --strict` fails it.
+        INCOMPLETE_CASE = Warning "incomplete-case";
+        /// A file in a skill's folder holds test cases, under a name or in a place where no test
+        /// reads them. `test --strict` fails on it.
         MISNAMED_CASES = Warning "misnamed-cases";
     }
     "Content" {

@@ -178,7 +178,7 @@ impl BaselineTaker<'_> {
 
     /// Reads a case just as it will later be read from the file.
     fn read_case(&self, written: &Value, id: &str) -> Result<Case> {
-        cases::evals::read_case(written, Case::new(id, &self.file))
+        cases::read_case(written, Case::new(id, &self.file))
             .map_err(|why| Kind::InvalidSkill.because(why))
     }
 

@@ -2,16 +2,21 @@
 //!
 //! Each case is run several times in each of two arms, and each run is a [`Trial`]. The `with` arm
 //! has the skill as it is now. The `without` arm has what [`Against`] names, which may be an older
-//! revision of the skill. A run that has no pass rate, as when the model failed, is left out of
-//! every mean.
+//! revision of the skill. A run that has no score, as when the model failed, is left out of every
+//! mean.
+//!
+//! Two claims are kept apart. That the skill does better on these cases rests on every run, and a
+//! small suite can show it. That it would on similar requests rests on the number of cases.
 
 use serde::{Serialize, Serializer};
 
+use super::scores::CaseComparison;
+use super::sequential::{Design, OnTheseCases};
 use crate::base::text::excerpt;
 use crate::eval::Status;
 use crate::eval::journal::Journal;
 use crate::eval::stats::{Difference, Verdict, mean, stddev};
-use crate::eval::trial::{Check, Trial};
+use crate::eval::trial::Trial;
 
 /// The most characters of a check's text in [`Comparison::pass_either_way`].
 const MAX_CHECK_CHARS: usize = 160;
@@ -53,12 +58,20 @@ impl Serialize for Against {
 pub struct Comparison {
     pub skill: String,
     pub against: Against,
-    /// The pass rate with the skill, minus that of the other arm.
+    pub on_these_cases: OnTheseCases,
+    /// The pass rate with the skill, minus that of the other arm, on similar requests.
     pub difference: Difference,
+    /// On similar requests.
     pub verdict: Verdict,
+    /// How often each case ran in each arm.
+    pub runs: usize,
+    /// More runs might have settled it, and the spending limit had no room for them.
+    pub is_cut_short: bool,
+    /// The cases that could not be run, each with the reason.
+    pub not_run: Vec<String>,
     /// The number of cases that have a pass rate in both arms. Only they are in the figures.
     pub paired_cases: usize,
-    /// The number of runs, in both arms, that have no pass rate.
+    /// The number of runs, in both arms, in which the model failed or a check could not be graded.
     pub errors: usize,
     /// Checks that passed in every run of both arms, and so say nothing about the skill.
     pub pass_either_way: Vec<String>,
@@ -68,14 +81,6 @@ pub struct Comparison {
     /// the results are safe. With `None`, the journal stays on disk for the next run to resume.
     #[serde(skip)]
     pub finished: Option<Journal>,
-}
-
-/// One case's runs in each arm.
-#[derive(Clone, Serialize)]
-pub struct CaseComparison {
-    pub case: String,
-    pub with: Vec<Trial>,
-    pub without: Vec<Trial>,
 }
 
 /// The figures of each arm, over the paired cases.
@@ -102,14 +107,21 @@ pub struct Spread {
     pub mean: f64,
     /// Of the single runs, whatever their case.
     pub stddev: f64,
+    pub min: f64,
+    pub max: f64,
 }
 
 impl Comparison {
-    pub(super) fn new(skill: &str, against: Against, cases: Vec<CaseComparison>) -> Self {
+    pub(super) fn new(
+        skill: &str,
+        against: Against,
+        design: Design,
+        cases: Vec<CaseComparison>,
+    ) -> Self {
         let mut paired = Vec::new();
         let mut differences = Vec::new();
         for case in &cases {
-            if let Some(difference) = case.pass_rate_difference() {
+            if let Some(difference) = case.stratum().difference() {
                 paired.push(case);
                 differences.push(difference);
             }
@@ -123,18 +135,23 @@ impl Comparison {
 
         let mut pass_either_way = Vec::new();
         for case in &paired {
-            for check in case.always_passed() {
+            for check in case.checks_that_always(Status::Pass) {
                 let text = excerpt(&check.text, MAX_CHECK_CHARS);
                 pass_either_way.push(format!("{}: {text}", case.case));
             }
         }
         let trials = cases.iter().flat_map(CaseComparison::trials);
-        let errors = trials.filter(|trial| !has_pass_rate(trial)).count();
+        let errors = trials.filter(|trial| trial.has_error()).count();
+        let strata: Vec<_> = cases.iter().map(CaseComparison::stratum).collect();
         Self {
             skill: skill.to_owned(),
             against,
+            on_these_cases: design.judge(&strata),
             difference,
             verdict,
+            runs: cases.first().map_or(0, |case| case.with.len()),
+            is_cut_short: false,
+            not_run: Vec::new(),
             paired_cases: paired.len(),
             errors,
             pass_either_way,
@@ -144,71 +161,19 @@ impl Comparison {
         }
     }
 
+    pub fn shows_harm(&self) -> bool {
+        self.on_these_cases.verdict == Verdict::Worse || self.verdict == Verdict::Worse
+    }
+
     pub(super) fn trials(&self) -> impl Iterator<Item = &Trial> {
         self.cases.iter().flat_map(CaseComparison::trials)
     }
 }
 
-impl CaseComparison {
-    fn trials(&self) -> impl Iterator<Item = &Trial> {
-        self.with.iter().chain(&self.without)
-    }
-
-    /// `with` minus `without`. `None` if either arm has no run with a pass rate.
-    fn pass_rate_difference(&self) -> Option<f64> {
-        Some(mean_pass_rate(&self.with)? - mean_pass_rate(&self.without)?)
-    }
-
-    /// The checks that passed in every run that has a pass rate, in both arms.
-    fn always_passed(&self) -> Vec<&Check> {
-        let counted: Vec<_> = self.trials().filter(|trial| has_pass_rate(trial)).collect();
-        checks_that_always(Status::Pass, &counted)
-    }
-
-    /// The checks that failed in every run of both arms, even in the runs that have no pass rate.
-    pub(super) fn always_failed(&self) -> Vec<&Check> {
-        let trials: Vec<_> = self.trials().collect();
-        checks_that_always(Status::Fail, &trials)
-    }
-}
-
-fn has_pass_rate(trial: &Trial) -> bool {
-    trial.pass_rate().is_some()
-}
-
-/// The scored checks that have this status in every trial. Checks are matched by their text, and
-/// the first trial's are returned.
-fn checks_that_always<'a>(status: Status, trials: &[&'a Trial]) -> Vec<&'a Check> {
-    let Some(first) = trials.first() else {
-        return Vec::new();
-    };
-    let has_status = |trial: &Trial, text: &str| {
-        trial
-            .scored()
-            .any(|check| check.text == text && check.status == status)
-    };
-    first
-        .scored()
-        .filter(|check| trials.iter().all(|trial| has_status(trial, &check.text)))
-        .collect()
-}
-
-/// The mean over the trials that have a pass rate. `None` if none has.
-pub fn mean_pass_rate(trials: &[Trial]) -> Option<f64> {
-    let rates: Vec<_> = trials.iter().filter_map(Trial::pass_rate).collect();
-    if rates.is_empty() {
-        None
-    } else {
-        Some(mean(&rates))
-    }
-}
-
 impl RunSummary {
     fn new(cases: &[&CaseComparison]) -> Self {
-        let with: Vec<_> = cases.iter().map(|case| case.with.as_slice()).collect();
-        let without: Vec<_> = cases.iter().map(|case| case.without.as_slice()).collect();
-        let with_skill = Measures::of_arm(&with);
-        let without_skill = Measures::of_arm(&without);
+        let with_skill = Measures::of_arm(cases, |case| &case.with);
+        let without_skill = Measures::of_arm(cases, |case| &case.without);
         let delta = Measures {
             pass_rate: with_skill.pass_rate.mean - without_skill.pass_rate.mean,
             time_seconds: with_skill.time_seconds.mean - without_skill.time_seconds.mean,
@@ -223,29 +188,36 @@ impl RunSummary {
 }
 
 impl Measures<Spread> {
-    fn of_arm(trials_by_case: &[&[Trial]]) -> Self {
+    fn of_arm(cases: &[&CaseComparison], arm: fn(&CaseComparison) -> &[Trial]) -> Self {
+        let spread = |measure: fn(&Trial, f64) -> f64| {
+            let mut by_case = Vec::new();
+            for case in cases {
+                let trials = arm(case).iter();
+                by_case.push(
+                    trials
+                        .filter_map(|it| Some(measure(it, case.score(it)?)))
+                        .collect(),
+                );
+            }
+            Spread::of(&by_case)
+        };
         Self {
-            pass_rate: Spread::of(trials_by_case, |trial| trial.pass_rate().unwrap_or(0.0)),
-            time_seconds: Spread::of(trials_by_case, |trial| trial.ms as f64 / 1000.0),
-            tokens: Spread::of(trials_by_case, |trial| trial.usage.tokens() as f64),
+            pass_rate: spread(|_, score| score),
+            time_seconds: spread(|trial, _| trial.ms as f64 / 1000.0),
+            tokens: spread(|trial, _| trial.usage.tokens() as f64),
         }
     }
 }
 
 impl Spread {
-    /// `measure` is called only on the trials that have a pass rate.
-    fn of(trials_by_case: &[&[Trial]], measure: fn(&Trial) -> f64) -> Self {
-        let mut case_means = Vec::new();
-        let mut all_values = Vec::new();
-        for trials in trials_by_case {
-            let counted = trials.iter().filter(|trial| has_pass_rate(trial));
-            let values: Vec<_> = counted.map(measure).collect();
-            case_means.push(mean(&values));
-            all_values.extend(values);
-        }
+    fn of(values_by_case: &[Vec<f64>]) -> Self {
+        let case_means: Vec<_> = values_by_case.iter().map(|values| mean(values)).collect();
+        let values = values_by_case.concat();
         Self {
             mean: mean(&case_means),
-            stddev: stddev(&all_values),
+            stddev: stddev(&values),
+            min: values.iter().copied().reduce(f64::min).unwrap_or(0.0),
+            max: values.iter().copied().reduce(f64::max).unwrap_or(0.0),
         }
     }
 }

@@ -1,11 +1,10 @@
 //! A comparison, as it is shown to people.
 
-use super::comparison::{Against, Comparison, mean_pass_rate};
+use super::comparison::{Against, Comparison};
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::text::{count, duration, excerpt, with_commas};
 use crate::eval::Status;
-use crate::eval::stats::Verdict;
-use crate::eval::trial::Trial;
+use crate::eval::stats::{Verdict, mean};
 
 impl Comparison {
     pub fn doc(&self) -> Doc {
@@ -15,21 +14,11 @@ impl Comparison {
             Against::Revision(revision) => revision,
         };
         doc.heading(format!("{}, against {other}", self.skill));
-        doc.table(self.table());
-        doc.row(Vec::new());
         if self.paired_cases > 0 {
-            doc.row(self.verdict_row());
+            doc.table(self.verdict_rows()).row(Vec::new());
         }
-
-        let mut checks = self.trials().flat_map(|trial| &trial.checks);
-        if let Some(check) = checks.find(|check| check.status == Status::Error) {
-            let runs = count(self.errors, "run");
-            let example = &check.evidence;
-            doc.text(
-                Tone::Warning,
-                format!("{runs} had errors and count for neither arm, as in: {example}"),
-            );
-        }
+        doc.table(self.table());
+        self.add_warnings(&mut doc);
         doc.section(
             "These fail either way, so the check itself may be wrong",
             self.always_failed_rows(),
@@ -49,9 +38,9 @@ impl Comparison {
         };
         let mut rows = vec![row![Dim: "case", Dim: "with", Dim: other]];
         for case in &self.cases {
-            rows.push(
-                row![Plain: case.case, Plain: arm_cell(&case.with), Plain: arm_cell(&case.without)],
-            );
+            let scores = case.stratum();
+            let with = arm_cell(&scores.with);
+            rows.push(row![Plain: case.case, Plain: with, Plain: arm_cell(&scores.without)]);
         }
         if self.paired_cases == 0 {
             return rows;
@@ -71,20 +60,61 @@ impl Comparison {
         rows
     }
 
-    fn verdict_row(&self) -> Row {
-        let tone = match self.verdict {
-            Verdict::Better => Tone::Good,
-            Verdict::Worse => Tone::Bad,
-            Verdict::NoEvidence | Verdict::NoData => Tone::Strong,
-        };
+    fn verdict_rows(&self) -> [Row; 2] {
+        let here = self.on_these_cases;
+        let points = here.difference * 100.0;
+        let runs = count(self.runs, "run");
         let cases = count(self.paired_cases, "case");
-        row![[tone]: self.verdict, Plain: format!(": {} over {cases}", self.difference)]
+        [
+            row![
+                Plain: "On these cases",
+                [tone(here.verdict)]: here.verdict,
+                Plain: format!("{points:+.0} points, in {runs} of each case in each arm"),
+            ],
+            row![
+                Plain: "On similar requests",
+                [tone(self.verdict)]: self.verdict,
+                Plain: format!("{} over {cases}", self.difference),
+            ],
+        ]
+    }
+
+    fn add_warnings(&self, doc: &mut Doc) {
+        let mut warnings = Vec::new();
+        if self.is_cut_short {
+            warnings.push("It is close, and the spending limit has no room for more runs.".into());
+        }
+        let unanswered: Vec<_> = self.trials().filter(|trial| !trial.has_answers()).collect();
+        let mut checks = unanswered.iter().flat_map(|trial| &trial.checks);
+        if let Some(check) = checks.find(|check| check.status == Status::Error) {
+            let runs = count(unanswered.len(), "run");
+            let example = &check.evidence;
+            warnings.push(format!(
+                "{runs} had errors and count for neither arm, as in: {example}"
+            ));
+        }
+        for case in &self.cases {
+            let id = &case.case;
+            for text in &case.left_out {
+                let text = excerpt(text, 80);
+                warnings.push(format!(
+                    "{id}: not graded every time, so it counts for neither arm: {text}"
+                ));
+            }
+            for caveat in case.with.iter().take(1).flat_map(|trial| &trial.caveats) {
+                warnings.push(format!("{id}: {caveat}"));
+            }
+        }
+        warnings.extend(self.not_run.iter().map(|why| format!("not run: {why}")));
+        if !warnings.is_empty() {
+            doc.row(Vec::new()).text(Tone::Warning, warnings.join("\n"));
+        }
     }
 
     fn always_failed_rows(&self) -> Vec<Row> {
         let mut rows = Vec::new();
         for case in &self.cases {
-            for check in case.always_failed() {
+            for check in case.checks_that_always(Status::Fail) {
                 let demand = excerpt(&check.text, 80);
                 let evidence = excerpt(&check.evidence, 160);
                 rows.push(row![Dim: format!("{}: {demand}: {evidence}", case.case)]);
@@ -94,8 +124,19 @@ impl Comparison {
     }
 }
 
-fn arm_cell(trials: &[Trial]) -> String {
-    mean_pass_rate(trials).map_or("error".into(), percent)
+fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Better => Tone::Good,
+        Verdict::Worse => Tone::Bad,
+        Verdict::NoEvidence | Verdict::NoData => Tone::Strong,
+    }
+}
+
+fn arm_cell(scores: &[f64]) -> String {
+    if scores.is_empty() {
+        return "error".into();
+    }
+    percent(mean(scores))
 }
 
 fn percent(rate: f64) -> String {

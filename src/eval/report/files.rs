@@ -1,40 +1,49 @@
-//! `grading.json`, `timing.json`, `benchmark.json` and a run's outputs, in the layout that other
-//! tools for evaluating skills read.
+//! `grading.json`, `timing.json` and a run's outputs, in the layout that skill-creator's viewer and
+//! aggregator read: `SKILL/eval-CASE/ARM/run-N/`.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::failure::Result;
 use crate::base::text::pretty;
-use crate::eval::compare::{Against, Comparison, RunSummary};
 use crate::eval::recording::file_stem;
-use crate::eval::stats::{Difference, Verdict};
-use crate::eval::trial::Trial;
+use crate::eval::suite::TestedSkill;
+use crate::eval::trial::{Check, Trial};
 use crate::eval::{Status, Tier, destination};
+
+/// The viewer shows only what is in `outputs/`, so the answer goes there too.
+const ANSWER_FILE: &str = "response.md";
 
 /// `grading.json`. Tools know the list by two names, so it is there under both.
 #[derive(Serialize)]
-struct Grading<'a> {
-    assertion_results: &'a [GradedCheck<'a>],
-    expectations: &'a [GradedCheck<'a>],
-    summary: GradingSummary,
+pub(super) struct Grading<'a> {
+    assertion_results: Vec<GradedCheck<'a>>,
+    pub expectations: Vec<GradedCheck<'a>>,
+    pub summary: GradingSummary,
+    pub execution_metrics: ExecutionMetrics,
 }
 
-#[derive(Serialize)]
-struct GradedCheck<'a> {
+#[derive(Clone, Serialize)]
+pub(super) struct GradedCheck<'a> {
     text: &'a str,
     passed: bool,
     evidence: &'a str,
 }
 
 #[derive(Serialize)]
-struct GradingSummary {
+pub(super) struct GradingSummary {
     passed: usize,
     failed: usize,
     total: usize,
-    pass_rate: f64,
+    pub pass_rate: f64,
+}
+
+#[derive(Serialize)]
+pub(super) struct ExecutionMetrics {
+    pub total_tool_calls: usize,
+    pub errors_encountered: usize,
 }
 
 /// `timing.json`.
@@ -42,63 +51,124 @@ struct GradingSummary {
 struct Timing {
     total_tokens: u64,
     duration_ms: u64,
+    total_duration_seconds: f64,
 }
 
-/// `benchmark.json`.
+/// `eval_metadata.json`.
 #[derive(Serialize)]
-struct Benchmark<'a> {
-    run_summary: &'a RunSummary,
-    difference: Difference,
-    verdict: Verdict,
+struct Metadata<'a> {
+    eval_id: &'a Value,
+    eval_name: &'a str,
+    prompt: &'a str,
 }
 
 impl<'a> Grading<'a> {
-    fn new(checks: &'a [GradedCheck<'a>]) -> Self {
-        let total = checks.len();
-        let passed = checks.iter().filter(|check| check.passed).count();
+    /// A check that was skipped or had an error is left out, unless the run itself failed. Then it
+    /// counts as failed.
+    pub fn new(trial: &Trial, checks: impl IntoIterator<Item = &'a Check>) -> Self {
+        let run_failed = trial.tier(Tier::Structural) == Some(Status::Fail);
+        let mut graded = Vec::new();
+        for check in checks {
+            if run_failed || check.status.is_decided() {
+                graded.push(GradedCheck {
+                    text: &check.text,
+                    passed: check.status == Status::Pass,
+                    evidence: &check.evidence,
+                });
+            }
+        }
+        let total = graded.len();
+        let passed = graded.iter().filter(|check| check.passed).count();
+        let failed_calls = trial
+            .calls
+            .iter()
+            .filter(|it| it.result.starts_with("Error: "));
         Self {
-            assertion_results: checks,
-            expectations: checks,
+            assertion_results: graded.clone(),
+            expectations: graded,
             summary: GradingSummary {
                 passed,
                 failed: total - passed,
                 total,
                 pass_rate: passed as f64 / total.max(1) as f64,
             },
+            execution_metrics: ExecutionMetrics {
+                total_tool_calls: trial.calls.len(),
+                errors_encountered: failed_calls.count(),
+            },
         }
     }
 }
 
-/// A check that was skipped or had an error is left out, unless the run itself failed. Then it
-/// counts as failed.
-fn graded_checks(trial: &Trial) -> Vec<GradedCheck<'_>> {
-    let run_failed = trial.tier(Tier::Structural) == Some(Status::Fail);
-    trial
-        .scored()
-        .filter(|check| run_failed || check.status.is_decided())
-        .map(|check| GradedCheck {
-            text: &check.text,
-            passed: check.status == Status::Pass,
-            evidence: &check.evidence,
-        })
-        .collect()
+/// The ids as JSON. The viewer sorts them, so they are numbers only if all of them are.
+pub(super) fn eval_ids<'a>(ids: impl Iterator<Item = &'a String> + Clone) -> Vec<Value> {
+    let numbers = ids.clone().map(|id| id.parse::<u64>().map(Value::from));
+    let numbers: Result<_, _> = numbers.collect();
+    numbers.unwrap_or_else(|_| ids.map(|id| json!(id)).collect())
 }
 
-/// The folder for a case's runs, under the folder that the user named.
-pub fn case_folder(out: &Path, trial: &Trial) -> PathBuf {
-    out.join(file_stem(&trial.skill))
-        .join(format!("eval-{}", file_stem(&trial.case)))
+/// Gives the folder for one arm of a case, and describes the case there and one level up, where the
+/// viewer and the aggregator look.
+pub(super) fn start_arm(
+    root: &Path,
+    out: &Path,
+    trial: &Trial,
+    id: &Value,
+    arm: &str,
+) -> Result<PathBuf> {
+    let case_folder = out
+        .join(file_stem(&trial.skill))
+        .join(format!("eval-{}", file_stem(&trial.case)));
+    let metadata = Metadata {
+        eval_id: id,
+        eval_name: &trial.case,
+        prompt: &trial.prompt,
+    };
+    let arm_folder = case_folder.join(arm);
+    for folder in [&case_folder, &arm_folder] {
+        write_json(root, &folder.join("eval_metadata.json"), &metadata)?;
+    }
+    Ok(arm_folder)
 }
 
-/// Writes `grading.json`, `timing.json`, `result.txt` and `outputs/` in the folder.
+/// Each case's one run goes in `with_skill/`. The aggregator reads only `run-N/`, so its figures
+/// are there again.
+pub fn write_tests(root: &Path, out: &Path, tested: &TestedSkill) -> Result<()> {
+    let ids = eval_ids(tested.case_trials.iter().map(|it| &it.case.id));
+    for (trial, id) in tested.trials().zip(&ids) {
+        let arm = start_arm(root, out, trial, id, "with_skill")?;
+        write_trial(root, &arm, trial)?;
+        write_answer(root, &arm, trial)?;
+        if trial.status().is_decided() {
+            let grading = Grading::new(trial, trial.scored());
+            write_figures(root, &arm.join("run-1"), trial, &grading)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes `grading.json`, `timing.json`, `result.txt` and the files that it made in the folder.
 pub fn write_trial(root: &Path, folder: &Path, trial: &Trial) -> Result<()> {
-    let checks = graded_checks(trial);
-    write_json(root, &folder.join("grading.json"), &Grading::new(&checks))?;
+    write_figures(root, folder, trial, &Grading::new(trial, trial.scored()))?;
+    write_outputs(root, folder, trial)
+}
+
+pub(super) fn write_figures(
+    root: &Path,
+    folder: &Path,
+    trial: &Trial,
+    grading: &Grading,
+) -> Result<()> {
+    write_json(root, &folder.join("grading.json"), grading)?;
     let timing = Timing {
         total_tokens: trial.usage.tokens(),
         duration_ms: trial.ms,
+        total_duration_seconds: trial.ms as f64 / 1000.0,
     };
-    write_json(root, &folder.join("timing.json"), &timing)?;
+    write_json(root, &folder.join("timing.json"), &timing)
+}
+
+pub(super) fn write_outputs(root: &Path, folder: &Path, trial: &Trial) -> Result<()> {
     let result = pretty(&trial.result);
     destination::write(root, &folder.join("result.txt"), result.as_bytes())?;
     for file in &trial.files {
@@ -107,32 +177,15 @@ pub fn write_trial(root: &Path, folder: &Path, trial: &Trial) -> Result<()> {
     Ok(())
 }
 
-/// Writes each run in `SKILL/eval-CASE/ARM/run-N`, and then `SKILL/benchmark.json`.
-pub fn write_comparison(root: &Path, out: &Path, comparison: &Comparison) -> Result<()> {
-    let other_arm = match comparison.against {
-        Against::NoSkill => "without_skill",
-        Against::Revision(_) => "old_skill",
-    };
-    for case in &comparison.cases {
-        for (arm, trials) in [("with_skill", &case.with), (other_arm, &case.without)] {
-            for (trial, run) in trials.iter().zip(1..) {
-                let folder = case_folder(out, trial).join(arm).join(format!("run-{run}"));
-                write_trial(root, &folder, trial)?;
-            }
-        }
+pub(super) fn write_answer(root: &Path, folder: &Path, trial: &Trial) -> Result<()> {
+    if trial.files.iter().any(|file| file.name == ANSWER_FILE) {
+        return Ok(());
     }
-    let benchmark = Benchmark {
-        run_summary: &comparison.run_summary,
-        difference: comparison.difference,
-        verdict: comparison.verdict,
-    };
-    let file = out
-        .join(file_stem(&comparison.skill))
-        .join("benchmark.json");
-    write_json(root, &file, &benchmark)
+    let file = folder.join("outputs").join(ANSWER_FILE);
+    destination::write(root, &file, pretty(&trial.result).as_bytes())
 }
 
 /// Unlike skilldeck's own files, these have no `version` key.
-fn write_json(root: &Path, path: &Path, value: &impl Serialize) -> Result<()> {
+pub(super) fn write_json(root: &Path, path: &Path, value: &impl Serialize) -> Result<()> {
     destination::write(root, path, format!("{:#}\n", json!(value)).as_bytes())
 }

@@ -9,8 +9,8 @@ use crate::base::disk;
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::text::{count, excerpt, with_commas};
 use crate::eval::state::{CaseCounts, TestState};
-use crate::eval::suite::TestedSkill;
-use crate::eval::{Status, TestResult};
+use crate::eval::suite::{CaseTrial, TestedSkill};
+use crate::eval::{Status, TestResult, Tier};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verbosity {
@@ -27,6 +27,8 @@ pub struct Totals {
     pub cases: CaseCounts,
     /// Cases whose model or harness failed.
     pub errors: usize,
+    /// Cases that were not run quite as they are written, or not at all.
+    pub incomplete: usize,
     /// Skills that have no cases.
     pub untested_skills: usize,
     /// Skills that do not read, or whose cascade does not resolve.
@@ -42,7 +44,10 @@ impl Totals {
             } else if tested.case_trials.is_empty() && tested.skill.role.is_none() {
                 totals.untested_skills += 1;
             }
-            for trial in tested.trials() {
+            for CaseTrial { case, trial } in &tested.case_trials {
+                if case.shortfalls().next().is_some() {
+                    totals.incomplete += 1;
+                }
                 match trial.status() {
                     Status::Error => totals.errors += 1,
                     _ => totals.cases.add(TestState::of(trial)),
@@ -85,6 +90,9 @@ impl fmt::Display for Totals {
         }
         if self.errors > 0 {
             write!(f, ", {}", count(self.errors, "error"))?;
+        }
+        if self.incomplete > 0 {
+            write!(f, "; {} incomplete", count(self.incomplete, "case"))?;
         }
         for (number, state) in [
             (self.broken_skills, "broken"),
@@ -130,7 +138,11 @@ fn add_problems(doc: &mut Doc, results: &[TestResult]) {
     // Once a tier has not passed, it is no news that the case's later tiers were skipped.
     shown.dedup_by(|later, earlier| {
         let is_same_case = later.skill == earlier.skill && later.case == earlier.case;
-        is_same_case && later.status == Status::Skip && earlier.status != Status::Pass
+        let is_later_tier = later.tier > earlier.tier;
+        is_same_case
+            && is_later_tier
+            && later.status == Status::Skip
+            && earlier.status != Status::Pass
     });
     shown.retain(|result| result.status != Status::Pass);
 
@@ -164,7 +176,8 @@ fn result_row(result: &TestResult) -> Row {
         Some(case) => format!("{} · {case}", result.skill),
         None => result.skill.clone(),
     };
-    let message = if result.status == Status::Fail {
+    let is_caveat = result.status == Status::Skip && result.tier == Tier::Parse;
+    let message = if result.status == Status::Fail || is_caveat {
         let path = disk::slashed(&result.path);
         format!("{path}:{}: {}", result.at.line, result.message)
     } else {

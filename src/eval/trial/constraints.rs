@@ -1,20 +1,22 @@
 //! Checks a case's constraints against what its run did.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::execute::{Execution, canonical_tool_name};
-use super::outcome::Grade;
+use super::claude_form::ClaudeForm;
+use super::execute::Execution;
+use super::file_text::text_of;
+use super::outcome::{Grade, OutputFile, ToolUse};
+use super::values::{self, Observation, matches};
 use super::workspace::Workspace;
-use crate::analysis::cases::{Case, Constraint, Expectation, Subject};
+use crate::analysis::cases::{
+    Bounds, CallFilter, Case, Constraint, Expectation, Resource, Subject,
+};
 use crate::analysis::profile::tools;
 use crate::analysis::project::Snapshot;
-use crate::base::encoding::decode_lossy;
 use crate::base::schema;
-use crate::base::text::{count, did_you_mean, excerpt, json_in, plain};
+use crate::base::text::{count, did_you_mean, excerpt, json_in};
 use crate::eval::Status;
-
-/// Folders that tools keep for themselves. A wildcard looks inside one only if it names it.
-const TOOL_FOLDERS: [&str; 3] = [".git", "node_modules", ".venv"];
+use crate::eval::plain_agent::SKILL_LOAD;
 
 /// All that a constraint can look at.
 pub struct Evidence<'a> {
@@ -24,26 +26,27 @@ pub struct Evidence<'a> {
     pub workspace: &'a Workspace,
 }
 
-struct Observation {
-    holds: bool,
-    /// What was found, in words.
-    found: String,
-}
-
 impl Evidence<'_> {
-    /// A constraint that cannot be checked fails.
-    pub fn check(&self, constraint: &Constraint) -> Grade {
+    /// A constraint that is written wrongly fails. One that this machine cannot check is an error.
+    pub async fn check(&self, constraint: &Constraint) -> Grade {
         let observation = match constraint {
+            Constraint::Described(_, inner) => return Box::pin(self.check(inner)).await,
+            Constraint::Command(command) => return self.command(command).await,
+            Constraint::Within(resource, max) => return self.within(*resource, *max),
             Constraint::Unreadable(why) => Err(why.clone()),
             Constraint::Throws(expected) => Ok(self.throws(expected)),
-            Constraint::Called {
-                tool,
-                with,
-                min,
-                max,
-            } => self.called(tool, with.as_deref(), *min, *max),
-            Constraint::Order(tools) => self.called_in_order(tools),
-            Constraint::Holds(subject, expectation) => self.meets(subject, expectation),
+            Constraint::Called(filter, bounds) => self.called(filter, *bounds),
+            Constraint::Order(filters) => self.called_in_order(filters),
+            Constraint::CallsFit { tool, schema } => Ok(self.calls_fit(tool, schema)),
+            Constraint::Loads(skills) => Ok(
+                self.loads(|loaded| skills.iter().any(|skill| loaded.contains(&skill.as_str())))
+            ),
+            Constraint::DoesNotLoad(skill) => {
+                Ok(self.loads(|loaded| !loaded.contains(&skill.as_str())))
+            }
+            Constraint::Holds(subject, expectation) => {
+                values::meet(&self.look_up(subject, expectation), expectation)
+            }
         };
         match observation {
             Ok(Observation { holds: true, found }) => Grade::new(Status::Pass, found),
@@ -52,69 +55,125 @@ impl Evidence<'_> {
         }
     }
 
+    fn calls(&self) -> &[ToolUse] {
+        &self.execution.log.calls
+    }
+
+    fn claude_form(&self) -> ClaudeForm<'_> {
+        ClaudeForm {
+            snapshot: self.snapshot,
+            folder: self.workspace.path(),
+        }
+    }
+
+    async fn command(&self, command: &str) -> Grade {
+        let result = self.execution.outcome.as_ref().unwrap_or(&Value::Null);
+        match self.workspace.run_check(command, result).await {
+            Ok(ran) if ran.exit_code == 0 => Grade::new(Status::Pass, excerpt(&ran.stdout, 200)),
+            Ok(ran) => {
+                let output = excerpt(&format!("{} {}", ran.stdout, ran.stderr), 400);
+                Grade::new(Status::Fail, format!("exit {}: {output}", ran.exit_code))
+            }
+            Err(failure) => Grade::new(Status::Error, failure.message),
+        }
+    }
+
+    fn within(&self, resource: Resource, max: u64) -> Grade {
+        let used = match (resource, self.execution.turns) {
+            (Resource::Tokens, _) => self.execution.cost.usage.tokens(),
+            (Resource::ToolCalls, _) => self.calls().len() as u64,
+            (Resource::Turns, Some(turns)) => turns as u64,
+            (Resource::Turns, None) => {
+                return Grade::new(
+                    Status::Error,
+                    "a harness does not say how many turns it took",
+                );
+            }
+        };
+        let status = if used <= max {
+            Status::Pass
+        } else {
+            Status::Fail
+        };
+        Grade::new(status, format!("got {used}"))
+    }
+
     /// `expected` is a kind of failure, or a part of its message.
     fn throws(&self, expected: &str) -> Observation {
         match &self.execution.outcome {
-            Ok(_) => Observation {
-                holds: false,
-                found: "it succeeded".into(),
-            },
-            Err(failure) => Observation {
-                holds: json!(failure.kind) == *expected || failure.message.contains(expected),
-                found: failure.message.clone(),
-            },
+            Ok(_) => Observation::new(false, "it succeeded"),
+            Err(failure) => Observation::new(
+                json!(failure.kind) == *expected || failure.message.contains(expected),
+                &failure.message,
+            ),
         }
+    }
+
+    /// The positions of the calls. A pattern may name arguments as skilldeck or Claude Code does.
+    fn select(&self, filter: &CallFilter) -> Result<Vec<usize>, String> {
+        let tool = self.known_tool(&filter.tool)?;
+        let mut positions = Vec::new();
+        for (position, call) in self.calls().iter().enumerate() {
+            let fits = |pattern| {
+                Ok::<_, String>(
+                    matches(pattern, &call.args.to_string())?
+                        || matches(pattern, &self.claude_form().input(call).to_string())?,
+                )
+            };
+            if call.name == tool && filter.with.as_deref().map_or(Ok(true), fits)? {
+                positions.push(position);
+            }
+        }
+        Ok(positions)
     }
 
     /// A refused call counts against `max`, and does not count towards `min`.
-    fn called(
-        &self,
-        tool: &str,
-        args_pattern: Option<&str>,
-        min: u64,
-        max: Option<u64>,
-    ) -> Result<Observation, String> {
-        let tool = self.known_tool(tool)?;
-        let mut tried = 0;
-        let mut refused = 0;
-        for call in self.execution.calls.iter().filter(|call| call.name == tool) {
-            if let Some(pattern) = args_pattern
-                && !matches(pattern, &call.args.to_string())?
-            {
-                continue;
-            }
-            tried += 1;
-            if call.was_refused {
-                refused += 1;
-            }
-        }
-        let mut found = count(tried as usize, "call");
+    fn called(&self, filter: &CallFilter, bounds: Bounds) -> Result<Observation, String> {
+        let tried = self.select(filter)?;
+        let refused = tried
+            .iter()
+            .filter(|at| self.calls()[**at].was_refused)
+            .count();
+        let mut found = count(tried.len(), "call");
         if refused > 0 {
             found += &format!(", {refused} of them refused");
         }
-        Ok(Observation {
-            holds: tried - refused >= min && max.is_none_or(|max| tried <= max),
-            found,
-        })
+        let holds = (tried.len() - refused) as u64 >= bounds.min
+            && bounds.max.is_none_or(|max| tried.len() as u64 <= max);
+        Ok(Observation::new(holds, found))
     }
 
-    /// Each tool was called, and their first calls came in this order.
-    fn called_in_order(&self, tools: &[String]) -> Result<Observation, String> {
-        let called: Vec<_> = self
-            .execution
-            .calls
-            .iter()
-            .map(|call| call.name.as_str())
-            .collect();
+    /// Each was called, and their first calls came in this order.
+    fn called_in_order(&self, filters: &[CallFilter]) -> Result<Observation, String> {
         let mut first_calls = Vec::new();
-        for tool in tools {
-            let tool = self.known_tool(tool)?;
-            first_calls.push(called.iter().position(|name| *name == tool));
+        for filter in filters {
+            first_calls.push(self.select(filter)?.first().copied());
         }
-        Ok(Observation {
-            holds: first_calls.iter().all(Option::is_some) && first_calls.is_sorted(),
-            found: format!("the calls were [{}]", excerpt(&called.join(", "), 200)),
-        })
+        let names: Vec<_> = self.calls().iter().map(|call| call.name.as_str()).collect();
+        Ok(Observation::new(
+            first_calls.iter().all(Option::is_some) && first_calls.is_sorted(),
+            format!("the calls were [{}]", excerpt(&names.join(", "), 200)),
+        ))
+    }
+
+    fn calls_fit(&self, tool: &str, schema: &Value) -> Observation {
+        let calls = self.calls().iter().filter(|call| call.name == tool);
+        let mut violations = calls.flat_map(|call| schema::violations(schema, &call.args));
+        match violations.next() {
+            Some(violation) => Observation::new(false, violation),
+            None => Observation::new(true, ""),
+        }
+    }
+
+    fn loads(&self, is_right: impl Fn(&[&str]) -> bool) -> Observation {
+        let loads = self.calls().iter().filter(|call| call.name == SKILL_LOAD);
+        let names = loads.filter_map(|call| call.args["skill"].as_str()?.rsplit(':').next());
+        let loaded: Vec<_> = names.collect();
+        let found = match &loaded[..] {
+            [] => "no skill was loaded".to_owned(),
+            names => format!("the model loaded {}", names.join(", ")),
+        };
+        Observation::new(is_right(&loaded), found)
     }
 
     /// Refuses a misspelt name, which would make `not_called` a check that cannot fail.
@@ -125,66 +184,71 @@ impl Evidence<'_> {
             || (name.starts_with(char::is_uppercase)
                 && !name.contains('(')
                 && near_builtin.is_none());
-        if tools::callee(self.snapshot, name).is_some()
-            || self.case.mocks.contains_key(name)
-            || is_foreign
-        {
-            return Ok(canonical_tool_name(name));
+        if self.snapshot.named(name).is_some() && tools::builtin(name).is_none() {
+            return Ok(name);
+        }
+        let own_name = tools::own_name(name);
+        if tools::builtin(own_name).is_some() || self.case.mocks.contains_key(name) || is_foreign {
+            return Ok(own_name);
         }
         let hint = did_you_mean(name, self.snapshot.names().chain(near_builtin));
         Err(format!("`{name}` is no tool or skill here{hint}"))
     }
 
-    fn meets(&self, subject: &Subject, expectation: &Expectation) -> Result<Observation, String> {
-        let Some(value) = self.look_up(subject) else {
-            return Ok(Observation {
-                holds: *expectation == Expectation::Exists(false),
-                found: "it is absent".into(),
-            });
+    /// The values that the subject stands for: none if it is absent, and several for a glob.
+    fn look_up(&self, subject: &Subject, expectation: &Expectation) -> Vec<Value> {
+        let Execution {
+            log, conversation, ..
+        } = self.execution;
+        let texts = |files: Vec<OutputFile>| {
+            let files = files.iter();
+            files.map(|file| text_of(&file.bytes).into()).collect()
         };
-        let holds = match expectation {
-            Expectation::Exists(wanted) => *wanted,
-            Expectation::Equals(wanted) => json_equals(&value, wanted),
-            // A list stands for each of its items, unless that very list is there.
-            Expectation::Contains(list @ Value::Array(items), wanted)
-                if !items.is_empty() && !contains(&value, list) =>
-            {
-                items.iter().all(|item| contains(&value, item) == *wanted)
-            }
-            Expectation::Contains(part, wanted) => contains(&value, part) == *wanted,
-            Expectation::Matches(pattern, wanted) => matches(pattern, &plain(&value))? == *wanted,
-            Expectation::Schema(schema) => match schema_violation(schema, &value) {
-                Some(found) => {
-                    return Ok(Observation {
-                        holds: false,
-                        found,
-                    });
+        let text = match subject {
+            Subject::Result(pointer) => {
+                let is_search = pointer.is_empty() && values::is_search(expectation);
+                if !is_search || conversation.is_empty() {
+                    return self.result_at(pointer).into_iter().collect();
                 }
-                None => true,
-            },
-        };
-        Ok(Observation {
-            holds,
-            found: format!("got {}", excerpt(&value.to_string(), 200)),
-        })
-    }
-
-    fn look_up(&self, subject: &Subject) -> Option<Value> {
-        match subject {
-            Subject::Result(pointer) => self.result_at(pointer),
-            Subject::File(pattern) => self.file_text(pattern).map(Value::String),
-            Subject::FileNames => {
-                let files = self.workspace.produced_files();
-                Some(Value::String(
-                    files.into_iter().map(|file| file.name + "\n").collect(),
-                ))
+                // Each answer alone, for a pattern's anchors, and all as one, for a list.
+                let answers: Vec<_> = conversation.iter().map(|it| it.answer.as_str()).collect();
+                let whole = answers.join("\n\n");
+                return [&*whole]
+                    .iter()
+                    .chain(&answers)
+                    .map(|it| json!(it))
+                    .collect();
+            }
+            Subject::File(pattern) => return texts(self.workspace.files_fitting(pattern)),
+            Subject::NewFile(pattern) => {
+                let mut files = self.workspace.files_fitting(pattern);
+                files.retain(|file| self.workspace.is_new(&file.name));
+                return texts(files);
+            }
+            Subject::Folder(path) => {
+                let names = self.workspace.names_in_folder(path);
+                return names.into_iter().map(Value::from).collect();
+            }
+            Subject::NewFileNames => {
+                let mut files = self.workspace.produced_files();
+                files.retain(|file| self.workspace.is_new(&file.name));
+                files.into_iter().map(|file| file.name + "\n").collect()
             }
             Subject::Calls => {
-                let calls = self.execution.calls.iter();
-                let lines = calls.map(|call| format!("{} {}\n", call.name, call.args));
-                Some(Value::String(lines.collect()))
+                let calls = log.calls.iter();
+                calls
+                    .map(|it| format!("{} {}\n", it.name, it.args))
+                    .collect()
             }
-        }
+            Subject::MockCalls => {
+                let mocked = self.case.mocks.keys().map(|name| tools::own_name(name));
+                let mocked: Vec<_> = mocked.collect();
+                let calls = log.calls.iter().filter(|it| mocked.contains(&&*it.name));
+                self.claude_form().mock_calls(calls)
+            }
+            Subject::Trace => self.claude_form().trace(&log.steps, &log.calls),
+        };
+        vec![text.into()]
     }
 
     fn result_at(&self, pointer: &str) -> Option<Value> {
@@ -195,67 +259,4 @@ impl Evidence<'_> {
         // A markdown skill with no `returns` gives its JSON as text.
         json_in(result.as_str()?)?.pointer(pointer).cloned()
     }
-
-    /// The text of the first file that has this path, or that fits it as a glob.
-    fn file_text(&self, pattern: &str) -> Option<String> {
-        let pattern = pattern.trim_start_matches("./");
-        let glob = globset::Glob::new(pattern).map(|glob| glob.compile_matcher());
-        let is_tool_folder = |part: &str| TOOL_FOLDERS.contains(&part) && !pattern.contains(part);
-        let bytes = self.workspace.read_first(|path| {
-            let fits_glob = glob.as_ref().is_ok_and(|glob| glob.is_match(path));
-            path == pattern || (fits_glob && !path.split('/').any(is_tool_folder))
-        })?;
-        Some(decode_lossy(&bytes))
-    }
-}
-
-/// The first way in which the value breaks the schema. Text passes if the JSON in it does.
-fn schema_violation(schema: &Value, value: &Value) -> Option<String> {
-    let violation = schema::violations(schema, value).into_iter().next()?;
-    match value.as_str().and_then(json_in) {
-        Some(json) if schema::violations(schema, &json).is_empty() => None,
-        _ => Some(violation),
-    }
-}
-
-/// Equality in which 3 is 3.0, since JSON has one kind of number.
-fn json_equals(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            a.as_f64() == b.as_f64()
-        }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| json_equals(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => a.len() == b.len() && has_entries(b, a),
-        _ => a == b,
-    }
-}
-
-fn has_entries(object: &Map<String, Value>, entries: &Map<String, Value>) -> bool {
-    entries
-        .iter()
-        .all(|(key, value)| object.get(key).is_some_and(|own| json_equals(own, value)))
-}
-
-/// Whether `part` is somewhere in `whole`: as a substring, an item, some entries, or part of a key.
-fn contains(whole: &Value, part: &Value) -> bool {
-    match (whole, part) {
-        (Value::String(text), _) => text.contains(&plain(part)),
-        (Value::Array(items), _) => {
-            json_equals(whole, part) || items.iter().any(|item| contains(item, part))
-        }
-        (Value::Object(object), Value::Object(entries)) if has_entries(object, entries) => true,
-        (Value::Object(object), _) => object.iter().any(|(key, value)| {
-            part.as_str().is_some_and(|part| key.contains(part)) || contains(value, part)
-        }),
-        (_, Value::String(text)) => whole.to_string().contains(text),
-        _ => json_equals(whole, part),
-    }
-}
-
-fn matches(pattern: &str, text: &str) -> Result<bool, String> {
-    fancy_regex::Regex::new(pattern)
-        .and_then(|pattern| pattern.is_match(text))
-        .map_err(|error| format!("the pattern gave up: {error}"))
 }

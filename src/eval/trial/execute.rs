@@ -1,37 +1,55 @@
-//! Runs a case in skilldeck's own runtime, and notes the calls that it makes.
+//! Runs a case in skilldeck's own runtime.
 
-use std::collections::{HashMap, HashSet};
+use std::mem;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{future, mem};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::outcome::ToolUse;
-use super::subject::{TestSubject, files_paragraph};
+use super::call_log::CallLog;
+use super::mocks;
+use super::outcome::Exchange;
+use super::simulated_user::PlayedUser;
+use super::subject::{TestSubject, files_paragraph, result_schema};
 use super::workspace::Workspace;
-use crate::analysis::cascade::Cascade;
 use crate::analysis::cases::{Case, Plugin};
 use crate::analysis::profile::tools::{self, Selector, Situation};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
-use crate::base::event::{Event, Events, SpanId, SpanKind, Usage};
+use crate::base::event::Usage;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::schema;
 use crate::base::sync::lock;
-use crate::eval::plain_agent::{self, ListedSkill, SKILL_LOAD};
-use crate::runtime::{self, Input, Job, LOAD_SPAN, LoadMode, RunEnv, Tool, Tools};
+use crate::base::text::plain;
+use crate::eval::plain_agent::{self, SKILL_LOAD};
+use crate::runtime::{self, Input, Job, LoadMode, RunEnv};
 
 /// What happened when a case ran.
 pub struct Execution {
     pub outcome: Result<Value>,
-    pub calls: Vec<ToolUse>,
+    pub log: CallLog,
+    /// Empty unless the user said more than one thing.
+    pub conversation: Vec<Exchange>,
     pub cost: RunCost,
+    /// How often the model was called. A harness does not say.
+    pub turns: Option<usize>,
     /// The harness itself failed, so running again may finish the case.
     pub harness_failure: Option<Failure>,
+}
+
+impl Execution {
+    pub fn new(outcome: Result<Value>) -> Self {
+        Self {
+            outcome,
+            log: CallLog::default(),
+            conversation: Vec::new(),
+            cost: RunCost::default(),
+            turns: None,
+            harness_failure: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -40,61 +58,111 @@ pub struct RunCost {
     pub ms: u64,
 }
 
-/// The cost holds only the time. The caller adds the usage, which the job's model has counted.
-pub async fn execute(
-    job: &Job,
-    project: &Path,
-    subject: &TestSubject,
-    case: &Case,
-    workspace: &Workspace,
-    load_mode: LoadMode,
-) -> Execution {
-    let started = Instant::now();
-    let call_log = Arc::new(Mutex::new(CallLog::default()));
-    // Nobody is there to answer a test's questions or to approve its tools.
-    let mut job = Job {
-        events: log_calls(&job.events, call_log.clone()),
-        answerer: None,
-        approver: None,
-        ..job.clone()
-    };
-    if let Some(plugin) = &case.plugin {
-        apply_plugin_limits(&mut job, plugin);
-    }
-    let snapshot = if subject.is_present {
-        subject.snapshot.clone()
-    } else {
-        Snapshot::empty(workspace.path())
-    };
-    let run_env = RunEnv {
-        project: project.to_owned(),
-        cwd: workspace.path().to_owned(),
-        is_scratch: true,
-        mocks: mocks(case),
-        withheld: subject.withheld_files(case),
-        load_mode,
-        ..RunEnv::project(&snapshot)
-    };
-    let Invocation { skill, input } = if subject.is_present && case.plugin.is_none() {
-        Invocation::of_skill(subject, case)
-    } else {
-        Invocation::of_plain_agent(&mut job, subject, case)
-    };
+pub struct OwnRun<'a> {
+    pub job: &'a Job,
+    /// Its model plays the user.
+    pub helper_job: &'a Job,
+    pub project: &'a Path,
+    pub subject: &'a TestSubject,
+    pub case: &'a Case,
+    pub workspace: &'a Workspace,
+    pub load_mode: LoadMode,
+}
 
-    let timeout = case
-        .plugin
-        .as_ref()
-        .and_then(|plugin| plugin.timeout_seconds);
-    let outcome = within_seconds(timeout, runtime::run(&job, run_env, &skill, input)).await;
-    let calls = mem::take(&mut lock(&call_log).calls);
-    Execution {
-        outcome: outcome.and_then(|result| check_returns(&snapshot, &skill, result)),
-        calls,
-        cost: RunCost {
-            usage: Usage::default(),
-            ms: started.elapsed().as_millis() as u64,
-        },
-        harness_failure: None,
+impl OwnRun<'_> {
+    /// The cost holds only the time. The caller adds the usage, which the job's model has counted.
+    pub async fn execute(&self) -> Execution {
+        let Self { subject, case, .. } = *self;
+        let started = Instant::now();
+        let log = Arc::default();
+        let user = case.user.as_ref();
+        let user = user.map(|user| PlayedUser::new(self.helper_job, user));
+        // No person is there to answer a test's questions or to approve its tools.
+        let mut job = Job {
+            events: CallLog::listen(&log, &self.job.events),
+            answerer: user.as_ref().map(PlayedUser::as_answerer),
+            approver: None,
+            ..self.job.clone()
+        };
+        if let Some(plugin) = &case.plugin {
+            apply_plugin_limits(&mut job, plugin);
+        }
+        let invocation = if subject.is_present && !case.lets_model_choose() {
+            Invocation::of_skill(subject, case)
+        } else {
+            Invocation::of_plain_agent(&mut job, subject, case)
+        };
+
+        let mut conversation = Vec::new();
+        let run = self.converse(&job, invocation, user.as_ref(), &mut conversation);
+        let mut execution = Execution::new(within_seconds(case.timeout_seconds, run).await);
+        execution.log = mem::take(&mut lock(&log));
+        execution.cost.ms = started.elapsed().as_millis() as u64;
+        if conversation.len() > 1 {
+            execution.conversation = conversation;
+        }
+        execution
+    }
+
+    fn run_env(&self) -> RunEnv {
+        let snapshot = if self.subject.is_present {
+            self.subject.snapshot.clone()
+        } else {
+            Snapshot::empty(self.workspace.path())
+        };
+        RunEnv {
+            project: self.project.to_owned(),
+            cwd: self.workspace.path().to_owned(),
+            is_scratch: true,
+            mocks: mocks::of(self.case),
+            withheld: self.subject.withheld_files(self.case),
+            load_mode: self.load_mode,
+            ..RunEnv::project(&snapshot)
+        }
+    }
+
+    /// Sends the case's own messages, and then the simulated user's. Gives the last answer.
+    async fn converse(
+        &self,
+        job: &Job,
+        Invocation { skill, mut input }: Invocation,
+        user: Option<&PlayedUser>,
+        conversation: &mut Vec<Exchange>,
+    ) -> Result<Value> {
+        let run_env = self.run_env();
+        input.history = Some(Arc::new(Mutex::new(Vec::new())));
+        let mut written_replies = self.case.replies.iter().cloned();
+        let mut replies_left = self.case.user.as_ref().map_or(0, |user| user.max_replies);
+        // Code asks through the gateway, and has no conversation to go on with.
+        if skill.kind() != skill::Kind::Markdown {
+            replies_left = 0;
+        }
+        let mut message = self.subject.request(self.case);
+        loop {
+            if let Some(user) = user {
+                user.note_own_message(&message);
+            }
+            let result = runtime::run(job, run_env.clone(), &skill, input.clone()).await?;
+            let answer = plain(&result);
+            if let Some(user) = user {
+                user.note_answer(&answer);
+            }
+            conversation.push(Exchange {
+                user: message,
+                answer,
+            });
+
+            let mut reply = written_replies.next();
+            if let (None, Some(user), 1..) = (&reply, user, replies_left) {
+                replies_left -= 1;
+                reply = user.next_message().await?;
+            }
+            let Some(reply) = reply else {
+                return check_returns(&run_env.snapshot, &skill, result);
+            };
+            input.reply = Some(reply.clone());
+            message = reply;
+        }
     }
 }
 
@@ -127,19 +195,13 @@ impl Invocation {
 
     /// If the agent is offered no skill, the job is also denied the tool that loads one.
     fn of_plain_agent(job: &mut Job, subject: &TestSubject, case: &Case) -> Self {
-        let skills = subject.offered_skills(case);
-        let offered: Vec<_> = skills.iter().map(|skill| ListedSkill::of(skill)).collect();
-        if offered.is_empty() {
+        if subject.listing(case).is_empty() {
             job.denied.push(Selector::parse(SKILL_LOAD));
         }
-        let returns = match case.plugin {
-            Some(_) => None,
-            None => result_schema(&subject.snapshot, &subject.skill),
-        };
         Self {
-            skill: plain_agent::skill(returns),
+            skill: plain_agent::skill(subject.plain_agents_contract(case)),
             input: Input {
-                args: plain_agent::args(&offered),
+                args: subject.plain_agents_args(case),
                 request: Some(subject.request(case)),
                 ..Input::default()
             },
@@ -178,10 +240,6 @@ async fn within_seconds(
     }
 }
 
-fn result_schema(snapshot: &Snapshot, skill: &Arc<Skill>) -> Option<Value> {
-    schema::of_result(&Cascade::resolve(snapshot, skill).metadata().into())
-}
-
 /// The runtime checks this too, but `validate-returns` can be switched off, and other middleware
 /// can answer before it.
 fn check_returns(snapshot: &Snapshot, skill: &Arc<Skill>, result: Value) -> Result<Value> {
@@ -194,95 +252,4 @@ fn check_returns(snapshot: &Snapshot, skill: &Arc<Skill>, result: Value) -> Resu
     }
     let faults = faults.join("; ");
     Err(Kind::InvalidResult.because(format!("the result does not fit `returns`: {faults}")))
-}
-
-/// A built-in tool's own name, given that or one of its aliases. Any other name stays as it is.
-pub fn canonical_tool_name(name: &str) -> &str {
-    tools::builtin(name).map_or(name, |tool| &tool.name)
-}
-
-fn mocks(case: &Case) -> Tools {
-    let mocks = case.mocks.iter().map(|(name, written)| {
-        (
-            canonical_tool_name(name).to_owned(),
-            mock_tool(written.clone()),
-        )
-    });
-    Arc::new(mocks.collect())
-}
-
-fn mock_tool(written: Value) -> Arc<dyn Tool> {
-    let calls = AtomicUsize::new(0);
-    Arc::new(move |_, _| {
-        let earlier_calls = calls.fetch_add(1, Ordering::Relaxed);
-        future::ready(mock_answer(&written, earlier_calls))
-    })
-}
-
-/// A mock is written as its result, as `{"$error": message}`, or as `{"$sequence": [...]}` of
-/// those, whose last item is repeated.
-fn mock_answer(written: &Value, earlier_calls: usize) -> Result<Value> {
-    let answer = match written.get("$sequence") {
-        Some(Value::Array(items)) => items.get(earlier_calls).or(items.last()).unwrap_or(written),
-        _ => written,
-    };
-    match answer.get("$error") {
-        Some(Value::String(message)) => Err(Kind::Threw.because(message)),
-        _ => Ok(answer.clone()),
-    }
-}
-
-#[derive(Default)]
-struct CallLog {
-    calls: Vec<ToolUse>,
-    /// Each call's position in `calls`.
-    positions: HashMap<SpanId, usize>,
-    /// The spans of load-time commands. Constraints and graders judge only what the model chose.
-    loads: HashSet<SpanId>,
-}
-
-/// The same events, with every call but that of the tested skill itself also added to the log.
-fn log_calls(events: &Events, log: Arc<Mutex<CallLog>>) -> Events {
-    let trial_span = events.span();
-    events.with_listener(move |event| {
-        let CallLog {
-            calls,
-            positions,
-            loads,
-        } = &mut *lock(&log);
-        match event {
-            Event::Begin {
-                span,
-                kind: SpanKind::Task,
-                name,
-                ..
-            } if name == LOAD_SPAN => {
-                loads.insert(*span);
-            }
-            Event::Begin {
-                span,
-                parent,
-                kind: SpanKind::Tool | SpanKind::Skill,
-                name,
-                args,
-            } if *parent != trial_span && !loads.contains(parent) => {
-                positions.insert(*span, calls.len());
-                calls.push(ToolUse {
-                    name: name.clone(),
-                    args: args.clone(),
-                    was_refused: false,
-                });
-            }
-            Event::End {
-                span,
-                error: Some(error),
-                ..
-            } => {
-                if let Some(&position) = positions.get(span) {
-                    calls[position].was_refused = error.kind == Kind::Denied;
-                }
-            }
-            _ => {}
-        }
-    })
 }

@@ -1,18 +1,21 @@
 //! Runs a case in a real coding agent.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::execute::{Execution, RunCost, canonical_tool_name};
+use super::call_log::Step;
+use super::execute::Execution;
 use super::outcome::ToolUse;
 use super::subject::TestSubject;
 use crate::analysis::cases::Case;
+use crate::analysis::profile::tools;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
-use crate::base::text::json_in;
+use crate::base::text::{json_in, plain};
 use crate::eval::harness::{HarnessInFolder, skill_loaded_by};
 use crate::eval::journal;
 use crate::eval::plain_agent::SKILL_LOAD;
@@ -35,18 +38,21 @@ impl HarnessCase<'_> {
     pub async fn execute_or_resume(&self, journal_file: &Path, fingerprint: &str) -> Execution {
         // The journal file itself holds the grader's calls.
         let file = journal_file.with_extension("run.json");
-        if let Some((result, calls, cost)) = journal::load_outcome(&file, fingerprint) {
+        let saved: Option<(Value, Vec<ToolUse>, _)> = journal::load_outcome(&file, fingerprint);
+        if let Some((result, calls, cost)) = saved {
             let restored = disk::mirror(&journal::files_folder(&file), self.folder);
-            return Execution {
-                outcome: restored.map(|()| result),
-                calls,
-                cost,
-                harness_failure: None,
-            };
+            let answer = plain(&result);
+            let mut execution = Execution::new(restored.map(|()| result));
+            for call in calls {
+                execution.log.add_call(call);
+            }
+            execution.log.add_model_text(&answer);
+            execution.cost = cost;
+            return execution;
         }
         let execution = self.execute().await;
         if let Ok(result) = &execution.outcome {
-            let saved = (result, &execution.calls, execution.cost);
+            let saved = (result, &execution.log.calls, execution.cost);
             journal::save_outcome(self.job, &file, fingerprint, &saved, Some(self.folder));
         }
         execution
@@ -54,12 +60,7 @@ impl HarnessCase<'_> {
 
     pub async fn execute(&self) -> Execution {
         let started = Instant::now();
-        let mut execution = Execution {
-            outcome: Ok(Value::Null),
-            calls: Vec::new(),
-            cost: RunCost::default(),
-            harness_failure: None,
-        };
+        let mut execution = Execution::new(Ok(Value::Null));
         let outcome = self.run(&mut execution).await;
         // Whatever stops a harness is no verdict on the skill.
         execution.outcome = outcome.map_err(|failure| Kind::Provider.because(failure.message));
@@ -79,6 +80,9 @@ impl HarnessCase<'_> {
         if !case.mocks.is_empty() {
             return Err(Kind::Provider.because("a harness's tools cannot be mocked"));
         }
+        if case.is_conversation() {
+            return Err(Kind::Provider.because("a harness takes one message, and no replies"));
+        }
         let agent = HarnessInFolder {
             job,
             harness,
@@ -89,19 +93,33 @@ impl HarnessCase<'_> {
             .await?;
         let mut request = subject.request(case);
         // A manual-only skill is called by its name, as its user would call it.
-        if case.plugin.is_none()
+        if !case.lets_model_choose()
             && let Some(name) = names.first()
             && let Some(prefix) = agent.manual_prefix(&subject.snapshot, &subject.skill)
         {
             request = format!("{prefix}{name} {request}");
-            execution.calls.push(skill_load(name));
+            execution.log.add_call(skill_load(name));
         }
         // Even when it was not installed here, the harness may find the skill elsewhere.
         names.push(subject.skill.name.clone());
 
+        let log = &mut execution.log;
+        log.steps.push(Step::User(request.clone()));
+        let mut positions = HashMap::new();
+        let secrets = job.events.secrets();
         let on_event = |event: &HarnessEvent| {
-            if let HarnessEvent::Call { name, args, .. } = event {
-                execution.calls.push(tool_use(name, args, &names));
+            match event {
+                HarnessEvent::Text(piece) => log.add_model_text(piece),
+                HarnessEvent::Call { id, name, args } => {
+                    positions.insert(id.clone(), log.calls.len());
+                    log.add_call(tool_use(name, args, &names));
+                }
+                HarnessEvent::Result { id, text, .. } => {
+                    if let Some(&position) = positions.get(id) {
+                        log.calls[position].set_result(&secrets.hide(text));
+                    }
+                }
+                _ => {}
             }
             ControlFlow::Continue(())
         };
@@ -111,7 +129,13 @@ impl HarnessCase<'_> {
         let answer = outcome.answer?;
         agent.uninstall();
 
-        if !subject.is_present && execution.calls.iter().any(|call| call.name == SKILL_LOAD) {
+        if !subject.is_present
+            && execution
+                .log
+                .calls
+                .iter()
+                .any(|call| call.name == SKILL_LOAD)
+        {
             return Err(Kind::Provider.because(format!(
                 "{} loaded `{}` in the arm without it, \
                  so it is installed somewhere that could not be hidden",
@@ -128,28 +152,15 @@ impl HarnessCase<'_> {
 }
 
 fn skill_load(skill: &str) -> ToolUse {
-    ToolUse {
-        name: SKILL_LOAD.into(),
-        args: json!({"skill": skill}),
-        was_refused: false,
-    }
+    ToolUse::new(SKILL_LOAD, json!({"skill": skill}))
 }
 
-/// A harness's call, under the name that a constraint would use for it.
+/// A harness's call, under the name that a constraint would use for it. The loading of a skill that
+/// is none of `skills` keeps the harness's name for it.
 fn tool_use(tool: &str, args: &Value, skills: &[String]) -> ToolUse {
-    if let Some(skill) = skill_loaded_by(tool, args, skills) {
-        return skill_load(skill);
-    }
-    let name = match tool {
-        "run_shell_command" => "shell",
-        "read_file" => "file-read",
-        "write_file" => "file-write",
-        "replace" => "file-edit",
-        other => canonical_tool_name(other),
-    };
-    ToolUse {
-        name: name.to_owned(),
-        args: args.clone(),
-        was_refused: false,
+    match (skill_loaded_by(tool, args, skills), tools::own_name(tool)) {
+        (Some(skill), _) => skill_load(skill),
+        (None, SKILL_LOAD) => ToolUse::new(tool, args.clone()),
+        (None, name) => ToolUse::new(name, args.clone()),
     }
 }

@@ -2,41 +2,54 @@
 //!
 //! The case runs in a scratch `workspace`, in skilldeck's own runtime (`execute`) or in a real
 //! agent (`in_harness`). Code checks its `constraints`, and a model does the rest (`grade`). Every
-//! model call goes through one replaying model, so a recording covers the grading too.
+//! model call goes through one replaying model (`playback`), so a recording covers the grading and
+//! the simulated user too.
 
+mod call_log;
+mod claude_form;
+mod commands;
 mod constraints;
 mod execute;
+mod file_text;
 pub mod grade;
 mod in_harness;
+mod inputs;
+mod mocks;
 mod outcome;
+mod playback;
+mod simulated_user;
 mod subject;
+mod values;
 mod workspace;
 
 use std::mem;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub use inputs::RunInputs;
 pub use outcome::{Check, Trial};
 pub use subject::TestSubject;
 
-use super::{Status, Tier, recording};
+use super::{Status, Tier};
 use crate::analysis::cases::{Case, Constraint};
-use crate::base::disk;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::sync::lock;
+use crate::model::Model;
 use crate::model::harness::Harness;
-use crate::model::replay::{Placeholder, Recording, ReplayModel, ReplayOptions};
 use crate::runtime::{Job, LoadMode};
 use constraints::Evidence;
-use execute::Execution;
+use execute::{Execution, OwnRun};
+use grade::{Grading, Work};
 use in_harness::HarnessCase;
 use outcome::Grade;
+use playback::Playback;
 use workspace::Workspace;
 
 /// Goes before each item of a rubric, to make it a statement that can be graded.
 const RUBRIC_PREFIX: &str = "In substance, the work is as expected here: ";
+const NOT_RECORDED: &str = "not recorded yet, and no model is in use";
 
 #[derive(Clone, Default)]
 pub struct TrialOptions {
@@ -50,6 +63,8 @@ pub struct TrialOptions {
     pub is_thorough: bool,
     /// Run in this real agent, instead of in skilldeck's own runtime.
     pub harness: Option<Harness>,
+    /// Grades, and plays the user, in place of the job's model.
+    pub grader: Option<Arc<dyn Model>>,
 }
 
 /// It fails only if the job is cancelled. Whatever else goes wrong is among the trial's checks.
@@ -68,118 +83,78 @@ pub async fn run(
     if let Some(fault) = case.faults().next() {
         return unstarted(Tier::Constraint, Status::Fail, fault);
     }
+    if let Some(why) = &case.unsupported {
+        return unstarted(Tier::Parse, Status::Skip, &format!("not run: {why}"));
+    }
     // A case's files are always the current ones, even when the skill is from an older revision.
-    let has_files = !case.files.is_empty() || case.plugin.is_some();
+    let has_files = case.fixtures().next().is_some() || case.plugin.is_some();
     let root = if has_files {
         &options.project
     } else {
         subject.snapshot.root()
     };
-    let workspace = match Workspace::prepare(job, root, &subject.skill, case).await {
+    let mut workspace = match Workspace::with_files(job, root, &subject.skill, case) {
         Ok(workspace) => workspace,
         Err(failure) => return unstarted(Tier::Structural, Status::Fail, &failure.message),
     };
-    let recorded = match load_recorded(options) {
-        Ok(recorded) => recorded,
+    let playback = match Playback::new(job, subject, case, &workspace, options) {
+        Ok(playback) => playback,
         Err(failure) => return unstarted(Tier::Structural, Status::Error, &failure.message),
     };
+    // A setup may take minutes, which is not worth it for a run that has no answers to get.
+    let has_answers = job.model.is_some() || options.harness.is_some() || playback.had_recording;
+    if !has_answers && !case.setup.is_empty() && subject.needs_model(case) {
+        let mut trial =
+            Trial::unstarted(subject, case, Tier::Structural, Status::Skip, NOT_RECORDED);
+        trial.is_stale = true;
+        return Ok(trial);
+    }
+    match workspace.set_up().await {
+        Ok(()) => {}
+        Err(failure) if failure.kind == Kind::Provider => {
+            return unstarted(Tier::Structural, Status::Error, &failure.message);
+        }
+        Err(failure) => return unstarted(Tier::Structural, Status::Fail, &failure.message),
+    }
 
-    let had_recording = !recorded.conversations.is_empty();
-    let fingerprint = fingerprint(subject, case, &workspace);
-    let replay = ReplayModel::new(ReplayOptions {
-        live: job.model.clone(),
-        recorded: recorded.conversations,
-        renamings: recorded.renamings,
-        context: fingerprint.clone(),
-        placeholders: placeholders(subject, &workspace),
-        journal: options.journal.clone(),
-        ..ReplayOptions::default()
-    });
-    let load_mode = match job.model {
-        Some(_) => LoadMode::Live,
-        None => LoadMode::Replay,
-    };
     let events = Arc::new(Mutex::new(Vec::new()));
     let collected = events.clone();
-    let job = Job {
-        model: Some(Ok(Arc::new(replay.clone()))),
-        events: job
-            .events
-            .with_listener(move |event| lock(&collected).push(event.clone())),
+    let listened = job
+        .events
+        .with_listener(move |event| lock(&collected).push(event.clone()));
+    let with_model = |model| Job {
+        model: Some(Ok(Arc::new(model))),
+        events: listened.clone(),
         ..job.clone()
     };
     let runner = TrialRunner {
-        job,
+        job: with_model(playback.model.clone()),
+        helper_job: with_model(playback.model.for_helpers()),
         subject,
         case,
         options,
         workspace,
-        replay,
-        fingerprint,
-        had_recording,
-        load_mode,
+        playback,
+        load_mode: match job.model {
+            Some(_) => LoadMode::Live,
+            None => LoadMode::Replay,
+        },
     };
     let mut trial = runner.run().await?;
     trial.events = mem::take(&mut *lock(&events));
     Ok(trial)
 }
 
-fn load_recorded(options: &TrialOptions) -> Result<Recording> {
-    let mut recorded = Recording::default();
-    for file in options.journal.iter().chain(&options.recording) {
-        let mut more = recording::load_with_renamings(file)?;
-        recorded.conversations.append(&mut more.conversations);
-        recorded.renamings.append(&mut more.renamings);
-    }
-    Ok(recorded)
-}
-
-/// All that the run is given. A recording matches only while this stays the same.
-fn fingerprint(subject: &TestSubject, case: &Case, workspace: &Workspace) -> String {
-    let skills = recording::fingerprint(&subject.snapshot, &subject.offered_skills(case));
-    json!([
-        skills,
-        case.prompt,
-        case.args,
-        case.mocks,
-        workspace.fingerprint
-    ])
-    .to_string()
-}
-
-/// The folders that differ between machines, and what stands for them in a recording.
-fn placeholders(subject: &TestSubject, workspace: &Workspace) -> Vec<Placeholder> {
-    let root = subject.snapshot.root();
-    let skill_folder = disk::normalize(&root.join(subject.skill.folder()));
-    let folders = [
-        ("{{work}}", workspace.path()),
-        ("{{skill}}", &skill_folder),
-        ("{{project}}", root),
-    ];
-    let mut placeholders = Vec::new();
-    for (mark, path) in folders {
-        // A path as short as `/app` would be found in unrelated text.
-        if path.parent().is_some_and(|parent| parent != Path::new("/")) {
-            placeholders.push(Placeholder {
-                mark,
-                path: disk::slashed(path),
-            });
-        }
-    }
-    placeholders
-}
-
 /// A trial that is ready to start.
 struct TrialRunner<'a> {
-    /// Its model is `replay`.
+    /// The models of these two are `playback`'s.
     job: Job,
+    helper_job: Job,
     subject: &'a TestSubject,
     case: &'a Case,
     options: &'a TrialOptions,
     workspace: Workspace,
-    replay: ReplayModel,
-    fingerprint: String,
-    had_recording: bool,
+    playback: Playback,
     load_mode: LoadMode,
 }
 
@@ -189,7 +164,7 @@ impl TrialRunner<'_> {
         let mut trial = self.unchecked_trial(&execution);
         self.check_structure(&mut trial, &execution);
         if trial.status() == Status::Pass {
-            self.check_constraints(&mut trial, &execution);
+            self.check_constraints(&mut trial, &execution).await;
             self.grade_with_model(&mut trial).await;
         }
         if self.job.cancel.is_cancelled() {
@@ -204,7 +179,7 @@ impl TrialRunner<'_> {
             _ => "an earlier tier did not pass".into(),
         };
         trial.skip_remaining_tiers(self.case, &why_skipped);
-        trial.played = self.replay.summary();
+        trial.played = self.playback.finish();
         trial.played.model_failure = trial.played.model_failure.or(execution.harness_failure);
 
         if trial.is_stale {
@@ -233,14 +208,25 @@ impl TrialRunner<'_> {
                 folder: workspace.path(),
             };
             return match &options.journal {
-                Some(file) => run.execute_or_resume(file, &self.fingerprint).await,
+                Some(file) => {
+                    let fingerprint = playback::whole_fingerprint(subject, case, workspace);
+                    run.execute_or_resume(file, &fingerprint).await
+                }
                 None => run.execute().await,
             };
         }
-        let project = &options.project;
-        let mut execution =
-            execute::execute(job, project, subject, case, workspace, self.load_mode).await;
-        let played = self.replay.summary();
+        let run = OwnRun {
+            job,
+            helper_job: &self.helper_job,
+            project: &options.project,
+            subject,
+            case,
+            workspace,
+            load_mode: self.load_mode,
+        };
+        let mut execution = run.execute().await;
+        let played = self.playback.model.summary();
+        execution.turns = Some(played.turns);
         execution.cost.usage = played.usage;
         execution.cost.ms += played.replayed_ms;
         execution
@@ -249,7 +235,7 @@ impl TrialRunner<'_> {
     /// What the run did, before any check is made.
     fn unchecked_trial(&self, execution: &Execution) -> Trial {
         let secrets = self.job.events.secrets();
-        let played = self.replay.summary();
+        let played = self.playback.model.summary();
         let model = match &self.options.harness {
             Some(harness) => Some(harness.name.clone()),
             None => {
@@ -266,19 +252,22 @@ impl TrialRunner<'_> {
             .map(|conversation| conversation.turns.len())
             .sum();
         let failure = execution.outcome.as_ref().err();
+        let mut conversation = execution.conversation.clone();
+        for exchange in &mut conversation {
+            exchange.answer = secrets.hide(&exchange.answer);
+        }
         Trial {
-            skill: self.subject.skill.name.clone(),
-            case: self.case.id.clone(),
             result: secrets.hide_in(execution.outcome.as_ref().unwrap_or(&Value::Null)),
             error: failure.map(|failure| failure.kind.because(secrets.hide(&failure.message))),
-            calls: execution.calls.clone(),
+            calls: execution.log.calls.clone(),
+            conversation,
             usage: execution.cost.usage,
             ms: execution.cost.ms,
             model,
             is_replayed: turns > played.live_calls,
-            has_recording: self.had_recording,
+            has_recording: self.playback.had_recording,
             files: self.workspace.produced_files(),
-            ..Trial::default()
+            ..Trial::blank(self.subject, self.case)
         }
     }
 
@@ -286,14 +275,14 @@ impl TrialRunner<'_> {
         let run_failure = execution.outcome.as_ref().err();
         let provider_failure = run_failure.filter(|failure| failure.kind == Kind::Provider);
         // The skill may have caught the model's failure, and its result then proves nothing.
-        let model_failure = self.replay.summary().model_failure;
+        let model_failure = self.playback.model.summary().model_failure;
         let expects_failure = self
             .case
             .constraints
             .iter()
-            .any(|constraint| matches!(constraint, Constraint::Throws(_)));
+            .any(|constraint| matches!(constraint.bare(), Constraint::Throws(_)));
         let grade = if let Some(failure) = model_failure.as_ref().or(provider_failure) {
-            self.grade_without_answer(trial, failure)
+            self.grade_without_answer(trial, failure, "the skill or the case")
         } else if let Some(failure) = &trial.error
             && !expects_failure
         {
@@ -304,7 +293,7 @@ impl TrialRunner<'_> {
         trial.add_check(Tier::Structural, "it runs, and keeps its contract", grade);
     }
 
-    fn check_constraints(&self, trial: &mut Trial, execution: &Execution) {
+    async fn check_constraints(&self, trial: &mut Trial, execution: &Execution) {
         let evidence = Evidence {
             snapshot: &self.subject.snapshot,
             case: self.case,
@@ -312,11 +301,8 @@ impl TrialRunner<'_> {
             workspace: &self.workspace,
         };
         for constraint in &self.case.constraints {
-            trial.add_check(
-                Tier::Constraint,
-                constraint.to_string(),
-                evidence.check(constraint),
-            );
+            let grade = evidence.check(constraint).await;
+            trial.add_check(Tier::Constraint, constraint.to_string(), grade);
         }
     }
 
@@ -325,9 +311,7 @@ impl TrialRunner<'_> {
         if self.case.assertions.is_empty() && self.case.rubric.is_empty() {
             return;
         }
-        let task = self.subject.request(self.case);
-        let work = grade::describe_work(&trial.result, &trial.calls, &trial.files);
-        let work = self.job.events.secrets().hide(&self.replay.portable(&work));
+        let work = self.work_of(trial);
         let tiers = [
             (Tier::Assertion, &self.case.assertions, ""),
             (Tier::Judge, &self.case.rubric, RUBRIC_PREFIX),
@@ -336,10 +320,25 @@ impl TrialRunner<'_> {
             if texts.is_empty() || !self.is_worth_grading(trial) {
                 continue;
             }
-            let statements: Vec<_> = texts.iter().map(|text| format!("{prefix}{text}")).collect();
-            let grades = match grade::grade(&self.job, &task, &work, &statements).await {
+            let grading = Grading {
+                job: &self.helper_job,
+                task: &self.subject.request(self.case),
+                circumstances: self.circumstances(),
+                work: &work,
+                prefix,
+            };
+            let conversations_before = self.playback.model.summary().conversations.len();
+            let grades = match grading.grade(texts).await {
+                Ok(grades) if grades.iter().any(|grade| grade.status == Status::Error) => {
+                    self.playback.model.forget_after(conversations_before);
+                    grades
+                }
                 Ok(grades) => grades,
-                Err(failure) => vec![self.grade_without_answer(trial, &failure); texts.len()],
+                Err(failure) => {
+                    let grade =
+                        self.grade_without_answer(trial, &failure, "its checks or its output");
+                    vec![grade; texts.len()]
+                }
             };
             for (text, grade) in texts.iter().zip(grades) {
                 trial.add_check(tier, text, grade);
@@ -347,22 +346,56 @@ impl TrialRunner<'_> {
         }
     }
 
+    fn work_of(&self, trial: &Trial) -> Work {
+        let mut unchanged = Vec::new();
+        for pattern in &self.case.graded_files {
+            unchanged.extend(self.workspace.files_fitting(pattern));
+        }
+        unchanged.retain(|file| trial.files.iter().all(|made| made.name != file.name));
+        let mut work = Work::of(trial, &unchanged);
+        for text in [&mut work.outline, &mut work.details] {
+            *text = self
+                .job
+                .events
+                .secrets()
+                .hide(&self.playback.model.portable(text));
+        }
+        work
+    }
+
+    /// Suites often assert that the skill was chosen or read, which a run that is handed it cannot
+    /// show. A comparison says nothing, so that the grader cannot tell its arms apart.
+    fn circumstances(&self) -> &'static str {
+        let was_handed_skill = !self.case.lets_model_choose() && self.options.harness.is_none();
+        if was_handed_skill && !self.options.is_thorough {
+            "\n\nThe agent had chosen the skill under test, and read its SKILL.md, before this work \
+             began. A statement that says only that is true, with the basis `given`."
+        } else {
+            ""
+        }
+    }
+
     fn is_worth_grading(&self, trial: &Trial) -> bool {
-        trial.status() == Status::Pass || (self.options.is_thorough && trial.pass_rate().is_some())
+        trial.status() == Status::Pass || (self.options.is_thorough && trial.has_answers())
     }
 
     /// The grade of a check for which the model gave no answer. If that is because there is no
-    /// model, the trial is marked as stale.
-    fn grade_without_answer(&self, trial: &mut Trial, failure: &Failure) -> Grade {
+    /// model, the trial is marked as stale. `suspect` has changed, if no input is known to have.
+    fn grade_without_answer(&self, trial: &mut Trial, failure: &Failure, suspect: &str) -> Grade {
         if failure.kind != Kind::NoModel {
+            trial.lacks_answer = true;
             return Grade::new(Status::Error, &failure.message);
         }
         trial.is_stale = true;
-        let why = if self.had_recording {
-            "stale: the skill, the case or the work to be graded changed since it was recorded"
-        } else {
-            "not recorded yet, and no model is in use"
-        };
-        Grade::new(Status::Skip, why)
+        if !self.playback.had_recording {
+            return Grade::new(Status::Skip, NOT_RECORDED);
+        }
+        trial.changed.clone_from(&self.playback.changed);
+        let changes = self.playback.changes_in_words();
+        let changes = changes.as_deref().unwrap_or(suspect);
+        Grade::new(
+            Status::Skip,
+            format!("stale: {changes} changed since it was recorded"),
+        )
     }
 }

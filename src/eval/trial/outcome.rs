@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::file_text::text_of;
 use super::subject::TestSubject;
 use crate::analysis::cases::Case;
 use crate::base::event::{Event, Usage};
 use crate::base::failure::Failure;
-use crate::base::text::excerpt;
+use crate::base::text::{excerpt, pretty};
 use crate::eval::{Status, TestResult, Tier};
 use crate::model::replay::ReplaySummary;
 
@@ -19,11 +20,19 @@ const CAN_RUN: &str = "the case can run";
 pub struct Trial {
     pub skill: String,
     pub case: String,
+    /// The request, as a user would have typed it.
+    pub prompt: String,
     pub checks: Vec<Check>,
+    /// The ways in which the case was not run as it is written.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     /// Null if the run failed.
     pub result: Value,
     pub error: Option<Failure>,
     pub calls: Vec<ToolUse>,
+    /// Empty unless the user said more than one thing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conversation: Vec<Exchange>,
     /// Of the run alone, without grading. Replayed turns count as they did when they were made.
     pub usage: Usage,
     pub ms: u64,
@@ -33,6 +42,15 @@ pub struct Trial {
     pub is_replayed: bool,
     /// It needs a call that no recording has, and there was no model to make it.
     pub is_stale: bool,
+    /// If it is stale, what has changed since it was recorded, as far as that is known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
+    /// If it is stale, how it went when it last ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_status: Option<Status>,
+    /// The model or the harness failed, in the run or in its grading.
+    #[serde(skip)]
+    pub lacks_answer: bool,
     /// There was a recording to try, whether or not it matched.
     #[serde(skip)]
     pub has_recording: bool,
@@ -78,10 +96,37 @@ pub struct ToolUse {
     pub name: String,
     pub args: Value,
     pub was_refused: bool,
+    /// What it returned, or its error. A long one is cut.
+    #[serde(default)]
+    pub result: String,
+}
+
+impl ToolUse {
+    const MAX_RESULT_BYTES: usize = 30_000;
+
+    pub(super) fn new(name: &str, args: Value) -> Self {
+        Self {
+            name: name.to_owned(),
+            args,
+            was_refused: false,
+            result: String::new(),
+        }
+    }
+
+    pub(super) fn set_result(&mut self, text: &str) {
+        self.result = text[..text.floor_char_boundary(Self::MAX_RESULT_BYTES)].to_owned();
+    }
+}
+
+/// One message of the user's, and the answer to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    pub user: String,
+    pub answer: String,
 }
 
 /// A file that the run made or changed.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct OutputFile {
     /// Relative to the folder that the case ran in.
     pub name: String,
@@ -89,6 +134,16 @@ pub struct OutputFile {
 }
 
 impl Trial {
+    pub(super) fn blank(subject: &TestSubject, case: &Case) -> Self {
+        Self {
+            skill: subject.skill.name.clone(),
+            case: case.id.clone(),
+            prompt: subject.request(case),
+            caveats: case.caveats.clone(),
+            ..Self::default()
+        }
+    }
+
     /// The trial of a case that cannot start: one check with this status, and the rest skipped.
     pub fn unstarted(
         subject: &TestSubject,
@@ -97,11 +152,7 @@ impl Trial {
         status: Status,
         why: &str,
     ) -> Self {
-        let mut trial = Self {
-            skill: subject.skill.name.clone(),
-            case: case.id.clone(),
-            ..Self::default()
-        };
+        let mut trial = Self::blank(subject, case);
         trial.add_check(tier, CAN_RUN, Grade::new(status, why));
         let why_skipped = if status == Status::Skip {
             why
@@ -141,6 +192,17 @@ impl Trial {
         self.played.model_failure.is_none()
     }
 
+    pub fn has_error(&self) -> bool {
+        self.checks
+            .iter()
+            .any(|check| check.status == Status::Error)
+    }
+
+    /// Whether it ran, and every model that was asked gave an answer, be it unreadable.
+    pub fn has_answers(&self) -> bool {
+        !self.is_stale && !self.lacks_answer && self.tier(Tier::Structural) != Some(Status::Error)
+    }
+
     /// The checks that count for its score: the case's own demands or, with none, that it runs.
     pub fn scored(&self) -> impl Iterator<Item = &Check> {
         let is_demand = |check: &Check| check.tier > Tier::Structural;
@@ -150,39 +212,27 @@ impl Trial {
             .filter(move |check| is_demand(check) || !has_demands)
     }
 
-    /// The share of scored checks that passed. `None` if the model failed or was missing.
-    pub fn pass_rate(&self) -> Option<f64> {
-        if self.is_stale
-            || self
-                .checks
-                .iter()
-                .any(|check| check.status == Status::Error)
-        {
-            return None;
-        }
-        let passed = self
-            .scored()
-            .filter(|check| check.status == Status::Pass)
-            .count();
-        Some(passed as f64 / self.scored().count().max(1) as f64)
-    }
-
-    /// One result for each tier that the case has.
+    /// One result for each tier that the case has, and then one for its caveats.
     pub fn results(&self, case: &Case) -> Vec<TestResult> {
         let mut results = Vec::new();
-        for tier in Tier::ALL {
-            let Some(status) = self.tier(tier) else {
-                continue;
-            };
+        let mut add = |tier, status, message| {
             results.push(TestResult {
                 skill: self.skill.clone(),
                 case: Some(self.case.clone()),
                 tier,
                 status,
-                message: self.tier_message(tier, status),
+                message,
                 path: case.path.clone(),
                 at: case.at,
             });
+        };
+        for tier in Tier::ALL {
+            if let Some(status) = self.tier(tier) {
+                add(tier, status, self.tier_message(tier, status));
+            }
+        }
+        if !self.caveats.is_empty() {
+            add(Tier::Parse, Status::Skip, self.caveats.join("; "));
         }
         results
     }
@@ -198,12 +248,46 @@ impl Trial {
         match status {
             Status::Pass if checks.len() > 1 => format!("all {} hold", checks.len()),
             Status::Pass => excerpt(&first.text, 200),
-            Status::Skip => first.evidence.clone(),
+            Status::Skip => match self.last_verdict_in_words() {
+                Some(last) => format!("{}; {last}", first.evidence),
+                None => first.evidence.clone(),
+            },
             _ if tier <= Tier::Structural || first.text == CAN_RUN => first.evidence.clone(),
             _ => {
                 let messages: Vec<_> = checks.into_iter().map(Check::failure_message).collect();
                 messages.join("; ")
             }
+        }
+    }
+
+    /// "stale: references/a.md changed since it was recorded"
+    pub fn why_stale(&self) -> Option<&str> {
+        let skipped = self
+            .checks
+            .iter()
+            .find(|check| check.status == Status::Skip)?;
+        Some(&skipped.evidence)
+    }
+
+    /// Whether it ran, and passed or failed.
+    pub fn has_verdict(&self) -> bool {
+        self.status().is_decided() && !self.is_stale
+    }
+
+    /// The result, and what the files that it made hold.
+    pub fn output_text(&self) -> String {
+        let mut text = pretty(&self.result) + "\n";
+        for file in &self.files {
+            text += &format!("[{}]\n{}\n", file.name, text_of(&file.bytes).trim_end());
+        }
+        text
+    }
+
+    fn last_verdict_in_words(&self) -> Option<&'static str> {
+        match self.last_status? {
+            Status::Pass => Some("it passed before that"),
+            Status::Fail => Some("it failed before that"),
+            Status::Skip | Status::Error => None,
         }
     }
 

@@ -3,41 +3,46 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
+use serde_json::Value;
+
+use super::commands::AuthorsShell;
 use super::outcome::OutputFile;
-use crate::analysis::cases::{self, Case};
-use crate::analysis::profile::tools;
+use crate::analysis::cases::{self, Case, FileCopy};
 use crate::analysis::project::is_within;
 use crate::analysis::skill::Skill;
-use crate::base::config::Permissions;
 use crate::base::disk::{self, Scratch};
 use crate::base::encoding::content_hash;
 use crate::base::failure::{Kind, Result};
 use crate::base::sandbox;
-use crate::base::text::{excerpt, short_hash};
+use crate::base::text::{excerpt, pretty, short_hash};
 use crate::runtime::Job;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
-const SCAFFOLD_TIMEOUT: Duration = Duration::from_secs(120);
+/// Folders that tools keep for themselves. A wildcard looks inside one only if it names it.
+const TOOL_FOLDERS: [&str; 3] = [".git", "node_modules", ".venv"];
 
 pub struct Workspace {
     scratch: Scratch,
+    shell: AuthorsShell,
+    setup: Vec<String>,
     /// The hash of each file that was there before the run.
     initial_hashes: BTreeMap<String, String>,
-    /// Stands for the case's files in a recording's key.
+    /// Stands for the case's files.
     pub fingerprint: String,
 }
 
 impl Workspace {
-    /// Makes a scratch folder with the case's files, and runs the case's scaffold script in it.
-    pub async fn prepare(job: &Job, root: &Path, skill: &Skill, case: &Case) -> Result<Self> {
+    /// Makes a scratch folder with the case's files.
+    pub fn with_files(job: &Job, root: &Path, skill: &Skill, case: &Case) -> Result<Self> {
+        let fixtures = Fixtures::new(root, skill, case);
         let mut workspace = Self {
             scratch: Scratch::new()?,
+            shell: AuthorsShell::new(job, root, &fixtures.skill_folder),
             initial_hashes: BTreeMap::new(),
+            setup: case.setup.clone(),
             fingerprint: String::new(),
         };
-        let fixtures = Fixtures::new(root, skill, case);
         fixtures.copy_all_to(workspace.path())?;
         for file in &case.inline_files {
             let target = workspace.path().join(&file.path);
@@ -48,68 +53,85 @@ impl Workspace {
             .files()
             .map(|file| file.name + &content_hash(&file.bytes))
             .collect();
-
+        // Commands stand for their output, which may differ from run to run.
+        workspace.fingerprint += &case.setup.join("\n");
         if let Some(plugin) = &case.plugin
             && let Some(written) = &plugin.scaffold_script
         {
             let script = fixtures.find(written)?;
-            // The script stands for its output, which may differ from run to run.
             workspace.fingerprint += &content_hash(&fs::read(&script).unwrap_or_default());
-            workspace.run_scaffold(job, root, &script).await?;
+            let path = disk::slashed(&script);
+            let quoted = shlex::try_quote(&path).unwrap_or_default();
+            workspace.setup.push(format!("bash {quoted}"));
         }
-        workspace.initial_hashes = workspace
-            .files()
-            .map(|file| (file.name, short_hash(&file.bytes)))
-            .collect();
         Ok(workspace)
     }
 
-    async fn run_scaffold(&self, job: &Job, root: &Path, script: &Path) -> Result<()> {
-        if let Some(shell) = tools::builtin("shell")
-            && job.denied.iter().any(|denial| denial.selects(shell))
-        {
-            let why = "the case's scaffold script needs the shell, which is denied here";
-            return Err(Kind::Denied.because(why));
+    /// Runs the case's setup commands. What is there afterwards is not the run's work.
+    pub async fn set_up(&mut self) -> Result<()> {
+        for command in &self.setup {
+            let outcome = self.shell.run(command, self.path(), "").await?;
+            if outcome.exit_code != 0 {
+                let stderr = excerpt(&outcome.stderr, 300);
+                return Err(Kind::Threw.because(format!("`{command}` failed: {stderr}")));
+            }
         }
-        let temp = Scratch::new()?;
-        let policy = sandbox::Policy {
-            cwd: self.path().to_owned(),
-            read: vec![root.to_owned(), disk::parent(script).to_owned()],
-            write: vec![self.path().to_owned()],
-            protect: Vec::new(),
-            hide: Vec::new(),
-            cache: temp.path().to_owned(),
-            temp: temp.path().to_owned(),
-            env: vec![("SCAFFOLD", script.into())],
-            granted: Permissions::load(&job.home, root)?,
-        };
-        let outcome = sandbox::run("bash \"$SCAFFOLD\"", &policy, SCAFFOLD_TIMEOUT).await?;
-        if outcome.exit_code != 0 {
-            let stderr = excerpt(&outcome.stderr, 300);
-            return Err(
-                Kind::Threw.because(format!("{} failed: {stderr}", disk::file_name(script)))
-            );
-        }
+        self.initial_hashes = self
+            .files()
+            .map(|file| (file.name, short_hash(&file.bytes)))
+            .collect();
         Ok(())
+    }
+
+    pub async fn run_check(&self, command: &str, result: &Value) -> Result<sandbox::Outcome> {
+        self.shell.run(command, self.path(), &pretty(result)).await
     }
 
     pub fn path(&self) -> &Path {
         self.scratch.path()
     }
 
-    /// The bytes of the first file, at any depth, whose relative path is accepted. No link is
-    /// followed out of the workspace.
-    pub fn read_first(&self, accepts: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
-        let is_wanted = |file: &PathBuf| {
-            file.strip_prefix(self.path())
-                .is_ok_and(|path| accepts(&disk::slashed(path)))
-                && file
-                    .canonicalize()
-                    .is_ok_and(|real| real.starts_with(self.path()))
-        };
-        disk::all_files_and_links(self.path())
-            .filter(is_wanted)
-            .find_map(|file| disk::read_limited(&file, MAX_FILE_BYTES).ok())
+    /// The files that have this path, or that fit it as a glob. No link is followed out.
+    pub fn files_fitting(&self, pattern: &str) -> Vec<OutputFile> {
+        let pattern = pattern.trim_start_matches("./");
+        let glob = globset::Glob::new(pattern).map(|glob| glob.compile_matcher());
+        let is_tool_folder = |part: &str| TOOL_FOLDERS.contains(&part) && !pattern.contains(part);
+        let mut files = Vec::new();
+        for file in disk::all_files_and_links(self.path()) {
+            let name = disk::slashed(&disk::relative(self.path(), &file));
+            let fits_glob = glob.as_ref().is_ok_and(|glob| glob.is_match(&name));
+            let fits = name == pattern || (fits_glob && !name.split('/').any(is_tool_folder));
+            if fits
+                && self.holds(&file)
+                && let Ok(bytes) = disk::read_limited(&file, MAX_FILE_BYTES)
+            {
+                files.push(OutputFile { name, bytes });
+            }
+        }
+        files
+    }
+
+    /// `None` if there is no such folder.
+    pub fn names_in_folder(&self, path: &str) -> Option<Vec<String>> {
+        let folder = self.path().join(path);
+        if !self.holds(&folder) || !folder.is_dir() {
+            return None;
+        }
+        let files = disk::work_files(&folder);
+        Some(
+            files
+                .map(|file| disk::slashed(&disk::relative(&folder, &file)))
+                .collect(),
+        )
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        path.canonicalize()
+            .is_ok_and(|real| real.starts_with(self.path()))
+    }
+
+    pub fn is_new(&self, name: &str) -> bool {
+        !self.initial_hashes.contains_key(name)
     }
 
     /// The files that the run made or changed.
@@ -180,6 +202,11 @@ impl<'a> Fixtures<'a> {
             if is_within(&relative, Path::new("")) {
                 self.copy(real, &workspace.join(relative))?;
             }
+        }
+        for FileCopy { from, to } in &self.case.copies {
+            let target = workspace.join(to);
+            disk::refuse_outside(workspace, &target)?;
+            self.copy(&self.find(from)?, &target)?;
         }
         for real in &real_paths {
             if let Some(name) = real.file_name() {

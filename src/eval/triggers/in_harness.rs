@@ -1,12 +1,11 @@
 //! Trigger queries in a real coding agent, with all of the project's listed skills installed.
 
-use std::iter;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::queries::Query;
-use super::report::Report;
+use super::report::{Loaded, Report, needs_another_run};
+use crate::analysis::cases::queries::Query;
 use crate::analysis::check::catalogue;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
@@ -16,15 +15,13 @@ use crate::base::text::excerpt;
 use crate::eval::harness::{HarnessInFolder, skill_loaded_by};
 use crate::eval::journal::{self, Journal};
 use crate::eval::recording;
+use crate::eval::runs::Runs;
 use crate::model::harness::{Ability, Harness, HarnessEvent, HarnessKind};
 use crate::runtime::Job;
 use crate::runtime::pool::{self, Task};
 
-/// A query is settled after this many tool calls.
+/// A query is settled by the first skill that is loaded, or after this many tool calls.
 const MAX_CALLS: usize = 6;
-
-/// The names of the skills that one run loaded, or why the harness failed.
-type Loaded = Result<Vec<String>>;
 
 pub struct HarnessTriggers<'a> {
     harness: &'a Harness,
@@ -56,21 +53,23 @@ impl<'a> HarnessTriggers<'a> {
         &self,
         job: &Job,
         queries: &[Query],
-        runs: usize,
+        runs: Runs,
         journal: Option<&Journal>,
     ) -> Result<Report> {
-        let all_runs = queries
-            .iter()
-            .flat_map(|query| iter::repeat_n(&query.query, runs));
         let mut tasks = Vec::new();
-        for (number, query) in all_runs.enumerate() {
-            let file = journal.map(|journal| journal.file(&format!("{number} {query}")));
+        for (index, Query { query, .. }) in queries.iter().enumerate() {
             tasks.push(Task::new(excerpt(query, 60), move |job| async move {
-                self.run_or_resume(&job, query, file).await
+                let mut loaded = Vec::new();
+                while needs_another_run(runs, &self.target.name, &loaded) {
+                    let number = index * runs.planned() + loaded.len();
+                    let file = journal.map(|journal| journal.file(&format!("{number} {query}")));
+                    loaded.push(self.run_or_resume(&job, query, file).await?);
+                }
+                Ok(loaded)
             }));
         }
         let loaded = pool::all(job, job.parallelism, tasks).await?;
-        Ok(Report::new(&self.target.name, queries, &loaded))
+        Ok(Report::of_runs(&self.target.name, queries, loaded))
     }
 
     /// Only having no scratch folder stops the other runs.
@@ -114,7 +113,7 @@ impl<'a> HarnessTriggers<'a> {
                 calls += 1;
                 loaded.extend(skill_loaded_by(name, args, &installed).cloned());
             }
-            if loaded.contains(&self.target.name) || calls >= MAX_CALLS {
+            if !loaded.is_empty() || calls >= MAX_CALLS {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())

@@ -1,48 +1,62 @@
 //! Trigger evals: is the skill chosen when it should be, and only then?
 //!
 //! An agent sees the name and description of every listed skill, and is given each query several
-//! times. What counts is which skills it loads; the work that it would then do is not waited for.
+//! times. What counts is which skill it loads; the work that it would then do is not waited for.
 
+mod by_words;
+mod choosing;
 mod in_harness;
 mod queries;
+pub mod recorded;
 mod report;
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-use std::{future, mem};
-
-use serde_json::{Value, json};
-
 pub use super::plain_agent::ListedSkill;
-pub use queries::{Query, draft, file, listed_skills, listed_with_name, read};
-pub use report::Report;
+pub use crate::analysis::cases::queries::Query;
+pub use by_words::WordMatcher;
+pub use queries::{add, draft, listed_skills, listed_with_name, read};
+pub use report::{QueryOutcome, Report};
 
 use super::journal::{Journal, JournalOptions};
-use super::plain_agent::{self, SKILL_LOAD};
-use super::recording;
-use crate::analysis::profile::tools::Selector;
+use super::runs::Runs;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::disk::{self, Scratch};
 use crate::base::failure::{Kind, Result};
-use crate::base::sync::lock;
-use crate::base::text::{excerpt, short_hash};
 use crate::model::harness::Harness;
-use crate::model::replay::{Placeholder, ReplayModel, ReplayOptions};
-use crate::runtime::pool::{self, Task};
-use crate::runtime::{self, Input, Job, RunEnv, Tool};
+use crate::runtime::Job;
+use choosing::Chooser;
 use in_harness::HarnessTriggers;
-
-/// An agent often looks around before it loads a skill, so its first call does not settle a query.
-const MAX_TURNS: usize = 4;
+use recorded::{ListingHash, Recorded};
 
 pub struct TriggerOptions<'a> {
     /// Run in this real agent, instead of with the job's model.
     pub harness: Option<&'a Harness>,
-    /// Of each query.
-    pub runs: usize,
+    pub runs: Runs,
     /// Forget an interrupted run instead of resuming it.
     pub fresh: bool,
+}
+
+/// What the skill's recording says of these queries. It runs nothing.
+pub fn replay(snapshot: &Snapshot, skill: &Skill, queries: &[Query]) -> Result<Report> {
+    let recorded = recorded::load(snapshot, skill)?;
+    let change = recorded.as_ref().and_then(|recorded| {
+        ListingHash::of(&listed_skills(snapshot, skill), &skill.name)
+            .change_since(&recorded.listing)
+    });
+    let mut outcomes = Vec::new();
+    for query in queries {
+        let runs = recorded.as_ref().and_then(|it| it.runs.get(&query.query));
+        let runs: Vec<_> = runs.into_iter().flatten().cloned().map(Ok).collect();
+        let mut outcome = QueryOutcome::new(&skill.name, query, runs);
+        if change.is_some() || outcome.trigger_rate.is_none() {
+            outcome.make_stale();
+        } else {
+            outcome.is_replayed = true;
+        }
+        outcomes.push(outcome);
+    }
+    let mut report = Report::new(&skill.name, outcomes);
+    report.changed = change.map(str::to_owned);
+    Ok(report)
 }
 
 /// Measures a skill among all that the project lists. An interrupted run is resumed.
@@ -53,34 +67,50 @@ pub async fn measure(
     queries: &[Query],
     options: &TriggerOptions<'_>,
 ) -> Result<Report> {
-    let TriggerOptions {
-        harness,
-        runs,
-        fresh,
-    } = *options;
-    let purpose = format!("triggers {:?}", skill.path);
-    let journal = Journal::start(
-        job,
-        snapshot.root(),
-        &JournalOptions {
-            purpose,
-            harness,
-            fresh,
-        },
-    );
-    let mut report = if let Some(harness) = harness {
-        let triggers = HarnessTriggers::new(harness, snapshot, skill);
-        triggers
-            .measure(job, queries, runs, journal.as_ref())
-            .await?
-    } else {
-        let listed = listed_skills(snapshot, skill);
-        measure_among(job, &listed, &skill.name, queries, runs, journal.as_ref()).await?
+    let journal_options = JournalOptions {
+        purpose: format!("triggers {:?}", skill.path),
+        harness: options.harness,
+        fresh: options.fresh,
     };
+    let journal = Journal::start(job, snapshot.root(), &journal_options);
+    let mut report = measure_in(job, snapshot, skill, queries, options, journal.as_ref()).await?;
     if report.errors().next().is_none() {
         report.finished = journal;
     }
     Ok(report)
+}
+
+/// The same for one request, with no journal. It fails if every run does.
+pub async fn measure_one(
+    job: &Job,
+    snapshot: &Snapshot,
+    skill: &Skill,
+    request: &str,
+    options: &TriggerOptions<'_>,
+) -> Result<QueryOutcome> {
+    let queries = [Query::new(request, true)];
+    let mut report = measure_in(job, snapshot, skill, &queries, options, None).await?;
+    let outcome = report.queries.remove(0);
+    match outcome.errors.first() {
+        Some(why) if outcome.runs.is_empty() => Err(Kind::Provider.because(why)),
+        _ => Ok(outcome),
+    }
+}
+
+async fn measure_in(
+    job: &Job,
+    snapshot: &Snapshot,
+    skill: &Skill,
+    queries: &[Query],
+    options: &TriggerOptions<'_>,
+    journal: Option<&Journal>,
+) -> Result<Report> {
+    if let Some(harness) = options.harness {
+        let triggers = HarnessTriggers::new(harness, snapshot, skill);
+        return triggers.measure(job, queries, options.runs, journal).await;
+    }
+    let listed = listed_skills(snapshot, skill);
+    measure_among(job, &listed, &skill.name, queries, options.runs, journal).await
 }
 
 /// Measures the skill with this name among the `listed` ones, with the job's model.
@@ -89,7 +119,7 @@ pub async fn measure_among(
     listed: &[ListedSkill],
     skill: &str,
     queries: &[Query],
-    runs: usize,
+    runs: Runs,
     journal: Option<&Journal>,
 ) -> Result<Report> {
     job.model("a trigger eval")?;
@@ -99,86 +129,35 @@ pub async fn measure_among(
              it is broken, hidden from models, has a role or has no description"
         )));
     }
-    let listing_hash = short_hash(json!(listed).to_string().as_bytes());
-    let mut tasks = Vec::new();
-    for Query { query, .. } in queries {
-        for run in 1..=runs {
-            let file =
-                journal.map(|journal| journal.file(&format!("{run} {query} {listing_hash}")));
-            // A failure is the task's result, so that it does not stop the other runs.
-            tasks.push(Task::new(excerpt(query, 60), move |job| async move {
-                Ok(skills_loaded_for(job, listed, skill, query, file).await)
-            }));
-        }
-    }
-    let loaded = pool::all(job, job.parallelism, tasks).await?;
-    Ok(Report::new(skill, queries, &loaded))
-}
-
-/// The names of the skills that the model loads for one query, up to and including `target`.
-async fn skills_loaded_for(
-    mut job: Job,
-    listed: &[ListedSkill],
-    target: &str,
-    query: &str,
-    journal: Option<PathBuf>,
-) -> Result<Vec<String>> {
-    let folder = Scratch::new()?;
-    let args = plain_agent::args(listed);
-    let recorded = match &journal {
-        Some(file) => recording::load(file)?,
-        None => Vec::new(),
-    };
-    let replay = ReplayModel::new(ReplayOptions {
-        live: job.model.clone(),
-        recorded,
-        context: args.to_string(),
-        placeholders: vec![Placeholder {
-            mark: "{{work}}",
-            path: disk::slashed(folder.path()),
-        }],
+    let chooser = Chooser {
+        listed,
+        skill,
+        runs,
         journal,
-        ..ReplayOptions::default()
-    });
-    job.model = Some(Ok(Arc::new(replay)));
-    job.answerer = None;
-    job.approver = None;
-    job.denied.extend(["shell", "#write"].map(Selector::parse));
-    Arc::make_mut(&mut job.config).limits.agent_turns = MAX_TURNS;
-
-    let loaded = Arc::new(Mutex::new(Vec::new()));
-    let load_tool = mock_load_tool(target.to_owned(), loaded.clone());
-    let run_env = RunEnv {
-        mocks: Arc::new([(SKILL_LOAD.to_owned(), load_tool)].into()),
-        ..RunEnv::project(&Snapshot::empty(folder.path()))
     };
-    let input = Input {
-        args,
-        request: Some(query.to_owned()),
-        ..Input::default()
-    };
-    if let Err(failure) = runtime::run(&job, run_env, &plain_agent::skill(None), input).await {
-        // The run is meant to end at the target, or at the limit on turns.
-        let is_expected = matches!(failure.kind, Kind::Cancelled | Kind::Limit);
-        if !is_expected || job.cancel.is_cancelled() {
-            return Err(failure);
-        }
-    }
-    Ok(mem::take(&mut *lock(&loaded)))
+    Ok(Report::of_runs(
+        skill,
+        queries,
+        chooser.ask_all(job, queries).await?,
+    ))
 }
 
-/// Stands in for `skill-load`: it notes each name, and cancels the run when that is `target`.
-fn mock_load_tool(target: String, loaded: Arc<Mutex<Vec<String>>>) -> Arc<dyn Tool> {
-    Arc::new(move |_, args: Value| {
-        let name = args
-            .get("skill")
-            .and_then(Value::as_str)
-            .unwrap_or_default();
-        lock(&loaded).push(name.to_owned());
-        future::ready(if name == target {
-            Err(Kind::Cancelled.because("the skill was chosen"))
-        } else {
-            Ok("Loaded. Go on with the request.".into())
-        })
-    })
+/// Records the queries that have an answer. With none, an older recording stays.
+pub fn record(snapshot: &Snapshot, skill: &Skill, model: &str, report: &Report) -> Result<()> {
+    let mut recorded = Recorded {
+        model: model.to_owned(),
+        listing: ListingHash::of(&listed_skills(snapshot, skill), &skill.name),
+        ..Recorded::default()
+    };
+    for outcome in &report.queries {
+        if outcome.errors.is_empty() && !outcome.is_stale {
+            recorded
+                .runs
+                .insert(outcome.query.query.clone(), outcome.runs.clone());
+        }
+    }
+    if recorded.runs.is_empty() {
+        return Ok(());
+    }
+    recorded::save(snapshot, skill, &recorded)
 }

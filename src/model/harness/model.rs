@@ -15,6 +15,7 @@ use crate::base::disk::Scratch;
 use crate::base::event::{Events, Usage};
 use crate::base::failure::Result;
 use crate::model::breaker::CircuitBreaker;
+use crate::model::message::IMAGES_LEFT_OUT;
 use crate::model::price::price;
 use crate::model::usage::{self, EstimateNotice};
 use crate::model::{
@@ -212,6 +213,7 @@ fn as_one_prompt(messages: &[Message]) -> String {
 fn describe(message: &Message) -> String {
     match message {
         Message::User(text) => format!("[The user]\n{text}"),
+        Message::UserWithImages { text, .. } => format!("[The user]\n{text}\n\n{IMAGES_LEFT_OUT}"),
         Message::Assistant(turn) => {
             let mut text = format!("[You]\n{}", turn.text);
             for call in &turn.calls {

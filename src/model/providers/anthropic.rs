@@ -61,7 +61,7 @@ enum RequestMessage<'a> {
         content: Vec<RequestBlock<'a>>,
     },
     #[serde(rename = "user")]
-    ToolResults {
+    UserBlocks {
         content: Vec<RequestBlock<'a>>,
     },
 }
@@ -71,6 +71,9 @@ enum RequestMessage<'a> {
 enum RequestBlock<'a> {
     Text {
         text: &'a str,
+    },
+    Image {
+        source: ImageSource<'a>,
     },
     ToolUse {
         id: &'a str,
@@ -85,6 +88,13 @@ enum RequestBlock<'a> {
     /// A block exactly as the server sent it.
     #[serde(untagged)]
     Native(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "base64")]
+struct ImageSource<'a> {
+    media_type: &'a str,
+    data: &'a str,
 }
 
 #[derive(Serialize)]
@@ -113,6 +123,17 @@ fn body(model: &str, request: &Request, max_output_tokens: Option<u64>) -> Value
 fn request_message(message: &Message) -> Option<RequestMessage<'_>> {
     match message {
         Message::User(text) => Some(RequestMessage::User { content: text }),
+        Message::UserWithImages { text, images } => {
+            let mut content = vec![RequestBlock::Text { text }];
+            for image in images {
+                let source = ImageSource {
+                    media_type: image.media_type,
+                    data: &image.data,
+                };
+                content.push(RequestBlock::Image { source });
+            }
+            Some(RequestMessage::UserBlocks { content })
+        }
         Message::Assistant(turn) => {
             let content = turn_blocks(turn);
             // An empty turn is refused; without it, the user's two messages are read as one.
@@ -123,7 +144,7 @@ fn request_message(message: &Message) -> Option<RequestMessage<'_>> {
         }
         Message::Results(results) => {
             let content = results.iter().map(result_block).collect();
-            Some(RequestMessage::ToolResults { content })
+            Some(RequestMessage::UserBlocks { content })
         }
     }
 }

@@ -51,6 +51,10 @@ enum RequestMessage<'a> {
     User {
         content: &'a str,
     },
+    #[serde(rename = "user")]
+    UserParts {
+        content: Vec<Part<'a>>,
+    },
     Assistant {
         content: &'a str,
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -60,6 +64,18 @@ enum RequestMessage<'a> {
         tool_call_id: &'a str,
         content: &'a str,
     },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    Text { text: &'a str },
+    ImageUrl { image_url: ImageUrl },
+}
+
+#[derive(Serialize)]
+struct ImageUrl {
+    url: String,
 }
 
 #[derive(Serialize)]
@@ -124,6 +140,15 @@ fn request_messages(request: &Request) -> Vec<RequestMessage<'_>> {
     for message in &request.messages {
         match message {
             Message::User(text) => messages.push(RequestMessage::User { content: text }),
+            Message::UserWithImages { text, images } => {
+                let mut content = vec![Part::Text { text }];
+                for image in images {
+                    let url = image.data_url();
+                    let image_url = ImageUrl { url };
+                    content.push(Part::ImageUrl { image_url });
+                }
+                messages.push(RequestMessage::UserParts { content });
+            }
             Message::Assistant(turn) => messages.push(RequestMessage::Assistant {
                 content: &turn.text,
                 tool_calls: turn.calls.iter().map(past_call).collect(),

@@ -51,9 +51,14 @@ impl HttpModel {
 
     async fn turn(&self, request: &Request, events: &Events) -> Result<Turn> {
         self.breaker.check()?;
-        let body = (self.protocol.body)(&self.id, request, self.max_output_tokens);
-        let send = |attempt| self.send(&body, events, attempt);
-        match retry(&self.name, &self.endpoint, events, send).await {
+        let mut outcome = self.send_with_retries(request, events).await;
+        // No provider says beforehand whether a model takes images.
+        if request.has_images() && outcome.as_ref().is_err_and(may_be_about_images) {
+            outcome = self
+                .send_with_retries(&request.without_images(), events)
+                .await;
+        }
+        match outcome {
             Ok(mut turn) => {
                 self.complete_usage(&mut turn, request, events);
                 Ok(turn)
@@ -65,6 +70,16 @@ impl HttpModel {
             }
             Err(error) => Err(error.into_failure()),
         }
+    }
+
+    async fn send_with_retries(
+        &self,
+        request: &Request,
+        events: &Events,
+    ) -> Result<Turn, ProviderError> {
+        let body = (self.protocol.body)(&self.id, request, self.max_output_tokens);
+        let send = |attempt| self.send(&body, events, attempt);
+        retry(&self.name, &self.endpoint, events, send).await
     }
 
     /// An error's message is never logged, since a server may quote the prompt in it.
@@ -124,6 +139,10 @@ impl HttpModel {
         }
         turn.usage.cost = self.price.map(|price| price.of(turn.usage));
     }
+}
+
+fn may_be_about_images(error: &ProviderError) -> bool {
+    matches!(error.status, Some(400 | 413 | 415 | 422)) || error.message.contains("image")
 }
 
 impl Model for HttpModel {

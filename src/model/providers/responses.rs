@@ -55,9 +55,21 @@ enum InputItem<'a> {
         role: Role,
         content: &'a str,
     },
+    #[serde(untagged)]
+    Parts {
+        role: Role,
+        content: Vec<InputPart<'a>>,
+    },
     /// An item exactly as the server sent it.
     #[serde(untagged)]
     Native(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum InputPart<'a> {
+    InputText { text: &'a str },
+    InputImage { image_url: String },
 }
 
 #[derive(Serialize)]
@@ -104,6 +116,15 @@ fn input_items(message: &Message) -> Vec<InputItem<'_>> {
             role: Role::User,
             content: text,
         }],
+        Message::UserWithImages { text, images } => {
+            let mut content = vec![InputPart::InputText { text }];
+            for image in images {
+                let image_url = image.data_url();
+                content.push(InputPart::InputImage { image_url });
+            }
+            let role = Role::User;
+            vec![InputItem::Parts { role, content }]
+        }
         Message::Assistant(turn) => turn_items(turn),
         Message::Results(results) => results
             .iter()

@@ -40,7 +40,7 @@ pub fn carry_over(
         }
         let renaming = renaming_of(relocation, mended, skill);
         for case in recorded {
-            if case.plugin.is_some() && relocation.name.is_some() {
+            if case.lets_model_choose() && relocation.name.is_some() {
                 going_stale += 1;
             } else {
                 let file = recording::path(skill, &case);
@@ -50,7 +50,7 @@ pub fn carry_over(
     }
     if going_stale > 0 {
         notes.push(format!(
-            "{} of plugin cases will be stale, since the model chooses a skill by its name there.",
+            "{} will be stale, since the model chooses a skill by its name there.",
             count(going_stale, "recording")
         ));
     }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::report::{Dependency, Health, Report};
 use crate::analysis::cascade::Cascade;
+use crate::analysis::cases;
 use crate::analysis::check;
 use crate::analysis::project::plugins::{folder_of_manifest, is_manifest};
 use crate::analysis::project::{Changes, Snapshot};
@@ -220,6 +221,8 @@ impl Analysis {
     /// The skills that own the file, and those that looked for it or for a folder above it.
     fn add_users_of_file(&self, file: &Path, stale: &mut SkillPaths) {
         stale.extend(self.snapshot.owners(file).into_iter().map(path_of));
+        let tested = cases::skills_tested_by(&self.snapshot, file);
+        stale.extend(tested.into_iter().map(path_of));
         let name = Path::new(file.file_name().unwrap_or_default());
         self.add_dependents(Dependency::on_file_name(name), stale);
         for place in file.ancestors() {

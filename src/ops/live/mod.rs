@@ -12,6 +12,7 @@ pub mod replay;
 mod report;
 #[cfg(test)]
 mod tests;
+pub mod trigger_view;
 mod worker;
 
 use std::collections::BTreeSet;

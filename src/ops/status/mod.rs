@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use audits::{AuditSummary, Audits};
 pub use overview::{Concern, Fact, Overview, Topic};
-pub use suites::Suites;
+pub use suites::{KnownTriggers, Suites};
 pub use survey::{Part, Survey};
 
 use super::changes::{ChangeSet, HEAD};

@@ -1,4 +1,4 @@
-//! The cases of every skill that has any, with their states.
+//! The cases and trigger queries of every skill that has any, with their states.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,17 +7,51 @@ use imbl::OrdMap;
 use rayon::prelude::*;
 
 use super::own_skills;
+use crate::analysis::cases::{self, queries};
 use crate::analysis::project::Snapshot;
-use crate::analysis::skill::Skill;
+use crate::analysis::skill::{Form, Skill};
 use crate::base::disk;
-use crate::eval::affected;
 use crate::eval::state::CaseCounts;
 use crate::eval::suite::TestedSkill;
+use crate::eval::triggers::{self, Report};
 use crate::eval::verdicts::Suite;
+use crate::eval::{affected, store};
 
 /// A clone is cheap.
 #[derive(Clone, Default)]
-pub struct Suites(OrdMap<Arc<Path>, Arc<Suite>>);
+pub struct Suites {
+    cases: OrdMap<Arc<Path>, Arc<Suite>>,
+    triggers: OrdMap<Arc<Path>, Arc<KnownTriggers>>,
+}
+
+/// A skill's trigger queries, as they were last recorded.
+pub struct KnownTriggers {
+    pub skill: Arc<Skill>,
+    /// `None` if they all stand for cases.
+    pub file: Option<Arc<Path>>,
+    pub report: Result<Report, String>,
+    /// The share that went as they should in each run, the latest last.
+    pub rates: Vec<f64>,
+}
+
+impl KnownTriggers {
+    /// `None` if the skill has no queries.
+    fn read(snapshot: &Snapshot, suite: &Suite) -> Option<Self> {
+        let skill = &suite.skill;
+        let queries = queries::of(snapshot, skill, suite.cases.iter().map(|known| &known.case));
+        if queries.as_ref().is_ok_and(Vec::is_empty) {
+            return None;
+        }
+        let replay =
+            |queries: Vec<_>| triggers::replay(snapshot, skill, &queries).map_err(|it| it.message);
+        Some(Self {
+            skill: skill.clone(),
+            file: queries::file(snapshot, skill).map(Arc::from),
+            report: queries.and_then(replay),
+            rates: store::trigger_rates(snapshot.root(), skill),
+        })
+    }
+}
 
 impl Suites {
     /// Runs nothing.
@@ -29,14 +63,18 @@ impl Suites {
 
     /// Reads again those that these files may bear on. Returns whether any may have changed.
     pub fn update(&mut self, snapshot: &Snapshot, changed: &[PathBuf]) -> bool {
-        let before = self.0.clone();
+        let before = self.clone();
         let mut skills = Vec::new();
         for path in changed {
-            if self.0.contains_key(&**path) && snapshot.at(path).is_none() {
-                self.0.remove(&**path);
+            if self.cases.contains_key(&**path) && snapshot.at(path).is_none() {
+                self.cases.remove(&**path);
+            }
+            if self.triggers.contains_key(&**path) && snapshot.at(path).is_none() {
+                self.triggers.remove(&**path);
             }
             skills.extend(snapshot.skill_of(path).cloned());
-            // A plugin's cases lie outside its skills, and go to the first of them.
+            skills.extend(cases::skills_tested_by(snapshot, path).into_iter().cloned());
+            // A plugin's cases go to its first skill, which may now be another.
             let evals = path.ancestors().find(|it| it.ends_with("evals"));
             let holders = snapshot.plugins().holding(disk::parent(path));
             let with_evals = holders.filter(|it| snapshot.has(&it.folder.join("evals")));
@@ -50,15 +88,34 @@ impl Suites {
         let with_verdicts = self.iter().filter(|suite| suite.has_verdicts());
         let current = with_verdicts.filter_map(|suite| snapshot.at(&suite.skill.path));
         skills.extend(affected::among(snapshot, current, changed));
+        // Any skill's description is part of what recorded queries were offered.
+        if changed.iter().any(|path| Form::of(path).is_some()) {
+            let mut with_queries: Vec<_> = self
+                .triggers
+                .keys()
+                .filter_map(|it| snapshot.at(it))
+                .collect();
+            with_queries.retain(|skill| snapshot.has_file(&triggers::recorded::path(skill)));
+            skills.extend(with_queries.into_iter().cloned());
+        }
         skills.sort_by(|a, b| a.path.cmp(&b.path));
         skills.dedup_by(|a, b| a.path == b.path);
         self.read(snapshot, &skills);
-        !self.0.ptr_eq(&before)
+        !self.cases.ptr_eq(&before.cases) || !self.triggers.ptr_eq(&before.triggers)
     }
 
     fn read(&mut self, snapshot: &Snapshot, skills: &[Arc<Skill>]) {
-        let suites = skills.par_iter().map(|it| Suite::as_last_run(snapshot, it));
-        for suite in suites.collect::<Vec<_>>() {
+        let read = skills.par_iter().map(|skill| {
+            let suite = Suite::as_last_run(snapshot, skill);
+            (KnownTriggers::read(snapshot, &suite), suite)
+        });
+        for (triggers, suite) in read.collect::<Vec<_>>() {
+            let path = &suite.skill.path;
+            if let Some(triggers) = triggers {
+                self.triggers.insert(path.clone(), Arc::new(triggers));
+            } else if self.triggers.contains_key(path) {
+                self.triggers.remove(path);
+            }
             self.insert(Arc::new(suite));
         }
     }
@@ -69,14 +126,14 @@ impl Suites {
 
     pub fn insert(&mut self, suite: Arc<Suite>) {
         if !suite.cases.is_empty() {
-            self.0.insert(suite.skill.path.clone(), suite);
-        } else if self.0.contains_key(&suite.skill.path) {
-            self.0.remove(&suite.skill.path);
+            self.cases.insert(suite.skill.path.clone(), suite);
+        } else if self.cases.contains_key(&suite.skill.path) {
+            self.cases.remove(&suite.skill.path);
         }
     }
 
     pub fn of(&self, skill: &Path) -> Option<&Arc<Suite>> {
-        self.0.get(skill)
+        self.cases.get(skill)
     }
 
     /// All zero for a skill with no cases.
@@ -86,7 +143,11 @@ impl Suites {
 
     /// In the order of the skills' paths.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Suite>> {
-        self.0.values()
+        self.cases.values()
+    }
+
+    pub fn triggers(&self) -> impl Iterator<Item = &Arc<KnownTriggers>> {
+        self.triggers.values()
     }
 
     pub fn counts(&self) -> CaseCounts {

@@ -15,7 +15,7 @@ pub use self::contract::Contract;
 use self::offer::Offer;
 pub use self::spec::tool_spec;
 use super::prompt::LoadedPrompt;
-use super::{Frame, paging, tool};
+use super::{Attachment, Frame, paging, tool};
 use crate::analysis::profile::tools::{self, Situation};
 use crate::analysis::skill::Scope;
 use crate::base::event::Speaker;
@@ -33,6 +33,7 @@ pub struct Task {
     pub instructions: LoadedPrompt,
     /// The user's message.
     pub message: String,
+    pub attachment: Attachment,
     pub contract: Option<Contract>,
     /// The result if the model answers in words that break the contract. With none, such an answer
     /// is sent back.
@@ -47,6 +48,7 @@ pub async fn sub_agent(caller: &Frame, prompt: String, returns: Option<Value>) -
     let task = Task {
         instructions: LoadedPrompt::fixed(INSTRUCTIONS),
         message: prompt,
+        attachment: Attachment::default(),
         contract: returns.map(Contract::new),
         fallback_result: None,
         history: None,
@@ -93,7 +95,15 @@ fn opening_request(frame: &Frame, task: &Task, offer: &Offer) -> Request {
         Some(history) => lock(history).clone(),
         None => Vec::new(),
     };
-    messages.push(Message::User(task.message.clone()));
+    let earlier_words = words_of(&messages);
+    let text = format!("{}{}", task.message, task.attachment.text);
+    messages.push(match &task.attachment.images[..] {
+        [] => Message::User(text),
+        images => Message::UserWithImages {
+            text,
+            images: images.to_vec(),
+        },
+    });
 
     let notes = offer.notes(frame, task.contract.as_ref());
     let system = format!("{}\n\n{notes}", task.instructions.text);
@@ -113,7 +123,22 @@ fn opening_request(frame: &Frame, task: &Task, offer: &Offer) -> Request {
             task.instructions.before_loading, task.message, offer.identity
         );
     }
+    // In a test, a reply's answer holds only for the conversation that led to it.
+    if frame.run.run_env.is_scratch {
+        request.identity += &earlier_words;
+    }
     request
+}
+
+/// What the user and the model said, without the calls.
+fn words_of(messages: &[Message]) -> String {
+    let mut words = String::new();
+    for message in messages {
+        if let Message::User(text) | Message::Assistant(Turn { text, .. }) = message {
+            words += &format!("\n{text}");
+        }
+    }
+    words
 }
 
 /// One conversation under way.

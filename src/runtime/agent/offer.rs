@@ -136,7 +136,7 @@ fn callees<'a>(frame: &Frame, allowed: &'a [Allowed]) -> Vec<&'a Arc<Skill>> {
             callees.push(tool);
         }
     }
-    let has_user = frame.run.job.answerer.is_some();
+    let has_user = frame.has_user();
     callees.retain(|callee| {
         let lacks_user = !has_user && tool::is_granted_in(Situation::Elicit, callee);
         // `add_completion` adds this one, with the contract's schema.

@@ -41,7 +41,7 @@ impl OfferedTool {
     pub fn mock(name: &str) -> Self {
         Self {
             spec: ToolSpec {
-                name: name.to_owned(),
+                name: provider_safe_name(name),
                 description: format!("The {name} tool."),
                 schema: json!({"type": "object", "properties": {}, "additionalProperties": true}),
             },

@@ -155,16 +155,22 @@ impl Frame {
         allowed
     }
 
+    /// Whether a question would get an answer, if only from a test's mock.
+    pub(super) fn has_user(&self) -> bool {
+        let Run { job, run_env, .. } = &*self.run;
+        job.answerer.is_some() || run_env.mocks.contains_key("gateway-receive")
+    }
+
     /// The circumstances of this run that grant tools which the skill does not list.
     fn situations(&self) -> Vec<Situation> {
-        let Run { job, run_env, .. } = &*self.run;
+        let run_env = &self.run.run_env;
         let skill = self.skill();
         let mut situations = Vec::new();
         let is_markdown = skill.kind() == skill::Kind::Markdown && skill.scope != Scope::Library;
         if is_markdown && run_env.is_scratch {
             situations.push(Situation::Scratch);
         }
-        if job.answerer.is_some() || run_env.mocks.contains_key("gateway-receive") {
+        if self.has_user() {
             situations.push(Situation::Elicit);
         }
         if skill.compiled.as_ref().is_some_and(|module| module.fresh) {

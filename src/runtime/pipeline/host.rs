@@ -18,7 +18,7 @@ use crate::base::sync::lock;
 use crate::base::text;
 use crate::runtime::agent::{Contract, Task, converse};
 use crate::runtime::prompt::{LoadedPrompt, Prompt, Values, arguments_json};
-use crate::runtime::{Frame, Input};
+use crate::runtime::{Attachment, Frame, Input};
 
 /// Longer timers are cut to this, which keeps them in the range of a `Duration`.
 const MAX_SLEEP_MS: f64 = 1e9;
@@ -185,6 +185,7 @@ impl Host {
             let task = Task {
                 instructions: load_once(&frame, &input, &prompt, &text).await?,
                 message,
+                attachment: input.attachment,
                 contract: Contract::of(&body.config),
                 fallback_result: None,
                 history: input.history,
@@ -246,6 +247,7 @@ impl Host {
             let task = Task {
                 instructions: frame.load(&prompt, &prompt.text).await?,
                 message,
+                attachment: Attachment::default(),
                 contract: Some(Contract::new(changes_schema())),
                 // An answer in plain words changes nothing.
                 fallback_result: Some(json!({})),

@@ -4,6 +4,7 @@
 //! last to the table here. A command only gathers a request from the user, hands it to an operation
 //! in `ops`, and shows the outcome.
 
+mod cases;
 mod dispatch;
 mod generate;
 mod help;
@@ -105,6 +106,11 @@ impl App {
             Action::TestInHarness => self.with_saved_skill(App::ask_harness),
             Action::Compare => self.with_saved_skill(App::ask_comparison),
             Action::Triggers => self.with_saved_skill(App::test_triggers),
+            Action::WouldTrigger => self.with_saved_skill(App::ask_would_trigger),
+            Action::LiveTests => self.toggle_live_tests(),
+            Action::NewCase => self.with_saved_skill(App::ask_new_case),
+            Action::NewQuery => self.with_saved_skill(App::ask_new_query),
+            Action::DraftCases => self.with_saved_skill(App::draft_cases),
             Action::Baseline => self.with_saved_skill(App::take_baseline),
             Action::SaveCase => self.save_run_as_case(),
             Action::Report => self.write_test_report(),

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::{Start, already_approved};
 use crate::analysis::cases;
 use crate::analysis::skill::{Scope, Skill};
+use crate::base::doc::{Doc, Tone};
 use crate::eval::compare::Against;
 use crate::eval::estimate::Estimate;
 use crate::eval::report::{self, Totals, Verbosity};
+use crate::eval::runs::USUAL_RUNS;
 use crate::eval::spending::Approval;
 use crate::model::harness::Harness;
 use crate::ops::test::{self, ModelUse};
-use crate::ops::{DEFAULT_RUNS, baseline, compare, reports, triggers};
+use crate::ops::{baseline, compare, reports, triggers};
 use crate::runtime::Job;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
@@ -62,14 +64,7 @@ impl App {
 
     fn tests_ended(&mut self, outcome: test::Outcome) {
         self.say(self.test_summary(&outcome));
-        // Taken in twice: before the last run's outputs are replaced, to show what has changed, and
-        // after, for the history to include this run.
-        self.add_test_results(outcome.tested.clone());
-        self.attempt(outcome.save_outputs());
-        let skills = outcome.tested.iter();
-        self.survey
-            .tested(skills.map(|tested| tested.skill.path.to_path_buf()));
-        self.add_test_results(outcome.tested);
+        self.take_in_tests(outcome);
         if self.is_in_transcript_pane() {
             self.focus_tests_pane();
         }
@@ -130,11 +125,17 @@ impl App {
         &mut self,
         title: &str,
         estimate: Estimate,
+        outlook: &str,
         work: impl FnOnce(&mut App, Start) + Clone + 'static,
     ) {
+        let mut doc = Doc::default();
+        doc.text(Tone::Plain, format!("This may take {estimate}."));
+        if !outlook.is_empty() {
+            doc.row(Vec::new()).text(Tone::Plain, format!("{outlook}."));
+        }
         let resume = work.clone();
         let pager = self
-            .estimate_pager(title, estimate)
+            .doc_pager(title, &doc)
             .choice('y', "go on", |app| resume(app, Start::Resume))
             .choice('s', "start over", |app| work(app, Start::Fresh));
         self.push(pager);
@@ -144,7 +145,8 @@ impl App {
         if cases::of(self.snapshot(), &skill).is_empty() {
             let name = &skill.name;
             return self.say(format!(
-                "{name} has no cases to compare on; `: baseline` writes some."
+                "{name} has no cases to compare on; {} adds one.",
+                self.look.key(Action::NewCase)
             ));
         }
         self.with_model(|app| {
@@ -166,7 +168,10 @@ impl App {
         let Some(estimate) = self.attempt(estimate) else {
             return;
         };
-        self.confirm_estimate(COMPARISON_TITLE, estimate, move |app, start| {
+        let outlook = compare::outlooks(&snapshot, &request)
+            .unwrap_or_default()
+            .concat();
+        self.confirm_estimate(COMPARISON_TITLE, estimate, &outlook, move |app, start| {
             request.fresh = start.is_fresh();
             let title = format!("{COMPARISON_TITLE}: {}", request.skills[0].name);
             let work = |job| async move {
@@ -182,7 +187,10 @@ impl App {
     pub(super) fn test_triggers(&mut self, skill: Arc<Skill>) {
         self.with_model(|app| {
             if triggers::has_queries(app.snapshot(), &skill) {
-                app.confirm_triggers(triggers::Request::new(vec![skill]));
+                app.confirm_triggers(triggers::Request {
+                    model_use: ModelUse::WhereStale,
+                    ..triggers::Request::new(vec![skill])
+                });
             } else {
                 app.draft_trigger_queries(skill);
             }
@@ -201,13 +209,18 @@ impl App {
         let Some(estimate) = self.attempt(estimate) else {
             return;
         };
-        self.confirm_estimate(TRIGGERS_TITLE, estimate, move |app, start| {
-            request.fresh = start.is_fresh();
+        self.confirm_estimate(TRIGGERS_TITLE, estimate, "", move |app, start| {
+            if start.is_fresh() {
+                request.fresh = true;
+                request.model_use = ModelUse::Always;
+            }
             let title = format!("{TRIGGERS_TITLE}: {}", request.skills[0].name);
+            let skill = request.skills[0].path.to_path_buf();
             let work = |job| async move {
                 triggers::run(&job, &snapshot, &request, &already_approved()).await
             };
             app.start_job("trigger eval", work, |app, outcome| {
+                app.survey.tested([skill].into_iter());
                 app.show_result(title, outcome.doc());
             });
         });
@@ -217,7 +230,7 @@ impl App {
         let snapshot = self.snapshot().clone();
         let request = baseline::Request {
             skill,
-            runs: DEFAULT_RUNS,
+            runs: USUAL_RUNS,
         };
         self.start_job(
             "baseline",

@@ -165,6 +165,11 @@ impl Jobs {
         self.spent
     }
 
+    /// For work that is no job of the list.
+    pub fn add_spent(&mut self, usage: Usage) {
+        self.spent += usage;
+    }
+
     /// The hint that leads the bottom line while there is a job to stop; otherwise none.
     pub fn stop_hint(&self) -> Vec<ActionHint> {
         if self.foreground().is_running() {

@@ -10,6 +10,7 @@ mod pager;
 mod picker;
 mod prompt;
 mod review;
+mod text_form;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
@@ -21,6 +22,7 @@ pub use pager::{Pager, scrolled};
 pub use picker::Picker;
 pub use prompt::Prompt;
 pub use review::Review;
+pub use text_form::{TextField, TextForm};
 
 use super::actions::Action;
 use super::app::App;

@@ -8,10 +8,12 @@ mod field;
 mod list;
 pub mod markdown;
 mod split;
+mod text_box;
 mod wrap;
 
 pub use canvas::{Canvas, Focus, split_top};
 pub use field::Field;
 pub use list::{Click, List};
 pub use split::{LazyRows, Split, SplitContent};
+pub use text_box::TextBox;
 pub use wrap::{Cell, byte_offset, cells, column, ellipsize, ellipsize_start, row_ranges, wrap};

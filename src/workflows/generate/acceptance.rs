@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::analysis::cases::{self, Case, Constraint, evals};
+use crate::analysis::cases::{self, Case, Constraint};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::disk::slashed;
@@ -70,10 +70,10 @@ impl AcceptanceTests {
             let id = plain(written.get("id").unwrap_or(&Value::Null));
             let blank = Case::new(format!("live-{id}"), &path);
             let mut case =
-                evals::read_case(written, blank).map_err(|why| Kind::InvalidSkill.because(why))?;
+                cases::read_case(written, blank).map_err(|why| Kind::InvalidSkill.because(why))?;
             // Another form of the skill may reach the same result with other tools.
             case.constraints
-                .retain(|constraint| !matches!(constraint, Constraint::Called { .. }));
+                .retain(|constraint| !matches!(constraint, Constraint::Called(..)));
             cases.push(case);
         }
         Ok(Self {

@@ -4,7 +4,6 @@
 //! The agent works in a copy of the project. Here `copy` is a snapshot of that copy, and
 //! `session.project` is the real project, without the agent's changes.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -129,12 +128,6 @@ async fn run_case(
     options: TrialOptions,
 ) -> Result<CaseTrial> {
     let trial = trial::run(&job, subject, case, &options).await?;
-    // An error although the model answered every call is taken for a grade that could not be read.
-    // Left in the journal, that answer would be replayed, and stop every resumed run too.
-    let has_unreadable_grade = trial.status() == Status::Error && trial.is_complete();
-    if has_unreadable_grade && let Some(journal) = &options.journal {
-        let _ = fs::remove_file(journal);
-    }
     let case = case.clone();
     Ok(CaseTrial { case, trial })
 }

@@ -70,7 +70,7 @@ fn max_cost_stops_a_harness_in_every_role_and_is_refused_without_a_price() {
         let mut scratch = project(5, &polite_server());
         scratch.write(
             "greet/evals/triggers.json",
-            r#"[{"query": "Hi", "should_trigger": false}]"#,
+            r#"[{"query": "Hi", "should_trigger": false}, {"query": "Ho", "should_trigger": false}]"#,
         );
         install_harness(&mut scratch, "claude", &recorded_output("claude", "answer"));
         let command = format!("test -j 1 --max-cost 0.4 --json {role}");

@@ -1,45 +1,47 @@
-//! Test cases that cannot run. These findings lie in the cases' file, not in the skill's.
+//! Test cases that cannot run as they are written. These findings lie in the cases' file, not in
+//! the skill's.
 
 use super::{Lint, Subject};
-use crate::analysis::cases::{self, Case, EVALS_FILE};
+use crate::analysis::cases::{self, Case, unread};
 use crate::base::diagnostic::{Diagnostic, Findings, Pos, rules};
-use crate::base::disk;
 
-pub(super) const LINTS: &[Lint] = &[misnamed_cases, bad_case];
+pub(super) const LINTS: &[Lint] = &[test_cases];
 
-fn misnamed_cases(subject: &Subject, findings: &mut Findings) {
-    let Subject {
-        snapshot, skill, ..
-    } = subject;
-    let mut own_files = subject.files.own();
-    if skill.form.owns_folder && !own_files.any(|(path, _)| path.starts_with("eval")) {
-        return;
-    }
-    for path in cases::misnamed(snapshot, skill) {
-        let expected = disk::slashed(&cases::file(skill, EVALS_FILE));
-        let message = format!("no test reads this file; cases go in {expected}");
-        let diagnostic = Diagnostic::new(&rules::MISNAMED_CASES, &path.into(), Pos::START, message);
-        findings.all.push(diagnostic);
-    }
-}
-
-fn bad_case(subject: &Subject, findings: &mut Findings) {
-    for case in cases::of(subject.snapshot, subject.skill) {
-        let mut faults: Vec<String> = case.faults().cloned().collect();
-        for file in &case.files {
-            if !fixture_exists(subject, &case, file) {
-                faults.push(format!("its file {file} does not exist"));
+/// One lint, so that the cases are read once.
+fn test_cases(subject: &Subject, findings: &mut Findings) {
+    let cases = cases::of(subject.snapshot, subject.skill);
+    for case in &cases {
+        let mut report = |rule, text: &str| {
+            let message = format!("{}: {text}", case.id);
+            findings
+                .all
+                .push(Diagnostic::new(rule, &case.path, case.at, message));
+        };
+        for fault in case.faults() {
+            report(&rules::BAD_CASE, fault);
+        }
+        for file in case.fixtures() {
+            if !fixture_exists(subject, case, file) {
+                report(&rules::BAD_CASE, &format!("its file {file} does not exist"));
             }
         }
-        for fault in faults {
-            let message = format!("{}: {fault}", case.id);
-            findings.all.push(Diagnostic::new(
-                &rules::BAD_CASE,
-                &case.path,
-                case.at,
-                message,
-            ));
+        for shortfall in case.shortfalls() {
+            report(&rules::INCOMPLETE_CASE, shortfall);
         }
+    }
+
+    let mut own_files = subject.files.own();
+    if subject.skill.form.owns_folder && !own_files.any(|it| it.0.contains("eval")) {
+        return;
+    }
+    for suite in unread::of_skill(subject.snapshot, subject.skill, &cases) {
+        let rule = &rules::MISNAMED_CASES;
+        findings.all.push(Diagnostic::new(
+            rule,
+            &suite.path,
+            Pos::START,
+            suite.message,
+        ));
     }
 }
 

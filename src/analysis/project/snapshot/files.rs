@@ -44,6 +44,11 @@ impl Snapshot {
         self.files.within(folder)
     }
 
+    /// Whether the folder has a file or a folder whose name starts so.
+    pub fn has_entry_starting_with(&self, folder: &Path, beginning: &str) -> bool {
+        self.files.starting_with(folder, beginning).next().is_some()
+    }
+
     /// Whether there is a file at this path, and not a folder.
     pub fn has_file(&self, path: &Path) -> bool {
         self.files.contains(path)

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use self::results::Results;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
+use crate::base::doc::Tone;
 use crate::base::failure::{Kind, Result};
 use crate::cli::flags::{JobFlags, YesFlag};
 use crate::cli::job::Foreground;
@@ -15,7 +16,9 @@ use crate::cli::output::WithUsage;
 use crate::cli::progress::Detail;
 use crate::cli::{Exit, Invocation};
 use crate::eval::compare::Against;
+use crate::eval::runs::Runs;
 use crate::eval::spending::Approval;
+use crate::eval::triggers::TriggerOptions;
 use crate::model::choice::ModelChoice;
 use crate::model::harness::Harness;
 use crate::ops::reports::ReportFiles;
@@ -34,11 +37,11 @@ pub struct Args {
     /// Only the skills that changes since this revision affect
     #[arg(long, value_name = "GIT_REV")]
     changed: Option<String>,
-    /// Also fail on a case that is skipped for want of a recording
+    /// Also fail on what was not run as it is written: a stale or incomplete case, or an unread suite
     #[arg(long)]
     strict: bool,
     /// Only replay recordings: call no model, whatever the config and the environment say
-    #[arg(long, conflicts_with_all = ["stale", "harness", "draft", "model"])]
+    #[arg(long, conflicts_with_all = ["stale", "harness", "draft", "model", "grader"])]
     replay: bool,
     /// With a model, call it only where no recording matches
     #[arg(long)]
@@ -52,19 +55,25 @@ pub struct Args {
     /// The trigger queries [default: the skill's triggers.json]
     #[arg(long, value_name = "FILE", requires = "triggers")]
     queries: Option<PathBuf>,
-    /// Have the model draft trigger queries, and run none
-    #[arg(long, requires = "triggers")]
+    /// Ask whether this one request would trigger the skill; with no model, estimate it by words
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["queries", "compare", "draft", "estimate"])]
+    query: Option<String>,
+    /// Have the model draft cases, or with --triggers queries, and run none
+    #[arg(long, conflicts_with = "compare")]
     draft: bool,
-    /// Runs of each case or query, for --compare and --triggers
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
-    runs: u16,
+    /// Runs of each case or query, for --compare and --triggers [default: until it is settled]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: Option<u16>,
+    /// Grade, and play the user, with this model [default: your config's grader, then the model]
+    #[arg(long, value_name = "MODEL", conflicts_with = "triggers")]
+    grader: Option<String>,
     /// Run in these real harnesses, with the skill installed in a clean folder
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     harness: Vec<String>,
     /// Say what it would cost, and run nothing
     #[arg(long)]
     estimate: bool,
-    /// Forget an interrupted run instead of resuming it
+    /// Forget an interrupted run instead of resuming it, and a comparison's kept runs
     #[arg(long)]
     fresh: bool,
     /// List what passed too
@@ -85,6 +94,21 @@ pub struct Args {
     flags: JobFlags,
 }
 
+impl Args {
+    fn runs(&self) -> Runs {
+        self.runs
+            .map_or(Runs::UntilSettled, |runs| Runs::Exactly(runs.into()))
+    }
+
+    fn model_use(&self) -> ModelUse {
+        if self.stale {
+            ModelUse::WhereStale
+        } else {
+            ModelUse::Always
+        }
+    }
+}
+
 pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let snapshot = cx.snapshot_with(&args.references)?;
     let selected = select::skills(&snapshot, &args.references)?;
@@ -95,8 +119,9 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         folder: args.out.clone(),
     };
     reports.check(snapshot.root())?;
-    if args.draft && skills.len() != 1 {
-        return Err(Kind::Usage.because("--draft needs one skill"));
+    if (args.draft || args.query.is_some()) && skills.len() != 1 {
+        let flag = if args.draft { "--draft" } else { "--query" };
+        return Err(Kind::Usage.because(format!("{flag} needs one skill")));
     }
 
     let mut flags = args.flags.clone();
@@ -116,7 +141,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         reports,
     };
     if args.draft {
-        return session.draft_queries(&foreground);
+        return session.draft(&foreground);
     }
 
     let results = foreground.run(session.measure())?;
@@ -144,9 +169,13 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn draft_queries(&self, foreground: &Foreground) -> Result<Exit> {
-        let work = triggers::draft(&self.job, &self.snapshot, &self.skills[0]);
-        let proposal = foreground.run(work)?;
+    fn draft(&self, foreground: &Foreground) -> Result<Exit> {
+        let skill = &self.skills[0];
+        let proposal = if self.args.triggers {
+            foreground.run(triggers::draft(&self.job, &self.snapshot, skill))?
+        } else {
+            foreground.run(test::draft(&self.job, &self.snapshot, skill))?
+        };
         // A new file takes nothing from the user.
         let is_new = proposal.changes.iter().all(|change| change.old.is_none());
         let consent = YesFlag {
@@ -173,6 +202,16 @@ impl Session<'_> {
     }
 
     async fn measure_in(&self, harness: Option<Harness>) -> Result<Results> {
+        if let Some(query) = &self.args.query {
+            let options = TriggerOptions {
+                harness: harness.as_ref(),
+                runs: self.args.runs(),
+                fresh: false,
+            };
+            let skill = &self.skills[0];
+            let answer = triggers::ask(&self.job, &self.snapshot, skill, query, &options).await?;
+            return Ok(Results::of_answer(answer));
+        }
         match &self.args.compare {
             Some(against) => self.compare(harness, Against::parse(against)).await,
             None if self.args.triggers => self.test_triggers(harness).await,
@@ -190,11 +229,8 @@ impl Session<'_> {
         let request = test::Request {
             skills: self.skills.clone(),
             case: args.case.clone(),
-            model_use: if args.stale {
-                ModelUse::WhereStale
-            } else {
-                ModelUse::Always
-            },
+            model_use: args.model_use(),
+            grader: args.grader.clone(),
             harness,
             fresh: args.fresh,
             reports: self.reports.clone(),
@@ -211,7 +247,8 @@ impl Session<'_> {
             let note = format!("note: the outputs are not kept: {failure}");
             self.cx.out.note(note);
         }
-        Ok(Results::of_cases(&outcome, args))
+        let unread = test::unread_suites(snapshot, &self.skills);
+        Ok(Results::of_cases(&outcome, unread, args))
     }
 
     async fn compare(&self, harness: Option<Harness>, against: Against) -> Result<Results> {
@@ -225,21 +262,25 @@ impl Session<'_> {
             skills: self.skills.clone(),
             case: args.case.clone(),
             against,
-            runs: args.runs.into(),
+            runs: args.runs(),
+            grader: args.grader.clone(),
             harness,
             fresh: args.fresh,
             reports: self.reports.clone(),
         };
         if args.estimate {
-            return Ok(Results::of_estimate(compare::estimate(
-                job, snapshot, &request,
-            )?));
+            let mut results = Results::of_estimate(compare::estimate(job, snapshot, &request)?);
+            results.doc.text(
+                Tone::Plain,
+                compare::outlooks(snapshot, &request)?.join("\n"),
+            );
+            return Ok(results);
         }
         let outcome = compare::run(job, snapshot, &request, &self.approval).await?;
         for failure in &outcome.skipped {
             self.cx.out.note(format!("note: {failure}"));
         }
-        Ok(Results::of_comparisons(outcome))
+        Ok(Results::of_comparisons(outcome, args))
     }
 
     async fn test_triggers(&self, harness: Option<Harness>) -> Result<Results> {
@@ -252,7 +293,8 @@ impl Session<'_> {
         let request = triggers::Request {
             skills: self.skills.clone(),
             queries_file: args.queries.clone(),
-            runs: args.runs.into(),
+            runs: args.runs(),
+            model_use: args.model_use(),
             harness,
             fresh: args.fresh,
         };
@@ -262,6 +304,9 @@ impl Session<'_> {
             )?));
         }
         let outcome = triggers::run(job, snapshot, &request, &self.approval).await?;
-        Ok(Results::of_triggers(outcome))
+        if outcome.is_blank() && !args.strict && !args.replay {
+            job.model("a trigger eval")?;
+        }
+        Ok(Results::of_triggers(outcome, args))
     }
 }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Args;
+use crate::analysis::cases::unread::UnreadSuite;
 use crate::base::disk::slashed;
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::text::count;
@@ -33,6 +34,7 @@ pub enum Json {
         results: Vec<TestResult>,
         cases: Vec<CaseJson>,
         totals: Totals,
+        unread: Vec<UnreadSuite>,
     },
     Comparisons {
         comparisons: Vec<Comparison>,
@@ -40,6 +42,7 @@ pub enum Json {
     Triggers {
         triggers: Vec<eval::triggers::Report>,
     },
+    Answer(triggers::Answer),
     Harnesses {
         harnesses: IndexMap<String, Json>,
         /// Of all the harnesses together.
@@ -67,14 +70,32 @@ impl Results {
         }
     }
 
-    pub fn of_cases(outcome: &test::Outcome, args: &Args) -> Self {
+    pub fn of_answer(answer: triggers::Answer) -> Self {
+        Self {
+            doc: answer.doc(),
+            json: Json::Answer(answer),
+            trials: Vec::new(),
+            exit: Exit::Fine,
+        }
+    }
+
+    pub fn of_cases(outcome: &test::Outcome, unread: Vec<UnreadSuite>, args: &Args) -> Self {
         let results = outcome.results();
         let verbosity = if args.verbose {
             Verbosity::Full
         } else {
             Verbosity::Brief
         };
-        let mut doc = report::summary(&outcome.tested, verbosity);
+        let mut doc = Doc::default();
+        for suite in &unread {
+            let tone = if args.strict {
+                Tone::Bad
+            } else {
+                Tone::Warning
+            };
+            doc.text(tone, format!("{}: {}", slashed(&suite.path), suite.message));
+        }
+        doc.append(report::summary(&outcome.tested, verbosity));
         let stale = outcome.stale_count();
         if stale > 0 {
             let advice = format!(
@@ -92,13 +113,15 @@ impl Results {
                 });
             }
         }
-        let fails = outcome.has_status(Status::Fail) || (args.strict && stale > 0);
+        let left_out = stale + outcome.incomplete_count() + unread.len();
+        let fails = outcome.has_status(Status::Fail) || (args.strict && left_out > 0);
         let has_errors = outcome.has_status(Status::Error);
         Self {
             json: Json::Cases {
                 results,
                 cases,
                 totals: Totals::of(&outcome.tested),
+                unread,
             },
             doc,
             trials: reports::labelled_trials(&outcome.tested),
@@ -106,13 +129,14 @@ impl Results {
         }
     }
 
-    pub fn of_comparisons(outcome: compare::Outcome) -> Self {
+    pub fn of_comparisons(outcome: compare::Outcome, args: &Args) -> Self {
         let mut trials = Vec::new();
         for pair in outcome.comparisons.iter().flat_map(|found| &found.cases) {
             trials.extend(labelled_runs("with", &pair.with));
             trials.extend(labelled_runs("without", &pair.without));
         }
-        let findings = Exit::findings_if(outcome.any_is_worse());
+        let is_incomplete = args.strict && outcome.has_incomplete_cases();
+        let findings = Exit::findings_if(outcome.any_is_worse() || is_incomplete);
         Self {
             doc: outcome.doc(),
             trials,
@@ -123,10 +147,16 @@ impl Results {
         }
     }
 
-    pub fn of_triggers(outcome: triggers::Outcome) -> Self {
-        let findings = Exit::findings_if(outcome.has_wrong_choice());
+    pub fn of_triggers(outcome: triggers::Outcome, args: &Args) -> Self {
+        let is_stale = outcome.stale_count() > 0;
+        let findings = Exit::findings_if(outcome.has_wrong_choice() || (args.strict && is_stale));
+        let mut doc = outcome.doc();
+        if is_stale {
+            let advice = "`test --triggers --stale --model MODEL` records what is missing";
+            doc.text(if args.strict { Tone::Bad } else { Tone::Dim }, advice);
+        }
         Self {
-            doc: outcome.doc(),
+            doc,
             trials: Vec::new(),
             exit: findings.and(Exit::degraded_if(outcome.has_errors())),
             json: Json::Triggers {

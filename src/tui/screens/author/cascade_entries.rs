@@ -30,6 +30,7 @@ impl EntryBuilder<'_> {
             return self.agents(&selected.agents);
         };
         let mut entries = self.cascade_heading(selected, cascade);
+        entries.extend(self.triggers(&selected.triggers));
         let table = Table::new(self, selected, cascade);
         entries.extend(table.values());
         entries.extend(table.removed_keys());

@@ -224,8 +224,10 @@ impl EntryBuilder<'_> {
     /// A case that has not run here, by its prompt.
     pub fn case(self, known: &KnownCase) -> Entry {
         let mark = format!(" {} ", known.state.symbol());
+        let old = known.last_verdict.map(|it| format!("was {} ", it.symbol()));
         let spans = vec![
-            self.theme.toned(known.state.tone(), mark),
+            self.theme
+                .toned(known.state.tone(), mark + &old.unwrap_or_default()),
             self.theme.plain(case_label(&known.case)),
         ];
         Entry::row(spans).leading_to(Place::new(&known.case.path, known.case.at))

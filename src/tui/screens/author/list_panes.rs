@@ -211,9 +211,9 @@ impl Author {
                 entries.extend(suite.cases.iter().map(|known| builder.case(known)));
             }
             Some(_) => {}
-            None => {
-                entries.push(builder.note("No cases. Run the skill, and save that run as one."))
-            }
+            None => entries.push(
+                builder.note("No cases. `: new-case` adds one, and `: draft-cases` drafts some."),
+            ),
         }
         entries
     }

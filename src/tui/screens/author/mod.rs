@@ -27,6 +27,7 @@ mod requests;
 mod selected;
 mod sizes;
 mod tree;
+mod trigger_entries;
 mod typing;
 
 use std::collections::HashMap;

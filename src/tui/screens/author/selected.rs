@@ -14,6 +14,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::encoding::Decoded;
 use crate::ops::live::agent_view::{AgentView, AgentViewer};
 use crate::ops::live::draft::{self, Affected, Draft};
+use crate::ops::live::trigger_view::{TriggerView, TriggerViewer};
 use crate::ops::live::{Analysis, Report};
 use crate::tui::app::{Message, Outbox};
 use crate::tui::editor::Buffers;
@@ -50,6 +51,7 @@ enum Part {
     Affected(Vec<Affected>),
     /// Comes from a worker of its own, since it looks at all of the project's skills.
     Agents(AgentView),
+    Triggers(TriggerView),
 }
 
 pub struct SelectedSkill {
@@ -64,6 +66,7 @@ pub struct SelectedSkill {
     pub affected: Vec<Affected>,
     /// How the user's agents take it. It also follows text that does not parse.
     pub agents: AgentView,
+    pub triggers: TriggerView,
     /// Counts the requests.
     revision: u64,
     /// A reply to an earlier request is about another skill, or older than what is shown.
@@ -75,6 +78,7 @@ pub struct SelectedSkill {
 impl SelectedSkill {
     pub fn new(outbox: Outbox, environment: Environment) -> Self {
         let mut viewer = AgentViewer::new(environment);
+        let mut trigger_viewer = TriggerViewer::default();
         let agent_outbox = outbox.clone();
         Self {
             path: None,
@@ -84,6 +88,7 @@ impl SelectedSkill {
             changed_keys: Vec::new(),
             affected: Vec::new(),
             agents: AgentView::default(),
+            triggers: TriggerView::default(),
             revision: 0,
             oldest_wanted: 0,
             agent_worker: Worker::spawn(move |request: Arc<DraftRequest>, is_superseded| {
@@ -92,6 +97,9 @@ impl SelectedSkill {
                 }
                 if !is_superseded() {
                     view_as_agents(&request, &mut viewer, &agent_outbox);
+                }
+                if !is_superseded() {
+                    view_triggers(&request, &mut trigger_viewer, &agent_outbox);
                 }
             }),
             draft_worker: Worker::spawn(move |request: Arc<DraftRequest>, is_superseded| {
@@ -157,6 +165,7 @@ impl SelectedSkill {
             Part::Draft(draft) => self.show(*draft),
             Part::Affected(affected) => self.affected = affected,
             Part::Agents(view) => self.agents = view,
+            Part::Triggers(view) => self.triggers = view,
         }
     }
 
@@ -168,6 +177,7 @@ impl SelectedSkill {
         self.changed_keys.clear();
         self.affected.clear();
         self.agents = AgentView::default();
+        self.triggers = TriggerView::default();
         self.oldest_wanted = self.revision;
     }
 
@@ -222,6 +232,14 @@ fn view_as_agents(request: &DraftRequest, viewer: &mut AgentViewer, outbox: &Out
     let edited = request.edited();
     if let Some(skill) = edited.at(&request.skill) {
         request.reply(Part::Agents(viewer.view(&edited, skill)), outbox);
+    }
+}
+
+fn view_triggers(request: &DraftRequest, viewer: &mut TriggerViewer, outbox: &Outbox) {
+    let snapshot = &request.analysis.snapshot;
+    let edited = request.edited();
+    if let (Some(saved), Some(edited)) = (snapshot.at(&request.skill), edited.at(&request.skill)) {
+        request.reply(Part::Triggers(viewer.view(snapshot, saved, edited)), outbox);
     }
 }
 

@@ -117,12 +117,17 @@ pub fn existing_cases(snapshot: &Snapshot, skill: &Skill) -> Vec<GoldCase> {
     cases.into_iter().filter_map(gold_case).collect()
 }
 
-/// What the case checks becomes its reference. `None` if it has no input, or checks nothing.
+/// What the case checks becomes its reference. `None` if it has no input, checks nothing, or is
+/// more than one request with its files.
 fn gold_case(case: Case) -> Option<GoldCase> {
     let mut checks = [&case.rubric[..], &case.assertions].concat();
     checks.extend(case.constraints.iter().map(ToString::to_string));
     let reference = checks.join("\n");
-    if reference.is_empty() || case.faults().next().is_some() || case.plugin.is_some() {
+    let is_plain = !case.lets_model_choose()
+        && !case.is_conversation()
+        && case.copies.is_empty()
+        && case.unsupported.is_none();
+    if reference.is_empty() || case.faults().next().is_some() || !is_plain {
         return None;
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::analysis::cases::{self, Case, evals};
+use crate::analysis::cases::{self, Case};
 use crate::analysis::skill::Skill;
 use crate::base::failure::{Kind, Result};
 use crate::base::text::{excerpt, fenced, json_in, plain};
@@ -130,5 +130,5 @@ fn test_case(gold: &GoldCase, id: &str, skill: &Skill) -> Result<Case> {
         words => json!({"prompt": words, "files": files}),
     };
     let path = Arc::from(cases::file(skill, "evals.json"));
-    evals::read_case(&written, Case::new(id, &path)).map_err(|why| Kind::Config.because(why))
+    cases::read_case(&written, Case::new(id, &path)).map_err(|why| Kind::Config.because(why))
 }

@@ -6,6 +6,7 @@ use crate::analysis::skill::Skill;
 use crate::base::failure::{Kind, Result};
 use crate::base::text::plain;
 use crate::eval::journal::Journal;
+use crate::eval::runs::Runs;
 use crate::eval::trial::TestSubject;
 use crate::eval::triggers::{self, Query};
 use crate::runtime::Job;
@@ -17,6 +18,8 @@ use crate::workflows::factory::state::{CaseScore, Files};
 /// In a larger project, only this many skills nearest in purpose are checked for taken requests.
 const NEAREST_SKILLS: usize = 9;
 const REQUESTS_PER_SIBLING: usize = 3;
+
+const ONCE: Runs = Runs::Exactly(1);
 
 impl Factory {
     pub(super) async fn score_triggering(
@@ -33,6 +36,7 @@ impl Factory {
                 query: plain(&gold.input),
                 should_trigger,
                 source: None,
+                at: None,
             };
             let journal = Journal::at(self.journal.file(journal_name).with_extension(""));
             rate = trigger_rate(job, subject, query, &journal).await?;
@@ -71,13 +75,14 @@ impl Factory {
                 query,
                 should_trigger: false,
                 source: None,
+                at: None,
             }));
         }
 
         let name = &self.state.brief.name;
         let journal = Some(&self.journal);
         let report =
-            triggers::measure_among(&self.job, &listed, name, &queries, 1, journal).await?;
+            triggers::measure_among(&self.job, &listed, name, &queries, ONCE, journal).await?;
         if let Some(why) = report.errors().next() {
             return Err(Kind::Provider.because(why));
         }
@@ -122,7 +127,7 @@ async fn trigger_rate(
 ) -> Result<f64> {
     let listed = triggers::listed_skills(&subject.snapshot, &subject.skill);
     let name = &subject.skill.name;
-    let report = triggers::measure_among(job, &listed, name, &[query], 1, Some(journal)).await?;
+    let report = triggers::measure_among(job, &listed, name, &[query], ONCE, Some(journal)).await?;
     let result = &report.queries[0];
     result
         .trigger_rate

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::analysis::cases::{self, Case, evals};
+use crate::analysis::cases::{self, Case};
 use crate::analysis::profile::tools::ToolList;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::Pos;
@@ -108,14 +108,14 @@ fn add_case(stage: &Stage, file: &Path, skill_name: &str, mut case: Value) -> Re
             *id = format!("{}-new", plain(id)).into();
         }
     }
-    let text = evals::with_case(old_text.as_deref(), skill_name, &case)
+    let text = cases::edit::with_case(old_text.as_deref(), skill_name, &case)
         .map_err(|why| Kind::Config.because(format!("{}, {why}", slashed(file))))?;
     stage.put(file, Some(text.as_bytes()))
 }
 
 /// The cases in a text, without their positions in it.
 fn comparable_cases(text: &str, file: &Path) -> Vec<Case> {
-    let mut cases = evals::parse(text, &file.into());
+    let mut cases = cases::parse(text, &file.into());
     for case in &mut cases {
         case.at = Pos::START;
     }

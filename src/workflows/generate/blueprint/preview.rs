@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Item, read_items};
 use crate::analysis::cascade::Cascade;
-use crate::analysis::cases::{Case, evals};
+use crate::analysis::cases::{self, Case};
 use crate::analysis::check::{self, structure};
 use crate::analysis::profile::tools::{self, GrantSource};
 use crate::analysis::project::{Snapshot, is_within, library};
@@ -111,7 +111,7 @@ impl<'a> ItemReview<'a> {
             }
         }
 
-        let cases = evals::parse(&json!(self.item.tests).to_string(), &outline.path);
+        let cases = cases::parse(&json!(self.item.tests).to_string(), &outline.path);
         for case in &cases {
             for fault in case.faults() {
                 self.report(Severity::Error, &format!("case {}: {fault}", case.id));
