@@ -77,9 +77,10 @@ pub fn file(skill: &Skill, name: &str) -> PathBuf {
 }
 
 /// Where a case's `files` are looked for, in order: the skill's folder, the folder of the file of
-/// cases, and the project.
-pub fn file_bases<'a>(skill: &'a Skill, cases: &'a Path) -> [&'a Path; 3] {
-    [skill.folder(), disk::parent(cases), Path::new("")]
+/// cases, the project, and the folder above that of the cases, which may be a plugin's.
+pub fn file_bases<'a>(skill: &'a Skill, cases: &'a Path) -> [&'a Path; 4] {
+    let folder = disk::parent(cases);
+    [skill.folder(), folder, Path::new(""), disk::parent(folder)]
 }
 
 /// Whether one of a skill's files belongs to its tests rather than to the skill.

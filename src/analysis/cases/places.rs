@@ -11,6 +11,7 @@ use crate::base::disk;
 
 /// These hold a folder for each skill, perhaps under one for its plugin: `tests/PLUGIN/SKILL/`.
 const SUITE_HOMES: [&str; 2] = ["evals", "tests"];
+const PLUGINS_FILES: [&str; 2] = ["evals.json", "evals/evals.json"];
 /// Its `paths.evals` may name another such folder.
 const WAZA_SETTINGS: &str = ".waza.yaml";
 
@@ -25,6 +26,8 @@ pub struct Search<'a> {
     /// The folders whose `evals/` may hold cases for all the skills in them. Those go to the first
     /// skill alone, so that they run once.
     pub plugin_roots: Vec<&'a Path>,
+    /// The files `evals.json` and `evals/evals.json` of its plugin.
+    pub plugins_files: Vec<Arc<Path>>,
 }
 
 impl<'a> Search<'a> {
@@ -35,12 +38,13 @@ impl<'a> Search<'a> {
             own_folders: Vec::new(),
             suite_folders: Vec::new(),
             plugin_roots: Vec::new(),
+            plugins_files: Vec::new(),
         };
         if !can_have_suites(skill) {
             return search;
         }
         let own_folder = skill.folder();
-        if snapshot.has_entry_starting_with(own_folder, "eval.") {
+        if snapshot.has_entry_starting_with(own_folder, "eval") {
             search.own_folders.push(own_folder.to_owned());
         }
         for root in own_folder.ancestors() {
@@ -58,6 +62,14 @@ impl<'a> Search<'a> {
                     search.add_suite_folders(root, &home);
                 }
             }
+        }
+        if let Some(plugin) = snapshot.plugins().of(skill)
+            && plugin.folder != own_folder
+            && snapshot.has_entry_starting_with(&plugin.folder, "evals")
+        {
+            let files = PLUGINS_FILES.map(|name| Arc::from(plugin.folder.join(name)));
+            search.plugins_files = files.into();
+            search.plugins_files.retain(|file| snapshot.has_file(file));
         }
         if let Some(home) = waza_home(snapshot) {
             search.add_suite_folders(Path::new(""), &home);
@@ -116,6 +128,14 @@ fn waza_home(snapshot: &Snapshot) -> Option<PathBuf> {
 pub fn skills_tested_by<'a>(snapshot: &'a Snapshot, file: &Path) -> Vec<&'a Arc<Skill>> {
     let waza_home = waza_home(snapshot);
     let mut skills = Vec::new();
+    for plugin in snapshot.plugins().holding(disk::parent(file)) {
+        if PLUGINS_FILES
+            .iter()
+            .any(|name| plugin.folder.join(name) == file)
+        {
+            skills.extend(snapshot.skills_within(&plugin.folder));
+        }
+    }
     for home in file.ancestors() {
         let is_home = SUITE_HOMES.iter().any(|name| home.ends_with(name));
         if !is_home && waza_home.as_deref() != Some(home) {

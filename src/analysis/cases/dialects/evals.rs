@@ -19,11 +19,36 @@ pub(super) fn cases(search: &Search) -> Vec<Case> {
         snapshot, skill, ..
     } = search;
     let mut paths = vec![file(skill, EVALS_FILE), file(skill, BASELINE_FILE)];
-    paths.extend(search.suite_folders.iter().map(|it| it.join(EVALS_FILE)));
+    for folder in search.own_folders.iter().chain(&search.suite_folders) {
+        let path = folder.join(EVALS_FILE);
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
     let mut cases = Vec::new();
     for path in paths.into_iter().filter(|path| snapshot.has(path)) {
         let path = Arc::from(path);
         cases.extend(cases_in(read_document(snapshot, &path), &path));
+    }
+    cases
+}
+
+/// An `evals.json` at the top of a plugin is for the skill that it names, or for the only one.
+pub(super) fn of_plugin(search: &Search) -> Vec<Case> {
+    let Search {
+        snapshot, skill, ..
+    } = search;
+    let mut cases = Vec::new();
+    for path in &search.plugins_files {
+        let document = read_document(snapshot, path);
+        let settings = document.as_ref().ok().map(|it| &it.settings);
+        let named = settings.and_then(|it| it.get("skill_name").or(it.get("skill"))?.as_str());
+        let plugin = snapshot.plugins().of(skill);
+        let is_only_skill =
+            plugin.is_some_and(|it| snapshot.skills_within(&it.folder).count() == 1);
+        if is_only_skill || named == Some(&skill.name) {
+            cases.extend(cases_in(document, path));
+        }
     }
     cases
 }

@@ -23,9 +23,10 @@ use crate::base::diagnostic::Pos;
 type Adapter = fn(&Search) -> Vec<Case>;
 
 /// In the order in which their cases are listed.
-const ADAPTERS: [Adapter; 5] = [
+const ADAPTERS: [Adapter; 6] = [
     evals::cases,
     claude_plugin::cases,
+    evals::of_plugin,
     evals::one_in_each_file,
     scenarios::cases,
     tessl::cases,

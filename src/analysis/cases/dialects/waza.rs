@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Search, evals, read_document};
 use crate::analysis::cases::Case;
-use crate::analysis::cases::document::Item;
+use crate::analysis::cases::document::{FileError, Item};
 use crate::analysis::cases::reader::items;
 use crate::base::diagnostic::Pos;
 use crate::base::disk;
@@ -28,24 +28,36 @@ pub(super) fn cases(
     other_settings.retain(|key, _| !RUN_SETTINGS.contains(&key.as_str()));
 
     let mut cases = Vec::new();
-    for pattern in items(&settings["tasks"]).iter().map(plain) {
+    let mut add = |task: Result<Map<String, Value>, FileError>, path: &Arc<Path>| {
+        let mut case = match task {
+            Ok(task) => {
+                let value = adapt(task, shared_graders, folder);
+                let at = Pos::START;
+                evals::read_item(&Item { value, at }, cases.len() + 1, path)
+            }
+            Err(error) => Case::faulty(disk::file_name(path), path, error.at, error.message),
+        };
+        case.other_sources.push(suite.to_path_buf());
+        evals::note_unread_settings(&other_settings, &mut case);
+        cases.push(case);
+    };
+    for task in items(&settings["tasks"]) {
+        if let Value::Object(task) = task {
+            add(Ok(task.clone()), suite);
+            continue;
+        }
+        let pattern = plain(task);
         let files = task_files(search, folder, &pattern);
         if files.is_empty() {
-            let why = format!("no task's file fits `{pattern}`");
-            cases.push(Case::faulty(&pattern, suite, Pos::START, why));
+            let message = format!("no task's file fits `{pattern}`");
+            let at = Pos::START;
+            add(Err(FileError { at, message }), suite);
         }
         for path in files {
-            let mut case = match read_document(search.snapshot, path) {
-                Ok(task) => {
-                    let value = adapt(task.settings, shared_graders, folder);
-                    let at = Pos::START;
-                    evals::read_item(&Item { value, at }, cases.len() + 1, path)
-                }
-                Err(error) => Case::faulty(disk::file_name(path), path, error.at, error.message),
-            };
-            case.other_sources.push(suite.to_path_buf());
-            evals::note_unread_settings(&other_settings, &mut case);
-            cases.push(case);
+            add(
+                read_document(search.snapshot, path).map(|it| it.settings),
+                path,
+            );
         }
     }
     cases
@@ -63,7 +75,8 @@ fn task_files<'a>(search: &Search<'a>, folder: &'a Path, pattern: &str) -> Vec<&
 /// The keys of `inputs`, `expected` and `behavior` move to the top, so an unknown one is reported.
 fn adapt(mut task: Map<String, Value>, shared_graders: &[Value], folder: &Path) -> Value {
     for section in ["inputs", "expected", "behavior"] {
-        if let Some(Value::Object(entries)) = task.shift_remove(section) {
+        if let Some(Value::Object(entries)) = task.get(section).cloned() {
+            task.shift_remove(section);
             task.extend(entries);
         }
     }
@@ -81,7 +94,10 @@ fn adapt(mut task: Map<String, Value>, shared_graders: &[Value], folder: &Path) 
         }
     }
 
-    let mut checks = items(&task.shift_remove("outcomes").unwrap_or_default()).to_vec();
+    let mut checks = Vec::new();
+    for key in ["assertions", "outcomes"] {
+        checks.extend_from_slice(items(&task.shift_remove(key).unwrap_or_default()));
+    }
     if let Some(phrases) = task.shift_remove("output_contains_any") {
         checks.push(json!({"type": "icontains_any", "value": phrases}));
     }
