@@ -142,7 +142,8 @@ fn count_cases(snapshot: &Snapshot, file: &Path) -> Option<usize> {
     let is_waza =
         document.settings.contains_key("tasks") && document.settings.contains_key("skill");
     // The cases of a code skill have no request.
-    let may_hold_cases = number == 0 && document.items.is_some() && is_named_as_suite(file);
+    let has_items = document.items.is_some_and(|items| !items.is_empty());
+    let may_hold_cases = number == 0 && has_items && is_named_as_suite(file);
     if is_waza || may_hold_cases {
         return None;
     }
