@@ -105,7 +105,7 @@ pub(super) fn hash_of(file: &Path) -> String {
 }
 
 /// Hidden files, backups and caches, which differ from one machine to the next.
-pub(super) fn is_litter(path: &str) -> bool {
+fn is_litter(path: &str) -> bool {
     path.split('/').any(|part| {
         part.starts_with('.') || part.ends_with('~') || part == "__pycache__" || part == "Thumbs.db"
     })

@@ -239,11 +239,15 @@ impl Inputs {
         for base in cases::file_bases(skill, &case.path) {
             places.extend(case.fixtures().map(|it| disk::normalize(&base.join(it))));
         }
-        if case.plugin.is_some() {
+        // A command's script lies beside the cases.
+        if case.plugin.is_some() || case.constraints.iter().any(is_command) {
             places.push(disk::parent(&case.path).to_owned());
         }
         for place in &places {
-            for file in snapshot.files_within(place) {
+            for file in snapshot
+                .files_within(place)
+                .filter(|it| !cases::is_recording(it))
+            {
                 text += &hash_of(&snapshot.root().join(file));
             }
         }

@@ -86,7 +86,7 @@ impl App {
             return;
         };
         let edited = live_tests::edited_skills(&snapshot, changed);
-        if edited.is_empty() || self.shared.test_results.is_untrusted {
+        if edited.is_empty() {
             return;
         }
         live.waiting

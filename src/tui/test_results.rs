@@ -290,6 +290,9 @@ impl App {
         let Some(permissions) = self.attempt(changed) else {
             return;
         };
+        if !permissions.trusted {
+            self.shared.live_tests = None;
+        }
         self.say(if permissions.trusted {
             "Trusted: this folder's test cases now run on every save."
         } else {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod bench;
+mod cases;
 mod editing;
 mod jobs;
 mod keys;

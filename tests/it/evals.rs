@@ -1,6 +1,8 @@
 //! `test`: recording cases, replaying them, and choosing which to run.
 
 mod comparisons;
+mod files;
+mod live;
 
 use serde_json::{Value, json};
 

@@ -20,13 +20,17 @@ pub fn complete(snapshot: &Snapshot, skill: &Skill, case: &mut Case) {
     }
     settle_trigger(snapshot, skill, case);
 
+    let has_unread_parts = !case.caveats.is_empty();
     let has_request = case.prompt.is_some() || !case.args.is_null();
     if !has_request && skill.kind() == Kind::Markdown {
         let caveat = "it has no request; write `prompt`, or `\"args\": {}` if it needs none";
         case.caveats.push(caveat.into());
     }
     let has_contract = skill.own("returns").is_some() || *case.path == file(skill, BASELINE_FILE);
-    if case.checks_nothing() && !has_contract {
+    if case.checks_nothing() && !has_contract && has_unread_parts && case.prompt.is_some() {
+        let why = "none of its checks can be read";
+        case.unsupported.get_or_insert_with(|| why.into());
+    } else if case.checks_nothing() && !has_contract {
         let caveat = "it has no check, so it passes whatever the answer is";
         case.caveats.push(caveat.into());
     }

@@ -11,7 +11,10 @@ use crate::base::disk;
 
 /// These hold a folder for each skill, perhaps under one for its plugin: `tests/PLUGIN/SKILL/`.
 const SUITE_HOMES: [&str; 2] = ["evals", "tests"];
+const FILE_ENDING: &str = "-evals.json";
 const PLUGINS_FILES: [&str; 2] = ["evals.json", "evals/evals.json"];
+/// These are looked for only at the top of the project.
+const RARER_HOMES: [&str; 2] = ["testing", "skill-evals"];
 /// Its `paths.evals` may name another such folder.
 const WAZA_SETTINGS: &str = ".waza.yaml";
 
@@ -23,6 +26,8 @@ pub struct Search<'a> {
     pub own_folders: Vec<PathBuf>,
     /// The folders elsewhere that are named after it.
     pub suite_folders: Vec<PathBuf>,
+    /// The files elsewhere that are: `evals/SKILL-evals.json`.
+    pub suite_files: Vec<PathBuf>,
     /// The folders whose `evals/` may hold cases for all the skills in them. Those go to the first
     /// skill alone, so that they run once.
     pub plugin_roots: Vec<&'a Path>,
@@ -37,6 +42,7 @@ impl<'a> Search<'a> {
             skill,
             own_folders: Vec::new(),
             suite_folders: Vec::new(),
+            suite_files: Vec::new(),
             plugin_roots: Vec::new(),
             plugins_files: Vec::new(),
         };
@@ -71,7 +77,11 @@ impl<'a> Search<'a> {
             search.plugins_files = files.into();
             search.plugins_files.retain(|file| snapshot.has_file(file));
         }
-        if let Some(home) = waza_home(snapshot) {
+        let rarer_homes = RARER_HOMES
+            .iter()
+            .map(PathBuf::from)
+            .filter(|it| snapshot.has(it));
+        for home in rarer_homes.chain(waza_home(snapshot)) {
             search.add_suite_folders(Path::new(""), &home);
         }
         search
@@ -91,6 +101,10 @@ impl<'a> Search<'a> {
         // Of several skills with one name, the bare name means just one.
         if snapshot.shadowed_by(skill).is_none() {
             folders.push(home.join(name));
+            let file = home.join(format!("{}{FILE_ENDING}", name.to_string_lossy()));
+            if snapshot.has_file(&file) {
+                self.suite_files.push(file);
+            }
         }
         for group in disk::parent(within) {
             folders.push(home.join(group).join(name));
@@ -98,7 +112,11 @@ impl<'a> Search<'a> {
         for folder in folders {
             let is_new = !self.suite_folders.contains(&folder);
             if is_new && snapshot.has(&folder) && !skill.path.starts_with(&folder) {
+                let inner = folder.join("evals");
                 self.suite_folders.push(folder);
+                if snapshot.has(&inner) {
+                    self.suite_folders.push(inner);
+                }
             }
         }
     }
@@ -137,7 +155,10 @@ pub fn skills_tested_by<'a>(snapshot: &'a Snapshot, file: &Path) -> Vec<&'a Arc<
         }
     }
     for home in file.ancestors() {
-        let is_home = SUITE_HOMES.iter().any(|name| home.ends_with(name));
+        let is_home = SUITE_HOMES
+            .iter()
+            .chain(&RARER_HOMES)
+            .any(|name| home.ends_with(name));
         if !is_home && waza_home.as_deref() != Some(home) {
             continue;
         }
@@ -145,7 +166,7 @@ pub fn skills_tested_by<'a>(snapshot: &'a Snapshot, file: &Path) -> Vec<&'a Arc<
             skills.extend(first_skill(snapshot, disk::parent(home)));
         }
         for name in file.strip_prefix(home).unwrap_or(file).iter().take(2) {
-            skills.extend(snapshot.namesakes(&name.to_string_lossy()));
+            skills.extend(snapshot.namesakes(name.to_string_lossy().trim_end_matches(FILE_ENDING)));
         }
     }
     skills

@@ -53,6 +53,17 @@ impl Query {
     }
 }
 
+/// Whether it says whether a skill should trigger, and nothing more.
+pub(super) fn is_query(item: &Value) -> bool {
+    let fields = item
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|it| keys::field_of(it.0));
+    let mut checks = fields.filter(|field| field.is_check()).peekable();
+    checks.peek().is_some() && checks.all(|field| field == Field::ShouldTrigger)
+}
+
 /// The skill's file of queries, if it has one.
 pub fn file(snapshot: &Snapshot, skill: &Skill) -> Option<PathBuf> {
     let search = Search::new(snapshot, skill);

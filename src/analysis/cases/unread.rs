@@ -15,8 +15,18 @@ use crate::analysis::skill::Skill;
 use crate::base::disk;
 use crate::base::text::count;
 
-/// Any data file directly in a folder of such a name is looked into.
-const SUITE_FOLDERS: [&str; 5] = ["evals", "eval", "evaluations", "evaluation", "benchmark"];
+/// A data file in a folder of such a name, or up to two below it, is looked into.
+const SUITE_FOLDERS: [&str; 7] = [
+    "evals",
+    "eval",
+    "evaluations",
+    "evaluation",
+    "benchmark",
+    "testing",
+    "tests",
+];
+/// Under `evals/`, such a file is the request of a case that is a folder.
+const PROMPT_FILES: [&str; 2] = ["prompt.txt", "prompt.md"];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct UnreadSuite {
@@ -91,19 +101,21 @@ fn sources(snapshot: &Snapshot, skill: &Skill, cases: &[Case]) -> HashSet<Arc<Pa
 /// Goes by the path alone.
 fn may_be_suite(file: &Path) -> bool {
     let name = disk::file_name(file);
+    let mut folders = file.ancestors().skip(1).take(3).map(disk::file_name);
+    let is_among_suites = folders.any(|it| SUITE_FOLDERS.contains(&&*it) || it.ends_with("-evals"));
+    if FOLDER_CASE_FILES.contains(&&*name) || (is_among_suites && PROMPT_FILES.contains(&&*name)) {
+        return true;
+    }
     let Some((stem, "json" | "jsonc" | "jsonl" | "yaml" | "yml")) = name.rsplit_once('.') else {
         return false;
     };
-    let folder = disk::file_name(disk::parent(file));
     let mut words = stem.split(['.', '-', '_']);
-    words.any(|word| matches!(word, "eval" | "evals"))
-        || SUITE_FOLDERS.contains(&&*folder)
-        || FOLDER_CASE_FILES.contains(&&*name)
+    is_among_suites || words.any(|word| matches!(word, "eval" | "evals"))
 }
 
 fn examine(snapshot: &Snapshot, file: &Arc<Path>, home: &str) -> Option<UnreadSuite> {
     let held = match count_cases(snapshot, file) {
-        Some(0) if is_folder_case(snapshot, file) => "1 case".to_owned(),
+        _ if is_folder_case(snapshot, file) => "1 case".to_owned(),
         Some(0) => return None,
         Some(number) => count(number, "case"),
         None if is_named_as_suite(file) => "cases".to_owned(),
@@ -111,7 +123,10 @@ fn examine(snapshot: &Snapshot, file: &Arc<Path>, home: &str) -> Option<UnreadSu
     };
     Some(UnreadSuite {
         path: file.clone(),
-        message: format!("no test reads the {held} in this file; cases go in {home}"),
+        message: format!(
+            "no test reads the {held} in this file; cases go in {home}, and trigger queries in \
+             triggers.json beside it"
+        ),
     })
 }
 
@@ -122,14 +137,17 @@ fn is_named_as_suite(file: &Path) -> bool {
 }
 
 fn is_folder_case(snapshot: &Snapshot, file: &Path) -> bool {
-    let has = |name| snapshot.has(&file.with_file_name(name));
+    let has = |name: &str| snapshot.has(&file.with_file_name(name));
     let is_case_file = FOLDER_CASE_FILES.contains(&&*disk::file_name(file));
-    is_case_file && (has("task.md") || has("prompt.md") || has("graders"))
+    let is_lone_prompt = PROMPT_FILES.contains(&&*disk::file_name(file))
+        && file.iter().any(|folder| folder == "evals")
+        && !FOLDER_CASE_FILES.iter().any(|name| has(name));
+    is_lone_prompt || (is_case_file && (has("task.md") || has("prompt.md") || has("graders")))
 }
 
 /// `None` if that cannot be told.
 fn count_cases(snapshot: &Snapshot, file: &Path) -> Option<usize> {
-    let is_case = |item: &&Value| reader::has_request(item) && !is_result(item);
+    let is_case = |item: &&Value| reader::is_case(item);
     if file.extension().is_some_and(|it| it == "jsonl") {
         let text = snapshot.read(file).ok()?;
         let lines = text.lines().filter_map(|it| serde_json::from_str(it).ok());
@@ -148,17 +166,4 @@ fn count_cases(snapshot: &Snapshot, file: &Path) -> Option<usize> {
         return None;
     }
     Some(number)
-}
-
-/// Reports of past runs repeat each request.
-fn is_result(item: &Value) -> bool {
-    let marks = [
-        "passed",
-        "pass",
-        "score",
-        "result",
-        "trigger_rate",
-        "response",
-    ];
-    marks.iter().any(|key| item.get(key).is_some())
 }

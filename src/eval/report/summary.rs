@@ -146,12 +146,13 @@ fn add_problems(doc: &mut Doc, results: &[TestResult]) {
     });
     shown.retain(|result| result.status != Status::Pass);
 
-    // Errors with one cause, such as a bad key, get one row and a count of the rest.
+    // Errors and caveats with one cause, such as a bad key, get one row and a count of the rest.
     let mut rows = Vec::new();
-    let mut error_counts = IndexMap::<&str, usize>::new();
+    let mut repeats = IndexMap::<(&str, &str), usize>::new();
     for result in shown {
-        if result.status == Status::Error {
-            let seen = error_counts.entry(&result.message).or_default();
+        if result.status == Status::Error || is_caveat(result) {
+            let kind = if is_caveat(result) { "caveat" } else { "error" };
+            let seen = repeats.entry((kind, &result.message)).or_default();
             *seen += 1;
             if *seen > 1 {
                 continue;
@@ -160,15 +161,20 @@ fn add_problems(doc: &mut Doc, results: &[TestResult]) {
         rows.push(result_row(result));
     }
     doc.table(rows);
-    for (message, seen) in error_counts {
+    for ((kind, message), seen) in repeats {
         if seen > 1 {
             let more = count(seen - 1, "more case");
             doc.text(
                 Tone::Warning,
-                format!("{more} with the same error: {}", excerpt(message, 80)),
+                format!("{more} with the same {kind}: {}", excerpt(message, 80)),
             );
         }
     }
+}
+
+/// It says how a case was not run as it is written.
+fn is_caveat(result: &TestResult) -> bool {
+    result.status == Status::Skip && result.tier == Tier::Parse
 }
 
 fn result_row(result: &TestResult) -> Row {
@@ -176,8 +182,7 @@ fn result_row(result: &TestResult) -> Row {
         Some(case) => format!("{} · {case}", result.skill),
         None => result.skill.clone(),
     };
-    let is_caveat = result.status == Status::Skip && result.tier == Tier::Parse;
-    let message = if result.status == Status::Fail || is_caveat {
+    let message = if result.status == Status::Fail || is_caveat(result) {
         let path = disk::slashed(&result.path);
         format!("{path}:{}: {}", result.at.line, result.message)
     } else {

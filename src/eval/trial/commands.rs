@@ -2,7 +2,10 @@
 //! folder, and those that check it.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
+
+use regex::{Captures, Regex};
 
 use crate::analysis::profile::tools;
 use crate::base::config::{Home, Permissions};
@@ -15,6 +18,19 @@ use crate::runtime::Job;
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// The shell's exit status for a program that it cannot find.
 const NOT_FOUND: i32 = 127;
+
+const SCRIPT_EXTENSIONS: [&str; 8] = ["py", "sh", "js", "mjs", "cjs", "ts", "rb", "pl"];
+
+static RELATIVE_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    let parts = [
+        // The start of a word, perhaps after a flag of `test`.
+        r"(?<before>^|(?<test>-[efsx])?[\s<(])",
+        r#"(?<open>["']?)"#,
+        r"(?<path>[\w.-]+(?:/[\w.-]+)+)",
+        r#"(?<close>["']?)"#,
+    ];
+    Regex::new(&parts.concat()).expect("the pattern is valid")
+});
 
 pub struct AuthorsShell {
     home: Home,
@@ -69,24 +85,25 @@ impl AuthorsShell {
         Ok(outcome)
     }
 
-    /// Authors write `python scripts/check.py out.csv`, and mean the skill's own script. A bare
-    /// name is left alone, since `test -f report.md` must not find the skill's template.
+    /// Authors write `python scripts/check.py out.csv`, and mean the skill's own script. Only
+    /// scripts and the tests' files are found so, or `test -f references/report.md` would pass on
+    /// the skill's file where the run wrote none.
     fn with_skills_files(&self, command: &str, folder: &Path) -> String {
-        let words = command.split(' ').map(|word| {
-            let is_plain = word
-                .chars()
-                .all(|c| c.is_alphanumeric() || "/._-".contains(c));
-            let is_skills = is_plain
-                && Path::new(word).is_relative()
-                && word.trim_start_matches("./").contains('/')
-                && self.skill_folder.join(word).is_file()
-                && !folder.join(word).exists();
+        let replace = |found: &Captures| {
+            let path = &found["path"];
+            let is_for_tests = path.trim_start_matches("./").starts_with("evals/");
+            let extension = path.rsplit('.').next().unwrap_or_default();
+            let is_run = SCRIPT_EXTENSIONS.contains(&extension) && found.name("test").is_none();
+            let is_skills = (is_for_tests || is_run)
+                && found["open"] == found["close"]
+                && self.skill_folder.join(path).is_file()
+                && !folder.join(path).exists();
             if is_skills {
-                format!("\"$SKILL_DIR\"/{word}")
+                format!("{}\"$SKILL_DIR\"/{path}", &found["before"])
             } else {
-                word.to_owned()
+                found[0].to_owned()
             }
-        });
-        words.collect::<Vec<_>>().join(" ")
+        };
+        RELATIVE_PATH.replace_all(command, replace).into_owned()
     }
 }

@@ -1,10 +1,12 @@
 //! Checks a case's constraints against what its run did.
 
+use std::iter;
+
 use serde_json::{Value, json};
 
 use super::claude_form::ClaudeForm;
 use super::execute::Execution;
-use super::file_text::text_of;
+use super::file_text::{binary_type, text_of};
 use super::outcome::{Grade, OutputFile, ToolUse};
 use super::values::{self, Observation, matches};
 use super::workspace::Workspace;
@@ -13,6 +15,7 @@ use crate::analysis::cases::{
 };
 use crate::analysis::profile::tools;
 use crate::analysis::project::Snapshot;
+use crate::base::encoding::decode_lossy;
 use crate::base::schema;
 use crate::base::text::{count, did_you_mean, excerpt, json_in};
 use crate::eval::Status;
@@ -45,7 +48,8 @@ impl Evidence<'_> {
                 Ok(self.loads(|loaded| !loaded.contains(&skill.as_str())))
             }
             Constraint::Holds(subject, expectation) => {
-                values::meet(&self.look_up(subject, expectation), expectation)
+                let values = self.look_up(subject, expectation);
+                values.and_then(|values| values::meet(&values, expectation))
             }
         };
         match observation {
@@ -151,7 +155,7 @@ impl Evidence<'_> {
         }
         let names: Vec<_> = self.calls().iter().map(|call| call.name.as_str()).collect();
         Ok(Observation::new(
-            first_calls.iter().all(Option::is_some) && first_calls.is_sorted(),
+            first_calls.iter().all(Option::is_some) && first_calls.is_sorted_by(|a, b| a < b),
             format!("the calls were [{}]", excerpt(&names.join(", "), 200)),
         ))
     }
@@ -196,38 +200,33 @@ impl Evidence<'_> {
     }
 
     /// The values that the subject stands for: none if it is absent, and several for a glob.
-    fn look_up(&self, subject: &Subject, expectation: &Expectation) -> Vec<Value> {
+    fn look_up(&self, subject: &Subject, expectation: &Expectation) -> Result<Vec<Value>, String> {
         let Execution {
             log, conversation, ..
         } = self.execution;
-        let texts = |files: Vec<OutputFile>| {
-            let files = files.iter();
-            files.map(|file| text_of(&file.bytes).into()).collect()
-        };
         let text = match subject {
             Subject::Result(pointer) => {
                 let is_search = pointer.is_empty() && values::is_search(expectation);
                 if !is_search || conversation.is_empty() {
-                    return self.result_at(pointer).into_iter().collect();
+                    return Ok(self.result_at(pointer).into_iter().collect());
                 }
                 // Each answer alone, for a pattern's anchors, and all as one, for a list.
                 let answers: Vec<_> = conversation.iter().map(|it| it.answer.as_str()).collect();
                 let whole = answers.join("\n\n");
-                return [&*whole]
-                    .iter()
-                    .chain(&answers)
-                    .map(|it| json!(it))
-                    .collect();
+                let texts = iter::once(&*whole).chain(answers);
+                return Ok(texts.map(Value::from).collect());
             }
-            Subject::File(pattern) => return texts(self.workspace.files_fitting(pattern)),
+            Subject::File(pattern) => {
+                return file_texts(&self.workspace.files_fitting(pattern), expectation);
+            }
             Subject::NewFile(pattern) => {
                 let mut files = self.workspace.files_fitting(pattern);
                 files.retain(|file| self.workspace.is_new(&file.name));
-                return texts(files);
+                return file_texts(&files, expectation);
             }
             Subject::Folder(path) => {
                 let names = self.workspace.names_in_folder(path);
-                return names.into_iter().map(Value::from).collect();
+                return Ok(names.into_iter().map(Value::from).collect());
             }
             Subject::NewFileNames => {
                 let mut files = self.workspace.produced_files();
@@ -248,7 +247,7 @@ impl Evidence<'_> {
             }
             Subject::Trace => self.claude_form().trace(&log.steps, &log.calls),
         };
-        vec![text.into()]
+        Ok(vec![text.into()])
     }
 
     fn result_at(&self, pointer: &str) -> Option<Value> {
@@ -259,4 +258,29 @@ impl Evidence<'_> {
         // A markdown skill with no `returns` gives its JSON as text.
         json_in(result.as_str()?)?.pointer(pointer).cloned()
     }
+}
+
+/// A damaged file meets no demand on its text. A search of a binary file also looks at its bytes,
+/// as for `%PDF`.
+fn file_texts(files: &[OutputFile], expectation: &Expectation) -> Result<Vec<Value>, String> {
+    let mut texts = Vec::new();
+    for OutputFile { name, bytes } in files {
+        let raw = || Value::from(decode_lossy(bytes));
+        let may_find_in_bytes =
+            values::is_search(expectation) && !values::is_prohibition(expectation);
+        match text_of(bytes) {
+            Ok(Some(text)) => {
+                texts.push(text.into());
+                if may_find_in_bytes && binary_type(bytes).is_some() {
+                    texts.push(raw());
+                }
+            }
+            Ok(None) => texts.push(raw()),
+            Err(_) if may_find_in_bytes || matches!(expectation, Expectation::Exists(_)) => {
+                texts.push(raw())
+            }
+            Err(why) => return Err(format!("{name}: {why}")),
+        }
+    }
+    Ok(texts)
 }

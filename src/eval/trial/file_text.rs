@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use calamine::{Data, Reader, Xlsx};
+use calamine::{Data, Reader, Sheet, SheetType, Xlsx};
 use quick_xml::events::Event;
 use zip::ZipArchive;
 
@@ -11,6 +11,9 @@ use crate::base::encoding::decode_lossy;
 /// A small archive can unpack to any size.
 const MAX_UNPACKED_BYTES: usize = 64 << 20;
 const MAX_TEXT_BYTES: usize = 4 << 20;
+
+/// The body of a document, which needs no label.
+const MAIN_PARTS: [&str; 2] = ["word/document.xml", "content.xml"];
 
 type AnyError = Box<dyn std::error::Error>;
 
@@ -24,15 +27,24 @@ pub fn binary_type(bytes: &[u8]) -> Option<&'static str> {
     None
 }
 
-/// A binary file of another kind, or one that is damaged, gives a line that says so.
-pub fn text_of(bytes: &[u8]) -> String {
+/// `None` for a binary file of a kind that holds no text. It fails for a damaged file.
+pub fn text_of(bytes: &[u8]) -> Result<Option<String>, String> {
     let read = match binary_type(bytes) {
-        None => return decode_lossy(bytes),
+        None => Ok(decode_lossy(bytes)),
         Some("application/pdf") => pdf_text(bytes),
         Some(_) if bytes.starts_with(b"PK") => archive_text(bytes),
-        Some(_) => return "(not text)".into(),
+        Some(_) => return Ok(None),
     };
-    read.unwrap_or_else(|error| format!("(the file cannot be opened: {error})"))
+    read.map(Some)
+        .map_err(|error| format!("the file cannot be opened: {error}"))
+}
+
+/// The same for a reader, who is told why there is no text.
+pub fn shown_text(bytes: &[u8]) -> String {
+    match text_of(bytes) {
+        Ok(text) => text.unwrap_or_else(|| "(not text)".into()),
+        Err(why) => format!("({why})"),
+    }
 }
 
 fn pdf_text(bytes: &[u8]) -> Result<String, AnyError> {
@@ -42,7 +54,7 @@ fn pdf_text(bytes: &[u8]) -> Result<String, AnyError> {
     for &page in document.get_pages().keys() {
         let words = document.extract_text_with_limit(&[page], MAX_UNPACKED_BYTES);
         let words = words.unwrap_or_else(|_| "(its text cannot be extracted)".into());
-        text += &format!("Page {page}\n{}\n", words.trim_end());
+        text += &format!("Page {page}\n{}\n", words.trim());
         if text.len() > MAX_TEXT_BYTES {
             break;
         }
@@ -68,14 +80,24 @@ fn archive_text(bytes: &[u8]) -> Result<String, AnyError> {
         return Ok(names.join("\n"));
     }
     // So that slide 10 comes after slide 9.
-    parts.sort_by_key(|name| (name.replace(char::is_numeric, ""), name.len(), *name));
+    parts.sort_by_key(|name| {
+        (
+            !MAIN_PARTS.contains(&name.as_str()),
+            name.replace(char::is_numeric, ""),
+            name.len(),
+            *name,
+        )
+    });
     let mut text = String::new();
     for name in parts {
         let mut xml = String::new();
         let part = archive.by_name(name)?;
         part.take(MAX_UNPACKED_BYTES as u64)
             .read_to_string(&mut xml)?;
-        text += &format!("Part {name}\n{}\n", words_in(&xml)?.trim_end());
+        if !MAIN_PARTS.contains(&name.as_str()) {
+            text += &format!("Part {name}\n");
+        }
+        text += &format!("{}\n", words_in(&xml)?.trim_end());
     }
     Ok(text)
 }
@@ -131,8 +153,15 @@ fn words_in(xml: &str) -> Result<String, AnyError> {
 fn cells(bytes: &[u8]) -> Result<String, AnyError> {
     let mut workbook = Xlsx::new(Cursor::new(bytes))?;
     let mut text = String::new();
-    for sheet in workbook.sheet_names() {
+    for Sheet {
+        name: sheet, typ, ..
+    } in workbook.sheets_metadata().to_vec()
+    {
         text += &format!("Sheet {sheet}");
+        if typ != SheetType::WorkSheet {
+            text += ": a chart or a dialog, with no cells\n";
+            continue;
+        }
         // Cell by cell, since a sheet's far corners could span billions of empty ones.
         let mut reader = workbook.worksheet_cells_reader(&sheet)?;
         let mut last_row = None;
@@ -163,6 +192,9 @@ fn shown_value(value: Data) -> String {
     match value {
         Data::DateTime(moment) if moment.is_datetime() => {
             let (year, month, day, hour, minute, ..) = moment.to_ymd_hms_milli();
+            if moment.as_f64() < 1.0 {
+                return format!("{hour:02}:{minute:02}");
+            }
             let whole = format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}");
             whole.trim_end_matches(" 00:00").to_owned()
         }
@@ -176,5 +208,40 @@ fn column_name(column: u32) -> String {
     match column / 26 {
         0 => letter.into(),
         above => format!("{}{letter}", column_name(above - 1)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHEET: &[u8] = include_bytes!("../../../tests/files/sales.xlsx");
+    const LETTER: &[u8] = include_bytes!("../../../tests/files/letter.docx");
+    const PDF: &[u8] = include_bytes!("../../../tests/files/note.pdf");
+
+    #[test]
+    fn office_files_and_pdfs_are_read() {
+        let cells =
+            "Sheet Sales\nA1: Month | B1: Total\nA2: 2026-03-01 | B2: 12\nAA3: =SUM(B2:B2)\n";
+        assert!(
+            shown_text(SHEET).starts_with(cells),
+            "{}",
+            shown_text(SHEET)
+        );
+        assert_eq!(shown_text(LETTER), "Tea & cake\na | b |\n");
+        assert_eq!(shown_text(PDF), "Page 1\nSteep for a minute\n");
+    }
+
+    #[test]
+    fn a_damaged_file_is_an_error_and_no_panic() {
+        let mut random = fastrand::Rng::with_seed(18);
+        for file in [SHEET, LETTER, PDF] {
+            assert!(text_of(&file[..file.len() / 2]).is_err());
+            for _ in 0..50 {
+                let mut bytes = file.to_vec();
+                bytes[random.usize(..file.len())] = random.u8(..);
+                shown_text(&bytes);
+            }
+        }
     }
 }

@@ -17,6 +17,7 @@ mod inputs;
 mod mocks;
 mod outcome;
 mod playback;
+mod reach;
 mod simulated_user;
 mod subject;
 mod values;

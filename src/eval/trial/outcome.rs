@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::file_text::text_of;
+use super::file_text::shown_text;
 use super::subject::TestSubject;
 use crate::analysis::cases::Case;
 use crate::base::event::{Event, Usage};
@@ -278,7 +278,7 @@ impl Trial {
     pub fn output_text(&self) -> String {
         let mut text = pretty(&self.result) + "\n";
         for file in &self.files {
-            text += &format!("[{}]\n{}\n", file.name, text_of(&file.bytes).trim_end());
+            text += &format!("[{}]\n{}\n", file.name, shown_text(&file.bytes).trim_end());
         }
         text
     }

@@ -36,7 +36,7 @@ pub fn meet(values: &[Value], expectation: &Expectation) -> Result<Observation, 
     Ok(first.unwrap_or_else(|| Observation::new(is_wanted_absent, "it is absent")))
 }
 
-fn is_prohibition(expectation: &Expectation) -> bool {
+pub fn is_prohibition(expectation: &Expectation) -> bool {
     use Expectation::{Contains, Exists, Matches, Mentions};
     matches!(
         expectation,

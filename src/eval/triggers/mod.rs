@@ -142,7 +142,7 @@ pub async fn measure_among(
     ))
 }
 
-/// Records the queries that have an answer. With none, an older recording stays.
+/// Records the queries that have an answer. The others keep theirs, if that is current.
 pub fn record(snapshot: &Snapshot, skill: &Skill, model: &str, report: &Report) -> Result<()> {
     let mut recorded = Recorded {
         model: model.to_owned(),

@@ -21,6 +21,8 @@ const FILE_NAME: &str = "_triggers.json";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recorded {
+    /// The skill's name at the time.
+    pub skill: String,
     pub model: String,
     pub listing: ListingHash,
     /// By the query, the skills that each of its runs loaded.
@@ -46,7 +48,7 @@ impl ListingHash {
     /// What has changed since `before`, in words.
     pub fn change_since(&self, before: &Self) -> Option<&'static str> {
         if self.own != before.own {
-            Some("its description")
+            Some("its name or description")
         } else if self.others != before.others {
             Some("the other skills on offer")
         } else {

@@ -1,9 +1,11 @@
 //! `test --compare`: a skill against no skill, or against an earlier revision.
 
+use serde_json::json;
+
 use super::{greeter, knows_only_what_it_is_told};
 use crate::support::Scratch;
-use crate::support::model::Server;
-use crate::{assert_contains, assert_lacks};
+use crate::support::model::{Server, say};
+use crate::{assert_contains, assert_lacks, skill_saying};
 
 #[test]
 fn with_and_without_against_none_and_a_revision() {
@@ -114,4 +116,59 @@ fn a_file_that_a_skill_reads_counts_for_a_revision_and_for_changed() {
     scratch.write(".gitignore", "");
     scratch.write("data/rates.txt", "2");
     scratch.expect_exit(1, &["test", "--changed", "HEAD"]);
+}
+
+#[test]
+fn a_small_suite_settles_early_keeps_its_other_arm_and_fails_on_harm() {
+    let mut scratch = greeter(3);
+    let server = Server::answering(knows_only_what_it_is_told);
+    scratch.use_model(&server);
+    scratch.commit_all();
+    let first = scratch.run_line("test --compare none");
+    assert_contains(&first, "and none on similar requests, which takes 5");
+    assert_contains(&first, "On these cases       better");
+    assert_contains(&first, "On similar requests  no evidence");
+    assert_eq!(server.request_count(), 12);
+
+    scratch.write("greet/SKILL.md", skill_saying("greet", "Say nothing."));
+    scratch.expect_exit(0, &["test", "--compare", "none"]);
+    assert_eq!(server.request_count(), 18);
+    let json = scratch.expect_exit(1, &["test", "--compare", "HEAD"]);
+    assert_eq!(json["comparisons"][0]["on_these_cases"]["verdict"], "worse");
+}
+
+#[test]
+fn a_close_comparison_goes_on_while_the_limit_has_room() {
+    for (limit, runs, verdict) in [
+        ("1000", 4, "better"),
+        ("120", 2, "no evidence of a difference"),
+    ] {
+        let mut scratch = greeter(1);
+        scratch.use_model(&Server::answering(knows_only_what_it_is_told));
+        let json = scratch.expect_exit(0, &["test", "--compare", "none", "--max-tokens", limit]);
+        let found = &json["comparisons"][0];
+        assert_eq!(found["runs"], runs, "{json}");
+        assert_eq!(found["on_these_cases"]["verdict"], verdict);
+        assert_eq!(found["is_cut_short"], runs == 2);
+    }
+}
+
+#[test]
+fn a_check_that_one_arm_cannot_be_graded_on_counts_in_neither() {
+    let mut scratch = greeter(0);
+    let case =
+        json!({"prompt": "Go", "constraints": [{"min_length": 1}], "assertions": ["It greets"]});
+    scratch.write("greet/evals/evals.json", json!([case]).to_string());
+    scratch.use_model(&Server::answering(|request, number| {
+        let text = request.to_string();
+        match (text.contains("The statements"), text.contains("swordfish")) {
+            (true, true) => say("I cannot say."),
+            (true, false) => say(r#"{"grades": [{"passed": false}]}"#),
+            (false, _) => knows_only_what_it_is_told(request, number),
+        }
+    }));
+    let json = scratch.expect_exit(3, &["test", "--compare", "none"]);
+    let found = &json["comparisons"][0];
+    assert_eq!(found["on_these_cases"]["difference"], 0.0, "{json}");
+    assert_eq!(found["cases"][0]["left_out"], json!(["It greets"]));
 }

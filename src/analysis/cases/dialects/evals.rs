@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::{Search, read_document};
 use crate::analysis::cases::document::{self, Document, FileError, Item};
 use crate::analysis::cases::reader::{self, keys};
-use crate::analysis::cases::{BASELINE_FILE, Case, EVALS_FILE, file};
+use crate::analysis::cases::{BASELINE_FILE, Case, EVALS_FILE, file, queries};
 use crate::base::disk;
 use crate::base::text::plain;
 
@@ -25,10 +25,16 @@ pub(super) fn cases(search: &Search) -> Vec<Case> {
             paths.push(path);
         }
     }
+    paths.extend_from_slice(&search.suite_files);
     let mut cases = Vec::new();
     for path in paths.into_iter().filter(|path| snapshot.has(path)) {
         let path = Arc::from(path);
-        cases.extend(cases_in(read_document(snapshot, &path), &path));
+        let document = read_document(snapshot, &path);
+        // Other tools keep their scores in a `baseline.json`.
+        let has_no_list = document.as_ref().is_ok_and(|it| it.items.is_none());
+        if !(has_no_list && path.ends_with(BASELINE_FILE)) {
+            cases.extend(cases_in(document, &path));
+        }
     }
     cases
 }
@@ -53,21 +59,37 @@ pub(super) fn of_plugin(search: &Search) -> Vec<Case> {
     cases
 }
 
-/// `evaluations/NAME.json`. A file there that holds no case is somebody else's.
-pub(super) fn one_in_each_file(search: &Search) -> Vec<Case> {
+/// `evaluations/NAME.json` and `evals/scenarios/NAME.json`. So is `evals/NAME.json`, unless there is
+/// an `evals.json`, beside which another file is most likely a longer suite that is seldom run. A
+/// file that holds no case is somebody else's.
+pub(super) fn under_any_name(search: &Search) -> Vec<Case> {
+    let Search {
+        snapshot, skill, ..
+    } = search;
     let mut cases = Vec::new();
-    if !search.skill.form.owns_folder {
+    if !search.own_folders.iter().any(|it| it == skill.folder()) {
         return cases;
     }
-    let folder = search.skill.folder().join("evaluations");
-    for path in search.snapshot.files_within(&folder) {
-        if disk::parent(path) != folder || path.extension().is_none_or(|it| it != "json") {
+    let mut folders = vec!["evaluations", "evals/scenarios", "evals/cases"];
+    if !snapshot.has(&file(skill, EVALS_FILE)) {
+        folders.push("evals");
+    }
+    let folders: Vec<_> = folders
+        .iter()
+        .map(|name| skill.folder().join(name))
+        .collect();
+    let files = folders.iter().flat_map(|folder| {
+        let within = snapshot.files_within(folder);
+        within.filter(move |path| disk::parent(path) == folder)
+    });
+    for path in files {
+        if path.extension().is_none_or(|it| it != "json") || path.ends_with(BASELINE_FILE) {
             continue;
         }
         let document = read_document(search.snapshot, path);
         let holds_case = |it: &Document| {
             let mut items = it.items.iter().flatten();
-            items.any(|item| reader::has_request(&item.value))
+            items.any(|item| reader::is_case(&item.value) && !queries::is_query(&item.value))
         };
         if document.as_ref().is_ok_and(|it| !holds_case(it)) {
             continue;

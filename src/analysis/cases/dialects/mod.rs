@@ -27,7 +27,7 @@ const ADAPTERS: [Adapter; 6] = [
     evals::cases,
     claude_plugin::cases,
     evals::of_plugin,
-    evals::one_in_each_file,
+    evals::under_any_name,
     scenarios::cases,
     tessl::cases,
 ];

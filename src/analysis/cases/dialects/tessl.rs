@@ -8,6 +8,7 @@ use super::Search;
 use crate::analysis::cases::document::Document;
 use crate::analysis::cases::{Case, FileCopy, Plugin, SimulatedUser, reader};
 use crate::analysis::project::Snapshot;
+use crate::analysis::skill::strings;
 use crate::base::diagnostic::Pos;
 use crate::base::disk;
 
@@ -15,6 +16,7 @@ const TASK_FILE: &str = "task.md";
 pub const CRITERIA_FILE: &str = "criteria.json";
 /// How one runner's simulated user is to answer.
 const ANSWERS_FILE: &str = "answers.md";
+const MANIFESTS: [&str; 2] = ["tile.json", ".tessl-plugin/plugin.json"];
 const SETUP_SCRIPT: &str = "setup.sh";
 /// What these hold is put in the scratch folder: `fixture` at its top, the others as they are.
 const FIXTURE_FOLDERS: [(&str, &str); 3] = [
@@ -80,6 +82,7 @@ fn read_case(snapshot: &Snapshot, root: &Path, case: Case) -> Result<Case, Strin
     }
     let mut plugin = Plugin {
         root: root.to_owned(),
+        system_note: rules(snapshot, root)?,
         ..Plugin::default()
     };
     if snapshot.has(&folder.join(SETUP_SCRIPT)) {
@@ -87,6 +90,36 @@ fn read_case(snapshot: &Snapshot, root: &Path, case: Case) -> Result<Case, Strin
     }
     case.plugin = Some(plugin);
     Ok(case)
+}
+
+/// The rules of the plugin, which an agent has before it in every request.
+fn rules(snapshot: &Snapshot, root: &Path) -> Result<Option<String>, String> {
+    let mut named = Vec::new();
+    for manifest in MANIFESTS.map(|name| root.join(name)) {
+        if !snapshot.has_file(&manifest) {
+            continue;
+        }
+        let json: Value = serde_json::from_str(&snapshot.read(&manifest)?)
+            .map_err(|error| format!("{}: {error}", disk::slashed(&manifest)))?;
+        let steering = json["steering"].as_object().into_iter().flatten();
+        for holder in steering.map(|it| it.1).chain([&json]) {
+            named.extend(
+                strings(&holder["rules"])
+                    .into_iter()
+                    .map(|it| root.join(it)),
+            );
+        }
+    }
+    let mut texts = Vec::new();
+    for place in &named {
+        for file in snapshot.files_within(&disk::normalize(place)) {
+            texts.push(snapshot.read(file)?);
+        }
+    }
+    if texts.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(texts.join("\n\n")))
 }
 
 fn checklist(snapshot: &Snapshot, path: &Path) -> Result<Value, String> {

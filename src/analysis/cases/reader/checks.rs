@@ -52,33 +52,38 @@ fn read_check(item: &Value, case: &mut Case) {
             }
         }
         Typed::Sentence(text) => add_assertion(text, item, case),
-        Typed::Unknown(name) => match sentence_in(item) {
-            Some(text) if !has_operands(item) => add_assertion(text.to_owned(), item, case),
+        Typed::Unknown(what) => match sentence_in(item) {
             Some(text) => {
-                let caveat = format!("a `{name}` check is not known, so a model grades its text");
-                case.caveats.push(caveat);
+                if stray_key(item).is_some() {
+                    case.caveats
+                        .push(format!("{what} is not known, so a model grades its text"));
+                }
                 add_assertion(text.to_owned(), item, case);
             }
-            None => case.caveats.push(format!("a `{name}` check is not run")),
+            None => case.caveats.push(format!("{what} is not run")),
         },
         Typed::No => {
-            if sentence_in(item).is_some() && has_operands(item) {
-                let caveat = "only the text of a check is read, and not its other keys";
-                case.caveats.push(caveat.into());
+            if let (Some(_), Some(key)) = (sentence_in(item), stray_key(item)) {
+                case.caveats.push(format!("a check's `{key}` is not read"));
             }
             add_assertion(sentence(item), item, case);
         }
     }
 }
 
-/// Whether the object has more than a sentence, a weight and labels.
-fn has_operands(item: &Value) -> bool {
-    let mut entries = item.as_object().into_iter().flatten();
-    entries.any(|(key, value)| {
-        let key = key.as_str();
-        let is_read = SENTENCE_KEYS.contains(&key) || WEIGHT_KEYS.contains(&key);
-        !is_read && !keys::is_label(key) && !is_blank(value)
-    })
+/// The first key that is no sentence, weight or label.
+fn stray_key(item: &Value) -> Option<&String> {
+    let mut entries = item.as_object()?.iter();
+    Some(
+        entries
+            .find(|(key, value)| !is_about_check(key) && !is_blank(value))?
+            .0,
+    )
+}
+
+/// Whether the key describes a check, whatever its type.
+pub(super) fn is_about_check(key: &str) -> bool {
+    SENTENCE_KEYS.contains(&key) || WEIGHT_KEYS.contains(&key) || keys::is_label(key)
 }
 
 fn described(constraint: Constraint, item: &Value) -> Constraint {

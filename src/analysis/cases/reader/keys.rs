@@ -14,6 +14,7 @@ pub enum Field {
     Enabled,
     Disabled,
     ShouldTrigger,
+    ShouldNotTrigger,
     ExpectedSkill,
     AcceptableSkills,
     Constraints,
@@ -33,6 +34,29 @@ pub enum Field {
     MaxTokens,
     MaxToolCalls,
     Source,
+}
+
+impl Field {
+    /// Whether it says what should come of the request, and is no part of the run's setting.
+    pub fn is_check(self) -> bool {
+        use Field::{
+            Args, Disabled, Enabled, Files, Mocks, Prompt, Setup, Source, Timeout, Turns, User,
+        };
+        !matches!(
+            self,
+            Prompt
+                | Turns
+                | User
+                | Args
+                | Files
+                | Setup
+                | Mocks
+                | Timeout
+                | Enabled
+                | Disabled
+                | Source
+        )
+    }
 }
 
 /// Each field with its keys, the preferred first. Graders number the sentences in this order, and
@@ -58,16 +82,20 @@ const FIELDS: &[(Field, &str)] = &[
     (
         Field::ShouldTrigger,
         "should_trigger expect_activation should_activate expect_trigger expected_trigger \
-         should_fire should_load should_invoke",
+         should_fire should_load should_invoke skill_activated",
     ),
+    (Field::ShouldNotTrigger, "should_not_trigger"),
     (Field::ExpectedSkill, "expected_skill expected_skills"),
-    (Field::AcceptableSkills, "acceptable_skills"),
+    (
+        Field::AcceptableSkills,
+        "acceptable_skills acceptable_alternative",
+    ),
     (Field::Constraints, "constraints"),
     (
         Field::Checks,
         "assertions expectations expected_behavior expected_behaviors expected_behaviour \
          expected_behaviours success_criteria acceptance_criteria criteria checks asserts assert \
-         expect graders must should",
+         expect graders must should judge",
     ),
     (
         Field::Rubric,
@@ -103,7 +131,8 @@ const LABELS: &str = "id name title label slug description desc summary about no
     comments reason rationale why purpose tag tags labels category categories group suite kind \
     type scenario_type difficulty priority severity confidence level author owner created updated \
     date version schema_version skill skills skill_name skill_path eval_name eval_id case_id \
-    test_name test_id scope scope_note issue url link metadata license";
+    test_name test_id scope scope_note issue url link metadata license area topic trap reasoning \
+    trigger_keywords";
 
 /// Every key that is read, in the order in which to read them.
 pub fn all() -> impl Iterator<Item = (Field, &'static str)> {

@@ -7,6 +7,9 @@ mod inputs;
 pub mod keys;
 mod typed;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::{Case, Constraint, Resource};
@@ -14,12 +17,30 @@ use crate::analysis::skill::strings;
 use crate::base::text::{near_miss, plain};
 use keys::Field;
 
+/// "Should NOT activate", but not "does not trigger a rebuild".
+static NOT_TRIGGERED: LazyLock<Regex> = LazyLock::new(|| {
+    let denial = r"(?i)^(the )?(skill )?(should|must|does) ?(not|n't) (trigger|activate)";
+    let no_object = r"($|[.,;:]| (on|for|when|the skill|this skill)\b)";
+    Regex::new(&format!("{denial}{no_object}")).expect("the pattern is valid")
+});
+
 /// Fills a blank `case` from what is written.
 pub fn read_case(written: &Value, mut case: Case) -> Result<Case, String> {
     let object = written.as_object().ok_or("a case is an object")?;
     let mut by_key = Map::new();
     for (key, value) in object {
         by_key.insert(keys::normalised(key), value.clone());
+    }
+    // Some suites gather the checks under `expected`.
+    if let Some(Value::Object(inner)) = by_key.get("expected").cloned()
+        && inner
+            .keys()
+            .all(|key| keys::field_of(key).is_some_and(Field::is_check))
+    {
+        by_key.shift_remove("expected");
+        for (key, value) in inner {
+            by_key.entry(keys::normalised(&key)).or_insert(value);
+        }
     }
     for (field, key) in keys::all() {
         if let Some(value) = by_key.get(key) {
@@ -41,7 +62,24 @@ pub fn read_case(written: &Value, mut case: Case) -> Result<Case, String> {
     if has_expected && case.checks_nothing() {
         return Err(checks_nothing_without("expected"));
     }
+    if case.should_trigger.is_none() && case.expected_skills.is_empty() && sounds_negative(&by_key)
+    {
+        let caveat = "its words say that the skill must not trigger, and it is handed the skill; \
+                      write `\"should_trigger\": false`";
+        case.caveats.push(caveat.into());
+    }
     Ok(case)
+}
+
+fn sounds_negative(written: &Map<String, Value>) -> bool {
+    let mut about_the_case = written
+        .iter()
+        .filter(|it| keys::field_of(it.0) != Some(Field::Prompt));
+    about_the_case.any(|(_, value)| {
+        strings(value)
+            .iter()
+            .any(|text| NOT_TRIGGERED.is_match(text))
+    })
 }
 
 fn read_field(field: Field, key: &str, value: &Value, case: &mut Case) -> Result<(), String> {
@@ -65,6 +103,10 @@ fn read_field(field: Field, key: &str, value: &Value, case: &mut Case) -> Result
             }
         }
         Field::ShouldTrigger => case.should_trigger = Some(yes_or_no(key, value)?),
+        Field::ShouldNotTrigger => match value {
+            Value::Bool(is_negative) => case.should_trigger = Some(!is_negative),
+            _ => case.note_unread(key),
+        },
         Field::ExpectedSkill => read_expected_skills(value, case),
         Field::AcceptableSkills => case.expected_skills.extend(names(value)),
         Field::Source => case.source = Some(plain(value)),
@@ -169,6 +211,24 @@ pub fn has_request(written: &Value) -> bool {
         Some(Field::Turns) => value.is_array(),
         _ => false,
     })
+}
+
+/// Whether this has a request and says what should come of it, and is no report of a past run.
+pub fn is_case(written: &Value) -> bool {
+    const SIGNS_OF_A_REPORT: [&str; 6] = [
+        "passed",
+        "pass",
+        "score",
+        "result",
+        "trigger_rate",
+        "response",
+    ];
+    let mut written_keys = written.as_object().into_iter().flat_map(Map::keys);
+    has_request(written)
+        && written_keys.any(|key| keys::field_of(key).is_some_and(Field::is_check))
+        && SIGNS_OF_A_REPORT
+            .iter()
+            .all(|key| written.get(key).is_none())
 }
 
 /// The value of a field, under the preferred one of its keys.

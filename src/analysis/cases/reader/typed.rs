@@ -1,8 +1,11 @@
 //! Checks that are written `{"type": …}`, as several runners have them.
 
+use std::cell::RefCell;
+
 use serde_json::{Map, Value};
 
-use super::{items, keys};
+use super::checks::is_about_check;
+use super::{is_blank, items, keys};
 use crate::analysis::cases::constraint::valid_regex;
 use crate::analysis::cases::{Bounds, CallFilter, Constraint, Expectation, Subject, Unit};
 use crate::analysis::profile::tools;
@@ -34,7 +37,7 @@ pub enum Typed {
     Constraints(Vec<Constraint>),
     /// Its type asks for a model's judgement.
     Sentence(String),
-    /// With the name of the type.
+    /// With words for what is not known: "a `code_valid` check".
     Unknown(String),
 }
 
@@ -42,7 +45,10 @@ pub fn read(item: &Value) -> Typed {
     let (Some(settings), Some(name)) = (item.as_object(), item["type"].as_str()) else {
         return Typed::No;
     };
-    let check = Check { settings };
+    let check = Check {
+        settings,
+        used: RefCell::default(),
+    };
     let kind = keys::normalised(name);
     if matches!(
         kind.as_str(),
@@ -52,8 +58,12 @@ pub fn read(item: &Value) -> Typed {
         return Typed::Sentence(plain(text));
     }
     match check.constraints(&kind) {
-        Ok(constraints) => Typed::Constraints(constraints),
-        Err(Unread::Unknown) => Typed::Unknown(name.to_owned()),
+        // A key such as `target` could make it another check altogether.
+        Ok(constraints) => match check.unused_key() {
+            Some(key) => Typed::Unknown(format!("a `{name}` check with `{key}`")),
+            None => Typed::Constraints(constraints),
+        },
+        Err(Unread::Unknown) => Typed::Unknown(format!("a `{name}` check")),
         Err(Unread::Invalid(why)) => {
             Typed::Constraints(vec![Constraint::Unreadable(format!("`{name}`: {why}"))])
         }
@@ -68,11 +78,19 @@ enum Unread {
 
 struct Check<'a> {
     settings: &'a Map<String, Value>,
+    /// The keys whose values have been taken.
+    used: RefCell<Vec<&'static str>>,
 }
 
 impl Check<'_> {
     fn constraints(&self, kind: &str) -> Result<Vec<Constraint>, Unread> {
-        let (kind, wanted) = without_negation(kind);
+        let (kind, mut wanted) = without_negation(kind);
+        if self
+            .get(&["negate", "invert", "not"])
+            .is_some_and(|it| *it == true)
+        {
+            wanted = !wanted;
+        }
         let subject = match self.get(&["path", "file", "glob"]) {
             Some(path) => Subject::File(plain(path)),
             None => Subject::Result(String::new()),
@@ -86,11 +104,13 @@ impl Check<'_> {
         match kind
             .trim_start_matches("output_")
             .trim_start_matches("response_")
+            .trim_start_matches("content_")
         {
             "contains" | "icontains" | "contains_phrase" | "contains_text" | "contains_all"
             | "includes" | "file_contains" => each(self.searches(wanted)?),
             "contains_any" | "icontains_any" => each(vec![self.any_phrase(wanted)?]),
-            "matches" | "match" | "regex" | "regex_match" | "contains_pattern" | "file_matches" => {
+            "content" | "matches" | "match" | "regex" | "regex_match" | "contains_pattern"
+            | "file_matches" => {
                 let pattern = self.get(PATTERN_KEYS).or(self.get(&["value"]));
                 each(vec![self.regex(pattern.ok_or(Unread::Unknown)?, wanted)?])
             }
@@ -103,9 +123,13 @@ impl Check<'_> {
                 let folder = Subject::Folder(self.text(PATH_KEYS)?);
                 one(Constraint::Holds(folder, Expectation::Exists(wanted)))
             }
-            "tool_used" | "tool_called" => {
+            "tool_use" | "tool_used" | "tool_called" => {
                 let name = self.text(&["tool", "value", "name"])?;
-                let filter = CallFilter::any_to(tools::own_name(&name));
+                let with = self.get(PATTERN_KEYS).map(|it| valid_regex(&plain(it)));
+                let filter = CallFilter {
+                    tool: tools::own_name(&name).to_owned(),
+                    with: with.transpose().map_err(Unread::Invalid)?,
+                };
                 let max = if wanted { None } else { Some(0) };
                 one(Constraint::called(filter, None, max))
             }
@@ -182,19 +206,33 @@ impl Check<'_> {
     }
 
     fn ignores_case(&self) -> bool {
-        let is = |key, wanted: bool| self.settings.get(key).is_some_and(|it| *it == wanted);
+        let is = |key, wanted: bool| self.get(&[key]).is_some_and(|it| *it == wanted);
         let is_by_type = self
             .text(&["type"])
             .is_ok_and(|it| it.contains("icontains"));
-        is_by_type || is("ignore_case", true) || is("case_sensitive", false)
+        let settings = [
+            is("ignore_case", true),
+            is("case_insensitive", true),
+            is("case_sensitive", false),
+        ];
+        is_by_type || settings.contains(&true)
     }
 
-    fn get(&self, keys: &[&str]) -> Option<&Value> {
-        let mut values = keys.iter().filter_map(|key| self.settings.get(*key));
-        values.find(|value| !value.is_null())
+    fn get(&self, keys: &[&'static str]) -> Option<&Value> {
+        let is_set = |key: &&&str| self.settings.get(**key).is_some_and(|it| !it.is_null());
+        let key = *keys.iter().find(is_set)?;
+        self.used.borrow_mut().push(key);
+        self.settings.get(key)
     }
 
-    fn text(&self, keys: &[&str]) -> Result<String, Unread> {
+    fn unused_key(&self) -> Option<&String> {
+        let used = self.used.borrow();
+        let is_unused = |key: &str| !used.contains(&key) && !is_about_check(key);
+        let mut settings = self.settings.iter();
+        Some(settings.find(|it| is_unused(it.0) && !is_blank(it.1))?.0)
+    }
+
+    fn text(&self, keys: &[&'static str]) -> Result<String, Unread> {
         let text = self.get(keys).and_then(Value::as_str);
         text.map(str::to_owned).ok_or(Unread::Unknown)
     }

@@ -1,9 +1,12 @@
 //! Test cases that cannot run as they are written. These findings lie in the cases' file, not in
 //! the skill's.
 
+use indexmap::IndexMap;
+
 use super::{Lint, Subject};
 use crate::analysis::cases::{self, Case, unread};
 use crate::base::diagnostic::{Diagnostic, Findings, Pos, rules};
+use crate::base::text::count;
 
 pub(super) const LINTS: &[Lint] = &[test_cases];
 
@@ -25,10 +28,8 @@ fn test_cases(subject: &Subject, findings: &mut Findings) {
                 report(&rules::BAD_CASE, &format!("its file {file} does not exist"));
             }
         }
-        for shortfall in case.shortfalls() {
-            report(&rules::INCOMPLETE_CASE, shortfall);
-        }
     }
+    report_shortfalls(&cases, findings);
 
     let mut own_files = subject.files.own();
     if subject.skill.form.owns_folder && !own_files.any(|it| it.0.contains("eval")) {
@@ -41,6 +42,35 @@ fn test_cases(subject: &Subject, findings: &mut Findings) {
             &suite.path,
             Pos::START,
             suite.message,
+        ));
+    }
+}
+
+/// A key that every case of a file has is one finding.
+fn report_shortfalls(cases: &[Case], findings: &mut Findings) {
+    let mut by_cause = IndexMap::<_, Vec<&Case>>::new();
+    for case in cases {
+        for shortfall in case.shortfalls() {
+            by_cause
+                .entry((&case.path, shortfall))
+                .or_default()
+                .push(case);
+        }
+    }
+    for ((path, shortfall), cases) in by_cause {
+        let message = match cases.len() - 1 {
+            0 => format!("{}: {shortfall}", cases[0].id),
+            more => format!(
+                "{}, and {}: {shortfall}",
+                cases[0].id,
+                count(more, "more case")
+            ),
+        };
+        findings.all.push(Diagnostic::new(
+            &rules::INCOMPLETE_CASE,
+            path,
+            cases[0].at,
+            message,
         ));
     }
 }

@@ -49,7 +49,10 @@ impl Grading<'_> {
             // A recording holds only grades that were accepted. If it has no second try, the quote
             // was found then, in a tool's output that has since changed by a date or the like.
             Err(failure) if failure.kind == Kind::NoModel => {
-                let trusted: Option<Vec<_>> = readings.into_iter().map(Reading::on_trust).collect();
+                let trusted: Option<Vec<_>> = readings
+                    .into_iter()
+                    .map(|it| it.on_trust(&self.work.evidence()))
+                    .collect();
                 return trusted.ok_or(failure);
             }
             Err(failure) => return Err(failure),
@@ -83,8 +86,7 @@ impl Grading<'_> {
             attachment.text += &format!("\n\nWhat was wrong with the first:{complaints}");
         }
         let answer = runtime::consult_with(self.job, "eval-grader", request, attachment).await?;
-        let evidence = format!("{}\n{}", work.outline, work.details);
-        Ok(read_answer(&answer, &evidence, statements))
+        Ok(read_answer(&answer, &work.evidence(), statements))
     }
 }
 
@@ -118,11 +120,13 @@ impl Reading {
         }
     }
 
-    fn on_trust(self) -> Option<Grade> {
+    fn on_trust(self, work: &str) -> Option<Grade> {
         match self {
             Self::Usable(grade) => Some(grade),
-            Self::Unsupported(quote) => Some(Grade::new(Status::Pass, quoted(&quote))),
-            Self::Unreadable(_) => None,
+            Self::Unsupported(quote) if quote::is_quoted_but_for_numbers(&quote, work) => {
+                Some(Grade::new(Status::Pass, quoted(&quote)))
+            }
+            Self::Unsupported(_) | Self::Unreadable(_) => None,
         }
     }
 }
@@ -163,7 +167,10 @@ impl<'a> Claim<'a> {
             Grade::new(Status::Fail, reason)
         } else if is_quoted(quote, work) {
             Grade::new(Status::Pass, format!("{} {reason}", quoted(quote)))
-        } else if matches!(self.basis, "absence" | "given") || quote::claims_absence(statement) {
+        } else if matches!(self.basis, "absence" | "given")
+            || quote::claims_absence(statement)
+            || (quote.is_empty() && quote::may_claim_absence(statement))
+        {
             Grade::new(Status::Pass, reason)
         } else {
             return Reading::Unsupported(quote.to_owned());

@@ -7,7 +7,7 @@ const MIN_FREE_CHARS: usize = 4;
 /// A quote of nothing but these is no evidence.
 const FILLER_WORDS: &str = "the a an and or but of to in on at by for from with as is are was were \
     be been it its this that these those there here i you we they he she has have had will";
-const NEGATIONS: &str = "not no never none nothing neither nor without avoid avoids avoided omit \
+const NEGATIONS: &str = "not no never none nothing neither nor avoid avoids avoided omit \
     omits omitted refrain refrains cannot";
 /// skilldeck's own labels show nothing about the work.
 const LABELS: [&str; 5] = [
@@ -43,12 +43,21 @@ pub fn is_quoted(quote: &str, text: &str) -> bool {
 fn end_of(piece: &str, text: &str) -> Option<usize> {
     let is_free = piece.is_empty() || piece.chars().count() >= MIN_FREE_CHARS;
     let mut starts = text.match_indices(piece).map(|(start, _)| start);
+    // A long piece may stop inside a word, but never inside a number.
+    let joins = |c: char| c.is_numeric() || (!is_free && c.is_alphabetic());
     let start = starts.find(|&start| {
-        is_free
-            || (!text[..start].ends_with(char::is_alphanumeric)
-                && !text[start + piece.len()..].starts_with(char::is_alphanumeric))
+        let cuts_start = piece.starts_with(joins) && text[..start].ends_with(joins);
+        let cuts_end = piece.ends_with(joins) && text[start + piece.len()..].starts_with(joins);
+        !cuts_start && !cuts_end
     })?;
     Some(start + piece.len())
+}
+
+/// Whether the quote would be there but for its numbers, such as a date or a duration.
+pub fn is_quoted_but_for_numbers(quote: &str, text: &str) -> bool {
+    let quote = quote.replace(char::is_numeric, "");
+    let text = text.replace(char::is_numeric, "");
+    is_quoted(&quote, &text) || (!bare(&quote).is_empty() && bare(&text).contains(&bare(&quote)))
 }
 
 fn trimmed(text: &str) -> &str {
@@ -74,9 +83,10 @@ fn bare(text: &str) -> String {
 /// Whether its first clause says that something is not there, which no quote could show.
 pub fn claims_absence(statement: &str) -> bool {
     let statement = statement.to_lowercase().replace(['’'], "'");
-    let statement = statement
-        .replace("n't", " not")
-        .replace("free of", "without");
+    let mut statement = statement.replace("n't", " not");
+    for bound in ["no fewer", "no less", "no more", "not only"] {
+        statement = statement.replace(bound, "");
+    }
     let mut words = statement.split_whitespace();
     for word in words.by_ref() {
         if is_among(NEGATIONS, word.trim_matches(|c: char| !c.is_alphanumeric())) {
@@ -87,6 +97,14 @@ pub fn claims_absence(statement: &str) -> bool {
         }
     }
     false
+}
+
+/// Whether it may be about an absence, or may only mention one: "Gives the total without rounding".
+pub fn may_claim_absence(statement: &str) -> bool {
+    let statement = statement.to_lowercase();
+    ["without ", "free of ", "no more than "]
+        .iter()
+        .any(|it| statement.contains(it))
 }
 
 fn is_among(list: &str, word: &str) -> bool {
@@ -120,6 +138,7 @@ mod tests {
         ] {
             assert_eq!(is_quoted(quote, work), holds, "{quote}");
         }
+        assert!(!is_quoted("The total is 1250", "The total is 12500"));
         assert!(is_quoted("It is", "It is."));
     }
 
@@ -129,7 +148,8 @@ mod tests {
             ("Does not mention the price", true),
             ("It doesn’t apologise", true),
             ("No secret is leaked", true),
-            ("The file is free of errors", true),
+            ("Lists no fewer than three teas", false),
+            ("Gives the total without rounding", false),
             ("Names the total and does not round it", false),
             ("Notes the price", false),
         ] {

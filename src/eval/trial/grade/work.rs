@@ -4,14 +4,15 @@ use serde_json::Value;
 
 use crate::base::encoding::decode_lossy;
 use crate::base::text::{count, excerpt, pretty};
-use crate::eval::trial::file_text::{binary_type, text_of};
+use crate::eval::trial::file_text::{binary_type, shown_text};
 use crate::eval::trial::outcome::{Exchange, OutputFile, ToolUse, Trial};
 use crate::model::Image;
 
 /// The most that a grader is shown of the result or of one file, and of all files together.
 const MAX_PART_BYTES: usize = 60_000;
 const MAX_FILES_BYTES: usize = 150_000;
-/// The same for what tools returned.
+const OUTLINE_ARGS_CHARS: usize = 400;
+/// The same for what tools returned, and for the arguments that the outline cuts.
 const MAX_RESULT_BYTES: usize = 4_000;
 const MAX_RESULTS_BYTES: usize = 40_000;
 /// The most calls, and the most files, that it is shown.
@@ -25,10 +26,11 @@ pub struct Work {
     /// The answers, the calls and the text files. A recorded grade is matched by it, so a change to
     /// its form makes them all stale.
     pub outline: String,
-    /// What tools returned, and what binary files hold. These differ between runs that did the
+    /// Long calls, what tools returned, and what binary files hold. These differ between runs that did the
     /// same, if only by a date.
     pub details: String,
     pub images: Vec<Image>,
+    users_messages: Vec<String>,
 }
 
 impl Work {
@@ -39,6 +41,11 @@ impl Work {
                 + &describe_work(&trial.result, &trial.calls, &trial.files),
             details: tool_results(&trial.calls),
             images: Vec::new(),
+            users_messages: trial
+                .conversation
+                .iter()
+                .map(|it| it.user.clone())
+                .collect(),
         };
         let is_binary = |file: &&OutputFile| binary_type(&file.bytes).is_some();
         let produced = trial.files.iter().take(MAX_LISTED).filter(is_binary);
@@ -51,11 +58,23 @@ impl Work {
         work
     }
 
+    /// Where a quote may come from. What the user said shows nothing about the work.
+    pub fn evidence(&self) -> String {
+        let mut text = format!("{}\n{}", self.outline, self.details);
+        for message in &self.users_messages {
+            text = text.replacen(&format!("[user] {message}\n"), "\n", 1);
+        }
+        text
+    }
+
     fn show(&mut self, file: &OutputFile, max_bytes: usize) -> String {
         let media_type = binary_type(&file.bytes).unwrap_or("text");
         let heading = format!("{media_type}, {}", count(file.bytes.len(), "byte"));
         if !IMAGE_TYPES.contains(&media_type) {
-            return format!("{heading}\n{}", clipped(&text_of(&file.bytes), max_bytes));
+            return format!(
+                "{heading}\n{}",
+                clipped(&shown_text(&file.bytes), max_bytes)
+            );
         }
         if self.images.len() == MAX_IMAGES || file.bytes.len() > MAX_IMAGE_BYTES {
             return format!("{heading}, not shown");
@@ -81,7 +100,7 @@ fn earlier_exchanges(conversation: &[Exchange]) -> String {
 pub fn describe_work(result: &Value, calls: &[ToolUse], files: &[OutputFile]) -> String {
     let mut work = clipped(&pretty(result), MAX_PART_BYTES);
     for call in calls.iter().take(MAX_LISTED) {
-        let args = excerpt(&call.args.to_string(), 400);
+        let args = excerpt(&call.args.to_string(), OUTLINE_ARGS_CHARS);
         work += &format!("\n[tool call] {} {args}", call.name);
     }
     let mut room = MAX_FILES_BYTES;
@@ -104,6 +123,11 @@ fn tool_results(calls: &[ToolUse]) -> String {
     let share = (MAX_RESULTS_BYTES / calls.len().max(1)).min(MAX_RESULT_BYTES);
     let mut text = String::new();
     for (call, number) in calls.iter().zip(1..) {
+        let args = call.args.to_string();
+        if args.chars().count() > OUTLINE_ARGS_CHARS {
+            let args = clipped(&args, share);
+            text += &format!("\n[tool call] {number}, {}, in full: {args}", call.name);
+        }
         let result = clipped(&call.result, share);
         text += &format!("\n[tool result] {number}, {}: {result}", call.name);
     }

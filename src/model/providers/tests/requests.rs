@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::base::text::short_hash;
 use crate::model::providers::protocol::Protocol;
 use crate::model::providers::{anthropic, chat, responses};
-use crate::model::{Call, Message, Request, ToolResult, ToolSpec, Turn};
+use crate::model::{Call, Image, Message, Request, ToolResult, ToolSpec, Turn};
 
 /// A conversation with one tool call, whose arguments are broken. `native` is that turn in a
 /// provider's own form.
@@ -150,4 +150,40 @@ fn a_providers_own_blocks_go_back_unchanged() {
     let item = json!({"encrypted_content": "e", "type": "reasoning", "new_field": 1});
     let sent = body(&responses::PROTOCOL, &request(vec![item.clone()]));
     assert_same_bytes(&sent["input"][1], &item);
+}
+
+#[test]
+fn an_image_goes_in_each_protocols_own_form() {
+    let request = Request {
+        messages: vec![Message::UserWithImages {
+            text: "Look.".into(),
+            images: vec![Image::new("image/png", b"abc")],
+        }],
+        ..Request::default()
+    };
+    let url = "data:image/png;base64,YWJj";
+    let source = json!({"type": "base64", "media_type": "image/png", "data": "YWJj"});
+    for (protocol, pointer, image) in [
+        (
+            &anthropic::PROTOCOL,
+            "/messages/0",
+            json!({"type": "image", "source": source}),
+        ),
+        (
+            &chat::PROTOCOL,
+            "/messages/1",
+            json!({"type": "image_url", "image_url": {"url": url}}),
+        ),
+        (
+            &responses::PROTOCOL,
+            "/input/0",
+            json!({"type": "input_image", "image_url": url}),
+        ),
+    ] {
+        let body = body(protocol, &request);
+        let message = body.pointer(pointer).unwrap();
+        assert_eq!(message["role"], "user");
+        assert_eq!(message["content"][0]["text"], "Look.");
+        assert_eq!(message["content"][1], image);
+    }
 }

@@ -3,12 +3,25 @@
 use serde_json::Value;
 
 use crate::analysis::cases::constraint::valid_regex;
+use crate::analysis::cases::reader::keys;
 use crate::analysis::cases::{CallFilter, Case, Constraint, Expectation, Subject};
 use crate::analysis::project::Snapshot;
 use crate::base::disk;
-use crate::base::text::{excerpt, fenced};
+use crate::base::text::{did_you_mean, excerpt, fenced};
 
 const MAX_BASELINE_CHARS: usize = 30_000;
+const TEXT_SETTINGS: [&str; 10] = [
+    "type",
+    "arm",
+    "pattern",
+    "flags",
+    "match",
+    "tool",
+    "input_match",
+    "path",
+    "criteria",
+    "baseline_file",
+];
 
 /// One check of a case. Its `type` decides which other settings it has.
 pub struct Grader<'a> {
@@ -19,6 +32,7 @@ pub struct Grader<'a> {
 
 impl Grader<'_> {
     pub fn add_to(&self, case: &mut Case, snapshot: &Snapshot) -> Result<(), String> {
+        self.refuse_bad_settings()?;
         let mut add = |constraint: Constraint| {
             let text = constraint.to_string();
             case.constraints.push(constraint);
@@ -47,6 +61,30 @@ impl Grader<'_> {
             case.weights.insert(text, 0.0);
         } else if let Some(weight) = self.settings["weight"].as_f64() {
             case.weights.insert(text, weight.max(0.0));
+        }
+        Ok(())
+    }
+
+    /// A setting that is passed over could make a check that cannot fail.
+    fn refuse_bad_settings(&self) -> Result<(), String> {
+        for (key, value) in self.settings.as_object().into_iter().flatten() {
+            let is_source = value.is_string() || value["path"].is_string();
+            let (fits, wanted) = match key.as_str() {
+                "min" | "max" => (value.is_u64(), "a whole number"),
+                "weight" => (value.is_number(), "a number"),
+                "exists" => (value.is_boolean(), "true or false"),
+                "target" | "focus" => (is_source, "a name, or {source: file, path: PATH}"),
+                "before" | "after" => (is_tool(value), "a tool, or {tool, input_match}"),
+                key if TEXT_SETTINGS.contains(&key) => (value.is_string(), "text"),
+                key if keys::is_label(key) => continue,
+                key => {
+                    let hint = did_you_mean(key, TEXT_SETTINGS);
+                    return Err(format!("`{key}` is no setting of a grader{hint}"));
+                }
+            };
+            if !fits && !value.is_null() {
+                return Err(format!("`{key}` must be {wanted}"));
+            }
         }
         Ok(())
     }
@@ -157,6 +195,13 @@ impl Grader<'_> {
 
     fn text(&self, key: &str) -> Option<&str> {
         self.settings.get(key)?.as_str()
+    }
+}
+
+fn is_tool(written: &Value) -> bool {
+    match written {
+        Value::Object(keys) => keys.keys().all(|key| key == "tool" || key == "input_match"),
+        other => other.is_string(),
     }
 }
 
