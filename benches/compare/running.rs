@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::measure::{Samples, timed, wall_time};
 use crate::peer;
-use crate::support::model::{Server, stream};
+use crate::support::model::{Server, events, stream};
 use crate::support::pty::Pty;
 use crate::support::{BINARY, Scratch};
 
@@ -16,6 +16,7 @@ const TRIVIAL_SKILL: &str = "\
 export const frontmatter = {name: 'one'};
 export default async function () { return 1; }
 ";
+const OTHER_JOBS: usize = 2;
 const COLD_RUNS: usize = 41;
 
 pub fn run(_corpus: &Path) {
@@ -53,15 +54,34 @@ fn long_answer() -> Value {
 }
 
 fn keys_during_a_stream(scratch: &mut Scratch) {
-    scratch.use_model(&Server::scripted(vec![long_answer()]));
+    // The other jobs stream for as long as they are let.
+    scratch.use_model(&Server::answering(|request, _| {
+        if !request.to_string().contains("Go on for ever") {
+            return long_answer();
+        }
+        let piece = json!({"choices": [{"delta": {"content": "and so on, and so on\n"}}]});
+        json!({"stream": "", "endlessly": events(&[piece]), "pause_ms": 1})
+    }));
     scratch.write(
         "long/SKILL.md",
         "---\nname: long\ndescription: Talks. Use when measuring.\n---\nTalk.\n",
     );
     let mut pty = Pty::open(scratch);
-    pty.see("Skills")
-        .send("/long<enter>r")
+    pty.see("Skills").send("/long<enter>");
+    for _ in 0..OTHER_JOBS {
+        pty.send("R")
+            .see("Ask long")
+            .send("Go on for ever<enter>")
+            .see("and so on");
+        pty.send("<esc>").see("writes here");
+    }
+    pty.send("R")
+        .see("Ask long")
+        .send("Talk<enter>")
         .see("streamed answer");
+    pty.send("<esc>")
+        .see("writes here")
+        .see(&format!("+{OTHER_JOBS}"));
     let mut times = Vec::new();
     let mut is_zoomed = false;
     while !pty.text().contains("THE END") {
@@ -77,7 +97,7 @@ fn keys_during_a_stream(scratch: &mut Scratch) {
     let count = times.len();
     let keys = Samples::new(times);
     println!(
-        "{count} keys during a 10 MB stream, each redrawing the whole screen: \
+        "{count} keys during a 10 MB stream beside {OTHER_JOBS} other jobs, each redrawing the whole screen: \
          median {:.1} ms, p95 {:.1} ms",
         keys.median(),
         keys.p95()

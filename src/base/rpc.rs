@@ -181,15 +181,16 @@ async fn ask(client: Peer<RoleServer>, question: Question) -> Option<String> {
 }
 
 fn form_for(question: Question) -> ElicitRequestParams {
+    let labels: Vec<_> = question.labels().into_iter().map(str::to_owned).collect();
     let field = if question.closed {
-        PrimitiveSchemaDefinition::Enum(EnumSchema::builder(question.choices).build())
+        PrimitiveSchemaDefinition::Enum(EnumSchema::builder(labels).build())
     } else {
-        let suggestions = question.choices.join(", ");
+        let suggestions = labels.join(", ");
         PrimitiveSchemaDefinition::String(StringSchema::new().description(suggestions))
     };
     ElicitRequestParams::FormElicitationParams {
         meta: None,
-        message: format!("{}: {}", question.asker, question.message),
+        message: format!("{}: {}", question.asker, question.full_text()),
         requested_schema: ElicitationSchema::builder()
             .required_property(ANSWER_FIELD, field)
             .build_unchecked(),
@@ -220,6 +221,7 @@ mod tests {
                 message: "Go on?".into(),
                 choices: vec!["yes".into(), "no".into()],
                 closed,
+                ..Question::default()
             });
             let expected = json!({
                 "mode": "form",

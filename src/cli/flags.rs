@@ -60,7 +60,7 @@ pub enum FindingsFormat {
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Running")]
 pub struct JobFlags {
-    /// anthropic/ID, openai/ID, ollama/ID, compat/ID, harness/NAME, or none [default: $SKILLDECK_MODEL,
+    /// PROVIDER/ID, as in anthropic/ID or ollama/ID; harness/NAME; or none [default: $SKILLDECK_MODEL,
     /// then your config]
     #[arg(long, short)]
     pub model: Option<String>,
@@ -133,6 +133,12 @@ pub struct SandboxFlags {
     /// Pass this variable to the shell (remembered)
     #[arg(long, value_name = "NAME")]
     allow_env: Vec<String>,
+    /// Let the shell use the Python and Node packages and test browsers in your home (remembered)
+    #[arg(long)]
+    allow_packages: bool,
+    /// On an older kernel, let the shell open local sockets, other programs' too (remembered)
+    #[arg(long)]
+    allow_sockets: bool,
     /// Where the system has no sandbox, run the shell without one (remembered)
     #[arg(long)]
     allow_unsandboxed: bool,
@@ -144,6 +150,8 @@ impl SandboxFlags {
             net: self.allow_net,
             read: self.allow_read.clone(),
             env: self.allow_env.clone(),
+            packages: self.allow_packages,
+            sockets: self.allow_sockets,
             unsandboxed: self.allow_unsandboxed,
         }
     }

@@ -1,7 +1,7 @@
 //! Runs an operation from the command line: with progress on standard error, to its end or until
 //! Ctrl-C.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -82,11 +82,9 @@ impl Invocation {
 }
 
 impl Foreground {
-    /// Saves the job's events from here on. Gives the file, if it could be made.
-    pub fn save_as_run(&mut self, root: &Path, title: &str) -> Option<PathBuf> {
-        let log = log::start(&self.job.events, root, title);
-        self.job.events = log.events;
-        log.path
+    /// Saves the job's events from here on.
+    pub fn save_as_run(&mut self, root: &Path, title: &str) {
+        self.job.events = log::start(&self.job.events, root, title);
     }
 
     /// Runs `work` to its end, or until a signal.

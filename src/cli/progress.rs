@@ -98,7 +98,7 @@ impl Printer {
                 }
                 Speaker::Notice => self.line(*span, &format!("note: {text}")),
                 Speaker::Skill => self.line(*span, text),
-                Speaker::Model | Speaker::Thinking | Speaker::User => {}
+                Speaker::Model | Speaker::Thinking | Speaker::User | Speaker::Diff => {}
             },
             _ => {}
         }

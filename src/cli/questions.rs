@@ -17,9 +17,19 @@ pub fn ask(question: &Question, out: Output) -> Option<String> {
     // The lock keeps to one question at a time, so that each answer goes to the question above it.
     let mut lines = std::io::stdin().lock().lines();
     loop {
-        out.note(format!("? {} asks: {}", question.asker, question.message));
-        for (index, choice) in question.choices.iter().enumerate() {
-            out.note(format!("  {}. {choice}", index + 1));
+        out.note(format!(
+            "? {} asks: {}",
+            question.asker,
+            question.full_text()
+        ));
+        for (number, choice) in (1..).zip(&question.choices) {
+            match choice.description.as_str() {
+                "" => out.note(format!("  {number}. {}", choice.label)),
+                about => out.note(format!("  {number}. {}: {about}", choice.label)),
+            }
+        }
+        if question.takes_several {
+            out.note("  For several, put commas between them.");
         }
         let line = lines.next()?.ok()?;
         if let Some(answer) = question.interpret(&line) {
@@ -72,8 +82,9 @@ impl Invocation {
         let question = Question {
             asker: "skilldeck".into(),
             message: message.into(),
-            choices: choices.iter().map(|(label, _)| label.to_string()).collect(),
+            choices: choices.iter().map(|(label, _)| label.into()).collect(),
             closed: true,
+            ..Question::default()
         };
         let answer = ask(&question, self.out)?;
         let (_, value) = choices.iter().find(|(label, _)| *label == answer)?;
@@ -88,8 +99,7 @@ impl Invocation {
         let question = Question {
             asker: "skilldeck".into(),
             message: message.into(),
-            choices: Vec::new(),
-            closed: false,
+            ..Question::default()
         };
         ask(&question, self.out)
     }

@@ -144,7 +144,7 @@ pub(super) fn outside_files(snapshot: &Snapshot, skill: &Skill) -> Vec<PathBuf> 
 
 /// The skill, its chain, its middleware and what it may call, and theirs in turn. Built-in skills
 /// are left out.
-pub(super) fn dependencies(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Arc<Skill>> {
+pub fn dependencies(snapshot: &Snapshot, skill: &Arc<Skill>) -> Vec<Arc<Skill>> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
     let mut pending = vec![skill.clone()];

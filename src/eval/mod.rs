@@ -17,7 +17,7 @@ pub mod journal;
 pub mod marks;
 pub mod new_case;
 pub mod outputs;
-mod plain_agent;
+pub mod plain_agent;
 pub mod probe;
 pub mod recording;
 pub mod report;

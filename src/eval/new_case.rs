@@ -1,5 +1,6 @@
-//! Writes test cases, and turns a finished run of a skill into one.
+//! Writes test cases, and turns a conversation with a skill into one.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -9,14 +10,23 @@ use crate::analysis::cases::{self, EVALS_FILE};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
 use crate::base::failure::{Kind, Result};
-use crate::base::stage::Change;
+use crate::base::stage::{Change, Proposal};
 use crate::base::{config, disk};
-use crate::runtime::Input;
+use crate::runtime::NO_REQUEST;
 
-pub struct NewCase {
-    pub id: String,
-    /// Adds the case to the skill's `evals.json`.
-    pub change: Change,
+/// What passed between a user and a skill.
+#[derive(Default)]
+pub struct Exchange {
+    pub args: Value,
+    pub request: Option<String>,
+    /// The user's further messages.
+    pub replies: Vec<String>,
+    /// What the user said to the skill's questions.
+    pub answers: Vec<String>,
+    /// The files that the user gave it, by their paths in the working folder.
+    pub files: BTreeMap<String, Vec<u8>>,
+    /// The last one.
+    pub result: Value,
 }
 
 /// The case as it stands in `evals.json`.
@@ -25,8 +35,12 @@ struct WrittenCase<'a> {
     id: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     prompt: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    turns: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<WrittenFile<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mocks: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,21 +49,14 @@ struct WrittenCase<'a> {
     constraints: Option<Value>,
 }
 
-/// A case that expects this result for this input. `answers` are what the user said to the run's
-/// questions, which the case says again.
-pub fn from_run(
-    snapshot: &Snapshot,
-    skill: &Skill,
-    input: &Input,
-    answers: &[String],
-    result: &Value,
-) -> Result<NewCase> {
-    if input.reply.is_some() {
-        return Err(Kind::Usage.because(
-            "a case is one request, and this run had replies; \
-             run it again with all that it needs to know",
-        ));
-    }
+#[derive(Serialize)]
+struct WrittenFile<'a> {
+    path: &'a str,
+    source: String,
+}
+
+/// Adds a case that says all that the user said, and expects the same result.
+pub fn from_exchange(snapshot: &Snapshot, skill: &Skill, exchange: &Exchange) -> Result<Proposal> {
     let taken: Vec<_> = cases::of(snapshot, skill)
         .into_iter()
         .map(|it| it.id)
@@ -57,24 +64,46 @@ pub fn from_run(
     let id = numbered_id("run", &taken);
     let mut case = WrittenCase {
         id: &id,
-        prompt: input.request.as_deref(),
         ..WrittenCase::default()
     };
-    if input.args.as_object().is_some_and(|args| !args.is_empty()) {
-        case.args = Some(&input.args);
+    if exchange.replies.is_empty() {
+        case.prompt = exchange.request.as_deref();
+    } else {
+        case.turns
+            .push(exchange.request.as_deref().unwrap_or(NO_REQUEST));
+        case.turns
+            .extend(exchange.replies.iter().map(String::as_str));
     }
-    if !answers.is_empty() {
-        case.mocks = Some(json!({"gateway-receive": {"$sequence": answers}}));
+    if exchange
+        .args
+        .as_object()
+        .is_some_and(|args| !args.is_empty())
+    {
+        case.args = Some(&exchange.args);
+    }
+    if !exchange.answers.is_empty() {
+        case.mocks = Some(json!({"gateway-receive": {"$sequence": exchange.answers}}));
     }
     // Prose will not come out the same twice, so it is left to the judge.
-    if result.is_string() && skill.kind() == skill::Kind::Markdown {
-        case.expected_output = Some(result);
+    if exchange.result.is_string() && skill.kind() == skill::Kind::Markdown {
+        case.expected_output = Some(&exchange.result);
     } else {
-        case.constraints = Some(json!([{"equals": result}]));
+        case.constraints = Some(json!([{"equals": exchange.result}]));
     }
 
-    let change = add(snapshot, skill, &[json!(case)])?;
-    Ok(NewCase { id, change })
+    let mut changes = Vec::new();
+    for (path, bytes) in &exchange.files {
+        let copy = cases::file(skill, "files").join(&id).join(path);
+        let source = disk::slashed(&disk::relative(skill.folder(), &copy));
+        case.files.push(WrittenFile { path, source });
+        changes.push(Change::to(snapshot.root(), copy, bytes.clone()));
+    }
+    changes.insert(0, add(snapshot, skill, &[json!(case)])?);
+    Ok(Proposal {
+        title: format!("case {id}"),
+        notes: Vec::new(),
+        changes,
+    })
 }
 
 /// A change that adds cases to the skill's `evals.json`, which it creates if need be.

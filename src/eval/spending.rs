@@ -183,6 +183,7 @@ impl Approval {
             message,
             choices: vec!["yes".into(), "no".into()],
             closed: true,
+            ..Question::default()
         };
         let answer = user(question).await;
         if answer.as_deref() == Some("yes") {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use futures::future::join_all;
 use serde::Serialize;
 
-use super::Model;
 use super::harness::{Harness, HarnessModel};
 pub use super::http::Endpoint;
 pub use super::price::price;
-use super::providers::{HttpModel, PROVIDERS, Provider};
+use super::providers::{HttpModel, Provider};
+use super::{Model, known};
 use crate::base::config::Config;
 use crate::base::event::Secrets;
 use crate::base::failure::{Failure, Kind, Result};
@@ -28,7 +28,7 @@ pub fn connect(name: &str, config: &Config) -> Result<Arc<dyn Model>> {
     }
     if let Some((provider_name, id)) = name.split_once('/')
         && !id.is_empty()
-        && let Some(provider) = Provider::named(provider_name)
+        && let Some(provider) = Provider::named(provider_name, config)
         && let Some(protocol) = provider.protocol
     {
         let endpoint = provider
@@ -36,7 +36,7 @@ pub fn connect(name: &str, config: &Config) -> Result<Arc<dyn Model>> {
             .map_err(|why| unusable(name, &why))?;
         return Ok(Arc::new(HttpModel::new(id, endpoint, protocol, config)));
     }
-    let forms: Vec<_> = chat_providers()
+    let forms: Vec<_> = chat_providers(config)
         .map(|provider| format!("{}/ID", provider.name))
         .collect();
     Err(Kind::Usage.because(format!(
@@ -47,7 +47,7 @@ pub fn connect(name: &str, config: &Config) -> Result<Arc<dyn Model>> {
 
 /// A provider's address and key, for requests other than conversations.
 pub fn endpoint(provider_name: &str, config: &Config) -> Result<Endpoint> {
-    let Some(provider) = Provider::named(provider_name) else {
+    let Some(provider) = Provider::named(provider_name, config) else {
         return Err(unusable(provider_name, "there is no such provider"));
     };
     provider
@@ -59,15 +59,20 @@ fn unusable(name: &str, why: &str) -> Failure {
     Kind::Provider.because(format!("cannot use {name}: {why}"))
 }
 
-fn chat_providers() -> impl Iterator<Item = &'static Provider> {
-    PROVIDERS
-        .iter()
-        .filter(|provider| provider.protocol.is_some())
+fn chat_providers(config: &Config) -> impl Iterator<Item = Provider> {
+    let all = Provider::all(config).into_iter();
+    all.filter(|provider| provider.protocol.is_some())
 }
 
 /// The user's API keys, to be hidden in all output.
 pub fn secrets(config: &Config) -> Secrets {
-    Secrets::new(PROVIDERS.iter().filter_map(|provider| provider.key(config)))
+    let all = Provider::all(config).into_iter();
+    Secrets::new(all.flat_map(|provider| provider.secrets(config)))
+}
+
+/// How many tokens the model can take in, if that is known.
+pub fn context_tokens(name: &str) -> Option<u64> {
+    Some(known::named(name)?.context_tokens)
 }
 
 /// `needed_for` is the subject of the sentence, as in "the factory".
@@ -81,7 +86,7 @@ pub fn no_model_chosen(needed_for: &str) -> Failure {
 /// The models that one provider offers, or why it offers none.
 #[derive(Clone, Serialize)]
 pub struct Availability {
-    pub provider: &'static str,
+    pub provider: String,
     pub has_key: bool,
     pub models: Vec<String>,
     pub problem: Option<String>,
@@ -91,7 +96,7 @@ pub struct Availability {
 /// costs nothing.
 pub async fn survey(config: &Config) -> Vec<Availability> {
     let mut asking = Vec::new();
-    for provider in chat_providers() {
+    for provider in chat_providers(config) {
         asking.push(provider_availability(provider, config));
     }
     let mut all = join_all(asking).await;
@@ -99,10 +104,10 @@ pub async fn survey(config: &Config) -> Vec<Availability> {
     all
 }
 
-async fn provider_availability(provider: &Provider, config: &Config) -> Availability {
+async fn provider_availability(provider: Provider, config: &Config) -> Availability {
     let mut availability = Availability {
-        provider: provider.name,
-        has_key: provider.key(config).is_some(),
+        provider: provider.name.to_string(),
+        has_key: provider.has_key(config),
         models: Vec::new(),
         problem: None,
     };
@@ -125,7 +130,7 @@ fn harness_availability(config: &Config) -> Availability {
         None
     };
     Availability {
-        provider: "harness",
+        provider: "harness".into(),
         has_key: false,
         models,
         problem,

@@ -70,10 +70,10 @@ impl Request {
 
 pub const IMAGES_LEFT_OUT: &str = "[The images could not be shown to you.]";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     /// Such as `image/png`.
-    pub media_type: &'static str,
+    pub media_type: String,
     /// In base 64.
     pub data: String,
 }
@@ -81,7 +81,7 @@ pub struct Image {
 impl Image {
     pub fn new(media_type: &'static str, bytes: &[u8]) -> Self {
         Self {
-            media_type,
+            media_type: media_type.to_owned(),
             data: BASE64_STANDARD.encode(bytes),
         }
     }
@@ -91,7 +91,7 @@ impl Image {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     User(String),
@@ -124,7 +124,7 @@ impl ToolSpec {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
     /// That of the [`Call`] which it answers.
     pub id: String,
@@ -155,6 +155,19 @@ pub struct Turn {
     /// It came from a recording, and cost nothing in this run.
     #[serde(skip)]
     pub is_replayed: bool,
+}
+
+impl Turn {
+    /// Anthropic signs a model's thinking together with all that came before it, and refuses it once
+    /// any of that has changed.
+    pub fn forget_signed_thinking(&mut self) {
+        self.native.retain(|block| {
+            !matches!(
+                block["type"].as_str(),
+                Some("thinking" | "redacted_thinking")
+            )
+        });
+    }
 }
 
 /// A model's call of a tool.

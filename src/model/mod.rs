@@ -11,6 +11,7 @@ pub mod catalog;
 pub mod choice;
 pub mod harness;
 pub mod http;
+mod known;
 mod lenient;
 mod message;
 mod price;

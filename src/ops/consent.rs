@@ -29,6 +29,7 @@ impl Consent {
             message: question,
             choices: vec!["yes".into(), "no".into()],
             closed: true,
+            ..Question::default()
         };
         user(question).await.as_deref() == Some("yes")
     }

@@ -15,6 +15,7 @@ pub mod check;
 pub mod compare;
 pub mod compose;
 pub mod consent;
+pub mod conversation;
 pub mod discover;
 pub mod dispatch;
 pub mod export;

@@ -1,20 +1,16 @@
-//! Run one skill, preview its prompt, or turn a finished run into a test case.
+//! Run one skill once, or preview its prompt. [`super::conversation`] keeps a run, to go on with.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use futures::FutureExt;
+use futures::{FutureExt, future};
 use serde_json::Value;
 
 use crate::analysis::project::{Roots, Snapshot};
 use crate::analysis::skill::Skill;
 use crate::base::config::{Home, Trust};
 use crate::base::disk;
-use crate::base::event::User;
 use crate::base::failure::{Kind, Result};
-use crate::base::stage::Proposal;
-use crate::base::sync::lock;
-use crate::eval::new_case;
 use crate::model;
 use crate::runtime::{self, Input, Job, RunEnv};
 use crate::supply::vault::Vault;
@@ -46,7 +42,7 @@ impl Request {
         Ok(())
     }
 
-    fn run_env(&self, snapshot: &Snapshot) -> Result<RunEnv> {
+    pub(super) fn run_env(&self, snapshot: &Snapshot) -> Result<RunEnv> {
         let mut run_env = RunEnv::project(snapshot);
         if let Some(cwd) = &self.cwd {
             run_env.cwd = Roots::project(&snapshot.root().join(cwd))?.project;
@@ -78,92 +74,31 @@ pub fn resolve(home: &Home, reference: &str) -> Result<Target> {
     })
 }
 
-/// A run that ended well.
-#[derive(Clone)]
-pub struct Outcome {
-    pub skill: Arc<Skill>,
-    pub input: Input,
-    /// With any secret hidden.
-    pub result: Value,
-    /// What the user answered to the skill's questions.
-    pub answers: Vec<String>,
+/// Gives the result, with any secret hidden.
+pub async fn run(job: &Job, snapshot: &Snapshot, request: Request) -> Result<Value> {
+    let run_env = request.run_env(snapshot)?;
+    run_in(job, run_env, request).await
 }
 
-pub async fn run(job: &Job, snapshot: &Snapshot, request: Request) -> Result<Outcome> {
-    let run_env = request.run_env(snapshot)?;
-    let answers = Arc::new(Mutex::new(Vec::new()));
+pub(super) async fn run_in(job: &Job, run_env: RunEnv, request: Request) -> Result<Value> {
     let mut job = job.clone();
     job.requires_sandbox |= request.trust == Trust::Unknown;
-    job.answerer = job.answerer.map(|user| noting_answers(user, &answers));
-    let result = match runtime::run(&job, run_env, &request.skill, request.input.clone()).await {
-        Ok(result) => result,
+    match runtime::run(&job, run_env, &request.skill, request.input).await {
+        Ok(result) => Ok(job.events.secrets().hide_in(&result)),
         // What a skill fails to find is a failed run, and not a mistake in the request.
-        Err(failure) if failure.kind == Kind::NotFound => {
-            return Err(Kind::Threw.because(failure.message));
-        }
-        Err(failure) => return Err(failure),
-    };
-    Ok(Outcome {
-        skill: request.skill,
-        input: request.input,
-        result: job.events.secrets().hide_in(&result),
-        answers: lock(&answers).clone(),
-    })
-}
-
-/// The same user, whose answers are also added to `answers`.
-fn noting_answers(user: User, answers: &Arc<Mutex<Vec<String>>>) -> User {
-    let answers = answers.clone();
-    Arc::new(move |question| {
-        let asked = user(question);
-        let answers = answers.clone();
-        async move {
-            let answer = asked.await?;
-            lock(&answers).push(answer.clone());
-            Some(answer)
-        }
-        .boxed()
-    })
+        Err(failure) if failure.kind == Kind::NotFound => Err(Kind::Threw.because(failure.message)),
+        Err(failure) => Err(failure),
+    }
 }
 
 /// The prompt and the tools that the model would get. It calls no model, and asks nobody.
 pub async fn preview(job: &Job, snapshot: &Snapshot, request: Request) -> Result<model::Request> {
     let run_env = request.run_env(snapshot)?;
     let mut job = job.clone();
-    job.approver = None;
+    // The tools that the user would be asked about are offered, but none is approved.
+    if job.approver.is_some() {
+        job.approver = Some(Arc::new(|_| future::ready(None).boxed()));
+    }
     job.requires_sandbox |= request.trust == Trust::Unknown;
     runtime::preview(&job, run_env, &request.skill, request.input).await
-}
-
-impl Outcome {
-    /// Whether there is a conversation that a reply could go on with.
-    pub fn can_reply(&self) -> bool {
-        let history = self.input.history.as_ref();
-        history.is_some_and(|history| !lock(history).is_empty())
-    }
-
-    /// The request that goes on with the conversation.
-    pub fn reply(&self, text: &str) -> Request {
-        let input = Input {
-            reply: Some(text.to_owned()),
-            ..self.input.clone()
-        };
-        Request::new(self.skill.clone(), input)
-    }
-
-    /// Adds a case with this run's input to the skill's tests.
-    pub fn to_case(&self, snapshot: &Snapshot) -> Result<Proposal> {
-        let case = new_case::from_run(
-            snapshot,
-            &self.skill,
-            &self.input,
-            &self.answers,
-            &self.result,
-        )?;
-        Ok(Proposal {
-            title: format!("case {}", case.id),
-            notes: Vec::new(),
-            changes: vec![case.change],
-        })
-    }
 }

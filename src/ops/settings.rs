@@ -30,6 +30,8 @@ pub struct SandboxGrants {
     pub read: Vec<PathBuf>,
     /// The names of variables.
     pub env: Vec<String>,
+    pub packages: bool,
+    pub sockets: bool,
     /// Run the shell where the system has no sandbox.
     pub unsandboxed: bool,
 }
@@ -52,6 +54,8 @@ pub fn grant(home: &Home, root: &Path, grants: &SandboxGrants) -> Result<()> {
     }
     Permissions::change(home, root, |permissions| {
         permissions.net |= grants.net;
+        permissions.packages |= grants.packages;
+        permissions.sockets |= grants.sockets;
         permissions.unsandboxed |= grants.unsandboxed;
         permissions.read.extend(readable);
         permissions.env.extend(grants.env.iter().cloned());

@@ -27,22 +27,25 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-pub use agent::{sub_agent, tool_spec};
+pub use agent::{awaits_answer, is_question, sub_agent, tool_spec};
 pub use budget::Budget;
 pub use frame::Frame;
 pub use job::Job;
 pub use paging::page;
+pub use pipeline::runs_as_code;
 pub use preview::preview;
-pub use prompt::LOAD_SPAN;
-pub use run_state::{LoadMode, Run, RunEnv};
+pub use prompt::{LOAD_SPAN, LoadedPrompt};
+pub use run_state::{FolderKind, LoadMode, Run, RunEnv, State};
 pub use tool::{Tool, Tools};
 
-use self::prompt::LoadedPrompt;
 use crate::analysis::project::{Snapshot, library};
 use crate::analysis::skill::Skill;
 use crate::base::failure::Result;
 use crate::base::text;
 use crate::model::{Image, Message};
+
+/// The first message, if the user makes no request.
+pub const NO_REQUEST: &str = "Follow the instructions.";
 
 /// What a skill is called with.
 #[derive(Clone, Default)]
@@ -60,6 +63,17 @@ pub struct Input {
     pub reply: Option<String>,
     /// The prompt with which that conversation began. A reply keeps it, and runs no command again.
     pub opening_prompt: Arc<Mutex<Option<LoadedPrompt>>>,
+    /// With one, and no `reply`, a conversation that was cut short goes on from where it stopped.
+    pub keeper: Option<Arc<dyn Keeper>>,
+}
+
+/// Keeps a conversation as it grows, so that it outlives a failure, a stop and the process.
+pub trait Keeper: Send + Sync {
+    /// Gets all the messages, whenever they have changed.
+    fn keep(&self, messages: &[Message]);
+
+    /// What the conversation's runs share.
+    fn state(&self) -> Arc<Mutex<State>>;
 }
 
 /// Goes to the model after the request. It may differ from run to run, so recordings are not
@@ -72,7 +86,8 @@ pub struct Attachment {
 
 /// Runs a skill until it gives its result, fails or is cancelled.
 pub async fn run(job: &Job, run_env: RunEnv, skill: &Arc<Skill>, input: Input) -> Result<Value> {
-    let run = Arc::new(Run::new(job.clone(), run_env));
+    let state = input.keeper.as_ref().map(|keeper| keeper.state());
+    let run = Arc::new(Run::new(job.clone(), run_env, state.unwrap_or_default()));
     job.until_cancelled(Frame::start(run, skill.clone(), input))
         .await
 }

@@ -20,9 +20,7 @@ pub struct RunEnv {
     pub project: PathBuf,
     /// The working folder: absolute, with links resolved.
     pub cwd: PathBuf,
-    /// The working folder is thrown away afterwards, so a markdown skill may write and use the
-    /// shell without listing those tools.
-    pub is_scratch: bool,
+    pub folder_kind: FolderKind,
     /// These are called in place of the tools and skills of the same names.
     pub mocks: Tools,
     /// If set, only the paths that these globs cover may be written.
@@ -31,6 +29,18 @@ pub struct RunEnv {
     /// Real paths of files and folders that no tool may read: a test's own answers.
     pub withheld: Vec<PathBuf>,
     pub load_mode: LoadMode,
+}
+
+/// What the working folder is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FolderKind {
+    /// One of the user's own.
+    Own,
+    /// A conversation's scratch folder.
+    Scratch,
+    /// It is thrown away afterwards, so a markdown skill may write and use the shell without listing
+    /// those tools.
+    Test,
 }
 
 /// What becomes of a skill's load-time commands.
@@ -51,7 +61,7 @@ impl RunEnv {
             snapshot: snapshot.clone(),
             project: snapshot.root().to_owned(),
             cwd: snapshot.root().to_owned(),
-            is_scratch: false,
+            folder_kind: FolderKind::Own,
             mocks: Tools::default(),
             writes: None,
             may_write_git: false,
@@ -67,10 +77,10 @@ pub struct Run {
     pub run_env: RunEnv,
     /// For `${CLAUDE_SESSION_ID}`.
     pub(super) session_id: String,
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
 }
 
-/// What a run remembers from one tool call to the next.
+/// What a run remembers from one tool call to the next, and a conversation from one run to the next.
 #[derive(Default)]
 pub struct State {
     /// What the user approved for the rest of this run.
@@ -84,12 +94,12 @@ pub struct State {
 }
 
 impl Run {
-    pub(super) fn new(job: Job, run_env: RunEnv) -> Self {
+    pub(super) fn new(job: Job, run_env: RunEnv, state: Arc<Mutex<State>>) -> Self {
         Self {
             session_id: session_id(&run_env),
             job,
             run_env,
-            state: Mutex::default(),
+            state,
         }
     }
 
@@ -100,7 +110,7 @@ impl Run {
 
 /// A UUID. Every test gets the same one, because a recorded answer may name a file after it.
 fn session_id(run_env: &RunEnv) -> String {
-    if run_env.is_scratch {
+    if run_env.folder_kind == FolderKind::Test {
         return "00000000-0000-4000-8000-000000000000".into();
     }
     let digits = |count| {

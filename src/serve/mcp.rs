@@ -119,8 +119,7 @@ impl Server {
             args,
             ..Input::default()
         };
-        let outcome = run::run(&job, &snapshot, run::Request::new(tool, input)).await?;
-        Ok(outcome.result)
+        run::run(&job, &snapshot, run::Request::new(tool, input)).await
     }
 
     fn may_run_code(&self, snapshot: &Snapshot, tool: &Skill) -> Result<bool> {

@@ -68,7 +68,7 @@ actions! {
     "Workbench" {
         Palette "palette" ": ctrl-p" "ctrl-p" "Open the command palette";
         Help "help" "? f1" "f1" "Show the keys";
-        Back "back" "esc" "esc" "Go back, or cancel";
+        Back "back" "esc" "esc" "Go back, or close a pop-up";
         Quit "quit" "q ctrl-q" "ctrl-q" "Quit";
         Interrupt "interrupt" "ctrl-c" "" "Stop what is running, or quit";
         Suspend "suspend" "ctrl-z" "ctrl-z" "Suspend to the shell";
@@ -81,6 +81,7 @@ actions! {
         Grow "grow" ">" "" "Make this pane larger";
         Shrink "shrink" "<" "" "Make this pane smaller";
         HidePane "hide-pane" "_" "" "Hide this pane unless it has the keys, or stop hiding it";
+        MoveTranscript "move-transcript" "\\" "" "Put the transcript beside the editor, or under it";
         ResetLayout "reset-layout" "=" "" "Show every pane at its usual size";
     }
     "Skills" {
@@ -138,7 +139,7 @@ actions! {
         NewQuery "new-query" "" "" "Add a trigger query to this skill";
         DraftCases "draft-cases" "" "" "Have the model draft test cases for this skill";
         Baseline "baseline" "" "" "Pin what this skill does today as test cases";
-        SaveCase "save-case" "S" "" "Save the finished run as a test case";
+        SaveCase "save-case" "S" "" "Save the conversation as a test case";
         Report "report" "" "" "Write the test results as an HTML page";
     }
     "Generating" {
@@ -181,13 +182,19 @@ actions! {
         UndoChange "undo-change" "Z" "" "Take back the last change that was applied";
     }
     "Running" {
-        Run "run" "r" "" "Run this skill";
-        RunWith "run-with" "R" "" "Run this skill, asking for a request and arguments first";
-        Reply "reply" "a" "" "Reply to the skill's answer";
+        Run "run" "r" "" "Run this skill, with its last request";
+        RunWith "run-with" "R" "" "Run this skill with a new request";
+        Reply "reply" "a" "" "Write a reply, or answer a question";
+        Branch "branch" "," "" "Go back to a turn, and try it again under the skill as it is now";
+        SideBySide "side-by-side" "|" "" "Compare with a branch, another model, or no skill";
+        OtherSide "other-side" ";" "" "Go to the other of two conversations that are side by side";
+        MadeFiles "made-files" "Y" "" "Open or keep the files that this run made";
+        RunFolder "run-folder" "~" "" "Have new runs work in the project, or in a scratch folder";
+        Jobs "jobs" "Q" "" "List the jobs, with their progress and their questions";
         ShowPrompt "prompt" "P" ""
             "Show the prompt and tools that the model would get, with no call made";
-        OpenRun "runs" "o" "" "Open a saved run";
-        ShowTranscript "transcript" "v" "" "Go to the transcript";
+        OpenRun "runs" "o" "" "Open a saved run or conversation";
+        ShowTranscript "transcript" "v" "" "Go to the transcript, or to a question that waits";
         ChooseModel "model" "M" "" "Choose the model";
         Doctor "doctor" "" "" "Show the sandbox, and the permissions that this project has";
         Permissions "permissions" "" "" "Widen the sandbox for this project, or take that back";

@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::actions::{Action, Context};
-use super::commands::RunForms;
+use super::commands::{RunFolder, RunForms};
 use super::editor::highlight::Highlighted;
 use super::jobs::{JobId, Report};
 use super::keymap::Keymap;
@@ -53,7 +53,12 @@ pub enum Effect {
     Crash,
     Suspend,
     Redraw,
-    EditExternally { file: PathBuf, line: usize },
+    EditExternally {
+        file: PathBuf,
+        line: usize,
+    },
+    /// Opens the composer's text in the user's editor.
+    EditMessage,
 }
 
 /// Sends messages to the app from any thread.
@@ -142,6 +147,7 @@ pub struct App {
     /// Whether skills may ask the user questions.
     pub skills_may_ask: bool,
     pub run_forms: RunForms,
+    pub run_folder: RunFolder,
     /// The task that the user last searched for, which a dispatch starts from.
     pub last_task: String,
     /// How many changes have been applied since the start, and not undone.
@@ -154,6 +160,10 @@ pub struct App {
     pub effect: Option<Effect>,
     /// For the event loop to send to the terminal's clipboard.
     pub clipboard: Option<String>,
+    /// For the event loop to ring the terminal's bell.
+    pub rings_bell: bool,
+    /// It stays set in a terminal that does not tell.
+    pub is_terminal_in_front: bool,
     /// To do once the project has taken in a save.
     pub after_update: Option<Callback>,
     /// Set until the project has been read.
@@ -201,12 +211,15 @@ impl App {
             model: None,
             skills_may_ask: true,
             run_forms: RunForms::default(),
+            run_folder: RunFolder::Scratch,
             last_task: String::new(),
             undoable_changes: 0,
             notice: None,
             activity: String::new(),
             effect: None,
             clipboard: None,
+            rings_bell: false,
+            is_terminal_in_front: true,
             after_update: None,
             startup: Some(Startup {
                 typed_ahead: Vec::new(),
@@ -307,6 +320,7 @@ impl App {
             self.replay_all_tests();
         } else {
             let changed = update.changes.paths();
+            self.note_changes_in_conversations(&changed);
             self.test_live(&changed);
             self.replay_tests_affected_by(changed);
         }

@@ -48,8 +48,7 @@ pub fn draw(app: &mut App, frame: &mut Frame) {
 
     draw_top_line(app, &mut canvas, top);
     if let Some(area) = draw_screen(&mut app.screens, &app.shared, &mut canvas, body) {
-        let job = app.shared.jobs.foreground_mut();
-        job.draw(&mut canvas, area, transcript_focus);
+        app.shared.jobs.draw(&mut canvas, area, transcript_focus);
     }
     if let Some(layer) = app.layers.last_mut() {
         canvas.cursor = None;
@@ -149,9 +148,7 @@ fn status_line(app: &App, width: usize) -> Line<'static> {
     if unsaved > 0 {
         spans.push(theme.span("ui.changed", format!("● {unsaved} unsaved  ")));
     }
-    for job in app.shared.jobs.running() {
-        spans.push(theme.accent(job_status(job)));
-    }
+    spans.extend(jobs_status(app));
     if let Some(live) = &app.shared.live_tests {
         spans.push(theme.accent(format!("{}  ", live.status())));
     }
@@ -189,6 +186,24 @@ fn tests_status(app: &App) -> Option<Span<'static>> {
     }
 }
 
+/// A question that waits, and the oldest job that is at work.
+fn jobs_status(app: &App) -> Vec<Span<'static>> {
+    let (jobs, theme) = (&app.shared.jobs, &app.look.theme);
+    let mut spans = Vec::new();
+    if let Some((_, job)) = jobs.asking() {
+        spans.push(theme.span(
+            "ui.changed",
+            format!("? {} asks  ", text::excerpt(&job.title, 20)),
+        ));
+    }
+    let mut working = jobs.running().filter(|job| job.questions.count() == 0);
+    spans.extend(working.next().map(|job| theme.accent(job_status(job))));
+    if let more @ 1.. = working.count() {
+        spans.push(theme.accent(format!("+{more}  ")));
+    }
+    spans
+}
+
 fn job_status(job: &JobState) -> String {
     let title = text::excerpt(&job.title, 24);
     let Some(progress) = job.progress else {
@@ -210,12 +225,15 @@ fn key_hints(app: &App) -> Vec<Hint> {
     if let Some(hints) = app.screens.current().text_input_hints() {
         return hints;
     }
-    if app.transcript_has_focus()
-        && let Some(hints) = app.shared.jobs.foreground().questions.hints()
-    {
-        return hints;
+    if app.is_composing() {
+        return app.shared.jobs.foreground().composer_hints();
     }
     let mut hints = action_hints(app);
+    let jobs = &app.shared.jobs;
+    let is_question_in_view = app.transcript_has_focus() && jobs.foreground().questions.count() > 0;
+    if jobs.asking().is_some() && !is_question_in_view && !app.is_editing() {
+        hints.insert(0, Action::ShowTranscript.hint("answer"));
+    }
     if !app.is_editing() {
         hints.extend([
             Action::Palette.hint("commands"),
@@ -236,7 +254,7 @@ fn action_hints(app: &App) -> Vec<ActionHint> {
         return app.screens.current().hints(&app.shared);
     }
     let mut hints = jobs.stop_hint();
-    hints.extend(jobs.foreground().result_hints());
+    hints.extend(jobs.foreground().conversation_hints());
     hints.extend(JobState::transcript_hints());
     hints
 }

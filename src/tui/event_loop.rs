@@ -29,6 +29,8 @@ const FRAME: Duration = Duration::from_millis(16);
 /// How long background work may go on after the user has quit.
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(1);
 
+const BELL: char = '\x07';
+
 type Inbox = UnboundedReceiver<Message>;
 
 /// Opens the workbench, at `file` if one is given, and returns when the user quits.
@@ -75,6 +77,12 @@ async fn run_until_quit(app: &mut App, inbox: &mut Inbox) -> Result<()> {
                 app.attempt(terminal::edit_externally(&file, line));
                 app.live.touched(file);
             }
+            Effect::EditMessage => {
+                let edited = terminal::edit_text(&app.composer_mut().text.text());
+                if let Some(text) = app.attempt(edited) {
+                    app.composer_mut().set(&text);
+                }
+            }
         }
     }
 }
@@ -86,6 +94,8 @@ async fn hold_terminal(app: &mut App, inbox: &mut Inbox) -> io::Result<Effect> {
         Some(true) | None => Mouse::Captured,
     };
     let mut screen = FullScreen::enter(mouse)?;
+    // The last stream may have left a wake-up behind, which would hide a key that came with it.
+    crossterm::event::poll(Duration::ZERO)?;
     let mut input = EventStream::new();
     loop {
         if let Some(effect) = app.effect.take() {
@@ -93,6 +103,9 @@ async fn hold_terminal(app: &mut App, inbox: &mut Inbox) -> io::Result<Effect> {
         }
         if let Some(text) = app.clipboard.take() {
             crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?;
+        }
+        if std::mem::take(&mut app.rings_bell) {
+            crossterm::execute!(io::stdout(), crossterm::style::Print(BELL))?;
         }
         screen.draw(|frame| draw(app, frame))?;
         let next_frame = Instant::now() + FRAME;

@@ -1,7 +1,7 @@
 //! Routes a key, a paste or a click to whatever has the focus.
 //!
 //! A key is offered to the top pop-up, to a field that the screen is typing in, and to a job's
-//! question, in that order. If none takes it, it is looked up in the keymap.
+//! composer, in that order. If none takes it, it is looked up in the keymap.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent};
 
@@ -26,6 +26,8 @@ impl App {
             }
             Event::Paste(text) => self.paste(&text),
             Event::Mouse(mouse) => self.mouse(mouse),
+            Event::FocusGained => self.is_terminal_in_front = true,
+            Event::FocusLost => self.is_terminal_in_front = false,
             _ => {}
         }
     }
@@ -61,10 +63,7 @@ impl App {
         if self.offer_to_layer(input) || self.offer_text_to_screen(input) {
             return;
         }
-        if self.transcript_has_focus()
-            && !cancels(key, outside_text)
-            && self.shared.jobs.foreground_mut().answer_key(key)
-        {
+        if self.is_composing() && self.type_in_composer(key, outside_text) {
             return;
         }
         match bound {
@@ -90,8 +89,10 @@ impl App {
         if self.offer_to_layer(input) || self.offer_text_to_screen(input) {
             return;
         }
-        if self.transcript_has_focus() {
-            self.shared.jobs.foreground_mut().questions.paste(&text);
+        if self.transcript_has_focus() && self.shared.jobs.foreground().takes_messages() {
+            let composer = self.composer_mut();
+            composer.is_left = false;
+            composer.text.paste(&text);
         }
     }
 

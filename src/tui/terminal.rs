@@ -6,7 +6,8 @@ use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::event::{
-    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste,
+    EnableFocusChange, EnableMouseCapture,
 };
 use crossterm::style::Print;
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
@@ -14,7 +15,7 @@ use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
-use crate::base::{disk, failure};
+use crate::base::{config, disk, failure};
 
 /// Shared with the panic hook, so that the terminal is restored exactly once.
 static IS_FULL_SCREEN: AtomicBool = AtomicBool::new(false);
@@ -59,7 +60,8 @@ impl FullScreen {
             io::stdout(),
             EnterAlternateScreen,
             Clear(ClearType::All),
-            EnableBracketedPaste
+            EnableBracketedPaste,
+            EnableFocusChange
         )?;
         match mouse {
             Mouse::Captured if cfg!(windows) => execute!(io::stdout(), EnableMouseCapture)?,
@@ -110,6 +112,7 @@ fn restore() {
         io::stdout(),
         DisableMouseCapture,
         DisableBracketedPaste,
+        DisableFocusChange,
         LeaveAlternateScreen,
         cursor::Show
     );
@@ -159,6 +162,18 @@ pub fn edit_externally(file: &Path, line: usize) -> Result<(), String> {
             Err(format!("cannot run `{editor}`: {cause}; set $EDITOR"))
         }
     }
+}
+
+/// Runs the user's editor on a text, and gives what they saved.
+pub fn edit_text(text: &str) -> Result<String, String> {
+    let folder = disk::Scratch::new().map_err(|failure| failure.message)?;
+    let file = folder.path().join("message.md");
+    disk::write_atomic(&file, text.as_bytes()).map_err(|failure| failure.message)?;
+    edit_externally(&file, text.lines().count().max(1))?;
+    let saved = config::read_text(&file).map_err(|failure| failure.message)?;
+    Ok(saved
+        .map(|it| it.text.trim_end().to_owned())
+        .unwrap_or_default())
 }
 
 fn chosen_editor() -> String {

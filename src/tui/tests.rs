@@ -131,7 +131,8 @@ fn every_theme_loads_and_a_wrong_one_says_where() {
 const RANDOM_KEYS: &str = "e e e r v o P / : ? g - n p d f u U z c m ! t ] x é 日 [ enter enter \
     esc esc tab shift-tab up down down left right pageup pagedown home end ctrl-end backspace \
     delete shift-down shift-left ctrl-f ctrl-g ctrl-u ctrl-r ctrl-x ctrl-v ctrl-o ctrl-d ctrl-s \
-    ctrl-w ctrl-k space 0 0 1 2 X s w . + b f2 delete A A Z # } H V % L > < _ =";
+    ctrl-w ctrl-k space 0 0 1 2 X s w . + b f2 delete A A Z # } H V % L > < _ = \
+    a , | ; Y ~ Q \\ @ ctrl-j";
 
 /// A project with escape codes, wide and right-to-left text, a binary file and an empty skill.
 fn hostile_project() -> Bench {

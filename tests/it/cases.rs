@@ -273,6 +273,7 @@ test_for_each_file!(
     grading,
     dialects,
     staleness,
+    continuing,
     conversations,
     linting,
     linting_files,

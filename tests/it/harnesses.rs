@@ -162,7 +162,7 @@ fn the_workbench_shows_the_skills_first_and_stopping_ends_the_whole_tree() {
         .see("[ ] origami")
         .send("send<enter>")
         .see("working")
-        .send("<esc>")
+        .send("<ctrl-c>")
         .see("Stopped");
     assert_contains(scratch.read("got"), "fold origami");
     assert_lacks(scratch.read("got"), "square");

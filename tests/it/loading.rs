@@ -42,8 +42,11 @@ fn a_reply_keeps_the_prompt_and_runs_no_command_again() {
     let server = Server::scripted(vec![say("It is low."), say("It is rising.")]);
     scratch.use_model(&server);
     let mut pty = Pty::open(&scratch);
-    pty.see("Cascade").send("r").see("It is low.").see("reply");
-    pty.send("aAnd now?<enter>").see("It is rising.");
+    pty.see("Cascade")
+        .send("~r<enter>")
+        .see("It is low.")
+        .see("Reply");
+    pty.send("And now?<enter>").see("It is rising.");
     let requests = server.requests();
     assert_eq!(requests[0]["messages"][0], requests[1]["messages"][0]);
     assert_eq!(scratch.read("log"), "ran\n");

@@ -5,6 +5,7 @@ mod agents;
 mod audit;
 mod cases;
 mod cli;
+mod conversations;
 mod debug_log;
 mod evals;
 mod factory;

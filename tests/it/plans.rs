@@ -65,7 +65,7 @@ fn the_screen_pauses_cancels_and_resumes() {
     pty.send("p").see("Paused");
     scratch.write("open", "yes");
     pty.see("PAUSED")
-        .send("<esc>")
+        .send("<ctrl-c>")
         .see("topped")
         .send("A")
         .see("Every step is done");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::Scratch;
-use crate::support::model::{Server, call, say, stream};
+use crate::support::model::{Server, call, http_error, say, stream};
 use crate::{assert_contains, assert_lacks};
 
 const KEY: &str = "sk-made-up-0123456789";
@@ -231,4 +231,198 @@ fn only_ollama_is_told_the_shape_of_a_graders_answer() {
             [Value::Null, shape.clone(), shape]
         );
     }
+}
+
+/// A server that answers with one document.
+fn whole(body: Value) -> Value {
+    json!({"status": 200, "headers": "content-type: application/json\r\n", "body": body})
+}
+
+fn refusal(message: &str) -> Value {
+    json!({"status": 400, "body": {"error": {"message": message}}})
+}
+
+#[test]
+fn servers_that_think_get_back_what_they_sent_and_no_more() {
+    let function = json!({"name": "file-list", "arguments": "{}"});
+    let signature = json!({"google": {"thought_signature": "G"}});
+    let piece = |text: &str, signature: Value| json!([{"type": "reasoning.text", "index": 0, "text": text, "signature": signature}]);
+    let chunk = |delta: Value| json!({"choices": [{"delta": delta}]});
+    let first = stream(&[
+        chunk(json!({"reasoning_content": "We", "reasoning_details": piece("We", Value::Null)})),
+        chunk(json!({"reasoning_content": "igh", "reasoning_details": piece("igh", json!("S"))})),
+        chunk(
+            json!({"tool_calls": [{"id": "c", "function": function, "extra_content": signature}]}),
+        ),
+        json!({"choices": [{"finish_reason": "tool_calls"}]}),
+    ]);
+    let turns = vec![
+        first,
+        call("file-list", json!({})),
+        say("<think>Pear?</think>Plum."),
+    ];
+    let Run { output, server, .. } = run("compat/m", turns);
+    assert_eq!(output["result"], "Plum.");
+    let messages = &server.requests()[2]["messages"];
+    assert_eq!(messages[2]["reasoning_content"], "Weigh");
+    assert_eq!(messages[2]["reasoning_details"], piece("Weigh", json!("S")));
+    assert_eq!(messages[2]["tool_calls"][0]["extra_content"], signature);
+    assert_lacks(&messages[4], "reasoning");
+}
+
+#[test]
+fn a_server_that_does_not_stream_is_understood() {
+    let read = json!({"name": "file-read", "arguments": r#"{"path": "note.txt"}"#});
+    let chat = |message: Value| whole(json!({"choices": [{"message": message}]}));
+    let messages = |block: Value| whole(json!({"content": [block], "stop_reason": "end_turn"}));
+    let responses = |item: Value| whole(json!({"output": [item]}));
+    let cases = [
+        (
+            "compat/m",
+            [
+                chat(json!({"tool_calls": [{"function": read}]})),
+                chat(json!({"content": "Fine."})),
+            ],
+        ),
+        (
+            "anthropic/m",
+            [
+                messages(
+                    json!({"type": "tool_use", "id": "c", "name": "file-read", "input": {"path": "note.txt"}}),
+                ),
+                messages(json!({"type": "text", "text": "Fine."})),
+            ],
+        ),
+        (
+            "openai/m",
+            [
+                responses(
+                    json!({"type": "function_call", "call_id": "c", "name": "file-read", "arguments": read["arguments"]}),
+                ),
+                responses(
+                    json!({"type": "message", "content": [{"type": "output_text", "text": "Fine."}]}),
+                ),
+            ],
+        ),
+    ];
+    for (model, [first, second]) in cases {
+        let turns = vec![refusal("stream=true is not supported"), first, second];
+        let Run { output, server, .. } = run(model, turns);
+        assert_eq!(output["result"], "Fine.", "{model}");
+        assert_eq!(server.requests()[2]["stream"], Value::Null);
+        assert_contains(&server.requests()[2], "plums");
+    }
+}
+
+#[test]
+fn a_full_context_cuts_the_oldest_results_first() {
+    let mut scratch = Scratch::new();
+    scratch.skill_in("a");
+    let server = Server::answering(|request, number| match number {
+        0 | 1 => call("file-read", json!({"path": format!("{number}.txt")})),
+        _ if request.to_string().len() > 35_000 => {
+            refusal("This model's maximum context length is 9000 tokens")
+        }
+        _ => say("Fine."),
+    });
+    for number in 0..2 {
+        scratch.write(
+            format!("{number}.txt"),
+            format!("{} end {number}", "word ".repeat(4000)),
+        );
+    }
+    scratch.use_model(&server);
+    assert_contains(scratch.printed(&["run", "a"]), "the context is full");
+    let last = server.requests().pop().unwrap();
+    assert_lacks(&last, "end 0");
+    assert_contains(&last, "end 1");
+
+    let hopeless = run("compat/m", vec![refusal("prompt is too long")]);
+    assert_eq!(hopeless.output["error"]["kind"], "provider");
+    assert_eq!(hopeless.server.request_count(), 1);
+}
+
+#[test]
+fn a_schema_with_alternatives_at_its_top_is_wrapped_for_the_provider_alone() {
+    let mut scratch = Scratch::new();
+    scratch.write(
+        "a/SKILL.md",
+        "---\nname: a\ndescription: Calls.\nallowed-tools: pick\n---\nCall it.\n",
+    );
+    scratch.write(
+        "pick.skill.js",
+        "export const frontmatter = {description: 'Picks.', metadata: {params: \
+           {oneOf: [{required: ['id']}, {required: ['name']}]}}};
+         export default (ctx, args) => `got ${args.id}`",
+    );
+    let server = Server::scripted(vec![
+        call("pick", json!({"input": {"id": 7}})),
+        say("Fine."),
+    ]);
+    scratch.use_model(&server);
+    scratch.expect_exit(0, &["run", "a"]);
+    let request = server.requests().pop().unwrap();
+    let mut tools = request["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["function"]);
+    let schema = &tools.find(|it| it["name"] == "pick").unwrap()["parameters"];
+    assert_eq!(schema["oneOf"], Value::Null);
+    assert!(schema["properties"]["input"]["oneOf"].is_array());
+    assert_contains(&request["messages"][2], "input");
+    assert_eq!(request["messages"][3]["content"], "got 7");
+}
+
+#[test]
+fn keys_and_headers_go_to_their_own_provider_and_loopback_to_no_proxy() {
+    let mut scratch = Scratch::new();
+    scratch.skill_in("a");
+    let server = Server::scripted(vec![http_error(401)]);
+    let proxy = Server::scripted(vec![http_error(502)]);
+    let url = &server.url;
+    scratch.configure(format!(
+        "[providers.mine]\nbase_url = '{url}'\napi_key_env = 'MY_KEY'\nheaders = {{ X-Team = 'tea' }}\n\
+         [providers.other]\nbase_url = '{url}'\n[providers.gemini]\nbase_url = '{url}'\n"
+    ));
+    for (name, value) in [
+        ("MY_KEY", "my-key"),
+        ("SKILLDECK_API_KEY", "compat-key"),
+        ("GEMINI_API_KEY", "gemini-key"),
+        ("ANTHROPIC_AUTH_TOKEN", "gateway-token"),
+        ("ANTHROPIC_CUSTOM_HEADERS", "X-One: 1\nX-Two: 2"),
+        ("ANTHROPIC_BASE_URL", url),
+        ("HTTP_PROXY", proxy.url.trim_end_matches("/v1")),
+    ] {
+        scratch.set_env(name, value);
+    }
+    let cases: [(&str, &[&str], &str, &str); 4] = [
+        (
+            "mine/m",
+            &["bearer my-key", "x-team: tea"],
+            "compat-key",
+            "MY_KEY",
+        ),
+        ("other/m", &[], "authorization", "providers.other.api_key"),
+        (
+            "gemini/m",
+            &["bearer gemini-key"],
+            "x-team",
+            "GEMINI_API_KEY",
+        ),
+        (
+            "anthropic/m",
+            &["bearer gateway-token", "x-two: 2", "anthropic-version"],
+            "x-api-key",
+            "ANTHROPIC_AUTH_TOKEN",
+        ),
+    ];
+    for (number, (model, sent, not_sent, to_check)) in cases.into_iter().enumerate() {
+        assert_contains(scratch.printed(&["run", "a", "--model", model]), to_check);
+        for header in sent {
+            assert_contains(server.head(number), header);
+        }
+        assert_lacks(server.head(number), not_sent);
+    }
+    assert_eq!(proxy.request_count(), 0);
 }

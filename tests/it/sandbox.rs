@@ -114,3 +114,65 @@ fn a_case_cannot_read_its_answers_through_the_shell() {
         .contains("no user namespaces");
     scratch.expect_exit(if can_hide { 0 } else { 1 }, &["test"]);
 }
+
+#[test]
+fn a_command_has_its_own_loopback_shared_memory_and_local_sockets() {
+    let scratch = project();
+    if scratch.json(&["doctor"])["sandbox"]
+        .to_string()
+        .contains("no loopback")
+    {
+        return;
+    }
+    scratch.write(
+        "serve.py",
+        "import os, socket, sys\n\
+         family = getattr(socket, sys.argv[1])\n\
+         place = ('127.0.0.1', 0) if family == socket.AF_INET else os.environ['TMPDIR'] + '/a.sock'\n\
+         server = socket.socket(family); server.bind(place); server.listen()\n\
+         socket.socket(family).connect(server.getsockname())\n",
+    );
+    for command in [
+        "python3 serve.py AF_INET",
+        "echo x > /dev/shm/skilldeck-test",
+    ] {
+        let result = shell(&scratch, command, &[]);
+        assert_eq!(result["exit_code"], 0, "{command}: {result}");
+    }
+    assert!(!std::path::Path::new("/dev/shm/skilldeck-test").exists());
+
+    // Whether a kernel needs the grant or not, without it no other program's socket is in reach.
+    let outside = scratch.home.join("a.sock");
+    let _listener = std::os::unix::net::UnixListener::bind(&outside).unwrap();
+    let connect = format!(
+        "python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])' {}",
+        outside.display()
+    );
+    assert_contains(&shell(&scratch, &connect, &[])["stderr"], "PermissionError");
+    let own = shell(&scratch, "python3 serve.py AF_UNIX", &["--allow-sockets"]);
+    assert_eq!(own["exit_code"], 0, "{own}");
+}
+
+#[test]
+fn the_users_packages_are_a_grant_and_what_lies_beside_them_is_not() {
+    let mut scratch = project();
+    scratch.write("../home/packages/teapot.py", "print('short and stout')");
+    scratch.set_env(
+        "PYTHONPATH",
+        scratch.home.join("packages").display().to_string(),
+    );
+    let import = "python3 -c 'import teapot'";
+    assert_contains(&shell(&scratch, import, &[])["hint"], "--allow-packages");
+    assert_eq!(
+        shell(&scratch, "python3 -c 'import kettle'", &[])["hint"],
+        Value::Null
+    );
+    assert_eq!(
+        shell(&scratch, import, &["--allow-packages"])["stdout"],
+        "short and stout\n"
+    );
+    assert_ne!(
+        shell(&scratch, "cat ../home/private.txt", &[])["exit_code"],
+        0
+    );
+}

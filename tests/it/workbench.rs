@@ -161,19 +161,20 @@ fn answer_a_question_grant_a_tool_reply_and_stop_a_run() {
     scratch.use_model(&server);
     let mut pty = Pty::open(&scratch);
     pty.see("Cascade")
-        .send("r")
-        .see("? ask asks: Which colour?")
+        .send("~r<enter>")
+        .see("? ask asks")
+        .see("Which colour?")
         .send("2<enter>")
         .see("Painted ␛]0;title␇it.")
         .see("75 tokens");
     assert_eq!(server.requests()[2]["messages"][5]["content"], "rust");
-    pty.see("reply")
-        .send("aOnce more<enter>")
+    pty.see("Reply")
+        .send("Once more<enter>")
         .see("Allow shell")
         .send("<enter>");
     assert_eq!(server.requests()[3]["messages"][7]["content"], "Once more");
     eventually("the command starts", || scratch.read("pid").ends_with('\n'));
-    pty.send("<esc>").see("Stopped ask");
+    pty.send("<ctrl-c>").see("Stopped ask");
     let status = format!("/proc/{}/cmdline", scratch.read("pid").trim());
     eventually("its child ends", || {
         fs::read(&status).unwrap_or_default().is_empty()
@@ -188,7 +189,7 @@ fn a_run_with_no_model_offers_the_picker_and_leaves_the_config_alone() {
     scratch.set_env("SKILLDECK_BASE_URL", &server.url);
     scratch.configure("# mine\nmouse = false\n");
     let mut pty = Pty::open(&scratch);
-    pty.see("Cascade").send("r").see("compat/m");
+    pty.see("Cascade").send("r<enter>").see("compat/m");
     assert_eq!(server.request_count(), 0);
     pty.send("<enter>").see("Hello there.");
     assert_eq!(

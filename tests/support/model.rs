@@ -9,7 +9,8 @@
 //! | `{stream}` | these events, for any protocol; see [`stream`] |
 //! | `{status, headers?, body?}` | a plain HTTP response; see [`http_error`] |
 //!
-//! After any of them, a turn's `endlessly` is sent again and again until the client hangs up.
+//! After any of them, a turn's `endlessly` is sent again and again until the client hangs up,
+//! with `pause_ms` in between.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -131,6 +132,9 @@ fn serve(mut socket: TcpStream, received: &Mutex<Vec<Request>>, answer: &Answer)
     if let Some(piece) = turn["endlessly"].as_str() {
         loop {
             socket.write_all(piece.as_bytes())?;
+            thread::sleep(Duration::from_millis(
+                turn["pause_ms"].as_u64().unwrap_or(0),
+            ));
         }
     }
     Ok(())

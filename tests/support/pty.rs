@@ -1,6 +1,7 @@
 //! A program in a pseudo-terminal, and the screen that a user would see.
 
 use std::io::{Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use super::{BINARY, Scratch};
 
 pub const ROWS: u16 = 40;
 pub const COLUMNS: u16 = 120;
+const BELL: u8 = 7;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What a terminal sends for the key with this name.
@@ -31,6 +33,10 @@ fn bytes_of_key(name: &str) -> &'static str {
         "ctrl-c" => "\x03",
         "ctrl-e" => "\x05",
         "ctrl-f" => "\x06",
+        "ctrl-g" => "\x07",
+        "ctrl-j" => "\n",
+        "pagedown" => "\x1b[6~",
+        "unfocus" => "\x1b[O",
         "ctrl-s" => "\x13",
         "ctrl-u" => "\x15",
         "ctrl-z" => "\x1a",
@@ -43,6 +49,7 @@ fn bytes_of_key(name: &str) -> &'static str {
 struct SharedScreen {
     parser: Mutex<vt100::Parser>,
     changed: Condvar,
+    has_rung_bell: AtomicBool,
 }
 
 impl SharedScreen {
@@ -50,6 +57,9 @@ impl SharedScreen {
     fn follow(&self, mut output: impl Read) {
         let mut bytes = [0; 64 * 1024];
         while let Ok(length @ 1..) = output.read(&mut bytes) {
+            if bytes[..length].contains(&BELL) {
+                self.has_rung_bell.store(true, Ordering::SeqCst);
+            }
             self.parser.lock().unwrap().process(&bytes[..length]);
             self.changed.notify_all();
         }
@@ -72,6 +82,10 @@ impl Pty {
 
     /// Runs skilldeck with these arguments.
     pub fn spawn(scratch: &Scratch, args: &[&str]) -> Self {
+        Self::spawn_at_size(scratch, args, COLUMNS, ROWS)
+    }
+
+    pub fn spawn_at_size(scratch: &Scratch, args: &[&str], columns: u16, rows: u16) -> Self {
         let mut command = CommandBuilder::new(BINARY);
         command.args(args);
         command.cwd(&scratch.project);
@@ -80,17 +94,18 @@ impl Pty {
             command.env(name, value);
         }
         let size = PtySize {
-            rows: ROWS,
-            cols: COLUMNS,
+            rows,
+            cols: columns,
             ..PtySize::default()
         };
         let pair = portable_pty::native_pty_system().openpty(size).unwrap();
         let child = pair.slave.spawn_command(command).unwrap();
 
-        let parser = vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0);
+        let parser = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0);
         let screen = Arc::new(SharedScreen {
             parser: Mutex::new(parser),
             changed: Condvar::new(),
+            has_rung_bell: AtomicBool::new(false),
         });
         let output = pair.master.try_clone_reader().unwrap();
         let follower = screen.clone();
@@ -154,6 +169,10 @@ impl Pty {
     pub fn is_in_raw_mode(&self) -> bool {
         let flags = self.master.get_termios().unwrap().local_flags;
         flags.bits() & libc::ICANON == 0
+    }
+
+    pub fn has_rung_bell(&self) -> bool {
+        self.screen.has_rung_bell.load(Ordering::SeqCst)
     }
 
     pub fn pid(&self) -> u32 {

@@ -18,6 +18,6 @@ pub use files::{
 };
 pub use home::{Home, abbreviate, expand_home};
 pub use permissions::Permissions;
-pub use settings::{Config, Price, is_amount};
+pub use settings::{Config, Price, ProviderSettings, is_amount};
 pub use sources::{Source, Trust};
 pub use workbench::WorkbenchState;

@@ -21,6 +21,10 @@ pub struct Permissions {
     pub read: BTreeSet<PathBuf>,
     /// More environment variables that the shell is given.
     pub env: BTreeSet<String>,
+    /// The shell may use the packages that the user has installed.
+    pub packages: bool,
+    /// The shell may open local sockets on a kernel that cannot keep it from other programs' ones.
+    pub sockets: bool,
     /// The shell may run where the system has no sandbox.
     pub unsandboxed: bool,
     /// For a skill's path, the tools that it may always call.

@@ -10,7 +10,15 @@ use super::home::{Home, expand_home};
 use super::sources::{self, Source, Trust};
 use crate::base::failure::{Kind, Result};
 
-const PROVIDERS: [&str; 5] = ["anthropic", "openai", "ollama", "compat", "cohere"];
+const PROVIDERS: [&str; 7] = [
+    "anthropic",
+    "openai",
+    "gemini",
+    "openrouter",
+    "ollama",
+    "compat",
+    "cohere",
+];
 const HARNESSES: [&str; 5] = ["claude", "codex", "opencode", "gemini", "antigravity"];
 
 /// A year in seconds. No limit needs more, and a larger time could overflow a deadline.
@@ -27,7 +35,7 @@ pub struct Config {
     pub embedder: Option<String>,
     /// Other models that a project's agent types may ask for.
     pub pool_models: Vec<String>,
-    pub providers: BTreeMap<String, Provider>,
+    pub providers: BTreeMap<String, ProviderSettings>,
     /// By model name.
     pub prices: BTreeMap<String, Price>,
     pub limits: Limits,
@@ -45,9 +53,13 @@ pub struct Config {
 /// Where a model provider is reached, and with what key.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Provider {
+pub struct ProviderSettings {
     pub base_url: Option<String>,
     pub api_key: Option<String>,
+    /// The name of an environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    /// Sent with every request.
+    pub headers: BTreeMap<String, String>,
 }
 
 /// A coding agent that skilldeck starts as a program.
@@ -159,8 +171,14 @@ impl Config {
                 require_one_of(&format!("harnesses.{name}.like"), like, &HARNESSES)?;
             }
         }
-        for name in self.providers.keys() {
-            require_one_of("providers", name, &PROVIDERS)?;
+        for (name, provider) in &self.providers {
+            if name.is_empty() || name == "harness" || name.contains('/') {
+                return Err(format!("providers: `{name}` cannot start a model's name"));
+            }
+            if provider.base_url.is_none() {
+                require_one_of("providers", name, &PROVIDERS)
+                    .map_err(|why| format!("{why}; any other needs a base_url"))?;
+            }
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ mod stream;
 mod types;
 mod usage;
 
-pub use question::{Question, User};
+pub use question::{Choice, Question, Subject, User};
 pub use secrets::Secrets;
-pub use stream::{Events, Span};
+pub use stream::{Events, Span, reserve_spans};
 pub use types::{AgentState, Event, SpanId, SpanKind, Speaker};
 pub use usage::Usage;

@@ -17,6 +17,11 @@ const ROOT_SPAN: SpanId = 0;
 
 static NEXT_SPAN: AtomicU64 = AtomicU64::new(ROOT_SPAN + 1);
 
+/// Keeps new spans from taking the numbers of a saved run, up to `last`.
+pub fn reserve_spans(last: SpanId) {
+    NEXT_SPAN.fetch_max(last.saturating_add(1), Ordering::Relaxed);
+}
+
 type Sink = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// The end of a streamed piece, kept back because the next piece may make a key of it. It is sent

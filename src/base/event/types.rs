@@ -49,6 +49,8 @@ pub enum Speaker {
     Skill,
     /// skilldeck itself.
     Notice,
+    /// What a tool changed in a file, as the hunks of a unified diff.
+    Diff,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

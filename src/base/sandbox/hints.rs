@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::policy::Policy;
+use super::{packages, system};
 use crate::base::disk;
 
 /// How much of the output is searched.
@@ -16,7 +17,9 @@ const NOT_PERMITTED: &str = "operation not permitted";
 /// What common programs say, in lower case, when a file is refused.
 const REFUSED_FILE: [&str; 4] = ["permission denied", "eacces", NOT_PERMITTED, READ_ONLY];
 /// What they say when there is no network.
-const NO_NETWORK: [&str; 14] = [
+const NO_NETWORK: [&str; 16] = [
+    "network is unreachable",
+    "enetunreach",
     "resolve host",
     "name resolution",
     "name or service not known",
@@ -33,6 +36,22 @@ const NO_NETWORK: [&str; 14] = [
     "unable to resolve",
 ];
 
+/// What they say when nothing listens at a port.
+const NO_SERVER: [&str; 3] = [
+    "connection refused",
+    "econnrefused",
+    "err_connection_refused",
+];
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+/// Signs that a socket was a local one.
+const LOCAL_SOCKET: [&str; 5] = [
+    "af_unix",
+    ".sock",
+    "forkserver",
+    "multiprocessing",
+    "unix socket",
+];
+
 /// A sentence for the agent on what the sandbox refused and how the user can grant it.
 /// `environment` is the one that the script ran with.
 pub fn grant_needed(
@@ -43,6 +62,27 @@ pub fn grant_needed(
 ) -> Option<String> {
     let output = &output[..output.floor_char_boundary(MAX_SEARCHED)];
     let lowercase = output.to_lowercase();
+    if !policy.granted.packages
+        && let Some(name) = packages::missed_in(output)
+    {
+        return Some(format!(
+            "the user has {name} installed outside the sandbox, and can grant it with --allow-packages"
+        ));
+    }
+    let has_sockets = policy.granted.sockets || system::has_local_sockets();
+    if !has_sockets && lowercase.contains(NOT_PERMITTED) && contains_any(&lowercase, &LOCAL_SOCKET)
+    {
+        return Some(
+            "on this system the sandbox has no local sockets; the user can grant them with --allow-sockets".into(),
+        );
+    }
+    if !policy.granted.net && missed_local_server(&lowercase) {
+        return Some(
+            "each command has a loopback of its own, so start a server in the command that uses it; \
+             for one outside the sandbox, the user can grant --allow-net"
+                .into(),
+        );
+    }
     if !policy.granted.net && lacked_network(&lowercase) {
         return Some("the sandbox has no network; the user can grant it with --allow-net".into());
     }
@@ -53,6 +93,11 @@ pub fn grant_needed(
     if let Some(path) = last_refused_path(output, policy) {
         let rule = "the sandbox writes only in the working folder and $TMPDIR";
         let shown = path.display();
+        if path.exists() && !path.is_file() && !path.is_dir() {
+            return Some(format!(
+                "no grant opens {shown}: it is a device or another program's socket"
+            ));
+        }
         if !tried_to_write && path.exists() && !lies_in(&path, &policy.readable()) {
             return Some(format!(
                 "{rule}; to read {shown}, the user can grant --allow-read {shown}"
@@ -70,6 +115,12 @@ pub fn grant_needed(
     Some(format!(
         "the sandbox does not pass on {name}; the user can grant it with --allow-env {name}"
     ))
+}
+
+/// With no network, only the loopback can refuse a connection.
+fn missed_local_server(lowercase: &str) -> bool {
+    contains_any(lowercase, &NO_SERVER)
+        || (contains_any(lowercase, &NO_NETWORK) && contains_any(lowercase, &LOOPBACK))
 }
 
 fn lacked_network(lowercase: &str) -> bool {

@@ -1,19 +1,22 @@
-//! Landlock for files and signals, seccomp for sockets, and a mount namespace for what Landlock
-//! cannot guard.
+//! Landlock for files and signals, seccomp for sockets, a mount namespace for what Landlock cannot
+//! guard, and a network namespace for a loopback.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    Scope, path_beneath_rules,
 };
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
     SeccompFilter, SeccompRule,
 };
 
+use super::loopback;
 use super::mounts::{self, Mounts, check};
 use super::policy::Policy;
 use super::process::Supervised;
@@ -64,21 +67,34 @@ const REFUSED_CALLS: [i64; 14] = [
     libc::SYS_open_by_handle_at,
 ];
 
+pub fn is_available() -> bool {
+    static HAS_LANDLOCK: LazyLock<bool> = LazyLock::new(|| landlock_ruleset(&[], &[]).is_ok());
+    *HAS_LANDLOCK
+}
+
 /// The sandbox in words, or why there is none.
 pub fn describe() -> Result<String, String> {
     landlock_ruleset(&[], &[])?;
     let mut description = "Landlock and seccomp".to_owned();
     if !*mounts::AVAILABLE {
-        description += "; with no user namespaces, a shell can also write .git, \
+        description += "; with no user namespaces, a shell has no loopback, and can write .git, \
             read a test's cases, and change the modes and dates of your other files";
     }
     Ok(description)
 }
 
+/// Whether a command with no grant can open local sockets. It can if the kernel keeps it to those in
+/// its own folders: the Docker daemon and the session bus lie behind others.
+pub fn has_local_sockets() -> bool {
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    strict.handle_access(AccessFs::ResolveUnix).is_ok()
+}
+
 /// A command for `program` that enters the sandbox as it starts, or why there is no sandbox.
 pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
     let ruleset = landlock_ruleset(&policy.readable(), &policy.writable())?;
-    let filters = seccomp_filters(policy).map_err(|error| error.to_string())?;
+    let has_own_loopback = !policy.granted.net && *loopback::AVAILABLE;
+    let filters = seccomp_filters(&socket_families(policy)).map_err(|error| error.to_string())?;
     let mut mounts = if *mounts::AVAILABLE {
         Some(Mounts::for_policy(policy))
     } else {
@@ -90,6 +106,9 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
         process.command.pre_exec(move || {
             if let Some(mounts) = &mut mounts {
                 mounts.enter()?;
+            }
+            if has_own_loopback {
+                loopback::enter()?;
             }
             drop_capabilities()?;
             check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
@@ -168,14 +187,26 @@ fn landlock_ruleset(read: &[PathBuf], write: &[PathBuf]) -> Result<OwnedFd, Stri
 /// For each system call that a filter stops, the rules for when. With no rules it always does.
 type StoppedCalls = BTreeMap<i64, Vec<SeccompRule>>;
 
-fn seccomp_filters(policy: &Policy) -> Result<[BpfProgram; 2], BackendError> {
+/// The kinds of socket that the command may open.
+fn socket_families(policy: &Policy) -> Vec<libc::c_int> {
+    let mut families = Vec::new();
+    if policy.granted.net || *loopback::AVAILABLE {
+        families.extend([libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]);
+    }
+    if policy.granted.sockets || has_local_sockets() {
+        families.push(libc::AF_UNIX);
+    }
+    families
+}
+
+fn seccomp_filters(socket_families: &[libc::c_int]) -> Result<[BpfProgram; 2], BackendError> {
     const SUCCESS: i32 = 0;
 
     let mut refused = always(&REFUSED_CALLS);
-    let socket_rules = if policy.granted.net {
-        vec![is_not_a_network_socket()?]
-    } else {
+    let socket_rules = if socket_families.is_empty() {
         Vec::new()
+    } else {
+        vec![is_of_another_family(socket_families)?]
     };
     refused.insert(libc::SYS_socket, socket_rules);
     // Leaving the process group seems to work and does nothing, so that stopping a run ends every
@@ -188,13 +219,11 @@ fn always(calls: &[i64]) -> StoppedCalls {
     calls.iter().map(|&call| (call, Vec::new())).collect()
 }
 
-/// Local sockets stay shut even with the network open: the Docker daemon and the session bus lie
-/// behind them.
-fn is_not_a_network_socket() -> Result<SeccompRule, BackendError> {
+fn is_of_another_family(families: &[libc::c_int]) -> Result<SeccompRule, BackendError> {
     const FAMILY_ARGUMENT: u8 = 0;
 
     let mut conditions = Vec::new();
-    for family in [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK] {
+    for &family in families {
         conditions.push(SeccompCondition::new(
             FAMILY_ARGUMENT,
             SeccompCmpArgLen::Dword,

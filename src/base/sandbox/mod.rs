@@ -1,12 +1,15 @@
-//! Runs a shell command confined by the operating system: by Landlock, seccomp and a mount
-//! namespace on Linux, and by `sandbox-exec` on macOS.
+//! Runs a shell command confined by the operating system: by Landlock, seccomp and
+//! namespaces on Linux, and by `sandbox-exec` on macOS.
 //!
 //! A command reaches only what its [`Policy`] lists, and nothing that it starts outlives it. Where
 //! the system has no sandbox, it runs only if the user has allowed that.
 
 mod hints;
 #[cfg(target_os = "linux")]
+mod loopback;
+#[cfg(target_os = "linux")]
 mod mounts;
+mod packages;
 mod policy;
 mod process;
 mod shell;
@@ -23,4 +26,4 @@ mod toolchains;
 pub use policy::Policy;
 pub use process::{ProcessTree, Supervised, detach};
 pub use shell::{Outcome, run};
-pub use system::describe;
+pub use system::{describe, is_available};

@@ -4,7 +4,7 @@
 //! and extended attributes, and it cannot leave a hole, such as `.git`, in a folder that it grants.
 
 use std::collections::BTreeSet;
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsStr};
 use std::io;
 use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
@@ -17,14 +17,20 @@ use super::policy::Policy;
 
 /// Whether such a namespace can be made. Many containers, and some distributions, forbid user
 /// namespaces.
-pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| probe(|| Ok(())));
+
+const SHARED_MEMORY: &CStr = c"/dev/shm";
+
+/// Whether a process can enter such a namespace, and then do `next`, which may only make system
+/// calls.
+pub fn probe(next: fn() -> io::Result<()>) -> bool {
     let mut mounts = Mounts::new(Path::new("/"), &[PathBuf::from("/etc")]);
     let mut probe = std::process::Command::new("/bin/sh");
     probe.args(["-c", ":"]);
-    // SAFETY: `enter` makes only system calls.
-    unsafe { probe.pre_exec(move || mounts.enter()) };
+    // SAFETY: both make only system calls.
+    unsafe { probe.pre_exec(move || mounts.enter().and_then(|()| next())) };
     probe.status().is_ok_and(|status| status.success())
-});
+}
 
 /// All is prepared before the fork, so that entering allocates nothing.
 pub struct Mounts {
@@ -33,6 +39,8 @@ pub struct Mounts {
     protected: Vec<CString>,
     hidden_files: Vec<CString>,
     hidden_folders: Vec<CString>,
+    /// The folder that stands in for [`SHARED_MEMORY`].
+    shared_memory: Option<CString>,
     user_map: String,
     group_map: String,
 }
@@ -59,6 +67,12 @@ impl Mounts {
                 mounts.hidden_files.push(c_path(path));
             }
         }
+        let shared_memory = Path::new(OsStr::from_bytes(SHARED_MEMORY.to_bytes()));
+        let mut reachable = policy.readable().into_iter().chain(policy.writable());
+        // A project that lies there must stay in view.
+        if shared_memory.is_dir() && !reachable.any(|path| path.starts_with(shared_memory)) {
+            mounts.shared_memory = Some(c_path(&policy.temp));
+        }
         mounts
     }
 
@@ -79,6 +93,7 @@ impl Mounts {
             protected: Vec::new(),
             hidden_files: Vec::new(),
             hidden_folders: Vec::new(),
+            shared_memory: None,
             user_map: format!("{user} {user} 1"),
             group_map: format!("{group} {group} 1"),
         }
@@ -89,6 +104,9 @@ impl Mounts {
         self.unshare()?;
         if !self.writable.iter().any(|writable| writable.path == c"/") {
             with_raised_file_limit(|| self.make_the_rest_read_only())?;
+        }
+        if let Some(folder) = &self.shared_memory {
+            mount(folder, SHARED_MEMORY, c"", libc::MS_BIND)?;
         }
         for path in &self.hidden_folders {
             mount(c"none", path, c"tmpfs", libc::MS_RDONLY)?;

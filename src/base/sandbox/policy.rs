@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::toolchains;
+use super::{packages, toolchains};
 use crate::base::config::Permissions;
 
 /// The user's variables that every command gets. All others are withheld unless granted.
@@ -56,6 +56,9 @@ impl Policy {
         let mut paths = self.read.clone();
         paths.extend(self.granted.read.iter().cloned());
         paths.extend_from_slice(toolchains::readable());
+        if self.granted.packages {
+            paths.extend(packages::installed().into_iter().flat_map(|it| it.folders));
+        }
         if self.granted.net {
             // Those that are paths name certificates.
             let values = PASSED_WITH_NETWORK.iter().filter_map(std::env::var_os);
@@ -76,6 +79,8 @@ impl Policy {
         let mut environment = BTreeMap::from([
             ("HOME".into(), self.cache.clone().into()),
             ("TMPDIR".into(), self.temp.clone().into()),
+            // LibreOffice does not start without a place for its socket, and ignores TMPDIR.
+            ("OSL_SOCKET_PATH".into(), self.temp.clone().into()),
             ("TERM".into(), "dumb".into()),
             ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
         ]);
@@ -84,6 +89,13 @@ impl Policy {
         }
         for manager in toolchains::version_managers() {
             environment.insert(manager.variable.to_owned(), manager.folder.into());
+        }
+        if self.granted.packages {
+            for packages in packages::installed() {
+                if let Ok(value) = std::env::join_paths(packages.value) {
+                    environment.insert(packages.variable.to_owned(), value);
+                }
+            }
         }
         for name in self.passed_variables() {
             if let Some(value) = std::env::var_os(name) {

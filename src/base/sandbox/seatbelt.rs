@@ -10,7 +10,7 @@ const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
 const BASE: &str = r#"(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem)
+(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem ipc-posix-shm)
 (allow signal process-info* (target same-sandbox))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 (allow file-read* file-map-executable (literal "/") (subpath "/usr") (subpath "/bin")
@@ -26,13 +26,27 @@ const NETWORK: &str = r#"(allow system-socket)
   (global-name "com.apple.SystemConfiguration.configd"))
 "#;
 
+const LOCAL_SOCKETS: &str = r#"(allow system-socket (socket-domain AF_UNIX))
+(allow network-bind network-inbound (local unix-socket))
+(allow network-outbound (remote unix-socket))
+"#;
+
+pub fn is_available() -> bool {
+    Path::new(PROGRAM).exists()
+}
+
 /// The sandbox in words, or why there is none.
 pub fn describe() -> Result<String, String> {
-    if Path::new(PROGRAM).exists() {
+    if is_available() {
         Ok("sandbox-exec (untested)".into())
     } else {
         Err("skilldeck has no sandbox for this system".into())
     }
+}
+
+/// Whether a command with no grant can open local sockets.
+pub fn has_local_sockets() -> bool {
+    false
 }
 
 /// A command that runs `program` in the sandbox, or why there is no sandbox.
@@ -41,6 +55,9 @@ pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
     let mut profile = BASE.to_owned();
     if policy.granted.net {
         profile += NETWORK;
+    }
+    if policy.granted.sockets {
+        profile += LOCAL_SOCKETS;
     }
     let mut process = Supervised::new(PROGRAM).map_err(|error| error.to_string())?;
     let groups = [

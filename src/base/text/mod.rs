@@ -4,11 +4,13 @@
 //! terminal.
 
 pub mod ci;
+mod diff;
 mod json;
 mod names;
 mod terminal;
 mod words;
 
+pub use diff::unified_diff;
 pub use json::{abridged, json_in, map_strings, plain, pretty, yaml_flow};
 pub use names::{fenced, hex, short_hash, slug, timestamped_name};
 pub use terminal::{control_symbol, printable, printable_lines, printable_name};

@@ -96,19 +96,19 @@ fn setup_rows(cx: &Invocation, config: &Config, model: Option<&str>) -> Vec<Row>
 
 fn provider_row(found: &Availability) -> Row {
     if let Some(why) = &found.problem {
-        return row![Strong: found.provider, Dim: why];
+        return row![Strong: &found.provider, Dim: why];
     }
     let key = if found.has_key { "key set, " } else { "" };
     let models = count(found.models.len(), "model");
-    row![Strong: found.provider, Good: format!("{key}{models}")]
+    row![Strong: &found.provider, Good: format!("{key}{models}")]
 }
 
 fn offer_models(cx: &Invocation, models: Vec<String>) -> Result<()> {
     let question = Question {
         asker: "doctor".into(),
         message: "Which model shall skilldeck use? Enter alone chooses none.".into(),
-        choices: models,
-        closed: false,
+        choices: models.iter().map(Into::into).collect(),
+        ..Question::default()
     };
     if let Some(model) = ask(&question, cx.out)
         && !model.trim().is_empty()

@@ -2,11 +2,14 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
+use crate::base::config::Trust;
 use crate::base::disk::slashed;
 use crate::base::event::Usage;
 use crate::base::failure::{Kind, Result};
@@ -14,14 +17,18 @@ use crate::base::text;
 use crate::cli::flags::JobFlags;
 use crate::cli::progress::Detail;
 use crate::cli::{Exit, Invocation};
+use crate::ops::conversation::{self, Conversation, Folder, Opening};
 use crate::ops::run::{self, Request};
-use crate::runtime::Input;
+use crate::runtime::{self, Input, log};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A skill's name or path, or vault:NAME
-    #[arg(value_name = "REF")]
-    reference: String,
+    #[arg(value_name = "REF", required_unless_present = "continued")]
+    reference: Option<String>,
+    /// Go on with a conversation, under the skill as it is now: the last one, or this one of `runs`
+    #[arg(long = "continue", short = 'c', value_name = "RUN", num_args = 0..=1, conflicts_with_all = ["args", "dry_run"])]
+    continued: Option<Option<String>>,
     /// Its arguments, as JSON
     #[arg(long, value_name = "JSON")]
     args: Option<String>,
@@ -47,29 +54,115 @@ struct Json {
 }
 
 pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
+    match (&args.continued, &args.reference) {
+        (Some(wanted), _) => continue_conversation(args, cx, wanted.as_deref()),
+        (None, reference) => start(args, cx, reference.as_deref().unwrap_or_default()),
+    }
+}
+
+fn start(args: &Args, cx: &Invocation, reference: &str) -> Result<Exit> {
     let skill_args = match &args.args {
         Some(json) => serde_json::from_str(json)
             .map_err(|error| Kind::Usage.because(format!("--args is not JSON: {error}")))?,
         None => Value::Null,
     };
-    let target = run::resolve(&cx.home, &args.reference)?;
-    let snapshot = cx.snapshot_with(&[&target.reference])?;
+    let chosen = Chosen::find(cx, reference)?;
     let request = Request {
-        skill: snapshot.find(&target.reference)?.clone(),
+        skill: chosen.skill.clone(),
         input: Input {
-            args: skill_args,
+            args: skill_args.clone(),
             request: args.prompt.clone(),
             ..Input::default()
         },
         cwd: args.cwd.clone(),
-        trust: target.trust,
+        trust: chosen.trust,
     };
-    request.check(&snapshot)?;
+    request.check(&chosen.snapshot)?;
     if args.dry_run {
-        show_prompt(args, cx, &snapshot, request)
-    } else {
-        run_skill(args, cx, &snapshot, request)
+        return show_prompt(args, cx, &chosen.snapshot, request);
     }
+    let opening = Opening {
+        reference: chosen.reference.clone(),
+        args: skill_args,
+        folder: args.cwd.clone().map_or(Folder::Project, Folder::Chosen),
+        ..Opening::default()
+    };
+    let conversation = Conversation::new(
+        &cx.home,
+        chosen.snapshot.root(),
+        &chosen.skill.name,
+        opening,
+    );
+    take_turn(args, cx, chosen, &conversation)
+}
+
+/// The skill to run.
+struct Chosen {
+    snapshot: Snapshot,
+    skill: Arc<Skill>,
+    trust: Trust,
+    /// How a saved conversation names it.
+    reference: String,
+}
+
+impl Chosen {
+    fn find(cx: &Invocation, reference: &str) -> Result<Self> {
+        let target = run::resolve(&cx.home, reference)?;
+        let snapshot = cx.snapshot_with(&[&target.reference])?;
+        let skill = snapshot.find(&target.reference)?.clone();
+        let is_from_vault = target.reference != reference;
+        Ok(Self {
+            reference: if is_from_vault {
+                reference.to_owned()
+            } else {
+                conversation::reference_of(&skill)
+            },
+            trust: target.trust,
+            snapshot,
+            skill,
+        })
+    }
+}
+
+fn continue_conversation(args: &Args, cx: &Invocation, wanted: Option<&str>) -> Result<Exit> {
+    let root = cx.roots()?.project;
+    let file = wanted.and_then(|wanted| conversation::find(&root, wanted));
+    let mut reference = args.reference.as_deref();
+    if let (Some(wanted), None) = (wanted, &file) {
+        if reference.is_some() || wanted.parse::<usize>().is_ok() || wanted.ends_with(".jsonl") {
+            return Err(Kind::NotFound.because(format!(
+                "there is no run `{wanted}`; `skilldeck runs` lists them"
+            )));
+        }
+        // In `run --continue NAME`, the flag has taken the skill's name.
+        reference = Some(wanted);
+    }
+    let chosen = reference
+        .map(|reference| Chosen::find(cx, reference))
+        .transpose()?;
+    let file = match file {
+        Some(file) => file,
+        None => {
+            conversation::last_with(&root, chosen.as_ref().map(|it| it.reference.as_str()))?.path
+        }
+    };
+    let conversation = Conversation::resume(&cx.home, &root, &file, log::load(&file)?)?;
+    match &args.cwd {
+        Some(folder) => conversation.work_in(Folder::Chosen(folder.clone())),
+        None => conversation.check_saved_folder()?,
+    }
+    let chosen = match chosen {
+        Some(chosen) => chosen,
+        None => Chosen::find(cx, &conversation.opening().reference)
+            .or_else(|_| Chosen::find(cx, &conversation.title()))?,
+    };
+    if runtime::runs_as_code(&chosen.skill) {
+        let name = &chosen.skill.name;
+        return Err(Kind::Usage.because(format!(
+            "`{name}` runs as code, so it has no conversation to go on with"
+        )));
+    }
+    take_turn(args, cx, chosen, &conversation)
 }
 
 fn show_prompt(
@@ -91,20 +184,38 @@ fn show_prompt(
     Ok(Exit::Fine)
 }
 
-fn run_skill(args: &Args, cx: &Invocation, snapshot: &Snapshot, request: Request) -> Result<Exit> {
+fn take_turn(
+    args: &Args,
+    cx: &Invocation,
+    chosen: Chosen,
+    conversation: &Conversation,
+) -> Result<Exit> {
+    let Chosen {
+        snapshot,
+        skill,
+        trust,
+        ..
+    } = chosen;
     let root = snapshot.root();
-    let mut foreground = cx.start_job(&args.flags, root, Detail::Transcript)?;
-    let log = foreground.save_as_run(root, &request.skill.name);
-    let outcome = foreground.run(run::run(&foreground.job, snapshot, request));
+    let foreground = cx.start_job(&args.flags, root, Detail::Transcript)?;
+    let turn = conversation.send(
+        &foreground.job,
+        &snapshot,
+        skill,
+        trust,
+        args.prompt.clone(),
+    );
+    let outcome = foreground.run(turn);
+    let log = conversation.file();
     if cx.out.is_json() {
         cx.out.json(&Json {
-            result: outcome?.result,
+            result: outcome?,
             usage: foreground.usage(),
             log: log.map(|path| slashed(path.strip_prefix(root).unwrap_or(&path))),
         });
         return Ok(Exit::Fine);
     }
-    if let Ok(run::Outcome { result, .. }) = &outcome {
+    if let Ok(result) = &outcome {
         let is_on_screen = *result == foreground.streamed_text() && std::io::stdout().is_terminal();
         if !is_on_screen {
             cx.out.line(text::pretty(result).trim_end_matches('\n'));

@@ -1,61 +1,93 @@
 //! `runs`.
 
-use std::path::{Path, PathBuf};
+use std::io::{IsTerminal, stdout};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
 use crate::base::doc::row;
-use crate::base::event::Event;
+use crate::base::event::{Event, Speaker};
 use crate::base::failure::Result;
 use crate::base::{disk, text};
 use crate::cli::progress::{Detail, Printer};
 use crate::cli::{Exit, Invocation};
+use crate::ops::conversation::{self, Summary};
 use crate::runtime::log::{self, SavedRun};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The run to show: its number in the list, or its file
     run: Option<String>,
+    /// List only the runs in which all these words were said
+    #[arg(long, value_name = "WORDS", conflicts_with = "run")]
+    search: Option<String>,
 }
 
 pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
-    let logs = log::list(&cx.roots()?.project);
+    let root = cx.roots()?.project;
     match &args.run {
-        Some(wanted) => show(&log::load(find(&logs, wanted))?, cx),
-        None => list(&logs, cx),
+        Some(wanted) => {
+            let file = conversation::find(&root, wanted).unwrap_or_else(|| wanted.into());
+            show(&log::load(&file)?, cx);
+        }
+        None => list(&log::list(&root), args.search.as_deref(), cx),
     }
     Ok(Exit::Fine)
 }
 
-/// The log with that number or name in the list. Anything else is taken for a path.
-fn find<'a>(logs: &'a [PathBuf], wanted: &'a str) -> &'a Path {
-    for (index, path) in logs.iter().enumerate() {
-        if (index + 1).to_string() == wanted || disk::file_name(path) == wanted {
-            return path;
-        }
-    }
-    Path::new(wanted)
+#[derive(Serialize)]
+struct ListJson {
+    /// The names of their files.
+    runs: Vec<String>,
+    entries: Vec<Entry>,
 }
 
 #[derive(Serialize)]
-struct ListJson {
-    runs: Vec<String>,
+struct Entry {
+    number: usize,
+    title: String,
+    request: String,
+    started: String,
 }
 
-fn list(logs: &[PathBuf], cx: &Invocation) {
-    let names = logs.iter().map(|path| disk::file_name(path).to_string());
+fn list(logs: &[PathBuf], search: Option<&str>, cx: &Invocation) {
+    let summaries = logs.iter().map(|path| Summary::of(path));
+    let mut found: Vec<_> = (1..).zip(summaries).collect();
+    found.retain(|(_, summary)| summary.has_words(search.unwrap_or_default()));
     if cx.out.is_json() {
-        cx.out.json(&ListJson {
-            runs: names.collect(),
-        });
+        let mut json = ListJson {
+            runs: Vec::new(),
+            entries: Vec::new(),
+        };
+        for (
+            number,
+            Summary {
+                path,
+                title,
+                request,
+                started,
+                ..
+            },
+        ) in found
+        {
+            json.runs.push(disk::file_name(&path).into_owned());
+            json.entries.push(Entry {
+                number,
+                title,
+                request,
+                started,
+            });
+        }
+        cx.out.json(&json);
     } else if logs.is_empty() {
         cx.out.note("No saved runs. `skilldeck run REF` makes one.");
+    } else if found.is_empty() {
+        cx.out.note("No saved run has those words.");
     } else {
-        let numbered = names.enumerate();
-        let rows: Vec<_> = numbered
-            .map(|(index, name)| row![Dim: index + 1, Plain: name])
-            .collect();
-        cx.out.table(0, &rows);
+        let rows = found.iter().map(|(number, run)| {
+            row![Dim: number, Dim: run.when(), Strong: run.name(), Plain: text::excerpt(&run.request, 70)]
+        });
+        cx.out.table(0, &rows.collect::<Vec<_>>());
     }
 }
 
@@ -67,7 +99,8 @@ struct RunJson<'a> {
 }
 
 fn show(saved: &SavedRun, cx: &Invocation) {
-    let SavedRun { header, events } = saved;
+    let header = &saved.header;
+    let events = &saved.events();
     if cx.out.is_json() {
         return cx.out.json(&RunJson {
             title: &header.title,
@@ -77,14 +110,38 @@ fn show(saved: &SavedRun, cx: &Invocation) {
     }
     cx.out.note(format!("{}, {}", header.title, header.started));
     let mut printer = Printer::new(Detail::Transcript);
-    for event in events {
+    // Each turn of a conversation is a span at the top.
+    let mut turn = None;
+    for (index, event) in events.iter().enumerate() {
         printer.show(event);
-    }
-    printer.end_line();
-    if let Some(Event::End { result, error, .. }) = events.last() {
-        match error {
-            Some(error) => cx.out.line(format!("failed: {error}")),
-            None => cx.out.line(text::pretty(result)),
+        match event {
+            Event::Begin {
+                span, parent: 0, ..
+            } if header.opening.is_some() => turn = Some(*span),
+            Event::Text {
+                speaker: Speaker::User,
+                text,
+                ..
+            } if turn.is_some() => {
+                printer.end_line();
+                cx.out.note(format!("› {text}"));
+            }
+            Event::End {
+                span,
+                result,
+                error,
+                ..
+            } if turn == Some(*span) || index + 1 == events.len() => {
+                printer.end_line();
+                match error {
+                    Some(error) => cx.out.line(format!("failed: {error}")),
+                    None if *result == printer.streamed && stdout().is_terminal() => {}
+                    None => cx.out.line(text::pretty(result)),
+                }
+                printer.streamed.clear();
+            }
+            _ => {}
         }
     }
+    printer.end_line();
 }

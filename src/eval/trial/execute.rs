@@ -113,7 +113,7 @@ impl OwnRun<'_> {
         RunEnv {
             project: self.project.to_owned(),
             cwd: self.workspace.path().to_owned(),
-            is_scratch: true,
+            folder_kind: runtime::FolderKind::Test,
             mocks: mocks::of(self.case),
             withheld: self.subject.withheld_files(self.case),
             load_mode: self.load_mode,

@@ -29,8 +29,10 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+pub use file_text::shown_text;
 pub use inputs::RunInputs;
 pub use outcome::{Check, Trial};
+pub use reach::own_files;
 pub use subject::TestSubject;
 
 use super::{Status, Tier};

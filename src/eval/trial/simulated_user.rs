@@ -69,7 +69,7 @@ impl PlayedUser {
     async fn answer(&self, question: &Question) -> Result<String> {
         let mut asked = question.message.clone();
         if !question.choices.is_empty() {
-            asked += &format!(" (choices: {})", question.choices.join("; "));
+            asked += &format!(" (choices: {})", question.labels().join("; "));
         }
         self.note_answer(&asked);
         let typed = self.next_message().await?;

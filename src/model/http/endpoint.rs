@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use reqwest::{RequestBuilder, Response, Url};
 use serde_json::Value;
 use tokio::time;
@@ -15,16 +16,20 @@ pub enum Auth {
     Bearer,
     /// In `x-api-key`, beside the version of the API.
     Anthropic,
+    /// As a bearer token, beside that version.
+    AnthropicGateway,
 }
 
 #[derive(Clone)]
 pub struct Endpoint {
-    pub provider: &'static str,
+    pub provider: String,
     pub url: String,
     pub key: Option<String>,
     pub auth: Auth,
-    /// The environment variable to name when the key is refused.
-    pub key_variable: &'static str,
+    /// The variable or the setting to name when the key is refused.
+    pub key_source: String,
+    /// The user's own, which take the place of any with the same name.
+    pub headers: HeaderMap,
     /// What to suggest when the server cannot be reached.
     pub unreachable_hint: Option<&'static str>,
 }
@@ -45,7 +50,7 @@ impl Endpoint {
         body: Option<&Value>,
         timeout: Duration,
     ) -> Result<Response, ProviderError> {
-        let client = client().map_err(ProviderError::no_retry)?;
+        let client = client(&self.url).map_err(ProviderError::no_retry)?;
         let url = format!("{}{path}", self.url);
         let request = match body {
             Some(body) => client.post(url).json(body),
@@ -67,23 +72,22 @@ impl Endpoint {
         timeout: Duration,
     ) -> Result<Value, ProviderError> {
         let response = self.send(path, body, timeout).await?;
-        let parsed = match time::timeout(timeout, body::read_all(response)).await {
-            Ok(Ok(bytes)) => serde_json::from_slice(&bytes).map_err(|error| error.to_string()),
-            Ok(Err(BodyError::Broken(cause))) => Err(cause),
-            Ok(Err(BodyError::TooLarge)) => return Err(ProviderError::too_large()),
-            Err(_) => return Err(ProviderError::timed_out(timeout)),
-        };
-        parsed.map_err(|why| ProviderError::retry_once(format!("the answer is not JSON: {why}")))
+        let reading = time::timeout(timeout, read_json(response, timeout));
+        reading
+            .await
+            .map_err(|_| ProviderError::timed_out(timeout))?
     }
 
     fn authorize(&self, request: RequestBuilder) -> RequestBuilder {
-        match (self.auth, self.key.as_deref()) {
-            (Auth::Anthropic, key) => request
-                .header("anthropic-version", "2023-06-01")
-                .header("x-api-key", key.unwrap_or_default()),
-            (Auth::Bearer, Some(key)) => request.bearer_auth(key),
-            (Auth::Bearer, None) => request,
+        let mut request = match (self.auth, self.key.as_deref()) {
+            (Auth::Anthropic, key) => request.header("x-api-key", key.unwrap_or_default()),
+            (Auth::Bearer | Auth::AnthropicGateway, Some(key)) => request.bearer_auth(key),
+            (Auth::Bearer | Auth::AnthropicGateway, None) => request,
+        };
+        if matches!(self.auth, Auth::Anthropic | Auth::AnthropicGateway) {
+            request = request.header("anthropic-version", "2023-06-01");
         }
+        request.headers(self.headers.clone())
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> ProviderError {
@@ -103,16 +107,27 @@ impl Endpoint {
     async fn read_error(&self, response: Response, timeout: Duration) -> ProviderError {
         let status = response.status().as_u16();
         let headers = response.headers().clone();
-        let body = match time::timeout(timeout, body::read_all(response)).await {
+        let body = match time::timeout(timeout, body::read_all(response, timeout)).await {
             Ok(Ok(bytes)) => String::from_utf8_lossy(&bytes).into_owned(),
             _ => String::new(),
         };
         let mut error = ProviderError::from_response(status, &headers, &body);
         match status {
-            401 | 403 | 498 => error.message += &format!("; check {}", self.key_variable),
+            401 | 403 | 498 => error.message += &format!("; check {}", self.key_source),
             404 => error.message += "; `skilldeck doctor` lists the models",
             _ => {}
         }
         error
     }
+}
+
+/// A body that is one JSON document. `timeout` is the longest silence.
+pub async fn read_json(response: Response, timeout: Duration) -> Result<Value, ProviderError> {
+    let parsed = match body::read_all(response, timeout).await {
+        Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| error.to_string()),
+        Err(BodyError::Broken(cause)) => Err(cause),
+        Err(BodyError::TooLarge) => return Err(ProviderError::too_large()),
+        Err(BodyError::Silent) => return Err(ProviderError::timed_out(timeout)),
+    };
+    parsed.map_err(|why| ProviderError::retry_once(format!("the answer is not JSON: {why}")))
 }

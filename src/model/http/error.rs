@@ -46,6 +46,17 @@ const OUT_OF_MONEY_PHRASES: [&str; 8] = [
     "usage limit",
 ];
 
+const FULL_CONTEXT_PHRASES: [&str; 8] = [
+    "context length",
+    "context window",
+    "context size",
+    "context limit",
+    "prompt is too long",
+    "input is too long",
+    "exceeds the maximum number of tokens",
+    "request too large",
+];
+
 #[derive(Debug)]
 pub struct ProviderError {
     pub message: String,
@@ -68,6 +79,13 @@ struct ErrorObject {
     kind: Value,
     /// A word or a number.
     code: Value,
+    metadata: Metadata,
+}
+
+/// OpenRouter says only "Provider returned error", and puts that provider's words here.
+#[derive(Default, Deserialize)]
+struct Metadata {
+    raw: String,
 }
 
 impl ProviderError {
@@ -115,7 +133,10 @@ impl ProviderError {
             .as_deref()
             .or(error.as_str())
             .unwrap_or(&json);
-        let message = excerpt(message, MAX_MESSAGE_LENGTH);
+        let message = match object.metadata.raw.trim() {
+            "" => excerpt(message, MAX_MESSAGE_LENGTH),
+            raw => excerpt(&format!("{message}: {raw}"), MAX_MESSAGE_LENGTH),
+        };
         let code = format!("{} {}", object.kind, object.code);
         if is_out_of_money(&json) || contains_any(&code, &PERMANENT_CODES) {
             Self::no_retry(message).permanent()
@@ -129,7 +150,9 @@ impl ProviderError {
     /// A response whose status is no success.
     pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_else(|_| body.into());
-        let reported = Self::reported(json.get("error").unwrap_or(&json));
+        // Gemini puts its error in a list.
+        let json = json.get(0).unwrap_or(&json);
+        let reported = Self::reported(json.get("error").unwrap_or(json));
         let is_transient = match headers.get("x-should-retry") {
             Some(advice) => advice == "true",
             None => matches!(status, 408 | 409 | 429 | 500..),
@@ -142,6 +165,19 @@ impl ProviderError {
             retry_after: retry_after(headers),
             is_permanent: reported.is_permanent || is_permanent_status(status, body),
         }
+    }
+
+    /// Whether the request held more than the model can take in.
+    pub fn is_about_length(&self) -> bool {
+        let words = self.message.to_lowercase().replace('_', " ");
+        self.status == Some(413) || contains_any(&words, &FULL_CONTEXT_PHRASES)
+    }
+
+    /// Whether the server refused to stream its answer.
+    pub fn is_about_streaming(&self) -> bool {
+        let mut words = self.message.split(|c: char| !c.is_alphabetic());
+        matches!(self.status, Some(400 | 422 | 501))
+            && words.any(|word| matches!(&*word.to_lowercase(), "stream" | "streaming"))
     }
 
     pub fn into_failure(self) -> Failure {

@@ -13,7 +13,9 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder};
+use url::{Host, Url};
 
+pub(super) use endpoint::read_json;
 pub use endpoint::{Auth, Endpoint};
 pub use error::ProviderError;
 pub(super) use error::is_out_of_money;
@@ -22,20 +24,37 @@ pub use retry::with_retries;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Made on first use: loading the system's certificates costs more than a whole code skill's run.
-pub fn client() -> Result<&'static Client, String> {
-    static CLIENT: OnceLock<Result<Client, String>> = OnceLock::new();
-    CLIENT
-        .get_or_init(build_client)
-        .as_ref()
-        .map_err(Clone::clone)
+/// The client for this address. Each is made on first use: loading the system's certificates costs
+/// more than a whole code skill's run.
+pub fn client(url: &str) -> Result<&'static Client, String> {
+    static USUAL: OnceLock<Result<Client, String>> = OnceLock::new();
+    static DIRECT: OnceLock<Result<Client, String>> = OnceLock::new();
+    // A proxy would take "this machine" to mean its own, and would see the prompts.
+    let client = if is_loopback(url) {
+        DIRECT.get_or_init(|| build_client(|| client_builder().no_proxy()))
+    } else {
+        USUAL.get_or_init(|| build_client(client_builder))
+    };
+    client.as_ref().map_err(Clone::clone)
 }
 
-fn build_client() -> Result<Client, String> {
-    client_builder()
+fn is_loopback(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else {
+        return false;
+    };
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
+        None => false,
+    }
+}
+
+fn build_client(builder: fn() -> ClientBuilder) -> Result<Client, String> {
+    builder()
         .build()
         // With no certificates at all, a local server over plain HTTP should still work.
-        .or_else(|_| client_builder().tls_certs_only([]).build())
+        .or_else(|_| builder().tls_certs_only([]).build())
         .map_err(|error| root_cause(&error))
 }
 

@@ -17,7 +17,7 @@ pub static PROTOCOL: Protocol = Protocol {
     decoder: || Box::<StreamDecoder>::default(),
 };
 
-/// `max_tokens` is required, and every current model allows this many.
+/// `max_tokens` is required. A model that skilldeck does not know is asked for this many.
 const DEFAULT_MAX_TOKENS: u64 = 16_000;
 
 const OWN_BLOCK_TYPES: [&str; 4] = ["text", "tool_use", "thinking", "redacted_thinking"];
@@ -127,7 +127,7 @@ fn request_message(message: &Message) -> Option<RequestMessage<'_>> {
             let mut content = vec![RequestBlock::Text { text }];
             for image in images {
                 let source = ImageSource {
-                    media_type: image.media_type,
+                    media_type: &image.media_type,
                     data: &image.data,
                 };
                 content.push(RequestBlock::Image { source });
@@ -246,15 +246,39 @@ struct MessageDelta {
     stop_reason: StopReason,
 }
 
-#[derive(Deserialize)]
+/// A message that was not streamed.
+#[derive(Default, Deserialize)]
+struct WholeMessage {
+    content: Vec<Value>,
+    stop_reason: StopReason,
+    usage: Counts,
+}
+
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum StopReason {
     MaxTokens,
     ModelContextWindowExceeded,
     PauseTurn,
     Refusal,
+    #[default]
     #[serde(other)]
     Other,
+}
+
+impl StopReason {
+    fn stop(self) -> Result<Stop, ProviderError> {
+        match self {
+            Self::MaxTokens => Ok(Stop::Length),
+            // As an error, it has the request shortened and sent again.
+            Self::ModelContextWindowExceeded => {
+                Err(ProviderError::no_retry("the context window is full".into()))
+            }
+            Self::PauseTurn => Ok(Stop::Paused),
+            Self::Refusal => Ok(Stop::Refused),
+            Self::Other => Ok(Stop::Done),
+        }
+    }
 }
 
 /// Running totals, of which an event may leave some out.
@@ -400,12 +424,7 @@ impl Decoder for StreamDecoder {
             }
             StreamEvent::MessageDelta { delta, usage } => {
                 self.counts.update(usage);
-                self.stop = match delta.stop_reason {
-                    StopReason::MaxTokens | StopReason::ModelContextWindowExceeded => Stop::Length,
-                    StopReason::PauseTurn => Stop::Paused,
-                    StopReason::Refusal => Stop::Refused,
-                    StopReason::Other => Stop::Done,
-                };
+                self.stop = delta.stop_reason.stop()?;
             }
             StreamEvent::MessageStop => self.is_complete = true,
             StreamEvent::Error { error } => return Err(ProviderError::reported(&error)),
@@ -414,7 +433,27 @@ impl Decoder for StreamDecoder {
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Option<Turn> {
+    fn feed_whole(&mut self, answer: &Value, events: &Events) -> Result<(), ProviderError> {
+        let message: WholeMessage = lenient::read(answer);
+        for (index, block) in (0..).zip(message.content) {
+            events.say(
+                Speaker::Thinking,
+                block["thinking"].as_str().unwrap_or_default(),
+            );
+            events.say(Speaker::Model, block["text"].as_str().unwrap_or_default());
+            if let Value::Object(fields) = block {
+                let input_json = String::new();
+                self.blocks
+                    .insert(index, PartialBlock { fields, input_json });
+            }
+        }
+        self.counts.update(message.usage);
+        self.stop = message.stop_reason.stop()?;
+        self.is_complete = answer["content"].is_array();
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, _: &Events) -> Option<Turn> {
         if !self.is_complete {
             return None;
         }

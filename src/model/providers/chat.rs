@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::protocol::{Decoder, Protocol, to_json};
+use super::reasoning::{ReasoningState, ThinkTags};
 use crate::base::event::{Events, Speaker, Usage};
 use crate::model::http::ProviderError;
 use crate::model::{Call, Message, Request, Stop, ToolSpec, Turn, lenient};
@@ -59,6 +60,10 @@ enum RequestMessage<'a> {
         content: &'a str,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         tool_calls: Vec<PastCall<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reasoning_content: Option<String>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        reasoning_details: Vec<Value>,
     },
     Tool {
         tool_call_id: &'a str,
@@ -84,6 +89,8 @@ struct PastCall<'a> {
     #[serde(rename = "type")]
     kind: &'static str,
     function: CalledFunction<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -149,10 +156,7 @@ fn request_messages(request: &Request) -> Vec<RequestMessage<'_>> {
                 }
                 messages.push(RequestMessage::UserParts { content });
             }
-            Message::Assistant(turn) => messages.push(RequestMessage::Assistant {
-                content: &turn.text,
-                tool_calls: turn.calls.iter().map(past_call).collect(),
-            }),
+            Message::Assistant(turn) => messages.push(past_turn(turn)),
             Message::Results(results) => {
                 messages.extend(results.iter().map(|result| RequestMessage::Tool {
                     tool_call_id: &result.id,
@@ -164,8 +168,23 @@ fn request_messages(request: &Request) -> Vec<RequestMessage<'_>> {
     messages
 }
 
-fn past_call(call: &Call) -> PastCall<'_> {
+fn past_turn(turn: &Turn) -> RequestMessage<'_> {
+    let mut state = ReasoningState::of(turn);
+    let mut tool_calls = Vec::new();
+    for call in &turn.calls {
+        tool_calls.push(past_call(call, state.call_extras.remove(&call.id)));
+    }
+    RequestMessage::Assistant {
+        content: &turn.text,
+        tool_calls,
+        reasoning_content: state.content,
+        reasoning_details: state.details,
+    }
+}
+
+fn past_call(call: &Call, extra_content: Option<Value>) -> PastCall<'_> {
     PastCall {
+        extra_content,
         id: &call.id,
         kind: "function",
         function: CalledFunction {
@@ -196,16 +215,21 @@ struct Chunk {
 #[derive(Deserialize)]
 struct Choice {
     delta: Delta,
+    /// In the place of `delta`, from a server that does not stream.
+    #[serde(deserialize_with = "lenient::if_object")]
+    message: Option<Delta>,
     finish_reason: FinishReason,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Delta {
     content: String,
     /// Servers use either this name or the next.
     #[serde(deserialize_with = "lenient::if_string")]
     reasoning: Option<String>,
-    reasoning_content: String,
+    #[serde(deserialize_with = "lenient::if_string")]
+    reasoning_content: Option<String>,
+    reasoning_details: Vec<Value>,
     tool_calls: Vec<CallFragment>,
 }
 
@@ -214,6 +238,7 @@ struct CallFragment {
     index: u64,
     id: String,
     function: FunctionFragment,
+    extra_content: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -253,18 +278,26 @@ struct StreamDecoder {
     turn: Turn,
     /// The stream's index for each of the turn's calls.
     call_indexes: Vec<u64>,
+    content: ThinkTags,
+    reasoning: ReasoningState,
     is_complete: bool,
 }
 
 impl StreamDecoder {
     fn add_choice(&mut self, choice: Choice, events: &Events) {
         let delta = choice.delta;
-        events.say(
-            Speaker::Thinking,
-            &delta.reasoning.unwrap_or(delta.reasoning_content),
-        );
-        events.say(Speaker::Model, &delta.content);
-        self.turn.text += &delta.content;
+        let thought = delta
+            .reasoning
+            .as_ref()
+            .or(delta.reasoning_content.as_ref());
+        events.say(Speaker::Thinking, thought.map_or("", String::as_str));
+        if let Some(piece) = &delta.reasoning_content {
+            *self.reasoning.content.get_or_insert_default() += piece;
+        }
+        for piece in delta.reasoning_details {
+            self.reasoning.add_detail(piece);
+        }
+        self.content.feed(&delta.content, events);
         for fragment in delta.tool_calls {
             self.add_fragment(fragment);
         }
@@ -292,6 +325,21 @@ impl StreamDecoder {
             Value::String(piece) => call.arguments += &piece,
             whole @ Value::Object(_) => call.arguments += &whole.to_string(),
             _ => {}
+        }
+        if let Some(extra) = fragment.extra_content {
+            let id = call.id.clone();
+            self.reasoning.call_extras.insert(id, extra);
+        }
+    }
+
+    fn add_counts(&mut self, counts: Option<Counts>) {
+        if let Some(counts) = counts {
+            self.turn.usage = Usage {
+                input_tokens: counts.prompt_tokens,
+                output_tokens: counts.completion_tokens,
+                cache_read_tokens: counts.prompt_tokens_details.cached_tokens,
+                ..Usage::default()
+            };
         }
     }
 
@@ -331,22 +379,34 @@ impl Decoder for StreamDecoder {
         if let Some(choice) = chunk.choices.into_iter().next() {
             self.add_choice(choice, events);
         }
-        if let Some(counts) = chunk.usage {
-            self.turn.usage = Usage {
-                input_tokens: counts.prompt_tokens,
-                output_tokens: counts.completion_tokens,
-                cache_read_tokens: counts.prompt_tokens_details.cached_tokens,
-                ..Usage::default()
-            };
-        }
+        self.add_counts(chunk.usage);
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Option<Turn> {
-        if self.is_complete {
-            Some(self.turn)
-        } else {
-            None
+    fn feed_whole(&mut self, answer: &Value, events: &Events) -> Result<(), ProviderError> {
+        let chunk: Chunk = lenient::read(answer);
+        if let Some(mut choice) = chunk.choices.into_iter().next()
+            && let Some(message) = choice.message.take()
+        {
+            choice.delta = message;
+            for (index, call) in (0..).zip(&mut choice.delta.tool_calls) {
+                call.index = index;
+            }
+            // A whole message needs no reason for its end.
+            self.is_complete = true;
+            self.add_choice(choice, events);
         }
+        self.add_counts(chunk.usage);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, events: &Events) -> Option<Turn> {
+        if !self.is_complete {
+            return None;
+        }
+        let mut turn = self.turn;
+        turn.text = self.content.into_answer(events);
+        self.reasoning.keep_in(&mut turn);
+        Some(turn)
     }
 }

@@ -196,7 +196,7 @@ enum StreamEvent {
     Unknown,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Response {
     /// The items stay JSON, since they must go back with all their fields.
     output: Vec<Value>,
@@ -205,20 +205,20 @@ struct Response {
     error: Value,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct IncompleteDetails {
     #[serde(deserialize_with = "lenient::if_string")]
     reason: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Counts {
     input_tokens: u64,
     output_tokens: u64,
     input_tokens_details: InputDetails,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct InputDetails {
     cached_tokens: u64,
     cache_write_tokens: u64,
@@ -295,7 +295,20 @@ impl Decoder for StreamDecoder {
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Option<Turn> {
+    fn feed_whole(&mut self, answer: &Value, events: &Events) -> Result<(), ProviderError> {
+        let Some(items) = answer["output"].as_array() else {
+            return Ok(());
+        };
+        let mut shown = Turn::default();
+        for item in items {
+            add_item(&mut shown, item.clone());
+        }
+        events.say(Speaker::Model, &shown.text);
+        self.response = Some(lenient::read(answer));
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, _: &Events) -> Option<Turn> {
         let response = self.response?;
         let mut turn = Turn {
             usage: response.usage.usage(),

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::base::encoding::{self, Decoded};
+use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::{disk, text};
 use crate::runtime::Frame;
@@ -58,11 +59,19 @@ pub struct Written {
 
 pub fn write(caller: &Frame, args: WriteArgs) -> Result<Written> {
     let file = caller.path_to_write(&args.path)?;
+    let old = caller.text_before_writing(&file);
     disk::write_atomic(&file, args.content.as_bytes())?;
+    show_change(caller, &old, &args.content);
     Ok(Written {
         path: caller.display_path(&file),
         bytes: args.content.len(),
     })
+}
+
+fn show_change(caller: &Frame, old: &str, new: &str) {
+    caller
+        .events
+        .say(Speaker::Diff, &text::unified_diff(old, new));
 }
 
 #[derive(Deserialize)]
@@ -97,6 +106,7 @@ pub fn edit(caller: &Frame, args: EditArgs) -> Result<Edited> {
     }
     let edited = content.text.replace(&old, &new);
     disk::write_atomic(&file, &content.encode(&edited))?;
+    show_change(caller, &content.text, &edited);
     Ok(Edited {
         path: caller.display_path(&file),
         replaced: found,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::analysis::skill;
-use crate::base::event::{Question, Speaker, User};
+use crate::base::event::{Choice, Question, Speaker, User};
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Frame;
 
@@ -49,9 +49,13 @@ pub async fn receive(caller: Frame, args: Args) -> Result<String> {
         let message = "nobody can answer: elicit mode is off (--elicit turns it on)";
         return Err(Kind::Denied.because(message));
     };
-    let questions: Vec<_> = if let Some(listed) = args.questions.as_array() {
-        let read = |written| listed_question(&caller, written);
-        listed.iter().map(read).collect()
+    let listed = args
+        .questions
+        .as_array()
+        .filter(|listed| !listed.is_empty());
+    let questions: Vec<_> = if let Some(listed) = listed {
+        let read = |(written, number)| listed_question(&caller, written, number, listed.len());
+        listed.iter().zip(1..).map(read).collect()
     } else if args.message.is_some() {
         vec![question_in(&caller, &args)]
     } else {
@@ -97,8 +101,8 @@ fn open_question(caller: &Frame, message: &str, choices: &[&str]) -> Question {
     Question {
         asker: caller.skill().name.clone(),
         message: message.to_owned(),
-        choices: choices.iter().map(ToString::to_string).collect(),
-        closed: false,
+        choices: choices.iter().map(Choice::from).collect(),
+        ..Question::default()
     }
 }
 
@@ -113,14 +117,27 @@ fn question_in(caller: &Frame, args: &Args) -> Question {
     open_question(caller, message, &skill::strings(&args.choices))
 }
 
-/// Reads `{question, options}`, where an option is text or `{label}`.
-fn listed_question(caller: &Frame, written: &Value) -> Question {
-    let mut labels = Vec::new();
-    if let Some(options) = written["options"].as_array() {
-        for option in options {
-            labels.extend(option["label"].as_str().or(option.as_str()));
+/// Reads `{question, header, options, multiSelect}`, where an option is text or
+/// `{label, description}`. It is question `number` of `total`.
+fn listed_question(caller: &Frame, written: &Value, number: usize, total: usize) -> Question {
+    let message = written["question"].as_str().or(written.as_str());
+    let mut question = open_question(caller, message.unwrap_or_default(), &[]);
+    for option in written["options"].as_array().into_iter().flatten() {
+        if let Some(label) = option["label"].as_str().or(option.as_str()) {
+            question.choices.push(Choice {
+                label: label.to_owned(),
+                description: option["description"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned(),
+            });
         }
     }
-    let message = written["question"].as_str().unwrap_or_default();
-    open_question(caller, message, &labels)
+    question.takes_several = written["multiSelect"] == true;
+    question.part = match (written["header"].as_str(), total) {
+        (header, 1) => header.map(str::to_owned),
+        (Some(header), _) => Some(format!("{header}, {number} of {total}")),
+        (None, _) => Some(format!("{number} of {total}")),
+    };
+    question
 }

@@ -10,7 +10,7 @@ use super::files::read_bytes;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::gitignore::{self, EntryKind, IgnoreRules};
 use crate::base::{disk, encoding};
-use crate::runtime::Frame;
+use crate::runtime::{FolderKind, Frame};
 
 const MAX_LISTED: usize = 5000;
 /// In bytes. A minified file is one long line.
@@ -166,8 +166,8 @@ fn literal_prefix(glob: &str, start: &Path) -> Option<PathBuf> {
 
 /// What git ignores is left out of a search, unless the path or the glob names it.
 fn ignore_rules(caller: &Frame, top: &Path, glob: Option<&str>) -> IgnoreRules {
-    // All in a test's folder was put there for the run.
-    if caller.run.run_env.is_scratch && top.starts_with(caller.cwd()) {
+    // All in a scratch folder was put there for the run.
+    if caller.run.run_env.folder_kind != FolderKind::Own && top.starts_with(caller.cwd()) {
         return IgnoreRules::none();
     }
     let rules = caller.snapshot().ignore_rules_in(top).sparing_folder(top);

@@ -14,7 +14,7 @@ use crate::base::failure::{Failure, Result};
 use crate::base::sandbox::{self, Policy};
 use crate::base::stage::Stage;
 use crate::base::text::excerpt;
-use crate::runtime::Frame;
+use crate::runtime::{FolderKind, Frame};
 
 #[derive(Deserialize)]
 pub struct Args {
@@ -115,6 +115,7 @@ fn policy(caller: &Frame, access: &WriteAccess) -> Result<Policy> {
     let mut granted = Permissions::load(&job.home, caller.project())?;
     if job.requires_sandbox {
         granted.unsandboxed = false;
+        granted.sockets = false;
     }
     let mut env = Vec::new();
     if let Some(folder) = caller.skill_folder() {
@@ -143,7 +144,7 @@ fn policy(caller: &Frame, access: &WriteAccess) -> Result<Policy> {
 /// What stays read-only even inside a writable folder.
 fn protected_paths(caller: &Frame) -> Vec<PathBuf> {
     // A scratch folder's repository is the test's own.
-    if caller.run.run_env.is_scratch {
+    if caller.run.run_env.folder_kind == FolderKind::Test {
         return Vec::new();
     }
     let mut paths = BTreeSet::new();

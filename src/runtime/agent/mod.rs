@@ -5,17 +5,20 @@
 
 mod contract;
 mod offer;
+mod resume;
 mod spec;
 
+use std::mem;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
 pub use self::contract::Contract;
 use self::offer::Offer;
+pub use self::resume::{awaits_answer, is_question};
 pub use self::spec::tool_spec;
 use super::prompt::LoadedPrompt;
-use super::{Attachment, Frame, paging, tool};
+use super::{Attachment, FolderKind, Frame, Keeper, paging, tool};
 use crate::analysis::profile::tools::{self, Situation};
 use crate::analysis::skill::Scope;
 use crate::base::event::Speaker;
@@ -31,7 +34,7 @@ const MAX_REPAIRS: usize = 2;
 pub struct Task {
     /// The start of the system prompt.
     pub instructions: LoadedPrompt,
-    /// The user's message.
+    /// The user's message. If it is empty, a conversation that has begun goes on without one.
     pub message: String,
     pub attachment: Attachment,
     pub contract: Option<Contract>,
@@ -40,6 +43,7 @@ pub struct Task {
     pub fallback_result: Option<Value>,
     /// The conversation so far. It is brought up to date if the task succeeds.
     pub history: Option<Arc<Mutex<Vec<Message>>>>,
+    pub keeper: Option<Arc<dyn Keeper>>,
 }
 
 /// A fresh conversation with the caller's tools.
@@ -52,6 +56,7 @@ pub async fn sub_agent(caller: &Frame, prompt: String, returns: Option<Value>) -
         contract: returns.map(Contract::new),
         fallback_result: None,
         history: None,
+        keeper: None,
     };
     converse(&caller.deeper("agent")?, task).await
 }
@@ -72,6 +77,7 @@ pub async fn converse(frame: &Frame, task: Task) -> Result<Value> {
         repairs: 0,
         result: None,
     };
+    agent.take_up_conversation().await?;
 
     let max_turns = job.config.limits.agent_turns;
     for _ in 0..max_turns {
@@ -91,19 +97,11 @@ pub async fn converse(frame: &Frame, task: Task) -> Result<Value> {
 
 fn opening_request(frame: &Frame, task: &Task, offer: &Offer) -> Request {
     let skill = frame.skill();
-    let mut messages = match &task.history {
+    let messages = match &task.history {
         Some(history) => lock(history).clone(),
         None => Vec::new(),
     };
     let earlier_words = words_of(&messages);
-    let text = format!("{}{}", task.message, task.attachment.text);
-    messages.push(match &task.attachment.images[..] {
-        [] => Message::User(text),
-        images => Message::UserWithImages {
-            text,
-            images: images.to_vec(),
-        },
-    });
 
     let notes = offer.notes(frame, task.contract.as_ref());
     let system = format!("{}\n\n{notes}", task.instructions.text);
@@ -124,7 +122,7 @@ fn opening_request(frame: &Frame, task: &Task, offer: &Offer) -> Request {
         );
     }
     // In a test, a reply's answer holds only for the conversation that led to it.
-    if frame.run.run_env.is_scratch {
+    if frame.run.run_env.folder_kind == FolderKind::Test {
         request.identity += &earlier_words;
     }
     request
@@ -176,18 +174,63 @@ impl Reply {
 }
 
 impl Agent<'_> {
+    /// Settles the calls that a stopped run left open, and adds the user's message.
+    async fn take_up_conversation(&mut self) -> Result<()> {
+        let mut message = format!("{}{}", self.task.message, self.task.attachment.text);
+        for call in resume::open_calls(&self.request.messages).to_vec() {
+            let reply = if !is_question(&call.name) {
+                Reply::Error(resume::STOPPED_CALL.into())
+            } else if message.is_empty() {
+                let args = resume::question_again(&self.request.messages, &call);
+                make_call(self.frame, &self.offer, &call, args).await?
+            } else {
+                Reply::Output(mem::take(&mut message))
+            };
+            self.add_result(reply.into_result_of(&call));
+        }
+        if message.is_empty() && !self.request.messages.is_empty() {
+            return Ok(());
+        }
+        self.add(match &self.task.attachment.images[..] {
+            [] => Message::User(message),
+            images => Message::UserWithImages {
+                text: message,
+                images: images.to_vec(),
+            },
+        });
+        Ok(())
+    }
+
+    fn add(&mut self, message: Message) {
+        self.request.messages.push(message);
+        self.keep();
+    }
+
+    /// The results of one turn's calls share a message.
+    fn add_result(&mut self, result: ToolResult) {
+        match self.request.messages.last_mut() {
+            Some(Message::Results(results)) => results.push(result),
+            _ => self.request.messages.push(Message::Results(vec![result])),
+        }
+        self.keep();
+    }
+
+    fn keep(&self) {
+        if let Some(keeper) = &self.task.keeper {
+            keeper.keep(&self.request.messages);
+        }
+    }
+
     async fn take_turn(&mut self) -> Result<()> {
         let turn = self.ask_model().await?;
-        self.request.messages.push(Message::Assistant(turn.clone()));
+        self.add(Message::Assistant(turn.clone()));
         if turn.calls.is_empty() {
             return self.read_answer(turn);
         }
-        let mut results = Vec::new();
         for call in &turn.calls {
             let reply = self.reply_to(call, turn.stop).await?;
-            results.push(reply.into_result_of(call));
+            self.add_result(reply.into_result_of(call));
         }
-        self.request.messages.push(Message::Results(results));
         Ok(())
     }
 
@@ -241,7 +284,7 @@ impl Agent<'_> {
             }
             Err(violations) => {
                 let message = self.ask_for_repair(&violations)?;
-                self.request.messages.push(Message::User(message));
+                self.add(Message::User(message));
             }
         }
         Ok(())

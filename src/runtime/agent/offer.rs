@@ -9,12 +9,16 @@ use super::spec::{OfferedTool, params_of};
 use crate::analysis::profile::tools::{self, Situation};
 use crate::analysis::project::library;
 use crate::analysis::skill::{Scope, Skill};
-use crate::base::{disk, text};
+use crate::base::config::Permissions;
+use crate::base::{disk, sandbox, text};
 use crate::model::ToolSpec;
 use crate::runtime::permissions::Allowed;
-use crate::runtime::{Frame, tool};
+use crate::runtime::{Frame, Run, tool};
 
-/// The tools of one conversation. To be offered is no permission: each call is still checked.
+const SHELL: &str = "shell";
+
+/// The tools of one conversation. None is offered that would be refused whatever its arguments, but
+/// each call is still checked.
 pub struct Offer {
     tools: Vec<OfferedTool>,
     /// The part of the offer that the project's authors control. Recordings are matched by it, so
@@ -79,6 +83,13 @@ impl Offer {
             let names = text::excerpt(&unavailable.join(", "), 300);
             notes.push(format!("These tools are not available here: {names}."));
         }
+        let grants = self.missing_grants(frame);
+        if !grants.is_empty() {
+            notes.push(format!(
+                "If the task needs a tool that you lack, say that the user can grant it: {}.",
+                grants.join(", ")
+            ));
+        }
         if contract.is_some() {
             for completion in tools::granted_in(Situation::Contract) {
                 let name = &completion.name;
@@ -86,6 +97,26 @@ impl Offer {
             }
         }
         notes.join("\n")
+    }
+
+    /// The options that would add the shell and the writing tools, where the skill may expect them.
+    fn missing_grants(&self, frame: &Frame) -> Vec<String> {
+        let allowed = frame.allowed();
+        let mut grants = Vec::new();
+        for tool in tools::granted_in(Situation::Scratch) {
+            let is_listed = allowed.iter().any(|it| it.callee.path == tool.path);
+            let is_expected = is_listed || may_try_unlisted_tools(frame);
+            if !is_expected || self.includes(tool) || frame.is_denied(tool) {
+                continue;
+            }
+            if tool.name == SHELL && !can_start_shell(frame) {
+                grants.push("--allow-unsandboxed".to_owned());
+            }
+            if !is_listed {
+                grants.push(format!("--allow {}", tool.name));
+            }
+        }
+        grants
     }
 
     fn includes(&self, callee: &Skill) -> bool {
@@ -133,7 +164,9 @@ fn callees<'a>(frame: &Frame, allowed: &'a [Allowed]) -> Vec<&'a Arc<Skill>> {
     let mut callees: Vec<_> = allowed.iter().map(|grant| &grant.callee).collect();
     if may_try_unlisted_tools(frame) {
         for tool in tools::granted_in(Situation::Scratch) {
-            callees.push(tool);
+            if frame.could_be_approved(tool) {
+                callees.push(tool);
+            }
         }
     }
     let has_user = frame.has_user();
@@ -141,7 +174,8 @@ fn callees<'a>(frame: &Frame, allowed: &'a [Allowed]) -> Vec<&'a Arc<Skill>> {
         let lacks_user = !has_user && tool::is_granted_in(Situation::Elicit, callee);
         // `add_completion` adds this one, with the contract's schema.
         let is_completion = tool::is_granted_in(Situation::Contract, callee);
-        !lacks_user && !is_completion && !frame.is_denied(callee)
+        let lacks_sandbox = callee.name == SHELL && !can_start_shell(frame);
+        !lacks_user && !is_completion && !lacks_sandbox && !frame.is_denied(callee)
     });
     // Any tool may give a long result, which takes another tool to read on in.
     if !callees.is_empty() {
@@ -162,9 +196,15 @@ fn may_try_unlisted_tools(frame: &Frame) -> bool {
     let has_list = |key: &str| tool_lists.is_some_and(|lists| lists.get(key).is_some());
     let lists_nothing =
         skill.allowed_tools.is_empty() && !has_list("required") && !has_list("optional");
-    // A skill that lists nothing was written for an agent that asks its user. It may try even with
-    // nobody to ask, so that the refusal can name the grant to give.
+    // A skill that lists nothing was written for an agent that asks its user.
     lists_nothing || frame.run.job.approver.is_some()
+}
+
+fn can_start_shell(frame: &Frame) -> bool {
+    let Run { job, run_env, .. } = &*frame.run;
+    let granted = Permissions::load(&job.home, frame.project());
+    let may_go_without = !job.requires_sandbox && granted.is_ok_and(|it| it.unsandboxed);
+    may_go_without || run_env.mocks.contains_key(SHELL) || sandbox::is_available()
 }
 
 /// The names in the skill's lists that only another agent knows, and that no mock stands for.

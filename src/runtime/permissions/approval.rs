@@ -1,11 +1,13 @@
 //! Asks the user about a call that no grant covers, and remembers the answer.
 
+use serde_json::Value;
+
 use crate::analysis::profile::tools::Situation;
 use crate::analysis::skill::Skill;
 use crate::base::config::Permissions;
-use crate::base::disk;
-use crate::base::event::{Question, Speaker};
+use crate::base::event::{Choice, Question, Speaker, Subject};
 use crate::base::failure::{Failure, Kind, Result};
+use crate::base::{disk, text};
 use crate::runtime::{Frame, tool};
 
 const ONCE: &str = "once";
@@ -22,19 +24,15 @@ pub struct Approval {
 }
 
 impl Frame {
-    /// `detail` shows the user what the call would do. `patterns` are those for which the skill
-    /// does list the callee.
+    /// `patterns` are those for which the skill does list the callee.
     pub(super) async fn seek_approval(
         &self,
         callee: &Skill,
-        detail: &str,
+        args: &Value,
         patterns: &[String],
     ) -> Result<()> {
         let name = &callee.name;
-        let approval = Approval {
-            caller: disk::slashed(&self.skill().path),
-            callee: name.clone(),
-        };
+        let approval = self.approval_of(callee);
         if self.is_approved(&approval)? {
             return Ok(());
         }
@@ -44,9 +42,11 @@ impl Frame {
 
         let question = Question {
             asker: self.skill().name.clone(),
-            message: format!("Allow {name}, which this skill does not list?\n{detail}"),
-            choices: [ONCE, FOR_THIS_RUN, ALWAYS, NO].map(String::from).into(),
+            message: format!("Allow {name}, which this skill does not list?"),
+            subject: Some(self.subject_of(callee, args)),
+            choices: [ONCE, FOR_THIS_RUN, ALWAYS, NO].map(Choice::from).into(),
             closed: true,
+            ..Question::default()
         };
         let answer = ask_user(question).await;
         let answer = answer.as_deref().unwrap_or(NO);
@@ -61,6 +61,50 @@ impl Frame {
             _ => return Err(Kind::Denied.because(format!("the user refused {name}"))),
         }
         Ok(())
+    }
+
+    fn approval_of(&self, callee: &Skill) -> Approval {
+        Approval {
+            caller: disk::slashed(&self.skill().path),
+            callee: callee.name.clone(),
+        }
+    }
+
+    /// Whether a call that the skill does not list could go through.
+    pub(in crate::runtime) fn could_be_approved(&self, callee: &Skill) -> bool {
+        self.run.job.approver.is_some() || self.is_approved(&self.approval_of(callee)) == Ok(true)
+    }
+
+    /// What the call would do: its command, its change to a file, or else its arguments.
+    fn subject_of(&self, callee: &Skill, args: &Value) -> Subject {
+        let Some(argument) = tool::subject_argument(callee) else {
+            return Subject::Text(text::pretty(args));
+        };
+        let subject = args[argument].as_str().unwrap_or(".").to_owned();
+        match self.change_asked_for(&subject, args) {
+            Some(hunks) => Subject::Diff {
+                path: subject,
+                hunks,
+            },
+            None => Subject::Text(subject),
+        }
+    }
+
+    /// `None` unless these are the arguments of `file-write` or `file-edit`.
+    fn change_asked_for(&self, path: &str, args: &Value) -> Option<String> {
+        let old = self.text_before_writing(&self.path_to_write(path).ok()?);
+        let new = match args["content"].as_str() {
+            Some(content) => content.to_owned(),
+            None => {
+                let [from, to] = ["old_text", "new_text"].map(|key| args[key].as_str());
+                let [from, to] = [from?, to?].map(|text| text.replace("\r\n", "\n"));
+                if !old.contains(&from) {
+                    return Some(text::unified_diff(&from, &to));
+                }
+                old.replace(&from, &to)
+            }
+        };
+        Some(text::unified_diff(&old, &new))
     }
 
     fn is_approved(&self, approval: &Approval) -> Result<bool> {

@@ -4,9 +4,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::analysis::skill::{Scope, directives};
+use crate::analysis::skill::{MAX_FILE, Scope, directives};
 use crate::base::config::expand_home;
 use crate::base::disk;
+use crate::base::encoding::decode_lossy;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::globs::Pattern;
 use crate::runtime::Frame;
@@ -109,6 +110,14 @@ impl Frame {
         }
         self.refuse_unlisted_write(typed, relative)?;
         Ok(real)
+    }
+
+    /// The old side of a diff. It is empty for a new file, and for one that may not be read.
+    pub fn text_before_writing(&self, real: &Path) -> String {
+        match disk::read_limited(real, MAX_FILE) {
+            Ok(bytes) if !self.is_hidden(real) => decode_lossy(&bytes),
+            _ => String::new(),
+        }
     }
 
     /// A step of a plan may write only what its `writes` cover.

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 pub use self::approval::Approval;
 pub use self::command_line::CommandLine;
-use super::{Frame, Run, tool};
+use super::{FolderKind, Frame, Run, tool};
 use crate::analysis::profile::tools::{self, Selector, Situation};
 use crate::analysis::skill::{self, Scope, Skill};
 use crate::base::failure::{Kind, Result};
@@ -42,7 +42,7 @@ enum Subject<'a> {
     Command(&'a str),
     Path(&'a str),
     /// No pattern matches this.
-    Other(&'a str),
+    Other,
 }
 
 impl<'a> Subject<'a> {
@@ -53,14 +53,8 @@ impl<'a> Subject<'a> {
         Some(match argument {
             "command" => Self::Command(text),
             "path" => Self::Path(text),
-            _ => Self::Other(text),
+            _ => Self::Other,
         })
-    }
-
-    fn text(self) -> &'a str {
-        match self {
-            Self::Command(text) | Self::Path(text) | Self::Other(text) => text,
-        }
     }
 }
 
@@ -101,11 +95,7 @@ impl Frame {
         if let Some(patterns) = self.granted_patterns(&self.allowed(), callee)
             && !self.patterns_allow(&patterns, &call)
         {
-            let detail = match call.subject {
-                Some(subject) => subject.text().to_owned(),
-                None => text::yaml_flow(args),
-            };
-            self.seek_approval(callee, &detail, &patterns).await?;
+            self.seek_approval(callee, args, &patterns).await?;
         }
         self.spend_call()
     }
@@ -167,7 +157,7 @@ impl Frame {
         let skill = self.skill();
         let mut situations = Vec::new();
         let is_markdown = skill.kind() == skill::Kind::Markdown && skill.scope != Scope::Library;
-        if is_markdown && run_env.is_scratch {
+        if is_markdown && run_env.folder_kind == FolderKind::Test {
             situations.push(Situation::Scratch);
         }
         if self.has_user() {
@@ -229,7 +219,7 @@ impl Frame {
             Subject::Path(typed) => self
                 .real_path(call.callee, typed)
                 .is_ok_and(|real| self.denies_path(pattern, &real)),
-            Subject::Other(_) => false,
+            Subject::Other => false,
         }
     }
 
@@ -253,7 +243,7 @@ impl Frame {
                     .iter()
                     .any(|pattern| patterns::matches_path(pattern, &real, self.cwd()))
             }
-            Some(Subject::Other(_)) => false,
+            Some(Subject::Other) => false,
         }
     }
 

@@ -166,17 +166,7 @@ impl Host {
 
     /// Has a model run the skill's markdown body.
     fn run_body(&self, body: MarkdownBody) -> Result<Work> {
-        let reply = self.input.reply.as_ref();
-        if let Some(said) = reply.or(self.plan.request.as_ref()) {
-            self.frame.events.say(Speaker::User, said);
-        }
-        let mut message = match reply {
-            Some(reply) => reply.clone(),
-            None => self.opening_message(&body.args),
-        };
-        if message.trim().is_empty() {
-            message = "Follow the instructions.".into();
-        }
+        let message = self.next_message(&body.args);
         let frame = self.frame.clone();
         let input = self.input.clone();
         let prompt = frame.render(&self.plan.values(&body.args, &body.config))?;
@@ -189,10 +179,30 @@ impl Host {
                 contract: Contract::of(&body.config),
                 fallback_result: None,
                 history: input.history,
+                keeper: input.keeper,
             };
             converse(&frame, task).await
         };
         Ok(work.boxed())
+    }
+
+    /// The user's message, which is also shown. It is empty if the conversation only goes on.
+    fn next_message(&self, args: &Value) -> String {
+        let reply = self.input.reply.as_ref();
+        if reply.is_none() && is_under_way(&self.input) {
+            return String::new();
+        }
+        if let Some(said) = reply.or(self.plan.request.as_ref()) {
+            self.frame.events.say(Speaker::User, said);
+        }
+        let message = match reply {
+            Some(reply) => reply.clone(),
+            None => self.opening_message(args),
+        };
+        if message.trim().is_empty() {
+            return crate::runtime::NO_REQUEST.into();
+        }
+        message
     }
 
     /// The request, and the arguments that would not reach the model otherwise.
@@ -252,11 +262,18 @@ impl Host {
                 // An answer in plain words changes nothing.
                 fallback_result: Some(json!({})),
                 history: None,
+                keeper: None,
             };
             converse(&frame, task).await
         };
         Ok(work.boxed())
     }
+}
+
+/// Whether this is a kept conversation that has begun.
+fn is_under_way(input: &Input) -> bool {
+    let history = input.history.as_ref();
+    input.keeper.is_some() && history.is_some_and(|history| !lock(history).is_empty())
 }
 
 /// A conversation loads its prompt once. Providers refuse a system prompt that changes on the way.
@@ -268,7 +285,7 @@ async fn load_once(
 ) -> Result<LoadedPrompt> {
     let opening = lock(&input.opening_prompt).clone();
     if let Some(opening) = opening
-        && input.reply.is_some()
+        && (input.reply.is_some() || is_under_way(input))
         && opening.before_loading == text
     {
         return Ok(opening);

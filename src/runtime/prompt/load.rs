@@ -2,10 +2,11 @@
 //!
 //! Each is a call of the `shell` tool by the skill, so it meets the same permissions, budgets, mocks
 //! and sandbox. One that may not run is skipped, and both the user and the model are told. One that
-//! fails ends the run, as it does in Claude Code, except in a test's scratch folder.
+//! fails ends the run, as it does in Claude Code, except in a scratch folder.
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::command_result::CommandResult;
@@ -16,7 +17,7 @@ use crate::base::disk;
 use crate::base::event::{SpanKind, Speaker};
 use crate::base::failure::{Kind, Result};
 use crate::base::text::excerpt;
-use crate::runtime::{Frame, LoadMode, paging};
+use crate::runtime::{FolderKind, Frame, LoadMode, paging};
 
 /// The name of the span under which the commands are reported.
 pub const LOAD_SPAN: &str = "load-time commands";
@@ -29,7 +30,7 @@ const MAX_QUOTED_COMMAND: usize = 200;
 const MAX_QUOTED_OUTPUT: usize = 400;
 
 /// What a model is told to do.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct LoadedPrompt {
     pub text: String,
     /// The same in every run of the same work, so recordings are matched by it.
@@ -200,12 +201,19 @@ impl Frame {
             self.events.say(Speaker::Notice, &notice);
             return Ok(CommandOutcome::Output(String::new()));
         }
-        // A test's folder is not the project that the command is written for.
-        if run_env.is_scratch {
-            let why = format!(
+        // A scratch folder is not the project that the command is written for.
+        let why = match run_env.folder_kind {
+            FolderKind::Own => None,
+            FolderKind::Scratch => Some(format!(
+                "it failed in the scratch folder ({cause}); run the skill in the project if it \
+                 needs that"
+            )),
+            FolderKind::Test => Some(format!(
                 "it failed in the test's own folder ({cause}); give the case the `files` that it \
                  needs, or a mock of `shell`"
-            );
+            )),
+        };
+        if let Some(why) = why {
             return Ok(CommandOutcome::Skipped { why });
         }
         message += ". Claude Code does not load a skill whose command fails; \

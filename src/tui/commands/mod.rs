@@ -4,10 +4,13 @@
 //! last to the table here. A command only gathers a request from the user, hands it to an operation
 //! in `ops`, and shows the outcome.
 
+mod branching;
 mod cases;
+mod conversation;
 mod dispatch;
 mod generate;
 mod help;
+mod made_files;
 mod mending;
 mod reviewing;
 mod run;
@@ -19,7 +22,7 @@ mod vault;
 use std::fmt::Display;
 
 pub use mending::{Offer, fix_label};
-pub use run::RunForms;
+pub use run::{RunFolder, RunForms};
 
 use super::actions::Action;
 use super::app::{App, Effect};
@@ -27,7 +30,6 @@ use super::layers::Pager;
 use crate::eval::spending::Approval;
 use crate::ops::generate::Transform;
 use crate::ops::test::ModelUse;
-use run::AskForInput;
 
 /// What work does with the journal of an interrupted run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,12 +51,8 @@ pub fn already_approved() -> Approval {
 
 impl App {
     pub fn act(&mut self, action: Action) {
-        if matches!(action, Action::Back | Action::Interrupt) && !self.is_editing() {
-            let job = self.shared.jobs.foreground_mut();
-            job.stop();
-            if job.is_running() {
-                return;
-            }
+        if action == Action::Interrupt && !self.is_editing() && self.interrupt_job() {
+            return;
         }
         if self.transcript_has_focus() && self.act_in_transcript(action) {
             return;
@@ -89,7 +87,9 @@ impl App {
         match action {
             Action::Palette => self.show_palette(),
             Action::Help => self.show_help(),
-            Action::Quit | Action::Interrupt => self.keep_plan_then(App::settle_edits_and_quit),
+            Action::Quit | Action::Interrupt => {
+                self.unless_work_is_lost(|app| app.keep_plan_then(App::settle_edits_and_quit));
+            }
             Action::Suspend => self.effect = Some(Effect::Suspend),
             Action::ChooseTheme => self.choose_theme(),
             Action::Results => self.list_results(),
@@ -149,12 +149,18 @@ impl App {
             Action::Review => self.review_pending(),
             Action::UndoChange => self.undo_change(),
 
-            Action::Run => self.run_selected_skill(AskForInput::IfNeeded),
-            Action::RunWith => self.run_selected_skill(AskForInput::Always),
-            Action::Reply => self.ask_reply(),
+            Action::Run => self.run_again(),
+            Action::RunWith => self.run_anew(),
+            Action::Reply => self.start_composing(),
+            Action::Branch => self.choose_turn_to_branch_at(),
+            Action::SideBySide => self.choose_what_to_compare(),
+            Action::OtherSide => self.go_to_other_side(),
+            Action::MadeFiles => self.list_made_files(),
+            Action::RunFolder => self.toggle_run_folder(),
+            Action::Jobs => self.list_jobs(),
             Action::ShowPrompt => self.with_saved_skill(App::show_prompt),
             Action::OpenRun => self.choose_saved_run(),
-            Action::ShowTranscript => self.show_transcript(),
+            Action::ShowTranscript => self.go_to_transcript(),
             Action::ChooseModel => self.choose_model(|_| {}),
             Action::Doctor => self.show_doctor(),
             Action::Permissions => self.ask_permissions(),

@@ -1,147 +1,163 @@
-//! Running a skill, replying to it, previewing its prompt, and looking at past runs.
+//! Starting a run of a skill, and previewing its prompt.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use ratatui::text::Line;
 use serde_json::Value;
 
 use crate::analysis::cascade::Cascade;
-use crate::analysis::project::Snapshot;
 use crate::analysis::skill::directives;
 use crate::analysis::skill::{self, Skill};
-use crate::base::disk;
-use crate::base::failure::{Kind, Result};
 use crate::model;
-use crate::ops::run::{self, Outcome, Request};
-use crate::runtime::{Input, Job, log};
+use crate::ops::conversation::{self, Conversation, Folder, Opening, Stage};
+use crate::ops::run::{self, Request};
+use crate::runtime::{Input, runs_as_code};
 use crate::tui::app::App;
-use crate::tui::layers::{Form, FormSpec, FormValues, Pager, Picker, Prompt};
+use crate::tui::layers::{Form, FormSpec, FormValues, Pager};
 
-/// The most saved runs that the picker lists.
-const MAX_SAVED_RUNS: usize = 500;
-
-/// What each skill's form was last filled in with, by the skill's name.
+/// What each skill was last asked, by its name.
 pub type RunForms = HashMap<String, FormValues>;
 
+/// Where new runs work.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AskForInput {
-    /// If the skill has parameters, or its body uses the request.
-    IfNeeded,
-    Always,
+pub enum RunFolder {
+    Scratch,
+    Project,
 }
 
-/// A run that was not stopped.
-struct Ended {
-    request: Request,
-    outcome: Result<Outcome>,
-}
-
-/// A failed run is not a failed job: its transcript shows the failure where it happened.
-async fn run_to_end(job: Job, snapshot: Snapshot, request: Request) -> Result<Ended> {
-    match run::run(&job, &snapshot, request.clone()).await {
-        Err(failure) if failure.kind == Kind::Cancelled => Err(failure),
-        outcome => Ok(Ended { request, outcome }),
+impl RunFolder {
+    fn for_new_run(self) -> Folder {
+        match self {
+            Self::Scratch => conversation::new_folder(),
+            Self::Project => Folder::Project,
+        }
     }
 }
 
 impl App {
-    pub(super) fn run_selected_skill(&mut self, ask: AskForInput) {
-        self.with_saved_skill(move |app, skill| app.with_input(skill, "Run", ask, App::start_run));
+    /// Repeats the selected skill's last request, or asks for a first one.
+    pub(super) fn run_again(&mut self) {
+        self.with_saved_skill(|app, skill| match app.last_input_of(&skill) {
+            Some(values) => app.start_run(&skill, values),
+            None if runs_as_code(&skill) && !has_properties(&app.params_of(&skill)) => {
+                app.start_run(&skill, FormValues::default());
+            }
+            None => app.ask_for_run(skill),
+        });
     }
 
-    /// Does `then` with the skill and its input, which the user may first fill in a form for.
-    fn with_input(
+    pub(super) fn run_anew(&mut self) {
+        self.with_saved_skill(App::ask_for_run);
+    }
+
+    /// From this sitting, or else from the skill's last saved conversation.
+    fn last_input_of(&self, skill: &Skill) -> Option<FormValues> {
+        if let Some(values) = self.run_forms.get(&skill.name) {
+            return Some(values.clone());
+        }
+        let reference = conversation::reference_of(skill);
+        let last = conversation::last_with(self.snapshot().root(), Some(&reference));
+        let Opening { args, request, .. } = last.ok()?.opening?;
+        Some(FormValues { args, request })
+    }
+
+    fn params_of(&self, skill: &Arc<Skill>) -> Value {
+        let cascade = Cascade::resolve(self.snapshot(), skill);
+        cascade.get("params").cloned().unwrap_or_default()
+    }
+
+    /// A request in words is written in the composer, and arguments in a form.
+    fn ask_for_run(&mut self, skill: Arc<Skill>) {
+        if runs_as_code(&skill) || has_properties(&self.params_of(&skill)) {
+            return self.ask_for_input(skill, "Run", App::start_run);
+        }
+        let last = self.last_input_of(&skill).and_then(|values| values.request);
+        self.open_conversation(&skill, Value::Null);
+        // Up brings the last request back.
+        let (job, history) = self.shared.jobs.foreground_and_history();
+        job.composer.set(&last.unwrap_or_default());
+        job.composer.take(history);
+    }
+
+    fn ask_for_input(
         &mut self,
         skill: Arc<Skill>,
         verb: &str,
-        ask: AskForInput,
-        then: fn(&mut App, Request),
+        then: fn(&mut App, &Arc<Skill>, FormValues),
     ) {
-        let cascade = Cascade::resolve(self.snapshot(), &skill);
-        let params = cascade.get("params").cloned().unwrap_or_default();
-        if ask == AskForInput::IfNeeded && !needs_input(&skill, &params) {
-            return then(self, Request::new(skill, Input::default()));
-        }
         let spec = FormSpec {
             title: format!("{verb} {}", skill.name),
-            params,
+            params: self.params_of(&skill),
             asks_for_request: skill.kind() == skill::Kind::Markdown,
-            initial: self.run_forms.get(&skill.name).cloned().unwrap_or_default(),
+            initial: self.last_input_of(&skill).unwrap_or_default(),
         };
         self.push(Form::new(spec, move |app, values| {
-            app.run_forms.insert(skill.name.clone(), values.clone());
-            let input = Input {
-                args: values.args,
-                request: values.request,
-                ..Input::default()
-            };
-            then(app, Request::new(skill, input));
+            then(app, &skill, values)
         }));
     }
 
-    fn start_run(&mut self, mut request: Request) {
-        // The conversation is kept, so that the user can reply.
-        request.input.history = Some(Arc::default());
-        let snapshot = self.snapshot().clone();
-        let title = request.skill.name.clone();
-        self.start_job(
-            title,
-            |job| run_to_end(job, snapshot, request),
-            App::run_ended,
-        );
+    fn start_run(&mut self, skill: &Arc<Skill>, values: FormValues) {
+        self.open_conversation(skill, values.args);
+        self.send_turn(self.shared.jobs.foreground_id(), values.request);
     }
 
-    fn run_ended(&mut self, ended: Ended) {
-        match ended.outcome {
-            Ok(outcome) => self.shared.jobs.set_finished_run(outcome),
-            Err(failure) if failure.kind == Kind::NoModel => {
-                self.choose_model(|app| app.start_run(ended.request));
-            }
-            Err(_) => {}
-        }
-    }
-
-    pub(super) fn ask_reply(&mut self) {
-        let job = self.shared.jobs.foreground();
-        let last = match &job.finished_run {
-            Some(last) if last.can_reply() && !job.is_running() => last.clone(),
-            _ => return self.say("There is no answer to reply to; run a markdown skill first."),
+    fn open_conversation(&mut self, skill: &Skill, args: Value) {
+        let opening = Opening {
+            reference: conversation::reference_of(skill),
+            args,
+            folder: self.run_folder.for_new_run(),
+            ..Opening::default()
         };
-        self.push(Prompt::new(
-            format!("Reply to {}", last.skill.name),
-            "The conversation goes on from its last answer.",
-            "",
-            move |text| {
-                let request = last.reply(text);
-                Ok(Box::new(|app| app.send_reply(request)))
-            },
-        ));
+        let conversation =
+            Conversation::new(&self.home, self.snapshot().root(), &skill.name, opening);
+        let id = self.add_conversation(conversation);
+        self.shared.jobs.show(id);
+        self.show_transcript();
     }
 
-    fn send_reply(&mut self, request: Request) {
-        let snapshot = self.snapshot().clone();
-        let title = request.skill.name.clone();
-        self.continue_job(
-            title,
-            |job| run_to_end(job, snapshot, request),
-            App::run_ended,
-        );
+    /// A conversation that has begun stays where it is.
+    pub(super) fn toggle_run_folder(&mut self) {
+        let (folder, remark) = match self.run_folder {
+            RunFolder::Scratch => (
+                RunFolder::Project,
+                "New runs work in the project, and can change its files.",
+            ),
+            RunFolder::Project => (RunFolder::Scratch, "New runs work in a scratch folder."),
+        };
+        self.run_folder = folder;
+        let job = self.shared.jobs.foreground();
+        if let Some(chat) = &job.chat
+            && job.transcript.is_empty()
+            && !job.is_running()
+            && chat.conversation.stage() == Stage::New
+        {
+            chat.conversation.work_in(folder.for_new_run());
+        }
+        self.say(remark);
     }
 
     pub(super) fn show_prompt(&mut self, skill: Arc<Skill>) {
-        self.with_input(
-            skill,
-            "The prompt of",
-            AskForInput::IfNeeded,
-            |app, request| {
-                let job = app.side_job();
-                let snapshot = app.snapshot().clone();
-                let preview = async move { run::preview(&job, &snapshot, request).await };
-                app.try_in_background(preview, |app, prompt| app.show_model_request(&prompt));
-            },
-        );
+        let takes_request =
+            skill.kind() == skill::Kind::Markdown && directives::takes_request(&skill);
+        if takes_request || has_properties(&self.params_of(&skill)) {
+            self.ask_for_input(skill, "The prompt of", App::preview_prompt);
+        } else {
+            self.preview_prompt(&skill, FormValues::default());
+        }
+    }
+
+    fn preview_prompt(&mut self, skill: &Arc<Skill>, values: FormValues) {
+        let input = Input {
+            args: values.args,
+            request: values.request,
+            ..Input::default()
+        };
+        let request = Request::new(skill.clone(), input);
+        let job = self.side_job();
+        let snapshot = self.snapshot().clone();
+        let preview = async move { run::preview(&job, &snapshot, request).await };
+        self.try_in_background(preview, |app, prompt| app.show_model_request(&prompt));
     }
 
     fn show_model_request(&mut self, request: &model::Request) {
@@ -156,30 +172,9 @@ impl App {
         }
         self.push(Pager::new("What the model would get", lines));
     }
-
-    pub(super) fn choose_saved_run(&mut self) {
-        let files = log::list(self.snapshot().root());
-        if files.is_empty() {
-            return self.say("No run has been saved in this project yet.");
-        }
-        let mut picker = Picker::new("Saved runs");
-        for file in files.into_iter().take(MAX_SAVED_RUNS) {
-            let name = disk::file_name(&file).trim_end_matches(".jsonl").to_owned();
-            picker.add(name, "", move |app| app.open_saved_run(file));
-        }
-        self.push(picker);
-    }
-
-    fn open_saved_run(&mut self, file: PathBuf) {
-        let read = async move { log::load(&file) };
-        self.try_in_background(read, |app, saved| app.show_events(saved.events));
-    }
 }
 
-fn needs_input(skill: &Skill, params: &Value) -> bool {
+fn has_properties(params: &Value) -> bool {
     let properties = params.get("properties").and_then(Value::as_object);
-    if properties.is_some_and(|properties| !properties.is_empty()) {
-        return true;
-    }
-    skill.kind() == skill::Kind::Markdown && directives::takes_request(skill)
+    properties.is_some_and(|properties| !properties.is_empty())
 }

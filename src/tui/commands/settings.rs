@@ -126,6 +126,13 @@ impl App {
                 app.grant(|grants| grants.env.push(name));
             }));
         });
+        picker.add("use your packages", "As --allow-packages", |app| {
+            app.grant(|grants| grants.packages = true);
+        });
+        let about = "On an older kernel, other programs' too; as --allow-sockets";
+        picker.add("open local sockets", about, |app| {
+            app.grant(|grants| grants.sockets = true);
+        });
         let about = "Where the system has none; as --allow-unsandboxed";
         picker.add("run without a sandbox", about, |app| {
             app.grant(|grants| grants.unsandboxed = true);

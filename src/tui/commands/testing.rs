@@ -50,6 +50,7 @@ impl App {
     fn start_tests(&mut self, request: test::Request) {
         let snapshot = self.snapshot().clone();
         let outbox = self.outbox.clone();
+        let is_free = request.model_use == ModelUse::Never;
         let work = |job| async move {
             let approved = test::approve(&job, &snapshot, request, &Approval::of(&job)).await?;
             // The transcript has the estimate too, but the Tests screen does not show that.
@@ -59,13 +60,18 @@ impl App {
             }
             approved.run().await
         };
-        self.start_job("tests", work, App::tests_ended);
+        if is_free {
+            self.start_free_job("replay", work, App::tests_ended);
+        } else {
+            self.start_job("tests", work, App::tests_ended);
+        }
     }
 
     fn tests_ended(&mut self, outcome: test::Outcome) {
         self.say(self.test_summary(&outcome));
         self.take_in_tests(outcome);
-        if self.is_in_transcript_pane() {
+        let shown = self.shared.jobs.foreground();
+        if self.is_in_transcript_pane() && !shown.is_running() && shown.chat.is_none() {
             self.focus_tests_pane();
         }
     }
@@ -240,10 +246,10 @@ impl App {
     }
 
     pub(super) fn save_run_as_case(&mut self) {
-        let Some(run) = &self.shared.jobs.foreground().finished_run else {
-            return self.say("Run a skill first; a finished run can be saved as a case.");
+        let Some(conversation) = self.shown_conversation() else {
+            return;
         };
-        if let Some(proposal) = self.attempt(run.to_case(self.snapshot())) {
+        if let Some(proposal) = self.attempt(conversation.to_case(self.snapshot())) {
             self.apply(&proposal);
         }
     }

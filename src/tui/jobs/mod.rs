@@ -1,17 +1,19 @@
 //! Long work in the background: a run, a test, a plan, a build.
 //!
 //! Each job has its own title, cancel token, progress, questions, agents and transcript, and every
-//! report names the job that it is from, so any number can run together. One job is in the
-//! foreground: the transcript pane shows it, and Esc stops it. That only one runs at a time is a
-//! policy, which `App::may_start_job` alone decides.
+//! report names the job that it is from, so any number run together. One is in the foreground: the
+//! transcript pane shows it, and Ctrl-C stops it. A conversation is one job, which runs again for
+//! each turn.
 
+mod composer;
+mod list;
 mod pane;
 mod questions;
 mod start;
 mod transcript;
+mod view;
 
 use std::collections::{BTreeMap, HashMap};
-use std::mem;
 
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -20,12 +22,15 @@ use super::actions::{Action, ActionHint};
 use super::app::SendCallback;
 use crate::base::event::{AgentState, Event, Question, SpanId, Usage};
 use crate::base::failure::Result;
-use crate::ops::run;
+use crate::ops::conversation::Conversation;
+use composer::Composer;
 use questions::Questions;
-use transcript::Transcript;
+pub use transcript::Transcript;
 
 /// The span that stands for a job as a whole.
 const ROOT_SPAN: SpanId = 0;
+/// How many jobs that have ended stay in the list.
+const MAX_ENDED: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobId(u64);
@@ -70,24 +75,75 @@ pub struct JobState {
     /// By the name of the task.
     pub agents: HashMap<String, AgentStatus>,
     pub transcript: Transcript,
-    /// Set if the job ran a skill, and that ended well.
-    pub finished_run: Option<run::Outcome>,
+    pub composer: Composer,
+    pub figures: Figures,
+    /// Set if the job is a conversation with a skill.
+    pub chat: Option<Chat>,
+}
+
+pub struct Chat {
+    pub conversation: Conversation,
+    /// Code has one turn, and takes none.
+    pub takes_replies: bool,
+    /// How many files it has made in its scratch folder.
+    pub made_files: usize,
+    /// In the place of the workbench's.
+    pub own_model: Option<String>,
+    /// The skill has changed since the running turn began.
+    pub is_outdated: bool,
+    /// The running turn is being stopped only in order to go on under the changed skill.
+    pub is_restarting: bool,
+}
+
+/// What a job has used.
+#[derive(Default)]
+pub struct Figures {
+    pub usage: Usage,
+    /// The last to be called.
+    pub model: Option<String>,
+    /// The size of the last request and its answer.
+    context_tokens: u64,
+}
+
+impl Figures {
+    fn take(&mut self, event: &Event) {
+        if let Event::Usage { model, usage, .. } = event {
+            self.usage += *usage;
+            self.model = Some(model.clone());
+            self.context_tokens = usage.tokens();
+        }
+    }
+
+    pub fn take_all(&mut self, events: &[Event]) {
+        for event in events {
+            self.take(event);
+        }
+    }
 }
 
 impl JobState {
+    pub fn titled(title: &str) -> Self {
+        Self {
+            title: title.to_owned(),
+            ..Self::default()
+        }
+    }
+
     pub fn is_running(&self) -> bool {
         self.cancel.is_some()
     }
 
     /// Asks the job to stop. It counts as running until it reports that it has.
     pub fn stop(&mut self) {
-        self.questions.clear();
+        // The other way round, its skill could hear that nobody answers before it is stopped.
         if let Some(cancel) = &self.cancel {
             cancel.cancel();
         }
+        self.questions.clear();
     }
 
     fn take_event(&mut self, event: Event) {
+        self.figures.take(&event);
         match event {
             Event::Progress {
                 span: ROOT_SPAN,
@@ -106,14 +162,16 @@ impl JobState {
     }
 }
 
-/// The jobs that are running, and the foreground job even after it has ended.
+/// The jobs that are running, and the last few that have ended.
 pub struct Jobs {
     all: BTreeMap<JobId, JobState>,
     /// Always in `all`. At first it is a blank job that never ran.
     foreground: JobId,
     newest: JobId,
-    /// The job whose outcome is being shown, or last was.
-    last_ended: JobId,
+    /// The job that is shown beside the foreground.
+    beside: Option<JobId>,
+    /// What the user has written to any of them, the oldest first.
+    history: Vec<String>,
     spent: Usage,
 }
 
@@ -124,14 +182,15 @@ impl Default for Jobs {
             all: BTreeMap::from([(blank, JobState::default())]),
             foreground: blank,
             newest: blank,
-            last_ended: blank,
+            beside: None,
+            history: Vec::new(),
             spent: Usage::default(),
         }
     }
 }
 
 impl Jobs {
-    /// `None` once the job has ended and another has taken the foreground.
+    /// `None` some time after the job has ended.
     pub fn get(&self, id: JobId) -> Option<&JobState> {
         self.all.get(&id)
     }
@@ -153,11 +212,52 @@ impl Jobs {
         self.all.entry(self.foreground).or_default()
     }
 
-    /// Notes the run that the job which has just ended made, unless that job is forgotten.
-    pub fn set_finished_run(&mut self, run: run::Outcome) {
-        if let Some(job) = self.all.get_mut(&self.last_ended) {
-            job.finished_run = Some(run);
+    pub fn foreground_id(&self) -> JobId {
+        self.foreground
+    }
+
+    pub fn get_mut(&mut self, id: JobId) -> Option<&mut JobState> {
+        self.all.get_mut(&id)
+    }
+
+    /// The newest first.
+    pub fn all(&self) -> impl Iterator<Item = (JobId, &JobState)> {
+        let listed = self.all.iter().filter(|(_, job)| !job.title.is_empty());
+        listed.rev().map(|(id, job)| (*id, job))
+    }
+
+    /// The oldest job that waits for an answer.
+    pub fn asking(&self) -> Option<(JobId, &JobState)> {
+        self.all()
+            .filter(|(_, job)| job.questions.count() > 0)
+            .last()
+    }
+
+    pub fn foreground_and_history(&mut self) -> (&mut JobState, &mut Vec<String>) {
+        (
+            self.all.entry(self.foreground).or_default(),
+            &mut self.history,
+        )
+    }
+
+    /// Puts a job in the foreground. Two that are side by side stay so only if it is one of them.
+    pub fn show(&mut self, id: JobId) {
+        if id == self.foreground || !self.all.contains_key(&id) {
+            return;
         }
+        self.beside = match self.beside {
+            Some(other) if other == id => Some(self.foreground),
+            _ => None,
+        };
+        self.foreground = id;
+    }
+
+    pub fn beside(&self) -> Option<JobId> {
+        self.beside
+    }
+
+    pub fn put_beside(&mut self, other: Option<JobId>) {
+        self.beside = other.filter(|id| *id != self.foreground && self.all.contains_key(id));
     }
 
     /// What all jobs have used since the workbench opened.
@@ -173,22 +273,33 @@ impl Jobs {
     /// The hint that leads the bottom line while there is a job to stop; otherwise none.
     pub fn stop_hint(&self) -> Vec<ActionHint> {
         if self.foreground().is_running() {
-            vec![Action::Back.hint("stop")]
+            vec![Action::Interrupt.hint("stop")]
         } else {
             Vec::new()
         }
     }
 
-    fn new_id(&mut self) -> JobId {
+    /// Adds a job, in the background.
+    pub fn add(&mut self, job: JobState) -> JobId {
+        let is_in_use = |id: JobId, job: &JobState| {
+            job.is_running()
+                || id == self.foreground
+                || Some(id) == self.beside
+                || !job.composer.text.is_empty()
+        };
+        let mut forgotten = Vec::new();
+        let mut kept = 0;
+        for (id, job) in self.all().filter(|(id, job)| !is_in_use(*id, job)) {
+            if kept == MAX_ENDED || job.transcript.is_empty() {
+                forgotten.push(id);
+            } else {
+                kept += 1;
+            }
+        }
+        self.all.retain(|id, _| !forgotten.contains(id));
         self.newest = JobId(self.newest.0 + 1);
+        self.all.insert(self.newest, job);
         self.newest
-    }
-
-    /// Puts a job in the foreground. The one that was there is forgotten if it has ended.
-    fn add(&mut self, id: JobId, job: JobState) {
-        self.all.retain(|_, job| job.is_running());
-        self.all.insert(id, job);
-        self.foreground = id;
     }
 
     fn take_event(&mut self, id: JobId, event: Event) {
@@ -204,14 +315,9 @@ impl Jobs {
     /// Marks the job as ended, and returns its title.
     fn finish(&mut self, id: JobId) -> Option<String> {
         let job = self.all.get_mut(&id)?;
-        self.last_ended = id;
         job.cancel = None;
         job.questions.clear();
-        let title = mem::take(&mut job.title);
-        if id != self.foreground {
-            self.all.remove(&id);
-        }
-        Some(title)
+        Some(job.title.clone())
     }
 }
 

@@ -1,63 +1,37 @@
-//! The transcript pane: the foreground job's transcript, with its question underneath.
-
-use crossterm::event::KeyEvent;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
+//! The transcript pane: where it is, which job it shows, and what its keys do.
 
 use super::{JobState, Transcript};
 use crate::base::event::Event;
 use crate::tui::actions::{Action, ActionHint};
 use crate::tui::app::App;
 use crate::tui::layers::Prompt;
-use crate::tui::widgets::{Canvas, Focus, split_top};
 
 impl JobState {
-    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) {
-        self.questions.drop_abandoned();
-        let Some(mut question) = self.questions.lines(canvas.theme(), area) else {
-            return self.draw_transcript(canvas, area, focus);
-        };
-        // The answer is typed on this last row.
-        question.push(Line::default());
-        let above = usize::from(area.height).saturating_sub(question.len());
-        let (top, bottom) = split_top(area, above);
-        self.draw_transcript(canvas, top, Focus::Unfocused);
-        if let Some(last_row) = bottom.rows().next_back() {
-            canvas.lines(bottom, question);
-            self.questions.draw_answer(canvas, last_row, focus);
-        }
-    }
-
-    fn draw_transcript(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) {
-        if self.transcript.is_empty() && !self.is_running() {
-            let text = format!(
-                "Nothing has run yet. {} runs the selected skill; {} opens a saved run.",
-                canvas.look.key(Action::Run),
-                canvas.look.key(Action::OpenRun)
-            );
-            canvas.empty_state(area, text);
-        }
-        self.transcript.draw(canvas, area, focus);
-    }
-
-    /// Returns whether the key was part of an answer.
-    pub fn answer_key(&mut self, key: KeyEvent) -> bool {
-        let waiting_before = self.questions.count();
-        let is_taken = self.questions.handle_key(key);
-        if self.questions.count() < waiting_before {
-            self.transcript.follow_end();
-        }
-        is_taken
-    }
-
-    /// What can be done with the job's result.
-    pub fn result_hints(&self) -> Vec<ActionHint> {
+    /// What can be done with the job's conversation.
+    pub fn conversation_hints(&self) -> Vec<ActionHint> {
         let mut hints = Vec::new();
-        if let Some(run) = &self.finished_run {
-            if run.can_reply() {
-                hints.push(Action::Reply.hint("reply"));
-            }
+        if self.takes_messages() {
+            let label = if self.questions.count() > 0 {
+                "answer"
+            } else {
+                "reply"
+            };
+            hints.push(Action::Reply.hint(label));
+        }
+        let Some(chat) = &self.chat else {
+            return hints;
+        };
+        if chat.made_files > 0 {
+            hints.push(Action::MadeFiles.hint("files"));
+        }
+        if chat.takes_replies && !self.transcript.is_empty() {
+            hints.push(Action::Branch.hint("go back"));
+        }
+        if chat.conversation.has_result() {
             hints.push(Action::SaveCase.hint("save as case"));
+        }
+        if chat.takes_replies {
+            hints.push(Action::SideBySide.hint("compare"));
         }
         hints
     }
@@ -69,7 +43,7 @@ impl JobState {
             Action::Search.hint("search"),
             Action::Copy.hint("copy"),
             Action::Zoom.hint("zoom"),
-            Action::Run.hint("run"),
+            Action::Run.hint("run again"),
         ]
     }
 }
@@ -98,18 +72,36 @@ impl App {
         self.shared.is_transcript_docked = false;
     }
 
-    /// Shows the events of an earlier run in place of the last job's.
-    pub fn show_events(&mut self, events: Vec<Event>) {
-        let job = self.shared.jobs.foreground_mut();
-        if job.is_running() {
-            return self.say("The transcript is in use until the job ends.");
+    /// Goes to a question that waits, whichever job has it, or else to the foreground job.
+    pub fn go_to_transcript(&mut self) {
+        let jobs = &mut self.shared.jobs;
+        if jobs.foreground().questions.count() == 0
+            && let Some((id, _)) = jobs.asking()
+        {
+            jobs.show(id);
         }
-        job.finished_run = None;
-        job.transcript = Transcript::default();
-        for event in events {
-            job.transcript.take(event);
+        if jobs.foreground().questions.count() > 0 {
+            jobs.foreground_mut().composer.is_left = false;
         }
         self.show_transcript();
+    }
+
+    /// Shows the events of an earlier run.
+    pub fn show_events(&mut self, title: &str, events: Vec<Event>) {
+        let mut job = JobState::titled(title);
+        job.figures.take_all(&events);
+        job.transcript = Transcript::default().with_past(events);
+        let id = self.shared.jobs.add(job);
+        self.shared.jobs.show(id);
+        self.show_transcript();
+    }
+
+    /// Scrolls a long question, or else moves in the transcript.
+    pub fn move_in_transcript(&mut self, action: Action) {
+        let job = self.shared.jobs.foreground_mut();
+        if !job.questions.scroll(action) {
+            job.transcript.act(action);
+        }
     }
 
     /// Returns whether the action means something in the transcript, which must have the focus.
@@ -127,7 +119,10 @@ impl App {
                 self.clipboard = self.transcript_mut().selected_text();
                 self.say("Sent it to the terminal's clipboard.");
             }
-            _ if action.is_movement() => self.transcript_mut().act(action),
+            Action::Reply if self.shared.jobs.foreground().takes_messages() => {
+                self.start_composing()
+            }
+            _ if action.is_movement() => self.move_in_transcript(action),
             _ => return false,
         }
         true

@@ -1,34 +1,42 @@
-//! The questions that a job has asked, and the answer that is being typed.
+//! The questions that a job has asked, and what is chosen of the first.
 
-use std::collections::VecDeque;
-use std::mem;
+use std::collections::{BTreeSet, VecDeque};
 
-use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use tokio::sync::oneshot;
 
-use crate::base::event::Question;
-use crate::base::text;
-use crate::tui::layers::Hint;
+use super::transcript::diff_line;
+use crate::base::event::{Question, Subject};
+use crate::base::text::count;
+use crate::tui::actions::Action;
+use crate::tui::layers::scrolled;
 use crate::tui::theme::{PLAIN, Theme};
-use crate::tui::widgets::{Canvas, Field, Focus, wrap};
+use crate::tui::widgets::{Canvas, List, markdown, split_top, wrap};
 
-const INDENT: &str = "   ";
+/// The choices leave the message this many rows, if it needs them.
+const MIN_MESSAGE_ROWS: usize = 3;
 
-/// A question that has no answer yet, and the channel on which its asker waits.
+/// A question that has no answer yet, and the channel on which its asker waits. What is chosen
+/// belongs to it alone, so that it can never answer the next, which may be a grant.
 struct Waiting {
     question: Question,
     reply: oneshot::Sender<String>,
+    /// Enter sends the choice under its cursor, if nothing is typed or ticked.
+    choices: List,
+    ticked: BTreeSet<usize>,
+    /// The message as it was last laid out, and for what width.
+    lines: Vec<Line<'static>>,
+    width: usize,
+    /// The first of those lines that is in view, and how many are.
+    top: usize,
+    page: usize,
 }
 
 #[derive(Default)]
 pub struct Questions {
     /// The first is on screen.
     waiting: VecDeque<Waiting>,
-    typed: Field,
-    /// The index of the choice under the cursor. Enter sends that choice if nothing is typed.
-    selected_choice: usize,
 }
 
 impl Questions {
@@ -36,160 +44,236 @@ impl Questions {
         self.waiting.len()
     }
 
+    pub fn current(&self) -> Option<&Question> {
+        self.waiting.front().map(|waiting| &waiting.question)
+    }
+
     pub(super) fn push(&mut self, question: Question, reply: oneshot::Sender<String>) {
-        self.waiting.push_back(Waiting { question, reply });
+        self.waiting.push_back(Waiting {
+            question,
+            reply,
+            choices: List::default(),
+            ticked: BTreeSet::new(),
+            lines: Vec::new(),
+            width: 0,
+            top: 0,
+            page: 0,
+        });
     }
 
     /// Drops every question. Its closed channel tells the asker that no answer will come.
     pub(super) fn clear(&mut self) {
-        *self = Self::default();
+        self.waiting.clear();
     }
 
     /// Drops the questions whose asker has gone, as after a time limit.
     pub(super) fn drop_abandoned(&mut self) {
-        // What was chosen or typed for one question must not answer the next, which may be a grant.
-        if self.waiting.front().is_some_and(|it| it.reply.is_closed()) {
-            self.typed = Field::default();
-            self.selected_choice = 0;
-        }
         self.waiting.retain(|waiting| !waiting.reply.is_closed());
     }
 
-    fn current(&self) -> Option<&Question> {
-        self.waiting.front().map(|waiting| &waiting.question)
+    /// Moves among the choices, round the ends. Returns whether there are any.
+    pub(super) fn choose(&mut self, step: isize) -> bool {
+        match self.waiting.front_mut() {
+            Some(Waiting {
+                question, choices, ..
+            }) if !question.choices.is_empty() => {
+                let total = question.choices.len();
+                choices.selected = (choices.selected + total).wrapping_add_signed(step) % total;
+                true
+            }
+            _ => false,
+        }
     }
 
-    /// Returns whether the key was part of an answer.
-    pub(super) fn handle_key(&mut self, key: KeyEvent) -> bool {
-        let Some(question) = self.current() else {
+    /// Ticks the choice under the cursor, or unticks it. Returns whether the question takes that.
+    pub(super) fn tick(&mut self) -> bool {
+        let Some(waiting) = self.waiting.front_mut() else {
             return false;
         };
-        let choice_count = question.choices.len();
-        match key.code {
-            KeyCode::Up if choice_count > 0 => {
-                self.selected_choice = (self.selected_choice + choice_count - 1) % choice_count;
-            }
-            KeyCode::Down if choice_count > 0 => {
-                self.selected_choice = (self.selected_choice + 1) % choice_count;
-            }
-            KeyCode::Enter => self.submit(),
-            // These keep their usual meaning, so that the user can stop the run, change panes or
-            // scroll the transcript before answering.
-            KeyCode::Esc
-            | KeyCode::Tab
-            | KeyCode::BackTab
-            | KeyCode::Up
-            | KeyCode::Down
-            | KeyCode::PageUp
-            | KeyCode::PageDown => return false,
-            _ => {
-                self.typed.key(key);
-            }
+        let takes_it = waiting.question.takes_several && !waiting.question.choices.is_empty();
+        if takes_it && !waiting.ticked.remove(&waiting.choices.selected) {
+            waiting.ticked.insert(waiting.choices.selected);
+        }
+        takes_it
+    }
+
+    /// Scrolls a long message. Returns whether it moved.
+    pub(super) fn scroll(&mut self, action: Action) -> bool {
+        let Some(waiting) = self.waiting.front_mut() else {
+            return false;
+        };
+        let before = waiting.top;
+        let wanted = scrolled(before, action, waiting.page.saturating_sub(1).max(1));
+        waiting.top = wanted.unwrap_or(before).min(waiting.last_top());
+        waiting.top != before
+    }
+
+    /// Sends what is ticked and typed or, if there is nothing, the choice under the cursor. Returns
+    /// false, and sends nothing, if the question is closed and the text is none of its choices.
+    pub(super) fn answer(&mut self, typed: &str) -> bool {
+        let Some(answer) = self.waiting.front().and_then(|it| it.answer_for(typed)) else {
+            return false;
+        };
+        if let Some(waiting) = self.waiting.pop_front() {
+            // The asker may have gone since the last frame.
+            let _ = waiting.reply.send(answer);
         }
         true
     }
 
-    pub fn paste(&mut self, text: &str) {
-        if !self.waiting.is_empty() {
-            self.typed.paste_lines(text);
-        }
+    /// How many rows the question would fill at this width, with its heading.
+    pub(super) fn rows(&mut self, width: u16, theme: &Theme) -> usize {
+        let Some(waiting) = self.waiting.front_mut() else {
+            return 0;
+        };
+        waiting.lay_out(width.into(), theme);
+        1 + waiting.lines.len() + waiting.choice_rows(theme)
     }
 
-    /// Sends the typed text or, if there is none, the selected choice. A closed question stays on
-    /// screen if the text matches none of its choices. The text is cleared either way.
-    fn submit(&mut self) {
-        let typed = mem::take(&mut self.typed).text_with_line_ends();
-        let Some(question) = self.current() else {
+    /// Call [`Self::rows`] first.
+    pub(super) fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
+        let others = self.count().saturating_sub(1);
+        let Some(waiting) = self.waiting.front_mut() else {
             return;
         };
-        let answer = match question.choices.get(self.selected_choice) {
-            Some(choice) if typed.is_empty() => Some(choice.clone()),
-            _ => question.interpret(&typed),
+        let theme = canvas.theme();
+        let (heading, rest) = split_top(area, 1);
+        let room = usize::from(rest.height);
+        // A long message and many choices share the room.
+        let least = (room / 2).max(MIN_MESSAGE_ROWS).min(room.saturating_sub(1));
+        waiting.page = room
+            .saturating_sub(waiting.choice_rows(theme))
+            .max(least)
+            .min(waiting.lines.len());
+        waiting.top = waiting.top.min(waiting.last_top());
+        let (message, below) = split_top(rest, waiting.page);
+        canvas.left_and_right(
+            heading,
+            waiting.heading(others, theme),
+            waiting.scroll_note(theme),
+        );
+        canvas.lines(
+            message,
+            waiting
+                .lines
+                .iter()
+                .skip(waiting.top)
+                .take(waiting.page)
+                .cloned(),
+        );
+
+        let mut list = std::mem::take(&mut waiting.choices);
+        let selected = list.selected;
+        let total = waiting.question.choices.len();
+        list.draw(canvas, below, total, PLAIN, |index| {
+            waiting.choice_lines(index, selected, theme)
+        });
+        waiting.choices = list;
+    }
+}
+
+impl Waiting {
+    fn last_top(&self) -> usize {
+        self.lines.len().saturating_sub(self.page)
+    }
+
+    fn answer_for(&self, typed: &str) -> Option<String> {
+        let labels = self.question.labels();
+        let mut parts: Vec<_> = self
+            .ticked
+            .iter()
+            .map(|index| labels[*index].to_owned())
+            .collect();
+        if !typed.trim().is_empty() || labels.is_empty() {
+            parts.push(self.question.interpret(typed)?);
+        } else if parts.is_empty() {
+            parts.push(labels[self.choices.selected].to_owned());
+        }
+        Some(parts.join(", "))
+    }
+
+    fn lay_out(&mut self, width: usize, theme: &Theme) {
+        if width == self.width {
+            return;
+        }
+        self.width = width;
+        let room = width.saturating_sub(2);
+        self.lines = markdown::render_message(&self.question.message, room, theme);
+        match &self.question.subject {
+            Some(Subject::Text(text)) => {
+                for line in text.lines() {
+                    self.lines.extend(wrap(
+                        vec![theme.dim("│ "), theme.strong(line)].into(),
+                        room,
+                        2,
+                    ));
+                }
+            }
+            Some(Subject::Diff { path, hunks }) => {
+                self.lines.extend(wrap(theme.strong(path).into(), room, 0));
+                self.lines
+                    .extend(hunks.lines().flat_map(|line| diff_line(line, room, theme)));
+            }
+            None => {}
+        }
+        for line in &mut self.lines {
+            line.spans.insert(0, " ".into());
+        }
+    }
+
+    fn heading(&self, others: usize, theme: &Theme) -> Line<'static> {
+        let mut line =
+            Line::from(theme.span("ui.changed", format!(" ? {} asks", self.question.asker)));
+        if let Some(part) = &self.question.part {
+            line.spans.push(theme.dim(format!("  {part}")));
+        }
+        if others > 0 {
+            line.spans
+                .push(theme.dim(format!("  ({others} more waiting)")));
+        }
+        line
+    }
+
+    fn scroll_note(&self, theme: &Theme) -> Line<'static> {
+        match self.last_top() - self.top {
+            0 if self.top > 0 => theme.dim(" pgup for the start ").into(),
+            0 => Line::default(),
+            below => theme
+                .span(
+                    "status.warning",
+                    format!(" pgdn for {} ", count(below, "more line")),
+                )
+                .into(),
+        }
+    }
+
+    fn choice_rows(&self, theme: &Theme) -> usize {
+        let indices = 0..self.question.choices.len();
+        indices
+            .map(|index| self.choice_lines(index, 0, theme).len())
+            .sum()
+    }
+
+    fn choice_lines(&self, index: usize, selected: usize, theme: &Theme) -> Vec<Line<'static>> {
+        let choice = &self.question.choices[index];
+        let tick = match (self.question.takes_several, self.ticked.contains(&index)) {
+            (false, _) => "",
+            (true, true) => "[x] ",
+            (true, false) => "[ ] ",
         };
-        if let Some(answer) = answer
-            && let Some(waiting) = self.waiting.pop_front()
-        {
-            // The asker may have gone since the last frame.
-            let _ = waiting.reply.send(answer);
-            self.selected_choice = 0;
-        }
-    }
-
-    /// The keys for answering, if there is a question.
-    pub fn hints(&self) -> Option<Vec<Hint>> {
-        let question = self.current()?;
-        let mut hints = vec![Hint::new("enter", "answer")];
-        if !question.choices.is_empty() {
-            hints.push(Hint::new("↑↓", "choose"));
-        }
-        hints.push(Hint::new("tab", "look around"));
-        hints.push(Hint::new("esc", "stop the run"));
-        Some(hints)
-    }
-
-    /// The current question and its choices. The message is cut, with a warning, to leave room in
-    /// `area` for all the choices and one row for the answer.
-    pub(super) fn lines(&self, theme: &Theme, area: Rect) -> Option<Vec<Line<'static>>> {
-        let question = self.current()?;
-        let width = usize::from(area.width);
-        let mut lines = self.message_lines(question, theme, width);
-        let choices = self.choice_lines(question, theme, width);
-        let room = usize::from(area.height).saturating_sub(choices.len() + 1);
-        if lines.len() > room {
-            // The warning takes the last row.
-            let kept = room.saturating_sub(1);
-            let hidden = text::count(lines.len() - kept, "more line");
-            let warning = format!("{INDENT}… and {hidden} not shown; enlarge the terminal");
-            lines.truncate(kept);
-            lines.push(theme.span("status.warning", warning).into());
-        }
-        lines.extend(choices);
-        Some(lines)
-    }
-
-    /// `? ASKER asks (2 more waiting): MESSAGE`, wrapped to `width`.
-    fn message_lines(
-        &self,
-        question: &Question,
-        theme: &Theme,
-        width: usize,
-    ) -> Vec<Line<'static>> {
-        let others = match self.count() - 1 {
-            0 => String::new(),
-            more => format!(" ({more} more waiting)"),
+        let style = if index == selected {
+            "ui.cursor"
+        } else {
+            PLAIN
         };
-        let mut message = question.message.lines().map(|line| theme.strong(line));
-        let mut first = vec![
-            theme.span("ui.changed", format!(" ? {} asks", question.asker)),
-            theme.dim(format!("{others}: ")),
+        let mut spans = vec![
+            theme.accent(format!("   {} ", index + 1)),
+            theme.span(style, format!("{tick}{}", choice.label)),
         ];
-        first.extend(message.next());
-        let mut lines = wrap(first.into(), width, INDENT.len());
-        for line in message {
-            lines.extend(wrap(vec![INDENT.into(), line].into(), width, INDENT.len()));
+        if !choice.description.is_empty() {
+            spans.push(theme.dim(format!("  {}", choice.description)));
         }
-        lines
-    }
-
-    /// The numbered choices side by side, wrapped to `width`.
-    fn choice_lines(&self, question: &Question, theme: &Theme, width: usize) -> Vec<Line<'static>> {
-        if question.choices.is_empty() {
-            return Vec::new();
-        }
-        let mut spans = Vec::new();
-        for (index, choice) in question.choices.iter().enumerate() {
-            let is_chosen = index == self.selected_choice && self.typed.text().is_empty();
-            let style = if is_chosen { "ui.cursor" } else { PLAIN };
-            // No-break spaces keep each choice on one row.
-            let label = format!("{} {choice}", index + 1).replace(' ', "\u{a0}");
-            spans.extend([INDENT.into(), theme.span(style, label)]);
-        }
-        wrap(spans.into(), width, INDENT.len())
-    }
-
-    pub(super) fn draw_answer(&self, canvas: &mut Canvas, row: Rect, focus: Focus) {
-        let label = canvas.theme().accent(" › ");
-        self.typed.draw(canvas, row, label, "", focus);
+        wrap(spans.into(), self.width.saturating_sub(1), 5)
     }
 }
 
@@ -203,6 +287,7 @@ mod tests {
             message: "May it?".into(),
             choices: vec!["no".into(), "always".into()],
             closed: true,
+            ..Question::default()
         };
         let (reply, answer) = oneshot::channel();
         questions.push(question, reply);
@@ -214,10 +299,10 @@ mod tests {
         let mut questions = Questions::default();
         let first = ask(&mut questions);
         let mut second = ask(&mut questions);
-        questions.handle_key(KeyCode::Down.into());
+        questions.choose(1);
         drop(first);
         questions.drop_abandoned();
-        questions.handle_key(KeyCode::Enter.into());
+        questions.answer("");
         assert_eq!(second.try_recv().unwrap(), "no");
     }
 }

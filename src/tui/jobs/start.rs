@@ -1,6 +1,5 @@
 //! Starts jobs and short background work, and takes in what they report.
 
-use std::mem;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -18,8 +17,9 @@ use crate::tui::app::{App, Message, SendCallback};
 type Work = BoxFuture<'static, Result<SendCallback>>;
 
 impl App {
-    /// Starts long work as the foreground job, with a fresh transcript and a saved log. `then` gets
-    /// its outcome; a failure is shown instead. Returns `None` if another job is in the way.
+    /// Starts long work in the foreground, with a saved log. `then` gets its outcome; a failure is
+    /// shown instead. Returns `None` if such work is running already, since the two would share their
+    /// journal and their screen.
     pub fn start_job<T, F>(
         &mut self,
         title: impl Into<String>,
@@ -30,50 +30,39 @@ impl App {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        if !self.may_start_job() {
+        let title = title.into();
+        let is_same_work = |job: &JobState| job.chat.is_none() && job.title == title;
+        if self.shared.jobs.running().any(is_same_work) {
+            let list = self.look.key(Action::Jobs);
+            self.say(format!("{title} is still running; {list} lists the jobs."));
             return None;
         }
-        Some(self.add_job(title.into(), work, then))
+        let id = self.add_job(&title, work, then);
+        self.bring_forward(id);
+        Some(id)
     }
 
-    /// Like [`Self::start_job`], but the new job goes on in the last one's transcript.
-    pub fn continue_job<T, F>(
+    /// For work that costs nothing. It always starts, and leaves a conversation or a running job in
+    /// view.
+    pub fn start_free_job<T, F>(
         &mut self,
-        title: impl Into<String>,
+        title: &str,
         work: impl FnOnce(Job) -> F,
         then: impl FnOnce(&mut App, T) + Send + 'static,
     ) where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        if !self.may_start_job() {
-            return;
+        let id = self.add_job(title, work, then);
+        let shown = self.shared.jobs.foreground();
+        if !shown.is_running() && !shown.takes_messages() {
+            self.bring_forward(id);
         }
-        let earlier = mem::take(self.shared.jobs.foreground_mut());
-        self.add_job(title.into(), work, then);
-        let job = self.shared.jobs.foreground_mut();
-        job.finished_run = earlier.finished_run;
-        job.transcript = earlier.transcript;
-        job.transcript.follow_end();
     }
 
-    /// The policy that only one job runs at a time. It tells the user if one is in the way.
-    fn may_start_job(&mut self) -> bool {
-        let Some(running) = self.shared.jobs.running().next() else {
-            return true;
-        };
-        let stop = self.look.key(Action::Back);
-        self.say(format!(
-            "{} is still running; {stop} stops it.",
-            running.title
-        ));
-        false
-    }
-
-    /// Starts a job whatever else is running, and puts it in the foreground.
-    pub(in crate::tui) fn add_job<T, F>(
+    fn add_job<T, F>(
         &mut self,
-        title: String,
+        title: &str,
         work: impl FnOnce(Job) -> F,
         then: impl FnOnce(&mut App, T) + Send + 'static,
     ) -> JobId
@@ -81,31 +70,41 @@ impl App {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let id = self.shared.jobs.new_id();
-        let job = self.register_job(id, title);
+        let id = self.shared.jobs.add(JobState::titled(title));
+        let mut job = self.job_reporting_to(id);
+        job.events = log::start(&job.events, self.snapshot().root(), title);
+        self.run_job(id, job, work, then);
+        id
+    }
+
+    fn bring_forward(&mut self, id: JobId) {
+        self.shared.jobs.show(id);
+        if self.is_on_author_screen() {
+            self.focus_transcript_pane();
+        }
+    }
+
+    /// Sets a job of the list running. `job` must report to it.
+    pub fn run_job<T, F>(
+        &mut self,
+        id: JobId,
+        job: Job,
+        work: impl FnOnce(Job) -> F,
+        then: impl FnOnce(&mut App, T) + Send + 'static,
+    ) where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        if let Some(state) = self.shared.jobs.get_mut(id) {
+            tracing::debug!(?id, title = state.title, "a job starts");
+            state.cancel = Some(job.cancel.clone());
+        }
         let work = work(job.clone());
         let work = async move {
             let outcome = work.await?;
             Ok(Box::new(move |app: &mut App| then(app, outcome)) as SendCallback)
         };
         self.spawn_job(id, job, work.boxed());
-        id
-    }
-
-    fn register_job(&mut self, id: JobId, title: String) -> Job {
-        tracing::debug!(?id, title, "a job starts");
-        let mut job = self.job_reporting_to(id);
-        job.events = log::start(&job.events, self.snapshot().root(), &title).events;
-        let state = JobState {
-            title,
-            cancel: Some(job.cancel.clone()),
-            ..JobState::default()
-        };
-        self.shared.jobs.add(id, state);
-        if self.is_on_author_screen() {
-            self.focus_transcript_pane();
-        }
-        job
     }
 
     fn spawn_job(&self, id: JobId, job: Job, work: Work) {
@@ -122,15 +121,18 @@ impl App {
         self.job_reporting_to(self.shared.jobs.foreground)
     }
 
-    fn job_reporting_to(&self, id: JobId) -> Job {
+    pub fn job_reporting_to(&self, id: JobId) -> Job {
         let outbox = self.outbox.clone();
         let user: User = Arc::new(move |question| {
             let (reply, answer) = oneshot::channel();
             outbox.send(Message::Job(id, Report::Question(question, reply)));
             answer.map(Result::ok).boxed()
         });
+        let chat = self.shared.jobs.get(id).and_then(|job| job.chat.as_ref());
         let mut settings = JobSettings {
-            model: self.model.clone(),
+            model: chat
+                .and_then(|chat| chat.own_model.clone())
+                .or(self.model.clone()),
             approver: Some(user.clone()),
             ..JobSettings::default()
         };
@@ -178,13 +180,29 @@ impl App {
                     return;
                 };
                 job.questions.push(question, reply);
-                // Keys meant for a file must never answer a question.
-                if id == jobs.foreground && !self.takes_text() {
-                    self.show_transcript();
-                }
+                self.question_came(id);
             }
             Report::Done(outcome) => self.job_ended(id, outcome),
         }
+    }
+
+    fn question_came(&mut self, id: JobId) {
+        let jobs = &self.shared.jobs;
+        // Keys meant for something else must never answer a question. Whoever leaves a conversation
+        // has something else to do, while any other job is waited for.
+        let is_waited_for = id == jobs.foreground && jobs.foreground().chat.is_none();
+        let is_typing = self.takes_text() || self.screens.current().text_input_hints().is_some();
+        if is_waited_for && !is_typing {
+            self.show_transcript();
+        }
+        self.call_for_attention(id);
+        self.restart_if_outdated(id);
+    }
+
+    /// Rings the bell, unless the user is looking at this job.
+    pub fn call_for_attention(&mut self, id: JobId) {
+        let is_in_view = id == self.shared.jobs.foreground && self.transcript_has_focus();
+        self.rings_bell |= !is_in_view || !self.is_terminal_in_front;
     }
 
     fn job_ended(&mut self, id: JobId, outcome: Result<SendCallback>) {
@@ -196,7 +214,9 @@ impl App {
         match outcome {
             Ok(show_outcome) => show_outcome(self),
             Err(failure) if failure.kind == Kind::Cancelled => {
-                self.say(format!("Stopped {title}."))
+                if !self.go_on_if_restarting(id) {
+                    self.say(format!("Stopped {title}."));
+                }
             }
             Err(failure) => {
                 if let Some(job) = self.shared.jobs.all.get_mut(&id) {

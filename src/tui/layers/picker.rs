@@ -22,13 +22,17 @@ pub struct Item {
     about: String,
     /// The key that does the same, shown at the right.
     pub key: String,
+    /// More that a search finds it by, in lower case.
+    pub hidden_words: String,
     callback: Callback,
 }
 
 impl Item {
     fn is_described_by(&self, query: &str) -> bool {
         let about = self.about.to_lowercase();
-        query.split_whitespace().all(|word| about.contains(word))
+        query
+            .split_whitespace()
+            .all(|word| about.contains(word) || self.hidden_words.contains(word))
     }
 }
 
@@ -80,6 +84,7 @@ impl Picker {
             label,
             about: about.into(),
             key: String::new(),
+            hidden_words: String::new(),
             callback: Box::new(callback),
         })
     }
@@ -88,6 +93,10 @@ impl Picker {
     pub fn or_typed(mut self, callback: impl FnOnce(&mut App, String) + 'static) -> Self {
         self.on_typed = Some(Box::new(callback));
         self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
     }
 
     fn typed(&self) -> &str {

@@ -26,7 +26,7 @@ fn a_code_skill_runs_from_its_form_and_its_transcript_folds_and_reopens() {
     bench
         .enter("fix: mail a@b.org, feat: x")
         .wait_for("mail [hidden]");
-    bench.wait_until_gone("esc stop");
+    bench.wait_until_gone("ctrl-c stop");
     assert!(
         !bench
             .keys(toggle_first_row)
@@ -37,11 +37,14 @@ fn a_code_skill_runs_from_its_form_and_its_transcript_folds_and_reopens() {
     bench
         .keys(SEARCH)
         .enter("validate-args")
+        .keys(ENTER)
         .wait_for("validate-args ✓");
     bench
         .keys(fold_first_row)
         .keys(OPEN_SAVED)
+        .wait_for("Saved runs")
         .keys(ENTER)
+        .keys(toggle_first_row)
         .wait_for("mail [hidden]");
 
     bench
@@ -86,8 +89,7 @@ fn start_chatty_job(
         let question = Question {
             asker: name.into(),
             message: "Which?".into(),
-            choices: Vec::new(),
-            closed: false,
+            ..Question::default()
         };
         let user = job.approver.clone().unwrap();
         match user(question).await {
@@ -97,8 +99,8 @@ fn start_chatty_job(
         }
     };
     let (sender, answer) = oneshot::channel();
-    let id = app.add_job(name.into(), work, |_, answer| sender.send(answer).unwrap());
-    (id, answer)
+    let id = app.start_job(name, work, |_, answer| sender.send(answer).unwrap());
+    (id.unwrap(), answer)
 }
 
 fn job(bench: &Bench, id: JobId) -> &JobState {
@@ -149,19 +151,26 @@ fn stopping_one_job_leaves_the_other_running() {
     let (second, _second_answer) = start_chatty_job(&mut bench.app, "second", 2);
     wait_for_two_questions(&mut bench);
 
-    bench.keys(BACK).wait_for("Stopped second.");
+    bench.keys(BACK).keys(BACK).keys(BACK);
+    assert_eq!(job(&bench, second).questions.count(), 1);
+    bench.keys("<ctrl-c>").wait_for("Stopped second.");
     assert!(!job(&bench, second).is_running());
     assert!(job(&bench, first).is_running());
     assert_eq!(job(&bench, first).questions.count(), 1);
+
+    bench.keys("Q").wait_for("first   ? Which?").keys(ENTER);
+    bench.wait_for("first asks");
 }
 
 #[test]
-fn the_user_can_start_only_one_job_at_a_time() {
+fn the_same_work_does_not_start_twice_and_free_work_never_waits() {
     let mut bench = Bench::example(120, 30);
     let endless = |_| future::pending::<Result<()>>();
-    bench.app.start_job("first", endless, |_, ()| {});
-    bench.keys(TESTS_SCREEN).keys(TEST);
-    bench.wait_for("first is still running; esc stops it.");
+    for _ in 0..2 {
+        bench.app.start_job("tests", endless, |_, ()| {});
+    }
+    bench.wait_for("tests is still running");
+    bench.keys(TESTS_SCREEN).keys(TEST).wait_for(" passed");
     assert_eq!(bench.app.shared.jobs.running().count(), 1);
 }
 

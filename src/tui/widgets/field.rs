@@ -7,9 +7,6 @@ use tui_textarea::{CursorMove, TextArea};
 
 use super::{Canvas, Focus, byte_offset, ellipsize_start};
 
-/// Stands for a pasted line end, since the field has only one line.
-const LINE_END_MARK: &str = "␤";
-
 /// Cells kept free to the right of the cursor, when the text is too long to show whole.
 const CURSOR_MARGIN: usize = 2;
 
@@ -42,22 +39,8 @@ impl Field {
 
     /// Inserts text, with spaces in place of its line ends.
     pub fn paste(&mut self, text: &str) {
-        self.insert_on_one_line(text, " ");
-    }
-
-    /// Inserts text, keeping its line ends as marks that [`Self::lines`] turns back.
-    pub fn paste_lines(&mut self, text: &str) {
-        self.insert_on_one_line(text, LINE_END_MARK);
-    }
-
-    fn insert_on_one_line(&mut self, text: &str, line_end: &str) {
-        let one_line = text.trim_end_matches('\n').replace('\n', line_end);
-        self.area.insert_str(one_line);
-    }
-
-    /// The text, with the line ends that were pasted into it.
-    pub fn text_with_line_ends(&self) -> String {
-        self.text().replace(LINE_END_MARK, "\n")
+        self.area
+            .insert_str(text.trim_end_matches('\n').replace('\n', " "));
     }
 
     /// Draws `label` and the text, or `placeholder` while it is empty.

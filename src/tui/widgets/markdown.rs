@@ -17,9 +17,28 @@ const COLUMN_GAP: &str = "  ";
 
 /// Renders at least `enough` lines, or all there are.
 pub fn render(text: &str, width: usize, enough: usize, theme: &Theme) -> Vec<Line<'static>> {
+    run(Renderer::new(theme, width, Genre::Document), text, enough)
+}
+
+/// Renders what someone said.
+pub fn render_message(text: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    run(
+        Renderer::new(theme, width, Genre::Message),
+        text,
+        usize::MAX,
+    )
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Genre {
+    Document,
+    /// Its line ends are meant, and it has no source beside it in which to see a link's address.
+    Message,
+}
+
+fn run(mut renderer: Renderer, text: &str, enough: usize) -> Vec<Line<'static>> {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
-    let mut renderer = Renderer::new(theme, width);
     for event in Parser::new_ext(text, options) {
         renderer.handle(event);
         if renderer.lines.len() > enough {
@@ -42,6 +61,9 @@ enum OpenList {
 struct Renderer<'a> {
     theme: &'a Theme,
     width: usize,
+    genre: Genre,
+    /// The address of the open link.
+    link: Option<String>,
     lines: Vec<Line<'static>>,
     /// The line being built.
     spans: Vec<Span<'static>>,
@@ -59,10 +81,12 @@ struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    fn new(theme: &'a Theme, width: usize) -> Self {
+    fn new(theme: &'a Theme, width: usize, genre: Genre) -> Self {
         Self {
             theme,
             width,
+            genre,
+            link: None,
             lines: Vec::new(),
             spans: Vec::new(),
             styles: Vec::new(),
@@ -88,6 +112,7 @@ impl<'a> Renderer<'a> {
             Event::Code(text) => self.push_text(&text, "syntax.markup.raw.inline"),
             // An agent reads tags and comments too, so a preview must not hide them.
             Event::Html(text) | Event::InlineHtml(text) => self.push_text(&text, "ui.dim"),
+            Event::SoftBreak if self.genre == Genre::Message => self.end_line(),
             Event::SoftBreak => self.push_text(" ", PLAIN),
             Event::HardBreak => self.end_line(),
             Event::TaskListMarker(is_done) => {
@@ -123,6 +148,11 @@ impl<'a> Renderer<'a> {
                 });
             }
             Tag::Item => self.start_item(),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }
+                if self.genre == Genre::Message =>
+            {
+                self.link = Some(dest_url.into_string());
+            }
             Tag::TableHead | Tag::TableRow => self.table_rows.push(Vec::new()),
             _ => {}
         }
@@ -162,6 +192,12 @@ impl<'a> Renderer<'a> {
                 }
             }
             TagEnd::Table => self.end_table(),
+            TagEnd::Link | TagEnd::Image => {
+                let shown = self.spans.last().map(|span| span.content.to_string());
+                if let Some(address) = self.link.take().filter(|it| Some(it) != shown.as_ref()) {
+                    self.push_text(&format!(" ({address})"), "ui.dim");
+                }
+            }
             _ => {}
         }
     }

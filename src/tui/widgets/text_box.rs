@@ -52,6 +52,29 @@ impl TextBox {
         self.area.insert_str(text);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.area.is_empty()
+    }
+
+    /// From the last space before the cursor, or the start of its line, up to the cursor.
+    pub fn word_before_cursor(&self) -> String {
+        let (row, column) = self.area.cursor();
+        let before: String = self.area.lines()[row].chars().take(column).collect();
+        before
+            .rsplit(char::is_whitespace)
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    /// Puts `text` in the place of the `count` characters before the cursor.
+    pub fn replace_before_cursor(&mut self, count: usize, text: &str) {
+        for _ in 0..count {
+            self.area.delete_char();
+        }
+        self.area.insert_str(text);
+    }
+
     /// How many rows it takes at this width.
     pub fn rows(&mut self, width: u16) -> usize {
         self.area.measure(width).content_rows.max(1).into()

@@ -221,8 +221,7 @@ impl Interview<'_> {
         let question = Question {
             asker: "factory".into(),
             message,
-            choices: Vec::new(),
-            closed: false,
+            ..Question::default()
         };
         match (self.user)(question).await {
             Some(answer) => Ok(answer.trim().to_owned()),

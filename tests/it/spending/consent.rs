@@ -14,7 +14,7 @@ fn the_pickers_choice_outlives_the_workbench_and_reaches_no_command() {
     let scratch = project(1, &server);
     Pty::open(&scratch)
         .see("Cascade")
-        .send("r")
+        .send("r<enter>")
         .see("compat/m")
         .send("<enter>")
         .see("Hello.");

@@ -122,7 +122,7 @@ impl Repository<'_> {
     }
 
     async fn request(&self, revision: &str, name: &str) -> Result<Response> {
-        let client = client().map_err(|why| self.failure(&why))?;
+        let client = client(&self.url).map_err(|why| self.failure(&why))?;
         let request = client.get(format!("{}/resolve/{revision}/{name}", self.url));
         let Ok(response) = timeout(STALL_TIMEOUT, request.send()).await else {
             return Err(self.failure("no answer"));

@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use bytes::Bytes;
 use fastrand::Rng;
+use futures::StreamExt;
 use serde_json::Value;
 
 use crate::base::event::Events;
@@ -139,4 +140,21 @@ async fn damaged_streams_never_panic() {
         }
     }
     assert!(still_readable > 100);
+}
+
+#[tokio::test(start_paused = true)]
+async fn comments_keep_a_stream_alive_and_silence_does_not() {
+    let answer = r#"data: {"choices": [{"delta": {"content": "x"}, "finish_reason": "stop"}]}"#;
+    let answer = format!("{answer}\n\n");
+    let events = Events::new(Default::default(), drop);
+    for (gap, arrives) in [(4, true), (6, false)] {
+        let pieces = [": thinking\n\n", ": thinking\n\n", &answer].map(str::to_owned);
+        let chunks = futures::stream::iter(pieces).then(async |piece| {
+            tokio::time::sleep(Duration::from_secs(gap)).await;
+            io::Result::Ok(Bytes::from(piece))
+        });
+        let decoder = (chat::PROTOCOL.decoder)();
+        let turn = decode(chunks, decoder, &events, Duration::from_secs(5)).await;
+        assert_eq!(turn.is_ok(), arrives);
+    }
 }

@@ -1,83 +1,222 @@
 //! Draws a transcript.
 
 use std::mem;
-use std::ops::Range;
 
 use ratatui::layout::Rect;
 use ratatui::text::{self, Line};
-use serde_json::Value;
 
-use super::{Content, Item, Span, SpanEnd, Transcript};
+use super::blocks::Block;
+use super::{Content, Item, Span, Transcript};
 use crate::base::event::{SpanKind, Speaker};
 use crate::base::failure::Kind;
-use crate::base::text::{duration, excerpt, yaml_flow};
+use crate::base::text::{count, duration, excerpt};
 use crate::tui::theme::{PLAIN, Theme};
-use crate::tui::widgets::{Canvas, Focus, ellipsize, wrap};
+use crate::tui::widgets::{Canvas, Focus, ellipsize, markdown, wrap};
 
-/// The most characters of one argument that a heading shows.
-const MAX_ARGUMENT: usize = 120;
+/// How many lines of a folded message or diff are shown.
+const FOLDED_LINES: usize = 8;
 
 impl Transcript {
-    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) {
+    /// `asked` is the question that is being drawn elsewhere, and so not here.
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus, asked: Option<&str>) {
         self.update_rows();
         let theme = canvas.theme();
+        let asked = asked.and_then(|asked| self.questions.iter().rposition(|it| it == asked));
         // Taken out, since it changes while it reads the rows from `self`.
         let mut list = mem::take(&mut self.list);
-        let lines_of_row = |row| match self.index_of_row(row) {
-            Some(index) => self.lines(&self.items[index], area.width.into(), theme),
+        let whole_row = |row| match self.index_of_row(row).map(|index| &self.items[index]) {
+            Some(Item {
+                content: Content::Question { number, .. },
+                ..
+            }) if Some(*number) == asked => Vec::new(),
+            Some(item) => self.lines(item, area.width.into(), theme),
             None => Vec::new(),
         };
+        let mut tall_item = self.tall_item;
         if self.is_scrolled {
+            tall_item.note_sizes(whole_row(list.selected).len(), area.height.into());
             let cursor = if focus == Focus::Focused {
                 "ui.cursor"
             } else {
                 PLAIN
             };
-            list.draw(canvas, area, self.row_count(), cursor, lines_of_row);
+            let selected = list.selected;
+            let skipped = tall_item.rows_above;
+            list.draw(canvas, area, self.row_count(), cursor, |row| {
+                let mut lines = whole_row(row);
+                if row == selected {
+                    lines.drain(..skipped.min(lines.len()));
+                }
+                lines
+            });
         } else {
-            list.draw_end(canvas, area, self.row_count(), lines_of_row);
+            list.draw_end(canvas, area, self.row_count(), whole_row);
+            tall_item.note_sizes(whole_row(list.selected).len(), area.height.into());
+            tall_item.show_end();
         }
+        self.tall_item = tall_item;
         self.list = list;
     }
 
     fn lines(&self, item: &Item, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         let span = self.spans.get(&item.span);
-        let (prefix, style, text) = match &item.content {
-            Content::Heading => {
-                return Vec::from_iter(span.map(|span| heading(span, width, theme)));
-            }
-            Content::Detail(text) => ("│ ", "ui.dim", text),
-            Content::Outcome { style, text } => ("", *style, text),
-            Content::Text { speaker, text, .. } => match speaker {
-                Speaker::Model => ("", PLAIN, text),
-                Speaker::Thinking => ("~ ", "syntax.comment", text),
-                Speaker::User => ("› ", "ui.accent", text),
-                Speaker::Skill => ("· ", PLAIN, text),
-                Speaker::Notice => ("! ", "status.warning", text),
-            },
-        };
-        let indent = indent(span.map_or(0, |span| span.depth + 1), width);
-        let mut spans = vec![" ".repeat(indent).into(), theme.span(style, prefix)];
-        match self.first_match(text) {
-            Some(found) => spans.extend([
-                theme.span(style, &text[..found.start]),
-                theme.span("ui.match", &text[found.clone()]),
-                theme.span(style, &text[found.end..]),
-            ]),
-            None => spans.push(theme.span(style, text)),
+        if let (Content::Heading, Some(span)) = (&item.content, span) {
+            return vec![heading(span, width, theme)];
         }
-        wrap(spans.into(), width, indent + prefix.chars().count())
+        let indent = indent(span.map_or(0, Span::inner_depth), width);
+        let room = width.saturating_sub(indent + 1);
+        let lines = match &item.content {
+            Content::Heading => Vec::new(),
+            Content::Middleware => {
+                let line = theme.dim(format!(
+                    "▸ middleware  {}",
+                    self.middleware_names(item.span)
+                ));
+                vec![ellipsize(line.into(), room)]
+            }
+            Content::Answer(block) | Content::Question { block, .. } => {
+                rendered(block, room, theme)
+            }
+            Content::Text { speaker, text } => spoken(*speaker, text, room, theme),
+            Content::Folded {
+                speaker,
+                text,
+                lines,
+            } => folded(*speaker, text, *lines, room, theme),
+            Content::Detail(text) => {
+                wrap(theme.dim(format!("│ {}", untabbed(text))).into(), room, 2)
+            }
+            Content::Outcome { style, text } => wrap(theme.span(style, text).into(), room, 0),
+        };
+        let indented = lines.into_iter().map(|line| {
+            let mut spans = vec![" ".repeat(indent).into()];
+            for span in line.spans {
+                spans.extend(self.with_match_marked(span, theme));
+            }
+            Line::from(spans)
+        });
+        indented.collect()
     }
 
-    fn first_match(&self, text: &str) -> Option<Range<usize>> {
+    fn with_match_marked(
+        &self,
+        span: text::Span<'static>,
+        theme: &Theme,
+    ) -> Vec<text::Span<'static>> {
         if self.query.is_empty() {
-            return None;
+            return vec![span];
         }
         // Only ASCII is lowered, so that the offsets hold for the text as it is.
         let query = self.query.to_ascii_lowercase();
-        let start = text.to_ascii_lowercase().find(&query)?;
-        Some(start..start + query.len())
+        let Some(start) = span.content.to_ascii_lowercase().find(&query) else {
+            return vec![span];
+        };
+        let end = start + query.len();
+        vec![
+            text::Span::styled(span.content[..start].to_owned(), span.style),
+            theme.span("ui.match", &span.content[start..end]),
+            text::Span::styled(span.content[end..].to_owned(), span.style),
+        ]
     }
+}
+
+fn rendered(block: &Block, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let mut lines = markdown::render_message(&block.source(), width, theme);
+    if block.ends_in_blank_line() && !lines.is_empty() {
+        lines.push(Line::default());
+    }
+    lines
+}
+
+fn spoken(speaker: Speaker, text: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let (mark, style) = match speaker {
+        Speaker::Diff => return diff_line(text, width, theme),
+        Speaker::Model => ("", PLAIN),
+        Speaker::Thinking => ("~ ", "syntax.comment"),
+        Speaker::User => ("› ", "ui.accent"),
+        Speaker::Skill => ("· ", PLAIN),
+        Speaker::Notice => ("! ", "status.warning"),
+    };
+    let mut lines = Vec::new();
+    for (number, line) in text.split('\n').enumerate() {
+        let start = if number == 0 { mark } else { "  " };
+        lines.extend(wrap(
+            theme
+                .span(style, format!("{start}{}", untabbed(line)))
+                .into(),
+            width,
+            2,
+        ));
+    }
+    if speaker == Speaker::User {
+        lines.insert(0, Line::default());
+        lines.push(Line::default());
+    }
+    lines
+}
+
+/// One line of a unified diff, wrapped.
+pub fn diff_line(line: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let (sign, rest) = line.split_at(line.ceil_char_boundary(1));
+    let span = match sign {
+        "+" => theme.span("status.good", format!("+ {}", untabbed(rest))),
+        "-" => theme.span("status.error", format!("- {}", untabbed(rest))),
+        // A new file has no lines to tell apart.
+        "@" if rest.starts_with("@ -0,0 ") => return Vec::new(),
+        "@" => {
+            let numbers = rest.split_once('+').map_or("", |(_, after)| after);
+            theme.dim(format!(
+                "line {}",
+                numbers.split([',', ' ']).next().unwrap_or_default()
+            ))
+        }
+        " " => theme.dim(format!("  {}", untabbed(rest))),
+        // The rest of a very long line.
+        _ => theme.dim(format!("  {}", untabbed(line))),
+    };
+    wrap(span.into(), width, 2)
+}
+
+fn untabbed(line: &str) -> String {
+    line.trim_end_matches('\r').replace('\t', "    ")
+}
+
+fn folded(
+    speaker: Speaker,
+    text: &str,
+    total: usize,
+    width: usize,
+    theme: &Theme,
+) -> Vec<Line<'static>> {
+    if speaker == Speaker::Thinking {
+        let line = theme.span(
+            "syntax.comment",
+            format!("▸ thinking  {}", excerpt(text, width)),
+        );
+        return vec![ellipsize(line.into(), width)];
+    }
+    let start = text.lines().take(FOLDED_LINES);
+    let start: Vec<_> = start
+        .map(|line| &line[..line.floor_char_boundary(4 * width)])
+        .collect();
+    let more = match total - start.len() {
+        0 => "▸ the rest".to_owned(),
+        lines => format!("▸ {}", count(lines, "more line")),
+    };
+    if speaker == Speaker::User {
+        return spoken(
+            speaker,
+            &format!("{}\n{more}", start.join("\n")),
+            width,
+            theme,
+        );
+    }
+    let mut lines: Vec<_> = start
+        .iter()
+        .flat_map(|line| spoken(speaker, line, width, theme))
+        .collect();
+    lines.push(theme.dim(more).into());
+    lines
 }
 
 /// Two columns a level, up to a third of the width.
@@ -88,47 +227,31 @@ fn indent(depth: usize, width: usize) -> usize {
 fn heading(span: &Span, width: usize, theme: &Theme) -> Line<'static> {
     let name = match span.kind {
         SpanKind::Skill | SpanKind::Task => theme.strong(&span.name),
-        SpanKind::Tool => theme.accent(&span.name),
-        SpanKind::Middleware => theme.dim(&span.name),
+        SpanKind::Tool | SpanKind::Middleware => theme.plain(&span.name),
     };
     let left = vec![
         " ".repeat(indent(span.depth, width)).into(),
         theme.dim(if span.is_open { "▾ " } else { "▸ " }),
         name,
-        theme.dim(format!(" {}", argument_summary(&span.args)).trim_end()),
+        theme.dim(format!(" {}", span.summary()).trim_end()),
     ];
-    let status = status(span.end.as_ref(), theme);
+    let status = status(span, theme);
     let mut line = ellipsize(left.into(), width.saturating_sub(status.width() + 1));
     line.spans.push(status);
     line
 }
 
-fn status(end: Option<&SpanEnd>, theme: &Theme) -> text::Span<'static> {
-    let Some(end) = end else {
+fn status(span: &Span, theme: &Theme) -> text::Span<'static> {
+    let Some(end) = &span.end else {
         return theme.accent(" …");
     };
-    match &end.outcome {
-        Ok(_) => theme.dim(format!(" ✓ {}", duration(end.ms))),
-        Err(failure) if failure.kind == Kind::Cancelled => theme.span("status.warning", " stopped"),
-        Err(_) => theme.span("status.error", format!(" ✗ {}", duration(end.ms))),
-    }
-}
-
-/// The arguments' values on one line, without their names.
-fn argument_summary(args: &Value) -> String {
-    match args {
-        Value::Null => String::new(),
-        Value::Object(args) => {
-            let values: Vec<_> = args.values().map(argument_value).collect();
-            values.join("  ")
+    let took = duration(end.ms);
+    match (&end.outcome, span.failing_status()) {
+        (Ok(_), Some(code)) => theme.span("status.warning", format!(" exit {code}, {took}")),
+        (Ok(_), None) => theme.dim(format!(" ✓ {took}")),
+        (Err(failure), _) if failure.kind == Kind::Cancelled => {
+            theme.span("status.warning", " stopped")
         }
-        other => excerpt(&yaml_flow(other), MAX_ARGUMENT),
-    }
-}
-
-fn argument_value(value: &Value) -> String {
-    match value {
-        Value::String(text) => excerpt(text, MAX_ARGUMENT),
-        other => excerpt(&yaml_flow(other), MAX_ARGUMENT),
+        (Err(_), _) => theme.span("status.error", format!(" ✗ {took}")),
     }
 }

@@ -22,7 +22,7 @@ impl Author {
             hints.extend(shared.jobs.stop_hint());
         }
         if self.focus == Pane::Transcript {
-            hints.extend(shared.jobs.foreground().result_hints());
+            hints.extend(shared.jobs.foreground().conversation_hints());
         }
         let fix = fix_label(self.findings(shared));
         hints.extend(fix.map(|label| Action::Fix.hint(label)));

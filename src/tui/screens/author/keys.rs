@@ -60,6 +60,7 @@ impl Author {
             Action::Grow => self.resize(1),
             Action::Shrink => self.resize(-1),
             Action::HidePane => self.toggle_hidden()?,
+            Action::MoveTranscript => self.move_transcript(),
             Action::ResetLayout => self.sizes = Sizes::default(),
             Action::Overview => self.show_overview(analysis),
             Action::ShowCascade | Action::ShowMiddleware if self.shows_overview() => {

@@ -17,6 +17,11 @@ use crate::tui::widgets::{Canvas, Focus};
 
 /// From this many columns, the cascade and the middleware stand beside the editor.
 const WIDE: u16 = 110;
+/// From this many, so does the tree beside the editor and the transcript.
+const ROOM_FOR_THREE: u16 = 170;
+const ROOMY_HEIGHT: u16 = 30;
+/// A narrower dock names only the tab that it shows.
+const MIN_WIDTH_FOR_TABS: u16 = 60;
 const MIN_TREE_WIDTH: u16 = 24;
 /// The tree and the side leave the editor this much, unless the user has sized them.
 const COMFORTABLE_EDITOR_WIDTH: u16 = 41;
@@ -57,7 +62,7 @@ impl Author {
             let inner = canvas.pane(area, title, Focus::Unfocused);
             return canvas.empty_state(inner, "Reading the project…");
         }
-        self.areas = if self.is_zoomed {
+        self.areas = if self.is_zoomed || self.transcript_needs_screen(area, shared) {
             vec![self.focus.at(area)]
         } else {
             self.lay_out(area, shared)
@@ -69,6 +74,37 @@ impl Author {
         }
     }
 
+    /// In a low terminal a conversation has too little room in the dock, and two have in any.
+    fn transcript_needs_screen(&self, area: Rect, shared: &Shared) -> bool {
+        let is_cramped = area.height < ROOMY_HEIGHT
+            && !self.sizes.is_transcript_beside
+            && shared.jobs.foreground().takes_messages();
+        self.focus == Pane::Transcript && (is_cramped || shared.jobs.beside().is_some())
+    }
+
+    /// The tree is left out unless it has the keys, or there is room for all three.
+    fn lay_out_with_transcript_beside(&self, area: Rect) -> Vec<PaneArea> {
+        let has_tree = self.focus == Pane::Tree || area.width >= ROOM_FOR_THREE;
+        let tree_width = if has_tree {
+            self.tree_width(area.width)
+                .min(area.width / 4)
+                .max(MIN_TREE_WIDTH)
+        } else {
+            0
+        };
+        let columns = [
+            Constraint::Length(tree_width),
+            Constraint::Fill(1),
+            Constraint::Fill(1),
+        ];
+        let [tree, editor, transcript] = Layout::horizontal(columns).areas(area);
+        vec![
+            Pane::Tree.at(tree),
+            Pane::Editor.at(editor),
+            Pane::Transcript.at(transcript),
+        ]
+    }
+
     /// Whether Tab stops at it.
     pub(super) fn is_reachable(&self, pane: Pane) -> bool {
         let lacks_skill = matches!(pane, Pane::List(_)) && self.shows_overview();
@@ -78,6 +114,11 @@ impl Author {
 
     fn lay_out(&self, area: Rect, shared: &Shared) -> Vec<PaneArea> {
         let dock_pane = self.dock_pane(shared);
+        let is_in_list = matches!(self.focus, Pane::List(_));
+        if self.sizes.is_transcript_beside && self.dock_tab == Some(Pane::Transcript) && !is_in_list
+        {
+            return self.lay_out_with_transcript_beside(area);
+        }
         let dock_height = Constraint::Length(self.dock_height(dock_pane, area.height, shared));
         let side_width = self.side_width(area.width);
         let tree_width = Constraint::Length(self.tree_width(area.width));
@@ -182,7 +223,10 @@ impl Author {
                 (self.selected.path.as_ref()).is_some_and(|it| shared.suite_of(it).is_some())
             }
             Pane::List(_) => self.selected.path.is_some(),
-            Pane::Transcript => !shared.jobs.foreground().transcript.is_empty(),
+            Pane::Transcript => {
+                let job = shared.jobs.foreground();
+                !job.transcript.is_empty() || job.takes_messages()
+            }
             Pane::Tree | Pane::Editor => true,
         }
     }
@@ -279,7 +323,8 @@ impl Author {
         let theme = canvas.theme();
         let mut line = Line::default();
         for tab in Pane::ALL {
-            if !self.is_in_dock(tab) {
+            let is_crowded_out = dock.width < MIN_WIDTH_FOR_TABS && tab != shown;
+            if !self.is_in_dock(tab) || is_crowded_out {
                 continue;
             }
             if !line.spans.is_empty() {

@@ -46,7 +46,7 @@ impl Author {
 
     fn wheel(&mut self, pane: Pane, movement: Action, shared: &Shared) -> Response {
         if pane == Pane::Transcript {
-            return Response::then(move |app| app.transcript_mut().act(movement));
+            return Response::then(move |app| app.move_in_transcript(movement));
         }
         // Moving in the tree opens another file, which must not get the keys meant for this one.
         if pane == Pane::Tree && self.is_editing() {

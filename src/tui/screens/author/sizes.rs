@@ -33,6 +33,8 @@ pub struct Sizes {
     pub dock_height: Option<Share>,
     /// These are shown only while they have the keys.
     pub hidden: BTreeSet<Region>,
+    /// While the dock shows the transcript, it stands beside the editor.
+    pub is_transcript_beside: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -107,6 +109,12 @@ impl Author {
             };
             self.set_size(region, size);
         }
+    }
+
+    pub(super) fn move_transcript(&mut self) {
+        self.sizes.is_transcript_beside = !self.sizes.is_transcript_beside;
+        self.is_zoomed = false;
+        self.dock_tab = Some(Pane::Transcript);
     }
 
     pub(super) fn toggle_hidden(&mut self) -> Result<(), Refusal> {

@@ -21,7 +21,7 @@ use crate::base::text::timestamped_name;
 use crate::tui::actions::{Action, ActionHint};
 use crate::tui::app::App;
 use crate::tui::commands::Start;
-use crate::tui::jobs::JobId;
+use crate::tui::jobs::{JobId, Jobs};
 use crate::tui::layers::MultilinePrompt;
 use crate::tui::shared::Shared;
 use crate::tui::widgets::{Canvas, Split};
@@ -118,7 +118,7 @@ impl Screen for Plans {
 }
 
 /// Whether the action runs or changes the plan, and so must wait for a running job.
-fn needs_idle_workbench(action: Action) -> bool {
+fn needs_idle_plan(action: Action) -> bool {
     matches!(
         action,
         Action::Approve
@@ -129,6 +129,13 @@ fn needs_idle_workbench(action: Action) -> bool {
             | Action::AddToPlan
             | Action::Undo
     )
+}
+
+/// Whether a job is making, changing or carrying out a plan.
+fn is_busy(jobs: &Jobs) -> bool {
+    const TITLES: [&str; 4] = ["architect", "planning", "writing", "plan"];
+    jobs.running()
+        .any(|job| job.chat.is_none() && TITLES.contains(&job.title.as_str()))
 }
 
 impl Plans {
@@ -155,11 +162,13 @@ impl Plans {
     }
 
     fn act_on_plan(&mut self, action: Action, plan: PlanDocument, shared: &Shared) -> Response {
-        let is_busy = shared.jobs.foreground().is_running();
-        if is_busy && needs_idle_workbench(action) {
+        let is_busy = is_busy(&shared.jobs);
+        if is_busy && needs_idle_plan(action) {
             return Response::then(|app| {
-                let stop = app.look.key(Action::Back);
-                app.say(format!("Something is still running; {stop} stops it."));
+                let stop = app.look.key(Action::Interrupt);
+                app.say(format!(
+                    "A plan is still being worked on; {stop} stops that."
+                ));
             });
         }
         let item = self.selected_item();

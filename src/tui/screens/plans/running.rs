@@ -1,5 +1,6 @@
 //! Carrying out an approved plan: writing a blueprint's files, or running the steps.
 
+use super::is_busy;
 use super::planning::architect;
 use crate::ops::architect::Architect;
 use crate::ops::compose::RunOptions;
@@ -89,7 +90,7 @@ impl App {
         let composer = self.composer();
         let plans = self.plans();
         // A plan that is running keeps its pause, since this run will be refused.
-        if !self.shared.jobs.foreground().is_running() {
+        if !is_busy(&self.shared.jobs) {
             plans.pause.send_replace(false);
         }
         let options = RunOptions {

@@ -196,7 +196,7 @@ impl CaseRow {
                     return Response::Ignored;
                 };
                 let events = trial.events.clone();
-                Response::then(|app| app.show_events(events))
+                Response::then(|app| app.show_events("test", events))
             }
             (Action::Edit, Some(case)) => Response::then(|app| app.edit_case(skill, case)),
             (Action::Open | Action::Edit, case) => {

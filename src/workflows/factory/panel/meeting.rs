@@ -188,8 +188,9 @@ impl Factory {
         let question = Question {
             asker: "factory".into(),
             message: message.clone(),
-            choices: (1..=10).map(|score| score.to_string()).collect(),
+            choices: (1..=10).map(|score| score.to_string().into()).collect(),
             closed: true,
+            ..Question::default()
         };
         let answer = match self.job.answerer.as_ref().or(self.job.approver.as_ref()) {
             Some(user) => user(question).await,
