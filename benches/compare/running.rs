@@ -73,14 +73,14 @@ fn keys_during_a_stream(scratch: &mut Scratch) {
             .see("Ask long")
             .send("Go on for ever<enter>")
             .see("and so on");
-        pty.send("<esc>").see("writes here");
+        pty.send("<esc>").see("to write here");
     }
     pty.send("R")
         .see("Ask long")
         .send("Talk<enter>")
         .see("streamed answer");
     pty.send("<esc>")
-        .see("writes here")
+        .see("to write here")
         .see(&format!("+{OTHER_JOBS}"));
     let mut times = Vec::new();
     let mut is_zoomed = false;

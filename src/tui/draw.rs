@@ -159,8 +159,9 @@ fn status_line(app: &App, width: usize) -> Line<'static> {
         spans.push(theme.dim(format!("{}  ", text::excerpt(model, longest))));
     }
     let spent = app.shared.jobs.spent();
-    // Live tests show their own figure, and a narrow line has no room for two.
-    let has_room = app.shared.live_tests.is_none() || width_of(&spans) + TABS_WIDTH <= width;
+    // Live tests and jobs show their own figure, and a narrow line has no room for two.
+    let is_crowded = app.shared.live_tests.is_some() || app.shared.jobs.running().next().is_some();
+    let has_room = !is_crowded || width_of(&spans) + TABS_WIDTH <= width;
     if spent.tokens() > 0 && has_room {
         spans.push(theme.dim(format!("{spent} ")));
     }
@@ -186,15 +187,22 @@ fn tests_status(app: &App) -> Option<Span<'static>> {
     }
 }
 
+/// The job that waits for an answer, unless the user is looking at a question.
+fn question_out_of_view(app: &App) -> Option<&JobState> {
+    let jobs = &app.shared.jobs;
+    if app.transcript_has_focus() && jobs.foreground().questions.count() > 0 {
+        return None;
+    }
+    jobs.asking().map(|(_, job)| job)
+}
+
 /// A question that waits, and the oldest job that is at work.
 fn jobs_status(app: &App) -> Vec<Span<'static>> {
     let (jobs, theme) = (&app.shared.jobs, &app.look.theme);
     let mut spans = Vec::new();
-    if let Some((_, job)) = jobs.asking() {
-        spans.push(theme.span(
-            "ui.changed",
-            format!("? {} asks  ", text::excerpt(&job.title, 20)),
-        ));
+    if let Some(job) = question_out_of_view(app) {
+        let title = text::excerpt(&job.title, 12);
+        spans.push(theme.span("ui.changed", format!("? {title} asks  ")));
     }
     let mut working = jobs.running().filter(|job| job.questions.count() == 0);
     spans.extend(working.next().map(|job| theme.accent(job_status(job))));
@@ -229,9 +237,7 @@ fn key_hints(app: &App) -> Vec<Hint> {
         return app.shared.jobs.foreground().composer_hints();
     }
     let mut hints = action_hints(app);
-    let jobs = &app.shared.jobs;
-    let is_question_in_view = app.transcript_has_focus() && jobs.foreground().questions.count() > 0;
-    if jobs.asking().is_some() && !is_question_in_view && !app.is_editing() {
+    if question_out_of_view(app).is_some() && !app.is_editing() {
         hints.insert(0, Action::ShowTranscript.hint("answer"));
     }
     if !app.is_editing() {

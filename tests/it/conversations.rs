@@ -38,7 +38,7 @@ fn question(message: &str) -> Value {
 
 /// Leaves the composer. A key that follows Esc at once would be read as Alt and that key.
 fn leave_composer(pty: &mut Pty) -> &mut Pty {
-    pty.see("other keys").send("<esc>").see("writes here")
+    pty.see("other keys").send("<esc>").see("to write here")
 }
 
 fn last_message(server: &Server) -> Value {
@@ -331,4 +331,31 @@ fn another_model_and_no_skill_answer_side_by_side() {
     pty.send("compat/other<enter>")
         .see("From \"other\", skill true")
         .see("From \"m\", skill true");
+}
+
+#[test]
+fn a_changed_attachment_comes_again_and_a_message_to_a_broken_skill_stays() {
+    let server = Server::answering(|request, _| {
+        let last = request["messages"].as_array().unwrap().last().unwrap();
+        match last["role"].as_str() {
+            Some("tool") => say(format!("It says {}.", last["content"])),
+            _ => call("file-read", json!({"path": "a.txt"})),
+        }
+    });
+    let scratch = project(&server);
+    scratch.write("a.txt", "green");
+    let mut pty = ask(&scratch, "Read @a.txt");
+    pty.see("It says \"green\"").see("Reply");
+    scratch.write("a.txt", "black");
+    scratch.write("tea/SKILL.md", "broken");
+    pty.see("1 broken")
+        .send("Again @a.txt<enter>")
+        .see("cannot run")
+        .see("› Again @a.txt");
+    write_skill(&scratch, "Second text.");
+    pty.see("Second text.")
+        .send("<enter>")
+        .see("It says \"black\"");
+    leave_composer(pty.see("Reply")).send(",").see("turn 2");
+    assert_lacks(pty.text(), "turn 3");
 }

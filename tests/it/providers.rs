@@ -426,3 +426,25 @@ fn keys_and_headers_go_to_their_own_provider_and_loopback_to_no_proxy() {
     }
     assert_eq!(proxy.request_count(), 0);
 }
+
+#[test]
+fn reasoning_goes_only_to_the_model_that_made_it_and_outlives_another() {
+    let function = json!({"name": "file-list", "arguments": "{}"});
+    let delta = json!({"reasoning_content": "Weighing", "tool_calls": [{"function": function}]});
+    let first = stream(&[json!({"choices": [{"delta": delta, "finish_reason": "tool_calls"}]})]);
+    let Run {
+        server, scratch, ..
+    } = run(
+        "compat/m",
+        vec![first, say("One."), http_error(404), say("Two.")],
+    );
+    scratch.expect_exit(
+        3,
+        &["run", "--continue", "-p", "More", "-m", "compat/gemini-x"],
+    );
+    scratch.expect_exit(0, &["run", "--continue", "-m", "compat/m"]);
+    let requests = server.requests();
+    assert_lacks(&requests[2], "Weighing");
+    assert_contains(&requests[2], "thought_signature");
+    assert_contains(&requests[3], "Weighing");
+}

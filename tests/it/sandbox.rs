@@ -134,7 +134,7 @@ fn a_command_has_its_own_loopback_shared_memory_and_local_sockets() {
     );
     for command in [
         "python3 serve.py AF_INET",
-        "echo x > /dev/shm/skilldeck-test",
+        "echo x > /dev/shm/skilldeck-test && cat /var/tmp/skilldeck-test",
     ] {
         let result = shell(&scratch, command, &[]);
         assert_eq!(result["exit_code"], 0, "{command}: {result}");

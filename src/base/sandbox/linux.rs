@@ -209,6 +209,9 @@ fn seccomp_filters(socket_families: &[libc::c_int]) -> Result<[BpfProgram; 2], B
         vec![is_of_another_family(socket_families)?]
     };
     refused.insert(libc::SYS_socket, socket_rules);
+    if !socket_families.contains(&libc::AF_UNIX) {
+        refused.insert(libc::SYS_socketpair, is_for_datagrams()?);
+    }
     // Leaving the process group seems to work and does nothing, so that stopping a run ends every
     // process.
     let faked = always(&[libc::SYS_setsid, libc::SYS_setpgid]);
@@ -217,6 +220,26 @@ fn seccomp_filters(socket_families: &[libc::c_int]) -> Result<[BpfProgram; 2], B
 
 fn always(calls: &[i64]) -> StoppedCalls {
     calls.iter().map(|&call| (call, Vec::new())).collect()
+}
+
+/// One end of such a pair can also send to any other local socket.
+fn is_for_datagrams() -> Result<Vec<SeccompRule>, BackendError> {
+    const TYPE_ARGUMENT: u8 = 1;
+    /// The other bits are flags.
+    const TYPE_BITS: u64 = 0xf;
+
+    let mut rules = Vec::new();
+    for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
+        let comparison = SeccompCmpOp::MaskedEq(TYPE_BITS);
+        let condition = SeccompCondition::new(
+            TYPE_ARGUMENT,
+            SeccompCmpArgLen::Dword,
+            comparison,
+            kind as u64,
+        )?;
+        rules.push(SeccompRule::new(vec![condition])?);
+    }
+    Ok(rules)
 }
 
 fn is_of_another_family(families: &[libc::c_int]) -> Result<SeccompRule, BackendError> {

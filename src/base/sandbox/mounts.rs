@@ -4,7 +4,7 @@
 //! and extended attributes, and it cannot leave a hole, such as `.git`, in a folder that it grants.
 
 use std::collections::BTreeSet;
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
@@ -19,7 +19,9 @@ use super::policy::Policy;
 /// namespaces.
 pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| probe(|| Ok(())));
 
-const SHARED_MEMORY: &CStr = c"/dev/shm";
+/// Programs write in these whatever TMPDIR says: Python's process pools in the first, and
+/// LibreOffice in the second. Each shows the command's own temporary folder.
+const PRIVATE_FOLDERS: [&str; 2] = ["/dev/shm", "/var/tmp"];
 
 /// Whether a process can enter such a namespace, and then do `next`, which may only make system
 /// calls.
@@ -39,8 +41,9 @@ pub struct Mounts {
     protected: Vec<CString>,
     hidden_files: Vec<CString>,
     hidden_folders: Vec<CString>,
-    /// The folder that stands in for [`SHARED_MEMORY`].
-    shared_memory: Option<CString>,
+    temp: CString,
+    /// Those of [`PRIVATE_FOLDERS`] that `temp` is mounted on.
+    private_folders: Vec<CString>,
     user_map: String,
     group_map: String,
 }
@@ -67,11 +70,14 @@ impl Mounts {
                 mounts.hidden_files.push(c_path(path));
             }
         }
-        let shared_memory = Path::new(OsStr::from_bytes(SHARED_MEMORY.to_bytes()));
-        let mut reachable = policy.readable().into_iter().chain(policy.writable());
-        // A project that lies there must stay in view.
-        if shared_memory.is_dir() && !reachable.any(|path| path.starts_with(shared_memory)) {
-            mounts.shared_memory = Some(c_path(&policy.temp));
+        mounts.temp = c_path(&policy.temp);
+        let reachable = [policy.readable(), policy.writable()].concat();
+        for folder in PRIVATE_FOLDERS.map(Path::new) {
+            // A project that lies there must stay in view, and a link would cover its target.
+            let is_in_use = reachable.iter().any(|path| path.starts_with(folder));
+            if folder.is_dir() && !folder.is_symlink() && !is_in_use {
+                mounts.private_folders.push(c_path(folder));
+            }
         }
         mounts
     }
@@ -93,7 +99,8 @@ impl Mounts {
             protected: Vec::new(),
             hidden_files: Vec::new(),
             hidden_folders: Vec::new(),
-            shared_memory: None,
+            temp: CString::default(),
+            private_folders: Vec::new(),
             user_map: format!("{user} {user} 1"),
             group_map: format!("{group} {group} 1"),
         }
@@ -105,8 +112,8 @@ impl Mounts {
         if !self.writable.iter().any(|writable| writable.path == c"/") {
             with_raised_file_limit(|| self.make_the_rest_read_only())?;
         }
-        if let Some(folder) = &self.shared_memory {
-            mount(folder, SHARED_MEMORY, c"", libc::MS_BIND)?;
+        for folder in &self.private_folders {
+            mount(&self.temp, folder, c"", libc::MS_BIND)?;
         }
         for path in &self.hidden_folders {
             mount(c"none", path, c"tmpfs", libc::MS_RDONLY)?;

@@ -79,8 +79,6 @@ impl Policy {
         let mut environment = BTreeMap::from([
             ("HOME".into(), self.cache.clone().into()),
             ("TMPDIR".into(), self.temp.clone().into()),
-            // LibreOffice does not start without a place for its socket, and ignores TMPDIR.
-            ("OSL_SOCKET_PATH".into(), self.temp.clone().into()),
             ("TERM".into(), "dumb".into()),
             ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
         ]);

@@ -143,13 +143,17 @@ fn continue_conversation(args: &Args, cx: &Invocation, wanted: Option<&str>) -> 
     let file = match file {
         Some(file) => file,
         None => {
-            conversation::last_with(&root, chosen.as_ref().map(|it| it.reference.as_str()))?.path
+            conversation::last_with(
+                &cx.home,
+                &root,
+                chosen.as_ref().map(|it| it.reference.as_str()),
+            )?
+            .path
         }
     };
     let conversation = Conversation::resume(&cx.home, &root, &file, log::load(&file)?)?;
-    match &args.cwd {
-        Some(folder) => conversation.work_in(Folder::Chosen(folder.clone())),
-        None => conversation.check_saved_folder()?,
+    if let Some(folder) = &args.cwd {
+        conversation.work_in(Folder::Chosen(folder.clone()));
     }
     let chosen = match chosen {
         Some(chosen) => chosen,

@@ -46,7 +46,10 @@ const OUT_OF_MONEY_PHRASES: [&str; 8] = [
     "usage limit",
 ];
 
-const FULL_CONTEXT_PHRASES: [&str; 8] = [
+const FULL_CONTEXT_PHRASES: [&str; 11] = [
+    "maximum prompt length",
+    "reduce the length of the messages",
+    "model token limit",
     "context length",
     "context window",
     "context size",

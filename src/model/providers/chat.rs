@@ -1,7 +1,7 @@
 //! The Chat Completions protocol, as Ollama, llama.cpp and most gateways speak it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::protocol::{Decoder, Protocol, to_json};
 use super::reasoning::{ReasoningState, ThinkTags};
@@ -118,7 +118,7 @@ enum ResponseFormat<'a> {
 fn body<'a>(model: &'a str, request: &'a Request, max_tokens: Option<u64>) -> Body<'a> {
     Body {
         model,
-        messages: request_messages(request),
+        messages: request_messages(model, request),
         stream: true,
         stream_options: StreamOptions {
             include_usage: true,
@@ -140,7 +140,7 @@ fn body_with_schema(model: &str, request: &Request, max_tokens: Option<u64>) -> 
     to_json(body)
 }
 
-fn request_messages(request: &Request) -> Vec<RequestMessage<'_>> {
+fn request_messages<'a>(model: &str, request: &'a Request) -> Vec<RequestMessage<'a>> {
     let mut messages = vec![RequestMessage::System {
         content: &request.system,
     }];
@@ -156,7 +156,9 @@ fn request_messages(request: &Request) -> Vec<RequestMessage<'_>> {
                 }
                 messages.push(RequestMessage::UserParts { content });
             }
-            Message::Assistant(turn) => messages.push(past_turn(turn)),
+            // Some servers refuse an empty turn.
+            Message::Assistant(turn) if turn.text.is_empty() && turn.calls.is_empty() => {}
+            Message::Assistant(turn) => messages.push(past_turn(model, turn)),
             Message::Results(results) => {
                 messages.extend(results.iter().map(|result| RequestMessage::Tool {
                     tool_call_id: &result.id,
@@ -168,8 +170,18 @@ fn request_messages(request: &Request) -> Vec<RequestMessage<'_>> {
     messages
 }
 
-fn past_turn(turn: &Turn) -> RequestMessage<'_> {
+fn past_turn<'a>(model: &str, turn: &'a Turn) -> RequestMessage<'a> {
     let mut state = ReasoningState::of(turn);
+    // Gemini wants a signature on every turn's first call, and has this one for other models' calls.
+    if model.starts_with("gemini-")
+        && let Some(first) = turn.calls.first()
+    {
+        let stand_in = json!({"google": {"thought_signature": "skip_thought_signature_validator"}});
+        state
+            .call_extras
+            .entry(first.id.clone())
+            .or_insert(stand_in);
+    }
     let mut tool_calls = Vec::new();
     for call in &turn.calls {
         tool_calls.push(past_call(call, state.call_extras.remove(&call.id)));

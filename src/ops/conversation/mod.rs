@@ -12,7 +12,7 @@ mod turns;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::analysis::project::{Roots, Snapshot};
+use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Scope, Skill};
 use crate::base::config::Home;
 use crate::base::disk;
@@ -26,7 +26,7 @@ use crate::runtime::awaits_answer;
 use crate::runtime::log::{self, SavedRun};
 pub use crate::runtime::log::{Folder, Opening};
 use record::Record;
-pub use saved::{Summary, find, last_with, list};
+pub use saved::{Summary, find, is_own, last_with, list};
 pub use scratch::{ScratchFolder, new_folder};
 pub use turns::{TurnKind, UserTurn};
 
@@ -81,6 +81,12 @@ impl Conversation {
                 disk::file_name(path)
             )));
         };
+        if !is_own(home, path) {
+            return Err(Kind::Usage.because(format!(
+                "{} was not saved by you on this machine, so it can be read but not continued",
+                disk::file_name(path)
+            )));
+        }
         let mut record = Record::new(&saved.header.title, opening);
         for line in saved.lines {
             if let log::Line::Event(Event::Begin { span, .. }) = &line {
@@ -115,9 +121,14 @@ impl Conversation {
         self.record().is_all_of(file)
     }
 
-    /// How many lines it has.
-    pub fn length(&self) -> usize {
-        self.record().lines.len()
+    /// How often the model's messages have grown.
+    pub fn steps(&self) -> usize {
+        let record = self.record();
+        record
+            .lines
+            .iter()
+            .filter(|line| matches!(line, log::Line::Messages { .. }))
+            .count()
     }
 
     pub fn events(&self) -> Vec<Event> {
@@ -158,27 +169,12 @@ impl Conversation {
     }
 
     pub fn work_in(&self, folder: Folder) {
-        self.record().opening.folder = folder;
-    }
-
-    /// A saved run lies in the project, which must not choose where a skill may write.
-    pub fn check_saved_folder(&self) -> Result<()> {
-        let Folder::Chosen(folder) = self.opening().folder else {
-            return Ok(());
-        };
-        let real = Roots::project(&self.root.join(&folder))?.project;
-        if real.starts_with(&self.root)
-            && !real
-                .iter()
-                .any(|name| name == ".git" || name == ".skilldeck")
-        {
-            return Ok(());
+        let mut record = self.record();
+        if record.opening.folder != folder {
+            record.opening.folder = folder;
+            // Its header has the old one, so it goes on in a new file.
+            record.opening.is_branch |= record.saved.take().is_some();
         }
-        Err(Kind::Usage.because(format!(
-            "that conversation worked in {}, outside the project; to go on there, name it again \
-             with `run --continue --cwd`",
-            folder.display()
-        )))
     }
 
     pub fn scratch(&self) -> Option<ScratchFolder> {

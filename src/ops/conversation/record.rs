@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::saved::mark_as_own;
+use crate::base::config::Home;
 use crate::base::event::{Event, Secrets, SpanId, SpanKind, Speaker};
 use crate::base::failure::Result;
 use crate::model::Message;
@@ -19,6 +21,10 @@ pub struct Record {
     pub lines: Vec<Line>,
     /// What the lines come to.
     pub messages: Vec<Message>,
+    /// For each message, the model that was at work when it was added.
+    authors: Vec<Option<String>>,
+    /// The messages before this index were made under another prompt, or perhaps other tools.
+    pub same_setup_from: usize,
     pub prompt: Option<LoadedPrompt>,
     /// The model and the skill's files, as of the last turn.
     pub model: Option<String>,
@@ -66,6 +72,8 @@ impl Record {
             opening,
             lines: Vec::new(),
             messages: Vec::new(),
+            authors: Vec::new(),
+            same_setup_from: 0,
             prompt: None,
             model: None,
             skill_files: BTreeMap::new(),
@@ -92,6 +100,21 @@ impl Record {
                 .is_ok_and(|found| found.len() == saved.bytes)
     }
 
+    /// The messages, without the state that this model did not make or would now refuse.
+    pub fn messages_for(&self, model: &Option<String>) -> Vec<Message> {
+        let mut messages = self.messages.clone();
+        for (index, message) in messages.iter_mut().enumerate() {
+            match message {
+                Message::Assistant(turn) if self.authors[index] != *model => turn.native.clear(),
+                Message::Assistant(turn) if index < self.same_setup_from => {
+                    turn.forget_signed_thinking()
+                }
+                _ => {}
+            }
+        }
+        messages
+    }
+
     /// Takes in a line without saving it.
     pub fn push(&mut self, line: Line) {
         match &line {
@@ -106,7 +129,9 @@ impl Record {
             }
             Line::Messages { from, messages } => {
                 self.messages.truncate(*from);
+                self.authors.truncate(*from);
                 self.messages.extend_from_slice(messages);
+                self.authors.resize(self.messages.len(), self.model.clone());
             }
             Line::Prompt(prompt) => self.prompt = Some(prompt.clone()),
             Line::Event(Event::Begin {
@@ -176,7 +201,7 @@ impl Record {
     }
 
     /// Goes on in its own file if that is as it was left, and otherwise in a new one.
-    pub fn start_saving(&mut self, root: &Path, secrets: &Secrets) -> Result<()> {
+    pub fn start_saving(&mut self, home: &Home, root: &Path, secrets: &Secrets) -> Result<()> {
         let secrets = secrets.clone();
         if let Some(saved) = self.saved.take() {
             if let Some(file) = LogFile::reopen(&saved.path, saved.bytes) {
@@ -190,6 +215,7 @@ impl Record {
         opening.request = opening.request.map(|request| secrets.hide(&request));
         opening.args = secrets.hide_in(&opening.args);
         let file = LogFile::create(root, &Header::new(secrets.hide(&self.title), Some(opening)))?;
+        mark_as_own(home, &file.path)?;
         let mut writer = Writer { file, secrets };
         for line in &self.lines {
             writer.write(line)?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use crate::base::config::Home;
 use crate::base::event::{Event, Speaker};
 use crate::base::failure::{Kind, Result};
 use crate::base::{disk, text};
@@ -57,7 +58,10 @@ impl Summary {
                     text,
                     ..
                 }) => {
-                    if *speaker == Speaker::User && summary.request.is_empty() {
+                    if *speaker == Speaker::User
+                        && summary.request.is_empty()
+                        && saved.header.opening.is_none()
+                    {
                         summary.request.clone_from(text);
                     }
                     summary.words += &format!("\n{text}\n");
@@ -113,6 +117,20 @@ impl Summary {
     }
 }
 
+/// A log lies in the project, and may have come with it. Going on with one lets it choose a prompt, a
+/// working folder and files to attach, so those that this user wrote have a mark outside.
+fn mark_of(home: &Home, log: &Path) -> PathBuf {
+    home.data.join("conversations").join(&*disk::file_name(log))
+}
+
+pub(super) fn mark_as_own(home: &Home, log: &Path) -> Result<()> {
+    disk::write_atomic(&mark_of(home, log), b"")
+}
+
+pub fn is_own(home: &Home, log: &Path) -> bool {
+    mark_of(home, log).is_file()
+}
+
 /// The logs, with the one that was last added to first.
 fn by_last_use(root: &Path) -> Vec<PathBuf> {
     let mut logs = log::list(root);
@@ -143,8 +161,8 @@ pub fn find(root: &Path, wanted: &str) -> Option<PathBuf> {
 }
 
 /// The last used conversation with the skill that `reference` stands for, or else with any.
-pub fn last_with(root: &Path, reference: Option<&str>) -> Result<Summary> {
-    for path in by_last_use(root) {
+pub fn last_with(home: &Home, root: &Path, reference: Option<&str>) -> Result<Summary> {
+    for path in by_last_use(root).into_iter().filter(|it| is_own(home, it)) {
         let opening = log::load_start(&path, 0)
             .ok()
             .and_then(|saved| saved.header.opening);

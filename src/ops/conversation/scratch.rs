@@ -94,23 +94,36 @@ impl ScratchFolder {
                 true => typed.components().collect(),
                 false => PathBuf::from(&*disk::file_name(&source)),
             };
-            // Naming a file again must not undo the work on it.
-            if self.work().join(&name).symlink_metadata().is_ok() {
-                continue;
-            }
             if size_of(&source) > MAX_BYTES {
                 let (typed, mib) = (typed.display(), MAX_BYTES >> 20);
                 return Err(
                     Kind::Limit.because(format!("cannot attach {typed}: it has over {mib} MiB"))
                 );
             }
-            // The skill may have left a link on the way.
-            disk::refuse_outside(&self.work(), &self.work().join(&name))?;
-            disk::copy_tree(&source, &self.work().join(&name))?;
-            disk::copy_tree(&source, &self.attached().join(&name))?;
-            attached.push(disk::slashed(&name));
+            if self.copy_in(&source, &name)? {
+                attached.push(disk::slashed(&name));
+            }
         }
         Ok(attached)
+    }
+
+    /// Returns whether any file was new or changed. Naming a file again must not undo the work on it.
+    fn copy_in(&self, source: &Path, name: &Path) -> Result<bool> {
+        let work = self.create()?;
+        let mut has_copied = false;
+        for file in disk::work_files(source) {
+            let path = disk::moved(&file, source, name).unwrap_or_else(|| name.to_owned());
+            let given = self.attached().join(&path);
+            if read(&given).ok() == Some(read(&file)?) {
+                continue;
+            }
+            // The skill may have left a link on the way.
+            disk::refuse_outside(&work, &work.join(&path))?;
+            disk::copy(&file, &work.join(&path))?;
+            disk::copy(&file, &given)?;
+            has_copied = true;
+        }
+        Ok(has_copied)
     }
 
     pub(super) fn attached_files(&self) -> Result<BTreeMap<String, Vec<u8>>> {

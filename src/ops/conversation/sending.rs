@@ -52,7 +52,9 @@ impl Keeper for TurnKeeper {
         let from = {
             let record = self.conversation.record();
             let pairs = record.messages.iter().zip(messages);
-            pairs.take_while(|(kept, new)| kept == new).count()
+            pairs
+                .take_while(|(kept, new)| is_same_message(kept, new))
+                .count()
         };
         self.add(Line::Messages {
             from,
@@ -71,6 +73,16 @@ impl Keeper for TurnKeeper {
             .run_state
             .get_or_insert_default()
             .clone()
+    }
+}
+
+/// What a request leaves out of a provider's own state stays in the conversation.
+fn is_same_message(kept: &Message, new: &Message) -> bool {
+    match (kept, new) {
+        (Message::Assistant(kept), Message::Assistant(new)) => {
+            kept.text == new.text && kept.calls == new.calls
+        }
+        _ => kept == new,
     }
 }
 
@@ -135,7 +147,7 @@ impl Conversation {
     fn start_saving(&self, input: &Input, events: &Events) -> Saving<'_> {
         let mut record = self.record();
         record.opening.request.clone_from(&input.request);
-        let started = record.start_saving(&self.root, events.secrets());
+        let started = record.start_saving(&self.home, &self.root, events.secrets());
         drop(record);
         if let Err(failure) = started {
             events.say(
@@ -147,7 +159,7 @@ impl Conversation {
     }
 
     fn input_for(&self, sent: &Sent) -> Input {
-        let record = self.record();
+        let mut record = self.record();
         let mut input = Input {
             args: record.opening.args.clone(),
             request: record.opening.request.clone(),
@@ -159,17 +171,11 @@ impl Conversation {
         } else if sent.text.is_some() {
             input.request.clone_from(&sent.text);
         }
-        let mut messages = record.messages.clone();
         // Another process may have offered other tools, and a branch has another folder.
-        let is_same_setup = record.run_state.is_some() && record.skill_files == sent.skill_files;
-        for message in &mut messages {
-            match message {
-                Message::Assistant(turn) if record.model != sent.model => turn.native.clear(),
-                Message::Assistant(turn) if !is_same_setup => turn.forget_signed_thinking(),
-                _ => {}
-            }
+        if record.run_state.is_none() || record.skill_files != sent.skill_files {
+            record.same_setup_from = record.messages.len();
         }
-        input.history = Some(Arc::new(Mutex::new(messages)));
+        input.history = Some(Arc::new(Mutex::new(record.messages_for(&sent.model))));
         input
     }
 

@@ -67,6 +67,7 @@ pub fn of(lines: &[Line]) -> Vec<UserTurn> {
                         let text = text.clone().or(earlier.map(|it: UserTurn| it.text));
                         (text.unwrap_or_default(), TurnKind::Request, 0)
                     }
+                    _ if !reached_model(&lines[index + 1..]) => continue,
                     Some(text) if awaits_answer(&so_far) => {
                         (text.clone(), TurnKind::Answer, after_messages)
                     }
@@ -107,6 +108,14 @@ pub fn of(lines: &[Line]) -> Vec<UserTurn> {
         });
     }
     turns
+}
+
+/// Whether the turn that these lines follow added a message, before it failed or the next began.
+fn reached_model(following: &[Line]) -> bool {
+    let mut own = following
+        .iter()
+        .take_while(|line| !matches!(line, Line::Sent(_)));
+    own.any(|line| matches!(line, Line::Messages { .. }))
 }
 
 pub fn exchange(record: &Record, scratch: Option<&ScratchFolder>) -> Result<Exchange> {

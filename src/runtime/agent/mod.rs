@@ -177,14 +177,17 @@ impl Agent<'_> {
     /// Settles the calls that a stopped run left open, and adds the user's message.
     async fn take_up_conversation(&mut self) -> Result<()> {
         let mut message = format!("{}{}", self.task.message, self.task.attachment.text);
-        for call in resume::open_calls(&self.request.messages).to_vec() {
+        let open_calls = resume::open_calls(&self.request.messages).to_vec();
+        for (index, call) in open_calls.into_iter().enumerate() {
             let reply = if !is_question(&call.name) {
                 Reply::Error(resume::STOPPED_CALL.into())
             } else if message.is_empty() {
                 let args = resume::question_again(&self.request.messages, &call);
                 make_call(self.frame, &self.offer, &call, args).await?
-            } else {
+            } else if index == 0 {
                 Reply::Output(mem::take(&mut message))
+            } else {
+                Reply::Error(resume::UNASKED_QUESTION.into())
             };
             self.add_result(reply.into_result_of(&call));
         }

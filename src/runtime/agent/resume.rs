@@ -12,9 +12,12 @@ const SHOWING_TOOL: &str = "gateway-send";
 pub const STOPPED_CALL: &str =
     "the run was stopped before this call ended, so it may have done all, part or none of its work";
 
+pub const UNASKED_QUESTION: &str = "the run was stopped before this question was asked";
+
 /// Whether a call of this tool waits for the user's answer.
 pub fn is_question(tool: &str) -> bool {
-    tool == ASKING_TOOL || (tool != SHOWING_TOOL && tools::own_name(tool).starts_with("gateway-"))
+    // `AskUserQuestion` names both tools.
+    tool != SHOWING_TOOL && matches!(tools::own_name(tool), ASKING_TOOL | SHOWING_TOOL)
 }
 
 /// The last turn's calls that have no result.

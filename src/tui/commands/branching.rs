@@ -26,7 +26,11 @@ impl App {
                 TurnKind::Answer | TurnKind::InnerAnswer => "an answer",
             };
             let conversation = conversation.clone();
-            let label = excerpt(&turn.text, 56);
+            let label = if turn.text.is_empty() {
+                "(no words)".into()
+            } else {
+                excerpt(&turn.text, 56)
+            };
             let item = picker.add(label, kind, move |app| app.go_back_to(&conversation, &turn));
             item.key = format!("turn {number}");
         }

@@ -123,8 +123,9 @@ impl App {
         if let Some(job) = self.shared.jobs.get_mut(id) {
             job.transcript.follow_end();
         }
-        let work = |job: Job| async move {
-            let lines_before = conversation.length();
+        let is_code = runs_as_code(&skill);
+        let work = move |job: Job| async move {
+            let steps_before = conversation.steps();
             let outcome = conversation
                 .send(&job, &snapshot, skill, Trust::Local, text.clone())
                 .await;
@@ -132,7 +133,7 @@ impl App {
                 Err(failure) if failure.kind == Kind::Cancelled => Err(failure),
                 outcome => Ok(EndedTurn {
                     failure: outcome.err(),
-                    was_sent: conversation.length() > lines_before,
+                    was_sent: is_code || conversation.steps() > steps_before,
                     made_files: count_made_files(&conversation),
                     text,
                 }),
@@ -266,18 +267,19 @@ impl App {
         }
         let read = async move { Ok((log::load(&file)?, file)) };
         self.try_in_background(read, |app, (saved, file)| {
-            if saved.header.opening.is_none() {
+            if saved.header.opening.is_none() || !conversation::is_own(&app.home, &file) {
                 return app.show_events(&saved.header.title, saved.events());
             }
             let resumed = Conversation::resume(&app.home, app.snapshot().root(), &file, saved);
             let Some(conversation) = app.attempt(resumed) else {
                 return;
             };
-            let may_go_on = app.attempt(conversation.check_saved_folder()).is_some();
-            let id = app.add_conversation(conversation);
-            if let Some(chat) = app.chat_mut(id) {
-                chat.takes_replies &= may_go_on;
+            if let Ok(skill) = conversation.skill(app.snapshot())
+                && app.is_on_author_screen()
+            {
+                app.show_file(skill.path.clone());
             }
+            let id = app.add_conversation(conversation);
             app.shared.jobs.show(id);
             app.show_transcript();
         });
@@ -288,7 +290,7 @@ impl App {
 struct EndedTurn {
     text: Option<String>,
     failure: Option<Failure>,
-    /// Whether it got as far as being added to the conversation.
+    /// Whether the message got as far as the model's history.
     was_sent: bool,
     made_files: usize,
 }

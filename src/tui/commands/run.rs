@@ -57,7 +57,7 @@ impl App {
             return Some(values.clone());
         }
         let reference = conversation::reference_of(skill);
-        let last = conversation::last_with(self.snapshot().root(), Some(&reference));
+        let last = conversation::last_with(&self.home, self.snapshot().root(), Some(&reference));
         let Opening { args, request, .. } = last.ok()?.opening?;
         Some(FormValues { args, request })
     }

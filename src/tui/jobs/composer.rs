@@ -89,7 +89,7 @@ impl JobState {
         }
         match question {
             Some(question) if question.takes_several => {
-                hints.extend([Hint::new("↑↓", "move"), Hint::new("space", "tick")]);
+                hints.extend([Hint::new("space", "tick"), Hint::new("↑↓", "move")]);
             }
             Some(question) if !question.choices.is_empty() => hints.push(Hint::new("↑↓", "choose")),
             _ => {}
@@ -128,13 +128,14 @@ impl App {
     /// Returns whether the composer took the key. `action` is what the key does elsewhere.
     pub fn type_in_composer(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
         let (job, history) = self.shared.jobs.foreground_and_history();
+        let is_running = job.is_running();
         let composer = &mut job.composer;
         let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
         let is_empty = composer.text.is_empty();
         match key.code {
             KeyCode::Esc if is_empty => composer.is_left = true,
             KeyCode::Esc => drop(composer.take(history)),
-            KeyCode::Char('c') if is_control && is_empty => return false,
+            KeyCode::Char('c') if is_control && (is_empty || is_running) => return false,
             KeyCode::Char('c') if is_control => drop(composer.take(history)),
             KeyCode::Char('j') if is_control => composer.text.paste("\n"),
             KeyCode::Char('g') if is_control => self.effect = Some(Effect::EditMessage),

@@ -15,8 +15,16 @@ impl JobState {
             (None, Some(progress)) => format!("▶ {} of {}", progress.done, progress.total),
             (None, None) => "▶ running".to_owned(),
         }];
-        let opening = self.chat.as_ref().map(|chat| chat.conversation.opening());
-        parts.extend(opening.and_then(|it| it.request).map(|it| excerpt(&it, 40)));
+        // Branches differ only in their later turns.
+        let last_turn = self
+            .chat
+            .as_ref()
+            .and_then(|chat| chat.conversation.user_turns().pop());
+        parts.extend(
+            last_turn
+                .map(|turn| excerpt(&turn.text, 40))
+                .filter(|text| !text.is_empty()),
+        );
         if self.figures.usage.tokens() > 0 {
             parts.push(self.figures.usage.to_string());
         }

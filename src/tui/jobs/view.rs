@@ -68,7 +68,9 @@ impl JobState {
         let room = height.saturating_sub(composer_rows + figure_rows);
         let question_rows = self.questions.rows(area.width, canvas.theme()).min(room);
 
-        let (transcript, rest) = split_top(area, room - question_rows);
+        let gap = usize::from(question_rows > 0 && room > question_rows);
+        let (transcript, rest) = split_top(area, room - question_rows - gap);
+        let (_, rest) = split_top(rest, gap);
         let (question, rest) = split_top(rest, question_rows);
         let (rule, composer) = split_top(rest, figure_rows);
         let is_typing = composer_rows > 0 && !self.composer.is_left;
@@ -95,6 +97,20 @@ impl JobState {
             );
             canvas.empty_state(area, text);
         }
+        if let Some(chat) = &self.chat
+            && self.transcript.is_empty()
+            && !self.is_running()
+        {
+            let key = canvas.look.key(Action::RunFolder);
+            let text = match chat.conversation.folder() {
+                Folder::Scratch(_) => format!(
+                    "This run works in a scratch folder, with the files that you attach. \
+                     Esc and then {key} has it work in the project."
+                ),
+                _ => "This run works in the project, and can change its files.".to_owned(),
+            };
+            canvas.empty_state(area, text);
+        }
         let asked = self.questions.current().map(|it| it.message.as_str());
         self.transcript.draw(canvas, area, focus, asked);
     }
@@ -105,7 +121,7 @@ impl JobState {
         let [prompt, text, _] = Layout::horizontal(columns).areas(area);
         let placeholder = match focus {
             Focus::Focused => self.placeholder(),
-            Focus::Unfocused => format!("{} writes here", canvas.look.key(Action::Reply)),
+            Focus::Unfocused => format!("Press {} to write here", canvas.look.key(Action::Reply)),
         };
         let style = if focus == Focus::Focused {
             "ui.accent"

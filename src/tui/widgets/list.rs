@@ -48,6 +48,16 @@ impl List {
         true
     }
 
+    /// Puts the cursor on the first or last item in view, so that a page key then scrolls at once.
+    pub fn go_to_edge_for(&mut self, action: Action) {
+        let edge = match action {
+            Action::PageUp => self.row_items.first(),
+            Action::PageDown => self.row_items.last(),
+            _ => None,
+        };
+        self.selected = edge.copied().unwrap_or(self.selected);
+    }
+
     /// How far a page key moves: from the first item on screen to the last.
     fn items_per_page(&self) -> usize {
         match self.row_items[..] {
@@ -70,7 +80,7 @@ impl List {
     }
 
     /// Draws the items around the cursor; `item` gives the lines of one. `cursor_style` is the
-    /// theme's key for the first line of the selected item, and `theme::PLAIN` hides the cursor.
+    /// theme's key for the selected item's first line of text, and `theme::PLAIN` hides the cursor.
     pub fn draw(
         &mut self,
         canvas: &mut Canvas,
@@ -93,13 +103,17 @@ impl List {
                 break;
             }
             let has_cursor = index == self.selected && !cursor_style.is_empty();
-            for (line_index, line) in item(index).into_iter().enumerate() {
+            let lines = item(index);
+            let is_blank =
+                |line: &Line| line.spans.iter().all(|span| span.content.trim().is_empty());
+            let cursor_line = lines.iter().position(|line| !is_blank(line)).unwrap_or(0);
+            for (line_index, line) in lines.into_iter().enumerate() {
                 let Some(row) = free_rows.next() else {
                     break;
                 };
                 canvas.line(row, line);
                 self.row_items.push(index);
-                if has_cursor && line_index == 0 {
+                if has_cursor && line_index == cursor_line {
                     highlight_row(canvas, row, cursor_style);
                 }
             }

@@ -68,6 +68,7 @@ impl Transcript {
             return;
         }
         let before = self.list.selected;
+        self.list.go_to_edge_for(action);
         if self.list.navigate(action, rows) {
             let has_moved = self.list.selected != before;
             let is_upwards = matches!(action, Action::Up | Action::PageUp | Action::First);

@@ -24,13 +24,15 @@ impl Transcript {
         let asked = asked.and_then(|asked| self.questions.iter().rposition(|it| it == asked));
         // Taken out, since it changes while it reads the rows from `self`.
         let mut list = mem::take(&mut self.list);
-        let whole_row = |row| match self.index_of_row(row).map(|index| &self.items[index]) {
-            Some(Item {
-                content: Content::Question { number, .. },
-                ..
-            }) if Some(*number) == asked => Vec::new(),
-            Some(item) => self.lines(item, area.width.into(), theme),
-            None => Vec::new(),
+        let whole_row = |row| match self.index_of_row(row) {
+            Some(index) if !self.items[index].is_part_of_question(asked) => {
+                let mut lines = self.lines(&self.items[index], area.width.into(), theme);
+                if self.needs_gap_before(index) && !lines.is_empty() {
+                    lines.insert(0, Line::default());
+                }
+                lines
+            }
+            _ => Vec::new(),
         };
         let mut tall_item = self.tall_item;
         if self.is_scrolled {
@@ -56,6 +58,47 @@ impl Transcript {
         }
         self.tall_item = tall_item;
         self.list = list;
+    }
+
+    /// What was said stands apart from the calls around it.
+    fn needs_gap_before(&self, index: usize) -> bool {
+        let Some(before) = self.items[..index].last() else {
+            return false;
+        };
+        match (&before.content, &self.items[index].content) {
+            // These bring their own.
+            (
+                Content::Text {
+                    speaker: Speaker::User,
+                    ..
+                }
+                | Content::Folded {
+                    speaker: Speaker::User,
+                    ..
+                },
+                _,
+            )
+            | (
+                _,
+                Content::Text {
+                    speaker: Speaker::User,
+                    ..
+                }
+                | Content::Folded {
+                    speaker: Speaker::User,
+                    ..
+                },
+            )
+            | (Content::Answer(_), Content::Answer(_)) => false,
+            (Content::Question { number: first, .. }, Content::Question { number: second, .. }) => {
+                first != second
+            }
+            (Content::Answer(block) | Content::Question { block, .. }, _) => {
+                !block.ends_in_blank_line()
+            }
+            (_, Content::Answer(_) | Content::Question { .. }) => true,
+            _ => false,
+        }
     }
 
     fn lines(&self, item: &Item, width: usize, theme: &Theme) -> Vec<Line<'static>> {
@@ -117,6 +160,12 @@ impl Transcript {
             theme.span("ui.match", &span.content[start..end]),
             text::Span::styled(span.content[end..].to_owned(), span.style),
         ]
+    }
+}
+
+impl Item {
+    fn is_part_of_question(&self, wanted: Option<usize>) -> bool {
+        matches!(self.content, Content::Question { number, .. } if Some(number) == wanted)
     }
 }
 

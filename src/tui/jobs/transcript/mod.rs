@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::ROOT_SPAN;
 use crate::base::event::{Event, SpanId, SpanKind, Speaker};
 use crate::base::failure::{Kind, Result};
-use crate::base::text::pretty;
+use crate::base::text::{pretty, yaml_flow};
 use crate::tui::widgets::List;
 use blocks::{Block, pieces};
 pub use draw::diff_line;
@@ -52,7 +52,7 @@ fn is_branch(kind: SpanKind) -> bool {
 
 /// Whether these are the calls by which a skill talks to the user.
 fn is_gateway(kind: SpanKind, name: &str) -> bool {
-    kind == SpanKind::Tool && name.starts_with("gateway-")
+    kind == SpanKind::Tool && matches!(name, "gateway-send" | "gateway-receive")
 }
 
 impl Span {
@@ -181,6 +181,11 @@ impl Transcript {
         let at = self.end_of(parent);
         let is_turn = self.is_conversation && parent == ROOT_SPAN;
         let has_heading = !is_turn && kind != SpanKind::Middleware && !is_gateway(kind, &name);
+        // With no heading, the first turn's arguments would show nowhere.
+        let is_first_turn = is_turn && self.spans.is_empty();
+        if is_first_turn && args.as_object().is_some_and(|args| !args.is_empty()) {
+            self.add_text(ROOT_SPAN, Speaker::User, yaml_flow(&args));
+        }
         let span = Span {
             parent,
             depth: self.spans.get(&parent).map_or(0, Span::inner_depth),
