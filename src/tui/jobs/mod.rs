@@ -135,7 +135,6 @@ impl JobState {
 
     /// Asks the job to stop. It counts as running until it reports that it has.
     pub fn stop(&mut self) {
-        // The other way round, its skill could hear that nobody answers before it is stopped.
         if let Some(cancel) = &self.cancel {
             cancel.cancel();
         }

@@ -61,7 +61,7 @@ impl Questions {
         });
     }
 
-    /// Drops every question. Its closed channel tells the asker that no answer will come.
+    /// For a job that is being stopped.
     pub(super) fn clear(&mut self) {
         self.waiting.clear();
     }

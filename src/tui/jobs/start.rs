@@ -126,7 +126,14 @@ impl App {
         let user: User = Arc::new(move |question| {
             let (reply, answer) = oneshot::channel();
             outbox.send(Message::Job(id, Report::Question(question, reply)));
-            answer.map(Result::ok).boxed()
+            async move {
+                match answer.await {
+                    Ok(answer) => Some(answer),
+                    // The job is being stopped. Its question must stay open, to be answered later.
+                    Err(_) => std::future::pending().await,
+                }
+            }
+            .boxed()
         });
         let chat = self.shared.jobs.get(id).and_then(|job| job.chat.as_ref());
         let mut settings = JobSettings {
