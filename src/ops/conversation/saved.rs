@@ -157,7 +157,7 @@ pub fn find(root: &Path, wanted: &str) -> Option<PathBuf> {
     let candidates = [root.join(wanted), PathBuf::from(wanted)];
     candidates
         .into_iter()
-        .find(|path| path.is_file() && !path.extension().is_some_and(|it| it == "md"))
+        .find(|path| path.is_file() && path.extension().is_none_or(|it| it != "md"))
 }
 
 /// The last used conversation with the skill that `reference` stands for, or else with any.
