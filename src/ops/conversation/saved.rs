@@ -1,13 +1,14 @@
 //! Listing saved runs, and finding the one to go on with.
 
 use std::cmp::Reverse;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use crate::base::config::Home;
 use crate::base::event::{Event, Speaker};
-use crate::base::failure::{Kind, Result};
+use crate::base::failure::{Failure, Kind, Result};
 use crate::base::{disk, text};
 use crate::runtime::log::{self, Line, Opening};
 
@@ -124,7 +125,10 @@ fn mark_of(home: &Home, log: &Path) -> PathBuf {
 }
 
 pub(super) fn mark_as_own(home: &Home, log: &Path) -> Result<()> {
-    disk::write_atomic(&mark_of(home, log), b"")
+    // An atomic write would wait for the disk, which takes longer than a small skill's whole run.
+    let mark = mark_of(home, log);
+    let written = fs::create_dir_all(disk::parent(&mark)).and_then(|()| fs::write(&mark, ""));
+    written.map_err(|error| Failure::io("write", &mark, &error))
 }
 
 pub fn is_own(home: &Home, log: &Path) -> bool {
