@@ -38,7 +38,9 @@ fn a_repository_opens_on_its_causes() {
 #[test]
 fn enter_on_a_cause_lists_its_findings() {
     let mut bench = repository(80, 24);
-    bench.wait_for("warns on").keys("<down>").keys(ENTER);
+    // The overview's parts arrive in any order, and the cursor follows their rows.
+    bench.wait_for("warns on").settled("overview");
+    bench.keys("<down>").keys(ENTER);
     assert_screen("problems", "one of 2", &mut bench);
 }
 
