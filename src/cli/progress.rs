@@ -6,14 +6,12 @@ use std::io::{IsTerminal, Write};
 use serde_json::Value;
 
 use crate::base::doc::bar;
-use crate::base::event::{Event, SpanId, SpanKind, Speaker, Usage};
+use crate::base::event::{Event, ROOT_SPAN, SpanId, SpanKind, Speaker, Usage};
 use crate::base::text::{duration, excerpt, printable, yaml_flow};
 
 /// Moves to the start of the line and erases it.
 pub const CLEAR_LINE: &str = "\r\x1b[K";
 const BAR_WIDTH: usize = 24;
-/// The span of the job itself.
-const ROOT_SPAN: SpanId = 0;
 /// The depth of the skill that was run. What it calls lies deeper.
 const TOP_DEPTH: usize = 1;
 

@@ -57,10 +57,7 @@ struct WrittenFile<'a> {
 
 /// Adds a case that says all that the user said, and expects the same result.
 pub fn from_exchange(snapshot: &Snapshot, skill: &Skill, exchange: &Exchange) -> Result<Proposal> {
-    let taken: Vec<_> = cases::of(snapshot, skill)
-        .into_iter()
-        .map(|it| it.id)
-        .collect();
+    let taken = taken_ids(snapshot, skill);
     let id = numbered_id("run", &taken);
     let mut case = WrittenCase {
         id: &id,
@@ -135,6 +132,14 @@ pub fn edit_file(
         None => text.into_bytes(),
     };
     Ok(Change::to(snapshot.root(), path, bytes))
+}
+
+/// Those of the skill's cases.
+pub fn taken_ids(snapshot: &Snapshot, skill: &Skill) -> Vec<String> {
+    cases::of(snapshot, skill)
+        .into_iter()
+        .map(|it| it.id)
+        .collect()
 }
 
 /// `wanted` itself, if it is free.

@@ -42,12 +42,9 @@ pub fn add(snapshot: &Snapshot, skill: &Skill, mut fields: CaseFields) -> Result
         let why = "a case needs something to check, or it passes whatever the answer is";
         return Err(Kind::Usage.because(why));
     }
-    let taken: Vec<_> = cases::of(snapshot, skill)
-        .into_iter()
-        .map(|it| it.id)
-        .collect();
     if fields.id.is_empty() {
         let words: Vec<_> = fields.prompt.split_whitespace().take(ID_WORDS).collect();
+        let taken = new_case::taken_ids(snapshot, skill);
         fields.id = new_case::unused_id(&slug(&words.join(" ")), &taken);
     }
     check_against_project(snapshot, skill, &fields, &CaseFields::default())?;
@@ -95,11 +92,7 @@ fn check_against_project(
     after: &CaseFields,
     before: &CaseFields,
 ) -> Result<()> {
-    let is_taken = || {
-        cases::of(snapshot, skill)
-            .iter()
-            .any(|it| it.id == after.id)
-    };
+    let is_taken = || new_case::taken_ids(snapshot, skill).contains(&after.id);
     if after.id.is_empty() || (after.id != before.id && is_taken()) {
         return Err(Kind::Usage.because("the id must be one that no other case of this skill has"));
     }

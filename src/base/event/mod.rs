@@ -12,5 +12,5 @@ mod usage;
 pub use question::{Choice, Question, Subject, User};
 pub use secrets::Secrets;
 pub use stream::{Events, Span, reserve_spans};
-pub use types::{AgentState, Event, SpanId, SpanKind, Speaker};
+pub use types::{AgentState, Event, ROOT_SPAN, SpanId, SpanKind, Speaker};
 pub use usage::Usage;

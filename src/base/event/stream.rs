@@ -7,13 +7,10 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::secrets::Secrets;
-use super::types::{AgentState, Event, SpanId, SpanKind, Speaker};
+use super::types::{AgentState, Event, ROOT_SPAN, SpanId, SpanKind, Speaker};
 use super::usage::Usage;
 use crate::base::failure::{Kind, Result};
 use crate::base::sync::lock;
-
-/// The span of the job itself.
-const ROOT_SPAN: SpanId = 0;
 
 static NEXT_SPAN: AtomicU64 = AtomicU64::new(ROOT_SPAN + 1);
 

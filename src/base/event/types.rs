@@ -9,6 +9,9 @@ use crate::base::failure::Failure;
 /// A span is one piece of work with a begin and an end, such as a tool call. Spans nest.
 pub type SpanId = u64;
 
+/// The span of the job itself.
+pub const ROOT_SPAN: SpanId = 0;
+
 /// Where an agent of a pool is in its life. `runtime::pool` has the moves between these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::base::doc::row;
-use crate::base::event::{Event, Speaker};
+use crate::base::event::{Event, ROOT_SPAN, Speaker};
 use crate::base::failure::Result;
 use crate::base::{disk, text};
 use crate::cli::progress::{Detail, Printer};
@@ -116,7 +116,9 @@ fn show(saved: &SavedRun, cx: &Invocation) {
         printer.show(event);
         match event {
             Event::Begin {
-                span, parent: 0, ..
+                span,
+                parent: ROOT_SPAN,
+                ..
             } if header.opening.is_some() => turn = Some(*span),
             Event::Text {
                 speaker: Speaker::User,

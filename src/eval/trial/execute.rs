@@ -153,7 +153,10 @@ impl OwnRun<'_> {
             });
 
             let mut reply = written_replies.next();
-            if let (None, Some(user), 1..) = (&reply, user, replies_left) {
+            if reply.is_none()
+                && replies_left > 0
+                && let Some(user) = user
+            {
                 replies_left -= 1;
                 reply = user.next_message().await?;
             }

@@ -30,10 +30,10 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 pub use file_text::shown_text;
-pub use inputs::RunInputs;
+pub use inputs::{RunInputs, changed_between};
 pub use outcome::{Check, Trial};
 pub use reach::own_files;
-pub use subject::TestSubject;
+pub use subject::{TestSubject, paragraph_naming};
 
 use super::{Status, Tier};
 use crate::analysis::cases::{Case, Constraint};

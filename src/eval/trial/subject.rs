@@ -1,5 +1,6 @@
 //! The skill under test, and how a case is put to it.
 
+use std::borrow::Borrow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -147,8 +148,13 @@ pub fn files_paragraph(case: &Case) -> String {
         .chain(inline_names)
         .map(|name| name.trim_start_matches("../"))
         .collect();
-    if names.is_empty() {
+    paragraph_naming(&names)
+}
+
+/// How a request tells of the files in its working folder. It is empty if there are none.
+pub fn paragraph_naming(files: &[impl Borrow<str>]) -> String {
+    if files.is_empty() {
         return String::new();
     }
-    format!("\n\nFiles in the working folder: {}", names.join(", "))
+    format!("\n\nFiles in the working folder: {}", files.join(", "))
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::saved::mark_as_own;
 use crate::base::config::Home;
-use crate::base::event::{Event, Secrets, SpanId, SpanKind, Speaker};
+use crate::base::event::{Event, ROOT_SPAN, Secrets, SpanId, SpanKind, Speaker};
 use crate::base::failure::Result;
 use crate::model::Message;
 use crate::runtime::log::{Header, Line, LogFile, Opening};
@@ -180,7 +180,7 @@ impl Record {
 
     pub fn add_notice(&mut self, text: &str) {
         self.push(Line::Event(Event::Text {
-            span: 0,
+            span: ROOT_SPAN,
             speaker: Speaker::Notice,
             text: text.into(),
         }));

@@ -164,16 +164,21 @@ pub fn find(root: &Path, wanted: &str) -> Option<PathBuf> {
         .find(|path| path.is_file() && path.extension().is_none_or(|it| it != "md"))
 }
 
+/// A saved conversation, of which only the header has been read.
+pub struct Found {
+    pub path: PathBuf,
+    pub opening: Opening,
+}
+
 /// The last used conversation with the skill that `reference` stands for, or else with any.
-pub fn last_with(home: &Home, root: &Path, reference: Option<&str>) -> Result<Summary> {
+pub fn last_with(home: &Home, root: &Path, reference: Option<&str>) -> Result<Found> {
     for path in by_last_use(root).into_iter().filter(|it| is_own(home, it)) {
-        let opening = log::load_start(&path, 0)
-            .ok()
-            .and_then(|saved| saved.header.opening);
-        if opening.is_some_and(|it| {
-            !it.is_without_skill && reference.is_none_or(|wanted| it.reference == wanted)
-        }) {
-            return Ok(Summary::of(&path));
+        if let Ok(saved) = log::load_start(&path, 0)
+            && let Some(opening) = saved.header.opening
+            && !opening.is_without_skill
+            && reference.is_none_or(|wanted| opening.reference == wanted)
+        {
+            return Ok(Found { path, opening });
         }
     }
     let with = reference

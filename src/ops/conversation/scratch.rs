@@ -90,12 +90,14 @@ impl ScratchFolder {
             let is_inside = typed
                 .components()
                 .all(|part| matches!(part, Component::Normal(_)));
-            let name = match is_inside && !typed.starts_with("~") {
-                true => typed.components().collect(),
-                false => PathBuf::from(&*disk::file_name(&source)),
+            let name = if is_inside && !typed.starts_with("~") {
+                typed.components().collect()
+            } else {
+                PathBuf::from(&*disk::file_name(&source))
             };
             if size_of(&source) > MAX_BYTES {
-                let (typed, mib) = (typed.display(), MAX_BYTES >> 20);
+                let typed = typed.display();
+                let mib = MAX_BYTES >> 20;
                 return Err(
                     Kind::Limit.because(format!("cannot attach {typed}: it has over {mib} MiB"))
                 );
@@ -168,7 +170,7 @@ fn read(file: &Path) -> Result<Vec<u8>> {
 
 /// Links are left out, since one that a skill made could lead to any file of the machine.
 fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let files = disk::work_files_and_links(folder).filter(|file| !file.is_symlink());
+    let files = disk::work_files(folder);
     let mut paths: Vec<_> = files.map(|file| disk::relative(folder, &file)).collect();
     paths.sort();
     paths

@@ -46,7 +46,7 @@ impl Keeper for TurnKeeper {
     fn keep(&self, messages: &[Message]) {
         let prompt = lock(&self.prompt).clone();
         let is_new = prompt != self.conversation.record().prompt;
-        if let (Some(prompt), true) = (prompt, is_new) {
+        if is_new && let Some(prompt) = prompt {
             self.add(Line::Prompt(prompt));
         }
         let from = {
@@ -186,7 +186,7 @@ impl Conversation {
         request: &mut Request,
         sent: &mut Sent,
     ) -> Result<RunEnv> {
-        if let Folder::Chosen(folder) = self.opening().folder {
+        if let Folder::Chosen(folder) = self.folder() {
             request.cwd = Some(folder);
         }
         let mut run_env = request.run_env(snapshot)?;
@@ -195,17 +195,12 @@ impl Conversation {
             run_env.folder_kind = FolderKind::Scratch;
             let messages_before = self.record().messages.len();
             scratch.remember(messages_before);
-            let text = request.input.reply.as_ref().or(match messages_before {
-                0 => request.input.request.as_ref(),
-                _ => None,
-            });
-            sent.attached = scratch.attach(&self.root, text.map_or("", String::as_str))?;
-            if !sent.attached.is_empty() {
-                request.input.attachment.text = format!(
-                    "\n\nFiles in the working folder: {}",
-                    sent.attached.join(", ")
-                );
-            }
+            let message = match messages_before {
+                0 => request.input.request.as_deref(),
+                _ => request.input.reply.as_deref(),
+            };
+            sent.attached = scratch.attach(&self.root, message.unwrap_or_default())?;
+            request.input.attachment.text = trial::paragraph_naming(&sent.attached);
         }
         Ok(run_env)
     }
@@ -214,12 +209,8 @@ impl Conversation {
     fn notices_about(&self, sent: &Sent) -> Vec<String> {
         let record = self.record();
         let mut notices = Vec::new();
-        let (old, new) = (&record.skill_files, &sent.skill_files);
-        let mut changed: Vec<_> = old.keys().chain(new.keys()).map(String::as_str).collect();
-        changed.retain(|path| old.get(*path) != new.get(*path));
-        changed.sort_unstable();
-        changed.dedup();
-        if !old.is_empty() && !changed.is_empty() {
+        let changed = trial::changed_between(&record.skill_files, &sent.skill_files);
+        if !record.skill_files.is_empty() && !changed.is_empty() {
             notices.push(format!(
                 "the skill changed here: {}",
                 excerpt(&changed.join(", "), 200)

@@ -47,14 +47,13 @@ impl App {
             left.stop();
         }
         let id = self.add_conversation(branch);
-        self.shared.jobs.show(id);
-        self.show_transcript();
-        let (job, history) = self.shared.jobs.foreground_and_history();
-        job.composer.set(&turn.text);
+        self.show_job(id);
         if turn.is_answer() {
             // The question comes again with its choices, and Up brings the old answer back.
-            job.composer.take(history);
+            self.shared.jobs.add_to_history(turn.text.clone());
             self.send_turn(id, None);
+        } else {
+            self.composer_mut().set(&turn.text);
         }
     }
 
@@ -98,11 +97,7 @@ impl App {
     }
 
     fn choose_other_model(&mut self, then: impl Fn(&mut App, String) + Clone + Send + 'static) {
-        self.say("Looking for models…");
-        let config = self.config.clone();
-        let survey = async move { catalog::survey(&config).await };
-        self.in_background(survey, move |app, providers| {
-            app.notice = None;
+        self.survey_models(move |app, providers| {
             let mut picker = Picker::new("The other model").or_typed(then.clone());
             for name in providers.into_iter().flat_map(|found| found.models) {
                 let then = then.clone();
@@ -144,8 +139,6 @@ impl App {
             let key = self.look.key(Action::SideBySide);
             return self.say(format!("Nothing is side by side; {key} sets that up."));
         };
-        self.shared.jobs.show(other);
-        self.composer_mut().is_left = self.shared.jobs.foreground().questions.count() == 0;
-        self.show_transcript();
+        self.look_at_job(other);
     }
 }

@@ -81,15 +81,15 @@ impl App {
         }
         let id = self.shared.jobs.foreground_id();
         let send = move |app: &mut App| {
-            app.shared.jobs.show(id);
-            app.show_transcript();
+            app.show_job(id);
             let (job, history) = app.shared.jobs.foreground_and_history();
             let text = Some(job.composer.take(history));
             app.send_turn(id, text.filter(|text| !text.trim().is_empty()));
         };
-        let skill = conversation.skill(self.snapshot()).ok();
-        if skill.is_some()
-            && skill.map(|it| it.path.clone()) == self.selected_skill().map(|it| it.path.clone())
+        if let Ok(skill) = conversation.skill(self.snapshot())
+            && self
+                .selected_skill()
+                .is_some_and(|it| it.path == skill.path)
         {
             self.with_saved_skill(move |app, _| send(app));
         } else {
@@ -162,9 +162,7 @@ impl App {
             chat.made_files = ended.made_files;
             chat.is_restarting = false;
         }
-        if !self.is_terminal_in_front {
-            self.call_for_attention(id);
-        }
+        self.rings_bell |= !self.is_terminal_in_front;
         match ended.failure {
             Some(failure) if !ended.was_sent => self.hand_back(id, ended.text, &failure),
             // Code needs one only if it calls a markdown skill.
@@ -262,8 +260,7 @@ impl App {
             .find(|(_, job)| is_it(job))
             .map(|(id, _)| id);
         if let Some(id) = open {
-            self.shared.jobs.show(id);
-            return self.show_transcript();
+            return self.show_job(id);
         }
         let read = async move { Ok((log::load(&file)?, file)) };
         self.try_in_background(read, |app, (saved, file)| {
@@ -280,8 +277,7 @@ impl App {
                 app.show_file(skill.path.clone());
             }
             let id = app.add_conversation(conversation);
-            app.shared.jobs.show(id);
-            app.show_transcript();
+            app.show_job(id);
         });
     }
 }

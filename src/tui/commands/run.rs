@@ -58,7 +58,7 @@ impl App {
         }
         let reference = conversation::reference_of(skill);
         let last = conversation::last_with(&self.home, self.snapshot().root(), Some(&reference));
-        let Opening { args, request, .. } = last.ok()?.opening?;
+        let Opening { args, request, .. } = last.ok()?.opening;
         Some(FormValues { args, request })
     }
 
@@ -75,9 +75,7 @@ impl App {
         let last = self.last_input_of(&skill).and_then(|values| values.request);
         self.open_conversation(&skill, Value::Null);
         // Up brings the last request back.
-        let (job, history) = self.shared.jobs.foreground_and_history();
-        job.composer.set(&last.unwrap_or_default());
-        job.composer.take(history);
+        self.shared.jobs.add_to_history(last.unwrap_or_default());
     }
 
     fn ask_for_input(
@@ -112,8 +110,7 @@ impl App {
         let conversation =
             Conversation::new(&self.home, self.snapshot().root(), &skill.name, opening);
         let id = self.add_conversation(conversation);
-        self.shared.jobs.show(id);
-        self.show_transcript();
+        self.show_job(id);
     }
 
     /// A conversation that has begun stays where it is.

@@ -27,13 +27,23 @@ impl App {
 
     /// `then` is not done if the user chooses no model.
     pub(super) fn choose_model(&mut self, then: impl FnOnce(&mut App) + Send + 'static) {
+        let then: SendCallback = Box::new(then);
+        self.survey_models(|app, providers| {
+            app.push(app.model_picker(providers, &Rc::new(Cell::new(Some(then)))));
+        });
+    }
+
+    /// Asks the providers for their models, in the background.
+    pub(super) fn survey_models(
+        &mut self,
+        then: impl FnOnce(&mut App, Vec<Availability>) + Send + 'static,
+    ) {
         self.say("Looking for models…");
         let config = self.config.clone();
-        let then: SendCallback = Box::new(then);
         let survey = async move { catalog::survey(&config).await };
         self.in_background(survey, |app, providers| {
             app.notice = None;
-            app.push(app.model_picker(providers, &Rc::new(Cell::new(Some(then)))));
+            then(app, providers);
         });
     }
 

@@ -40,9 +40,7 @@ impl Composer {
     pub fn take(&mut self, history: &mut Vec<String>) -> String {
         let text = self.text.text();
         self.set("");
-        if !text.trim().is_empty() && history.last() != Some(&text) {
-            history.push(text.clone());
-        }
+        add_to_history(history, text.clone());
         text
     }
 
@@ -70,6 +68,12 @@ impl Composer {
         if index < history.len() {
             self.recall = Some(Recall { index, draft });
         }
+    }
+}
+
+pub(super) fn add_to_history(history: &mut Vec<String>, text: String) {
+    if !text.trim().is_empty() && history.last() != Some(&text) {
+        history.push(text);
     }
 }
 

@@ -51,9 +51,7 @@ impl App {
         let mut picker = Picker::new("Jobs");
         for (id, job) in jobs {
             picker.add(&job.title, job.state_in_words(), move |app| {
-                app.shared.jobs.show(id);
-                app.composer_mut().is_left = app.shared.jobs.foreground().questions.count() == 0;
-                app.show_transcript();
+                app.look_at_job(id)
             });
         }
         self.push(picker);

@@ -20,15 +20,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::actions::{Action, ActionHint};
 use super::app::SendCallback;
-use crate::base::event::{AgentState, Event, Question, SpanId, Usage};
+use crate::base::event::{AgentState, Event, Question, ROOT_SPAN, Usage};
 use crate::base::failure::Result;
 use crate::ops::conversation::Conversation;
 use composer::Composer;
 use questions::Questions;
 pub use transcript::Transcript;
 
-/// The span that stands for a job as a whole.
-const ROOT_SPAN: SpanId = 0;
 /// How many jobs that have ended stay in the list.
 const MAX_ENDED: usize = 12;
 
@@ -237,6 +235,10 @@ impl Jobs {
             self.all.entry(self.foreground).or_default(),
             &mut self.history,
         )
+    }
+
+    pub fn add_to_history(&mut self, text: String) {
+        composer::add_to_history(&mut self.history, text);
     }
 
     /// Puts a job in the foreground. Two that are side by side stay so only if it is one of them.

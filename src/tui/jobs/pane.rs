@@ -1,6 +1,6 @@
 //! The transcript pane: where it is, which job it shows, and what its keys do.
 
-use super::{JobState, Transcript};
+use super::{JobId, JobState, Transcript};
 use crate::base::event::Event;
 use crate::tui::actions::{Action, ActionHint};
 use crate::tui::app::App;
@@ -92,8 +92,20 @@ impl App {
         job.figures.take_all(&events);
         job.transcript = Transcript::default().with_past(events);
         let id = self.shared.jobs.add(job);
+        self.show_job(id);
+    }
+
+    /// Puts a job in the foreground, and gives the keys to its transcript.
+    pub fn show_job(&mut self, id: JobId) {
         self.shared.jobs.show(id);
         self.show_transcript();
+    }
+
+    /// The same, with the keys in its composer only if a question waits.
+    pub fn look_at_job(&mut self, id: JobId) {
+        self.show_job(id);
+        let job = self.shared.jobs.foreground_mut();
+        job.composer.is_left = job.questions.count() == 0;
     }
 
     /// Scrolls a long question, or else moves in the transcript.

@@ -202,14 +202,9 @@ impl App {
         if is_waited_for && !is_typing {
             self.show_transcript();
         }
-        self.call_for_attention(id);
-        self.restart_if_outdated(id);
-    }
-
-    /// Rings the bell, unless the user is looking at this job.
-    pub fn call_for_attention(&mut self, id: JobId) {
         let is_in_view = id == self.shared.jobs.foreground && self.transcript_has_focus();
         self.rings_bell |= !is_in_view || !self.is_terminal_in_front;
+        self.restart_if_outdated(id);
     }
 
     fn job_ended(&mut self, id: JobId, outcome: Result<SendCallback>) {

@@ -12,8 +12,7 @@ use std::iter;
 
 use serde_json::Value;
 
-use super::ROOT_SPAN;
-use crate::base::event::{Event, SpanId, SpanKind, Speaker};
+use crate::base::event::{Event, ROOT_SPAN, SpanId, SpanKind, Speaker};
 use crate::base::failure::{Kind, Result};
 use crate::base::text::{pretty, yaml_flow};
 use crate::tui::widgets::List;
