@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Budget, Input, Job, Run, pipeline, tool};
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check::structure;
-use crate::analysis::profile::tools::{self, Selector};
+use crate::analysis::profile::tools::{self, Selector, Situation};
 use crate::analysis::project::{Snapshot, library};
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::rules;
@@ -109,6 +109,12 @@ impl Frame {
             (Ok(()), Some(mock)) => mock.call(caller, args).await,
             (Ok(()), None) => caller.call_tool(callee.as_deref(), args).await,
         };
+        if let Err(failure) = &outcome
+            && failure.kind == Kind::Denied
+            && callee.is_some_and(|callee| tool::is_granted_in(Situation::Writes, &callee))
+        {
+            self.run.run_env.step.note_refused_write(&failure.message);
+        }
         span.end(&outcome);
         outcome
     }

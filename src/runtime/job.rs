@@ -29,6 +29,8 @@ pub struct Job {
     pub approver: Option<User>,
     /// Tools that the user granted for this job.
     pub allowed: Vec<Selector>,
+    /// The user let this job's shell use the network, although the project has no such grant.
+    pub may_use_network: bool,
     /// Refused whatever the skills say: the denials of a skill that started this job.
     pub denied: Vec<Selector>,
     /// The budgets of the skills that started this job.
@@ -60,6 +62,7 @@ impl Job {
             answerer: None,
             approver: None,
             allowed: Vec::new(),
+            may_use_network: false,
             denied: Vec::new(),
             budgets: Vec::new(),
             spend_limit: SpendLimit::default(),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::permissions::Approval;
-use super::{Job, Tools};
+use super::{Job, PlanStep, Tools};
 use crate::analysis::project::Snapshot;
 use crate::base::disk::Scratch;
 use crate::base::event::Question;
@@ -23,9 +23,7 @@ pub struct RunEnv {
     pub folder_kind: FolderKind,
     /// These are called in place of the tools and skills of the same names.
     pub mocks: Tools,
-    /// If set, only the paths that these globs cover may be written.
-    pub writes: Option<Vec<String>>,
-    pub may_write_git: bool,
+    pub step: PlanStep,
     /// Real paths of files and folders that no tool may read: a test's own answers.
     pub withheld: Vec<PathBuf>,
     pub load_mode: LoadMode,
@@ -63,8 +61,7 @@ impl RunEnv {
             cwd: snapshot.root().to_owned(),
             folder_kind: FolderKind::Own,
             mocks: Tools::default(),
-            writes: None,
-            may_write_git: false,
+            step: PlanStep::default(),
             withheld: Vec::new(),
             load_mode: LoadMode::Live,
         }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::Scratch;
-use crate::support::model::{Server, call, say};
+use crate::support::model::{Server, call, say, write_file};
 use crate::support::pty::Pty;
+use crate::support::{Output, Scratch};
 use crate::{assert_contains, assert_lacks, eventually, kill};
 
 /// Adds its `name` to a log, and then waits for the file named by `gate`, if it has one.
@@ -197,4 +197,69 @@ fn the_screen_shows_an_estimate_first_and_holds_a_plan_to_the_configured_limit()
     assert_eq!(server.request_count(), 0);
     pty.send("y").see("Every step is done");
     assert_eq!(server.request_count(), 1);
+}
+
+const COMMIT_PLAN: &str = "\
+steps:
+  - {id: A, skill: a, intent: Write, writes: ['docs/**', out.log]}
+  - {id: B, skill: plan-commit, args: {message: \"Add the tides' chart\\n\\nFor $HOME; `Brest`.\"}}
+";
+
+/// The user's name is only in their own git config, which the sandbox hides.
+#[test]
+fn a_plan_ends_in_a_commit_of_its_own_changes_in_a_clone_and_in_a_worktree() {
+    let mut scratch = Scratch::new();
+    scratch.skill_in("a");
+    scratch.write("plan.yaml", COMMIT_PLAN);
+    scratch.write(".gitignore", "*.log\ntree/\n");
+    scratch.commit_all();
+    scratch.git(&["config", "--global", "user.name", "Tide Clerk"]);
+    scratch.git(&["config", "--global", "user.email", "clerk@example.com"]);
+    scratch.git(&["worktree", "add", "-b", "side", "tree"]);
+
+    for folder in [".", "tree"] {
+        scratch.write(&format!("{folder}/docs/mine.md"), "Not the plan's");
+        scratch.git(&["-C", folder, "add", "docs/mine.md"]);
+        let server = Server::scripted(vec![
+            write_file("docs/[it's] new.md", "Tides"),
+            write_file("out.log", "Ignored"),
+            say("Written."),
+        ]);
+        scratch.use_model(&server);
+        scratch.expect_exit(0, &["-C", folder, "compose", "--run", "plan.yaml"]);
+        let show = ["-C", folder, "show", "--name-only", "--format=%an|%B"];
+        let shown = Output::of(&mut scratch.command("git", &show)).stdout;
+        assert_contains(
+            &shown,
+            "Tide Clerk|Add the tides' chart\n\nFor $HOME; `Brest`.",
+        );
+        assert!(
+            shown.trim_end().ends_with("\n\ndocs/[it's] new.md"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+fn the_shell_is_asked_for_before_any_call_and_writes_in_git_make_a_git_step() {
+    let mut scratch = Scratch::new();
+    scratch.skill_in("a");
+    let step = json!({"id": "one", "skill": "a", "writes": [".git/**"]});
+    scratch.write("plan.yaml", json!({"steps": [step]}).to_string());
+    scratch.commit_all();
+    let server = Server::scripted(vec![
+        call("shell", json!({"command": "git tag by-the-plan"})),
+        say("Tagged."),
+    ]);
+    scratch.use_model(&server);
+
+    let mut pty = open_plan(&scratch);
+    pty.see("one needs the shell")
+        .send("A")
+        .see("can call the model")
+        .send("y");
+    pty.see("May these steps use the shell?");
+    assert_eq!(server.request_count(), 0);
+    pty.send("<enter>").see("Every step is done");
+    assert!(scratch.exists(".git/refs/tags/by-the-plan"));
 }

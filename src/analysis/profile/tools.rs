@@ -89,6 +89,10 @@ pub enum Situation {
     Elicit,
     /// The run is in a scratch folder.
     Scratch,
+    /// A markdown skill runs as a step of a plan.
+    Step,
+    /// The run is a step whose `writes` name some files.
+    Writes,
 }
 
 impl Situation {
@@ -100,6 +104,8 @@ impl Situation {
             Self::Contract => "contract",
             Self::Elicit => "elicit",
             Self::Scratch => "scratch",
+            Self::Step => "step",
+            Self::Writes => "writes",
         }
     }
 }

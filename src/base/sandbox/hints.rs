@@ -130,26 +130,34 @@ fn lacked_network(lowercase: &str) -> bool {
 
 /// The last path outside the writable folders that stands in a line about a refusal.
 fn last_refused_path(output: &str, policy: &Policy) -> Option<PathBuf> {
-    let is_separator = |c: char| c.is_whitespace() || "'\"`:,()‘’".contains(c);
     let writable = policy.writable();
     for line in output.lines().rev() {
         if !contains_any(&line.to_lowercase(), &REFUSED_FILE) {
             continue;
         }
-        for word in line.rsplit(is_separator) {
-            let looks_like_a_path = word.starts_with(['/', '.']) && word.len() > 1;
-            if !looks_like_a_path {
-                continue;
-            }
-            let path = disk::normalize(&policy.cwd.join(word));
-            // The shell names itself at the start of its own complaints.
-            let is_the_shell = path.ends_with("bin/bash") || path.ends_with("bin/sh");
-            if !is_the_shell && !lies_in(&path, &writable) {
-                return Some(path);
-            }
+        let mut paths = paths_in(line, &policy.cwd).rev();
+        if let Some(path) = paths.find(|path| !lies_in(path, &writable)) {
+            return Some(path);
         }
     }
     None
+}
+
+/// Whether a line of output tells of a refused write, and names no place outside `cwd`. A command
+/// that tries `/tmp` first, say, has lost nothing yet.
+pub fn is_refused_write_in(cwd: &Path, line: &str) -> bool {
+    contains_any(&line.to_lowercase(), &REFUSED_FILE)
+        && paths_in(line, cwd).all(|path| path.starts_with(cwd))
+}
+
+/// The words of a complaint that begin with a slash or a dot, made absolute.
+fn paths_in<'a>(line: &'a str, cwd: &'a Path) -> impl DoubleEndedIterator<Item = PathBuf> + 'a {
+    let is_separator = |c: char| c.is_whitespace() || "'\"`:,()‘’".contains(c);
+    line.split(is_separator)
+        .filter(|word| word.starts_with(['/', '.']) && word.len() > 1)
+        .map(|word| disk::normalize(&cwd.join(word)))
+        // The shell names itself at the start of its own complaints.
+        .filter(|path| !path.ends_with("bin/bash") && !path.ends_with("bin/sh"))
 }
 
 /// The first word like `API_TOKEN` that is set for skilldeck, and was not passed to the script.

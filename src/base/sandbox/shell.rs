@@ -36,6 +36,17 @@ pub struct Outcome {
     pub hint: Option<String>,
 }
 
+impl Outcome {
+    /// The script's complaint, if it failed because it could not write in its working folder.
+    pub fn refused_write_in(&self, cwd: &Path) -> Option<&str> {
+        if self.exit_code == 0 {
+            return None;
+        }
+        let mut lines = self.stderr.lines().chain(self.stdout.lines());
+        lines.find(|line| hints::is_refused_write_in(cwd, line))
+    }
+}
+
 /// Runs the script with bash, or else sh. A script that fails or runs out of time is no error.
 pub async fn run(script: &str, policy: &Policy, timeout: Duration) -> Result<Outcome> {
     std::fs::create_dir_all(&policy.cache)

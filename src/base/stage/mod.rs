@@ -18,4 +18,5 @@ mod writer;
 
 pub use change::{Change, ChangeKind, Operation};
 pub use proposal::{Proposal, ProposalReport, ProposalState};
+pub use stamp::Stamp;
 pub use workspace::Stage;

@@ -83,6 +83,7 @@ fn run_plan(
         name: slashed(&snapshot.locate(file)),
         resumes: args.resume,
         paused: never_paused,
+        user: cx.approver(args.consent),
     };
     let approval = Approval::by(cx.approver(args.consent));
     let foreground = cx.start_agent_job(&args.flags, snapshot.root(), "plan")?;
@@ -139,7 +140,7 @@ fn make_plan(
         }
         None => {
             let foreground = cx.start_job(&args.flags, root, Detail::Transcript)?;
-            foreground.run(composer.plan(&foreground.job, request))?
+            foreground.run_and_note_usage(composer.plan(&foreground.job, request))?
         }
     };
 

@@ -134,7 +134,8 @@ impl Chooser<'_> {
                 Some(name) if names.contains(&name) => {
                     Kind::Cancelled.because("a skill was chosen")
                 }
-                _ => Kind::NotFound.because("there is no such skill"),
+                Some(_) => Kind::NotFound.because("there is no such skill"),
+                None => Kind::InvalidArgs.because("give the skill's name as `skill`"),
             }))
         })
     }

@@ -37,6 +37,7 @@ pub fn all() -> Tools {
         ("shell", async_tool(shell::run)),
         ("agent", async_tool(agent)),
         ("result-read", blocking_tool(read_result)),
+        ("step-fail", blocking_tool(fail_step)),
         ("gateway-send", blocking_tool(gateway::send)),
         ("gateway-receive", async_tool(gateway::receive)),
         ("skill-test", async_tool(testing::test)),
@@ -130,6 +131,16 @@ struct AgentArgs {
 
 async fn agent(caller: Frame, args: AgentArgs) -> Result<Value> {
     runtime::sub_agent(&caller, args.prompt, args.returns).await
+}
+
+#[derive(Deserialize)]
+struct FailArgs {
+    reason: String,
+}
+
+fn fail_step(caller: &Frame, args: FailArgs) -> Result<()> {
+    caller.run.run_env.step.give_up(&args.reason);
+    Err(Kind::Threw.because(args.reason))
 }
 
 #[derive(Deserialize)]

@@ -25,13 +25,24 @@ pub struct Args {
 pub async fn run(caller: Frame, args: Args) -> Result<sandbox::Outcome> {
     let access = WriteAccess::of(&caller)?;
     let policy = policy(&caller, &access)?;
+    let step = &caller.run.run_env.step;
     let timeout = Duration::from_secs_f64(args.timeout_seconds);
     let mut outcome = sandbox::run(&args.command, &policy, timeout).await?;
     if let WriteAccess::Copy(copy) = &access {
         let refused = copy_back(&caller, copy)?;
         if !refused.is_empty() {
             let names = excerpt(&refused.join(", "), 400).to_string();
-            outcome.hint = Some(format!("these were not changed: {names}"));
+            let hint = format!("these were not changed: {names}");
+            step.note_refused_write(&hint);
+            outcome.hint = Some(hint);
+        }
+    } else if let Some(complaint) = outcome.refused_write_in(caller.cwd()) {
+        step.note_refused_write(complaint);
+        if let Some(globs) = &step.writes {
+            outcome.hint = Some(match &globs[..] {
+                [] => "this step lists no `writes`, so it can write only in $TMPDIR".into(),
+                _ => format!("this step can write only {} and $TMPDIR", globs.join(", ")),
+            });
         }
     }
     if let Some(hint) = &outcome.hint {
@@ -52,24 +63,28 @@ enum WriteAccess {
 impl WriteAccess {
     fn of(caller: &Frame) -> Result<Self> {
         let cwd = caller.cwd();
-        let run_env = &caller.run.run_env;
-        let Some(globs) = &run_env.writes else {
+        let step = &caller.run.run_env.step;
+        let Some(globs) = &step.writes else {
             return Ok(Self::Paths(vec![cwd.to_owned()]));
         };
         let folders: Option<Vec<_>> = globs.iter().map(|glob| whole_folder(cwd, glob)).collect();
         if let Some(mut folders) = folders {
+            // The sandbox cannot both grant a folder and protect it. A git step gets `.git` below.
+            let mut protected = protected_paths(caller);
+            protected.push(cwd.join(".git"));
+            folders.retain(|folder| !protected.iter().any(|it| folder.starts_with(it)));
             for folder in &folders {
                 disk::refuse_outside(cwd, folder)?;
                 std::fs::create_dir_all(folder)
                     .map_err(|error| Failure::io("create", folder, &error))?;
             }
-            if run_env.may_write_git {
+            if step.git.is_some() {
                 folders.push(cwd.join(".git"));
             }
             return Ok(Self::Paths(folders));
         }
         // A git step works on the real repository, which a copy does not have.
-        if run_env.may_write_git {
+        if step.git.is_some() {
             return Ok(Self::Paths(existing_matches(caller, globs)));
         }
         let files: Vec<_> = disk::work_files_and_links(cwd).collect();
@@ -113,6 +128,7 @@ fn existing_matches(caller: &Frame, globs: &[String]) -> Vec<PathBuf> {
 fn policy(caller: &Frame, access: &WriteAccess) -> Result<Policy> {
     let job = &caller.run.job;
     let mut granted = Permissions::load(&job.home, caller.project())?;
+    granted.net |= job.may_use_network;
     if job.requires_sandbox {
         granted.unsandboxed = false;
         granted.sockets = false;
@@ -122,16 +138,21 @@ fn policy(caller: &Frame, access: &WriteAccess) -> Result<Policy> {
         env.push(("CLAUDE_SKILL_DIR", folder.into()));
     }
     env.push(("CLAUDE_PLUGIN_ROOT", caller.plugin_root().into()));
+    let mut write = match access {
+        WriteAccess::Paths(paths) => paths.clone(),
+        WriteAccess::Copy(copy) => vec![copy.root().to_owned()],
+    };
+    if let Some(git) = &caller.run.run_env.step.git {
+        env.extend(git.identity.iter().cloned());
+        write.extend(git.shared_folder.clone());
+    }
     Ok(Policy {
         cwd: match access {
             WriteAccess::Paths(_) => caller.cwd().to_owned(),
             WriteAccess::Copy(copy) => copy.root().to_owned(),
         },
         read: caller.readable_folders(),
-        write: match access {
-            WriteAccess::Paths(paths) => paths.clone(),
-            WriteAccess::Copy(copy) => vec![copy.root().to_owned()],
-        },
+        write,
         protect: protected_paths(caller),
         hide: caller.run.run_env.withheld.clone(),
         cache: job.home.project_data(caller.project()).join("sandbox-home"),

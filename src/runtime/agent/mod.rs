@@ -366,6 +366,6 @@ fn ends_the_run(frame: &Frame, failure: &Failure) -> bool {
         Kind::Cancelled | Kind::NoModel | Kind::Provider => true,
         // A callee that has spent only its own budget leaves this skill free to go on.
         Kind::Budget => frame.budgets.iter().any(|budget| budget.has_refused()),
-        _ => false,
+        _ => frame.run.run_env.step.has_given_up(),
     }
 }

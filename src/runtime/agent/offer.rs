@@ -106,7 +106,7 @@ impl Offer {
         for tool in tools::granted_in(Situation::Scratch) {
             let is_listed = allowed.iter().any(|it| it.callee.path == tool.path);
             let is_expected = is_listed || may_try_unlisted_tools(frame);
-            if !is_expected || self.includes(tool) || frame.is_denied(tool) {
+            if !is_expected || self.includes(tool) || is_always_refused(frame, tool) {
                 continue;
             }
             if tool.name == SHELL && !can_start_shell(frame) {
@@ -175,7 +175,7 @@ fn callees<'a>(frame: &Frame, allowed: &'a [Allowed]) -> Vec<&'a Arc<Skill>> {
         // `add_completion` adds this one, with the contract's schema.
         let is_completion = tool::is_granted_in(Situation::Contract, callee);
         let lacks_sandbox = callee.name == SHELL && !can_start_shell(frame);
-        !lacks_user && !is_completion && !lacks_sandbox && !frame.is_denied(callee)
+        !lacks_user && !is_completion && !lacks_sandbox && !is_always_refused(frame, callee)
     });
     // Any tool may give a long result, which takes another tool to read on in.
     if !callees.is_empty() {
@@ -184,6 +184,13 @@ fn callees<'a>(frame: &Frame, allowed: &'a [Allowed]) -> Vec<&'a Arc<Skill>> {
         }
     }
     callees
+}
+
+/// No grant would help: the tool is denied, or it writes and this is a step that may not.
+fn is_always_refused(frame: &Frame, tool: &Skill) -> bool {
+    let has_nowhere_to_write =
+        frame.run.run_env.step.is_read_only() && tool::is_granted_in(Situation::Writes, tool);
+    has_nowhere_to_write || frame.is_denied(tool)
 }
 
 /// Whether to offer the shell and the writing tools although the skill does not list them.

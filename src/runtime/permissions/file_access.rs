@@ -122,11 +122,11 @@ impl Frame {
 
     /// A step of a plan may write only what its `writes` cover.
     fn refuse_unlisted_write(&self, typed: &str, relative: &Path) -> Result<()> {
-        let Some(globs) = &self.run.run_env.writes else {
+        let Some(globs) = &self.run.run_env.step.writes else {
             return Ok(());
         };
         let path = disk::slashed(relative);
-        // `may_write_git` alone decides about `.git`.
+        // Only the kind of step decides about `.git`.
         if relative.starts_with(GIT) || globs.iter().any(|glob| Pattern::new(glob).covers(&path)) {
             return Ok(());
         }
@@ -143,7 +143,7 @@ impl Frame {
     pub fn protected_folders(&self) -> impl Iterator<Item = &'static str> {
         PROTECTED
             .into_iter()
-            .filter(|name| *name != GIT || !self.run.run_env.may_write_git)
+            .filter(|name| *name != GIT || self.run.run_env.step.git.is_none())
     }
 
     /// A real path as a result gives it: relative if it lies in the working folder.

@@ -91,6 +91,17 @@ impl Frame {
         if tool::is_granted_in(Situation::Agent, callee) {
             return Ok(());
         }
+        // A step can always give up, even with its budget spent.
+        if tool::is_granted_in(Situation::Step, callee) && self.run.run_env.step.setbacks.is_some()
+        {
+            return Ok(());
+        }
+        // No grant would help, so nobody is asked for one.
+        if self.run.run_env.step.is_read_only() && tool::is_granted_in(Situation::Writes, callee) {
+            return Err(
+                Kind::Denied.because("this step lists no `writes`, so it can write no file")
+            );
+        }
 
         if let Some(patterns) = self.granted_patterns(&self.allowed(), callee)
             && !self.patterns_allow(&patterns, &call)
@@ -159,6 +170,12 @@ impl Frame {
         let is_markdown = skill.kind() == skill::Kind::Markdown && skill.scope != Scope::Library;
         if is_markdown && run_env.folder_kind == FolderKind::Test {
             situations.push(Situation::Scratch);
+        }
+        if run_env.step.lists_writes() {
+            situations.push(Situation::Writes);
+        }
+        if skill.kind() == skill::Kind::Markdown && run_env.step.setbacks.is_some() {
+            situations.push(Situation::Step);
         }
         if self.has_user() {
             situations.push(Situation::Elicit);

@@ -21,6 +21,8 @@ use crate::base::diagnostic::Severity::{Error, Warning};
 /// The name of a capability that `data_flow` reports too.
 pub const RUNS_DOWNLOADED_CODE: &str = "runs downloaded code";
 
+pub const USES_THE_NETWORK: &str = "uses the network";
+
 /// No publisher hands out an installer from such an address.
 static SUSPICIOUS_ADDRESS: Pattern = Pattern::from_parts(|| {
     let unencrypted = "http://";
@@ -74,7 +76,7 @@ impl Checker<'_> {
             calls.extend(self.active_hits(&GIT_CLONE));
         }
         for hit in calls {
-            report.add_capability("uses the network", hit.line);
+            report.add_capability(USES_THE_NETWORK, hit.line);
             let what = "this calls out";
             report.add(&rules::NETWORK, Warning, hit.line, what, hit.quote());
         }

@@ -28,6 +28,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use commands::USES_THE_NETWORK;
 pub use report::{Audit, Capability, Verdict};
 
 use super::bundle::Bundle;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::contract::Contract;
 use super::graph::Graph;
+use super::needs::{Need, Signs};
 use super::ordering;
 use super::plan::{Allowance, Plan, Remarks, StepKind};
 use crate::analysis::cascade::Cascade;
@@ -42,6 +43,7 @@ pub struct PlanAnalysis {
     pub sequence: Vec<usize>,
     /// Chains of steps that can run side by side. The critical path is the first.
     pub(super) lanes: Vec<Vec<usize>>,
+    pub(super) needs: Vec<Need>,
     pub(super) remarks: Remarks,
 }
 
@@ -64,6 +66,7 @@ impl PlanAnalysis {
                 analysis.remarks.risk(step, risk);
             }
         }
+        analysis.find_needs(snapshot);
         if let Some(why) = analysis.overrun() {
             analysis.remarks.error(None, why);
         }
@@ -90,6 +93,9 @@ impl PlanAnalysis {
             }
 
             let cascade = resolved.as_ref().ok();
+            if step.kind.is_none() && step.glob_in(".git").is_some() {
+                step.kind = Some(StepKind::Git);
+            }
             step.kind = step.kind.or_else(|| kind_by_tags(cascade?));
             let budget = cascade.and_then(|cascade| cascade.get("budget"));
             self.allowances
@@ -160,6 +166,31 @@ impl PlanAnalysis {
         let weights: Vec<_> = allowances.map(|one| one.max_tool_calls).collect();
         let critical = self.graph.critical_path(&self.sequence, &weights);
         self.lanes = self.graph.lanes(&self.sequence, &critical);
+    }
+
+    /// Each need is also a risk, since the step fails or falls short without a grant.
+    fn find_needs(&mut self, snapshot: &Snapshot) {
+        let has_repository = snapshot.root().join(".git").exists();
+        let mut by_skill = HashMap::new();
+        for (index, step) in self.plan.steps.iter().enumerate() {
+            let Some(cascade) = &self.cascades[index] else {
+                continue;
+            };
+            let signs = by_skill
+                .entry(&step.skill)
+                .or_insert_with(|| Signs::in_skill(snapshot, cascade));
+            for need in signs.needs_of(index, step) {
+                self.remarks.risk(index, need.to_string());
+                self.needs.push(need);
+            }
+            if step.kind == Some(StepKind::Git) && signs.can_run_git() && !has_repository {
+                let risk = format!(
+                    "{} is a git step, and this project is not the top folder of a repository",
+                    step.id
+                );
+                self.remarks.risk(index, risk);
+            }
+        }
     }
 
     /// Each step needs an agent type that may run it.
@@ -242,6 +273,13 @@ impl PlanAnalysis {
     pub(super) fn ids(&self, steps: &[usize]) -> Vec<&str> {
         let steps = steps.iter().map(|&step| &self.plan.steps[step]);
         steps.map(|step| step.id.as_str()).collect()
+    }
+
+    /// The steps that this one waits for, directly or not, in the order of the run.
+    pub(super) fn steps_before(&self, step: usize) -> Vec<usize> {
+        let mut before = self.sequence.clone();
+        before.retain(|&earlier| self.graph.has_path(earlier, step));
+        before
     }
 
     pub(super) fn critical_path(&self) -> &[usize] {

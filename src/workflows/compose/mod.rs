@@ -8,6 +8,7 @@ mod analysis;
 mod contract;
 pub mod forecast;
 mod graph;
+mod needs;
 mod ordering;
 mod outcome;
 pub mod plan;

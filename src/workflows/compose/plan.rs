@@ -18,7 +18,7 @@ const PLAN_KEYS: [&str; 6] = [
     "steps",
     "on_failure",
 ];
-const STEP_KEYS: [&str; 12] = [
+const STEP_KEYS: [&str; 13] = [
     "id",
     "skill",
     "intent",
@@ -31,6 +31,7 @@ const STEP_KEYS: [&str; 12] = [
     "kind",
     "on_failure",
     "agent",
+    "needs",
 ];
 
 /// What happens when a step cannot go on.
@@ -63,6 +64,14 @@ pub enum StepKind {
     Git,
     /// Runs after every step that writes.
     Verification,
+}
+
+/// What a step can use only with a grant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Resource {
+    Shell,
+    Network,
 }
 
 /// The limits of a whole plan.
@@ -151,6 +160,9 @@ pub struct Step {
     pub on_failure: OnFailure,
     /// The agent type that must run it.
     pub agent: Option<String>,
+    /// With none, what it needs is guessed from its skill.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Vec<Resource>>,
 }
 
 impl Step {
@@ -162,10 +174,19 @@ impl Step {
         }
         Some(&self.writes)
     }
+
+    /// The first of its `writes` that lies in the folder of this name at the project's root.
+    pub(super) fn glob_in(&self, folder: &str) -> Option<&String> {
+        let top_of =
+            |glob: &'_ str| glob.trim_start_matches("./").split('/').next() == Some(folder);
+        self.writes.iter().find(|glob| top_of(glob))
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Plan {
+    /// What the user asked for; empty if the plan does not say.
+    pub request: String,
     pub summary: String,
     pub budget: Budget,
     pub steps: Vec<Step>,
@@ -250,6 +271,7 @@ impl Plan {
             remarks.error(None, "the plan has no `steps`".into());
         }
         Self {
+            request: document.request().to_owned(),
             summary,
             budget,
             steps,
@@ -288,8 +310,10 @@ fn read_step(plan: &PlanDocument, index: usize, written: &Value, remarks: &mut R
 fn normalize_field(key: &str, value: &Value) -> Value {
     match (key, value) {
         ("id" | "skill" | "intent", _) => plain(value).into(),
-        ("after" | "reads" | "writes", Value::Array(items)) => items.iter().map(plain).collect(),
-        ("after" | "reads" | "writes", item) => vec![plain(item)].into(),
+        ("after" | "reads" | "writes" | "needs", Value::Array(items)) => {
+            items.iter().map(plain).collect()
+        }
+        ("after" | "reads" | "writes" | "needs", item) => vec![plain(item)].into(),
         _ => value.clone(),
     }
 }

@@ -170,7 +170,9 @@ fn opening_message(snapshot: &Snapshot, request: &str, revision: Option<Revision
     struct ListedSkill<'a> {
         name: &'a str,
         description: String,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
         consumes: Vec<&'a str>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
         outputs: Vec<&'a str>,
     }
 
@@ -186,6 +188,9 @@ fn opening_message(snapshot: &Snapshot, request: &str, revision: Option<Revision
     let mut message = format!("The request: {request}");
     if let Some(Revision { plan, comment }) = revision {
         message += &format!("\n\nThe plan so far: {plan}\nThe user's comment on it: {comment}");
+    }
+    if !snapshot.root().join(".git").exists() {
+        message += "\nThis project is no git repository, so plan no commit.";
     }
     message + "\n\nSkills at hand:\n" + &abridged(&json!(skills))
 }

@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 
 use super::PlanAnalysis;
 use super::contract::Contract;
+use super::needs::Need;
 use super::plan::{Allowance, OnFailure, Remark, Step};
 
 #[derive(Serialize)]
@@ -19,6 +20,7 @@ struct Report<'a> {
     critical_path: &'a [&'a str],
     budget: Allowance,
     risks: &'a [Remark],
+    needs: &'a [Need],
     compose_plan: Summary<'a>,
 }
 
@@ -85,6 +87,7 @@ impl Serialize for PlanAnalysis {
             critical_path: &critical_path,
             budget: self.total(),
             risks: &self.remarks.risks,
+            needs: &self.needs,
             compose_plan: Summary {
                 steps: steps.len(),
                 lanes: &lanes,

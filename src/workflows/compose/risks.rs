@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::PlanAnalysis;
 use super::contract::{first_violation, has_property, property, required};
-use super::plan::{OnFailure, Step};
+use super::plan::{OnFailure, Step, StepKind};
 use crate::analysis::project::Snapshot;
 use crate::base::text::plain;
 
@@ -17,6 +17,13 @@ impl PlanAnalysis {
                 "{} should escalate, but `{}` has no usable escalation_path",
                 step.id, step.skill
             ));
+        }
+        let mut protected = step.glob_in(".skilldeck");
+        if step.kind != Some(StepKind::Git) {
+            protected = protected.or(step.glob_in(".git"));
+        }
+        if let Some(glob) = protected {
+            risks.push(format!("{} lists `{glob}`, which it cannot write", step.id));
         }
         risks.extend(self.role_misuse(index));
         risks

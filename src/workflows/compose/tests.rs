@@ -48,6 +48,7 @@ async fn random_plans_keep_their_order_under_failures_and_cancellation() {
             name: "p".into(),
             resumes: false,
             paused: watch::channel(false).1,
+            user: None,
         };
         let report = run::execute(&job, &snapshot, &analysis, options).await;
         report.unwrap();

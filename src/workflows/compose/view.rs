@@ -5,7 +5,7 @@ use serde_json::json;
 use super::PlanAnalysis;
 use super::analysis::SyncPoint;
 use super::contract::Contract;
-use super::plan::{OnFailure, Remark, Step};
+use super::plan::{OnFailure, Remark, Step, StepKind};
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::stage::preview::Preview;
 use crate::base::text::{count, excerpt, with_commas, yaml_flow};
@@ -28,6 +28,7 @@ impl PlanAnalysis {
         let mut doc = Doc::default();
         doc.text(Tone::Strong, &self.plan.summary);
         doc.table(steps.map(|step| row![Plain: step.id, Accent: step.skill, Plain: step.intent]));
+        doc.section("May write", self.plan.steps.iter().filter_map(writes_row));
         doc.section("Errors", errors.map(|error| row![Bad: error.message]));
         doc.section("Data contracts", self.contracts.iter().map(contract_row));
         doc.heading("Lanes").append(self.draw_lanes());
@@ -180,12 +181,7 @@ impl PlanAnalysis {
         if !step.inputs.is_empty() {
             add("inputs", yaml_flow(&json!(step.inputs)));
         }
-        let writes = match step.write_limit() {
-            None => "anything".into(),
-            Some([]) => "nothing".into(),
-            Some(globs) => globs.join(", "),
-        };
-        add("writes", writes);
+        add("writes", writable(step).unwrap_or("nothing".into()));
         let allowance = self.allowances[index];
         let calls = allowance.max_tool_calls;
         let tokens = allowance.max_tokens;
@@ -224,6 +220,23 @@ fn steps_waiting_for(lane: &[usize], sync_points: &[SyncPoint]) -> Vec<usize> {
     let points = sync_points.iter();
     let waiting = points.filter(|point| point.waits_for.contains(last));
     waiting.map(|point| point.step).collect()
+}
+
+/// `None` for a step that may write nothing.
+fn writable(step: &Step) -> Option<String> {
+    let files = match step.write_limit() {
+        Some([]) => return None,
+        Some(globs) => globs.join(", "),
+        None => "any file".into(),
+    };
+    Some(match step.kind {
+        Some(StepKind::Git) => format!("{files}, and the git repository"),
+        _ => files,
+    })
+}
+
+fn writes_row(step: &Step) -> Option<Row> {
+    Some(row![Plain: step.id, Dim: writable(step)?])
 }
 
 fn contract_row(contract: &Contract) -> Row {

@@ -5,6 +5,7 @@ use super::planning::architect;
 use crate::ops::architect::Architect;
 use crate::ops::compose::RunOptions;
 use crate::ops::generate::Options;
+use crate::runtime::Job;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::commands::{Start, already_approved};
@@ -93,12 +94,14 @@ impl App {
         if !is_busy(&self.shared.jobs) {
             plans.pause.send_replace(false);
         }
-        let options = RunOptions {
+        let mut options = RunOptions {
             name: plans.name.clone(),
             resumes: start == Start::Resume,
             paused: plans.pause.subscribe(),
+            user: None,
         };
-        let work = |job| async move {
+        let work = |job: Job| async move {
+            options.user = job.approver.clone();
             // Checked again, since the project may have changed while the estimate was on screen.
             let analysis = composer.check_limits(&plan)?;
             composer

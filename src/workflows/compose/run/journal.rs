@@ -1,6 +1,6 @@
 //! The results of a plan's finished steps, kept in `.skilldeck/compose` for resuming.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -22,6 +22,9 @@ const FOLDER: &str = "compose";
 #[derive(Default, Serialize, Deserialize)]
 struct Journal {
     finished: BTreeMap<String, Value>,
+    /// The files that each step changed, in this run and in failed tries before it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    changed: BTreeMap<String, BTreeSet<String>>,
 }
 
 pub struct RunJournal<'a> {
@@ -41,8 +44,6 @@ impl<'a> RunJournal<'a> {
         } else {
             Journal::default()
         };
-        // A run that starts afresh must not be resumed from an older one's results.
-        let _ = config::write_state(root, FOLDER, &file_name, &content);
         Ok(Self {
             root,
             file_name,
@@ -51,18 +52,46 @@ impl<'a> RunJournal<'a> {
         })
     }
 
+    /// A run that starts afresh must not be resumed from an older one's results.
+    pub fn begin(&self) {
+        let content = lock(&self.content);
+        let _ = config::write_state(self.root, FOLDER, &self.file_name, &*content);
+    }
+
     pub fn result(&self, step: usize) -> Option<Value> {
         lock(&self.content).finished.get(&self.keys[step]).cloned()
     }
 
-    /// Later steps get the result as it is. In the file, secrets are hidden.
+    pub fn changed_files(&self, step: usize) -> Vec<String> {
+        let content = lock(&self.content);
+        let files = content.changed.get(&self.keys[step]);
+        files.into_iter().flatten().cloned().collect()
+    }
+
+    pub fn record_changes(&self, job: &Job, step: usize, files: Vec<String>) {
+        if files.is_empty() {
+            return;
+        }
+        let mut content = lock(&self.content);
+        let known = content.changed.entry(self.keys[step].clone()).or_default();
+        known.extend(files);
+        self.save(job, &content);
+    }
+
     pub fn record(&self, job: &Job, step: usize, result: &Value) {
         let mut content = lock(&self.content);
         content
             .finished
             .insert(self.keys[step].clone(), result.clone());
+        self.save(job, &content);
+    }
 
-        let mut redacted = Journal::default();
+    /// Later steps get a result as it is. In the file, secrets are hidden.
+    fn save(&self, job: &Job, content: &Journal) {
+        let mut redacted = Journal {
+            finished: BTreeMap::new(),
+            changed: content.changed.clone(),
+        };
         for (key, result) in &content.finished {
             let result = job.events.secrets().hide_in(result);
             redacted.finished.insert(key.clone(), result);

@@ -3,6 +3,8 @@
 //! Each result is saved as its step finishes (`journal`), so a run that stops can be resumed and
 //! repeats nothing. `step` runs one step, and `recovery` is what its `on_failure` asks for.
 
+mod briefing;
+mod changes;
 mod journal;
 mod recovery;
 mod step;
@@ -12,15 +14,16 @@ use std::sync::Arc;
 use futures::FutureExt;
 use serde::Serialize;
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{RwLock, watch};
 
 use self::journal::RunJournal;
 use self::step::Execution;
 use super::PlanAnalysis;
 use super::plan::Budget;
 use crate::analysis::project::Snapshot;
+use crate::base::config::Permissions;
 use crate::base::doc::{Doc, Row, Tone, row};
-use crate::base::event::Speaker;
+use crate::base::event::{Speaker, User};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::text::{excerpt, yaml_flow};
 use crate::model::spend_limit::{MaxSpend, SpendLimit};
@@ -35,6 +38,8 @@ pub struct Options {
     pub resumes: bool,
     /// While it is true, no step starts.
     pub paused: watch::Receiver<bool>,
+    /// Who is asked for the shell and the network.
+    pub user: Option<User>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -53,6 +58,8 @@ pub struct StepOutcome {
     pub result: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
+    /// The files that it wrote or removed.
+    pub changed: Vec<String>,
     /// It was finished by an earlier run.
     pub resumed: bool,
 }
@@ -76,9 +83,21 @@ pub async fn execute(
     analysis.refuse_errors(|_| String::new())?;
     let root = snapshot.root();
     let journal = RunJournal::open(root, analysis, &options)?;
-    let execution = Execution::new(analysis, snapshot, journal);
     let mut to_run: Vec<_> = (0..analysis.plan.steps.len()).collect();
-    to_run.retain(|&step| execution.journal.result(step).is_none());
+    to_run.retain(|&step| journal.result(step).is_none());
+    let permissions = Permissions::load(&job.home, root)?;
+    let user = options.user.as_ref();
+    let granted = analysis
+        .ask_for_needs(job, &permissions, &to_run, user)
+        .await?;
+    journal.begin();
+    let execution = Execution {
+        analysis,
+        snapshot,
+        journal,
+        granted,
+        repeated: RwLock::default(),
+    };
 
     let mut pool = PoolConfig::load(root)?.pool(root, job.parallelism);
     pool.paused = options.paused;
@@ -107,6 +126,7 @@ pub async fn execute(
             status,
             result: job.events.secrets().hide_in(&result.unwrap_or_default()),
             error,
+            changed: execution.journal.changed_files(index),
             resumed: task_index.is_none(),
         });
     }
@@ -165,6 +185,12 @@ impl RunReport {
     pub fn doc(&self) -> Doc {
         let mut doc = Doc::default();
         doc.table(self.steps.iter().map(StepOutcome::row));
+        let writers = self.steps.iter().filter(|step| !step.changed.is_empty());
+        let files = |step: &StepOutcome| excerpt(&step.changed.join(", "), 400);
+        doc.section(
+            "Changed",
+            writers.map(|step| row![Strong: step.id, Plain: files(step)]),
+        );
         if !self.is_finished() {
             doc.text(Tone::Dim, "Resuming goes on from the steps that are done.");
         }

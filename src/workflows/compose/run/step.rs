@@ -1,26 +1,37 @@
 //! Runs one step of a plan: gathers its arguments, invokes its skill, and judges its result.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::RwLock;
 
+use super::changes::Writable;
 use super::journal::RunJournal;
+use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill, strings};
 use crate::base::event::Speaker;
 use crate::base::failure::{Kind, Result};
+use crate::base::git::CommitAccess;
 use crate::base::schema;
-use crate::runtime::{self, Input, Job, RunEnv};
+use crate::base::sync::{blocking, lock};
+use crate::runtime::{self, Attachment, Input, Job, PlanStep, RunEnv, Setbacks};
 use crate::workflows::compose::PlanAnalysis;
-use crate::workflows::compose::contract::Contract;
-use crate::workflows::compose::plan::{OnFailure, StepKind};
+use crate::workflows::compose::contract::{Contract, has_property};
+use crate::workflows::compose::needs::Need;
+use crate::workflows::compose::plan::{OnFailure, Resource, Step, StepKind};
+
+/// The argument by which a skill asks for the files that earlier steps changed.
+const CHANGED_FILES: &str = "changed_files";
 
 /// What the steps of one run share.
 pub struct Execution<'a> {
     pub analysis: &'a PlanAnalysis,
     pub snapshot: &'a Snapshot,
     pub journal: RunJournal<'a>,
+    /// What the user allowed for this run.
+    pub granted: Vec<Need>,
     /// The steps that backtracking has run again. Such a run is outside the plan's order and must
     /// run alone: it takes this lock for writing, while every ordinary step holds it for reading.
     pub repeated: RwLock<Vec<usize>>,
@@ -32,20 +43,7 @@ pub struct Attempt {
     missing_keys: Vec<String>,
 }
 
-impl<'a> Execution<'a> {
-    pub fn new(
-        analysis: &'a PlanAnalysis,
-        snapshot: &'a Snapshot,
-        journal: RunJournal<'a>,
-    ) -> Self {
-        Self {
-            analysis,
-            snapshot,
-            journal,
-            repeated: RwLock::default(),
-        }
-    }
-
+impl Execution<'_> {
     pub async fn run_step(&self, job: Job, index: usize) -> Result<Value> {
         let _no_backtracking = self.repeated.read().await;
         let attempt = self.attempt(&job, index, None).await;
@@ -67,7 +65,7 @@ impl<'a> Execution<'a> {
         };
         let mut skill = cascade.skill().clone();
         let mut promised = Value::Null;
-        if runs_as_code(&skill)
+        if runtime::runs_as_code(&skill)
             && let Some(mut returns) = schema::of_result(&cascade.metadata().into())
         {
             if let Value::Object(returns) = &mut returns {
@@ -114,7 +112,7 @@ impl<'a> Execution<'a> {
         Ok(result)
     }
 
-    /// Runs a skill in a step's place, with the step's limits on writing. The `note` follows the
+    /// Runs a skill in a step's place, with the step's grants and limits. The `note` follows the
     /// step's intent in the request.
     pub async fn invoke(
         &self,
@@ -131,24 +129,84 @@ impl<'a> Execution<'a> {
             None if gets_intent => Some(step.intent.clone()),
             note => note,
         };
-        let run_env = RunEnv {
-            writes: step.write_limit().map(<[String]>::to_vec),
-            may_write_git: step.kind == Some(StepKind::Git),
-            ..RunEnv::project(self.snapshot)
-        };
         let input = Input {
             args,
             request,
+            attachment: Attachment {
+                text: self.briefing(index),
+                images: Vec::new(),
+            },
             ..Input::default()
         };
-        runtime::run(job, run_env, skill, input).await
+        let setbacks = Arc::<Mutex<Setbacks>>::default();
+        let run_env = self.run_env(step, &setbacks).await;
+
+        let before = self.writable_now(step).await?;
+        let outcome = runtime::run(&self.job_for(job, index), run_env, skill, input).await;
+        let after = self.writable_now(step).await?;
+        self.journal
+            .record_changes(job, index, after.changed_since(&before));
+
+        let setbacks = lock(&setbacks);
+        if let Some(reason) = &setbacks.gave_up {
+            return Err(Kind::Threw.because(reason));
+        }
+        // Code sees a refusal as an error, and knows whether it matters. A model only talks on.
+        if let Some(refusal) = &setbacks.refused_write
+            && outcome.is_ok()
+            && !runtime::runs_as_code(skill)
+            && after.is_as(&before)
+        {
+            let message = format!("it changed nothing, and a write was refused: {refusal}");
+            return Err(Kind::Denied.because(message));
+        }
+        outcome
     }
 
-    /// The step's own arguments, and its inputs from earlier results.
+    async fn run_env(&self, step: &Step, setbacks: &Arc<Mutex<Setbacks>>) -> RunEnv {
+        let mut run_env = RunEnv::project(self.snapshot);
+        run_env.step = PlanStep {
+            writes: step.write_limit().map(<[String]>::to_vec),
+            git: None,
+            setbacks: Some(setbacks.clone()),
+        };
+        if step.kind == Some(StepKind::Git) {
+            run_env.step.git = Some(CommitAccess::of(self.snapshot.root()).await);
+        }
+        run_env
+    }
+
+    /// With what the user granted to this step.
+    fn job_for(&self, job: &Job, index: usize) -> Job {
+        let mut job = job.clone();
+        for need in self.granted.iter().filter(|need| need.step == index) {
+            match need.resource {
+                Resource::Shell => job.allowed.push(Selector::parse("shell")),
+                Resource::Network => job.may_use_network = true,
+            }
+        }
+        job
+    }
+
+    async fn writable_now(&self, step: &Step) -> Result<Writable> {
+        let root = self.snapshot.root().to_owned();
+        let step = step.clone();
+        blocking(move || Ok(Writable::now(&root, &step))).await
+    }
+
+    /// The step's own arguments, its inputs from earlier results, and the files that were changed
+    /// before it if its skill takes those.
     pub fn args(&self, index: usize) -> Result<Value> {
         let mut args = self.analysis.plan.steps[index].args.clone();
         for input in self.inputs(index) {
             args.insert(input.argument.clone(), self.input_value(input)?);
+        }
+        if has_property(self.analysis.declared(index, "params"), CHANGED_FILES) {
+            let before = self.analysis.steps_before(index).into_iter();
+            let files: BTreeSet<_> = before
+                .flat_map(|it| self.journal.changed_files(it))
+                .collect();
+            args.entry(CHANGED_FILES).or_insert(json!(files));
         }
         Ok(args.into())
     }
@@ -167,8 +225,4 @@ impl<'a> Execution<'a> {
         let contracts = self.analysis.contracts.iter();
         contracts.filter(move |contract| contract.source_step == step)
     }
-}
-
-fn runs_as_code(skill: &Skill) -> bool {
-    skill.kind() == skill::Kind::Code || skill.compiled.as_ref().is_some_and(|module| module.fresh)
 }
