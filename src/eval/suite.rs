@@ -263,6 +263,7 @@ fn trial_options(
     let root = subject.snapshot.root();
     let mut trial_options = TrialOptions {
         project: options.project.clone().unwrap_or_else(|| root.to_owned()),
+        is_in_working_copy: options.project.as_ref().is_some_and(|real| real != root),
         harness: options.harness.clone(),
         grader: options.grader.clone(),
         ..TrialOptions::default()

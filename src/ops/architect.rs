@@ -2,9 +2,9 @@
 
 use crate::analysis::project::Snapshot;
 use crate::base::failure::{Failure, Kind, Result};
-use crate::base::stage::Proposal;
 use crate::base::stage::preview::Preview;
 use crate::runtime::Job;
+pub use crate::workflows::generate::architect::{Built, Unbuilt};
 use crate::workflows::generate::resume::Checkpoint;
 use crate::workflows::generate::{Options, architect, blueprint};
 use crate::workflows::plan_file::{PlanDocument, Revision};
@@ -60,13 +60,14 @@ impl Architect {
         Ok(draft.plan)
     }
 
-    /// Writes the planned files in a copy of the project.
+    /// Writes the planned files in a copy of the project. Those that passed in an earlier build of
+    /// the plan, which did not finish, are not written again.
     pub async fn build(
         &self,
         job: &Job,
         snapshot: &Snapshot,
         plan: &PlanDocument,
-    ) -> Result<Proposal> {
+    ) -> Result<Built> {
         architect::build(job, snapshot, plan, &self.options).await
     }
 
@@ -82,7 +83,14 @@ impl Architect {
     }
 }
 
-/// What the plan's files would come to, and what is wrong with them.
-pub fn preview(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
-    blueprint::preview(snapshot, plan)
+/// What the plan's files would come to, what is wrong with them, and what the job's model would
+/// charge for them. It reads the disk, and may take a while in a large project.
+pub fn preview(job: &Job, snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
+    let built = architect::already_built(job, snapshot, plan);
+    blueprint::preview(job, snapshot, plan, &built)
+}
+
+/// What keeps the plan from being built.
+pub fn errors(snapshot: &Snapshot, plan: &PlanDocument) -> Vec<String> {
+    blueprint::errors(snapshot, plan)
 }

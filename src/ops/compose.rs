@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::analysis::project::Snapshot;
 use crate::base::config::Config;
 use crate::base::failure::{Kind, Result};
+use crate::base::stage::preview::Preview;
 use crate::eval::estimate::Estimate;
 use crate::eval::spending::Approval;
 use crate::runtime::Job;
@@ -76,6 +77,11 @@ impl Composer {
             format!("{}:{}: ", file.display(), line.unwrap_or(1))
         })?;
         Ok(analysis)
+    }
+
+    /// The plan as it is written, laid out for review.
+    pub fn preview(&self, plan: &PlanDocument) -> Preview {
+        PlanAnalysis::new(&self.snapshot, plan).preview()
     }
 
     fn analyze(&self, plan: &PlanDocument) -> PlanAnalysis {

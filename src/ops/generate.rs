@@ -5,9 +5,8 @@ use std::sync::Arc;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::failure::Result;
-use crate::base::stage::Proposal;
 use crate::runtime::Job;
-pub use crate::workflows::generate::{Options, Transform};
+pub use crate::workflows::generate::{Options, Outcome, Transform};
 
 #[derive(Clone)]
 pub struct Request {
@@ -25,7 +24,7 @@ impl Request {
 
 /// The agent works in a copy of the project, so nothing changes until the proposal is accepted.
 /// After an interruption, the same request goes on from the calls that finished.
-pub async fn run(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Proposal> {
+pub async fn run(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Outcome> {
     let Request {
         transform,
         skill,

@@ -16,7 +16,7 @@ use crate::base::testing;
 use crate::base::text::short_hash;
 use crate::eval::{Status, suite};
 use crate::runtime::{self, Input, Job, RunEnv};
-use crate::workflows::generate::briefing;
+use crate::workflows::generate::briefing::{self, Focus};
 
 /// The rules that the examples break on purpose.
 const ALLOWED_RULES: [&str; 3] = ["not-skill-md", "needs-export", "nested-metadata"];
@@ -37,7 +37,8 @@ struct Call {
 #[tokio::test]
 async fn every_example_in_the_guides_works() {
     let no_project = Snapshot::of::<&str, &str>(&[]);
-    let guides = briefing::guides(&no_project, library::required("architect-agent")).unwrap();
+    let agent = library::required("architect-agent");
+    let guides = briefing::guides(&no_project, agent, &Focus::default()).unwrap();
     let folder = Scratch::new().unwrap();
     let mut calls = Vec::<Call>::new();
     for Block { label, text } in fenced_blocks(&guides) {
@@ -61,7 +62,10 @@ async fn every_example_in_the_guides_works() {
     let tested = tested.unwrap();
     let results: Vec<_> = tested.iter().flat_map(|skill| skill.results()).collect();
     for result in &results {
-        assert_eq!(result.status, Status::Pass, "{result:#?}");
+        // The portable example's case needs a model.
+        let is_prose = result.skill == "tides" && result.case.is_some();
+        let expected = if is_prose { Status::Skip } else { Status::Pass };
+        assert_eq!(result.status, expected, "{result:#?}");
     }
     let case_results = results.iter().filter(|result| result.case.is_some());
     assert!(case_results.count() >= 6);

@@ -14,17 +14,3 @@ pub mod dispatch;
 pub mod factory;
 pub mod generate;
 pub mod plan_file;
-
-use self::compose::PlanAnalysis;
-use self::generate::blueprint;
-use self::plan_file::{PlanDocument, PlanKind};
-use crate::analysis::project::Snapshot;
-use crate::base::stage::preview::Preview;
-
-/// A plan of either kind, checked against the project and laid out for review.
-pub fn preview_plan(snapshot: &Snapshot, plan: &PlanDocument) -> Preview {
-    match plan.kind() {
-        PlanKind::Blueprint => blueprint::preview(snapshot, plan),
-        PlanKind::Steps => PlanAnalysis::new(snapshot, plan).preview(),
-    }
-}

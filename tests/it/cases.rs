@@ -281,6 +281,7 @@ test_for_each_file!(
     linting_plugins,
     listing,
     plans,
+    authoring,
     composing,
     vetting,
     discovering,

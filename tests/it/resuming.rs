@@ -29,7 +29,7 @@ fn refusal() -> Value {
 }
 
 fn revised() -> String {
-    skill("a", &["tags: [new]"])
+    skill("a", &["topic: new"])
 }
 
 /// A project with the skill `a`, and a model that plays these turns.
@@ -75,7 +75,7 @@ fn after_a_provider_failure_the_edit_waits_and_the_same_command_goes_on() {
         .see("Cascade")
         .send(":review<enter>")
         .see("unfinished revision of a")
-        .see("tags: [new]");
+        .see("topic: new");
 
     scratch.write(
         "unrelated.txt",

@@ -168,7 +168,8 @@ fn answer_a_question_grant_a_tool_reply_and_stop_a_run() {
         .see("Painted ␛]0;title␇it.")
         .see("75 tokens");
     assert_eq!(server.requests()[2]["messages"][5]["content"], "rust");
-    pty.see("Reply")
+    // The file on screen has the word "Reply" too, so only the hint shows that the turn is over.
+    pty.wait_until("the turn's end", |screen| !screen.contains("stop"))
         .send("Once more<enter>")
         .see("Allow shell")
         .send("<enter>");

@@ -11,10 +11,14 @@ use crate::base::text::did_you_mean;
 /// Raises the findings that matter to the project's agents, and drops those that it ignores.
 pub fn apply(snapshot: &Snapshot, diagnostics: &mut Vec<Diagnostic>) {
     let settings = &snapshot.settings;
-    let targets = settings.targets.iter();
-    let agents: Vec<_> = targets.filter_map(|it| agent_named(&it.name)).collect();
-    apply_targets(diagnostics, &agents);
+    apply_targets(diagnostics, &targets(snapshot));
     diagnostics.retain(|found| !settings.ignores(found));
+}
+
+/// The agents that the file names.
+pub fn targets(snapshot: &Snapshot) -> Vec<Agent> {
+    let targets = snapshot.settings.targets.iter();
+    targets.filter_map(|it| agent_named(&it.name)).collect()
 }
 
 fn agent_named(name: &str) -> Option<Agent> {

@@ -158,6 +158,10 @@ define_rules! {
         /// `:arg[name]` names nothing in `params`, or `:config[key]` nothing in the cascade. The
         /// model gets a sentence with a hole in it.
         EMPTY_DIRECTIVE = Warning "empty-directive";
+        /// `:arg[name]` stands inside a sentence, and names an argument that is not required and has
+        /// no default. Without it, the model gets a sentence with a hole in it. Give it a default,
+        /// or a line of its own after a label, as in `Tone: :arg[tone]`.
+        OPTIONAL_ARG = Info "optional-arg";
         /// No call can satisfy the skill: a tool is required and denied, a default breaks its
         /// schema, bounds cross, or `returns` has no room for one of `outputs`.
         CONTRADICTION = Warning "contradiction";

@@ -86,7 +86,10 @@ impl Change {
             && let Some(new) = utf8_text(&self.new)
         {
             let partial = apply_hunks(old, new, accepted).into_bytes();
-            return Some(Self::write(&self.path, self.old.clone(), Some(partial)));
+            return Some(Self {
+                new: Some(partial),
+                ..self.clone()
+            });
         }
         Some(self.clone())
     }

@@ -40,7 +40,7 @@ fn a_write_of_the_same_size_in_the_same_instant_is_seen_and_taken_back() {
         ["changed", "gone", "kept", "made"].map(PathBuf::from)
     );
 
-    stage.revert_all_but(Path::new("kept")).unwrap();
+    stage.revert_all_but(&[Path::new("kept")]).unwrap();
     assert_eq!(stage.touched(), [Path::new("kept")]);
     assert_eq!(
         stage.changes(),

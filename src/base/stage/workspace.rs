@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::change::Change;
+use super::change::{Change, Operation};
 use super::stamp::Stamp;
 use crate::base::disk::{self, Scratch};
 use crate::base::failure::{Failure, Result};
@@ -81,7 +81,7 @@ impl Stage {
         read_within(&self.project, path)
     }
 
-    /// Writes a file of the copy, or removes it.
+    /// Writes a file of the copy, or removes it. It is executable if the project's file is.
     pub fn put(&self, path: &Path, bytes: Option<&[u8]>) -> Result<()> {
         let file = self.root().join(path);
         disk::refuse_outside(self.root(), disk::parent(&file))?;
@@ -90,9 +90,36 @@ impl Stage {
         {
             return Err(Failure::io("replace", path, &error));
         }
-        match bytes {
-            Some(bytes) => disk::write_atomic(&file, bytes),
-            None => Ok(()),
+        let Some(bytes) = bytes else {
+            return Ok(());
+        };
+        disk::write_atomic(&file, bytes)?;
+        if disk::is_executable(&self.project.join(path)) {
+            self.make_executable(path)?;
+        }
+        Ok(())
+    }
+
+    pub fn make_executable(&self, path: &Path) -> Result<()> {
+        let file = self.root().join(path);
+        disk::refuse_outside(self.root(), &file)?;
+        disk::make_executable(&file).map_err(|error| Failure::io("write", path, &error))
+    }
+
+    /// Makes again in the copy a change that [`Self::changes`] gave.
+    pub fn redo(&mut self, change: &Change) -> Result<()> {
+        self.track(&change.path);
+        self.put(&change.path, change.new.as_deref())?;
+        if change.operation == Operation::Program {
+            self.make_executable(&change.path)?;
+        }
+        Ok(())
+    }
+
+    /// Tracks the files that lie in a folder of the copy now.
+    pub fn track_folder(&mut self, folder: &Path) {
+        for file in disk::plain_files(&self.root().join(folder)) {
+            self.track(&disk::relative(self.root(), &file));
         }
     }
 
@@ -104,12 +131,13 @@ impl Stage {
             // A file that the copy never had was not deleted.
             let is_left_out = new.is_none() && !self.stamps.contains_key(path);
             if *old != new && !is_left_out {
-                changes.push(Change {
-                    path: path.clone(),
-                    old: old.clone(),
-                    new,
-                    ..Change::default()
-                });
+                let mut change = Change::write(path, old.clone(), new);
+                if disk::is_executable(&self.root().join(path))
+                    && !disk::is_executable(&self.project.join(path))
+                {
+                    change.operation = Operation::Program;
+                }
+                changes.push(change);
             }
         }
         changes
@@ -156,10 +184,10 @@ impl Stage {
         in_copy.is_some() && in_copy == self.read_from_project(path)
     }
 
-    /// Takes back the changes to every file but one.
-    pub fn revert_all_but(&mut self, kept: &Path) -> Result<()> {
+    /// Takes back the changes to every file but these, and those in these folders.
+    pub fn revert_all_but(&mut self, kept: &[&Path]) -> Result<()> {
         for path in self.written(disk::plain_files(self.root())) {
-            if path == kept {
+            if kept.iter().any(|kept| path.starts_with(kept)) {
                 continue;
             }
             self.put(&path, None)?;

@@ -6,11 +6,12 @@ use serde::Serialize;
 
 use crate::analysis::project::Snapshot;
 use crate::base::event::Usage;
-use crate::base::failure::Result;
+use crate::base::failure::{Kind, Result};
 use crate::cli::flags::{JobFlags, YesFlag};
 use crate::cli::job::Foreground;
+use crate::cli::progress::Detail;
 use crate::cli::{Exit, Invocation};
-use crate::ops::architect::{self, Architect};
+use crate::ops::architect::{self, Architect, Unbuilt};
 use crate::ops::generate::Options;
 use crate::workflows::plan_file::{PlanDocument, PlanKind, Revision};
 
@@ -25,11 +26,14 @@ pub struct Args {
     /// Send this comment on the saved plan back for a new one
     #[arg(long, value_name = "TEXT", requires = "plan")]
     comment: Option<String>,
+    /// The one file of the plan that the comment is about
+    #[arg(long, value_name = "PATH", requires = "comment")]
+    item: Option<String>,
     /// Save the plan here, and build nothing
     #[arg(long, value_name = "FILE")]
     save_plan: Option<PathBuf>,
     /// Let the planned cases call the model
-    #[arg(long)]
+    #[arg(long, visible_alias = "test")]
     live: bool,
     /// Start over, instead of going on from an interrupted run
     #[arg(long)]
@@ -58,6 +62,7 @@ struct SavedJson<'a> {
 #[derive(Serialize)]
 struct BuiltJson<'a> {
     plan: &'a PlanDocument,
+    unbuilt: &'a [Unbuilt],
     usage: Usage,
 }
 
@@ -87,8 +92,13 @@ struct Session<'a> {
 impl Session<'_> {
     fn plan_and_build(&mut self) -> Result<Exit> {
         let mut plan = self.first_plan()?;
+        let mut flags = self.args.flags.clone();
+        flags.quiet = true;
+        let pricing = self
+            .cx
+            .start_job(&flags, self.snapshot.root(), Detail::Nothing)?;
         loop {
-            let preview = architect::preview(&self.snapshot, &plan);
+            let preview = architect::preview(&pricing.job, &self.snapshot, &plan);
             self.cx.out.doc_unless_json(&preview.doc());
             match self.decide() {
                 Decision::Approve => return self.build(&plan),
@@ -96,7 +106,7 @@ impl Session<'_> {
                 Decision::Reject => return Ok(Exit::Findings),
                 Decision::Comment => {
                     if let Some(comment) = self.cx.ask_text("What should change?") {
-                        plan = self.revise(&plan, &comment)?;
+                        plan = self.revise(&plan, &comment, None)?;
                     }
                 }
             }
@@ -110,7 +120,10 @@ impl Session<'_> {
         };
         let saved = PlanDocument::read(&self.snapshot.root().join(file))?;
         match &args.comment {
-            Some(comment) => self.revise(&saved, comment),
+            Some(comment) => {
+                let item = args.item.as_deref().map(|name| find_item(&saved, name));
+                self.revise(&saved, comment, item.transpose()?)
+            }
             None if saved.kind() == PlanKind::Blueprint => Ok(saved),
             // It lists no files, so only its request is of use.
             None => self.plan(saved.request()),
@@ -147,14 +160,25 @@ impl Session<'_> {
         foreground.run_and_note_usage(work)
     }
 
-    fn revise(&mut self, plan: &PlanDocument, comment: &str) -> Result<PlanDocument> {
+    fn revise(
+        &mut self,
+        plan: &PlanDocument,
+        comment: &str,
+        item: Option<usize>,
+    ) -> Result<PlanDocument> {
         let foreground = self.start_job()?;
-        let revision = Revision { plan, comment };
+        let revision = Revision {
+            plan,
+            comment,
+            item,
+        };
         let work = self
             .architect
             .revise(&foreground.job, &self.snapshot, revision);
         let revised = foreground.run_and_note_usage(work)?;
-        self.cx.out.doc_unless_json(&revised.changes_since(plan));
+        self.cx
+            .out
+            .doc_unless_json(&revised.changes_since(plan).doc());
         Ok(revised)
     }
 
@@ -178,14 +202,47 @@ impl Session<'_> {
             let work = self.architect.build(&foreground.job, &self.snapshot, plan);
             Ok((foreground.run_and_note_usage(work)?, foreground.usage()))
         });
-        // A plan that fails to build is still worth keeping.
-        if built.is_err()
-            && let Ok(file) = plan.save(root, None)
-        {
-            self.cx.out.note(format!("note: the plan is in {file}"));
+        let is_whole = built
+            .as_ref()
+            .is_ok_and(|(built, _)| built.unbuilt.is_empty());
+        // A plan that is not built whole is still needed.
+        if !is_whole && let Some(file) = self.file_holding(plan) {
+            self.cx.out.note(format!(
+                "note: the plan is in {file}. `skilldeck architect --plan {file}` goes on with the \
+                 files that are not built; you may edit or remove their items first"
+            ));
         }
-        let (proposal, usage) = built?;
-        let reviewed = self.cx.review(root, &proposal, self.args.consent)?;
-        Ok(reviewed.show_with(self.cx, &BuiltJson { plan, usage }))
+        let (built, usage) = built?;
+        let reviewed = self.cx.review(root, &built.proposal, self.args.consent)?;
+        let json = BuiltJson {
+            plan,
+            unbuilt: &built.unbuilt,
+            usage,
+        };
+        let exit = reviewed.show_with(self.cx, &json);
+        Ok(if is_whole { exit } else { Exit::Findings })
     }
+
+    /// The file that the plan was read from if that still holds it, or else a new one.
+    fn file_holding(&self, plan: &PlanDocument) -> Option<String> {
+        let root = self.snapshot.root();
+        if let Some(file) = &self.args.plan
+            && PlanDocument::read(&root.join(file)).is_ok_and(|saved| saved == *plan)
+        {
+            return Some(file.display().to_string());
+        }
+        plan.save(root, None).ok()
+    }
+}
+
+fn find_item(plan: &PlanDocument, name: &str) -> Result<usize> {
+    plan.find_item(name).ok_or_else(|| {
+        let names: Vec<_> = (0..plan.item_count())
+            .map(|index| plan.item_name(index))
+            .collect();
+        Kind::NotFound.because(format!(
+            "the plan has no file {name}; it has {}",
+            names.join(", ")
+        ))
+    })
 }

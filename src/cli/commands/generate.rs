@@ -1,10 +1,13 @@
 //! `compile`, `decompile` and `revise`.
 
+use serde::Serialize;
+
 use crate::base::failure::Result;
 use crate::cli::flags::{JobFlags, YesFlag};
 use crate::cli::output::WithUsage;
 use crate::cli::{Exit, Invocation};
 use crate::ops::generate::{self, Options, Request, Transform};
+use crate::workflows::generate::SizeChange;
 
 #[derive(clap::Args)]
 pub struct SharedArgs {
@@ -14,7 +17,10 @@ pub struct SharedArgs {
     /// Take a baseline first, and hold the result to it
     #[arg(long)]
     live: bool,
-    /// Anything more that the agent should know or do
+    /// Run the skill's own cases on the result, with the model
+    #[arg(long)]
+    test: bool,
+    /// What to achieve, such as "shorter" or "mend the failing cases"; or anything to know
     #[arg(long, value_name = "TEXT")]
     instructions: Option<String>,
     /// Start over, instead of going on from an interrupted run
@@ -75,11 +81,18 @@ impl SharedArgs {
     fn options(&self) -> Options {
         Options {
             live: self.live,
+            test: self.test,
             fresh: self.fresh,
             instructions: self.instructions.clone(),
             ..Options::default()
         }
     }
+}
+
+#[derive(Serialize)]
+struct TokensJson {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<SizeChange>,
 }
 
 fn run(transform: Transform, options: Options, args: &SharedArgs, cx: &Invocation) -> Result<Exit> {
@@ -91,10 +104,15 @@ fn run(transform: Transform, options: Options, args: &SharedArgs, cx: &Invocatio
     };
     let foreground = cx.start_agent_job(&args.flags, snapshot.root(), &request.title())?;
     let work = generate::run(&foreground.job, &snapshot, &request);
-    let proposal = foreground.run_and_note_usage(work)?;
-    let reviewed = cx.review(snapshot.root(), &proposal, args.consent)?;
+    let outcome = foreground.run_and_note_usage(work)?;
+    let consent = YesFlag {
+        yes: args.consent.yes && !outcome.needs_a_look,
+    };
+    let reviewed = cx.review(snapshot.root(), &outcome.proposal, consent)?;
     let json = WithUsage {
-        outcome: (),
+        outcome: TokensJson {
+            tokens: outcome.tokens,
+        },
         usage: foreground.usage(),
     };
     Ok(reviewed.show_with(cx, &json))

@@ -213,6 +213,7 @@ impl Arms<'_> {
                     let is_kept = arm == "without" && !self.journal.is_some_and(|it| it.has(&name));
                     let journal = if is_kept { self.kept } else { self.journal };
                     let options = TrialOptions {
+                        is_in_working_copy: false,
                         project: self.with.snapshot.root().to_owned(),
                         recording: None,
                         journal: journal.map(|journal| journal.file(&name)),

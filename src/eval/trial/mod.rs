@@ -24,7 +24,7 @@ mod values;
 mod workspace;
 
 use std::mem;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -36,7 +36,7 @@ pub use reach::own_files;
 pub use subject::{TestSubject, paragraph_naming};
 
 use super::{Status, Tier};
-use crate::analysis::cases::{Case, Constraint};
+use crate::analysis::cases::{self, Case, Constraint};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::sync::lock;
 use crate::model::Model;
@@ -58,6 +58,8 @@ const NOT_RECORDED: &str = "not recorded yet, and no model is in use";
 pub struct TrialOptions {
     /// The project whose permissions apply.
     pub project: PathBuf,
+    /// The skill lies in an agent's copy of the project, which may have fixtures of its own.
+    pub is_in_working_copy: bool,
     /// A recording, which is replayed where it matches.
     pub recording: Option<PathBuf>,
     /// A journal file, which is replayed too, and is added to after every live call.
@@ -89,13 +91,7 @@ pub async fn run(
     if let Some(why) = &case.unsupported {
         return unstarted(Tier::Parse, Status::Skip, &format!("not run: {why}"));
     }
-    // A case's files are always the current ones, even when the skill is from an older revision.
-    let has_files = case.fixtures().next().is_some() || case.plugin.is_some();
-    let root = if has_files {
-        &options.project
-    } else {
-        subject.snapshot.root()
-    };
+    let root = root_of_fixtures(subject, case, options);
     let mut workspace = match Workspace::with_files(job, root, &subject.skill, case) {
         Ok(workspace) => workspace,
         Err(failure) => return unstarted(Tier::Structural, Status::Fail, &failure.message),
@@ -146,6 +142,23 @@ pub async fn run(
     let mut trial = runner.run().await?;
     trial.events = mem::take(&mut *lock(&events));
     Ok(trial)
+}
+
+/// A case's files are the current ones, even when the skill is from an older revision. An agent's
+/// copy may have newer ones, but lacks those that are large or ignored.
+fn root_of_fixtures<'a>(
+    subject: &'a TestSubject,
+    case: &Case,
+    options: &'a TrialOptions,
+) -> &'a Path {
+    let own = subject.snapshot.root();
+    let bases = cases::file_bases(&subject.skill, &case.path);
+    let is_in_own = |file: &String| bases.iter().any(|base| own.join(base).join(file).exists());
+    let has_files = case.fixtures().next().is_some() || case.plugin.is_some();
+    if !has_files || (options.is_in_working_copy && case.fixtures().all(is_in_own)) {
+        return own;
+    }
+    &options.project
 }
 
 /// A trial that is ready to start.

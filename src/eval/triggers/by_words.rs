@@ -23,9 +23,14 @@ impl<'a> WordMatcher<'a> {
         }
     }
 
+    /// How well each of the listed skills fits, in their order.
+    pub fn scores(&self, request: &str) -> Vec<f32> {
+        self.index.scores(&terms::distinct_words(request))
+    }
+
     /// `None` if no skill shares a word with it. Of several that fit alike, the first.
     pub fn best_for(&self, request: &str) -> Option<&'a str> {
-        let scores = self.index.scores(&terms::distinct_words(request));
+        let scores = self.scores(request);
         let mut best = None;
         let mut best_score = 0.0;
         for (skill, score) in self.listed.iter().zip(scores) {

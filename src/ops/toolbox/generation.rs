@@ -6,7 +6,7 @@ use super::fresh_snapshot;
 use crate::base::disk;
 use crate::base::failure::Result;
 use crate::base::stage::{Proposal, ProposalReport, ProposalState};
-use crate::ops::architect::{self, Architect};
+use crate::ops::architect::{self, Architect, Built, Unbuilt};
 use crate::ops::compose::Composer;
 use crate::ops::generate::{self, Options, Transform};
 use crate::ops::review;
@@ -47,11 +47,11 @@ async fn transform(
         skill: snapshot.find(&args.reference)?.clone(),
         options: args.options,
     };
-    let proposal = generate::run(&caller.job(), &snapshot, &request).await?;
-    if args.yes {
-        apply(&caller, &proposal).await
+    let outcome = generate::run(&caller.job(), &snapshot, &request).await?;
+    if args.yes && !outcome.needs_a_look {
+        apply(&caller, &outcome.proposal).await
     } else {
-        hold(&caller, &proposal)
+        hold(&caller, &outcome.proposal)
     }
 }
 
@@ -89,7 +89,11 @@ pub enum ArchitectResult {
         problems: Vec<String>,
         plan: PlanDocument,
     },
-    Built(ProposalReport),
+    Built {
+        #[serde(flatten)]
+        report: ProposalReport,
+        unbuilt: Vec<Unbuilt>,
+    },
 }
 
 pub async fn architect(caller: Frame, args: ArchitectArgs) -> Result<ArchitectResult> {
@@ -99,16 +103,16 @@ pub async fn architect(caller: Frame, args: ArchitectArgs) -> Result<ArchitectRe
     let Some(plan) = args.plan else {
         let plan = architect.plan(&job, &snapshot, &args.description).await?;
         architect.finish(None);
-        let problems = architect::preview(&snapshot, &plan).errors;
+        let problems = architect::errors(&snapshot, &plan);
         return Ok(ArchitectResult::Planned { problems, plan });
     };
-    let proposal = architect.build(&job, &snapshot, &plan).await?;
+    let Built { proposal, unbuilt } = architect.build(&job, &snapshot, &plan).await?;
     let report = if args.yes {
         apply(&caller, &proposal).await?
     } else {
         hold(&caller, &proposal)?
     };
-    Ok(ArchitectResult::Built(report))
+    Ok(ArchitectResult::Built { report, unbuilt })
 }
 
 #[derive(Deserialize)]

@@ -12,6 +12,8 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::plan::{PROMPT_ARG, Plan};
 use super::protocol::{Answer, Invocation, MarkdownBody, Message, Request};
 use crate::analysis::skill::directives::{self, Directive};
+use crate::base::diagnostic::Pos;
+use crate::base::disk;
 use crate::base::event::{Span, SpanKind, Speaker};
 use crate::base::failure::{Kind, Result};
 use crate::base::sync::lock;
@@ -167,6 +169,9 @@ impl Host {
     /// Has a model run the skill's markdown body.
     fn run_body(&self, body: MarkdownBody) -> Result<Work> {
         let message = self.next_message(&body.args);
+        if self.input.reply.is_none() {
+            self.note_holes(&body.args);
+        }
         let frame = self.frame.clone();
         let input = self.input.clone();
         let prompt = frame.render(&self.plan.values(&body.args, &body.config))?;
@@ -184,6 +189,26 @@ impl Host {
             converse(&frame, task).await
         };
         Ok(work.boxed())
+    }
+
+    /// Tells the user where an argument that was not given leaves a hole in a sentence.
+    fn note_holes(&self, args: &Value) {
+        let skill = self.frame.skill();
+        let body = skill.body();
+        for found in directives::occurrences(body) {
+            if let Directive::Arg(name) = found.directive
+                && directives::look_up(args, name).is_empty()
+                && directives::is_inside_sentence(body, &found.range)
+            {
+                let offset = skill.text.len() - body.len() + found.range.start;
+                let notice = format!(
+                    "{}:{}: no `{name}` was given, so this sentence has a hole",
+                    disk::slashed(&skill.path),
+                    Pos::of_offset(&skill.text, offset).line
+                );
+                self.frame.events.say(Speaker::Notice, &notice);
+            }
+        }
     }
 
     /// The user's message, which is also shown. It is empty if the conversation only goes on.

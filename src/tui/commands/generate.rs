@@ -23,6 +23,21 @@ const GO: Mode = Mode {
     about: "Check the result against the skill's own cases",
     set_option: |_| {},
 };
+const TEST: Mode = Mode {
+    label: "test",
+    about: "As go, and let those cases call the model",
+    set_option: |options| options.test = true,
+};
+const SHORTER: Mode = Mode {
+    label: "shorter",
+    about: "Cut the body and move detail to references, with the cases holding",
+    set_option: |options| aim_at(options, "Make it shorter."),
+};
+const MEND: Mode = Mode {
+    label: "mend failing cases",
+    about: "Work until the cases that fail today pass",
+    set_option: |options| aim_at(options, "Mend the failing cases."),
+};
 const LIVE: Mode = Mode {
     label: "live",
     about: "Take a baseline first, and hold the result to it; this costs more",
@@ -44,6 +59,13 @@ const START_OVER: Mode = Mode {
     set_option: |options| options.fresh = true,
 };
 
+/// A goal is checked by running the cases. It comes before any instructions that were typed.
+fn aim_at(options: &mut Options, goal: &str) {
+    let typed = options.instructions.take().unwrap_or_default();
+    options.instructions = Some(format!("{goal} {typed}").trim_end().to_owned());
+    options.test = true;
+}
+
 impl App {
     pub(super) fn ask_transform(&mut self, transform: Transform) {
         self.with_saved_skill(move |app, skill| {
@@ -57,9 +79,9 @@ impl App {
 
     fn choose_transform_mode(&mut self, request: &Request) {
         let modes: &[Mode] = match request.transform {
-            Transform::Revise => &[GO, LIVE, FRONTMATTER_ONLY, START_OVER],
+            Transform::Revise => &[GO, TEST, SHORTER, MEND, LIVE, FRONTMATTER_ONLY, START_OVER],
             Transform::Decompile => &[GO, LIVE, REPLACE, START_OVER],
-            Transform::Compile => &[GO, LIVE, START_OVER],
+            Transform::Compile => &[GO, TEST, LIVE, START_OVER],
         };
         let mut picker = Picker::new(request.title());
         for mode in modes {
@@ -97,7 +119,7 @@ impl App {
             request.skill = current.clone();
         }
         let work = |job| async move { generate::run(&job, &snapshot, &request).await };
-        self.start_job(title, work, App::review);
+        self.start_job(title, work, |app, outcome| app.review(outcome.proposal));
     }
 
     pub(super) fn ask_look_up(&mut self) {

@@ -12,6 +12,7 @@ use crate::ops::review::{self, Pending};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::layers::Review;
+use crate::workflows::generate::architect;
 
 impl App {
     /// Opens a proposal for review. It is stored first, so that closing the workbench keeps it.
@@ -95,6 +96,9 @@ impl App {
     fn changes_written(&mut self, title: &str, changes: &[Change]) {
         self.undoable_changes += 1;
         self.look_again_at(changes);
+        if title == architect::TITLE {
+            self.leave_built_plan(changes);
+        }
         let mut undo = self.look.key(Action::UndoChange);
         if self.takes_text() || self.screens.current().text_input_hints().is_some() {
             undo = format!("esc and then {undo}");

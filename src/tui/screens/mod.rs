@@ -146,7 +146,7 @@ impl Screens {
                 Action::DiscoverScreen,
                 discover::Discover::default(),
             ),
-            tab("Plans", Action::PlansScreen, plans::Plans::default()),
+            tab("Plans", Action::PlansScreen, plans::Plans::new(outbox)),
             tab(
                 "Factory",
                 Action::FactoryScreen,

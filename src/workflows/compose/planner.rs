@@ -186,7 +186,9 @@ fn opening_message(snapshot: &Snapshot, request: &str, revision: Option<Revision
         });
     }
     let mut message = format!("The request: {request}");
-    if let Some(Revision { plan, comment }) = revision {
+    if let Some(revision) = revision {
+        let plan = revision.plan;
+        let comment = revision.wish();
         message += &format!("\n\nThe plan so far: {plan}\nThe user's comment on it: {comment}");
     }
     if !snapshot.root().join(".git").exists() {

@@ -6,8 +6,9 @@ use super::PlanAnalysis;
 use super::analysis::SyncPoint;
 use super::contract::Contract;
 use super::plan::{OnFailure, Remark, Step, StepKind};
+use crate::base::diagnostic::Severity;
 use crate::base::doc::{Doc, Row, Tone, row};
-use crate::base::stage::preview::Preview;
+use crate::base::stage::preview::{ItemPreview, Preview};
 use crate::base::text::{count, excerpt, with_commas, yaml_flow};
 
 /// Steps deeper than this follow each other directly, and are not aligned in columns.
@@ -139,21 +140,28 @@ impl PlanAnalysis {
         for (index, step) in self.plan.steps.iter().enumerate() {
             let errors = remark_rows(&self.remarks.errors, index, Tone::Bad);
             let risks = remark_rows(&self.remarks.risks, index, Tone::Warning);
-            let mut row = if !errors.is_empty() {
-                row![Bad: "✗ "]
+            let severity = if !errors.is_empty() {
+                Some(Severity::Error)
             } else if !risks.is_empty() {
-                row![Warning: "! "]
+                Some(Severity::Warning)
             } else {
-                row![Good: "✓ "]
+                None
             };
-            row.push((Tone::Strong, format!("{:<id_width$}", step.id)));
-            row.push((Tone::Plain, format!("  {:<skill_width$}", step.skill)));
+            let label = row![
+                Strong: format!("{:<id_width$}", step.id),
+                Plain: format!("  {:<skill_width$}", step.skill),
+            ];
 
             let mut details = Doc::default();
             details.text(Tone::Plain, &step.intent);
             details.table(self.step_facts(index));
             details.section("Problems", errors.into_iter().chain(risks));
-            items.push((row, details));
+            items.push(ItemPreview {
+                label,
+                details,
+                severity,
+                is_done: false,
+            });
         }
         Preview {
             items,

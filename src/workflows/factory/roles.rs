@@ -16,6 +16,7 @@ use crate::eval::recording;
 use crate::model::replay::{Placeholder, ReplayModel, ReplayOptions};
 use crate::runtime::{self, Job};
 use crate::workflows::generate::agent_session::AgentSession;
+use crate::workflows::generate::briefing::{Focus, Topic};
 
 /// The role that makes one edit. Measuring uses a copy opened for it, too.
 pub const EDITOR: &str = "autoresearch";
@@ -110,7 +111,9 @@ impl Factory {
                 || case_files.iter().any(|file| path.ends_with(file))
                 || self.quotes_a_case(path, hidden)
         };
-        let session = AgentSession::open_without(&job, &self.snapshot, role, &is_withheld).await?;
+        let mut session =
+            AgentSession::open_without(&job, &self.snapshot, role, &is_withheld).await?;
+        session.focus = Focus::on(&[Topic::Portable, Topic::Writing]);
         for (path, text) in version {
             session.stage.put(path.as_ref(), Some(text.as_bytes()))?;
         }

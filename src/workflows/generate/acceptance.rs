@@ -1,21 +1,21 @@
 //! What an agent's work is held to: the skill's cases, and a baseline if one is asked for.
 
-use std::slice;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::analysis::cases::{self, Case, Constraint};
+use super::agent_session::AgentSession;
+use super::verify::{self, FailedCheck};
+use crate::analysis::cases::{self, BASELINE_FILE, Case};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::disk::slashed;
 use crate::base::failure::{Kind, Result};
-use crate::base::text::{duration, plain, with_commas};
+use crate::base::text::{count, duration, plain, with_commas};
 use crate::eval::journal::{self, Journal};
-use crate::eval::suite::{self, TestedSkill};
 use crate::eval::trial::Trial;
-use crate::eval::{baseline, stats};
+use crate::eval::{baseline, new_case, stats};
 use crate::runtime::Job;
 
 const BASELINE_RUNS: usize = 3;
@@ -27,6 +27,14 @@ pub struct AcceptanceTests {
     pub cost_before: Option<String>,
     /// Cases may call the model. Otherwise they only replay their recordings.
     pub is_live: bool,
+    /// What failed before the agent's work, as far as the cases could be run.
+    pub failed_before: Vec<FailedCheck>,
+    /// What failed before may go on failing, since the agent is not asked to mend it.
+    pub excuses_old_failures: bool,
+    /// The result must have no new warning for the project's agents.
+    pub stays_portable: bool,
+    /// For the reviewer.
+    pub notes: Vec<String>,
 }
 
 /// As much of a baseline as a resumed run needs.
@@ -38,50 +46,81 @@ struct SavedBaseline {
 }
 
 impl AcceptanceTests {
-    /// The skill's own cases, with no model.
-    pub async fn of_cases(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>) -> Result<Self> {
-        let cases = valid_cases(snapshot, skill)?;
-        let job = job.silent_without_model();
-        let options = suite::Options::default();
-        let replayed = suite::test(&job, snapshot, slice::from_ref(skill), &options).await?;
-        let trials: Vec<_> = replayed
-            .iter()
-            .flat_map(TestedSkill::trials)
-            .filter(|trial| !trial.is_stale)
-            .collect();
+    /// The skill's own cases, which `job` runs once to see how they go today.
+    pub async fn of_cases(session: &AgentSession, job: &Job, skill: &Arc<Skill>) -> Result<Self> {
+        let cases = valid_cases(&session.project, skill)?;
+        let tested = verify::run_cases(session, job, &session.project, skill, &cases).await?;
+        let trials: Vec<_> = tested.trials().filter(|trial| !trial.is_stale).collect();
         Ok(Self {
             cases,
             cost_before: mean_cost(&trials),
-            is_live: false,
+            failed_before: verify::failed_checks(&tested),
+            ..Self::default()
         })
     }
 
-    /// The skill's own cases, and those of a baseline.
-    pub async fn with_baseline(
-        job: &Job,
-        snapshot: &Snapshot,
+    /// Takes a baseline, and adds its cases to these and to the skill's `baseline.json` in the copy,
+    /// so that what was paid for is offered with the result.
+    pub async fn add_baseline(
+        &mut self,
+        session: &mut AgentSession,
         skill: &Arc<Skill>,
         journal: &Journal,
-    ) -> Result<Self> {
-        let mut cases = valid_cases(snapshot, skill)?;
-        let baseline = baseline_once(job, snapshot, skill, journal).await?;
-        let path = Arc::from(cases::file(skill, "baseline.json"));
-        for written in &baseline.cases {
-            let id = plain(written.get("id").unwrap_or(&Value::Null));
-            let blank = Case::new(format!("live-{id}"), &path);
-            let mut case =
-                cases::read_case(written, blank).map_err(|why| Kind::InvalidSkill.because(why))?;
-            // Another form of the skill may reach the same result with other tools.
-            case.constraints
-                .retain(|constraint| !matches!(constraint, Constraint::Called(..)));
-            cases.push(case);
+    ) -> Result<()> {
+        // A baseline is of what the markdown says, and not of an earlier module.
+        let mut source = Skill::clone(skill);
+        source.compiled = None;
+        let source = Arc::new(source);
+        let snapshot = session.project.with(source.clone());
+        let baseline = baseline_once(&session.job, &snapshot, &source, journal).await?;
+        self.cost_before = baseline.cost;
+        self.is_live = true;
+
+        let file = cases::file(skill, BASELINE_FILE);
+        let mut added = 0;
+        for written in baseline.cases {
+            let taken: Vec<_> = self.cases.iter().map(|case| case.id.clone()).collect();
+            let Some(written) = for_any_form(written, &taken) else {
+                continue;
+            };
+            let blank = Case::new(plain(&written["id"]), &file.as_path().into());
+            let case =
+                cases::read_case(&written, blank).map_err(|why| Kind::InvalidSkill.because(why))?;
+            let is_known = self.cases.iter().any(|known| {
+                known.prompt == case.prompt
+                    && known.args == case.args
+                    && known.constraints == case.constraints
+            });
+            if !is_known {
+                session.edit_json(&file, |old| {
+                    cases::edit::with_case(old, &skill.name, &written)
+                })?;
+                self.cases.push(case);
+                added += 1;
+            }
         }
-        Ok(Self {
-            cases,
-            cost_before: baseline.cost,
-            is_live: true,
-        })
+        if added > 0 {
+            session.written.insert(file.clone());
+            self.notes.push(format!(
+                "{} has the baseline as {}: what the skill did before, right or wrong.",
+                slashed(&file),
+                count(added, "new case")
+            ));
+        }
+        Ok(())
     }
+}
+
+/// A baseline's case with a free id, and without its demands on calls, since another form of the
+/// skill may reach the same result with other tools. `None` if it demands nothing else.
+fn for_any_form(mut written: Value, taken_ids: &[String]) -> Option<Value> {
+    let constraints = written.get_mut("constraints")?.as_array_mut()?;
+    constraints.retain(|constraint| constraint.get("called").is_none());
+    if constraints.is_empty() {
+        return None;
+    }
+    written["id"] = new_case::unused_id(&plain(&written["id"]), taken_ids).into();
+    Some(written)
 }
 
 /// Takes a baseline, unless the journal has one of this very text of the skill.

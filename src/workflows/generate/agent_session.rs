@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::briefing;
+use super::briefing::{self, Focus};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::disk::slashed;
-use crate::base::event::Speaker;
+use crate::base::encoding::decode;
+use crate::base::event::{AgentState, Speaker};
 use crate::base::failure::{Kind, Result};
 use crate::base::stage::Stage;
 use crate::base::sync::blocking;
@@ -35,6 +36,8 @@ pub struct AgentSession {
     pub stage: Stage,
     /// The real project.
     pub project: Snapshot,
+    /// What of its guides and tools the agent gets with the next message.
+    pub focus: Focus,
     /// The files that hold the agent's work, finished or not.
     pub(super) written: BTreeSet<PathBuf>,
     agent: Arc<Skill>,
@@ -76,6 +79,7 @@ impl AgentSession {
             job: job.clone(),
             stage,
             project: project.clone(),
+            focus: Focus::default(),
             written: BTreeSet::new(),
             agent: agent.clone(),
             conversation: Conversation::default(),
@@ -85,6 +89,26 @@ impl AgentSession {
     /// The copy as it stands.
     pub fn snapshot(&self) -> Snapshot {
         self.project.read_again(self.stage.root())
+    }
+
+    /// Changes a file of cases or queries in the copy, in its own encoding. `edit` gets its text, if
+    /// it exists.
+    pub(super) fn edit_json(
+        &mut self,
+        file: &Path,
+        edit: impl FnOnce(Option<&str>) -> Result<String, String>,
+    ) -> Result<()> {
+        let name = slashed(file);
+        self.stage.track(file);
+        let old = self.stage.read(file).as_deref().map(decode).transpose();
+        let old = old.map_err(|invalid| Kind::Config.because(invalid.in_file(&name)))?;
+        let text = edit(old.as_ref().map(|old| old.text.as_str()))
+            .map_err(|why| Kind::Config.because(format!("{name}, {why}")))?;
+        let bytes = match &old {
+            Some(old) => old.encode(&text),
+            None => text.into_bytes(),
+        };
+        self.stage.put(file, Some(&bytes))
     }
 
     /// For tests that run in the copy, under the real project's permissions.
@@ -102,6 +126,12 @@ impl AgentSession {
             journal: Some(journal),
             ..Conversation::default()
         };
+    }
+
+    /// Says how far the work on one file has come. `Executing` is writing, and `Reporting` is the
+    /// check of what was written.
+    pub(super) fn report(&self, task: &str, state: AgentState) {
+        self.job.events.agent(&self.agent.name, task, state);
     }
 
     /// The next run begins this conversation anew.
@@ -125,9 +155,10 @@ impl AgentSession {
             None => self.agent.clone(),
         };
         self.conversation.messages_sent += 1;
-        let job = self.journalled_job(&message)?;
+        let mut job = self.journalled_job(&message)?;
+        job.denied.extend(self.focus.denials());
         let mut input = Input {
-            args: json!({"knowledge": briefing::guides(&self.project, &agent)?}),
+            args: json!({"knowledge": briefing::guides(&self.project, &agent, &self.focus)?}),
             history: Some(self.conversation.history.clone()),
             ..Input::default()
         };
@@ -156,7 +187,7 @@ impl AgentSession {
         }
         if attempt >= ATTEMPTS {
             return Err(Kind::InvalidResult.because(format!(
-                "`{}` gave up after {ATTEMPTS} attempts, and nothing was changed:{listed}",
+                "`{}` gave up after {ATTEMPTS} attempts:{listed}",
                 self.agent.name
             )));
         }

@@ -9,6 +9,7 @@ use super::Options;
 use super::acceptance::AcceptanceTests;
 use super::agent_session::AgentSession;
 use super::attempts::{self, Goal, Inspect};
+use super::briefing::Focus;
 use super::resume::Checkpoint;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::project::Snapshot;
@@ -16,8 +17,12 @@ use crate::analysis::skill::Skill;
 use crate::base::disk::slashed;
 use crate::base::failure::Result;
 use crate::base::stage::Proposal;
-use crate::eval::recording;
+use crate::eval::estimate::Estimate;
+use crate::eval::spending::Approval;
+use crate::eval::{recording, suite};
 use crate::runtime::Job;
+
+pub const REVISE_AGENT: &str = "revise-agent";
 
 pub struct Assignment {
     pub session: AgentSession,
@@ -31,10 +36,17 @@ pub struct Deliverable<'a> {
     pub title: String,
     /// The first message to the agent.
     pub message: String,
-    /// The only file that may change.
     pub file: &'a Path,
+    /// A folder whose files may change too.
+    pub folder: Option<&'a Path>,
     /// The skill that is tested afterwards.
     pub skill: &'a Path,
+}
+
+pub struct Produced {
+    pub proposal: Proposal,
+    /// Whether the skill has cases, and each of them was run on the result.
+    pub is_tested: bool,
 }
 
 impl Assignment {
@@ -56,18 +68,31 @@ impl Assignment {
             options.instructions
         ]);
         let checkpoint = Checkpoint::open(job, snapshot.root(), &request, options);
+        checkpoint.keep_answers(&mut session.job);
         let cascade = Cascade::resolve(snapshot, skill);
         let involved: Vec<_> = cascade.involved().cloned().collect();
         let journal = checkpoint.journal(&recording::fingerprint(snapshot, &involved));
         if journal.is_resuming() {
             checkpoint.announce(job);
         }
-        let tests = if options.live {
-            AcceptanceTests::with_baseline(job, snapshot, skill, &journal).await?
+        session.focus = Focus::on_skill(&cascade);
+        session.begin_conversation(journal.clone());
+
+        // Only a revision is compared with how the cases go today, so only for one is that paid.
+        let runs_old_skill = options.test && agent == REVISE_AGENT;
+        let tester = if runs_old_skill {
+            job.clone()
         } else {
-            AcceptanceTests::of_cases(job, snapshot, skill).await?
+            job.silent_without_model()
         };
-        session.begin_conversation(journal);
+        if options.test || options.live {
+            announce_tests(job, snapshot, skill, if runs_old_skill { 2 } else { 1 }).await?;
+        }
+        let mut tests = AcceptanceTests::of_cases(&session, &tester, skill).await?;
+        tests.is_live = options.test;
+        if options.live {
+            tests.add_baseline(&mut session, skill, &journal).await?;
+        }
         Ok(Self {
             session,
             tests,
@@ -81,21 +106,37 @@ impl Assignment {
         &mut self,
         deliverable: Deliverable<'_>,
         inspect: Inspect<'_>,
-    ) -> Result<Proposal> {
+    ) -> Result<Produced> {
         let goal = Goal {
             file: deliverable.file,
+            folder: deliverable.folder,
             skill: deliverable.skill,
             tests: &self.tests,
             inspect,
         };
         let title = deliverable.title;
         match attempts::until_accepted(&mut self.session, deliverable.message, &goal).await {
-            Ok(notes) => Ok(Proposal {
-                title,
-                notes,
-                changes: self.session.stage.changes(),
+            Ok(verification) => Ok(Produced {
+                proposal: Proposal {
+                    title,
+                    notes: [verification.notes, self.tests.notes.clone()].concat(),
+                    changes: self.session.stage.changes(),
+                },
+                is_tested: verification.is_tested,
             }),
             Err(failure) => Err(self.checkpoint.interrupt(&self.session, &title, failure)),
         }
     }
+}
+
+/// Shows what running the skill's cases this many times may cost, and asks if that is much.
+async fn announce_tests(
+    job: &Job,
+    snapshot: &Snapshot,
+    skill: &Arc<Skill>,
+    times: usize,
+) -> Result<()> {
+    let selected = suite::select_cases(snapshot, std::slice::from_ref(skill), None)?;
+    let estimate = Estimate::of_cases(job, snapshot, &selected, times);
+    Approval::of(job).confirm(job, estimate).await
 }

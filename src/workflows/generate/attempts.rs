@@ -5,7 +5,9 @@ use std::path::Path;
 use super::acceptance::AcceptanceTests;
 use super::agent_session::AgentSession;
 use super::resume::is_resumable;
-use super::verify::verify;
+use super::verify::{Verification, verify};
+use crate::base::disk::slashed;
+use crate::base::event::AgentState;
 use crate::base::failure::Result;
 use crate::base::stage::Change;
 
@@ -14,32 +16,39 @@ pub type Inspect<'a> = &'a (dyn Fn(&AgentSession) -> Result<Vec<String>> + Sync)
 
 /// When the agent's work is good enough.
 pub struct Goal<'a> {
-    /// The only file that may change. The stage must track it.
+    /// The stage must track it. Changes elsewhere are thrown away.
     pub file: &'a Path,
+    /// A folder whose files may change too.
+    pub folder: Option<&'a Path>,
     /// The skill that is tested.
     pub skill: &'a Path,
     pub tests: &'a AcceptanceTests,
     pub inspect: Inspect<'a>,
 }
 
-/// Has the agent work until no fault is found, or it runs out of attempts. Gives the notes for the
-/// reviewer.
+/// Has the agent work until no fault is found, or it runs out of attempts.
 pub async fn until_accepted(
     session: &mut AgentSession,
     message: String,
     goal: &Goal<'_>,
-) -> Result<Vec<String>> {
+) -> Result<Verification> {
+    if let Some(folder) = goal.folder {
+        session.stage.track_folder(folder);
+    }
     let earlier_changes = session.stage.changes();
     let content_before = session.stage.read(goal.file);
     let failure = match converse(session, message, goal, &earlier_changes).await {
-        Ok(notes) => {
-            session.written.insert(goal.file.to_owned());
-            return Ok(notes);
+        Ok(verification) => {
+            for recording in &verification.recordings {
+                session.stage.redo(recording)?;
+            }
+            keep_for_review(session, goal);
+            return Ok(verification);
         }
         Err(failure) => failure,
     };
 
-    let is_reverted = revert_other_files(session, goal.file, &earlier_changes).is_ok();
+    let is_reverted = revert_other_files(session, goal, &earlier_changes).is_ok();
     if !is_resumable(&failure) {
         session.forget_conversation();
         return Err(failure);
@@ -48,9 +57,21 @@ pub async fn until_accepted(
     let content = session.stage.read(goal.file);
     let has_written = content.is_some() && content != content_before;
     if is_reverted && has_written && (goal.inspect)(session).is_ok() {
-        session.written.insert(goal.file.to_owned());
+        keep_for_review(session, goal);
     }
     Err(failure)
+}
+
+fn keep_for_review(session: &mut AgentSession, goal: &Goal<'_>) {
+    session.written.insert(goal.file.to_owned());
+    let changed = session
+        .stage
+        .changes()
+        .into_iter()
+        .map(|change| change.path);
+    session
+        .written
+        .extend(changed.filter(|path| goal.covers(path)));
 }
 
 async fn converse(
@@ -58,21 +79,35 @@ async fn converse(
     message: String,
     goal: &Goal<'_>,
     earlier_changes: &[Change],
-) -> Result<Vec<String>> {
+) -> Result<Verification> {
+    let task = slashed(goal.file);
+    session.report(&task, AgentState::Executing);
     session.send(message, None).await?;
     let mut attempt = 1;
     loop {
-        revert_other_files(session, goal.file, earlier_changes)?;
+        session.report(&task, AgentState::Reporting);
+        revert_other_files(session, goal, earlier_changes)?;
         let mut faults = (goal.inspect)(session)?;
         if faults.is_empty() {
-            let verdict = verify(session, goal.skill, goal.tests).await?;
-            if verdict.faults.is_empty() {
-                return Ok(verdict.notes);
+            let mut verification = verify(session, goal.skill, goal.tests).await?;
+            faults.append(&mut verification.faults);
+            if attempt == 1 {
+                faults.append(&mut verification.blemishes);
             }
-            faults = verdict.faults;
+            if faults.is_empty() {
+                verification.notes.append(&mut verification.blemishes);
+                return Ok(verification);
+            }
         }
+        session.report(&task, AgentState::Executing);
         session.send_back(attempt, &faults, None).await?;
         attempt += 1;
+    }
+}
+
+impl Goal<'_> {
+    fn covers(&self, path: &Path) -> bool {
+        path == self.file || self.folder.is_some_and(|folder| path.starts_with(folder))
     }
 }
 
@@ -80,14 +115,17 @@ async fn converse(
 /// stood when it began.
 fn revert_other_files(
     session: &mut AgentSession,
-    own_file: &Path,
+    goal: &Goal<'_>,
     earlier_changes: &[Change],
 ) -> Result<()> {
-    session.stage.revert_all_but(own_file)?;
-    for change in earlier_changes {
-        if change.path != own_file {
-            session.stage.put(&change.path, change.new.as_deref())?;
-        }
+    let mut own = vec![goal.file];
+    if let Some(folder) = goal.folder {
+        session.stage.track_folder(folder);
+        own.push(folder);
+    }
+    session.stage.revert_all_but(&own)?;
+    for change in earlier_changes.iter().filter(|it| !goal.covers(&it.path)) {
+        session.stage.redo(change)?;
     }
     Ok(())
 }

@@ -3,9 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Options;
 use super::agent_session::{AgentSession, not_written};
 use super::assignment::{Assignment, Deliverable};
-use super::{Options, briefing};
+use super::briefing::{self, Focus, Topic};
+use crate::analysis::cascade::Cascade;
+use crate::analysis::profile::tools::{self, Status};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill, generated_from};
 use crate::base::disk::slashed;
@@ -35,6 +38,11 @@ pub async fn run(
     }
 
     let mut assignment = Assignment::open(job, snapshot, "compile-agent", skill, options).await?;
+    assignment.session.focus = Focus::on(&[Topic::Compiled, Topic::Code, Topic::Tools]).without(&[
+        "skill-list",
+        "skill-analyze",
+        "skill-test",
+    ]);
     let stage = &mut assignment.session.stage;
     stage.track(&module);
     let source_hash = short_hash(&stage.read(&skill.path).unwrap_or_default());
@@ -43,20 +51,31 @@ pub async fn run(
 
     let profile = briefing::skill_profile(snapshot, skill).await;
     let message = format!(
-        "Compile {} to a module at {}. {}\n\n{profile}",
+        "Compile {} to a module at {}. It may call `agent`, and {}. {}\n\n{profile}",
         slashed(&skill.path),
         slashed(&module),
+        granted_tools(job, snapshot, skill),
         options.instructions_text(),
     );
     let deliverable = Deliverable {
         title,
         message,
         file: &module,
+        folder: None,
         skill: &skill.path,
     };
     let inspect = |session: &AgentSession| stamp_and_load(session, &module, &source_hash);
-    let proposal = assignment.produce(deliverable, &inspect).await?;
-    Ok(assignment.checkpoint.finish(proposal))
+    let produced = assignment.produce(deliverable, &inspect).await?;
+    Ok(assignment.checkpoint.finish(produced.proposal))
+}
+
+fn granted_tools(job: &Job, snapshot: &Snapshot, skill: &Arc<Skill>) -> String {
+    let mut grants = tools::grants(snapshot, &Cascade::resolve(snapshot, skill));
+    grants.retain(|grant| grant.callee.is_some() && grant.status != Status::Denied);
+    let mut names: Vec<_> = grants.into_iter().map(|grant| grant.name).collect();
+    names.extend(job.allowed.iter().map(|selector| selector.written.clone()));
+    names.dedup();
+    names.join(", ")
 }
 
 fn refuse_uncompilable(snapshot: &Snapshot, skill: &Skill, module: &Path) -> Result<()> {

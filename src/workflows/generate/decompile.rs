@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Options;
 use super::agent_session::AgentSession;
 use super::assignment::{Assignment, Deliverable};
-use super::{Options, briefing, preserve};
+use super::briefing::{self, Focus, Topic};
+use super::preserve::{self, Mandate};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
 use crate::base::disk::slashed;
@@ -32,6 +34,8 @@ pub async fn run(
         skill.path.with_extension("md")
     };
     let mut assignment = Assignment::open(job, snapshot, "decompile-agent", skill, options).await?;
+    assignment.session.focus = Focus::on(&[Topic::Contracts, Topic::Tools, Topic::Writing])
+        .without(&["skill-list", "skill-analyze"]);
     let stage = &mut assignment.session.stage;
     stage.track(&markdown);
     stage.track(&skill.path);
@@ -50,10 +54,11 @@ pub async fn run(
             options.instructions_text(),
         ),
         file: &markdown,
+        folder: None,
         skill: &markdown,
     };
     let inspect = |session: &AgentSession| Ok(contract_faults(session, skill, &markdown, options));
-    let mut proposal = assignment.produce(deliverable, &inspect).await?;
+    let mut proposal = assignment.produce(deliverable, &inspect).await?.proposal;
 
     if options.replace {
         assignment.session.stage.put(&skill.path, None)?;
@@ -80,17 +85,17 @@ fn contract_faults(
     let Some(new) = copy.at(markdown).filter(|new| new.broken.is_none()) else {
         return Vec::new();
     };
-    let may_change = |key: &str| {
-        if options.instructions.is_some() {
-            return true;
+    let mandate = Mandate::new("", options.instructions_text());
+    let mut faults = preserve::frontmatter_losses(old, new, &mandate);
+    if options.instructions.is_some() {
+        return faults;
+    }
+    for key in ["params", "returns"] {
+        if let Some(old) = old.own(key)
+            && new.own(key).is_some_and(|new| !schema::extends(new, old))
+        {
+            faults.push(format!("`{key}` must stay {old}"));
         }
-        if !matches!(key, "params" | "returns") {
-            return preserve::REVISABLE_KEYS.contains(&key);
-        }
-        match (old.own(key), new.own(key)) {
-            (Some(old), Some(new)) => schema::extends(new, old),
-            _ => false,
-        }
-    };
-    preserve::frontmatter_losses(old, new, &may_change)
+    }
+    faults
 }

@@ -7,6 +7,7 @@
 
 mod acceptance;
 pub mod agent_session;
+mod answers;
 pub mod architect;
 mod assignment;
 mod attempts;
@@ -14,9 +15,12 @@ pub mod blueprint;
 pub mod briefing;
 mod compile;
 mod decompile;
+mod module_checks;
+mod portability;
 mod preserve;
 pub mod resume;
 mod revise;
+mod size;
 mod verify;
 
 use std::path::Path;
@@ -24,6 +28,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+pub use self::size::SizeChange;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check::structure;
 use crate::analysis::project::{Snapshot, is_within};
@@ -39,7 +44,7 @@ pub enum Transform {
     Compile,
     /// Write a markdown skill that does what a code skill does.
     Decompile,
-    /// Fill in the metadata, and improve the prose.
+    /// Improve the description and the prose.
     Revise,
 }
 
@@ -49,16 +54,37 @@ pub enum Transform {
 pub struct Options {
     /// Take a baseline first, and hold the result to it.
     pub live: bool,
+    /// Run the skill's own cases on the result, with the model.
+    pub test: bool,
     /// Compile even if the module is current.
     pub force: bool,
     /// After decompiling, remove the module.
     pub replace: bool,
     /// When revising, leave the body byte for byte.
     pub frontmatter_only: bool,
-    /// Anything more that the user wants of the agent.
+    /// What the user wants to achieve, or anything more that the agent should know.
     pub instructions: Option<String>,
     /// Forget an interrupted run.
     pub fresh: bool,
+}
+
+/// What a transform came to.
+pub struct Outcome {
+    pub proposal: Proposal,
+    /// Of a revision.
+    pub tokens: Option<SizeChange>,
+    /// A person must see the diff, so `--yes` does not apply it. A note says why.
+    pub needs_a_look: bool,
+}
+
+impl From<Proposal> for Outcome {
+    fn from(proposal: Proposal) -> Self {
+        Self {
+            proposal,
+            tokens: None,
+            needs_a_look: false,
+        }
+    }
 }
 
 impl Options {
@@ -74,12 +100,12 @@ impl Transform {
         snapshot: &Snapshot,
         skill: &Arc<Skill>,
         options: &Options,
-    ) -> Result<Proposal> {
+    ) -> Result<Outcome> {
         refuse_foreign(skill)?;
         refuse_broken(snapshot, skill)?;
         match self {
-            Self::Compile => compile::run(job, snapshot, skill, options).await,
-            Self::Decompile => decompile::run(job, snapshot, skill, options).await,
+            Self::Compile => Ok(compile::run(job, snapshot, skill, options).await?.into()),
+            Self::Decompile => Ok(decompile::run(job, snapshot, skill, options).await?.into()),
             Self::Revise => revise::run(job, snapshot, skill, options).await,
         }
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Options;
 use super::agent_session::AgentSession;
+use super::answers::Answers;
 use crate::base::config::Home;
 use crate::base::disk;
 use crate::base::event::Speaker;
@@ -59,6 +60,16 @@ impl Checkpoint {
         Journal::at(self.folder.join(short_hash(inputs.as_bytes())))
     }
 
+    /// Has the job remember the user's answers, for as long as the calls are kept.
+    pub(super) fn keep_answers(&self, job: &mut Job) -> Answers {
+        Answers::keep(job, self.file("answers"))
+    }
+
+    /// A file that is kept with the calls.
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.json"))
+    }
+
     /// Tells the user if there is something to resume.
     pub(super) fn announce(&self, job: &Job) {
         if self.has_calls() {
@@ -79,6 +90,15 @@ impl Checkpoint {
         self.withdraw_unfinished();
         if proposal.changes.is_empty() || self.store().save_pending(&proposal).is_ok() {
             self.discard();
+        }
+        proposal
+    }
+
+    /// For a result with parts missing. It waits for review until a fuller one takes its place, and
+    /// the calls are kept.
+    pub(super) fn finish_in_part(&self, proposal: Proposal) -> Proposal {
+        if !proposal.changes.is_empty() {
+            let _ = self.hold_unfinished(&proposal);
         }
         proposal
     }

@@ -1,56 +1,88 @@
-//! Has an agent fill in a skill's missing metadata, and rewrite its prose.
+//! Has an agent improve a skill: towards the user's goal, and for the project's own agents.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::acceptance::AcceptanceTests;
 use super::agent_session::AgentSession;
-use super::assignment::{Assignment, Deliverable};
+use super::assignment::{Assignment, Deliverable, Produced, REVISE_AGENT};
 use super::preserve::{self, Body, Mandate};
-use super::{Options, briefing};
-use crate::analysis::check;
+use super::size::{SizeChange, Texts};
+use super::{Options, Outcome, briefing, portability};
+use crate::analysis::cascade::Cascade;
+use crate::analysis::check::{self, spec};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{self, Skill};
-use crate::base::disk::slashed;
+use crate::base::disk::{self, slashed};
 use crate::base::encoding::{Decoded, decode};
 use crate::base::failure::{Kind, Result};
-use crate::base::stage::Proposal;
+use crate::base::text::{excerpt, find_word};
 use crate::runtime::Job;
+
+/// With one of these in the instructions, the cases that fail today must be mended.
+const MENDING_WORDS: [&str; 7] = ["case", "cases", "test", "tests", "eval", "evals", "failing"];
+const MOST_FAILURES_SHOWN: usize = 12;
+
+/// One revision of one skill.
+struct Revision<'a> {
+    skill: &'a Arc<Skill>,
+    options: &'a Options,
+    /// The file as it was, for its encoding and line endings.
+    original: Decoded,
+    /// Where detail may move to, if anywhere.
+    references: Option<&'a Path>,
+    mandate: Mandate,
+}
 
 pub async fn run(
     job: &Job,
     snapshot: &Snapshot,
     skill: &Arc<Skill>,
     options: &Options,
-) -> Result<Proposal> {
-    let mut assignment = Assignment::open(job, snapshot, "revise-agent", skill, options).await?;
+) -> Result<Outcome> {
+    let mut assignment = Assignment::open(job, snapshot, REVISE_AGENT, skill, options).await?;
     let stage = &mut assignment.session.stage;
     stage.track(&skill.path);
     let original = decode(&stage.read(&skill.path).unwrap_or_default())
         .map_err(|invalid| Kind::InvalidSkill.because(invalid.in_file(&slashed(&skill.path))))?;
+    let tests = &mut assignment.tests;
+    tests.stays_portable = portability::is_plain(&Cascade::resolve(snapshot, skill));
+    tests.excuses_old_failures = !asks_to_mend_cases(options, tests);
 
     let advice = lint_advice(snapshot, skill);
+    let references = skill.folder().join("references");
+    let mut revision = Revision {
+        skill,
+        options,
+        original,
+        references: None,
+        mandate: Mandate::new(&advice, options.instructions_text()),
+    };
+    if spec::is_portable(skill) && !options.frontmatter_only {
+        revision.references = Some(&references);
+    }
     let deliverable = Deliverable {
         title: format!("revision of {}", skill.name),
-        message: opening_message(snapshot, skill, options, &advice).await,
+        message: revision.opening_message(snapshot, tests, &advice).await,
         file: &skill.path,
+        folder: revision.references,
         skill: &skill.path,
     };
-    let body = if options.frontmatter_only {
-        Body::Original
-    } else {
-        Body::Revised
-    };
-    let mandate = match options.instructions {
-        Some(_) => Mandate::UserInstructions,
-        None => Mandate::LintAdvice(&advice),
-    };
-    let inspect = |session: &AgentSession| restore_losses(session, skill, &original, body, mandate);
-    let mut proposal = assignment.produce(deliverable, &inspect).await?;
-    if proposal.changes.is_empty() {
-        proposal.notes = vec!["The agent changed nothing.".into()];
-    }
-    Ok(assignment.checkpoint.finish(proposal))
+    let inspect = |session: &AgentSession| revision.restore_losses(session);
+    let produced = assignment.produce(deliverable, &inspect).await?;
+    let mut outcome = revision.weigh(&assignment.session, produced);
+    outcome.proposal = assignment.checkpoint.finish(outcome.proposal);
+    Ok(outcome)
+}
+
+fn asks_to_mend_cases(options: &Options, tests: &AcceptanceTests) -> bool {
+    let instructions = options.instructions_text().to_lowercase();
+    let mentions = |word: &str| find_word(&instructions, word).next().is_some();
+    let mut failing_ids = tests.failed_before.iter().map(|it| it.case.to_lowercase());
+    MENDING_WORDS.into_iter().any(mentions)
+        || failing_ids.any(|id| id.parse::<u64>().is_err() && mentions(&id))
 }
 
 fn lint_advice(snapshot: &Snapshot, skill: &Arc<Skill>) -> String {
@@ -61,30 +93,134 @@ fn lint_advice(snapshot: &Snapshot, skill: &Arc<Skill>) -> String {
     advice
 }
 
-async fn opening_message(
-    snapshot: &Snapshot,
-    skill: &Arc<Skill>,
-    options: &Options,
-    advice: &str,
-) -> String {
-    let path = slashed(&skill.path);
-    let task = if options.frontmatter_only {
-        "Change only the frontmatter."
-    } else {
-        "Improve its frontmatter and its prose."
-    };
-    let instructions = options.instructions_text();
-    let missing = missing_metadata(skill).join(", ");
-    let advice = if advice.is_empty() {
-        " nothing."
-    } else {
-        advice
-    };
-    let profile = briefing::skill_profile(snapshot, skill).await;
-    format!(
-        "Revise {path} in place. {task} {instructions}\n\
-         Missing: [{missing}]. What `check` says:{advice}\n\n{profile}"
-    )
+impl Revision<'_> {
+    async fn opening_message(
+        &self,
+        snapshot: &Snapshot,
+        tests: &AcceptanceTests,
+        advice: &str,
+    ) -> String {
+        let mut lines = vec![format!("Revise {} in place.", slashed(&self.skill.path))];
+        lines.push(match &self.options.instructions {
+            Some(instructions) => format!("What the user wants, which comes first: {instructions}"),
+            None => "Improve its description and its prose by the guide.".into(),
+        });
+        if self.options.frontmatter_only {
+            lines.push("Change only the frontmatter.".into());
+        }
+        if let Some(folder) = self.references {
+            lines.push(format!(
+                "You may also write in {}/. If the body is too long, move there the detail that only \
+                 some requests need, and say in the body when to read each file.",
+                slashed(folder)
+            ));
+        }
+        if tests.stays_portable {
+            let agents = portability::target_agents(snapshot);
+            let names: Vec<_> = agents.iter().map(|agent| agent.name()).collect();
+            lines.push(format!(
+                "It must stay a portable skill, for {}.",
+                names.join(" and ")
+            ));
+        } else {
+            lines.push(format!(
+                "It lacks [{}]. Add what its steps imply and the cascade does not give, and invent \
+                 nothing: a request in words needs no `params`, and prose needs no `returns`.",
+                missing_metadata(self.skill).join(", ")
+            ));
+        }
+        if !advice.is_empty() {
+            lines.push(format!("What `check` says:{advice}"));
+        }
+        if !tests.failed_before.is_empty() {
+            lines.push(
+                "These checks fail today. Teach the rule behind each, never its answer:".into(),
+            );
+        }
+        for failed in tests.failed_before.iter().take(MOST_FAILURES_SHOWN) {
+            lines.push(format!("- {}", excerpt(&failed.description, 700)));
+        }
+        let profile = briefing::skill_profile(snapshot, self.skill).await;
+        format!("{}\n\n{profile}", lines.join("\n"))
+    }
+
+    /// The skill as it stands in the agent's copy.
+    fn revised(&self, session: &AgentSession) -> Skill {
+        let location = self.skill.location(session.stage.root());
+        Skill::from_bytes(
+            &location,
+            session.stage.read(&self.skill.path).unwrap_or_default(),
+        )
+    }
+
+    /// Puts back what the agent dropped, in the file's own encoding and line endings. Gives what
+    /// only the agent can mend.
+    fn restore_losses(&self, session: &AgentSession) -> Result<Vec<String>> {
+        let old = self.skill;
+        let written = self.revised(session);
+        if let Some(cause) = &written.broken {
+            return Ok(vec![cause.to_string()]);
+        }
+        let body = if self.options.frontmatter_only {
+            Body::Original
+        } else {
+            Body::Revised
+        };
+        let bytes = self
+            .original
+            .encode(&preserve::restore(old, &written, body, &self.mandate));
+        let restored = Skill::from_bytes(&old.location(session.stage.root()), bytes.clone());
+        if old.kind() == skill::Kind::Code
+            && restored.frontmatter.to_json() != written.frontmatter.to_json()
+        {
+            let fault = "only the statement that declares `frontmatter` may change, so write the new \
+                         values inside it";
+            return Ok(vec![fault.into()]);
+        }
+        session.stage.put(&old.path, Some(&bytes))?;
+
+        let changes = session.stage.changes();
+        let moved = Texts::after(&restored, &changes, self.references).references;
+        let mut faults = preserve::losses(old, &restored, &moved, &self.mandate);
+        for change in changes.iter().filter(|change| change.old.is_none()) {
+            let is_reference = self
+                .references
+                .is_some_and(|it| change.path.starts_with(it));
+            let link = slashed(&disk::relative(old.folder(), &change.path));
+            if is_reference && !restored.text.contains(&link) {
+                faults.push(format!(
+                    "the body never names {link}, so no agent would read it"
+                ));
+            }
+        }
+        Ok(faults)
+    }
+
+    fn weigh(&self, session: &AgentSession, produced: Produced) -> Outcome {
+        let mut proposal = produced.proposal;
+        let before = Texts::before(self.skill, &proposal.changes, self.references);
+        let after = Texts::after(&self.revised(session), &proposal.changes, self.references);
+        let is_own = |path: &Path| {
+            *path == *self.skill.path || self.references.is_some_and(|it| path.starts_with(it))
+        };
+        let tokens = SizeChange::between(&before, &after);
+        if proposal.changes.iter().any(|change| is_own(&change.path)) {
+            proposal.notes.push(tokens.to_string());
+        } else {
+            proposal.notes = vec!["The agent changed nothing.".into()];
+        }
+        let needs_a_look = !produced.is_tested && after.drops_most_of(&before);
+        if needs_a_look {
+            let caution = "This drops most of the skill, and no case shows that it still works. Read \
+                           the diff: --yes does not accept it.";
+            proposal.notes.insert(0, caution.into());
+        }
+        Outcome {
+            proposal,
+            tokens: Some(tokens),
+            needs_a_look,
+        }
+    }
 }
 
 fn missing_metadata(skill: &Skill) -> Vec<String> {
@@ -111,33 +247,4 @@ fn missing_metadata(skill: &Skill) -> Vec<String> {
         }
     }
     missing
-}
-
-/// Puts back what the agent dropped, in the file's `original` encoding and line endings. Gives what
-/// only the agent can mend.
-fn restore_losses(
-    session: &AgentSession,
-    old: &Skill,
-    original: &Decoded,
-    body: Body,
-    mandate: Mandate,
-) -> Result<Vec<String>> {
-    let location = old.location(session.stage.root());
-    let written = session.stage.read(&old.path).unwrap_or_default();
-    let written = Skill::from_bytes(&location, written);
-    if let Some(cause) = &written.broken {
-        return Ok(vec![cause.to_string()]);
-    }
-
-    let bytes = original.encode(&preserve::restore(old, &written, body));
-    let restored = Skill::from_bytes(&location, bytes.clone());
-    if old.kind() == skill::Kind::Code
-        && restored.frontmatter.to_json() != written.frontmatter.to_json()
-    {
-        let fault = "only the statement that declares `frontmatter` may change, so write the new \
-                     values inside it";
-        return Ok(vec![fault.into()]);
-    }
-    session.stage.put(&old.path, Some(&bytes))?;
-    Ok(preserve::losses(old, &restored, mandate))
 }

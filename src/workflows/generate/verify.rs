@@ -7,33 +7,47 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::Map;
-
 use super::acceptance::{AcceptanceTests, mean_cost};
 use super::agent_session::{AgentSession, not_written};
+use super::{module_checks, portability};
 use crate::analysis::cases::Case;
 use crate::analysis::check;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::failure::{Kind, Result};
-use crate::base::text::count;
+use crate::base::stage::Change;
+use crate::base::text::{count, excerpt};
 use crate::eval::suite::{self, CaseTrial, SkillCases, TestedSkill};
 use crate::eval::trial::{self, TestSubject, TrialOptions};
-use crate::eval::{Status, TestResult, Tier, baseline, recording};
+use crate::eval::{Status, Tier, recording};
 use crate::runtime::Job;
 use crate::runtime::pool::{self, Task};
 
-/// How many made-up inputs a module with no cases is run on.
-const SMOKE_INPUTS: usize = 3;
-
 /// What [`verify`] found. The work passes if there are no faults.
+#[derive(Default)]
 pub struct Verification {
     /// Sent back for the agent to mend.
     pub faults: Vec<String>,
-    /// For the reviewer: first how the cases went, and then what a run costs. They assume that no
-    /// case failed, so show them only if there are no faults.
+    /// Breaches of the format that none of the project's agents minds. They are sent back once, and
+    /// are no reason to throw the work away.
+    pub blemishes: Vec<String>,
+    /// For the reviewer: first how the cases went, and then what a run costs. Show them only if
+    /// there are no faults.
     pub notes: Vec<String>,
+    /// Whether it has cases, and each of them was run.
+    pub is_tested: bool,
+    /// Of the cases that called the model, so that testing the result again is free.
+    pub recordings: Vec<Change>,
+}
+
+/// One demand of a case that a run did not meet.
+pub struct FailedCheck {
+    pub case: String,
+    tier: Tier,
+    demand: String,
+    /// With the case's input, and what was found.
+    pub description: String,
 }
 
 /// Checks the skill at `path`, as it stands in the agent's copy.
@@ -46,33 +60,82 @@ pub async fn verify(
     let Some(skill) = copy.at(path) else {
         return Ok(Verification {
             faults: vec![not_written(path)],
-            notes: Vec::new(),
+            ..Verification::default()
         });
     };
-    let mut faults = new_lint_errors(&session.project, &copy, path);
-
+    let new_in_copy = |find: Finder| new_findings(find, &session.project, &copy, path);
+    let mut faults = new_in_copy(lint_errors);
+    let mut blemishes = Vec::new();
+    if tests.stays_portable {
+        faults = new_in_copy(portability::findings_for_agents);
+        blemishes = new_in_copy(portability::findings_for_format);
+        blemishes.retain(|finding| !faults.contains(finding));
+    }
+    // No case is paid for while the skill must change anyway.
     let mut job = session.job.clone();
-    if !tests.is_live {
+    if !tests.is_live || !faults.is_empty() {
         job.model = None;
     }
     let tested = run_cases(session, &job, &copy, skill, &tests.cases).await?;
-    faults.extend(test_faults(&tested)?);
-    let has_fresh_module = skill.compiled.as_ref().is_some_and(|module| module.fresh);
-    if tests.cases.is_empty() && has_fresh_module {
-        faults.extend(smoke_test(session, &job, &copy, skill).await?);
+    for result in tested.results() {
+        match result.status {
+            // A test that could not be run is not the agent's fault, and stops the work.
+            Status::Error => return Err(Kind::Provider.because(result.message)),
+            Status::Fail if result.case.is_none() => faults.push(result.message),
+            _ => {}
+        }
+    }
+    let failed = failed_checks(&tested).into_iter();
+    faults.extend(
+        failed
+            .filter(|it| !is_excused(it, tests))
+            .map(|it| it.description),
+    );
+    if skill.compiled.as_ref().is_some_and(|module| module.fresh) {
+        faults.extend(module_checks::faults(session, &job, &copy, &tested).await?);
     }
 
     let mut notes = vec![cases_note(&tested)];
     notes.extend(cost_note(&tested, tests));
-    Ok(Verification { faults, notes })
+    let mut trials = tested.trials();
+    Ok(Verification {
+        faults,
+        blemishes,
+        notes,
+        is_tested: !tests.cases.is_empty()
+            && trials.all(|it| it.tier(Tier::Structural) != Some(Status::Skip) && !it.is_stale),
+        recordings: recordings(&job, &tested)?,
+    })
 }
 
-/// Errors that the skill had before are not the agent's to mend.
-fn new_lint_errors(before: &Snapshot, after: &Snapshot, path: &Path) -> Vec<String> {
-    let old_errors = lint_errors(before, path);
-    let mut errors = lint_errors(after, path);
-    errors.retain(|new| old_errors.iter().all(|old| old.message != new.message));
-    errors.iter().map(ToString::to_string).collect()
+fn is_excused(failed: &FailedCheck, tests: &AcceptanceTests) -> bool {
+    let mut before = tests
+        .failed_before
+        .iter()
+        .filter(|old| old.case == failed.case);
+    // The tiers after one that failed were not checked then.
+    tests.excuses_old_failures
+        && before.any(|old| {
+            old.tier < failed.tier || (old.tier == failed.tier && old.demand == failed.demand)
+        })
+}
+
+type Finder = fn(&Snapshot, &Path) -> Vec<Diagnostic>;
+
+/// What the skill had before is not the agent's to mend.
+fn new_findings(find: Finder, before: &Snapshot, after: &Snapshot, path: &Path) -> Vec<String> {
+    let mut old = find(before, path);
+    let mut new = find(after, path);
+    // A message may hold a figure that an edit moves, so one of the same rule counts as the same.
+    let same_message = |a: &Diagnostic, b: &Diagnostic| a.message == b.message;
+    let same_rule = |a: &Diagnostic, b: &Diagnostic| a.rule == b.rule && a.severity == b.severity;
+    for is_same in [same_message, same_rule] {
+        new.retain(|found| {
+            let known = old.iter().position(|old| is_same(old, found));
+            known.map(|index| old.swap_remove(index)).is_none()
+        });
+    }
+    new.iter().map(ToString::to_string).collect()
 }
 
 fn lint_errors(snapshot: &Snapshot, path: &Path) -> Vec<Diagnostic> {
@@ -84,9 +147,24 @@ fn lint_errors(snapshot: &Snapshot, path: &Path) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// Runs the cases as `skilldeck test` does, but writes no recordings. With a model, their calls go
-/// in the conversation's journal, for resuming. With none, their recordings are replayed.
-async fn run_cases(
+fn recordings(job: &Job, tested: &TestedSkill) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    for CaseTrial { case, trial } in &tested.case_trials {
+        if job.model.is_some() && trial.is_complete() && !trial.played.conversations.is_empty() {
+            let bytes = recording::bytes(&trial.played)?;
+            changes.push(Change::write(
+                recording::path(&tested.skill, case),
+                None,
+                Some(bytes),
+            ));
+        }
+    }
+    Ok(changes)
+}
+
+/// Runs the cases as `skilldeck test` does, but writes no recordings. Those that match are replayed,
+/// and any new calls go in the conversation's journal, for resuming.
+pub async fn run_cases(
     session: &AgentSession,
     job: &Job,
     copy: &Snapshot,
@@ -105,12 +183,12 @@ async fn run_cases(
     for case in cases {
         let mut options = TrialOptions {
             project: session.project.root().to_owned(),
+            is_in_working_copy: true,
+            recording: Some(copy.root().join(recording::path(skill, case))),
             ..TrialOptions::default()
         };
         if job.model.is_some() {
             options.journal = session.journal_file(&format!("case {}", case.id));
-        } else {
-            options.recording = Some(copy.root().join(recording::path(skill, case)));
         }
         let title = format!("{} · {}", skill.name, case.id);
         tasks.push(Task::new(title, move |job| {
@@ -133,7 +211,7 @@ async fn run_case(
 }
 
 /// [`suite::run_cases`], for one skill.
-async fn run_suite(
+pub async fn run_suite(
     job: &Job,
     copy: &Snapshot,
     skill: &Arc<Skill>,
@@ -146,96 +224,52 @@ async fn run_suite(
     Ok(tested.remove(0))
 }
 
-/// Each failure, with the input that caused it. A test that could not be run is not the agent's
-/// fault, and stops the work.
-fn test_faults(tested: &TestedSkill) -> Result<Vec<String>> {
-    let mut faults = Vec::new();
-    for result in tested.results() {
-        match result.status {
-            Status::Error => return Err(Kind::Provider.because(result.message)),
-            Status::Fail => faults.push(describe_failure(tested, result)),
-            Status::Pass | Status::Skip => {}
-        }
-    }
-    Ok(faults)
-}
-
-fn describe_failure(tested: &TestedSkill, result: TestResult) -> String {
-    let mut cases = tested.case_trials.iter().map(|one| &one.case);
-    let Some(case) = cases.find(|case| Some(&case.id) == result.case.as_ref()) else {
-        // A static tier failed, which belongs to no case.
-        return result.message;
-    };
-    let prompt = case.prompt.as_deref().unwrap_or_default();
-    format!(
-        "case {} (args {}, prompt {prompt:?}): {}",
-        case.id, case.args, result.message
-    )
-}
-
-/// Runs a compiled module that has no cases on inputs made up from `params`, and returns the first
-/// fault. The module may rightly refuse such inputs, so only a failure that no input excuses is a
-/// fault: an undefined name, a method that `ctx` lacks, or a result that breaks `returns`.
-async fn smoke_test(
-    session: &AgentSession,
-    job: &Job,
-    copy: &Snapshot,
-    skill: &Arc<Skill>,
-) -> Result<Option<String>> {
-    let inputs = match skill.schema("params") {
-        Some(params) => baseline::inputs::of(params),
-        None => vec![Map::new().into()],
-    };
-    let mut cases = Vec::new();
-    for args in inputs.into_iter().take(SMOKE_INPUTS) {
-        // The arguments are also the id, which is how `trial.case` names them below.
-        let blank = Case::new(args.to_string(), &skill.path);
-        cases.push(Case { args, ..blank });
-    }
-    let tested = run_suite(job, copy, skill, cases, &session.suite_options()).await?;
-
-    let module = skill.compiled.as_ref();
-    let misuses_ctx = module.is_some_and(|module| calls_unknown_ctx_method(&module.text));
-    for trial in tested.trials().filter(|trial| !trial.is_stale) {
-        let Some(failure) = &trial.error else {
-            continue;
+pub fn failed_checks(tested: &TestedSkill) -> Vec<FailedCheck> {
+    let mut failed = Vec::new();
+    for CaseTrial { case, trial } in &tested.case_trials {
+        let input = match &case.prompt {
+            Some(prompt) => format!("{:?}", excerpt(prompt, 200)),
+            None => format!("args {}", case.args),
         };
-        let breaks_returns = failure.kind == Kind::InvalidResult;
-        let uses_undefined_name = failure.message.contains("ReferenceError");
-        // A made-up input can cause "not a function" too, so the code must also show the bad call.
-        let calls_missing_method = misuses_ctx && failure.message.contains("not a function");
-        if breaks_returns || uses_undefined_name || calls_missing_method {
-            let args = &trial.case;
-            return Ok(Some(format!("with the arguments {args}: {failure}")));
+        for check in trial.checks.iter().filter(|it| it.status == Status::Fail) {
+            failed.push(FailedCheck {
+                case: case.id.clone(),
+                tier: check.tier,
+                demand: check.text.clone(),
+                description: format!(
+                    "case {} ({input}): {}: {}",
+                    case.id, check.text, check.evidence
+                ),
+            });
         }
     }
-    Ok(None)
+    failed
 }
 
-/// Whether the code holds `ctx.NAME(` for any name but `error`, the only method of `ctx`.
-fn calls_unknown_ctx_method(code: &str) -> bool {
-    code.split("ctx.").skip(1).any(|rest| {
-        let after_name = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
-        after_name.starts_with('(') && !rest.starts_with("error(")
-    })
-}
-
-/// How the cases went, given that none failed. A stale case needed a model and had none.
+/// How the cases went, given that only excused ones failed. A stale case had no model to call.
 fn cases_note(tested: &TestedSkill) -> String {
     let name = &tested.skill.name;
     let total = tested.case_trials.len();
-    let stale = tested.trials().filter(|trial| trial.is_stale).count();
-    let cases = count(total, "case");
     if total == 0 {
-        format!("{name} has no cases, so its behaviour is untested; --live holds it to a baseline.")
-    } else if stale == 0 {
-        format!("{name}: {cases} passed.")
-    } else {
-        let passed = total - stale;
-        format!(
-            "{name}: {passed} of {cases} passed; the rest need a model, which --live gives them."
-        )
+        return format!(
+            "{name} has no cases, so its behaviour is untested; --live holds it to a baseline."
+        );
     }
+    let with_status = |status| tested.trials().filter(|it| it.status() == status).count();
+    let passed = with_status(Status::Pass);
+    if passed == total {
+        return format!("{name}: {} passed.", count(total, "case"));
+    }
+    let mut note = format!("{name}: {passed} of {} passed", count(total, "case"));
+    let failed = with_status(Status::Fail);
+    if failed > 0 {
+        note += &format!("; {failed} failed, as before");
+    }
+    let stale = tested.trials().filter(|trial| trial.is_stale).count();
+    if stale > 0 {
+        note += &format!("; {stale} need a model, which --test gives them");
+    }
+    note + "."
 }
 
 /// What a run cost before and after the agent's work. `None` if no case ran to its end.
@@ -246,6 +280,6 @@ fn cost_note(tested: &TestedSkill, tests: &AcceptanceTests) -> Option<String> {
         .collect();
     let after = mean_cost(&completed)?;
     let before = tests.cost_before.as_deref();
-    let before = before.unwrap_or("not measured (--live measures it)");
+    let before = before.unwrap_or("not measured (--test measures it)");
     Some(format!("A run before: {before}. After: {after}."))
 }

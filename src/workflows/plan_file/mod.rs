@@ -1,7 +1,8 @@
 //! A plan as the user's own document: read, edited and saved as YAML or JSON, with nothing lost.
 //!
-//! `editing` replaces one part of a plan, and `storage` reads and writes its file.
+//! `editing` replaces one part of a plan, `changes` compares two versions, and `storage` reads and writes its file.
 
+mod changes;
 mod editing;
 mod storage;
 
@@ -10,13 +11,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::changes::Changes;
 pub use self::editing::Part;
 pub(super) use self::storage::read_text;
 pub use self::storage::step_line;
-use crate::base::config;
-use crate::base::doc::Doc;
 use crate::base::stage::preview::to_yaml;
 use crate::base::text::plain;
+use crate::base::{config, disk};
 
 /// What a plan describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,18 @@ impl PlanKind {
 pub struct Revision<'a> {
     pub plan: &'a PlanDocument,
     pub comment: &'a str,
+    /// The index of the one item that the comment is about.
+    pub item: Option<usize>,
+}
+
+impl Revision<'_> {
+    /// The comment as the agent gets it.
+    pub(super) fn wish(&self) -> String {
+        match self.item {
+            Some(index) => format!("About {}: {}", self.plan.item_name(index), self.comment),
+            None => self.comment.to_owned(),
+        }
+    }
 }
 
 /// A plan exactly as it was written. It may be half-finished or invalid, and keeps its unknown keys
@@ -87,10 +100,22 @@ impl PlanDocument {
         self.field("summary").as_str()
     }
 
-    /// The id of the step at this index, as text.
-    pub fn step_id(&self, index: usize) -> String {
-        let step = self.items(PlanKind::Steps).get(index);
-        plain(step.and_then(|step| step.get("id")).unwrap_or(&Value::Null))
+    pub fn item_count(&self) -> usize {
+        self.items(self.kind()).len()
+    }
+
+    /// The id of the step at this index, or the path of the file.
+    pub fn item_name(&self, index: usize) -> String {
+        let item = self.items(self.kind()).get(index).unwrap_or(&Value::Null);
+        match self.kind() {
+            PlanKind::Steps => plain(&item["id"]),
+            PlanKind::Blueprint => disk::slashed(&disk::normalize(plain(&item["path"]).as_ref())),
+        }
+    }
+
+    /// The index of the item with this name.
+    pub fn find_item(&self, name: &str) -> Option<usize> {
+        (0..self.item_count()).find(|&index| self.item_name(index) == name)
     }
 
     /// The files or the steps as they are written; none if they are not a list.
@@ -118,6 +143,19 @@ impl PlanDocument {
         self.0[key] = value;
     }
 
+    /// Adds to a list at the top of the plan those of the `values` that it lacks.
+    pub(super) fn extend_list(&mut self, key: &str, values: impl IntoIterator<Item = Value>) {
+        let mut list = self.field(key).as_array().cloned().unwrap_or_default();
+        for value in values {
+            if !list.contains(&value) {
+                list.push(value);
+            }
+        }
+        if !list.is_empty() {
+            self.set(key, list.into());
+        }
+    }
+
     /// An agent's revision brings a new summary and new items. The other keys of the `earlier`
     /// plan, such as a budget, are the user's, and this copies them over.
     pub(super) fn keep_user_keys(&mut self, earlier: &Self) {
@@ -127,19 +165,6 @@ impl PlanDocument {
                 self.set(key, earlier.field(key).clone());
             }
         }
-    }
-
-    /// A diff from an earlier version to this one.
-    pub fn changes_since(&self, earlier: &Self) -> Doc {
-        let heading = if self == earlier {
-            "The plan is as it was"
-        } else {
-            "What changed"
-        };
-        let mut doc = Doc::default();
-        doc.heading(heading);
-        doc.diff(&earlier.to_yaml(), &self.to_yaml());
-        doc
     }
 
     pub fn to_yaml(&self) -> String {

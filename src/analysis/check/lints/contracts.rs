@@ -6,13 +6,14 @@ use super::schemas::forbids_property;
 use super::{Lint, Subject};
 use crate::analysis::cascade::Cascade;
 use crate::analysis::profile::tools::{self, GrantSource, Status};
-use crate::analysis::skill::Scope;
-use crate::analysis::skill::directives::{Directive, Occurrence};
+use crate::analysis::skill::directives::{self, Directive, Occurrence};
+use crate::analysis::skill::{Scope, strings};
 use crate::base::diagnostic::{Findings, rules};
 use crate::base::text::did_you_mean;
 
 pub(super) const LINTS: &[Lint] = &[
     empty_directive,
+    optional_arg,
     unusable_required_tool,
     tag_is_anti_tag,
     output_not_returned,
@@ -27,6 +28,26 @@ fn empty_directive(subject: &Subject, findings: &mut Findings) {
                 subject.body_pos(range.start),
                 message,
             );
+        }
+    }
+}
+
+fn optional_arg(subject: &Subject, findings: &mut Findings) {
+    let Some(params) = subject.cascade.get("params") else {
+        return;
+    };
+    for Occurrence { range, directive } in &subject.directives {
+        if let Directive::Arg(name) = *directive
+            && let Some(property) = params["properties"].get(name)
+            && property.get("default").is_none()
+            && !strings(&params["required"]).contains(&name)
+            && !middleware_may_supply(subject.cascade, name)
+            && directives::is_inside_sentence(subject.skill.body(), range)
+        {
+            let message = format!(
+                "`{name}` is optional and has no default, so this sentence may have a hole"
+            );
+            findings.add(&rules::OPTIONAL_ARG, subject.body_pos(range.start), message);
         }
     }
 }

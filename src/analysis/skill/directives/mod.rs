@@ -172,6 +172,18 @@ pub fn look_up(values: &Value, path: &str) -> String {
     }
 }
 
+/// Whether leaving out this part of a body would break a sentence. It would not at the end of a line
+/// that is otherwise empty or only a label.
+pub fn is_inside_sentence(body: &str, range: &Range<usize>) -> bool {
+    let before = body[..range.start].rsplit('\n').next().unwrap_or_default();
+    let after = body[range.end..].split('\n').next().unwrap_or_default();
+    let has_words = |text: &str| text.contains(char::is_alphanumeric);
+    let follows_label = before
+        .trim_end_matches([' ', '*', '`', '"'])
+        .ends_with([':', '：']);
+    has_words(after) || (has_words(before) && !follows_label)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -80,6 +80,12 @@ impl App {
         }
     }
 
+    /// Opens a file that has just been written, as soon as the project has it.
+    pub fn show_when_read(&mut self, path: &Path) {
+        self.open_screen(Action::AuthorScreen);
+        self.author_mut().expected_file = Some(path.into());
+    }
+
     pub fn file_on_screen(&self) -> Option<Arc<Path>> {
         Some(self.author().buffers.current()?.path.clone())
     }

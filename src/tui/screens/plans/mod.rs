@@ -5,6 +5,7 @@
 
 mod files;
 mod planning;
+mod previewing;
 mod running;
 mod view;
 
@@ -14,12 +15,12 @@ use crossterm::event::MouseEvent;
 use ratatui::layout::Rect;
 use tokio::sync::watch;
 
+use self::previewing::Previewing;
 use super::{ProjectChange, Response, Screen};
-use crate::analysis::project::Snapshot;
-use crate::base::stage::preview::Preview;
 use crate::base::text::timestamped_name;
+use crate::ops::architect::Unbuilt;
 use crate::tui::actions::{Action, ActionHint};
-use crate::tui::app::App;
+use crate::tui::app::{App, Outbox};
 use crate::tui::commands::Start;
 use crate::tui::jobs::{JobId, Jobs};
 use crate::tui::layers::MultilinePrompt;
@@ -27,7 +28,12 @@ use crate::tui::shared::Shared;
 use crate::tui::widgets::{Canvas, Split};
 use crate::workflows::compose::run::StepOutcome;
 use crate::workflows::plan_file::{Part, PlanDocument};
-use crate::workflows::preview_plan;
+
+/// The titles of this screen's jobs.
+const DESIGNING: &str = "architect";
+const PLANNING: &str = "planning";
+const BUILDING: &str = "writing";
+const RUNNING: &str = "plan";
 
 /// The file that a plan was opened from or saved to.
 #[derive(Clone)]
@@ -37,18 +43,18 @@ struct PlanFile {
     content: PlanDocument,
 }
 
-#[derive(Default)]
 pub struct Plans {
+    outbox: Outbox,
     split: Split,
     /// Tells this plan, and its journal, from others.
     name: String,
     /// Every version of the plan; the last is under review.
     versions: Vec<PlanDocument>,
     /// Of the last version.
-    preview: Preview,
+    previewing: Previewing,
     file: Option<PlanFile>,
 
-    /// The job that last ran the plan.
+    /// The job that last ran or built the plan.
     job: Option<JobId>,
     /// While it holds `true`, no step starts.
     pause: watch::Sender<bool>,
@@ -56,6 +62,8 @@ pub struct Plans {
     is_unfinished: bool,
     /// Of the last run that came to its end, even with failures.
     outcomes: Vec<StepOutcome>,
+    /// Of the last build that came to its end.
+    unbuilt: Vec<Unbuilt>,
 }
 
 impl Screen for Plans {
@@ -72,6 +80,14 @@ impl Screen for Plans {
                 Action::Compose.hint("compose"),
                 Action::Architect.hint("architect"),
                 Action::OpenPlan.hint("open"),
+            ]);
+        } else if !self.unbuilt.is_empty() {
+            hints.extend([
+                Action::Approve.hint("retry the rest"),
+                Action::Edit.hint("edit"),
+                Action::Drop.hint("drop"),
+                Action::CommentOnPlan.hint("comment"),
+                Action::ShowTranscript.hint("transcript"),
             ]);
         } else if self.is_unfinished {
             hints.extend([
@@ -112,8 +128,10 @@ impl Screen for Plans {
         Response::Done
     }
 
-    fn project_changed(&mut self, _: &ProjectChange, shared: &Shared) {
-        self.update_preview(shared.snapshot());
+    fn project_changed(&mut self, _: &ProjectChange, _: &Shared) {
+        if self.plan().is_some() {
+            self.outbox.call(App::refresh_plan_preview);
+        }
     }
 }
 
@@ -133,12 +151,28 @@ fn needs_idle_plan(action: Action) -> bool {
 
 /// Whether a job is making, changing or carrying out a plan.
 fn is_busy(jobs: &Jobs) -> bool {
-    const TITLES: [&str; 4] = ["architect", "planning", "writing", "plan"];
+    let titles = [DESIGNING, PLANNING, BUILDING, RUNNING];
     jobs.running()
-        .any(|job| job.chat.is_none() && TITLES.contains(&job.title.as_str()))
+        .any(|job| job.chat.is_none() && titles.contains(&job.title.as_str()))
 }
 
 impl Plans {
+    pub fn new(outbox: &Outbox) -> Self {
+        Self {
+            outbox: outbox.clone(),
+            split: Split::default(),
+            name: timestamped_name("plan"),
+            versions: Vec::new(),
+            previewing: Previewing::default(),
+            file: None,
+            job: None,
+            pause: watch::Sender::default(),
+            is_unfinished: false,
+            outcomes: Vec::new(),
+            unbuilt: Vec::new(),
+        }
+    }
+
     fn plan(&self) -> Option<&PlanDocument> {
         self.versions.last()
     }
@@ -152,13 +186,6 @@ impl Plans {
     /// The step or file under the cursor. The first row is the plan as a whole.
     fn selected_item(&self) -> Option<usize> {
         self.split.list.selected.checked_sub(1)
-    }
-
-    fn update_preview(&mut self, snapshot: &Snapshot) {
-        self.preview = match self.plan() {
-            Some(plan) => preview_plan(snapshot, plan),
-            None => Preview::default(),
-        };
     }
 
     fn act_on_plan(&mut self, action: Action, plan: PlanDocument, shared: &Shared) -> Response {
@@ -178,10 +205,10 @@ impl Plans {
             }
             Action::PausePlan if is_busy => self.toggle_pause(),
             Action::ShowTranscript if let Some(item) = item => Response::then(move |app| {
-                app.transcript_mut().show_task(&plan.step_id(item));
+                app.transcript_mut().show_task(&plan.item_name(item));
                 app.show_transcript();
             }),
-            Action::CommentOnPlan => Response::then(|app| app.ask_comment(plan)),
+            Action::CommentOnPlan => Response::then(move |app| app.ask_comment(plan, item)),
             Action::Edit | Action::Open => {
                 let part = item.map_or(Part::Whole, Part::Item);
                 Response::then(move |app| app.edit_plan(plan, part))
@@ -195,9 +222,7 @@ impl Plans {
             Action::Save => Response::then(|app| app.save_plan(plan)),
             Action::Undo if self.versions.len() > 1 => {
                 self.versions.pop();
-                self.outcomes.clear();
-                self.update_preview(shared.snapshot());
-                Response::Done
+                Response::then(App::plan_version_changed)
             }
             _ => Response::Ignored,
         }
@@ -225,10 +250,7 @@ impl App {
 
     /// Shows a plan in place of the open one.
     fn show_new_plan(&mut self, plan: PlanDocument) {
-        let mut new = Plans {
-            name: timestamped_name("plan"),
-            ..Plans::default()
-        };
+        let mut new = Plans::new(&self.outbox);
         // A plan that cannot be kept on disk stays as the version before this one.
         if !self.keep_unsaved_plan() {
             new.versions = self.plans().versions.clone();
@@ -239,10 +261,8 @@ impl App {
 
     /// Shows a new version of the open plan.
     fn show_plan_version(&mut self, plan: PlanDocument) {
-        let plans = self.screens.get_mut::<Plans>();
-        plans.outcomes.clear();
-        plans.versions.push(plan);
-        plans.update_preview(self.shared.snapshot());
+        self.plans_mut().versions.push(plan);
+        self.plan_version_changed();
         if self.takes_text() {
             let key = self.look.key(Action::PlansScreen);
             return self.say(format!("The plan is ready; {key} shows it."));
@@ -262,7 +282,7 @@ impl App {
 
     fn close_plan(&mut self) {
         if self.keep_unsaved_plan() {
-            *self.plans_mut() = Plans::default();
+            *self.plans_mut() = Plans::new(&self.outbox);
         }
     }
 

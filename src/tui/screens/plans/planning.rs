@@ -1,5 +1,6 @@
 //! Asking for a plan, from the architect, from compose or from a workflow, and commenting on one.
 
+use super::{DESIGNING, PLANNING};
 use crate::ops::architect::Architect;
 use crate::ops::compose::Composer;
 use crate::ops::generate::Options;
@@ -42,7 +43,7 @@ impl App {
             architect.finish(None);
             Ok(plan)
         };
-        self.start_job("architect", work, App::show_new_plan);
+        self.start_job(DESIGNING, work, App::show_new_plan);
     }
 
     pub fn ask_compose(&mut self) {
@@ -55,7 +56,7 @@ impl App {
     fn compose(&mut self, request: String) {
         let composer = self.composer();
         let work = |job| async move { composer.plan(&job, &request).await };
-        self.start_job("planning", work, |app, outcome| match outcome {
+        self.start_job(PLANNING, work, |app, outcome| match outcome {
             PlannerOutcome::Plan(plan) => app.show_new_plan(plan),
             no_plan => app.show_why_no_plan(&no_plan),
         });
@@ -98,50 +99,54 @@ impl App {
         ));
     }
 
-    pub(super) fn ask_comment(&mut self, plan: PlanDocument) {
-        self.with_model(|app| {
+    /// About one item, or else the whole plan.
+    pub(super) fn ask_comment(&mut self, plan: PlanDocument, item: Option<usize>) {
+        let subject = item.map_or("the plan".into(), |item| plan.item_name(item));
+        self.with_model(move |app| {
             app.push(Prompt::text(
-                "Comment on the plan",
+                format!("Comment on {subject}"),
                 "It goes back, with your edits, for a new plan.",
                 "",
-                |app, comment| match plan.kind() {
-                    PlanKind::Steps => app.revise_steps(plan, comment),
-                    PlanKind::Blueprint => app.revise_blueprint(plan, comment),
+                move |app, comment| match plan.kind() {
+                    PlanKind::Steps => app.revise_steps(plan, comment, item),
+                    PlanKind::Blueprint => app.revise_blueprint(plan, comment, item),
                 },
             ));
         });
     }
 
-    fn revise_steps(&mut self, plan: PlanDocument, comment: String) {
+    fn revise_steps(&mut self, plan: PlanDocument, comment: String, item: Option<usize>) {
         let composer = self.composer();
         let name = self.plans().name.clone();
         let work = |job| async move {
             let revision = Revision {
                 plan: &plan,
                 comment: &comment,
+                item,
             };
             composer.revise(&job, revision).await
         };
-        self.start_job("planning", work, move |app, outcome| match outcome {
+        self.start_job(PLANNING, work, move |app, outcome| match outcome {
             PlannerOutcome::Plan(revised) => app.show_revision(&name, revised),
             no_plan => app.show_why_no_plan(&no_plan),
         });
     }
 
-    fn revise_blueprint(&mut self, plan: PlanDocument, comment: String) {
+    fn revise_blueprint(&mut self, plan: PlanDocument, comment: String, item: Option<usize>) {
         let snapshot = self.snapshot().clone();
         let name = self.plans().name.clone();
         let work = |job| async move {
             let revision = Revision {
                 plan: &plan,
                 comment: &comment,
+                item,
             };
             let mut architect = architect(Start::Resume);
             let revised = architect.revise(&job, &snapshot, revision).await?;
             architect.finish(None);
             Ok(revised)
         };
-        self.start_job("planning", work, move |app, revised| {
+        self.start_job(PLANNING, work, move |app, revised| {
             app.show_revision(&name, revised);
             // The first row shows what has changed.
             app.plans_mut().split.select(0);

@@ -1,8 +1,12 @@
 //! Carrying out an approved plan: writing a blueprint's files, or running the steps.
 
-use super::is_busy;
 use super::planning::architect;
-use crate::ops::architect::Architect;
+use super::{BUILDING, RUNNING, is_busy};
+use crate::analysis::skill::Form;
+use crate::base::disk::slashed;
+use crate::base::stage::Change;
+use crate::base::sync::blocking;
+use crate::ops::architect::{Architect, Built};
 use crate::ops::compose::RunOptions;
 use crate::ops::generate::Options;
 use crate::runtime::Job;
@@ -36,9 +40,9 @@ impl App {
         }
     }
 
-    /// It tells the user if not.
+    /// As far as the preview knows yet; a build and a run check again. It tells the user if not.
     fn is_plan_sound(&mut self) -> bool {
-        let error = self.plans().preview.errors.first().cloned();
+        let error = self.plans().previewing.preview.errors.first().cloned();
         if let Some(error) = &error {
             self.warn(format!("Mend this first: {error}"));
         }
@@ -64,27 +68,68 @@ impl App {
     fn write_blueprint(&mut self, plan: PlanDocument, architect: Architect) {
         let snapshot = self.snapshot().clone();
         let work = |job| async move { architect.build(&job, &snapshot, &plan).await };
-        self.start_job("writing", work, App::review);
+        let name = self.plans().name.clone();
+        let then = move |app: &mut App, built: Built| {
+            if app.plans().name == name {
+                app.plans_mut().unbuilt = built.unbuilt;
+                app.refresh_plan_preview();
+            }
+            app.review(built.proposal);
+        };
+        if let Some(job) = self.start_job(BUILDING, work, then) {
+            let plans = self.plans_mut();
+            plans.job = Some(job);
+            plans.unbuilt.clear();
+        }
+    }
+
+    /// Once the architect's files are applied, goes to the first new skill. A plan that is built
+    /// whole has no more to show, and is put away.
+    pub fn leave_built_plan(&mut self, applied: &[Change]) {
+        let plans = self.plans();
+        let is_its_file =
+            |plan: &PlanDocument, change: &Change| plan.find_item(&slashed(&change.path)).is_some();
+        let Some(plan) = plans.plan() else {
+            return;
+        };
+        if !plans.unbuilt.is_empty() || !applied.iter().any(|change| is_its_file(plan, change)) {
+            return;
+        }
+        self.close_plan();
+        let mut skills = applied
+            .iter()
+            .filter(|change| Form::of(&change.path).is_some());
+        if let Some(first) = skills.next().or(applied.first())
+            && !self.takes_text()
+        {
+            self.show_when_read(&first.path);
+        }
     }
 
     /// Runs the steps within the user's limits, after an estimate if they can call the model.
     fn confirm_steps(&mut self, plan: PlanDocument, start: Start) {
         let composer = self.composer();
-        let analysis = match composer.check_limits(&plan) {
-            Ok(analysis) => analysis,
-            Err(overrun) => {
-                return self.warn(format!("Over the [limits] of your config: {overrun}"));
-            }
-        };
+        let job = self.side_job();
         let earlier = match start {
-            Start::Resume => &self.plans().outcomes[..],
-            Start::Fresh => &[],
+            Start::Resume => self.plans().outcomes.clone(),
+            Start::Fresh => Vec::new(),
         };
-        let Some(forecast) = composer.forecast(&self.side_job(), &analysis, earlier) else {
-            return self.run_steps(plan, start);
-        };
-        let pager = self.text_pager("Run the plan", forecast.to_string());
-        self.push(pager.choice('y', "go on", move |app| app.run_steps(plan, start)));
+        let checked = plan.clone();
+        let work = blocking(move || {
+            let analysis = composer.check_limits(&checked).map_err(|overrun| {
+                let message = format!("Over the [limits] of your config: {overrun}");
+                overrun.kind.because(message)
+            })?;
+            analysis.refuse_errors(|_| "Mend this first: ".into())?;
+            Ok(composer.forecast(&job, &analysis, &earlier))
+        });
+        self.try_in_background(work, move |app, forecast| {
+            let Some(forecast) = forecast else {
+                return app.run_steps(plan, start);
+            };
+            let pager = app.text_pager("Run the plan", forecast.to_string());
+            app.push(pager.choice('y', "go on", move |app| app.run_steps(plan, start)));
+        });
     }
 
     fn run_steps(&mut self, plan: PlanDocument, start: Start) {
@@ -108,7 +153,7 @@ impl App {
                 .run(&job, &analysis, options, &already_approved())
                 .await
         };
-        if let Some(job) = self.start_job("plan", work, App::steps_ended) {
+        if let Some(job) = self.start_job(RUNNING, work, App::steps_ended) {
             let plans = self.plans_mut();
             plans.job = Some(job);
             plans.is_unfinished = true;

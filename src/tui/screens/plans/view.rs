@@ -1,52 +1,48 @@
 //! What the Plans screen shows: the plan's items, how far each step has come, and its details.
 
 use super::Plans;
+use crate::base::disk::slashed;
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::event::AgentState;
+use crate::base::stage::preview::ItemPreview;
 use crate::base::text::{count, pretty};
+use crate::ops::architect::Unbuilt;
 use crate::tui::actions::Action;
 use crate::tui::app::Look;
-use crate::tui::jobs::{AgentStatus, JobState, Jobs};
+use crate::tui::jobs::{JobState, Jobs};
 use crate::tui::widgets::SplitContent;
 use crate::workflows::compose::run::{StepOutcome, StepStatus};
 use crate::workflows::plan_file::{PlanDocument, PlanKind};
 
-enum StepProgress<'a> {
+/// How far a step or a file has come.
+enum Progress {
     NotStarted,
-    UnderWay(&'a AgentStatus),
+    /// The work has begun, and has not come to this item yet.
+    Waiting,
+    /// With what is being done.
+    UnderWay(String),
     Done,
     Failed,
 }
 
-impl StepProgress<'_> {
-    fn tone(&self) -> Tone {
+impl Progress {
+    /// `None` leaves the mark to the preview.
+    fn mark(&self) -> Option<Row> {
         match self {
-            Self::NotStarted => Tone::Dim,
-            Self::UnderWay(_) => Tone::Accent,
-            Self::Done => Tone::Good,
-            Self::Failed => Tone::Bad,
+            Self::NotStarted | Self::Waiting => None,
+            Self::UnderWay(_) => Some(row![Accent: "▸ "]),
+            Self::Done => Some(row![Good: "✓ "]),
+            Self::Failed => Some(row![Bad: "✗ "]),
         }
     }
 
-    fn mark(&self) -> &'static str {
+    fn label(&self) -> Option<Row> {
         match self {
-            Self::NotStarted => "○ ",
-            Self::UnderWay(_) => "▸ ",
-            Self::Done => "✓ ",
-            Self::Failed => "✗ ",
-        }
-    }
-
-    fn label(&self) -> String {
-        match self {
-            Self::NotStarted => String::new(),
-            Self::UnderWay(status) => {
-                // In capitals, as the run's log has it.
-                let state = format!("{:?}", status.state).to_uppercase();
-                format!("{state} {}", status.agent)
-            }
-            Self::Done => "done".into(),
-            Self::Failed => "failed".into(),
+            Self::NotStarted => None,
+            Self::Waiting => Some(row![Dim: " waiting"]),
+            Self::UnderWay(what) => Some(row![Accent: format!(" {what}")]),
+            Self::Done => Some(row![Good: " done"]),
+            Self::Failed => Some(row![Bad: " failed"]),
         }
     }
 }
@@ -61,10 +57,14 @@ impl Plans {
             };
         };
         let job = self.job.and_then(|id| jobs.get(id));
-        let mut rows = vec![self.summary_row(job)];
-        for (index, (cells, _)) in self.preview.items.iter().enumerate() {
-            let progress = self.progress(&plan.step_id(index), job);
-            rows.push(item_row(cells.clone(), &progress, plan.kind()));
+        let mut rows = vec![self.summary_row(plan, job)];
+        for (index, item) in self.previewing.preview.items.iter().enumerate() {
+            let name = plan.item_name(index);
+            let progress = match plan.kind() {
+                PlanKind::Steps => self.progress_of_step(&name, job),
+                PlanKind::Blueprint => self.progress_of_file(&name, item, job),
+            };
+            rows.push(self.item_row(&name, item, &progress));
         }
         let unsaved = if self.unsaved_plan().is_some() {
             " ●"
@@ -78,31 +78,74 @@ impl Plans {
         SplitContent {
             list_title: format!("Plan, version {}{unsaved}", self.versions.len()),
             detail_title: detail_title.into(),
+            has_long_rows: plan.kind() == PlanKind::Blueprint,
             rows,
             detail: self.detail(plan),
             ..SplitContent::default()
         }
     }
 
-    fn summary_row(&self, job: Option<&JobState>) -> Row {
-        let errors = self.preview.errors.len();
+    fn summary_row(&self, plan: &PlanDocument, job: Option<&JobState>) -> Row {
+        let errors = self.previewing.preview.errors.len();
         let state = if errors > 0 {
             row![Bad: count(errors, "error")]
         } else if job.is_some_and(JobState::is_running) {
-            row![Accent: "running"]
+            match plan.kind() {
+                PlanKind::Steps => row![Accent: "running"],
+                PlanKind::Blueprint => row![Accent: "building"],
+            }
+        } else if !self.unbuilt.is_empty() {
+            row![Warning: format!("{} not built", count(self.unbuilt.len(), "file"))]
         } else if self.is_unfinished {
             row![Warning: "stopped"]
-        } else {
+        } else if self.previewing.is_ready {
             row![Good: "ready"]
+        } else {
+            row![Dim: "checking"]
         };
         [row![Strong: "The plan  "], state].concat()
+    }
+
+    fn item_row(&self, name: &str, item: &ItemPreview, progress: &Progress) -> Row {
+        let mut row = progress.mark().unwrap_or_else(|| item.mark());
+        row.extend(item.label.clone());
+        let changes = self.previewing.changes.as_ref();
+        let change = changes.and_then(|changes| changes.mark_of(name));
+        let change = change.map(|word| row![Accent: format!(" {word}")]);
+        row.extend(progress.label().or(change).unwrap_or_default());
+        row
+    }
+
+    fn unbuilt_file(&self, path: &str) -> Option<&Unbuilt> {
+        self.unbuilt.iter().find(|file| slashed(&file.path) == path)
+    }
+
+    fn progress_of_file(&self, path: &str, item: &ItemPreview, job: Option<&JobState>) -> Progress {
+        if let Some(unbuilt) = self.unbuilt_file(path) {
+            return if unbuilt.waits {
+                Progress::Waiting
+            } else {
+                Progress::Failed
+            };
+        }
+        let is_running = job.is_some_and(JobState::is_running);
+        let agent = job.and_then(|job| job.agents.get(path));
+        match agent.map(|agent| agent.state) {
+            Some(AgentState::Completed) => Progress::Done,
+            Some(AgentState::Failed) => Progress::Failed,
+            Some(AgentState::Executing) if is_running => Progress::UnderWay("writing".into()),
+            Some(AgentState::Reporting) if is_running => Progress::UnderWay("testing".into()),
+            _ if item.is_done => Progress::Done,
+            _ if is_running => Progress::Waiting,
+            _ => Progress::NotStarted,
+        }
     }
 
     fn outcome(&self, step_id: &str) -> Option<&StepOutcome> {
         self.outcomes.iter().find(|outcome| outcome.id == step_id)
     }
 
-    fn progress<'a>(&self, step_id: &str, job: Option<&'a JobState>) -> StepProgress<'a> {
+    fn progress_of_step(&self, step_id: &str, job: Option<&JobState>) -> Progress {
         let is_running = job.is_some_and(JobState::is_running);
         // A run that was stopped has no outcomes, but its agents still tell what it finished.
         let are_agents_current = self.is_unfinished && (is_running || self.outcomes.is_empty());
@@ -112,23 +155,37 @@ impl Plans {
         };
         let status = self.outcome(step_id).map(|outcome| outcome.status);
         match agent {
-            _ if status == Some(StepStatus::Done) => StepProgress::Done,
-            Some(agent) if agent.state == AgentState::Completed => StepProgress::Done,
-            Some(agent) if agent.state == AgentState::Failed => StepProgress::Failed,
-            Some(agent) if is_running => StepProgress::UnderWay(agent),
-            None if status == Some(StepStatus::Failed) => StepProgress::Failed,
-            _ => StepProgress::NotStarted,
+            _ if status == Some(StepStatus::Done) => Progress::Done,
+            Some(agent) if agent.state == AgentState::Completed => Progress::Done,
+            Some(agent) if agent.state == AgentState::Failed => Progress::Failed,
+            Some(agent) if is_running => {
+                // In capitals, as the run's log has it.
+                let state = format!("{:?}", agent.state).to_uppercase();
+                Progress::UnderWay(format!("{state} {}", agent.agent))
+            }
+            None if status == Some(StepStatus::Failed) => Progress::Failed,
+            _ => Progress::NotStarted,
         }
     }
 
     fn detail(&self, plan: &PlanDocument) -> Doc {
-        let item = self.selected_item();
-        let mut doc = match item.and_then(|item| self.preview.items.get(item)) {
-            Some((_, details)) => details.clone(),
-            None => self.overview(),
+        let items = &self.previewing.preview.items;
+        let Some(index) = self.selected_item().filter(|index| *index < items.len()) else {
+            return self.overview();
         };
-        if let Some(item) = item
-            && let Some(outcome) = self.outcome(&plan.step_id(item))
+        let name = plan.item_name(index);
+        let mut doc = Doc::default();
+        if let Some(unbuilt) = self.unbuilt_file(&name) {
+            doc.heading("Not built")
+                .text(Tone::Bad, &unbuilt.reason)
+                .row(Row::new());
+        }
+        let changes = self.previewing.changes.iter();
+        for change in changes.flat_map(|changes| changes.details_of(&name)) {
+            doc.text(Tone::Accent, format!("Changed: {change}"));
+        }
+        doc.append(items[index].details.clone());
+        if let Some(outcome) = self.outcome(&name)
             && outcome.status != StepStatus::Pending
         {
             let result = match &outcome.error {
@@ -136,31 +193,22 @@ impl Plans {
                 None => pretty(&outcome.result),
             };
             doc.heading("Result").text(Tone::Plain, result);
+            doc.section(
+                "Changed",
+                outcome.changed.iter().map(|file| row![Plain: file]),
+            );
         }
         doc
     }
 
     /// The plan as a whole, and what has changed since the version before.
     fn overview(&self) -> Doc {
-        let mut doc = self.preview.overview.clone();
-        if let [.., before, plan] = &self.versions[..] {
-            doc.row(Row::new()).append(plan.changes_since(before));
+        let mut doc = self.previewing.preview.overview.clone();
+        if let Some(changes) = &self.previewing.changes {
+            doc.row(Row::new()).append(changes.doc());
         }
         doc
     }
-}
-
-/// The preview's row for an item, whose first cell is a mark, with the item's progress.
-fn item_row(mut cells: Row, progress: &StepProgress, kind: PlanKind) -> Row {
-    let tone = progress.tone();
-    let (preview_tone, _) = cells[0];
-    let has_started = !matches!(progress, StepProgress::NotStarted);
-    // The preview ticks an item with no problems, which beside a step would read as done.
-    if kind == PlanKind::Steps && (preview_tone == Tone::Good || has_started) {
-        cells[0] = (tone, progress.mark().into());
-    }
-    cells.extend(row![[tone]: format!(" {}", progress.label())]);
-    cells
 }
 
 fn empty_text(look: &Look) -> String {

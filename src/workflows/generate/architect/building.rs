@@ -1,138 +1,243 @@
-//! Has the architect write an approved plan's files, each in a conversation of its own.
+//! Builds an approved plan, file by file. A file that fails holds up only those that need it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::{AGENT, conformance, outlines};
+use super::finished::{self, Finished};
+use super::writing::Writer;
+use super::{AGENT, outlines};
 use crate::analysis::cascade::Cascade;
-use crate::analysis::cases;
-use crate::analysis::project::{Snapshot, library};
+use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
-use crate::base::disk::slashed;
-use crate::base::event::SpanKind;
+use crate::base::disk::{self, slashed};
+use crate::base::event::{AgentState, SpanKind};
 use crate::base::failure::{Kind, Result};
-use crate::base::stage::Proposal;
+use crate::base::stage::{Change, Proposal};
 use crate::base::text::short_hash;
 use crate::eval::{Status, TestResult, suite};
 use crate::runtime::Job;
-use crate::workflows::generate::acceptance::AcceptanceTests;
-use crate::workflows::generate::agent_session::{AgentSession, not_written};
-use crate::workflows::generate::attempts::{self, Goal};
+use crate::workflows::generate::Options;
+use crate::workflows::generate::agent_session::AgentSession;
 use crate::workflows::generate::blueprint::{self, Item};
-use crate::workflows::generate::resume::Checkpoint;
-use crate::workflows::generate::{Options, briefing};
+use crate::workflows::generate::resume::{Checkpoint, is_resumable};
 use crate::workflows::plan_file::PlanDocument;
 
-const TITLE: &str = "architect's files";
+/// Of the proposal.
+pub const TITLE: &str = "architect's files";
 
-/// With `options.live` the planned cases may call the model.
+pub struct Built {
+    /// The files that passed.
+    pub proposal: Proposal,
+    pub unbuilt: Vec<Unbuilt>,
+}
+
+/// A file that failed, or that needs one that did.
+#[derive(Clone, Serialize)]
+pub struct Unbuilt {
+    #[serde(serialize_with = "disk::serialize_slashed")]
+    pub path: PathBuf,
+    pub reason: String,
+    /// It was not tried.
+    pub waits: bool,
+}
+
+struct Build<'a> {
+    job: &'a Job,
+    session: AgentSession,
+    checkpoint: Checkpoint,
+    writer: Writer<'a>,
+    /// Those of the files that have passed.
+    changes: Vec<Change>,
+    notes: Vec<String>,
+    unbuilt: Vec<Unbuilt>,
+}
+
+/// With `options.live` the planned cases may call the model. It fails if no file passes.
 pub async fn build(
     job: &Job,
     snapshot: &Snapshot,
     plan: &PlanDocument,
     options: &Options,
-) -> Result<Proposal> {
-    if let Some(error) = blueprint::preview(snapshot, plan).errors.first() {
+) -> Result<Built> {
+    if let Some(error) = blueprint::errors(snapshot, plan).first() {
         return Err(Kind::InvalidSkill.because(format!("the plan cannot be built: {error}")));
     }
     let items = outlines::in_build_order(blueprint::read_items(plan)?, snapshot.root());
     let mut session = AgentSession::open(job, snapshot, AGENT).await?;
-    let checkpoint = Checkpoint::open(job, snapshot.root(), &json!(["build", plan]), options);
+    let checkpoint = finished::checkpoint(job, snapshot, plan, options);
     checkpoint.announce(job);
     outlines::stage_outlines(&mut session, &items)?;
+    let writer = Writer {
+        plan,
+        items: &items,
+        answers: checkpoint.keep_answers(&mut session.job),
+        is_live: options.live,
+    };
+    let mut build = Build {
+        job,
+        session,
+        checkpoint,
+        writer,
+        changes: Vec::new(),
+        notes: Vec::new(),
+        unbuilt: Vec::new(),
+    };
+    match build.build_all().await {
+        Ok(()) => build.conclude(),
+        Err(failure) => Err(build.checkpoint.interrupt(&build.session, TITLE, failure)),
+    }
+}
 
-    let mut notes = Vec::new();
-    for (done, item) in items.iter().enumerate() {
-        job.events.progress(done, items.len());
-        let path = slashed(&item.path);
-        let mut span = job.events.begin(SpanKind::Task, &path, &Value::Null);
-        session.job.events = span.events.clone();
-        // Calls that were made for another version of the file would undo the user's edit of it.
-        let version = short_hash(&session.stage.read(&item.path).unwrap_or_default());
-        session.begin_conversation(checkpoint.journal(&format!("{path} {version}")));
-        match write_item(&mut session, plan, item, options).await {
-            Ok(note) => notes.extend(note),
-            Err(failure) => return Err(checkpoint.interrupt(&session, TITLE, failure)),
+impl Build<'_> {
+    async fn build_all(&mut self) -> Result<()> {
+        let items = self.writer.items;
+        for (done, item) in items.iter().enumerate() {
+            self.job.events.progress(done, items.len());
+            let state = self.build_item(item).await?;
+            self.session.report(&slashed(&item.path), state);
         }
-        span.end(&Ok(Value::Null));
+        if self.unbuilt.is_empty() {
+            self.notes.extend(regressions(&self.session, items).await?);
+        }
+        Ok(())
     }
 
-    let changes = session.stage.changes();
-    for item in &items {
+    async fn build_item(&mut self, item: &Item) -> Result<AgentState> {
+        let key = finished::key(&self.session.project, item, self.writer.items);
+        if let Some(finished) = Finished::load(&self.checkpoint, &key)
+            && (finished.was_live || !self.writer.is_live || item.tests.is_empty())
+        {
+            self.take_over(finished)?;
+            return Ok(AgentState::Completed);
+        }
+        if let Some(needed) = self.missing_dependency(item) {
+            self.unbuilt.push(Unbuilt {
+                path: item.path.clone(),
+                reason: format!("it needs {}", slashed(&needed)),
+                waits: true,
+            });
+            return Ok(AgentState::Blocked);
+        }
+
+        let path = slashed(&item.path);
+        let mut span = self.job.events.begin(SpanKind::Task, &path, &Value::Null);
+        self.session.job.events = span.events.clone();
+        // Calls that were made for another version of the file would undo the user's edit of it.
+        let version = short_hash(&self.session.stage.read(&item.path).unwrap_or_default());
+        let journal = self.checkpoint.journal(&format!("{key} {version}"));
+        self.session.begin_conversation(journal);
+        let before = self.session.stage.changes();
+        let outcome = self.writer.write(&mut self.session, item).await;
+        span.end(&outcome.clone().map(|_| Value::Null));
+        match outcome {
+            Ok(notes) => {
+                self.keep(item, &key, &before, notes);
+                Ok(AgentState::Completed)
+            }
+            Err(failure) if is_resumable(&failure) => Err(failure),
+            Err(failure) => {
+                self.unbuilt.push(Unbuilt {
+                    path: item.path.clone(),
+                    reason: failure.message,
+                    waits: false,
+                });
+                self.take_back(&before)?;
+                Ok(AgentState::Failed)
+            }
+        }
+    }
+
+    fn missing_dependency(&self, item: &Item) -> Option<PathBuf> {
+        if self.unbuilt.is_empty() {
+            return None;
+        }
+        let copy = self.session.snapshot();
+        let skill = copy.at(&item.path)?;
+        let is_unbuilt = |other: &&Item| self.unbuilt.iter().any(|it| it.path == other.path);
+        let mut unbuilt = self.writer.items.iter().filter(is_unbuilt);
+        let needed = unbuilt.find(|other| outlines::depends_on(&copy, skill, other))?;
+        Some(needed.path.clone())
+    }
+
+    /// `before` are the copy's changes from before the item was written.
+    fn keep(&mut self, item: &Item, key: &str, before: &[Change], mut notes: Vec<String>) {
+        let mut changes = self.session.stage.changes();
+        changes.retain(|change| change.path == item.path || !before.contains(change));
         if changes.iter().all(|change| change.path != item.path) {
             notes.push(format!("The agent left {} as it was.", slashed(&item.path)));
         }
+        let finished = Finished {
+            changes,
+            notes,
+            was_live: self.writer.is_live,
+        };
+        finished.save(&self.checkpoint, key);
+        self.add(finished);
     }
-    match regressions(&session, &items).await {
-        Ok(regressions) => notes.extend(regressions),
-        Err(failure) => return Err(checkpoint.interrupt(&session, TITLE, failure)),
+
+    /// Takes an item from an earlier build. A file that the user has since accepted, and perhaps
+    /// edited, stays as it is.
+    fn take_over(&mut self, mut finished: Finished) -> Result<()> {
+        let root = self.session.project.root();
+        let is_untouched = |it: &Change| std::fs::read(root.join(&it.path)).ok() == it.old;
+        finished.changes.retain(is_untouched);
+        for change in &finished.changes {
+            self.session.stage.redo(change)?;
+        }
+        self.add(finished);
+        Ok(())
     }
-    Ok(checkpoint.finish(Proposal {
-        title: TITLE.into(),
-        notes,
-        changes,
-    }))
+
+    fn add(&mut self, finished: Finished) {
+        let paths = finished.changes.iter().map(|change| change.path.clone());
+        self.session.written.extend(paths);
+        self.changes.extend(finished.changes);
+        self.notes.extend(finished.notes);
+    }
+
+    /// Later files must not be tested against a failed one.
+    fn take_back(&mut self, before: &[Change]) -> Result<()> {
+        self.session.stage.revert_all_but(&[])?;
+        for change in before {
+            self.session.stage.redo(change)?;
+        }
+        Ok(())
+    }
+
+    fn conclude(mut self) -> Result<Built> {
+        self.changes.sort_by(|one, other| one.path.cmp(&other.path));
+        let failures: Vec<_> = self.unbuilt.iter().map(Unbuilt::note).collect();
+        if self.unbuilt.len() == self.writer.items.len() {
+            let message = format!(
+                "no file passed, and nothing was changed.\n{}",
+                failures.join("\n")
+            );
+            return Err(Kind::InvalidResult.because(message));
+        }
+        let proposal = Proposal {
+            title: TITLE.into(),
+            notes: [failures, self.notes].concat(),
+            changes: self.changes,
+        };
+        let proposal = if self.unbuilt.is_empty() {
+            self.checkpoint.finish(proposal)
+        } else {
+            self.checkpoint.finish_in_part(proposal)
+        };
+        Ok(Built {
+            proposal,
+            unbuilt: self.unbuilt,
+        })
+    }
 }
 
-/// Has the agent write one file of the plan. For a skill with cases, gives a note on how they went.
-async fn write_item(
-    session: &mut AgentSession,
-    plan: &PlanDocument,
-    item: &Item,
-    options: &Options,
-) -> Result<Option<String>> {
-    let message = format!(
-        "The user approved this plan:\n{plan}\n\n\
-         Now write one file of it, with file-write: {}\nIts purpose: {}",
-        slashed(&item.path),
-        item.purpose
-    );
-    let copy = session.snapshot();
-    let Some(skill) = copy.at(&item.path) else {
-        write_plain_file(session, message, &item.path).await?;
-        return Ok(None);
-    };
-
-    let tests = AcceptanceTests {
-        cases: cases::of(&copy, skill),
-        cost_before: None,
-        is_live: options.live,
-    };
-    let goal = Goal {
-        file: &item.path,
-        skill: &item.path,
-        tests: &tests,
-        inspect: &|session| Ok(conformance::departures(session, item)),
-    };
-    let profile = briefing::skill_profile(&copy, skill).await;
-    let outcome = attempts::until_accepted(session, format!("{message}\n\n{profile}"), &goal).await;
-    // A skill's planned cases go with it, also when the build is not finished.
-    if session.written.contains(&item.path) {
-        session.written.insert(cases::file(skill, "evals.json"));
+impl Unbuilt {
+    fn note(&self) -> String {
+        format!("{} is not built: {}", slashed(&self.path), self.reason)
     }
-    let notes = outcome?;
-    if tests.cases.is_empty() {
-        return Ok(None);
-    }
-    Ok(notes.into_iter().next())
-}
-
-/// A file that is no skill only has to exist.
-async fn write_plain_file(session: &mut AgentSession, message: String, path: &Path) -> Result<()> {
-    let goal = Goal {
-        file: path,
-        // There is nothing to test, so the goal names a skill that always passes.
-        skill: &library::default().path,
-        tests: &AcceptanceTests::default(),
-        inspect: &|session| match session.stage.read(path) {
-            Some(_) => Ok(Vec::new()),
-            None => Ok(vec![not_written(path)]),
-        },
-    };
-    attempts::until_accepted(session, message, &goal).await?;
-    Ok(())
 }
 
 /// A note for each test of another skill that fails only under the new bases and middleware. No

@@ -1,17 +1,17 @@
 //! Readies a blueprint for building: the order of its files, their outlines, and their cases.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::analysis::cases::{self, Case};
+use crate::analysis::cascade::Cascade;
+use crate::analysis::cases::{self, Case, queries};
 use crate::analysis::profile::tools::ToolList;
+use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::Pos;
-use crate::base::disk::slashed;
-use crate::base::encoding::decode;
-use crate::base::failure::{Kind, Result};
-use crate::base::stage::Stage;
+use crate::base::failure::Result;
 use crate::base::text::plain;
 use crate::workflows::generate::agent_session::AgentSession;
 use crate::workflows::generate::blueprint::Item;
@@ -61,63 +61,101 @@ pub fn in_build_order(items: Vec<Item>, root: &Path) -> Vec<Item> {
 /// The index of the first waiting skill that the one at `caller` lists among its tools.
 fn first_callee(waiting: &[Waiting], caller: usize) -> Option<usize> {
     let caller = waiting[caller].outline.as_ref()?;
+    let mut outlines = waiting.iter().map(|file| file.outline.as_ref());
+    outlines.position(|outline| outline.is_some_and(|skill| calls(caller, skill)))
+}
+
+fn calls(caller: &Skill, callee: &Skill) -> bool {
     let mut tools = caller.allowed_tools.clone();
     tools.extend(ToolList::Required.own_entries(caller));
     tools.extend(ToolList::Optional.own_entries(caller));
-    let is_callee = |skill: &Skill| skill.name != caller.name && tools.contains(&skill.name);
-    let mut outlines = waiting.iter().map(|file| file.outline.as_ref());
-    outlines.position(|outline| outline.is_some_and(is_callee))
+    callee.name != caller.name && tools.contains(&callee.name)
 }
 
-/// Puts the planned cases in the copy, and an outline in the place of each new skill, so that every
-/// skill resolves as it will in the end.
+/// Whether the skill could not work without this other item: one of its own files, a skill that it
+/// calls, or a part of its cascade.
+pub fn depends_on(copy: &Snapshot, skill: &Arc<Skill>, other: &Item) -> bool {
+    let Some(other_skill) = copy.at(&other.path) else {
+        return other.belongs_to(skill);
+    };
+    let cascade = Cascade::resolve(copy, skill);
+    calls(skill, other_skill)
+        || cascade
+            .involved()
+            .any(|level| level.path == other_skill.path)
+}
+
+/// Puts an outline in the place of each new skill, so that every skill resolves as it will in the
+/// end.
 pub fn stage_outlines(session: &mut AgentSession, items: &[Item]) -> Result<()> {
     let stage = &mut session.stage;
     for item in items {
         stage.track(&item.path);
-        let Some(skill) = item.outline(stage.root()) else {
-            continue;
-        };
-        if !session.project.has(&item.path) {
+        if let Some(skill) = item.outline(stage.root())
+            && !session.project.has(&item.path)
+        {
             stage.put(&item.path, Some(skill.text.as_bytes()))?;
-        }
-        let evals_file = cases::file(&skill, "evals.json");
-        stage.track(&evals_file);
-        for case in &item.tests {
-            add_case(stage, &evals_file, &skill.name, case.clone())?;
         }
     }
     Ok(())
 }
 
-/// A skill that is rewritten keeps its cases: one that it has already is not added again, and a new
-/// one never takes an old one's id.
-fn add_case(stage: &Stage, file: &Path, skill_name: &str, mut case: Value) -> Result<()> {
-    let old_text = match stage.read(file).as_deref().map(decode) {
-        Some(Ok(decoded)) => Some(decoded.text),
-        Some(Err(invalid)) => return Err(Kind::Config.because(invalid.in_file(&slashed(file)))),
-        None => None,
-    };
-    let known = comparable_cases(old_text.as_deref().unwrap_or("[]"), file);
+/// Puts a skill's planned cases and queries in the copy, and gives the files that hold them. A skill
+/// that is rewritten keeps those that it has.
+pub fn stage_tests(session: &mut AgentSession, item: &Item, skill: &Skill) -> Result<[PathBuf; 2]> {
+    let cases_file = cases::file(skill, cases::EVALS_FILE);
+    for case in &item.tests {
+        session.edit_json(&cases_file, |old| {
+            with_case(old, &cases_file, &skill.name, case.clone())
+        })?;
+    }
+    let queries_file = queries::file(&session.project, skill)
+        .unwrap_or_else(|| cases::file(skill, cases::TRIGGERS_FILE));
+    for query in &item.queries {
+        session.edit_json(&queries_file, |old| {
+            let Some(old) = old else {
+                return Ok(format!("{:#}\n", json!([query])));
+            };
+            if queries::parse(old, &queries_file)?
+                .iter()
+                .any(|known| known.query == query.query)
+            {
+                return Ok(old.to_owned());
+            }
+            cases::edit::with_item(old, &json!(query))
+        })?;
+    }
+    Ok([cases_file, queries_file])
+}
+
+/// A case that the file has is not added again, and a new one never takes an old one's id.
+fn with_case(
+    old: Option<&str>,
+    file: &Path,
+    skill_name: &str,
+    mut case: Value,
+) -> Result<String, String> {
+    let known = comparable_cases(old.unwrap_or("[]"), file);
     let planned = comparable_cases(&json!([case]).to_string(), file);
-    if planned.iter().all(|case| known.contains(case)) {
-        return Ok(());
+    if let Some(old) = old
+        && planned.iter().all(|case| known.contains(case))
+    {
+        return Ok(old.to_owned());
     }
     if let Some(id) = case.get_mut("id") {
         while known.iter().any(|old| old.id == plain(id)) {
             *id = format!("{}-new", plain(id)).into();
         }
     }
-    let text = cases::edit::with_case(old_text.as_deref(), skill_name, &case)
-        .map_err(|why| Kind::Config.because(format!("{}, {why}", slashed(file))))?;
-    stage.put(file, Some(text.as_bytes()))
+    cases::edit::with_case(old, skill_name, &case)
 }
 
-/// The cases in a text, without their positions in it.
+/// The cases in a text, without their positions in it or their authors.
 fn comparable_cases(text: &str, file: &Path) -> Vec<Case> {
     let mut cases = cases::parse(text, &file.into());
     for case in &mut cases {
         case.at = Pos::START;
+        case.source = None;
     }
     cases
 }

@@ -3,14 +3,17 @@
 //! A planned skill has an outline, which is a real skill with no body yet. So `preview` can resolve
 //! and check the whole plan before any file exists.
 
+mod describe;
 mod preview;
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::preview::preview;
+pub use self::preview::{errors, preview};
+use crate::analysis::cases::queries::Query;
+use crate::analysis::cases::{self, Case};
 use crate::analysis::skill::{self, Form, Location, Scope, Skill};
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
@@ -18,17 +21,20 @@ use crate::base::stage::preview::to_yaml;
 use crate::workflows::plan_file::{PlanDocument, PlanKind};
 
 /// One planned file. It need not be a skill.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Item {
+pub struct Item {
     pub path: PathBuf,
     #[serde(default)]
     pub purpose: String,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Value::is_null")]
     pub frontmatter: Value,
     /// The skill's cases, as in `evals.json`.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<Value>,
+    /// The skill's trigger queries.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub queries: Vec<Query>,
 }
 
 /// The JSON Schema of the answer that the architect gives.
@@ -48,6 +54,11 @@ pub(super) fn schema() -> Value {
                 "items": {"type": "object"},
                 "description": "For a skill: its cases, as in evals.json.",
             },
+            "queries": {
+                "type": "array",
+                "items": {"type": "object", "required": ["query", "should_trigger"]},
+                "description": "For a skill: its trigger queries.",
+            },
         },
     });
     json!({
@@ -58,7 +69,6 @@ pub(super) fn schema() -> Value {
             "files": {
                 "type": "array",
                 "minItems": 1,
-                "description": "Bases and middleware first.",
                 "items": item,
             },
         },
@@ -93,6 +103,19 @@ impl Item {
         };
         let text = self.outline_text(form.kind);
         Some(Skill::from_bytes(&location, text.into_bytes()))
+    }
+
+    /// Its planned cases, as they will be read from the skill's file of them.
+    pub fn cases(&self, outline: &Skill) -> Vec<Case> {
+        let file = cases::file(outline, cases::EVALS_FILE);
+        cases::parse(&json!(self.tests).to_string(), &file.into())
+    }
+
+    /// Whether it is one of the skill's other files: a script, a reference or a fixture.
+    pub fn belongs_to(&self, skill: &Skill) -> bool {
+        Form::of(&self.path).is_none()
+            && skill.form.owns_folder
+            && self.path.starts_with(skill.folder())
     }
 
     fn outline_text(&self, kind: skill::Kind) -> String {

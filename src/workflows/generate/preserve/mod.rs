@@ -3,64 +3,32 @@
 //! Models drop these. Code puts back what it can (`restore`), and names the rest for the agent to
 //! mend (`losses`).
 
+mod mandate;
 mod restore;
 
 use serde_json::{Map, Value};
 
+pub use self::mandate::Mandate;
 pub use self::restore::{Body, restore};
-use crate::analysis::profile::tools::ToolList;
+use crate::analysis::profile::tools::{self, ToolList};
 use crate::analysis::skill::{Kind, Skill};
 
-/// What a revision is there to change.
-pub const REVISABLE_KEYS: [&str; 12] = [
-    "version",
-    "description",
-    "metadata",
-    "allowed-tools",
-    "tools",
-    "params",
-    "returns",
-    "tags",
-    "anti_tags",
-    "triggers",
-    "consumes",
-    "outputs",
-];
-
-/// The key under which `may_change` is asked whether a tool may leave `tools.denied`.
-const DENIED: &str = "denied";
-
-/// What lets a revision change more than the revisable keys.
-#[derive(Clone, Copy)]
-pub enum Mandate<'a> {
-    /// They may ask for anything.
-    UserInstructions,
-    /// What `check` says. The keys that it names may change.
-    LintAdvice(&'a str),
-}
-
-/// What a revision has lost without a mandate.
-pub fn losses(old: &Skill, new: &Skill, mandate: Mandate) -> Vec<String> {
-    let Mandate::LintAdvice(advice) = mandate else {
-        return frontmatter_losses(old, new, &|_| true);
-    };
-    let may_change =
-        |key: &str| REVISABLE_KEYS.contains(&key) || (key != DENIED && advice.contains(key));
-    let mut losses = frontmatter_losses(old, new, &may_change);
+/// What a revision has lost without a mandate. `moved` is the text that went to other files.
+pub fn losses(old: &Skill, new: &Skill, moved: &str, mandate: &Mandate) -> Vec<String> {
+    let mut losses = frontmatter_losses(old, new, mandate);
+    if mandate.may_drop_comments() {
+        return losses;
+    }
     for comment in body_comments(old) {
-        if !new.text.contains(comment) {
+        if !new.text.contains(comment) && !moved.contains(comment) {
             losses.push(format!("`{comment}` is gone; put it back"));
         }
     }
     losses
 }
 
-/// The keys that are gone, and those whose value changed although `may_change` does not allow it.
-pub fn frontmatter_losses(
-    old: &Skill,
-    new: &Skill,
-    may_change: &dyn Fn(&str) -> bool,
-) -> Vec<String> {
+/// The keys and denials that are gone, and the values that changed, without a mandate.
+pub fn frontmatter_losses(old: &Skill, new: &Skill, mandate: &Mandate) -> Vec<String> {
     let mut losses = Vec::new();
     let new_values = values_by_key(new);
     for (key, old_value) in values_by_key(old) {
@@ -68,18 +36,18 @@ pub fn frontmatter_losses(
             // The same values may be written in another form.
             let has_moved =
                 key == "metadata" || (key == "allowed-tools" && new_values.contains_key("tools"));
-            if !has_moved {
+            if !has_moved && !mandate.may_drop(&key) {
                 losses.push(format!("`{key}` is gone; put it back"));
             }
             continue;
         };
-        if *new_value != old_value && key != "name" && !may_change(&key) {
+        if *new_value != old_value && key != "name" && !mandate.may_change(&key) {
             losses.push(format!("`{key}` must stay {old_value}"));
         }
     }
-    if !may_change(DENIED) {
-        for tool in lifted_denials(old, new) {
-            losses.push(format!("`tools.denied` must still list {tool}"));
+    for entry in lifted_denials(old, new) {
+        if !mandate.may_lift_denial(&entry) {
+            losses.push(format!("the denied tools must still list {entry}"));
         }
     }
     if old.name != new.name {
@@ -90,13 +58,21 @@ pub fn frontmatter_losses(
 
 /// A denial such as `shell(rm *)` still holds if the whole of `shell` is denied.
 fn lifted_denials(old: &Skill, new: &Skill) -> Vec<String> {
-    let still_denied = ToolList::Denied.own_entries(new);
-    let mut lifted = ToolList::Denied.own_entries(old);
+    let still_denied = own_denials(new);
+    let mut lifted = own_denials(old);
     lifted.retain(|tool| {
         let mut denials = still_denied.iter();
         !denials.any(|denial| denial == tool || tool.starts_with(&format!("{denial}(")))
     });
     lifted
+}
+
+fn own_denials(skill: &Skill) -> Vec<String> {
+    let mut denials = ToolList::Denied.own_entries(skill);
+    if let Some(entry) = skill.frontmatter.entry("disallowed-tools") {
+        denials.extend(tools::entries(&entry.node.to_json()));
+    }
+    denials
 }
 
 /// Every key, at the top or under `metadata`.
@@ -147,7 +123,10 @@ mod tests {
                         x-team:\n  lead: b\n---\n\nOld  body";
         let old = skill("a/SKILL.md", old);
         let new = skill("a/SKILL.md", new);
-        assert_eq!(restore(&old, &new, Body::Original), restored);
+        assert_eq!(
+            restore(&old, &new, Body::Original, &Mandate::new("", "")),
+            restored
+        );
     }
 
     #[test]
@@ -162,7 +141,10 @@ mod tests {
         let tricky = "'New }; it\\'s' /* ) */";
         let old = skill("a.skill.js", &module(2, "'Old'"));
         let new = skill("a.skill.js", &module(3, tricky));
-        assert_eq!(restore(&old, &new, Body::Original), module(2, tricky));
+        assert_eq!(
+            restore(&old, &new, Body::Original, &Mandate::new("", "")),
+            module(2, tricky)
+        );
     }
 
     #[test]
@@ -176,12 +158,21 @@ mod tests {
         let old = with("owner: {team: a, pager: b}\ntools: {denied: [shell]}\n---\n<!-- Mine -->");
         let new = with("owner: {team: a}\ntools: {}\n---\nNew");
 
-        let unasked = losses(&old, &new, Mandate::LintAdvice("")).join("\n");
-        assert!(unasked.contains("`owner` must stay"), "{unasked}");
-        assert!(unasked.contains("list shell"), "{unasked}");
-        assert!(unasked.contains("<!-- Mine -->"), "{unasked}");
-
-        let asked = losses(&old, &new, Mandate::UserInstructions).join("\n");
-        assert!(!asked.contains("owner"));
+        let all = ["`owner` must stay", "list shell", "<!-- Mine -->"];
+        let cases = [
+            ("", &all[..]),
+            ("Make it shorter, and explain the shell commands", &all[..]),
+            ("Shorter, but keep the comments", &all[..]),
+            ("Drop the pager from Owner", &all[1..]),
+            ("Allow Bash again, and drop the owner's pager", &all[2..]),
+            ("Remove the comments", &all[..2]),
+        ];
+        for (instructions, expected) in cases {
+            let found = losses(&old, &new, "", &Mandate::new("", instructions));
+            assert_eq!(found.len(), expected.len(), "{instructions}: {found:?}");
+            for (found, expected) in found.iter().zip(expected) {
+                assert!(found.contains(expected), "{instructions}: {found}");
+            }
+        }
     }
 }

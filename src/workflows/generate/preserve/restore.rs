@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use regex::Regex;
 
+use super::Mandate;
 use crate::analysis::skill::{Kind, Skill, frontmatter_lines};
 use crate::base::text::yaml_flow;
 
@@ -14,13 +15,13 @@ pub enum Body {
     Revised,
 }
 
-/// The text of `new`, with what it lost of `old`.
-pub fn restore(old: &Skill, new: &Skill, body: Body) -> String {
+/// The text of `new`, with what it lost of `old` without a mandate.
+pub fn restore(old: &Skill, new: &Skill, body: Body, mandate: &Mandate) -> String {
     match (old.kind(), body) {
         (Kind::Code, Body::Revised) => new.text.to_string(),
         (Kind::Code, Body::Original) => replace_declaration(&old.text, &new.text),
-        (Kind::Markdown, Body::Revised) => restore_frontmatter(old, new) + new.body(),
-        (Kind::Markdown, Body::Original) => restore_frontmatter(old, new) + old.body(),
+        (Kind::Markdown, Body::Revised) => restore_frontmatter(old, new, mandate) + new.body(),
+        (Kind::Markdown, Body::Original) => restore_frontmatter(old, new, mandate) + old.body(),
     }
 }
 
@@ -66,20 +67,22 @@ fn find_declaration(module: &str) -> Option<Range<usize>> {
 }
 
 /// The new frontmatter with its fences, and with the old one's lost keys and comments.
-fn restore_frontmatter(old: &Skill, new: &Skill) -> String {
+fn restore_frontmatter(old: &Skill, new: &Skill, mandate: &Mandate) -> String {
     let mut lines: Vec<_> = head(new).lines().map(str::to_owned).collect();
     if let Some(old_fences) = frontmatter_lines(&old.text)
         && let Some(new_fences) = frontmatter_lines(&new.text)
     {
         let old_lines: Vec<_> = head(old).lines().collect();
-        let lost = lost_key_lines(old, new, &old_lines, *old_fences.end());
+        let lost = lost_key_lines(old, new, &old_lines, *old_fences.end(), mandate);
         // Line numbers count from 1, and indices from 0.
         let closing_fence = new_fences.end() - 1;
         lines.splice(closing_fence..closing_fence, lost);
 
         let values = yaml_flow(&old.frontmatter.to_json());
         let below_opening_fence = *new_fences.start();
-        restore_comments(&mut lines, &old_lines, &values, below_opening_fence);
+        if !mandate.may_drop_comments() {
+            restore_comments(&mut lines, &old_lines, &values, below_opening_fence);
+        }
     }
     lines.join("\n") + "\n"
 }
@@ -95,11 +98,14 @@ fn lost_key_lines(
     new: &Skill,
     old_lines: &[&str],
     closing_fence_line: usize,
+    mandate: &Mandate,
 ) -> Vec<String> {
     let entries = old.frontmatter.entries();
     let mut lost = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
-        if new.frontmatter.entry(&entry.key).is_some() || new.field(&entry.key).is_some() {
+        let is_kept =
+            new.frontmatter.entry(&entry.key).is_some() || new.field(&entry.key).is_some();
+        if is_kept || mandate.may_drop(&entry.key) {
             continue;
         }
         let next_line = match entries.get(index + 1) {

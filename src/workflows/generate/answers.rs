@@ -1,0 +1,65 @@
+//! What the user has answered to an agent's questions, kept so that nothing is asked twice.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures::FutureExt;
+use serde::{Deserialize, Serialize};
+
+use crate::base::config;
+use crate::base::event::{Question, User};
+use crate::base::sync::lock;
+use crate::runtime::Job;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub question: String,
+    pub answer: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct AnswersFile {
+    answers: Vec<Answer>,
+}
+
+/// Clones share their answers.
+#[derive(Clone, Default)]
+pub struct Answers(Arc<Mutex<AnswersFile>>);
+
+impl Answers {
+    /// From now on the job's questions are answered from `file` if they were asked before, and any
+    /// new answer is added to it.
+    pub(super) fn keep(job: &mut Job, file: PathBuf) -> Self {
+        let saved = config::read_json(&file).ok().flatten().unwrap_or_default();
+        let answers = Self(Arc::new(Mutex::new(saved)));
+        if let Some(user) = job.answerer.take() {
+            let kept = answers.clone();
+            job.answerer = Some(Arc::new(move |question| {
+                kept.clone()
+                    .ask(user.clone(), question, file.clone())
+                    .boxed()
+            }));
+        }
+        answers
+    }
+
+    async fn ask(self, user: User, question: Question, file: PathBuf) -> Option<String> {
+        let text = question.message.clone();
+        if let Some(known) = self.all().into_iter().find(|known| known.question == text) {
+            return Some(known.answer);
+        }
+        let answer = user(question).await?;
+        let mut content = lock(&self.0);
+        content.answers.push(Answer {
+            question: text,
+            answer: answer.clone(),
+        });
+        // At worst, a resumed run asks again.
+        let _ = config::write_json(&file, &*content);
+        Some(answer)
+    }
+
+    pub fn all(&self) -> Vec<Answer> {
+        lock(&self.0).answers.clone()
+    }
+}
