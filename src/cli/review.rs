@@ -99,6 +99,11 @@ impl Invocation {
 }
 
 impl Reviewed<'_> {
+    /// Nobody was there to decide.
+    pub fn is_waiting(&self) -> bool {
+        self.applied.is_none()
+    }
+
     pub fn show(&self, cx: &Invocation) -> Exit {
         self.show_with(cx, &())
     }
@@ -119,7 +124,7 @@ impl Reviewed<'_> {
         } else {
             self.show_text(cx);
         }
-        Exit::findings_if(self.applied.is_none())
+        Exit::findings_if(self.is_waiting())
     }
 
     fn state(&self) -> ProposalState {

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize, Serializer};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use crate::base::doc::Tone;
+
 /// A few cases that all agree have no spread, and a plain t interval would then claim certainty. So
 /// the sum of squares gets the share of this many unseen cases that differ as far as they can.
 const UNSEEN_CASES: f64 = 1.5;
@@ -24,7 +26,8 @@ pub fn stddev(values: &[f64]) -> f64 {
     (sum_of_squares(values) / degrees_of_freedom as f64).sqrt() + 0.0
 }
 
-fn sum_of_squares(values: &[f64]) -> f64 {
+/// Of the distances from the mean.
+pub fn sum_of_squares(values: &[f64]) -> f64 {
     let centre = mean(values);
     values.iter().map(|value| (value - centre).powi(2)).sum()
 }
@@ -37,6 +40,16 @@ pub enum Verdict {
     NoEvidence,
     /// No case has a result on both sides.
     NoData,
+}
+
+impl Verdict {
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Better => Tone::Good,
+            Self::Worse => Tone::Bad,
+            Self::NoEvidence | Self::NoData => Tone::Strong,
+        }
+    }
 }
 
 impl fmt::Display for Verdict {

@@ -3,6 +3,7 @@
 mod budgets;
 mod builds;
 mod model;
+mod noise;
 mod resuming;
 mod scoring;
 mod screen;

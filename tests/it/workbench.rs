@@ -169,10 +169,12 @@ fn answer_a_question_grant_a_tool_reply_and_stop_a_run() {
         .see("75 tokens");
     assert_eq!(server.requests()[2]["messages"][5]["content"], "rust");
     // The file on screen has the word "Reply" too, so only the hint shows that the turn is over.
-    pty.wait_until("the turn's end", |screen| !screen.contains("stop"))
-        .send("Once more<enter>")
-        .see("Allow shell")
-        .send("<enter>");
+    pty.wait_until("the turn's end", |screen| {
+        !screen.contents().contains("stop")
+    })
+    .send("Once more<enter>")
+    .see("Allow shell")
+    .send("<enter>");
     assert_eq!(server.requests()[3]["messages"][7]["content"], "Once more");
     eventually("the command starts", || scratch.read("pid").ends_with('\n'));
     pty.send("<ctrl-c>").see("Stopped ask");

@@ -15,6 +15,8 @@ use crate::cli::progress::Detail;
 use crate::cli::{Exit, Invocation};
 use crate::eval::spending::Approval;
 use crate::ops::factory::{self, Goal, Options, Request, WrittenBrief};
+use crate::ops::test;
+use crate::runtime::Job;
 use crate::workflows::factory::state::{BuildState, Phase};
 
 #[derive(clap::Args)]
@@ -50,10 +52,17 @@ struct BuildArgs {
     /// The most experiments in this run
     #[arg(long, value_name = "N")]
     experiments: Option<usize>,
-    /// The most tokens in the whole build, in place of the brief's; --max-tokens limits only this
-    /// run
+    /// The most tokens in the whole build; --max-tokens limits only this run [default: the
+    /// brief's, or 2000000]
     #[arg(long, value_name = "N")]
     budget_tokens: Option<u64>,
+    /// The model that scores the outputs, which may be a cheaper one [default: `grader` in your
+    /// config, then --model]
+    #[arg(long, value_name = "MODEL", visible_alias = "judge")]
+    grader: Option<String>,
+    /// First have the model draft five more cases for an existing skill, for you to accept
+    #[arg(long)]
+    draft: bool,
     /// Start over
     #[arg(long)]
     fresh: bool,
@@ -123,19 +132,60 @@ impl<'a> Session<'a> {
         Approval::by(self.cx.approver(self.args.consent))
     }
 
+    fn options(&self, job: &Job) -> Result<Options> {
+        Ok(Options {
+            experiments: self.args.experiments,
+            judge: factory::judge(job, self.args.grader.as_deref())?,
+            ..Options::default()
+        })
+    }
+
+    /// Adds what the user accepts to the skill's own cases. Gives the exit status if they wait for
+    /// review instead.
+    fn draft_cases(&mut self) -> Result<Option<Exit>> {
+        let name = &self.request.name;
+        let Some(skill) = self.snapshot.namesakes(name).first() else {
+            return Err(Kind::Usage.because(format!(
+                "there is no skill `{name}` to add cases to; in the interview for a new one, answer \
+                 `draft`"
+            )));
+        };
+        if !self.request.fresh && factory::saved_build(self.snapshot.root(), name).is_ok() {
+            return Err(Kind::Usage.because(format!(
+                "the saved build of `{name}` has its cases already; --fresh starts a new one"
+            )));
+        }
+        let foreground = self.start_job(Detail::Progress)?;
+        let proposal = foreground.run(test::draft(&foreground.job, &self.snapshot, skill))?;
+        let reviewed = self
+            .cx
+            .review(self.snapshot.root(), &proposal, self.args.consent)?;
+        if reviewed.is_waiting() {
+            return Ok(Some(reviewed.show(self.cx)));
+        }
+        self.snapshot = self.cx.snapshot()?;
+        Ok(None)
+    }
+
     fn build(mut self) -> Result<Exit> {
+        if self.args.draft
+            && let Some(exit) = self.draft_cases()?
+        {
+            return Ok(exit);
+        }
         let root = self.snapshot.root();
         let mut foreground = self.start_job(Detail::Progress)?;
         foreground.save_as_run(root, &format!("factory {}", self.request.name));
         let job = &foreground.job;
         self.request.interviewee = job.answerer.clone();
         factory::require_model(job, &self.snapshot, &self.request)?;
+        let options = self.options(job)?;
         let state = foreground.run(async {
             let state = factory::prepare(job, &self.snapshot, &self.request).await?;
             let narrator = Mutex::new(Narrator::new(&state, self.cx.out));
             let options = Options {
-                experiments: self.args.experiments,
                 watcher: Arc::new(move |state| lock(&narrator).tell_news(state)),
+                ..options
             };
             factory::build(job, &self.snapshot, state, options, &self.approval()).await
         })?;
@@ -158,7 +208,14 @@ impl<'a> Session<'a> {
         let job = &foreground.job;
         let evaluation = foreground.run(async {
             let state = factory::prepare(job, &self.snapshot, &self.request).await?;
-            factory::evaluate(job, &self.snapshot, state, &self.approval()).await
+            factory::evaluate(
+                job,
+                &self.snapshot,
+                state,
+                self.options(job)?,
+                &self.approval(),
+            )
+            .await
         })?;
         self.cx
             .out

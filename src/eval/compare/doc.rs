@@ -4,7 +4,7 @@ use super::comparison::{Against, Comparison};
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::text::{count, duration, excerpt, with_commas};
 use crate::eval::Status;
-use crate::eval::stats::{Verdict, mean};
+use crate::eval::stats::mean;
 
 impl Comparison {
     pub fn doc(&self) -> Doc {
@@ -68,12 +68,12 @@ impl Comparison {
         [
             row![
                 Plain: "On these cases",
-                [tone(here.verdict)]: here.verdict,
+                [here.verdict.tone()]: here.verdict,
                 Plain: format!("{points:+.0} points, in {runs} of each case in each arm"),
             ],
             row![
                 Plain: "On similar requests",
-                [tone(self.verdict)]: self.verdict,
+                [self.verdict.tone()]: self.verdict,
                 Plain: format!("{} over {cases}", self.difference),
             ],
         ]
@@ -121,14 +121,6 @@ impl Comparison {
             }
         }
         rows
-    }
-}
-
-fn tone(verdict: Verdict) -> Tone {
-    match verdict {
-        Verdict::Better => Tone::Good,
-        Verdict::Worse => Tone::Bad,
-        Verdict::NoEvidence | Verdict::NoData => Tone::Strong,
     }
 }
 

@@ -11,8 +11,10 @@ pub use prepare::{Goal, Request, WrittenBrief, prepare};
 
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
+use crate::base::event::Speaker;
 use crate::base::failure::{Kind, Result};
-use crate::eval::spending::Approval;
+use crate::eval::spending::{self, Approval};
+use crate::model::Model;
 use crate::runtime::Job;
 pub use crate::workflows::factory::Options;
 use crate::workflows::factory::estimate::Forecast;
@@ -33,14 +35,34 @@ pub fn require_model(job: &Job, snapshot: &Snapshot, request: &Request) -> Resul
     Err(no_model)
 }
 
-/// What the rest of the build may cost, with at most this many experiments in this run.
+/// The model that scores the outputs: the one with this name, or else the config's `grader`. `None`
+/// leaves it to the job's own.
+pub fn judge(job: &Job, name: Option<&str>) -> Result<Option<Arc<dyn Model>>> {
+    spending::grader(job, name)
+}
+
+fn with_judge(job: &Job, options: &Options) -> Job {
+    let mut job = job.clone();
+    if let Some(judge) = &options.judge {
+        job.model = Some(Ok(judge.clone()));
+    }
+    job
+}
+
+/// What the rest of the build may cost.
 pub fn build_forecast(
     job: &Job,
     snapshot: &Snapshot,
     state: &BuildState,
-    experiments: Option<usize>,
+    options: &Options,
 ) -> Forecast {
-    Forecast::of_build(job, snapshot, state, experiments)
+    Forecast::of_build(
+        job,
+        &with_judge(job, options),
+        snapshot,
+        state,
+        options.experiments,
+    )
 }
 
 /// Runs the build to its end, or until a budget stops it. Each step is saved.
@@ -51,13 +73,22 @@ pub async fn build(
     options: Options,
     approval: &Approval,
 ) -> Result<BuildState> {
-    let forecast = build_forecast(job, snapshot, &state, options.experiments);
-    confirm(job, &forecast, approval).await?;
+    confirm(
+        job,
+        &build_forecast(job, snapshot, &state, &options),
+        approval,
+    )
+    .await?;
     Factory::open(job, snapshot, state, options)?.run().await
 }
 
-pub fn evaluation_forecast(job: &Job, snapshot: &Snapshot, state: &BuildState) -> Forecast {
-    Forecast::of_evaluation(job, snapshot, state)
+pub fn evaluation_forecast(
+    job: &Job,
+    snapshot: &Snapshot,
+    state: &BuildState,
+    options: &Options,
+) -> Forecast {
+    Forecast::of_evaluation(job, &with_judge(job, options), snapshot, state)
 }
 
 /// Scores the skill as it is. It leaves any saved build alone.
@@ -65,22 +96,31 @@ pub async fn evaluate(
     job: &Job,
     snapshot: &Snapshot,
     state: BuildState,
+    options: Options,
     approval: &Approval,
 ) -> Result<Evaluation> {
-    confirm(job, &evaluation_forecast(job, snapshot, &state), approval).await?;
-    let options = Options {
-        experiments: None,
-        watcher: Arc::new(|_| {}),
-    };
-    let factory = Factory::open(job, snapshot, state, options)?;
-    factory.evaluate().await
+    confirm(
+        job,
+        &evaluation_forecast(job, snapshot, &state, &options),
+        approval,
+    )
+    .await?;
+    Factory::open(job, snapshot, state, options)?
+        .evaluate()
+        .await
 }
 
+/// Shows the estimate, and before large work asks.
 async fn confirm(job: &Job, forecast: &Forecast, approval: &Approval) -> Result<()> {
-    if job.model.is_none() || !forecast.is_large() {
+    if job.model.is_none() || forecast.is_empty() {
         return Ok(());
     }
-    approval.confirm_large(job, &forecast.to_string()).await
+    if forecast.is_large() {
+        return approval.confirm_large(job, &forecast.to_string()).await;
+    }
+    job.events
+        .say(Speaker::Notice, &format!("this may take {forecast}"));
+    Ok(())
 }
 
 /// Has the model list how the skill could fail.

@@ -9,7 +9,7 @@ use crate::base::event::{Speaker, User};
 use crate::base::failure::{Kind, Result};
 use crate::base::text::did_you_mean;
 use crate::runtime::Job;
-use crate::workflows::factory::brief::{Brief, Mode};
+use crate::workflows::factory::brief::{Brief, DEFAULT_MAX_TOKENS, GoldCase, Mode};
 use crate::workflows::factory::interview;
 use crate::workflows::factory::state::{BuildState, NextBrief, Phase};
 
@@ -123,6 +123,9 @@ pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Resul
     if request.budget_tokens.is_some() || request.goal == Goal::Evaluate {
         brief.budget.max_tokens = request.budget_tokens;
     }
+    if request.goal != Goal::Evaluate {
+        brief.budget.max_tokens.get_or_insert(DEFAULT_MAX_TOKENS);
+    }
     if request.goal != Goal::Build && brief.mode == Mode::Build {
         brief.mode = Mode::Autoresearch;
     }
@@ -149,8 +152,9 @@ fn resume(
     let mut budget = saved.brief.budget.clone();
     if let Some(mut written) = request.written_brief() {
         written.mode = saved.brief.mode;
+        let own_cases = written.cases.clone();
         let written = written.completed(snapshot)?;
-        refuse_other_scoring(&saved.brief, &written)?;
+        refuse_other_scoring(&saved.brief, &written, &own_cases)?;
         saved.brief.target = written.target;
         budget.experiments = written.budget.experiments;
         budget.max_tokens = written.budget.max_tokens.or(budget.max_tokens);
@@ -165,15 +169,24 @@ fn resume(
 }
 
 /// The budget and the target may move on the way. With other cases or another rubric, the scores
-/// could not be compared.
-fn refuse_other_scoring(saved: &Brief, written: &Brief) -> Result<()> {
+/// could not be compared. Cases that only the skill has gained meanwhile wait for the next build.
+fn refuse_other_scoring(saved: &Brief, written: &Brief, own_cases: &[GoldCase]) -> Result<()> {
+    let is_still_there = |old: &GoldCase| {
+        let mut cases = written.cases.iter();
+        cases.any(|case| {
+            case.input == old.input && case.reference == old.reference && case.files == old.files
+        })
+    };
+    let has_same_cases =
+        saved.cases.starts_with(own_cases) && saved.cases.iter().all(is_still_there);
     let apart_from_those = Brief {
         version: saved.version,
         budget: saved.budget.clone(),
         target: saved.target,
+        cases: saved.cases.clone(),
         ..written.clone()
     };
-    if apart_from_those == *saved {
+    if has_same_cases && apart_from_those == *saved {
         return Ok(());
     }
     Err(Kind::Usage.because(
@@ -209,7 +222,7 @@ async fn new_brief(
     } else if request.goal == Goal::Build
         && let Some(user) = &request.interviewee
     {
-        let brief = interview::interview(user, snapshot, name).await?;
+        let brief = interview::interview(job, user, snapshot, name).await?;
         let kept = interview::kept_brief(name);
         let notice = format!("your answers are in {kept}, which --brief takes");
         job.events.say(Speaker::Notice, &notice);

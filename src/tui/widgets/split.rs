@@ -15,6 +15,7 @@ const MIN_LIST_WIDTH: u16 = 44;
 const MAX_LIST_WIDTH: u16 = 72;
 const MIN_LIST_HEIGHT: usize = 5;
 const MAX_LIST_HEIGHT: usize = 101;
+const DETAIL_MARGIN: Margin = Margin::new(2, 1);
 const BORDER_ROWS: usize = 2;
 /// The indent of a wrapped table row whose last cell has no column worth keeping.
 const DEFAULT_INDENT: usize = 2;
@@ -151,6 +152,14 @@ impl Split {
         }
     }
 
+    /// How many columns the details have in this area, for a list of short rows.
+    pub fn detail_width(&self, area: Rect) -> usize {
+        let mut content = SplitContent::default();
+        content.detail.row(Row::new());
+        let [_, detail_area] = self.layout(area, &content);
+        usize::from(detail_area.inner(DETAIL_MARGIN).width)
+    }
+
     /// The areas of the list and of the details. One that is hidden is empty.
     fn layout(&self, area: Rect, content: &SplitContent) -> [Rect; 2] {
         if content.detail.0.is_empty() || (self.is_zoomed && !self.in_detail) {
@@ -205,7 +214,7 @@ impl Split {
         focus: Focus,
     ) {
         let theme = canvas.theme();
-        let inside = area.inner(Margin::new(2, 1));
+        let inside = area.inner(DETAIL_MARGIN);
         let width = usize::from(inside.width);
         let height = usize::from(inside.height);
         // Wrap only one line past the screen, which is enough to know that there is more.

@@ -6,6 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::Factory;
 use super::brief::Budget;
+use super::contest::{Contest, Noise, Step};
 use super::edit::Edit;
 use super::state::{
     Baselines, BuildState, Experiment, ExperimentOutcome, Files, Phase, Scores, UnseenScores,
@@ -13,10 +14,12 @@ use super::state::{
 use crate::base::event::Speaker;
 use crate::base::failure::Result;
 
-/// Even a draft that scores the same every time is taken to vary by this much.
-const LEAST_NOISE: f64 = 0.01;
-/// An edit that gains on the training cases is overfit if validation falls by more than this.
-const OVERFIT_DROP: f64 = 0.05;
+/// The draft runs twice on this many cases, for a first idea of the noise.
+const CASES_REPEATED: usize = 2;
+/// With no skill, cases run this many at a time, until the gap to the draft is so many standard
+/// errors.
+const NO_SKILL_BATCH: usize = 3;
+const CLEAR_GAP: f64 = 3.0;
 /// This many reverted edits in a row end the loop.
 const PLATEAU: usize = 5;
 const MOST_CHANGED_LINES: usize = 60;
@@ -37,7 +40,7 @@ struct Judgement {
     outcome: ExperimentOutcome,
     finding: String,
     /// `None` if it was never measured.
-    scores: Option<Scores>,
+    score: Option<f64>,
 }
 
 impl Factory {
@@ -61,36 +64,49 @@ impl Factory {
         }
     }
 
-    /// Scores the cases with no skill, and the draft several times, to learn how much scores vary.
+    /// Scores the cases with the draft and with no skill.
     async fn take_baselines(&mut self) -> Result<()> {
-        let seen = self.state.seen();
-        let no_skill = self.measure(None, &seen, 0).await?;
-        let mut runs = Vec::new();
-        for repeat in 0..self.state.brief.repeats {
-            runs.push(self.measure(Some(&self.state.draft), &seen, repeat).await?);
-        }
-        let means = runs.iter().map(|scores| scores.over(&self.state.train));
-        let highest = means.clone().fold(0.0, f64::max);
-        let lowest = means.fold(1.0, f64::min);
-        let noise = (highest - lowest).max(LEAST_NOISE);
-        let draft = Scores::averaged(&runs);
+        let state = &self.state;
+        let seen = state.seen();
+        let mut draft = Scores::default();
+        self.measure_more(Some(&state.draft), &mut draft, &seen)
+            .await?;
+        self.measure_more(Some(&state.draft), &mut draft, &seen[..CASES_REPEATED])
+            .await?;
+        let noise = Noise::estimate(state.brief.assumed_noise(), state.history.with(&draft));
 
-        self.state.record_decision(&format!(
-            "Measured the baselines: no skill {:.2}, the draft {:.2}, noise {noise:.2}.",
-            no_skill.mean(),
-            draft.mean()
-        ));
-        self.state.best_scores = draft.clone();
-        self.state.baselines = Some(Baselines {
+        let batch = if state.brief.is_judged() {
+            NO_SKILL_BATCH
+        } else {
+            seen.len()
+        };
+        let mut no_skill = Scores::default();
+        for cases in seen.chunks(batch) {
+            self.measure_more(None, &mut no_skill, cases).await?;
+            let gap = noise.gain(&draft, &no_skill, &seen);
+            if gap.exceeds(CLEAR_GAP) || gap.falls_below(CLEAR_GAP) {
+                break;
+            }
+        }
+        let baselines = Baselines {
             no_skill,
-            draft,
-            noise,
-        });
+            draft: draft.clone(),
+            noise: noise.least_visible_gain(seen.len()),
+        };
+        self.state.record_decision(&format!(
+            "Measured the baselines: no skill {:.2}, the draft {:.2}, noise {:.2}.",
+            baselines.no_skill_mean(),
+            draft.mean(),
+            baselines.noise
+        ));
+        self.state.best_scores = draft;
+        self.state.baselines = Some(baselines);
         self.save()
     }
 
     async fn experiment(&mut self) -> Result<()> {
         let edit = self.propose_edit().await?;
+        let before = self.state.best.clone();
         let judgement = self.judge(&edit).await?;
         let hypothesis = if edit.hypothesis.trim().is_empty() {
             "No hypothesis was given.".into()
@@ -99,18 +115,12 @@ impl Factory {
         };
         let experiment = Experiment {
             hypothesis,
-            before: self.state.best.clone(),
+            before,
             after: edit.files,
-            score: judgement.scores.as_ref().map(Scores::mean),
+            score: judgement.score,
             outcome: judgement.outcome,
             finding: judgement.finding,
         };
-        if experiment.is_kept()
-            && let Some(scores) = judgement.scores
-        {
-            self.state.best = experiment.after.clone();
-            self.state.best_scores = scores;
-        }
 
         let decision = format!(
             "Tried: {} Measured: {}. {}.",
@@ -122,37 +132,58 @@ impl Factory {
         self.save()
     }
 
-    async fn judge(&self, edit: &Edit) -> Result<Judgement> {
+    /// Measures the edit, and makes the winner the best version. The state changes only once all is
+    /// measured, so that a resumed run makes the same calls and finds them in the journal.
+    async fn judge(&mut self, edit: &Edit) -> Result<Judgement> {
         let state = &self.state;
         if let Some(why) = reason_not_to_measure(&state.best, edit) {
             return Ok(Judgement {
                 outcome: ExperimentOutcome::Invalid,
                 finding: why,
-                scores: None,
+                score: None,
             });
         }
-        let scores = self.measure(Some(&edit.files), &state.seen(), 0).await?;
-        let fold = state.fold();
-        let gain_over = |cases| scores.over(cases) - state.best_scores.over(cases);
-        let training = gain_over(&fold.training);
-        let validation = gain_over(&fold.validation);
-        let baselines = state.baselines.as_ref();
-        let noise = baselines.map_or(LEAST_NOISE, |baselines| baselines.noise);
-
-        let mut outcome = outcome_of_gains(training, validation, noise);
-        let mut finding =
-            format!("training {training:+.2}, validation {validation:+.2}, noise {noise:.2}");
-        if outcome == ExperimentOutcome::Kept
+        let mut contest = state.new_contest();
+        let mut decision = loop {
+            match contest.next_step() {
+                Step::Decide(decision) => break decision,
+                Step::Measure {
+                    edit: on_edit,
+                    best: on_best,
+                } => {
+                    self.measure_more(Some(&edit.files), &mut contest.edit, &on_edit)
+                        .await?;
+                    self.measure_more(Some(&state.best), &mut contest.best, &on_best)
+                        .await?;
+                }
+            }
+        };
+        if decision.outcome == ExperimentOutcome::Kept
             && state.brief.tunes_description()
             && let Some(request) = self.newly_taken_request(&edit.files).await?
         {
-            outcome = ExperimentOutcome::Invalid;
-            finding += &format!(", but it takes a sibling's request: {request}");
+            decision.outcome = ExperimentOutcome::Invalid;
+            decision.finding += &format!(", but it takes a sibling's request: {request}");
+        }
+
+        let state = &mut self.state;
+        if decision.outcome == ExperimentOutcome::Kept {
+            state.history = state.history.with(&contest.best);
+            state.best = edit.files.clone();
+            state.best_scores = contest.edit;
+        } else {
+            state.history = state.history.with(&contest.edit);
+            state.best_scores = contest.best;
+        }
+        if let Some(baselines) = &mut state.baselines
+            && state.best == state.draft
+        {
+            baselines.draft = state.best_scores.clone();
         }
         Ok(Judgement {
-            outcome,
-            finding,
-            scores: Some(scores),
+            outcome: decision.outcome,
+            finding: decision.finding,
+            score: Some(decision.score),
         })
     }
 
@@ -160,9 +191,9 @@ impl Factory {
     pub(super) async fn score_unseen(&mut self) -> Result<()> {
         let state = &self.state;
         let unseen = UnseenScores {
-            no_skill: self.measure(None, &state.test, 0).await?,
-            draft: self.measure(Some(&state.draft), &state.test, 0).await?,
-            result: self.measure(Some(&state.best), &state.test, 0).await?,
+            no_skill: self.measure(None, &state.test).await?,
+            draft: self.measure(Some(&state.draft), &state.test).await?,
+            result: self.measure(Some(&state.best), &state.test).await?,
         };
         self.state.unseen = Some(unseen);
         self.state.record_decision(&self.state.claim());
@@ -197,19 +228,39 @@ fn changed_lines(before: &Files, after: &Files) -> usize {
     total
 }
 
-fn outcome_of_gains(training: f64, validation: f64, noise: f64) -> ExperimentOutcome {
-    if training > EPSILON && -validation > OVERFIT_DROP + EPSILON {
-        ExperimentOutcome::Overfit
-    } else if training > noise + EPSILON {
-        ExperimentOutcome::Kept
-    } else if training < -noise - EPSILON {
-        ExperimentOutcome::Worse
-    } else {
-        ExperimentOutcome::Noise
-    }
-}
-
 impl BuildState {
+    fn new_contest(&self) -> Contest {
+        let training = self.weakest_first();
+        let mut must_screen = 0;
+        // A description is reworded for all of its misses at once, and may mend any one of them.
+        if self.brief.tunes_description() {
+            must_screen = training
+                .iter()
+                .filter(|&&case| self.best_scores.over(&[case]) < 1.0)
+                .count();
+        }
+        Contest {
+            best: self.best_scores.clone(),
+            edit: Scores::default(),
+            training,
+            validation: self.fold().validation,
+            must_screen,
+            assumed_noise: self.brief.assumed_noise(),
+            history: self.history,
+            experiment: self.experiments.len() + 1,
+            most_runs: self.brief.repeats,
+            rounds: 0,
+        }
+    }
+
+    /// The training cases of the next experiment.
+    pub(super) fn weakest_first(&self) -> Vec<usize> {
+        let score = |case: &usize| self.best_scores.over(&[*case]);
+        let mut training = self.fold().training;
+        training.sort_by(|a, b| score(a).total_cmp(&score(b)));
+        training
+    }
+
     /// Whether the budget allows another experiment.
     pub(super) fn has_budget(&self) -> bool {
         let budget = &self.brief.budget;

@@ -4,8 +4,11 @@ use super::state::{Baselines, BuildState};
 use crate::base::doc::{Doc, Row, Tone, row};
 
 const ROWS: usize = 9;
-/// Only the latest experiments are drawn.
-const MOST_COLUMNS: usize = 20;
+/// What the axis, and the labels of the guides, take of the width.
+const MARGIN: usize = 6 + 16;
+/// A column is at least this wide, and if they do not all fit, only the latest are drawn.
+const NARROWEST_COLUMN: usize = 2;
+const WIDEST_COLUMN: usize = 16;
 const LEAST_ROW_HEIGHT: f64 = 0.01;
 
 /// The draft, or one experiment.
@@ -26,6 +29,7 @@ struct Guide {
 
 struct Chart {
     columns: Vec<Column>,
+    column_width: usize,
     guides: [Guide; 3],
     noise: f64,
     /// The score of the bottom row.
@@ -33,8 +37,8 @@ struct Chart {
     row_height: f64,
 }
 
-pub fn draw(state: &BuildState, baselines: &Baselines) -> Doc {
-    let chart = Chart::new(state, baselines);
+pub fn draw(state: &BuildState, baselines: &Baselines, width: usize) -> Doc {
+    let chart = Chart::new(state, baselines, width.saturating_sub(MARGIN));
     let mut doc = Doc::default();
     for level in (0..ROWS as i64).rev() {
         doc.row(chart.row(level));
@@ -45,13 +49,16 @@ pub fn draw(state: &BuildState, baselines: &Baselines) -> Doc {
 }
 
 impl Chart {
-    fn new(state: &BuildState, baselines: &Baselines) -> Self {
-        let columns = columns(state, baselines.draft.mean());
+    /// `room` is the width that the columns may have together.
+    fn new(state: &BuildState, baselines: &Baselines, room: usize) -> Self {
+        let mut columns = columns(state, baselines.draft.mean());
+        let column_width = (room / columns.len()).clamp(NARROWEST_COLUMN, WIDEST_COLUMN);
+        columns.drain(..columns.len().saturating_sub((room / column_width).max(1)));
         let guide = |label, score| Guide { label, score };
         let guides = [
             guide("target", state.brief.target),
             guide("draft", baselines.draft.mean()),
-            guide("no skill", baselines.no_skill.mean()),
+            guide("no skill", baselines.no_skill_mean()),
         ];
         let measured = columns.iter().filter_map(|column| column.score);
         let scores = measured.chain(guides.iter().map(|guide| guide.score));
@@ -59,6 +66,7 @@ impl Chart {
         let highest = scores.fold(0.0, f64::max);
         Self {
             columns,
+            column_width,
             guides,
             noise: baselines.noise,
             lowest,
@@ -76,21 +84,24 @@ impl Chart {
             .guides
             .iter()
             .filter(|guide| self.level_of(guide.score) == level)
-            .map(|guide| format!("{} {:.2}", guide.label, guide.score))
+            .map(|guide| guide.label)
             .collect();
-        let background = if labels.is_empty() { "  " } else { "┄┄" };
+        let background = if labels.is_empty() { " " } else { "┄" };
 
         let axis_score = self.lowest + self.row_height * level as f64;
         let mut row = row![Dim: format!("{axis_score:.2} ┤")];
         for column in &self.columns {
             let band_bottom = self.level_of(column.best_before - self.noise);
             let band_top = self.level_of(column.best_before + self.noise);
+            let is_in_band = (band_bottom..=band_top).contains(&level);
+            let filler = if is_in_band { "░" } else { background };
             if column.score.map(|score| self.level_of(score)) == Some(level) {
-                row.push((column.tone, format!("{} ", column.symbol)));
-            } else if (band_bottom..=band_top).contains(&level) {
-                row.push((Tone::Dim, "░░".into()));
+                let before = (self.column_width - 1) / 2;
+                row.push((Tone::Dim, filler.repeat(before)));
+                row.push((column.tone, column.symbol.into()));
+                row.push((Tone::Dim, filler.repeat(self.column_width - 1 - before)));
             } else {
-                row.push((Tone::Dim, background.into()));
+                row.push((Tone::Dim, filler.repeat(self.column_width)));
             }
         }
         row.push((Tone::Dim, format!(" {}", labels.join(", "))));
@@ -117,5 +128,5 @@ fn columns(state: &BuildState, draft_score: f64) -> Vec<Column> {
             best = experiment.score.unwrap_or(best);
         }
     }
-    columns.split_off(columns.len().saturating_sub(MOST_COLUMNS))
+    columns
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Factory;
-use super::roles::{EDITOR, Reading};
+use super::roles::{Consultation, EDITOR, Reading};
 use super::state::Files;
 use crate::analysis::skill::{Skill, yaml};
 use crate::base::diagnostic::{Fix, Pos};
@@ -11,7 +11,8 @@ use crate::base::encoding::decode;
 use crate::base::failure::{Kind, Result};
 use crate::base::text::{excerpt, fenced, json_in, plain};
 
-const WEAK_CASES_SHOWN: usize = 5;
+/// An edit is tried on these first, so it should be made for them.
+const WEAK_CASES_SHOWN: usize = 3;
 /// A trigger query is one line, so many more of them fit.
 const WEAK_QUERIES_SHOWN: usize = 20;
 const HYPOTHESIS_LENGTH: usize = 600;
@@ -74,16 +75,15 @@ impl Factory {
         message
     }
 
-    /// The training cases that the best version does worst on, each with its output and score.
+    /// The training cases that the best version does worst on, each with its whole output and its score.
     fn weakest_cases(&self) -> Vec<String> {
         let state = &self.state;
         let mut scored = Vec::new();
-        for case in state.fold().training {
+        for case in state.weakest_first() {
             if let Some(score) = state.best_scores.of(case) {
                 scored.push((&state.brief.cases[case], score));
             }
         }
-        scored.sort_by(|(_, a), (_, b)| a.overall.total_cmp(&b.overall));
         scored.truncate(if state.brief.tunes_description() {
             WEAK_QUERIES_SHOWN
         } else {
@@ -93,7 +93,7 @@ impl Factory {
             format!(
                 "{}\nOutput: {}\nScore {:.2}. {}",
                 case.text(),
-                excerpt(&score.output, 2000),
+                score.output,
                 score.overall,
                 score.reasons
             )
@@ -103,8 +103,8 @@ impl Factory {
 
     /// The role only words the description. Code puts it in, so that no other byte can change.
     async fn propose_description(&self, journal_name: &str, message: &str) -> Result<Edit> {
-        let role = "factory-describer";
-        let asked = self.ask(&self.job, role, journal_name, message, Rewording::read);
+        let question = Consultation::new("factory-describer", journal_name, message);
+        let asked = self.ask(&self.job, question, Rewording::read);
         let rewording = match asked.await? {
             Ok(rewording) => rewording,
             Err(why) => return Ok(self.failed_edit(why)),

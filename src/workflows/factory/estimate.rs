@@ -30,6 +30,7 @@ const OPINION: Size = Size {
     input: 2_000,
     output: 250,
 };
+const CASES_SCREENED: usize = 2;
 /// The tokens of a skill that is not written yet.
 const USUAL_SKILL: usize = 800;
 /// A brief may ask for any number of experiments, and the sums must not overflow.
@@ -38,14 +39,16 @@ const MOST_CONVERSATIONS: usize = 1_000_000_000;
 /// The work that is ahead.
 pub struct Forecast {
     estimate: Estimate,
+    /// It is for a build, in which what is measured depends on how the edits do.
+    is_rough: bool,
     /// The tokens that the build's own budget still allows.
     tokens_left: Option<u64>,
 }
 
 impl Forecast {
     /// Of scoring the skill once.
-    pub fn of_evaluation(job: &Job, snapshot: &Snapshot, state: &BuildState) -> Self {
-        let mut tally = Tally::new(job, snapshot, state);
+    pub fn of_evaluation(job: &Job, judge: &Job, snapshot: &Snapshot, state: &BuildState) -> Self {
+        let mut tally = Tally::new(job, judge, snapshot, state);
         tally.add_scoring(state.seen().len());
         tally.into_forecast()
     }
@@ -53,12 +56,13 @@ impl Forecast {
     /// Of the rest of a build, if it makes every experiment that its budget and this run allow.
     pub fn of_build(
         job: &Job,
+        judge: &Job,
         snapshot: &Snapshot,
         state: &BuildState,
         most_experiments: Option<usize>,
     ) -> Self {
         let brief = &state.brief;
-        let mut tally = Tally::new(job, snapshot, state);
+        let mut tally = Tally::new(job, judge, snapshot, state);
         if state.phase == Phase::Research {
             tally.add(brief.materials.len().min(drafting::RESEARCHERS), AGENT);
         }
@@ -78,7 +82,14 @@ impl Forecast {
             // No skill, the draft and the result.
             tally.add_scoring(3 * state.test.len());
         }
-        tally.into_forecast()
+        Self {
+            is_rough: true,
+            ..tally.into_forecast()
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.estimate.conversations == 0
     }
 
     /// Whether the user should see it, and agree, first.
@@ -89,7 +100,8 @@ impl Forecast {
 
 impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "up to {}", self.estimate)?;
+        let bound = if self.is_rough { "about" } else { "up to" };
+        write!(f, "{bound} {}", self.estimate)?;
         if let Some(left) = self.tokens_left {
             let left = with_commas(left as usize);
             write!(f, "; its budget stops it after {left} tokens")?;
@@ -101,15 +113,18 @@ impl fmt::Display for Forecast {
 /// A forecast while it is being added up.
 struct Tally<'a> {
     job: &'a Job,
+    /// The same job, with the judge's model.
+    judge: &'a Job,
     snapshot: &'a Snapshot,
     state: &'a BuildState,
     estimate: Estimate,
 }
 
 impl<'a> Tally<'a> {
-    fn new(job: &'a Job, snapshot: &'a Snapshot, state: &'a BuildState) -> Self {
+    fn new(job: &'a Job, judge: &'a Job, snapshot: &'a Snapshot, state: &'a BuildState) -> Self {
         Self {
             job,
+            judge,
             snapshot,
             state,
             estimate: Estimate::default(),
@@ -130,12 +145,14 @@ impl<'a> Tally<'a> {
         };
         self.add(experiments, edit);
 
-        let mut measurements = experiments;
+        // Most edits are dropped after a few cases, and about one in three runs on all.
+        let cases = state.seen().len();
+        let mut runs = experiments.saturating_mul(CASES_SCREENED + cases / 3);
         if state.baselines.is_none() {
-            // The draft is measured several times, and the cases once with no skill.
-            measurements = measurements.saturating_add(state.brief.repeats.saturating_add(1));
+            // The draft, and at most as many runs with no skill.
+            runs = runs.saturating_add(2 * cases);
         }
-        self.add_scoring(measurements.saturating_mul(state.seen().len()));
+        self.add_scoring(runs);
     }
 
     /// The user's own script costs nothing.
@@ -154,7 +171,11 @@ impl<'a> Tally<'a> {
             let prompt_tokens = skill_tokens + mean_case_tokens(brief);
             self.estimate
                 .add_typical_runs(self.job, runs, prompt_tokens);
-            self.add(cases.saturating_mul(brief.rubric.len()), OPINION);
+            let judgements = cases
+                .saturating_mul(brief.rubric.len())
+                .min(MOST_CONVERSATIONS);
+            self.estimate
+                .add(self.judge, judgements, OPINION.input, OPINION.output);
         }
     }
 
@@ -163,6 +184,7 @@ impl<'a> Tally<'a> {
         let limit = self.state.brief.budget.max_tokens;
         Forecast {
             estimate: self.estimate,
+            is_rough: false,
             tokens_left: limit.map(|most| most.saturating_sub(spent)),
         }
     }

@@ -1,15 +1,17 @@
 //! Asks the user for a brief. Answers are saved as they come, so that an interview goes on where it
 //! stopped.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::brief::{
-    Brief, Budget, Dimension, FEWEST_CASES, GoldCase, existing_cases, refuse_unbuildable,
+    Brief, Budget, DEFAULT_MAX_TOKENS, Dimension, FEWEST_CASES, GoldCase, existing_cases,
+    refuse_unbuildable,
 };
 use super::folder;
 use crate::analysis::project::Snapshot;
@@ -17,15 +19,21 @@ use crate::analysis::skill::Skill;
 use crate::base::event::{Question, User};
 use crate::base::failure::{Kind, Result};
 use crate::base::stage::preview::to_yaml;
+use crate::base::text::{excerpt, plain, with_commas};
 use crate::base::{config, disk};
+use crate::eval::drafting::{self, DraftRequest};
+use crate::runtime::Job;
 
 const ANSWERS_FILE: &str = "interview.json";
+/// Typed in the place of a case.
+const DRAFT: &str = "draft";
 
 /// Asks for the brief of the skill `name`, saves it at `kept_brief`, and gives it completed.
-pub async fn interview(user: &User, snapshot: &Snapshot, name: &str) -> Result<Brief> {
+pub async fn interview(job: &Job, user: &User, snapshot: &Snapshot, name: &str) -> Result<Brief> {
     refuse_unbuildable(snapshot, name)?;
     let skill = snapshot.namesakes(name).first().map(|skill| &**skill);
     let mut interview = Interview {
+        job,
         user,
         snapshot,
         name,
@@ -33,15 +41,16 @@ pub async fn interview(user: &User, snapshot: &Snapshot, name: &str) -> Result<B
         position: 0,
         has_asked: false,
     };
-    // The questions come in the order of these fields.
+    let purpose = interview.purpose(skill).await?;
+    // The other questions come in the order of these fields.
     let brief = Brief {
         name: name.to_owned(),
-        purpose: interview.purpose(skill).await?,
         materials: interview.materials().await?,
-        cases: interview.cases(skill).await?,
+        cases: interview.cases(skill, &purpose).await?,
         rubric: interview.rubric().await?,
         target: interview.target().await?,
         budget: interview.budget().await?,
+        purpose,
         ..Brief::default()
     };
     let completed = brief.clone().completed(snapshot)?;
@@ -73,9 +82,13 @@ fn answers_file(snapshot: &Snapshot, name: &str) -> PathBuf {
 #[derive(Default, Serialize, Deserialize)]
 struct Answers {
     answers: Vec<String>,
+    /// What the model drafted, by the position of the answer that asked for it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    drafts: BTreeMap<String, Vec<GoldCase>>,
 }
 
 struct Interview<'a> {
+    job: &'a Job,
     user: &'a User,
     snapshot: &'a Snapshot,
     name: &'a str,
@@ -115,16 +128,19 @@ impl Interview<'_> {
     }
 
     /// An existing skill's test cases count towards the fewest that are needed.
-    async fn cases(&mut self, skill: Option<&Skill>) -> Result<Vec<GoldCase>> {
-        let existing = skill.map_or(0, |skill| existing_cases(self.snapshot, skill).len());
+    async fn cases(&mut self, skill: Option<&Skill>, purpose: &str) -> Result<Vec<GoldCase>> {
+        let existing = skill.map_or(Vec::new(), |skill| existing_cases(self.snapshot, skill));
         let mut cases = Vec::new();
         loop {
-            let total = existing + cases.len();
+            let total = existing.len() + cases.len();
             let has_enough = total >= FEWEST_CASES;
             let mut question = format!("Gold case {}: what does the user ask?", total + 1);
-            if has_enough {
-                question += " (Enter if there are no more.)";
-            }
+            question += &format!(" (`{DRAFT}` has the model suggest some");
+            question += if has_enough {
+                "; Enter if there are no more.)"
+            } else {
+                ".)"
+            };
             let read = if has_enough { any_text } else { some_text };
             let input = self
                 .ask(&question, "It takes at least three cases.", read)
@@ -132,14 +148,68 @@ impl Interview<'_> {
             if input.is_empty() {
                 return Ok(cases);
             }
+            if input.eq_ignore_ascii_case(DRAFT) {
+                let known = [&existing[..], &cases].concat();
+                let drafted = self.draft_cases(skill, purpose, &known).await?;
+                cases.extend(self.accepted(drafted).await?);
+                continue;
+            }
             let question = "And what is an ideal result?";
             let reference = self.ask(question, "A case needs one.", some_text).await?;
+            cases.push(GoldCase::new(input, reference));
+        }
+    }
+
+    /// They are saved at once, so that an interview that is taken up again does not pay twice.
+    async fn draft_cases(
+        &mut self,
+        skill: Option<&Skill>,
+        purpose: &str,
+        known: &[GoldCase],
+    ) -> Result<Vec<GoldCase>> {
+        let key = self.position.to_string();
+        if let Some(saved) = self.saved.drafts.get(&key) {
+            return Ok(saved.clone());
+        }
+        let mut request = DraftRequest::about(self.name, purpose, skill);
+        request.existing_requests = known
+            .iter()
+            .map(|case| excerpt(&plain(&case.input), 200))
+            .collect();
+        let mut cases = Vec::new();
+        for drafted in drafting::ask(self.job, &request).await? {
+            let files = drafted
+                .files
+                .iter()
+                .map(|(path, content)| json!({"path": path, "content": plain(content)}));
             cases.push(GoldCase {
-                input: input.into(),
-                reference: reference.into(),
-                files: Value::Null,
+                files: files.collect(),
+                source: Some(drafted.source),
+                ..GoldCase::new(drafted.prompt, drafted.assertions.join("\n"))
             });
         }
+        self.saved.drafts.insert(key, cases.clone());
+        self.save()?;
+        Ok(cases)
+    }
+
+    async fn accepted(&mut self, drafted: Vec<GoldCase>) -> Result<Vec<GoldCase>> {
+        let read = |text: &str| match text.to_lowercase().as_str() {
+            "y" | "yes" => Some(true),
+            "n" | "no" => Some(false),
+            _ => None,
+        };
+        let mut accepted = Vec::new();
+        for case in drafted {
+            let question = format!(
+                "Keep this model-written case? (yes or no)\n\n{}",
+                case.text()
+            );
+            if self.ask(&question, "Answer yes or no.", read).await? {
+                accepted.push(case);
+            }
+        }
+        Ok(accepted)
     }
 
     async fn rubric(&mut self) -> Result<IndexMap<String, Dimension>> {
@@ -173,9 +243,10 @@ impl Interview<'_> {
         };
         let experiments = self.ask(&question, NO_NUMBER, read).await?;
 
-        let question = "The most tokens in all? (Enter for no limit.)";
+        let default = with_commas(DEFAULT_MAX_TOKENS as usize);
+        let question = &format!("The most tokens in all? (Enter for {default}.)");
         let read = |text: &str| match text {
-            "" => Some(None),
+            "" => Some(Some(DEFAULT_MAX_TOKENS)),
             number => number.replace([',', '_'], "").parse().ok().map(Some),
         };
         Ok(Budget {
@@ -209,12 +280,20 @@ impl Interview<'_> {
             let answer = self.ask_user(message).await?;
             if let Some(value) = read(&answer) {
                 self.saved.answers.push(answer);
-                let root = self.snapshot.root();
-                config::write_state(root, &folder(self.name), ANSWERS_FILE, &self.saved)?;
+                self.save()?;
                 return Ok(value);
             }
             message = format!("{complaint} {question}");
         }
+    }
+
+    fn save(&self) -> Result<()> {
+        config::write_state(
+            self.snapshot.root(),
+            &folder(self.name),
+            ANSWERS_FILE,
+            &self.saved,
+        )
     }
 
     async fn ask_user(&self, message: String) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Builds or improves a skill against gold cases. Code leads, and each role is a library skill.
 //!
 //! A build starts from a `brief`, which the `interview` can ask for. Its phases are research and a
-//! draft (`drafting`), a loop of measured edits (`autoresearch`), a review by the `panel`, and a
+//! draft (`drafting`), a loop of measured edits (`autoresearch`, `contest`), a review by the `panel`, and a
 //! last score on cases that were held out throughout (`split`).
 //!
 //! No role that edits the skill ever sees a held-out case (`roles`). The `state` is saved after
@@ -11,6 +11,8 @@
 mod autoresearch;
 pub mod brief;
 mod chart;
+mod claims;
+mod contest;
 mod drafting;
 mod edit;
 pub mod estimate;
@@ -39,6 +41,7 @@ use crate::base::sync::lock;
 use crate::base::{config, disk};
 use crate::eval::journal::Journal;
 use crate::eval::recording;
+use crate::model::Model;
 use crate::model::spend_limit::{MaxSpend, SpendLimit};
 use crate::runtime::Job;
 
@@ -46,8 +49,20 @@ use crate::runtime::Job;
 pub struct Options {
     /// The most experiments in this run.
     pub experiments: Option<usize>,
+    /// Scores the outputs, in place of the job's model.
+    pub judge: Option<Arc<dyn Model>>,
     /// Gets the state after every step.
     pub watcher: Arc<dyn Fn(&BuildState) + Send + Sync>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            experiments: None,
+            judge: None,
+            watcher: Arc::new(|_| {}),
+        }
+    }
 }
 
 /// One run of a build, or one evaluation.
@@ -77,15 +92,17 @@ impl Factory {
         job: &Job,
         snapshot: &Snapshot,
         state: BuildState,
-        options: Options,
+        mut options: Options,
     ) -> Result<Self> {
         let name = folder(&state.brief.name);
         let folder = config::state_folder(snapshot.root(), &name)?;
         let journals = config::state_folder(snapshot.root(), &format!("{name}/journal"))?;
         let spent = Arc::new(Mutex::new(state.spent));
+        let limit = spend_limit(&state);
+        options.judge = options.judge.map(|judge| limit.guard(judge));
         Ok(Self {
             _lock: disk::lock(&folder)?,
-            job: metered_job(job, &state, spent.clone()),
+            job: counting_usage(job, spent.clone()).with_spend_limit(limit),
             snapshot: snapshot.clone(),
             journal: Journal::at(journals.join(&state.id)),
             state,
@@ -154,7 +171,7 @@ impl Factory {
     }
 }
 
-/// Esc and Ctrl-C drop the work; the handoff still has to say so.
+/// Ctrl-C drops the work; the handoff still has to say so.
 impl Drop for Factory {
     fn drop(&mut self) {
         if self.is_building && self.job.cancel.is_cancelled() && self.state.phase != Phase::Done {
@@ -164,8 +181,8 @@ impl Drop for Factory {
     }
 }
 
-/// A job that adds its usage to `spent`, and stops at the brief's budget for the whole build.
-fn metered_job(job: &Job, state: &BuildState, spent: Arc<Mutex<Usage>>) -> Job {
+/// The brief's budget for the whole build, less what earlier runs have spent.
+fn spend_limit(state: &BuildState) -> SpendLimit {
     let max_spend = MaxSpend {
         tokens: state.brief.budget.max_tokens,
         cost: None,
@@ -173,12 +190,15 @@ fn metered_job(job: &Job, state: &BuildState, spent: Arc<Mutex<Usage>>) -> Job {
     let owner = "this build (raise it with --budget-tokens, or go on in the workbench)";
     let spend_limit = SpendLimit::new(max_spend, owner);
     spend_limit.add(state.spent);
+    spend_limit
+}
 
+fn counting_usage(job: &Job, spent: Arc<Mutex<Usage>>) -> Job {
     let mut job = job.clone();
     job.events = job.events.with_listener(move |event| {
         if let Event::Usage { usage, .. } = event {
             *lock(&spent) += *usage;
         }
     });
-    job.with_spend_limit(spend_limit)
+    job
 }

@@ -3,17 +3,18 @@
 use super::chart;
 use super::state::{Baselines, BuildState, Experiment, Phase, ResearchNotes, Scores};
 use crate::base::doc::{Doc, Row, Tone, bar, row};
-use crate::base::text::{count, with_commas};
-use crate::eval::stats::Difference;
+use crate::base::text::with_commas;
 
-/// With fewer test cases, no gain is claimed.
-const FEWEST_UNSEEN: usize = 5;
-/// One point of a judge's ten.
-const JUDGE_STEP: f64 = 0.1;
 const BAR_WIDTH: usize = 16;
+const USUAL_WIDTH: usize = 76;
 
 impl BuildState {
     pub fn report(&self) -> Doc {
+        self.report_in(USUAL_WIDTH)
+    }
+
+    /// With a chart that fills this many columns.
+    pub fn report_in(&self, width: usize) -> Doc {
         let mut doc = Doc::default();
         doc.row(self.phases_row());
         if let Some(why) = &self.stopped {
@@ -21,7 +22,7 @@ impl BuildState {
         }
         doc.row(Row::new());
         if let Some(baselines) = &self.baselines {
-            doc.append(chart::draw(self, baselines));
+            doc.append(chart::draw(self, baselines, width));
         }
         doc.section("Spend", [self.experiments_row(), self.tokens_row()]);
         if let Some(baselines) = &self.baselines {
@@ -29,9 +30,12 @@ impl BuildState {
         }
         if let Some(panel) = self.panels.last() {
             doc.heading(panel.headline());
+            for concern in panel.concerns() {
+                doc.text(Tone::Plain, concern);
+            }
         }
         if self.phase == Phase::Done {
-            doc.heading(self.claim());
+            doc.row(Row::new()).append(self.claims_doc());
         }
         doc
     }
@@ -46,37 +50,6 @@ impl BuildState {
             doc.heading(subject).text(Tone::Plain, notes);
         }
         doc
-    }
-
-    /// Whether the test cases show a gain over no skill, and over the first draft.
-    pub fn claim(&self) -> String {
-        match &self.unseen {
-            Some(unseen) if self.test.len() >= FEWEST_UNSEEN => format!(
-                "{} {}",
-                self.claim_over("no skill", &unseen.no_skill, &unseen.result),
-                self.claim_over("the first draft", &unseen.draft, &unseen.result)
-            ),
-            _ => format!(
-                "With {}, these scores prove nothing; a claim needs {FEWEST_UNSEEN}.",
-                count(self.test.len(), "unseen case")
-            ),
-        }
-    }
-
-    fn claim_over(&self, label: &str, other: &Scores, result: &Scores) -> String {
-        let gains: Vec<_> = self
-            .test
-            .iter()
-            .map(|&case| result.over(&[case]) - other.over(&[case]))
-            .collect();
-        let baselines = self.baselines.as_ref();
-        let noise = baselines.map_or(0.0, |baselines| baselines.noise);
-        let difference = Difference::of_scores(&gains, noise.max(JUDGE_STEP));
-        if difference.low > 0.0 {
-            format!("A gain was shown over {label}: {difference}.")
-        } else {
-            format!("No gain was shown over {label}: {difference}.")
-        }
     }
 
     fn phases_row(&self) -> Row {
@@ -130,6 +103,10 @@ impl BuildState {
         let mut rows = vec![row![Dim: "cases", Dim: "no skill", Dim: "draft", Dim: "result"]];
         rows.extend(score_row(training, &self.train, so_far));
         rows.extend(score_row("validation", &self.validation, so_far));
+        let without_skill = baselines.no_skill.cases();
+        if without_skill.len() < self.seen().len() {
+            rows.extend(score_row("also run with no skill", &without_skill, so_far));
+        }
         if let Some(unseen) = &self.unseen {
             let columns = [&unseen.no_skill, &unseen.draft, &unseen.result];
             rows.extend(score_row("unseen", &self.test, columns));
@@ -145,7 +122,11 @@ fn score_row(label: &str, cases: &[usize], columns: [&Scores; 3]) -> Option<Row>
     }
     let mut row = row![Plain: format!("{label} ({})", cases.len())];
     for scores in columns {
-        row.push((Tone::Plain, format!("{:.2}", scores.over(cases))));
+        let mut cell = String::new();
+        if cases.iter().all(|&case| scores.of(case).is_some()) {
+            cell = format!("{:.2}", scores.over(cases));
+        }
+        row.push((Tone::Plain, cell));
     }
     Some(row)
 }

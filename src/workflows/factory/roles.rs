@@ -14,7 +14,7 @@ use crate::base::disk::slashed;
 use crate::base::failure::Result;
 use crate::eval::recording;
 use crate::model::replay::{Placeholder, ReplayModel, ReplayOptions};
-use crate::runtime::{self, Job};
+use crate::runtime::{self, Attachment, Job};
 use crate::workflows::generate::agent_session::AgentSession;
 use crate::workflows::generate::briefing::{Focus, Topic};
 
@@ -23,6 +23,26 @@ pub const EDITOR: &str = "autoresearch";
 
 /// What was read from a role's answer, or why the answer was refused.
 pub type Reading<T> = Result<T, String>;
+
+/// A message to a role that has no tools.
+pub struct Consultation<'a> {
+    pub role: &'a str,
+    pub journal_name: &'a str,
+    pub message: &'a str,
+    /// The journal does not match answers by it.
+    pub attachment: Attachment,
+}
+
+impl<'a> Consultation<'a> {
+    pub fn new(role: &'a str, journal_name: &'a str, message: &'a str) -> Self {
+        Self {
+            role,
+            journal_name,
+            message,
+            attachment: Attachment::default(),
+        }
+    }
+}
 
 impl Factory {
     /// The job, with its calls kept in the journal under a name. `copy` is a temporary folder that
@@ -55,19 +75,24 @@ impl Factory {
     pub(super) async fn ask<T>(
         &self,
         job: &Job,
-        role: &str,
-        journal_name: &str,
-        message: &str,
+        question: Consultation<'_>,
         read: impl Fn(&str) -> Reading<T>,
     ) -> Result<Reading<T>> {
+        let Consultation {
+            role,
+            journal_name,
+            message,
+            attachment,
+        } = question;
         let job = self.journalled(job, journal_name, None)?;
-        let answer = runtime::consult(&job, role, message.to_owned()).await?;
+        let answer =
+            runtime::consult_with(&job, role, message.to_owned(), attachment.clone()).await?;
         let why = match read(&answer) {
             Ok(value) => return Ok(Ok(value)),
             Err(why) => why,
         };
         let message = format!("{message}\n\nAn earlier answer was refused: {why}");
-        let reading = read(&runtime::consult(&job, role, message).await?);
+        let reading = read(&runtime::consult_with(&job, role, message, attachment).await?);
         if reading.is_err() {
             self.forget_calls(journal_name);
         }

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
+use super::claims::Claim;
 use super::panel::Panel;
 use super::state::{BuildState, ExperimentOutcome, Phase};
 use crate::base::doc::{Doc, row};
@@ -18,6 +19,7 @@ pub struct BuildStatus {
     panel: Option<Panel>,
     decisions: Vec<String>,
     claim: String,
+    comparisons: Vec<Claim>,
     usage: Usage,
     /// The folder of the build's process files.
     records: String,
@@ -49,6 +51,7 @@ impl BuildState {
             panel: self.panels.last().cloned(),
             decisions: self.ledger.clone(),
             claim: self.claim(),
+            comparisons: self.claims(),
             usage,
             records: format!(".skilldeck/{}", super::folder(&self.brief.name)),
         }

@@ -66,9 +66,7 @@ fn a_case_that_the_skill_quotes_is_not_held_out_and_a_spent_build_can_go_on() {
     scratch.expect_exit(0, &["factory", "evaluate", "poem"]);
     let mut pty = Pty::open(&scratch);
     pty.see("poem")
-        .send("5o")
-        .see("Builds")
-        .send("<enter>")
+        .send("5")
         .see("Factory: poem")
         .send("r")
         .see("used its tokens");

@@ -1,5 +1,6 @@
 //! What a build keeps, and what each of its agents may see.
 
+use std::collections::HashSet;
 use std::fs;
 
 use serde_json::Value;
@@ -48,7 +49,10 @@ fn a_build_keeps_only_real_gains_and_nobody_sees_what_they_should_not() {
         &built["panel"]["findings"][0]["votes"][2]["Err"],
         "not in the work",
     );
-    assert_contains(&built["claim"], "prove nothing");
+    let over_draft = &built["comparisons"][1];
+    assert_eq!(over_draft["on_these_cases"]["verdict"], "better");
+    assert_eq!(over_draft["verdict"], "no verdict");
+    assert_contains(&built["claim"], "1 unseen case; a claim needs 5");
     assert_eq!(built["panel"]["verdict"], "SHIP_WITH_CAVEATS");
     assert_contains(&built["decisions"][0], "Withheld from study");
 
@@ -66,6 +70,10 @@ fn a_build_keeps_only_real_gains_and_nobody_sees_what_they_should_not() {
     assert_contains(&to_panel, "RULES: GOOD");
     assert_lacks(&to_panel, "BUILDER-SECRET");
     assert_lacks(&to_panel, "DOSSIER-NOTES");
+    let mut judged = server.requests();
+    judged.retain(|request| system(request).contains("You score"));
+    let distinct: HashSet<_> = judged.iter().map(user).collect();
+    assert_eq!(distinct.len(), judged.len(), "no output is judged twice");
     let unseen = format!("Request number {} of ten", state["test"][0]);
     assert_eq!(
         server

@@ -43,6 +43,9 @@ impl Poet {
             experiment(user, turn)
         } else if system.contains("You score an output") {
             score(user)
+        } else if system.contains("Write five test cases") {
+            let case = |prompt| json!({"prompt": prompt, "assertions": ["It rhymes"]});
+            say(json!([case("Drafted one"), case("Drafted two")]).to_string())
         } else if system.contains("in use for a month") {
             say("It could rhyme badly.")
         } else if user.contains("Argue against") {
@@ -73,6 +76,9 @@ impl Poet {
             ("TINY", 0.05),
             ("MEMORISE", memorising),
         ];
+        // The rest of the prompt names a temporary folder, whose random name may spell a word.
+        let rules = instructions.lines().find(|line| line.contains("RULES"));
+        let instructions = rules.unwrap_or_default();
         let mut change = 0.0;
         for (word, effect) in effects {
             if instructions.contains(word) {

@@ -9,8 +9,7 @@ use std::slice;
 use serde_json::Value;
 
 pub use quote::is_quoted;
-pub(super) use work::Work;
-pub use work::describe_work;
+pub use work::Work;
 
 use super::outcome::Grade;
 use crate::base::failure::{Kind, Result};

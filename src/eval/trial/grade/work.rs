@@ -97,7 +97,7 @@ fn earlier_exchanges(conversation: &[Exchange]) -> String {
 }
 
 /// The result, the calls, and the text of the files produced.
-pub fn describe_work(result: &Value, calls: &[ToolUse], files: &[OutputFile]) -> String {
+fn describe_work(result: &Value, calls: &[ToolUse], files: &[OutputFile]) -> String {
     let mut work = clipped(&pretty(result), MAX_PART_BYTES);
     for call in calls.iter().take(MAX_LISTED) {
         let args = excerpt(&call.args.to_string(), OUTLINE_ARGS_CHARS);

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::FactoryScreen;
 use crate::analysis::skill::Skill;
 use crate::base::doc::{Doc, Tone};
+use crate::base::failure::Result;
+use crate::base::sync::blocking;
 use crate::ops::factory::{self, Goal, Options, Request, WrittenBrief};
 use crate::runtime::Job;
 use crate::tui::actions::Action;
@@ -18,6 +20,14 @@ use crate::workflows::factory::interview;
 use crate::workflows::factory::state::{BuildState, Phase};
 
 const BRIEF_ENDINGS: [&str; 3] = [".yaml", ".yml", ".json"];
+
+/// With the config's grader as the judge.
+fn options_for(job: &Job) -> Result<Options> {
+    Ok(Options {
+        judge: factory::judge(job, None)?,
+        ..Options::default()
+    })
+}
 
 impl App {
     fn factory(&mut self) -> &mut FactoryScreen {
@@ -167,7 +177,11 @@ impl App {
 
     fn confirm_build(&mut self, build: BuildState) {
         self.with_model(|app| {
-            let forecast = factory::build_forecast(&app.side_job(), app.snapshot(), &build, None);
+            let job = app.side_job();
+            let Some(options) = app.attempt(options_for(&job)) else {
+                return;
+            };
+            let forecast = factory::build_forecast(&job, app.snapshot(), &build, &options);
             app.confirm_forecast("Factory", &forecast, |app| app.run_build(build));
         });
     }
@@ -175,14 +189,14 @@ impl App {
     fn run_build(&mut self, build: BuildState) {
         let snapshot = self.snapshot().clone();
         let outbox = self.outbox.clone();
-        let options = Options {
-            experiments: None,
-            watcher: Arc::new(move |build: &BuildState| {
-                let build = build.clone();
-                outbox.call(|app| app.factory().build = Some(build));
-            }),
-        };
-        let work = |job| async move {
+        let work = |job: Job| async move {
+            let options = Options {
+                watcher: Arc::new(move |build: &BuildState| {
+                    let build = build.clone();
+                    outbox.call(|app| app.factory().build = Some(build));
+                }),
+                ..options_for(&job)?
+            };
             factory::build(&job, &snapshot, build, options, &already_approved()).await
         };
         if let Some(job) = self.start_job("factory", work, App::build_ended) {
@@ -208,6 +222,18 @@ impl App {
         }
     }
 
+    pub(super) fn show_latest_build(&mut self) {
+        let root = self.snapshot().root().to_owned();
+        let work = blocking(move || Ok(BuildState::all(&root).into_iter().next()));
+        self.try_in_background(work, |app, latest| {
+            let screen = app.factory();
+            // A new build may have been started meanwhile.
+            if screen.build.is_none() && screen.job.is_none() {
+                screen.build = latest;
+            }
+        });
+    }
+
     pub(super) fn choose_build(&mut self) {
         let builds = BuildState::all(self.snapshot().root());
         if builds.is_empty() {
@@ -229,11 +255,16 @@ impl App {
     }
 
     fn confirm_evaluation(&mut self, build: BuildState) {
-        let forecast = factory::evaluation_forecast(&self.side_job(), self.snapshot(), &build);
+        let job = self.side_job();
+        let Some(options) = self.attempt(options_for(&job)) else {
+            return;
+        };
+        let forecast = factory::evaluation_forecast(&job, self.snapshot(), &build, &options);
         self.confirm_forecast("Scoring", &forecast, |app| {
             let snapshot = app.snapshot().clone();
             let work = |job| async move {
-                factory::evaluate(&job, &snapshot, build, &already_approved()).await
+                let options = options_for(&job)?;
+                factory::evaluate(&job, &snapshot, build, options, &already_approved()).await
             };
             app.start_job("scoring", work, |app, scores| {
                 app.show_doc("Scores", &scores.doc())

@@ -28,7 +28,7 @@ pub struct FactoryScreen {
 impl Screen for FactoryScreen {
     fn draw(&mut self, canvas: &mut Canvas, area: Rect, shared: &Shared) {
         let content = match &self.build {
-            Some(build) => self.content(build),
+            Some(build) => self.content(build, self.split.detail_width(area)),
             None => SplitContent {
                 list_title: "Factory".into(),
                 empty: self.empty_text(&shared.jobs, canvas.look),
@@ -76,6 +76,13 @@ impl Screen for FactoryScreen {
         }
     }
 
+    fn open(&mut self) -> Response {
+        match self.build {
+            Some(_) => Response::Done,
+            None => Response::then(App::show_latest_build),
+        }
+    }
+
     fn mouse(&mut self, mouse: MouseEvent, _: &Shared) -> Response {
         self.split.mouse(mouse);
         Response::Done
@@ -96,7 +103,7 @@ impl FactoryScreen {
         )
     }
 
-    fn content(&self, build: &BuildState) -> SplitContent {
+    fn content(&self, build: &BuildState, width: usize) -> SplitContent {
         let sections = sections(build);
         let mut content = SplitContent {
             list_title: format!("Factory: {}", build.brief.name),
@@ -105,7 +112,7 @@ impl FactoryScreen {
         };
         if let Some(selected) = sections.get(self.split.list.selected) {
             content.detail_title = selected.title().into();
-            content.detail = selected.detail(build);
+            content.detail = selected.detail(build, width);
         }
         content
     }
@@ -150,9 +157,9 @@ impl Section<'_> {
         }
     }
 
-    fn detail(&self, build: &BuildState) -> Doc {
+    fn detail(&self, build: &BuildState, width: usize) -> Doc {
         match self {
-            Self::Overview => build.report(),
+            Self::Overview => build.report_in(width),
             Self::Dossier => build.dossier_doc(),
             Self::Ledger => {
                 let mut doc = Doc::default();

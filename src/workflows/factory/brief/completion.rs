@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Brief, Dimension, FEWEST_CASES, GoldCase};
 use crate::analysis::cases::{self, Case};
@@ -55,7 +55,7 @@ impl Brief {
         if self.cases.len() < FEWEST_CASES {
             return Some(format!(
                 "it needs at least three gold cases, and has {}; give more in the interview \
-                 (--elicit) or in --brief FILE",
+                 (--elicit) or in --brief FILE, or have some drafted with --draft",
                 self.cases.len()
             ));
         }
@@ -117,17 +117,24 @@ pub fn existing_cases(snapshot: &Snapshot, skill: &Skill) -> Vec<GoldCase> {
     cases.into_iter().filter_map(gold_case).collect()
 }
 
-/// What the case checks becomes its reference. `None` if it has no input, checks nothing, or is
-/// more than one request with its files.
+/// The ids of the others.
+pub fn unusable_cases(snapshot: &Snapshot, skill: &Skill) -> Vec<String> {
+    let cases = cases::of(snapshot, skill).into_iter();
+    let unusable = cases.filter(|case| gold_case(case.clone()).is_none());
+    unusable.map(|case| case.id).collect()
+}
+
+/// What the case checks becomes its reference. `None` if it has no input, checks nothing, or needs
+/// more than the skill and the user's written messages.
 fn gold_case(case: Case) -> Option<GoldCase> {
     let mut checks = [&case.rubric[..], &case.assertions].concat();
     checks.extend(case.constraints.iter().map(ToString::to_string));
     let reference = checks.join("\n");
-    let is_plain = !case.lets_model_choose()
-        && !case.is_conversation()
-        && case.copies.is_empty()
-        && case.unsupported.is_none();
-    if reference.is_empty() || case.faults().next().is_some() || !is_plain {
+    let can_run = !case.lets_model_choose()
+        && case.user.is_none()
+        && case.unsupported.is_none()
+        && case.faults().next().is_none();
+    if reference.is_empty() || !can_run {
         return None;
     }
 
@@ -135,14 +142,29 @@ fn gold_case(case: Case) -> Option<GoldCase> {
     for file in &case.inline_files {
         files.push(json!({"path": file.path, "content": file.content}));
     }
-    let input = match (case.prompt, case.args) {
+    for copy in &case.copies {
+        files.push(json!({"path": copy.to, "source": copy.from}));
+    }
+    let mut setting = Map::new();
+    if !case.replies.is_empty() {
+        let turns: Vec<_> = case.prompt.iter().chain(&case.replies).collect();
+        setting.insert("turns".into(), json!(turns));
+    }
+    if !case.mocks.is_empty() {
+        setting.insert("mocks".into(), case.mocks.into());
+    }
+    if !case.setup.is_empty() {
+        setting.insert("setup".into(), json!({"commands": case.setup}));
+    }
+    let input: Value = match (case.prompt, case.args) {
         (prompt, Value::Null) => prompt?.into(),
         (None, args) => args,
         (Some(prompt), args) => vec![prompt.into(), args].into(),
     };
     Some(GoldCase {
-        input,
-        reference: reference.into(),
         files: files.into(),
+        setting,
+        source: case.source,
+        ..GoldCase::new(input, reference)
     })
 }

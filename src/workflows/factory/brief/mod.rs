@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-pub(super) use self::completion::{existing_cases, refuse_unbuildable};
+pub(super) use self::completion::{existing_cases, refuse_unbuildable, unusable_cases};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::analysis::skill::typed::parse_yaml;
@@ -36,12 +36,34 @@ pub struct GoldCase {
     /// As the `files` of a case in `evals.json`.
     #[serde(default)]
     pub files: Value,
+    /// Further keys of a case in `evals.json`: its `turns`, `mocks` and `setup`.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub setting: Map<String, Value>,
+    /// Says so if a model wrote it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
 }
 
 impl GoldCase {
+    pub(super) fn new(input: impl Into<Value>, reference: impl Into<Value>) -> Self {
+        Self {
+            input: input.into(),
+            reference: reference.into(),
+            files: Value::Null,
+            setting: Map::new(),
+            source: None,
+        }
+    }
+
+    pub(super) fn is_model_written(&self) -> bool {
+        self.source
+            .as_ref()
+            .is_some_and(|source| source.starts_with("model-"))
+    }
+
     /// As prompts quote it.
     pub(super) fn text(&self) -> String {
-        let input = plain(&self.input);
+        let input = plain(self.setting.get("turns").unwrap_or(&self.input));
         let reference = plain(&self.reference);
         format!("Input: {input}\nReference: {reference}")
     }
@@ -82,6 +104,9 @@ pub struct Budget {
     pub max_tokens: Option<u64>,
 }
 
+/// For a new build that is given no limit at all.
+pub const DEFAULT_MAX_TOKENS: u64 = 2_000_000;
+
 impl Default for Budget {
     fn default() -> Self {
         Self {
@@ -118,7 +143,7 @@ pub struct Brief {
     pub budget: Budget,
     /// Decides which cases are held out.
     pub seed: u64,
-    /// How often the draft is measured, to learn the noise.
+    /// The most runs of one case on one version.
     pub repeats: usize,
     /// A script that prints METRIC lines, in place of the judge.
     pub evaluate: Option<PathBuf>,
@@ -159,9 +184,8 @@ impl Brief {
     ) -> Result<Self> {
         let queries = triggers::read(snapshot, skill, queries)?;
         let cases = queries.into_iter().map(|query| GoldCase {
-            input: query.query.into(),
-            reference: query.should_trigger.into(),
-            files: Value::Null,
+            source: query.source,
+            ..GoldCase::new(query.query, query.should_trigger)
         });
         Ok(Self {
             name: skill.name.clone(),

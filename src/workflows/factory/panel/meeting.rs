@@ -10,6 +10,7 @@ use crate::eval::grade::is_quoted;
 use crate::eval::journal;
 use crate::runtime::pool::{self, Task};
 use crate::workflows::factory::Factory;
+use crate::workflows::factory::roles::Consultation;
 use crate::workflows::factory::score::Rating;
 use crate::workflows::factory::state::Phase;
 
@@ -41,7 +42,10 @@ impl Factory {
 
         let headline = format!("{}.", panel.headline());
         self.job.events.say(Speaker::Skill, &headline);
-        let decision = format!("The panel scored {:.2}: {}.", panel.overall, panel.verdict);
+        let mut decision = format!("The panel scored {:.2}: {}.", panel.overall, panel.verdict);
+        if panel.verdict != Verdict::Ship {
+            decision += &format!(" {}", excerpt(&panel.concerns().join(" "), 1000));
+        }
         state.record_decision(&decision);
         state.panels.push(panel);
         state.round_start = state.experiments.len();
@@ -123,7 +127,8 @@ impl Factory {
                 let title = format!("{member} · {dimension}");
                 tasks.push(Task::new(title, move |job| async move {
                     let read = |answer: &str| read_vote(answer, &evidence.work);
-                    self.ask(&job, MEMBER_ROLE, &name, &message, read).await
+                    self.ask(&job, Consultation::new(MEMBER_ROLE, &name, &message), read)
+                        .await
                 }));
             }
         }

@@ -9,6 +9,7 @@ mod meeting;
 use serde::{Deserialize, Serialize};
 
 pub use self::consensus::Verdict;
+use super::score::Rating;
 use crate::analysis::skill::Skill;
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::failure::Result;
@@ -72,15 +73,24 @@ async fn premortem_of(job: &Job, purpose: &str, skill_text: &str) -> Result<Stri
 }
 
 impl Panel {
-    /// The evidence of each low vote, as an item of a list.
+    /// The evidence of each low vote, as an item of a list. If none is low and the skill still
+    /// misses its target, any vote short of the best counts.
     pub(super) fn concerns(&self) -> Vec<String> {
-        let mut concerns = Vec::new();
+        let low = self.evidence_below(GOOD_SCORE);
+        if low.is_empty() && self.verdict != Verdict::Ship {
+            return self.evidence_below(Rating::BEST);
+        }
+        low
+    }
+
+    fn evidence_below(&self, score: f64) -> Vec<String> {
+        let mut evidence = Vec::new();
         for finding in &self.findings {
-            for vote in valid_votes(&finding.votes).filter(|vote| vote.score < GOOD_SCORE) {
-                concerns.push(format!("- {}: {}", finding.dimension, vote.evidence));
+            for vote in valid_votes(&finding.votes).filter(|vote| vote.score < score) {
+                evidence.push(format!("- {}: {}", finding.dimension, vote.evidence));
             }
         }
-        concerns
+        evidence
     }
 
     pub(super) fn headline(&self) -> String {

@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 use crate::analysis::cases::{self, Case};
 use crate::analysis::skill::Skill;
 use crate::base::failure::{Kind, Result};
-use crate::base::text::{excerpt, fenced, json_in, plain};
+use crate::base::text::{excerpt, fenced, json_in, plain, short_hash};
+use crate::eval::Status;
+use crate::eval::grade::Work;
 use crate::eval::trial::{self, TestSubject, TrialOptions};
-use crate::eval::{Status, grade};
-use crate::runtime::Job;
+use crate::runtime::{Attachment, Job};
 use crate::workflows::factory::Factory;
 use crate::workflows::factory::brief::GoldCase;
-use crate::workflows::factory::roles::Reading;
-use crate::workflows::factory::state::CaseScore;
+use crate::workflows::factory::roles::{Consultation, Reading};
+use crate::workflows::factory::state::{CaseScore, Run};
 
 /// The answer of the judge, or of a member of the panel. Only the score must be there.
 pub struct Rating {
@@ -70,9 +71,9 @@ impl Factory {
         if let Some(failure) = &trial.played.model_failure {
             return Err(failure.clone());
         }
-        let output = grade::describe_work(&trial.result, &[], &trial.files);
+        let work = Work::of(&trial, &[]);
         if trial.status() == Status::Pass {
-            return self.judge_output(job, gold, output, journal_name).await;
+            return self.judge_output(job, gold, work).await;
         }
 
         let first_check = trial.checks.first();
@@ -82,22 +83,29 @@ impl Factory {
             return Err(Kind::Config.because(why));
         }
         Ok(CaseScore {
-            output,
+            output: work.outline,
             reasons: format!("The run failed: {why}"),
             ..CaseScore::default()
         })
     }
 
-    async fn judge_output(
-        &self,
-        job: &Job,
-        gold: &GoldCase,
-        output: String,
-        journal_name: &str,
-    ) -> Result<CaseScore> {
+    /// Each dimension is judged alone. The journal knows a judgement by what was judged, so the same
+    /// output is never judged twice, whichever version gave it.
+    async fn judge_output(&self, job: &Job, gold: &GoldCase, work: Work) -> Result<CaseScore> {
         let brief = &self.state.brief;
+        let mut job = job.clone();
+        if let Some(judge) = &self.options.judge {
+            job.model = Some(Ok(judge.clone()));
+        }
+        let details = Attachment {
+            text: match work.details.as_str() {
+                "" => String::new(),
+                details => format!("\n\n{}", fenced("details", details)),
+            },
+            images: work.images,
+        };
         let mut score = CaseScore {
-            output,
+            output: work.outline,
             ..CaseScore::default()
         };
         for (name, dimension) in &brief.rubric {
@@ -107,8 +115,14 @@ impl Factory {
                 fenced("case", &gold.text()),
                 fenced("output", &score.output)
             );
-            let journal_name = format!("{journal_name} {name}");
-            let asked = self.ask(job, "factory-judge", &journal_name, &message, Rating::read);
+            let journal_name = format!("judge {}", short_hash(message.as_bytes()));
+            let question = Consultation {
+                role: "factory-judge",
+                journal_name: &journal_name,
+                message: &message,
+                attachment: details.clone(),
+            };
+            let asked = self.ask(&job, question, Rating::read);
             let rating = asked.await?.map_err(|why| {
                 Kind::Provider.because(format!("the judge's answer is unreadable: {why}"))
             })?;
@@ -117,6 +131,10 @@ impl Factory {
             score.reasons += &format!("{name}: {} ", excerpt(&rating.reason, 400));
         }
         score.overall = brief.weighted_mean(|name| score.dimensions[name]);
+        score.runs.push(Run {
+            score: score.overall,
+            judged: Some(short_hash(score.output.as_bytes())),
+        });
         Ok(score)
     }
 }
@@ -124,11 +142,17 @@ impl Factory {
 /// The gold case as it would be read from the skill's `evals.json`, without its reference.
 fn test_case(gold: &GoldCase, id: &str, skill: &Skill) -> Result<Case> {
     let files = &gold.files;
-    let written = match &gold.input {
+    let mut written = match &gold.input {
         Value::Array(both) => json!({"prompt": both.first(), "args": both.get(1), "files": files}),
         Value::Object(args) => json!({"args": args, "files": files}),
         words => json!({"prompt": words, "files": files}),
     };
+    if let Value::Object(fields) = &mut written {
+        fields.extend(gold.setting.clone());
+        if fields.contains_key("turns") {
+            fields.shift_remove("prompt");
+        }
+    }
     let path = Arc::from(cases::file(skill, "evals.json"));
     cases::read_case(&written, Case::new(id, &path)).map_err(|why| Kind::Config.because(why))
 }

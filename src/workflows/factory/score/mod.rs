@@ -12,7 +12,7 @@ use serde_json::json;
 
 pub use self::judge::Rating;
 use super::Factory;
-use super::brief::GoldCase;
+use super::brief::{Brief, GoldCase};
 use super::roles::EDITOR;
 use super::state::{CaseScore, Files, Scores};
 use super::status::{Evaluation, Metric};
@@ -26,15 +26,56 @@ use crate::runtime::pool::{self, Task};
 /// The metric that stands for all dimensions together.
 const OVERALL: &str = "overall_score";
 
+/// The standard deviations that are assumed for one score until runs show better. A judge is taken
+/// to be a point off, up or down, two times in three.
+pub(super) const JUDGE_NOISE: f64 = 0.082;
+const TRIGGER_NOISE: f64 = 0.12;
+const SCRIPT_NOISE: f64 = 0.01;
+
+struct RunName {
+    journal: String,
+    /// How many runs of the case this version has had before.
+    repeat: usize,
+}
+
+impl Brief {
+    pub(super) fn is_judged(&self) -> bool {
+        !self.tunes_description() && self.evaluate.is_none()
+    }
+
+    /// Of one run's overall score. The errors of several dimensions partly cancel.
+    pub(super) fn assumed_noise(&self) -> f64 {
+        if self.tunes_description() {
+            return TRIGGER_NOISE;
+        }
+        if self.evaluate.is_some() {
+            return SCRIPT_NOISE;
+        }
+        let weights = self.rubric.values().map(|dimension| dimension.weight());
+        let squares: f64 = weights.clone().map(|weight| weight * weight).sum();
+        JUDGE_NOISE * squares.sqrt() / weights.sum::<f64>()
+    }
+}
+
 impl Factory {
-    /// With no `version`, the cases are done with no skill. Measurements with the same `repeat`
-    /// share their calls in the journal.
-    pub(super) async fn measure(
+    /// One run of each case. With no `version`, they are done with no skill.
+    pub(super) async fn measure(&self, version: Option<&Files>, cases: &[usize]) -> Result<Scores> {
+        let mut scores = Scores::default();
+        self.measure_more(version, &mut scores, cases).await?;
+        Ok(scores)
+    }
+
+    /// Runs each case once more, and adds that to the version's `scores`. The journal knows a run by
+    /// its version, its case and its number.
+    pub(super) async fn measure_more(
         &self,
         version: Option<&Files>,
+        scores: &mut Scores,
         cases: &[usize],
-        repeat: usize,
-    ) -> Result<Scores> {
+    ) -> Result<()> {
+        if cases.is_empty() {
+            return Ok(());
+        }
         let state = &self.state;
         let all_cases: Vec<_> = (0..state.brief.cases.len()).collect();
         let files = version.unwrap_or(&state.draft);
@@ -49,13 +90,18 @@ impl Factory {
         let mut tasks = Vec::new();
         for &case in cases {
             let gold = &state.brief.cases[case];
-            let journal_name = format!("{version_hash} {case} {repeat}");
+            let repeat = scores.run_count(case);
+            let run = RunName {
+                journal: format!("{version_hash} {case} {repeat}"),
+                repeat,
+            };
             tasks.push(Task::new(format!("case {}", case + 1), move |job| {
-                self.score_case(job, subject, gold, journal_name)
+                self.score_case(job, subject, gold, run)
             }));
         }
-        let scores = pool::all(&self.job, self.job.parallelism, tasks).await?;
-        Ok(Scores::new(cases, scores))
+        let new = pool::all(&self.job, self.job.parallelism, tasks).await?;
+        scores.add(Scores::new(cases, new));
+        Ok(())
     }
 
     async fn score_case(
@@ -63,15 +109,15 @@ impl Factory {
         job: Job,
         subject: &TestSubject,
         gold: &GoldCase,
-        name: String,
+        run: RunName,
     ) -> Result<CaseScore> {
         let brief = &self.state.brief;
         if brief.tunes_description() {
-            return self.score_triggering(&job, subject, gold, &name).await;
+            return self.score_triggering(&job, subject, gold, &run).await;
         }
         match &brief.evaluate {
             Some(script) => script::score(&job, &self.snapshot, script, subject, gold).await,
-            None => self.score_by_judge(&job, subject, gold, &name).await,
+            None => self.score_by_judge(&job, subject, gold, &run.journal).await,
         }
     }
 
@@ -83,10 +129,14 @@ impl Factory {
             Ok(model) => model.name().to_owned(),
             Err(_) => String::new(),
         };
-        let name = format!("evaluation-{}", short_hash(model_name.as_bytes()));
+        let judge_name = self.options.judge.as_ref().map_or("", |judge| judge.name());
+        let name = format!(
+            "evaluation-{}",
+            short_hash((model_name + judge_name).as_bytes())
+        );
         self.journal = Journal::at(self.folder.join("journal").join(name));
         let cases = self.state.seen();
-        let scores = self.measure(Some(&self.state.best), &cases, 0).await?;
+        let scores = self.measure(Some(&self.state.best), &cases).await?;
         self.journal.discard();
 
         let mut metrics = dimension_means(&scores);

@@ -43,7 +43,7 @@ pub async fn score(
         overall: dimensions.remove(OVERALL).unwrap_or(0.0),
         dimensions,
         output: outcome.stdout,
-        reasons: String::new(),
+        ..CaseScore::default()
     })
 }
 

@@ -1,13 +1,15 @@
 //! Scores a description by whether a model chooses the skill for the right requests.
 
+use super::RunName;
 use crate::analysis::check::catalogue;
 use crate::analysis::search::discover::{Entry, Finder};
 use crate::analysis::skill::Skill;
 use crate::base::failure::{Kind, Result};
-use crate::base::text::plain;
+use crate::base::text::{excerpt, plain};
 use crate::eval::journal::Journal;
 use crate::eval::runs::Runs;
 use crate::eval::trial::TestSubject;
+use crate::eval::triggers::recorded::{self, ListingHash};
 use crate::eval::triggers::{self, Query};
 use crate::runtime::Job;
 use crate::workflows::factory::Factory;
@@ -27,32 +29,60 @@ impl Factory {
         job: &Job,
         subject: &TestSubject,
         gold: &GoldCase,
-        journal_name: &str,
+        run: &RunName,
     ) -> Result<CaseScore> {
-        let should_trigger = gold.reference == true;
-        let mut rate = 0.0;
+        let name = &subject.skill.name;
+        let query = Query::new(plain(&gold.input), gold.reference == true);
+        let mut loaded = Vec::new();
         if subject.is_present {
-            let query = Query {
-                query: plain(&gold.input),
-                should_trigger,
-                source: None,
-                at: None,
+            loaded = match self.recorded_run(subject, &query, run.repeat) {
+                Some(recorded) => recorded,
+                None => {
+                    let journal = Journal::at(self.journal.file(&run.journal).with_extension(""));
+                    skills_loaded(job, subject, &query, &journal).await?
+                }
             };
-            let journal = Journal::at(self.journal.file(journal_name).with_extension(""));
-            rate = trigger_rate(job, subject, query, &journal).await?;
         }
-        let overall = if should_trigger { rate } else { 1.0 - rate };
-        let output = if rate > 0.0 {
-            "the skill was chosen"
-        } else {
-            "the skill was not chosen"
+        let was_chosen = loaded.contains(name);
+        let overall = f64::from(was_chosen == query.should_trigger);
+        let output = match &loaded[..] {
+            _ if was_chosen => "the skill was chosen".into(),
+            [] => "no skill was chosen".into(),
+            [sibling, ..] => {
+                let about = self
+                    .snapshot
+                    .named(sibling)
+                    .map_or("", |it| &it.description);
+                format!(
+                    "`{sibling}` was chosen instead, which says: {}",
+                    excerpt(about, 300)
+                )
+            }
         };
         Ok(CaseScore {
             overall,
             dimensions: [(TRIGGERING.into(), overall)].into(),
-            output: output.into(),
-            reasons: String::new(),
+            output,
+            ..CaseScore::default()
         })
+    }
+
+    /// A run that `test --triggers` has recorded, if the same model was offered the same skills.
+    fn recorded_run(
+        &self,
+        subject: &TestSubject,
+        query: &Query,
+        repeat: usize,
+    ) -> Option<Vec<String>> {
+        let skill = &subject.skill;
+        let recorded = recorded::load(&self.snapshot, skill).ok()??;
+        let listed = triggers::listed_skills(&subject.snapshot, skill);
+        if recorded.listing != ListingHash::of(&listed, &skill.name)
+            || recorded.model != self.job.model("").ok()?.name()
+        {
+            return None;
+        }
+        recorded.runs.get(&query.query)?.get(repeat).cloned()
     }
 
     /// A sibling's request that this version is chosen for, and the best one so far is not.
@@ -71,12 +101,8 @@ impl Factory {
         let listed = triggers::listed_with_name(&session.snapshot(), &self.state.brief.name);
         let mut queries = Vec::new();
         for sibling in self.nearest_siblings(listed.len()) {
-            queries.extend(self.requests_of(sibling).into_iter().map(|query| Query {
-                query,
-                should_trigger: false,
-                source: None,
-                at: None,
-            }));
+            let requests = self.requests_of(sibling).into_iter();
+            queries.extend(requests.map(|request| Query::new(request, false)));
         }
 
         let name = &self.state.brief.name;
@@ -118,18 +144,19 @@ impl Factory {
     }
 }
 
-/// 1 if the model chooses the skill for the query, in a single try, and 0 if not.
-async fn trigger_rate(
+/// The skills that the model loads for the query, in a single try.
+async fn skills_loaded(
     job: &Job,
     subject: &TestSubject,
-    query: Query,
+    query: &Query,
     journal: &Journal,
-) -> Result<f64> {
+) -> Result<Vec<String>> {
     let listed = triggers::listed_skills(&subject.snapshot, &subject.skill);
     let name = &subject.skill.name;
-    let report = triggers::measure_among(job, &listed, name, &[query], ONCE, Some(journal)).await?;
-    let result = &report.queries[0];
-    result
-        .trigger_rate
-        .ok_or_else(|| Kind::Provider.because(result.errors.join("; ")))
+    let queries = std::slice::from_ref(query);
+    let mut report =
+        triggers::measure_among(job, &listed, name, queries, ONCE, Some(journal)).await?;
+    let mut result = report.queries.remove(0);
+    let loaded = result.runs.pop();
+    loaded.ok_or_else(|| Kind::Provider.because(result.errors.join("; ")))
 }

@@ -5,6 +5,7 @@
 
 mod measurements;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
@@ -12,9 +13,9 @@ use std::{fmt, fs};
 use serde::{Deserialize, Serialize};
 
 pub use self::measurements::{
-    Baselines, CaseScore, Experiment, ExperimentOutcome, Scores, UnseenScores,
+    Baselines, CaseScore, Experiment, ExperimentOutcome, History, Run, Scores, UnseenScores,
 };
-use super::brief::{Brief, Mode};
+use super::brief::{Brief, Mode, unusable_cases};
 use super::folder;
 use super::panel::{Panel, Verdict};
 use super::split::Split;
@@ -26,7 +27,7 @@ use crate::base::disk::{self, slashed};
 use crate::base::event::Usage;
 use crate::base::failure::{Kind, Result};
 use crate::base::stage::{Change, Proposal};
-use crate::base::text::{count, timestamped_name};
+use crate::base::text::{count, excerpt, timestamped_name};
 
 pub(super) const FILE: &str = "state.json";
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -98,6 +99,8 @@ pub struct BuildState {
     pub best: Files,
     pub baselines: Option<Baselines>,
     pub best_scores: Scores,
+    #[serde(default)]
+    pub history: History,
     pub experiments: Vec<Experiment>,
     /// How many experiments had been made when the panel last met.
     pub round_start: usize,
@@ -128,12 +131,15 @@ impl BuildState {
         config::read_json(&root.join(".skilldeck").join(folder(name)).join(FILE))
     }
 
-    /// Every saved build that can be read.
+    /// Every saved build that can be read, the one last worked on first.
     pub fn all(root: &Path) -> Vec<Self> {
-        disk::plain_files(&root.join(".skilldeck/factory"))
-            .filter(|file| file.ends_with(FILE))
-            .filter_map(|file| config::read_json(&file).ok().flatten())
-            .collect()
+        let files = disk::plain_files(&root.join(".skilldeck/factory"));
+        let mut files: Vec<_> = files.filter(|file| file.ends_with(FILE)).collect();
+        files.sort_by_cached_key(|file| Reverse(file.metadata().and_then(|it| it.modified()).ok()));
+        let builds = files
+            .iter()
+            .filter_map(|file| config::read_json(file).ok()?);
+        builds.collect()
     }
 
     /// A build that has not begun. It fails if the brief cannot be built from.
@@ -141,9 +147,11 @@ impl BuildState {
         let brief = brief.completed(snapshot)?;
         let mut path = format!("{}/SKILL.md", brief.name);
         let mut original = Files::new();
+        let mut left_out = Vec::new();
         if let Some(skill) = snapshot.namesakes(&brief.name).first() {
             path = slashed(&skill.path);
             original = read_skill(snapshot, skill, brief_file)?;
+            left_out = unusable_cases(snapshot, skill);
         }
         let split = Split::new(snapshot, &brief, &Vec::from_iter(original.values()));
         let phase = if brief.is_loop_only() {
@@ -168,6 +176,7 @@ impl BuildState {
             original,
             baselines: None,
             best_scores: Scores::default(),
+            history: History::default(),
             experiments: Vec::new(),
             round_start: 0,
             panels: Vec::new(),
@@ -178,6 +187,13 @@ impl BuildState {
             let quoted = count(split.quoted_by_skill, "case");
             let decision = format!("Held out none of the {quoted} that the skill itself quotes.");
             state.record_decision(&decision);
+        }
+        if !left_out.is_empty() && !state.brief.tunes_description() {
+            state.record_decision(&format!(
+                "Left out the cases that cannot run here, check nothing, or test the choice of a \
+                 skill: {}.",
+                excerpt(&left_out.join(", "), 300)
+            ));
         }
         Ok(state)
     }
