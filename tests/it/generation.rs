@@ -1,6 +1,7 @@
 //! The agents that write skills: architect, revise, compile and decompile.
 
 use std::fs;
+use std::sync::{Mutex, mpsc};
 
 use serde_json::{Value, json};
 
@@ -263,5 +264,69 @@ fn architect_writes_callees_first_adds_nothing_unapproved_and_names_what_it_brea
     assert_contains(
         scratch.json(&["architect", "--plan", "plan.json", "--yes"]),
         "old.skill.js would break",
+    );
+}
+
+#[test]
+fn the_screen_follows_a_build_keeps_what_passed_and_lands_on_the_new_skill() {
+    let mut scratch = Scratch::new();
+    let frontmatter =
+        json!({"name": "tides", "description": "Stands for tides. Use when testing."});
+    let files = json!([
+        {"path": "tides/SKILL.md", "purpose": "Reads a log.", "frontmatter": frontmatter},
+        {"path": "tides/references/a.md", "purpose": "Explains."},
+        {"path": "tides/scripts/b.sh", "purpose": "Counts."},
+    ]);
+    scratch.write(
+        "plan.yaml",
+        json!({"summary": "Tides", "files": files}).to_string(),
+    );
+    let (release, released) = mpsc::channel();
+    let released = Mutex::new(released);
+    let server = Server::answering(move |request, _| {
+        let messages = items(&request["messages"]);
+        let task = messages[1]["content"].as_str().unwrap();
+        if messages.len() > 2 {
+            say("Done.")
+        } else if task.contains("file-write: tides/references") {
+            released.lock().unwrap().recv().unwrap();
+            write_file("tides/references/a.md", "Tides turn.")
+        } else if task.contains("file-write: tides/scripts") {
+            write_file("tides/scripts/b.sh", "if then")
+        } else {
+            write_file("tides/SKILL.md", &skill("tides", &[]))
+        }
+    });
+    scratch.use_model(&server);
+
+    let mut pty = Pty::open(&scratch);
+    pty.see("no skills")
+        .send("4o")
+        .see("plan.yaml")
+        .send("<enter>");
+    pty.see("Cost of building")
+        .see("○ tides/SKILL.md")
+        .send("A");
+    pty.see("▸ writing tides/references/a.md")
+        .see("○ waiting tides/SKILL.md");
+    release.send(()).unwrap();
+    pty.see("Review:").send("A").see("Wrote 1 file");
+    pty.see("✓ done    tides/references/a.md")
+        .see("✗ failed  tides/scripts/b.sh");
+    pty.send("jjj")
+        .see("has a syntax error")
+        .send("x")
+        .see("version 2");
+
+    let calls = server.request_count();
+    pty.send("A")
+        .see("Review:")
+        .send("A")
+        .see("Reply.")
+        .see("Cascade");
+    assert_eq!(
+        server.request_count(),
+        calls + 2,
+        "only the skill is written"
     );
 }

@@ -218,7 +218,7 @@ fn a_plan_ends_in_a_commit_of_its_own_changes_in_a_clone_and_in_a_worktree() {
     scratch.git(&["worktree", "add", "-b", "side", "tree"]);
 
     for folder in [".", "tree"] {
-        scratch.write(&format!("{folder}/docs/mine.md"), "Not the plan's");
+        scratch.write(format!("{folder}/docs/mine.md"), "Not the plan's");
         scratch.git(&["-C", folder, "add", "docs/mine.md"]);
         let server = Server::scripted(vec![
             write_file("docs/[it's] new.md", "Tides"),

@@ -33,6 +33,8 @@ pub struct AcceptanceTests {
     pub excuses_old_failures: bool,
     /// The result must have no new warning for the project's agents.
     pub stays_portable: bool,
+    /// The project as a plan's review showed it. What `check` finds there, the user has accepted.
+    pub reviewed: Option<Snapshot>,
     /// For the reviewer.
     pub notes: Vec<String>,
 }

@@ -54,13 +54,17 @@ pub fn is_plain_project(snapshot: &Snapshot) -> bool {
     plain.count() * 2 > own.len() || own.is_empty()
 }
 
-/// The agents that the project names, or else those whose folders it has.
+/// The agents that the project names, or else those whose folders or plugins it has.
 pub fn target_agents(snapshot: &Snapshot) -> Vec<Agent> {
     let named = settings::targets(snapshot);
-    if named.is_empty() {
-        return agents::of_project(snapshot.root());
+    if !named.is_empty() {
+        return named;
     }
-    named
+    let mut agents = agents::of_project(snapshot.root());
+    if snapshot.plugins().all().next().is_some() && !agents.contains(&Agent::ClaudeCode) {
+        agents.insert(0, Agent::ClaudeCode);
+    }
+    agents
 }
 
 /// The errors and warnings of the skill at `path`, as `check` gives them for the project's agents.
@@ -83,9 +87,9 @@ fn findings(snapshot: &Snapshot, path: &Path, targets: &[Agent]) -> Vec<Diagnost
     findings
 }
 
-/// The skills offered beside this one whose descriptions share the most telling words with its own.
+/// The other skills whose descriptions share the most telling words with its own.
 pub fn rivals<'a>(snapshot: &'a Snapshot, skill: &Skill) -> Vec<&'a Arc<Skill>> {
-    let offered = catalogue::listed_with(snapshot, skill);
+    let offered = catalogue::listed(snapshot);
     let ranked = rank(&offered, &skill.description);
     let best_score = ranked.first().map_or(0.0, |best| best.score);
     let close = ranked

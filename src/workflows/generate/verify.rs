@@ -63,7 +63,8 @@ pub async fn verify(
             ..Verification::default()
         });
     };
-    let new_in_copy = |find: Finder| new_findings(find, &session.project, &copy, path);
+    let before = tests.reviewed.as_ref().unwrap_or(&session.project);
+    let new_in_copy = |find: Finder| new_findings(find, before, &copy, path);
     let mut faults = new_in_copy(lint_errors);
     let mut blemishes = Vec::new();
     if tests.stays_portable {

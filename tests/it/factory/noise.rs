@@ -58,7 +58,7 @@ fn answer(seed: u64, runs: &AtomicUsize, request: &Value) -> Value {
 #[test]
 fn a_build_of_ten_experiments_takes_at_most_400_calls_and_gives_the_panels_reasons() {
     let builds = std::env::var("SKILLDECK_FUZZ").map_or(1, |it| it.parse().unwrap());
-    let mut whole_loops = 0;
+    let mut gains_kept = 0;
     for seed in 0..builds {
         let mut scratch = project();
         scratch.write("poem/SKILL.md", skill_saying("poem", "RULES:"));
@@ -81,8 +81,8 @@ fn a_build_of_ten_experiments_takes_at_most_400_calls_and_gives_the_panels_reaso
             "{} experiments, {calls} calls, kept {kept:?}",
             experiments.len()
         );
-        // Five discards in a row end a loop, so only one that keeps the good edit makes all ten.
-        whole_loops += u64::from(experiments.len() == EXPERIMENTS && kept.contains(&GOOD_EDIT));
+        gains_kept += u64::from(kept.contains(&GOOD_EDIT));
+        assert_eq!(experiments.len(), EXPERIMENTS);
         assert!(calls <= 400, "{calls}");
         assert!(
             built["decisions"]
@@ -90,5 +90,5 @@ fn a_build_of_ten_experiments_takes_at_most_400_calls_and_gives_the_panels_reaso
                 .contains("ITERATE. - rhyme: The rhymes are thin.")
         );
     }
-    assert!(whole_loops * 10 >= builds * 8, "{whole_loops} of {builds}");
+    assert!(gains_kept * 10 >= builds * 8, "{gains_kept} of {builds}");
 }

@@ -25,10 +25,13 @@ impl App {
         let root = self.snapshot().root();
         let in_project = self.snapshot().project_files();
         let kept_folder = root.join(".skilldeck/plans");
+        let mut kept: Vec<_> = disk::plain_files(&kept_folder).collect();
+        // Their names begin with the time.
+        kept.reverse();
         let files = in_project
             .filter(|path| looks_like_plan(path))
             .map(|path| root.join(path))
-            .chain(disk::plain_files(&kept_folder));
+            .chain(kept);
         let mut picker = Picker::new("Open a plan").or_typed(|app, typed| {
             app.open_plan_file(app.snapshot().root().join(typed));
         });

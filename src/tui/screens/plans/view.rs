@@ -14,6 +14,8 @@ use crate::tui::widgets::SplitContent;
 use crate::workflows::compose::run::{StepOutcome, StepStatus};
 use crate::workflows::plan_file::{PlanDocument, PlanKind};
 
+type Cell = (Tone, String);
+
 /// How far a step or a file has come.
 enum Progress {
     NotStarted,
@@ -36,14 +38,14 @@ impl Progress {
         }
     }
 
-    fn label(&self) -> Option<Row> {
-        match self {
-            Self::NotStarted => None,
-            Self::Waiting => Some(row![Dim: " waiting"]),
-            Self::UnderWay(what) => Some(row![Accent: format!(" {what}")]),
-            Self::Done => Some(row![Good: " done"]),
-            Self::Failed => Some(row![Bad: " failed"]),
-        }
+    fn label(&self) -> Option<Cell> {
+        Some(match self {
+            Self::NotStarted => return None,
+            Self::Waiting => (Tone::Dim, "waiting".into()),
+            Self::UnderWay(what) => (Tone::Accent, what.clone()),
+            Self::Done => (Tone::Good, "done".into()),
+            Self::Failed => (Tone::Bad, "failed".into()),
+        })
     }
 }
 
@@ -58,14 +60,7 @@ impl Plans {
         };
         let job = self.job.and_then(|id| jobs.get(id));
         let mut rows = vec![self.summary_row(plan, job)];
-        for (index, item) in self.previewing.preview.items.iter().enumerate() {
-            let name = plan.item_name(index);
-            let progress = match plan.kind() {
-                PlanKind::Steps => self.progress_of_step(&name, job),
-                PlanKind::Blueprint => self.progress_of_file(&name, item, job),
-            };
-            rows.push(self.item_row(&name, item, &progress));
-        }
+        rows.extend(self.item_rows(plan, job));
         let unsaved = if self.unsaved_plan().is_some() {
             " ●"
         } else {
@@ -106,14 +101,46 @@ impl Plans {
         [row![Strong: "The plan  "], state].concat()
     }
 
-    fn item_row(&self, name: &str, item: &ItemPreview, progress: &Progress) -> Row {
-        let mut row = progress.mark().unwrap_or_else(|| item.mark());
-        row.extend(item.label.clone());
+    /// How far the item has come, or else whether it is new or changed.
+    fn state_of(&self, name: &str, progress: &Progress) -> Option<Cell> {
         let changes = self.previewing.changes.as_ref();
         let change = changes.and_then(|changes| changes.mark_of(name));
-        let change = change.map(|word| row![Accent: format!(" {word}")]);
-        row.extend(progress.label().or(change).unwrap_or_default());
-        row
+        progress
+            .label()
+            .or(change.map(|word| (Tone::Accent, word.into())))
+    }
+
+    fn item_rows(&self, plan: &PlanDocument, job: Option<&JobState>) -> Vec<Row> {
+        let items = &self.previewing.preview.items;
+        let mut rows = Vec::new();
+        let mut states = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            let name = plan.item_name(index);
+            let progress = match plan.kind() {
+                PlanKind::Steps => self.progress_of_step(&name, job),
+                PlanKind::Blueprint => self.progress_of_file(&name, item, job),
+            };
+            rows.push(
+                [
+                    progress.mark().unwrap_or_else(|| item.mark()),
+                    item.label.clone(),
+                ]
+                .concat(),
+            );
+            states.push(self.state_of(&name, &progress));
+        }
+        if states.iter().all(Option::is_none) {
+            return rows;
+        }
+        for (row, state) in rows.iter_mut().zip(states) {
+            let (tone, word) = state.unwrap_or((Tone::Dim, String::new()));
+            match plan.kind() {
+                PlanKind::Steps => row.push((tone, format!(" {word}"))),
+                // After a long path, it would be cut off.
+                PlanKind::Blueprint => row.insert(1, (tone, format!("{word:<8}"))),
+            }
+        }
+        rows
     }
 
     fn unbuilt_file(&self, path: &str) -> Option<&Unbuilt> {

@@ -9,6 +9,7 @@ mod journal;
 mod recovery;
 mod step;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -19,12 +20,13 @@ use tokio::sync::{RwLock, watch};
 use self::journal::RunJournal;
 use self::step::Execution;
 use super::PlanAnalysis;
-use super::plan::Budget;
+use super::plan::{Budget, StepKind};
 use crate::analysis::project::Snapshot;
 use crate::base::config::Permissions;
 use crate::base::doc::{Doc, Row, Tone, row};
 use crate::base::event::{Speaker, User};
 use crate::base::failure::{Failure, Kind, Result};
+use crate::base::git::CommitAccess;
 use crate::base::text::{excerpt, yaml_flow};
 use crate::model::spend_limit::{MaxSpend, SpendLimit};
 use crate::runtime::pool::Task;
@@ -90,6 +92,7 @@ pub async fn execute(
     let granted = analysis
         .ask_for_needs(job, &permissions, &to_run, user)
         .await?;
+    warn_of_missing_identity(job, root, analysis, &to_run).await;
     journal.begin();
     let execution = Execution {
         analysis,
@@ -131,6 +134,24 @@ pub async fn execute(
         });
     }
     Ok(RunReport::new(outcomes, &analysis.sequence))
+}
+
+/// A commit comes last, so that it cannot be made should be known first.
+async fn warn_of_missing_identity(
+    job: &Job,
+    root: &Path,
+    analysis: &PlanAnalysis,
+    steps: &[usize],
+) {
+    let mut kinds = steps.iter().map(|&step| analysis.plan.steps[step].kind);
+    if kinds.any(|kind| kind == Some(StepKind::Git))
+        && root.join(".git").exists()
+        && CommitAccess::of(root).await.identity.is_empty()
+    {
+        let notice = "git does not know who you are, so a commit may fail; set user.name and \
+                      user.email with `git config`";
+        job.events.say(Speaker::Notice, notice);
+    }
 }
 
 fn within_budget(job: &Job, budget: Budget) -> Job {

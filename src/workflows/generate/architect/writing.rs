@@ -51,18 +51,19 @@ impl Writer<'_> {
         skill: &Arc<Skill>,
     ) -> Result<Vec<String>> {
         let test_files = outlines::stage_tests(session, item, skill)?;
-        let cascade = Cascade::resolve(copy, skill);
         // An existing skill has its old frontmatter until it is rewritten.
         let planned = item
             .outline(copy.root())
             .map(Arc::new)
             .unwrap_or(skill.clone());
-        let planned = Cascade::resolve(&copy.with(planned.clone()), &planned);
+        let reviewed = copy.with(planned.clone());
+        let planned = Cascade::resolve(&reviewed, &planned);
         session.focus = Focus::on_skill(&planned);
         let tests = AcceptanceTests {
             cases: cases::of(&session.snapshot(), skill),
             is_live: self.is_live,
-            stays_portable: is_plain(&planned) && is_plain(&cascade),
+            stays_portable: is_plain(&planned),
+            reviewed: Some(reviewed),
             ..AcceptanceTests::default()
         };
 

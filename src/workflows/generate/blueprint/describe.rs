@@ -91,9 +91,9 @@ fn describe_case(doc: &mut Doc, case: &Case) {
     }
 }
 
-/// Each with a warning if its words point the other way.
+/// With a warning under each that should choose the skill, and whose words fit another better.
 fn query_rows(item: &Item, planned: &Snapshot, skill: &Skill) -> Vec<Row> {
-    let offered = catalogue::listed_with(planned, skill);
+    let offered = catalogue::listed(planned);
     let mut rows = Vec::new();
     for query in &item.queries {
         let wanted = if query.should_trigger {
@@ -104,7 +104,8 @@ fn query_rows(item: &Item, planned: &Snapshot, skill: &Skill) -> Vec<Row> {
         rows.push(row![Dim: wanted, Plain: query.query]);
         let best = rank(&offered, &query.query).into_iter().next();
         if let Some(best) = best
-            && (best.skill.path == skill.path) != query.should_trigger
+            && query.should_trigger
+            && best.skill.path != skill.path
         {
             let doubt = format!("its words fit {} best", best.skill.name);
             rows.push(row![Dim: "", Warning: doubt]);

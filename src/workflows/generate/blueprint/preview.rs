@@ -90,7 +90,7 @@ pub fn preview(job: &Job, snapshot: &Snapshot, plan: &PlanDocument, built: &[Pat
         details.section("Problems", rows);
         if let Some(skill) = outline {
             let cascade = Cascade::resolve(&review.planned, skill);
-            details.append(describe::skill(
+            details.row(Row::new()).append(describe::skill(
                 item,
                 &review.planned,
                 &cascade,
