@@ -33,6 +33,7 @@ pub use budget::Budget;
 pub use frame::Frame;
 pub use job::Job;
 pub use paging::page;
+pub use permissions::allows_command;
 pub use pipeline::runs_as_code;
 pub use plan_step::{PlanStep, Setbacks};
 pub use preview::preview;

@@ -150,6 +150,10 @@ pub fn is_refused_write_in(cwd: &Path, line: &str) -> bool {
         && paths_in(line, cwd).all(|path| path.starts_with(cwd))
 }
 
+pub fn is_read_only(line: &str) -> bool {
+    line.to_lowercase().contains(READ_ONLY)
+}
+
 /// The words of a complaint that begin with a slash or a dot, made absolute.
 fn paths_in<'a>(line: &'a str, cwd: &'a Path) -> impl DoubleEndedIterator<Item = PathBuf> + 'a {
     let is_separator = |c: char| c.is_whitespace() || "'\"`:,()‘’".contains(c);

@@ -24,6 +24,7 @@ const PIPE_GRACE: Duration = Duration::from_secs(1);
 const EXIT_TIMED_OUT: i32 = 124;
 /// As a shell reports SIGKILL. It stands for any signal.
 const EXIT_KILLED: i32 = 137;
+const EXIT_NOT_EXECUTABLE: i32 = 126;
 
 /// How a script ended. It serializes as the shell tool's result.
 #[derive(Serialize)]
@@ -37,10 +38,13 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The script's complaint, if it failed because it could not write in its working folder.
+    /// The script's complaint, if it could not write in its working folder.
     pub fn refused_write_in(&self, cwd: &Path) -> Option<&str> {
-        if self.exit_code == 0 {
-            return None;
+        // With these, "permission denied" is seldom about a write.
+        if [0, EXIT_NOT_EXECUTABLE].contains(&self.exit_code) {
+            let mut lines = self.stderr.lines();
+            return lines
+                .find(|line| hints::is_read_only(line) && hints::is_refused_write_in(cwd, line));
         }
         let mut lines = self.stderr.lines().chain(self.stdout.lines());
         lines.find(|line| hints::is_refused_write_in(cwd, line))

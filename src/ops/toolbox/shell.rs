@@ -37,7 +37,11 @@ pub async fn run(caller: Frame, args: Args) -> Result<sandbox::Outcome> {
             outcome.hint = Some(hint);
         }
     } else if let Some(complaint) = outcome.refused_write_in(caller.cwd()) {
-        step.note_refused_write(complaint);
+        // A read-only step's command may well get by without its cache.
+        let is_read_only = step.writes.as_ref().is_some_and(Vec::is_empty);
+        if outcome.exit_code != 0 || !is_read_only {
+            step.note_refused_write(complaint);
+        }
         if let Some(globs) = &step.writes {
             outcome.hint = Some(match &globs[..] {
                 [] => "this step lists no `writes`, so it can write only in $TMPDIR".into(),

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 pub use self::approval::Approval;
 pub use self::command_line::CommandLine;
+pub use self::patterns::allows_command;
 use super::{FolderKind, Frame, Run, tool};
 use crate::analysis::profile::tools::{self, Selector, Situation};
 use crate::analysis::skill::{self, Scope, Skill};

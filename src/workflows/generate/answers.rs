@@ -1,4 +1,4 @@
-//! What the user has answered to an agent's questions, kept so that nothing is asked twice.
+//! What the user has answered to an agent's questions, kept so that a resumed run need not ask again.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -20,6 +20,10 @@ pub struct Answer {
 #[derive(Default, Serialize, Deserialize)]
 struct AnswersFile {
     answers: Vec<Answer>,
+    /// Those of an earlier run that this one has not been asked for. Each serves once, since the
+    /// same words, such as "OK?", can ask about different things.
+    #[serde(skip)]
+    unused: Vec<Answer>,
 }
 
 /// Clones share their answers.
@@ -27,10 +31,11 @@ struct AnswersFile {
 pub struct Answers(Arc<Mutex<AnswersFile>>);
 
 impl Answers {
-    /// From now on the job's questions are answered from `file` if they were asked before, and any
+    /// From now on the job's questions are answered from `file` if an earlier run asked them, and any
     /// new answer is added to it.
     pub(super) fn keep(job: &mut Job, file: PathBuf) -> Self {
-        let saved = config::read_json(&file).ok().flatten().unwrap_or_default();
+        let mut saved: AnswersFile = config::read_json(&file).ok().flatten().unwrap_or_default();
+        saved.unused = saved.answers.clone();
         let answers = Self(Arc::new(Mutex::new(saved)));
         if let Some(user) = job.answerer.take() {
             let kept = answers.clone();
@@ -45,7 +50,7 @@ impl Answers {
 
     async fn ask(self, user: User, question: Question, file: PathBuf) -> Option<String> {
         let text = question.message.clone();
-        if let Some(known) = self.all().into_iter().find(|known| known.question == text) {
+        if let Some(known) = self.take_unused(&text) {
             return Some(known.answer);
         }
         let answer = user(question).await?;
@@ -57,6 +62,12 @@ impl Answers {
         // At worst, a resumed run asks again.
         let _ = config::write_json(&file, &*content);
         Some(answer)
+    }
+
+    fn take_unused(&self, question: &str) -> Option<Answer> {
+        let unused = &mut lock(&self.0).unused;
+        let index = unused.iter().position(|it| it.question == question)?;
+        Some(unused.remove(index))
     }
 
     pub fn all(&self) -> Vec<Answer> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Map;
+use serde_json::{Map, Value};
 
 use super::agent_session::AgentSession;
 use super::verify::run_suite;
@@ -12,12 +12,13 @@ use crate::analysis::cascade::Cascade;
 use crate::analysis::cases::Case;
 use crate::analysis::profile::tools::{self, Situation, Status};
 use crate::analysis::project::Snapshot;
+use crate::analysis::skill::Skill;
 use crate::base::event::{Event, SpanKind};
 use crate::base::failure::{Failure, Kind, Result};
 use crate::eval::baseline;
 use crate::eval::suite::TestedSkill;
 use crate::eval::trial::Trial;
-use crate::runtime::Job;
+use crate::runtime::{Job, allows_command};
 
 /// How many made-up inputs a module with no cases is run on.
 const SMOKE_INPUTS: usize = 3;
@@ -41,7 +42,7 @@ pub async fn faults(
         let cases = made_up_cases(tested);
         let smoked = run_suite(job, copy, skill, cases, &session.suite_options()).await?;
         trials = smoked.trials().cloned().collect();
-        faults.extend(smoke_fault(&trials, code));
+        faults.extend(smoke_fault(&trials, skill, code));
     }
 
     // A test grants the shell and the writing tools to any markdown skill, but a real run does not.
@@ -49,7 +50,8 @@ pub async fn faults(
         .captures_iter(code)
         .map(|found| found[1].to_owned());
     let mut called: BTreeSet<_> = written.collect();
-    called.extend(trials.iter().flat_map(calls_of_the_module));
+    let calls: Vec<_> = trials.iter().flat_map(calls_of_the_module).collect();
+    called.extend(calls.iter().map(|call| call.name.to_owned()));
     let cascade = Cascade::resolve(copy, skill);
     let mocked: Vec<_> = tested
         .case_trials
@@ -65,7 +67,28 @@ pub async fn faults(
             ));
         }
     }
+    for call in calls.iter().filter(|call| call.name == "shell") {
+        let command = call.args["command"].as_str().unwrap_or_default();
+        if !may_run(job, copy, &cascade, command) {
+            faults.push(format!(
+                "the module runs `{command}`, which the skill's patterns for the shell do not allow"
+            ));
+        }
+    }
     Ok(faults)
+}
+
+/// Only patterns count here. Whether the shell is listed at all is for [`may_call`] to say.
+fn may_run(job: &Job, copy: &Snapshot, cascade: &Cascade, command: &str) -> bool {
+    let mut grants = tools::grants(copy, cascade);
+    grants.retain(|grant| grant.name == "shell" && grant.status != Status::Denied);
+    let patterns: Option<Vec<_>> = grants.into_iter().map(|grant| grant.pattern).collect();
+    let Some(patterns) = patterns.filter(|patterns| !patterns.is_empty()) else {
+        return true;
+    };
+    let is_allowed = tools::callee(copy, "shell")
+        .is_some_and(|shell| job.allowed.iter().any(|selector| selector.selects(shell)));
+    is_allowed || allows_command(&patterns, command)
 }
 
 fn may_call(job: &Job, copy: &Snapshot, cascade: &Cascade, name: &str) -> bool {
@@ -81,17 +104,22 @@ fn may_call(job: &Job, copy: &Snapshot, cascade: &Cascade, name: &str) -> bool {
         || job.allowed.iter().any(|selector| selector.selects(callee))
 }
 
+struct ToolCall<'a> {
+    name: &'a str,
+    args: &'a Value,
+}
+
 /// The tools that the skill under test called itself, and not through an agent or a middleware.
-fn calls_of_the_module(trial: &Trial) -> Vec<String> {
+fn calls_of_the_module(trial: &Trial) -> Vec<ToolCall<'_>> {
     let mut own_spans = HashSet::new();
-    let mut names = Vec::new();
+    let mut calls = Vec::new();
     for event in &trial.events {
         let Event::Begin {
             span,
             parent,
             kind,
             name,
-            ..
+            args,
         } = event
         else {
             continue;
@@ -99,10 +127,10 @@ fn calls_of_the_module(trial: &Trial) -> Vec<String> {
         if *kind == SpanKind::Skill && *name == trial.skill {
             own_spans.insert(span);
         } else if *kind == SpanKind::Tool && own_spans.contains(parent) {
-            names.push(name.clone());
+            calls.push(ToolCall { name, args });
         }
     }
-    names
+    calls
 }
 
 /// From the skill's `params`. One with none takes a request, for which its description stands in.
@@ -125,7 +153,7 @@ fn made_up_cases(tested: &TestedSkill) -> Vec<Case> {
 
 /// A module may rightly refuse a made-up input. So a fault is a failure that no input excuses, or an
 /// error thrown on every one.
-fn smoke_fault(trials: &[Trial], code: &str) -> Option<String> {
+fn smoke_fault(trials: &[Trial], skill: &Skill, code: &str) -> Option<String> {
     let is_inexcusable = |failure: &Failure| {
         // A made-up input can cause "not a function" too, so the code must also show the bad call.
         let calls_missing_method =
@@ -134,13 +162,12 @@ fn smoke_fault(trials: &[Trial], code: &str) -> Option<String> {
             || failure.message.contains("ReferenceError")
             || calls_missing_method
     };
-    let threw = |trial: &Trial| {
-        !trial.is_stale
-            && trial
-                .error
-                .as_ref()
-                .is_some_and(|it| it.kind == Kind::Threw)
+    // With no `params` there are no arguments to blame.
+    let is_throw = |failure: &Failure| {
+        failure.kind == Kind::Threw
+            || (failure.kind == Kind::InvalidArgs && skill.schema("params").is_none())
     };
+    let threw = |trial: &Trial| !trial.is_stale && trial.error.as_ref().is_some_and(is_throw);
     let always_throws = trials.iter().all(threw);
     for trial in trials.iter().filter(|trial| !trial.is_stale) {
         let Some(failure) = &trial.error else {

@@ -35,7 +35,7 @@ pub struct Verification {
     /// For the reviewer: first how the cases went, and then what a run costs. Show them only if
     /// there are no faults.
     pub notes: Vec<String>,
-    /// Whether it has cases, and each of them was run.
+    /// Whether each of its cases was run, and one at least passed.
     pub is_tested: bool,
     /// Of the cases that called the model, so that testing the result again is free.
     pub recordings: Vec<Change>,
@@ -103,7 +103,7 @@ pub async fn verify(
         faults,
         blemishes,
         notes,
-        is_tested: !tests.cases.is_empty()
+        is_tested: tested.trials().any(|it| it.status() == Status::Pass)
             && trials.all(|it| it.tier(Tier::Structural) != Some(Status::Skip) && !it.is_stale),
         recordings: recordings(&job, &tested)?,
     })

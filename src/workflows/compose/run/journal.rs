@@ -22,7 +22,8 @@ const FOLDER: &str = "compose";
 #[derive(Default, Serialize, Deserialize)]
 struct Journal {
     finished: BTreeMap<String, Value>,
-    /// The files that each step changed, in this run and in failed tries before it.
+    /// The files that each step changed, in this run and in failed tries before it. They go by
+    /// the step's id, since an edit to the step does not take them back.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     changed: BTreeMap<String, BTreeSet<String>>,
 }
@@ -32,6 +33,7 @@ pub struct RunJournal<'a> {
     file_name: String,
     /// For each step, the key of its result.
     keys: Vec<String>,
+    ids: Vec<String>,
     content: Mutex<Journal>,
 }
 
@@ -48,6 +50,7 @@ impl<'a> RunJournal<'a> {
             root,
             file_name,
             keys: step_keys(analysis),
+            ids: analysis.plan.steps.iter().map(|it| it.id.clone()).collect(),
             content: Mutex::new(content),
         })
     }
@@ -64,7 +67,7 @@ impl<'a> RunJournal<'a> {
 
     pub fn changed_files(&self, step: usize) -> Vec<String> {
         let content = lock(&self.content);
-        let files = content.changed.get(&self.keys[step]);
+        let files = content.changed.get(&self.ids[step]);
         files.into_iter().flatten().cloned().collect()
     }
 
@@ -73,7 +76,7 @@ impl<'a> RunJournal<'a> {
             return;
         }
         let mut content = lock(&self.content);
-        let known = content.changed.entry(self.keys[step].clone()).or_default();
+        let known = content.changed.entry(self.ids[step].clone()).or_default();
         known.extend(files);
         self.save(job, &content);
     }

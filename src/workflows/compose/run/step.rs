@@ -43,6 +43,29 @@ pub struct Attempt {
     missing_keys: Vec<String>,
 }
 
+/// Notes what a step changed when it is dropped, so that a cancelled step's files are known too.
+struct ChangeRecorder<'a> {
+    execution: &'a Execution<'a>,
+    job: &'a Job,
+    step: usize,
+    before: &'a Writable,
+}
+
+impl Drop for ChangeRecorder<'_> {
+    fn drop(&mut self) {
+        let execution = self.execution;
+        let step = &execution.analysis.plan.steps[self.step];
+        // Without `writes`, its changes cannot be told from those that the user makes meanwhile.
+        if step.write_limit().is_none() {
+            return;
+        }
+        let changed = Writable::now(execution.snapshot.root(), step).changed_since(self.before);
+        execution
+            .journal
+            .record_changes(self.job, self.step, changed);
+    }
+}
+
 impl Execution<'_> {
     pub async fn run_step(&self, job: Job, index: usize) -> Result<Value> {
         let _no_backtracking = self.repeated.read().await;
@@ -142,10 +165,15 @@ impl Execution<'_> {
         let run_env = self.run_env(step, &setbacks).await;
 
         let before = self.writable_now(step).await?;
+        let recorder = ChangeRecorder {
+            execution: self,
+            job,
+            step: index,
+            before: &before,
+        };
         let outcome = runtime::run(&self.job_for(job, index), run_env, skill, input).await;
+        drop(recorder);
         let after = self.writable_now(step).await?;
-        self.journal
-            .record_changes(job, index, after.changed_since(&before));
 
         let setbacks = lock(&setbacks);
         if let Some(reason) = &setbacks.gave_up {

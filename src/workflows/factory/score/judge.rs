@@ -108,6 +108,7 @@ impl Factory {
             output: work.outline,
             ..CaseScore::default()
         };
+        let judged = fingerprint(&score.output, &details);
         for (name, dimension) in &brief.rubric {
             let message = format!(
                 "The dimension: {name}. {}\n\n{}\n\n{}",
@@ -115,7 +116,7 @@ impl Factory {
                 fenced("case", &gold.text()),
                 fenced("output", &score.output)
             );
-            let journal_name = format!("judge {}", short_hash(message.as_bytes()));
+            let journal_name = format!("judge {} {judged}", short_hash(message.as_bytes()));
             let question = Consultation {
                 role: "factory-judge",
                 journal_name: &journal_name,
@@ -133,10 +134,19 @@ impl Factory {
         score.overall = brief.weighted_mean(|name| score.dimensions[name]);
         score.runs.push(Run {
             score: score.overall,
-            judged: Some(short_hash(score.output.as_bytes())),
+            judged: Some(judged),
         });
         Ok(score)
     }
+}
+
+/// Of all that the judge is shown. Two runs may differ only in a binary file or a tool's result.
+fn fingerprint(output: &str, details: &Attachment) -> String {
+    let mut shown = format!("{output}{}", details.text);
+    for image in &details.images {
+        shown += &image.data;
+    }
+    short_hash(shown.as_bytes())
 }
 
 /// The gold case as it would be read from the skill's `evals.json`, without its reference.

@@ -110,7 +110,7 @@ impl Build<'_> {
         if let Some(finished) = Finished::load(&self.checkpoint, &key)
             && (finished.was_live || !self.writer.is_live || item.tests.is_empty())
         {
-            self.take_over(finished)?;
+            self.take_over(item, finished)?;
             return Ok(AgentState::Completed);
         }
         if let Some(needed) = self.missing_dependency(item) {
@@ -173,6 +173,7 @@ impl Build<'_> {
             changes,
             notes,
             was_live: self.writer.is_live,
+            wishes: finished::wishes(self.writer.plan),
         };
         finished.save(&self.checkpoint, key);
         self.add(finished);
@@ -180,10 +181,26 @@ impl Build<'_> {
 
     /// Takes an item from an earlier build. A file that the user has since accepted, and perhaps
     /// edited, stays as it is.
-    fn take_over(&mut self, mut finished: Finished) -> Result<()> {
+    fn take_over(&mut self, item: &Item, mut finished: Finished) -> Result<()> {
         let root = self.session.project.root();
-        let is_untouched = |it: &Change| std::fs::read(root.join(&it.path)).ok() == it.old;
-        finished.changes.retain(is_untouched);
+        if finished.wishes != finished::wishes(self.writer.plan) {
+            finished.notes.push(format!(
+                "{} was written before your latest comments; --fresh writes it again.",
+                slashed(&item.path)
+            ));
+        }
+        for change in std::mem::take(&mut finished.changes) {
+            let now = std::fs::read(root.join(&change.path)).ok();
+            if now == change.old {
+                finished.changes.push(change);
+            } else if now != change.new {
+                finished.notes.push(format!(
+                    "{} has changed since it was built, and stays as you have it; --fresh writes \
+                     it again.",
+                    slashed(&change.path)
+                ));
+            }
+        }
         for change in &finished.changes {
             self.session.stage.redo(change)?;
         }

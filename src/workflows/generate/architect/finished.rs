@@ -26,6 +26,8 @@ pub(super) struct Finished {
     pub notes: Vec<String>,
     /// Its cases had the model.
     pub was_live: bool,
+    /// What [`wishes`] was when it was written.
+    pub wishes: String,
 }
 
 /// All versions of a plan share one.
@@ -51,6 +53,13 @@ pub(super) fn key(snapshot: &Snapshot, item: &Item, items: &[Item]) -> String {
         inputs.extend(items.iter().filter(|other| other.belongs_to(&skill)));
     }
     short_hash(json!(inputs).to_string().as_bytes())
+}
+
+/// Changes with the user's comments and answers. They are no part of the [`key`], since a comment on
+/// one file would then pay for every file again.
+pub(super) fn wishes(plan: &PlanDocument) -> String {
+    let said = json!([plan.get("answers"), plan.get("comments")]);
+    short_hash(said.to_string().as_bytes())
 }
 
 impl Finished {

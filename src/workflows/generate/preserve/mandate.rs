@@ -18,21 +18,44 @@ const REVISABLE_KEYS: [&str; 12] = [
     "consumes",
     "outputs",
 ];
-/// The beginnings of the words by which people speak of a denial.
-const DENIAL_WORDS: [&str; 6] = ["deny", "deni", "disallow", "forbid", "allow ", "permit"];
+/// Keys that are everyday words too. Instructions mean the key only if they show it to be one.
+const EVERYDAY_KEYS: [&str; 7] = [
+    "agent",
+    "arguments",
+    "context",
+    "effort",
+    "model",
+    "paths",
+    "shell",
+];
+const REMOVING: &[&str] = &["remove", "drop", "delete", "strip", "lift", "clear", "rid"];
+const CHANGING: &[&str] = &[
+    "change", "set", "switch", "replace", "update", "fix", "mend", "make",
+];
+const ALLOWING: &[&str] = &["allow", "permit", "enable", "unblock"];
+/// A clause with one of these asks that something stay.
+const KEEPING: &[&str] = &[
+    "keep", "leave", "preserve", "retain", "never", "not", "no", "don't", "don’t", "without",
+    "except",
+];
 
 pub struct Mandate {
     /// What `check` says. The keys that it names may change.
     advice: String,
-    /// The user's, in lower case.
-    instructions: String,
+    /// The clauses of the user's instructions that could ask for a change, in lower case.
+    requests: Vec<String>,
 }
 
 impl Mandate {
     pub fn new(advice: &str, instructions: &str) -> Self {
+        let instructions = instructions.to_lowercase().replace(" but ", ";");
+        let clauses = instructions.split(['.', ',', ';', '!', '\n']);
         Self {
             advice: advice.to_owned(),
-            instructions: instructions.to_lowercase(),
+            requests: clauses
+                .filter(|clause| !has_any(clause, KEEPING))
+                .map(str::to_owned)
+                .collect(),
         }
     }
 
@@ -43,12 +66,14 @@ impl Mandate {
         }
         REVISABLE_KEYS.contains(&key)
             || self.advice.contains(&format!("`{key}`"))
-            || self.mentions(key)
+            || self.asks_to(CHANGING).any(|clause| names_key(clause, key))
+            || self.asks_to(REMOVING).any(|clause| names_key(clause, key))
     }
 
     pub fn may_drop(&self, key: &str) -> bool {
-        // "A better description" names the key, and does not mean that it should go.
-        !["name", "description"].contains(&key) && self.mentions(key)
+        // "Remove jargon from the description" names the key, and does not mean that it should go.
+        !["name", "description"].contains(&key)
+            && self.asks_to(REMOVING).any(|clause| names_key(clause, key))
     }
 
     /// `entry` is as in `shell(rm *)`. To speak of a tool is not yet to ask that it be allowed.
@@ -60,25 +85,40 @@ impl Mandate {
                 .map(|it| tools::aliases(it))
                 .unwrap_or_default(),
         );
-        let is_about_denials = DENIAL_WORDS
-            .iter()
-            .any(|word| self.instructions.contains(word));
-        let is_about_all = ["denials", "denied", "disallowed-tools"]
-            .iter()
-            .any(|it| self.mentions(it));
-        is_about_all || (is_about_denials && names.iter().any(|name| self.mentions(name)))
+        let denials = ["denial", "denials", "denied tools", "disallowed-tools"];
+        self.asks_to(ALLOWING).any(|clause| has_any(clause, &names))
+            || self
+                .asks_to(REMOVING)
+                .any(|clause| has_any(clause, &denials))
     }
 
     pub fn may_drop_comments(&self) -> bool {
-        let is_about_them = self.mentions("comment") || self.mentions("comments");
-        is_about_them && !self.mentions("keep")
+        self.asks_to(REMOVING)
+            .any(|clause| has_any(clause, &["comment", "comments"]))
     }
 
-    fn mentions(&self, word: &str) -> bool {
+    /// The clauses that have one of these verbs.
+    fn asks_to(&self, verbs: &[&str]) -> impl Iterator<Item = &str> {
+        let clauses = self.requests.iter().map(String::as_str);
+        clauses.filter(move |clause| has_any(clause, verbs))
+    }
+}
+
+fn names_key(clause: &str, key: &str) -> bool {
+    if !EVERYDAY_KEYS.contains(&key) {
+        return has_any(clause, &[key]);
+    }
+    clause.contains(&format!("`{key}"))
+        || clause.contains(&format!("{key}:"))
+        || (has_any(clause, &[key]) && has_any(clause, &["key", "field", "frontmatter"]))
+}
+
+fn has_any(clause: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| {
         let word = word.to_lowercase();
         let spaced = word.replace(['-', '_'], " ");
         [word, spaced]
             .iter()
-            .any(|word| find_word(&self.instructions, word).next().is_some())
-    }
+            .any(|word| find_word(clause, word).next().is_some())
+    })
 }

@@ -148,6 +148,14 @@ mod tests {
     }
 
     #[test]
+    fn an_everyday_word_names_a_key_only_if_it_is_shown_as_one() {
+        let may_drop = |instructions| Mandate::new("", instructions).may_drop("context");
+        assert!(!may_drop("Remove needless context for the model"));
+        assert!(may_drop("Remove `context`"));
+        assert!(may_drop("Drop context from the frontmatter"));
+    }
+
+    #[test]
     fn a_revision_may_not_thin_out_a_key_a_denial_or_a_comment() {
         let with = |rest| {
             skill(
@@ -163,6 +171,10 @@ mod tests {
             ("", &all[..]),
             ("Make it shorter, and explain the shell commands", &all[..]),
             ("Shorter, but keep the comments", &all[..]),
+            ("Explain what to do when access is denied", &all[..]),
+            ("Shorter. Keep the denials exactly as they are", &all[..]),
+            ("Shorter. Never allow Bash", &all[..]),
+            ("Say who the owner is, and add comments", &all[..]),
             ("Drop the pager from Owner", &all[1..]),
             ("Allow Bash again, and drop the owner's pager", &all[2..]),
             ("Remove the comments", &all[..2]),
