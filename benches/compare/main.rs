@@ -12,6 +12,7 @@ mod supply;
 #[path = "../../tests/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
 mod support;
+mod usage;
 mod workbench;
 
 use std::env;
@@ -22,13 +23,14 @@ use support::Scratch;
 /// Measures something, given the corpus, and prints its results as Markdown.
 type Part = fn(&Path);
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
     ("workbench", workbench::run),
     ("maintaining", maintaining::run),
     ("running", running::run),
     ("checking", checking::run),
     ("ignored", ignored::run),
     ("plans", plans::run),
+    ("usage", usage::run),
     ("audit", supply::audit),
     ("typing", supply::typing),
 ];

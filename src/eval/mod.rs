@@ -1,4 +1,4 @@
-//! Evidence about a skill: its test cases, baselines, comparisons and trigger evals.
+//! Evidence about a skill: its test cases, baselines, comparisons, trigger evals and real use.
 //!
 //! A [`trial`] is one run of one case in a scratch folder, checked tier by tier. A [`suite`] makes
 //! a trial of every case, and [`compare`] makes several with and without the skill.
@@ -30,6 +30,7 @@ pub mod store;
 pub mod suite;
 pub mod trial;
 pub mod triggers;
+pub mod usage;
 pub mod verdicts;
 
 use std::fmt;

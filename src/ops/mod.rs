@@ -44,4 +44,5 @@ pub mod test;
 mod tests;
 pub mod toolbox;
 pub mod triggers;
+pub mod usage;
 pub mod vault;

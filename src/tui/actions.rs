@@ -74,6 +74,7 @@ actions! {
         Suspend "suspend" "ctrl-z" "ctrl-z" "Suspend to the shell";
         Zoom "zoom" "z" "" "Give the whole screen to this pane, or take it back";
         Results "results" "L" "" "List earlier comparisons, trigger evals and audits";
+        ForgetUsage "forget-usage" "" "" "Remove the counts of real use, and stop reading the logs";
         ChooseTheme "theme" "" "" "Choose a theme";
         Rescan "rescan" "ctrl-l" "ctrl-l" "Read the project again and redraw";
     }
@@ -121,6 +122,7 @@ actions! {
         DiscoverScreen "discover" "3" "" "Go to the Discover screen, to find a skill for a task";
         PlansScreen "plans" "4" "" "Go to the Plans screen";
         FactoryScreen "factory" "5" "" "Go to the Factory screen";
+        UsageScreen "usage" "6" "" "Go to the Usage screen, to see which skills fire in your agents";
         ProblemsScreen "all-problems" "X" "" "List every problem, by cause, rule, folder or skill";
         SearchScreen "search-all" "s" "" "Search and replace in all files";
         ChangesScreen "changes" "w" "" "Show what has changed in git, and what that affects";
@@ -233,6 +235,10 @@ actions! {
         AddToPlan "add-to-plan" "" "" "Plans: add a step or a file to the plan";
         OpenBuild "open-build" "" "" "Factory: open an earlier build";
         ContinueBuild "continue-build" "" "" "Factory: go on with the open build";
+        MomentToQuery "moment-to-query" "" "" "Usage: make this moment a trigger query";
+        MomentToCase "moment-to-case" "" "" "Usage: make this moment a test case";
+        Improve "improve" "" "" "Usage: test, tune or revise this skill";
+        AllSkills "all-skills" "" "" "Usage: list every skill in the logs, or only this project's";
     }
     "Moving" {
         Open "open" "enter" "" "Open, or jump to the line";
@@ -280,6 +286,10 @@ static BORROWED_KEYS: &[BorrowedKeys] = &[
     borrow(Action::FactoryScreen, Action::OpenRun, Action::OpenBuild),
     borrow(Action::FactoryScreen, Action::Run, Action::ContinueBuild),
     borrow(Action::FactoryScreen, Action::NewSkill, Action::Build),
+    borrow(Action::UsageScreen, Action::NewFile, Action::MomentToQuery),
+    borrow(Action::UsageScreen, Action::NewSkill, Action::MomentToCase),
+    borrow(Action::UsageScreen, Action::FileMenu, Action::Improve),
+    borrow(Action::UsageScreen, Action::Regroup, Action::AllSkills),
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Spec> {

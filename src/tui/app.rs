@@ -318,6 +318,7 @@ impl App {
         self.screens.project_changed(&change, &self.shared);
         if change.is_first_reading() {
             self.replay_all_tests();
+            self.follow_logs();
         } else {
             let changed = update.changes.paths();
             self.note_changes_in_conversations(&changed);

@@ -33,6 +33,7 @@ mod supply;
 #[path = "../support/mod.rs"]
 mod support;
 mod tutorial;
+mod usage;
 mod workbench;
 
 use std::fmt::Display;

@@ -25,7 +25,7 @@ mod setup;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::candidate::{Candidate, Origin};
 pub use self::codex::policy::Policy;
@@ -42,7 +42,19 @@ use crate::analysis::skill::Skill;
 use crate::base::config::Environment;
 
 /// A reader of skills. `Spec` stands for one that follows the Agent Skills format to the letter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Agent {
     Spec,

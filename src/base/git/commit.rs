@@ -47,6 +47,40 @@ impl Commit {
         }
     }
 
+    /// When each file that matches the pathspec was changed, in milliseconds, from `since` on.
+    pub fn times_of_changes(
+        root: &Path,
+        pathspec: &str,
+        since: i64,
+    ) -> Result<HashMap<PathBuf, Vec<i64>>> {
+        let since = format!("--max-age={}", since / 1000);
+        let args = [
+            "log",
+            &since,
+            "--format=/%ct",
+            "--name-only",
+            "--no-renames",
+            "--no-show-signature",
+            "--relative",
+            "-z",
+            "--",
+            pathspec,
+        ];
+        let mut times = HashMap::<_, Vec<_>>::new();
+        let mut time = 0;
+        for field in text_of(root, &args)?
+            .split('\0')
+            .map(|it| it.trim_start_matches('\n'))
+        {
+            // No path of git's begins with a slash.
+            match field.strip_prefix('/') {
+                Some(seconds) => time = seconds.parse::<i64>().unwrap_or(0).saturating_mul(1000),
+                None => times.entry(field.into()).or_default().push(time),
+            }
+        }
+        Ok(times)
+    }
+
     /// The names of the branches and tags, the newest first.
     pub fn named_revisions(root: &Path) -> Result<Vec<String>> {
         let args = [

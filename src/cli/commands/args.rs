@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use super::{
     apply, architect, audit, baseline, check, completions, compose, create, discover, dispatch,
     doctor, export, factory, files, generate, inspect, install, introspect, list, listing,
-    permissions, refresh, run, runs, serve, status, test, vault,
+    permissions, refresh, run, runs, serve, status, test, usage, vault,
 };
 use crate::cli::flags::GlobalFlags;
 
@@ -35,6 +35,8 @@ pub enum Command {
     Analyze(inspect::Args),
     /// Show what a coding agent tells its model of each skill, and why
     Listing(listing::Args),
+    /// Show which skills fire in your coding agents, from their logs
+    Usage(usage::Args),
     /// Find what is wrong with skills
     Check(check::Args),
     /// Run a skill

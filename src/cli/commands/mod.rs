@@ -29,6 +29,7 @@ pub mod runs;
 pub mod serve;
 pub mod status;
 pub mod test;
+pub mod usage;
 pub mod vault;
 pub mod watch;
 pub mod workbench;
@@ -44,6 +45,7 @@ pub fn run(command: Command, cx: &Invocation) -> Result<Exit> {
         Command::Describe(args) => inspect::describe(&args, cx),
         Command::Analyze(args) => inspect::analyze(&args, cx),
         Command::Listing(args) => listing::run(&args, cx),
+        Command::Usage(args) => usage::run(&args, cx),
         Command::Check(args) => check::run(&args, cx),
         Command::Run(args) => run::run(&args, cx),
         Command::Runs(args) => runs::run(&args, cx),

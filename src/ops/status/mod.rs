@@ -17,6 +17,7 @@ pub use survey::{Part, Survey};
 
 use super::changes::{ChangeSet, HEAD};
 use super::live::{Analysis, replay};
+use super::usage;
 use crate::analysis::cascade::Cascade;
 use crate::analysis::check::causes::{self, Cause};
 use crate::analysis::project::Snapshot;
@@ -37,6 +38,8 @@ pub struct Status {
     /// The error says why there is nothing to compare with.
     pub changes: Option<Result<ChangeSet, String>>,
     pub outdated: Vec<Arc<Outdated>>,
+    /// Only the workbench fills it in, and only once the user has allowed their logs to be read.
+    pub usage: Option<Arc<usage::Report>>,
 }
 
 impl Status {
@@ -62,6 +65,7 @@ pub async fn run(job: &Job, analysis: &Analysis) -> Result<Status> {
         audits: Some(Arc::new(audits.summary(snapshot))),
         changes: Some(changes_since(snapshot, HEAD)),
         outdated: outdated(job, snapshot, |_| true).await,
+        usage: None,
     })
 }
 

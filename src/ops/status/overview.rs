@@ -27,6 +27,7 @@ pub enum Topic {
     Audit,
     Changes,
     Installs,
+    Usage,
 }
 
 impl Topic {
@@ -37,6 +38,7 @@ impl Topic {
             Self::Audit => "Audit",
             Self::Changes => "Changed",
             Self::Installs => "Installed",
+            Self::Usage => "Use",
         }
     }
 }
@@ -97,6 +99,12 @@ impl Overview {
             let copies = format!("{} outdated", status.outdated.len());
             facts.push(Topic::Installs.fact(row![Warning: copies]));
         }
+        facts.extend(
+            status
+                .usage
+                .as_ref()
+                .map(|usage| Topic::Usage.fact(usage.summary())),
+        );
         let mut names: Vec<_> = snapshot.plugins().all().map(|it| &it.name).collect();
         names.dedup();
         Self {

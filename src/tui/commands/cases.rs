@@ -18,9 +18,13 @@ use crate::tui::screens::Place;
 
 impl App {
     pub fn ask_new_case(&mut self, skill: Arc<Skill>) {
+        self.ask_drafted_case(skill, CaseFields::default());
+    }
+
+    pub fn ask_drafted_case(&mut self, skill: Arc<Skill>, draft: CaseFields) {
         let snapshot = self.snapshot().clone();
         let title = format!("New case for {}", skill.name);
-        self.push(case_form(title, CaseFields::default(), move |fields| {
+        self.push(case_form(title, draft, move |fields| {
             cases::add(&snapshot, &skill, fields)
         }));
     }

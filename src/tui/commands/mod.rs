@@ -92,6 +92,7 @@ impl App {
             }
             Action::Suspend => self.effect = Some(Effect::Suspend),
             Action::ChooseTheme => self.choose_theme(),
+            Action::ForgetUsage => self.ask_forget_usage(),
             Action::Results => self.list_results(),
             Action::ChooseRevision => self.ask_revision(),
             Action::Rescan => {

@@ -16,6 +16,7 @@ mod plans;
 mod problems;
 mod search;
 mod test_matrix;
+mod usage;
 
 use std::any::Any;
 use std::path::Path;
@@ -152,6 +153,7 @@ impl Screens {
                 Action::FactoryScreen,
                 factory::FactoryScreen::default(),
             ),
+            tab("Usage", Action::UsageScreen, usage::UsageScreen::default()),
         ];
         let numbered = tabs.len();
         tabs.extend([

@@ -12,6 +12,7 @@ use crate::analysis::check::spec::is_portable;
 use crate::analysis::project::library;
 use crate::base::text::{count, excerpt, yaml_flow};
 use crate::ops::live::draft::Affected;
+use crate::ops::usage::Report;
 use crate::tui::theme::PLAIN;
 use crate::tui::widgets::column;
 
@@ -25,11 +26,16 @@ impl From<&Origin> for Place {
 }
 
 impl EntryBuilder<'_> {
-    pub fn cascade(self, selected: &SelectedSkill) -> Vec<Entry> {
+    pub fn cascade(self, selected: &SelectedSkill, usage: Option<&Report>) -> Vec<Entry> {
         let Some(cascade) = &selected.cascade else {
             return self.agents(&selected.agents);
         };
         let mut entries = self.cascade_heading(selected, cascade);
+        if let Some(report) = usage
+            && let Some(usage) = report.of_skill(&cascade.skill().path)
+        {
+            entries.push(self.usage(report, usage));
+        }
         entries.extend(self.triggers(&selected.triggers));
         let table = Table::new(self, selected, cascade);
         entries.extend(table.values());

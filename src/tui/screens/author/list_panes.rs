@@ -169,7 +169,7 @@ impl Author {
 
     fn entries(&self, pane: ListPane, builder: EntryBuilder, shared: &Shared) -> Vec<Entry> {
         match pane {
-            ListPane::Cascade => builder.cascade(&self.selected),
+            ListPane::Cascade => builder.cascade(&self.selected, shared.status.usage.as_deref()),
             ListPane::Middleware => builder.middleware(&self.selected),
             ListPane::Problems => self.problem_entries(builder, shared),
             ListPane::Tests => self.test_entries(builder, shared),

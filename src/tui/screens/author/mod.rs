@@ -29,6 +29,7 @@ mod sizes;
 mod tree;
 mod trigger_entries;
 mod typing;
+mod usage_entries;
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -155,6 +155,7 @@ fn open_topic(topic: Topic) -> Response {
         Topic::Tests => app.open_screen(Action::TestsScreen),
         Topic::Changes => app.open_screen(Action::ChangesScreen),
         Topic::Installs => app.show_outdated(),
+        Topic::Usage => app.open_screen(Action::UsageScreen),
     })
 }
 

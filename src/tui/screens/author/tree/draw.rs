@@ -228,9 +228,22 @@ impl LineBuilder<'_> {
         } else {
             self.word(skill)
         };
-        if let Some(word) = word.filter(|word| word.width() <= spare) {
-            spare -= word.width();
-            right.push(word);
+        let usage = self.shared.status.usage.as_ref();
+        let usage = usage.and_then(|report| report.of_skill(&skill.path));
+        let mut words = [word, usage.map(|it| theme.dim(format!(" {}", it.word())))];
+        // That it has no cases says less than whether it is used, and its mark says so too.
+        if self
+            .shared
+            .case_counts_of(&skill.path)
+            .is_none_or(|it| it.total() == 0)
+        {
+            words.reverse();
+        }
+        for word in words.into_iter().flatten() {
+            if word.width() <= spare {
+                spare -= word.width();
+                right.push(word);
+            }
         }
         if let Some(plugin) = plugin
             && spare > MIN_PREFIX_WIDTH
