@@ -19,6 +19,7 @@ pub mod log;
 pub mod rpc;
 pub mod sandbox;
 pub mod schema;
+pub mod shell_syntax;
 pub mod stage;
 pub mod sync;
 #[cfg(test)]

@@ -453,3 +453,22 @@ fn what_geminis_user_rewinds_is_taken_back() {
         json!([1])
     );
 }
+
+#[test]
+fn forks_that_part_within_a_request_keep_the_uses_of_both() {
+    let scratch = project();
+    let mut original = Transcript::new("original", 1);
+    original.user("Go").loads("notes", "N").save(&scratch);
+    let mut fork = Transcript::new("fork", 1);
+    fork.lines.push(original.lines[0].clone());
+    fork.loads("tables", "T").answers().save(&scratch);
+    let report = scratch.json(&["usage", "--yes"]);
+    assert_eq!(
+        figures(&report, "claude-code", "notes", "fired"),
+        json!([1])
+    );
+    assert_eq!(
+        figures(&report, "claude-code", "tables", "fired"),
+        json!([1])
+    );
+}

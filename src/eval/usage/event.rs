@@ -103,9 +103,13 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
+    pub fn is_of_skill_tool(&self) -> bool {
+        ["Skill", "skill", "activate_skill"].contains(&self.tool)
+    }
+
     /// The skill that it asks for, if it calls an agent's tool for loading one.
     pub fn skill(&self) -> Option<SkillArgs> {
-        if !["Skill", "skill", "activate_skill"].contains(&self.tool) {
+        if !self.is_of_skill_tool() {
             return None;
         }
         let args: Value = serde_json::from_str(self.args).ok()?;

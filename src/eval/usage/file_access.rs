@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::event::Call;
 use crate::base::disk::{normalize, slashed};
+use crate::base::shell_syntax;
 
 const READ_TOOLS: &[&str] = &["read", "read_file", "view"];
 const EDIT_TOOLS: &[&str] = &[
@@ -45,8 +46,6 @@ static PATCHED_FILE: LazyLock<Regex> =
 /// `cmd: "…"` or `workdir: "…"` in the JavaScript by which Codex calls its tools.
 static SCRIPT_FIELD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"\b(cmd|workdir)["']?\s*:\s*("(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`)"#));
-static COMMAND_SEPARATOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"&&|[;|\n]"));
-static REDIRECTION: LazyLock<Regex> = LazyLock::new(|| pattern(r#">\s*["']?([^\s"'&>]+)"#));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -105,7 +104,15 @@ impl FileAccess {
                 self.changed_files.push(resolve(&cwd, &path));
             }
             (_, Some(Command::Line(line))) => self.add_line(&line, cwd),
-            (_, Some(Command::Words(words))) => self.add_command(&words, &cwd),
+            (_, Some(Command::Words(words))) => {
+                let command = shell_syntax::Command {
+                    words,
+                    ..Default::default()
+                };
+                if let Some((program, args)) = command.invocation() {
+                    self.add_command(program, args, &cwd);
+                }
+            }
             _ => {}
         }
     }
@@ -128,33 +135,23 @@ impl FileAccess {
     }
 
     fn add_line(&mut self, line: &str, mut cwd: String) {
-        for command in COMMAND_SEPARATOR.split(line) {
-            for found in REDIRECTION.captures_iter(command) {
-                self.changed_files.push(resolve(&cwd, &found[1]));
+        for command in shell_syntax::commands(line) {
+            // Any other file that a command writes in a skill's folder is only its output.
+            for [sign, file] in command.words.array_windows() {
+                if sign == ">" && (file.ends_with(".md") || file.contains("scripts/")) {
+                    self.changed_files.push(resolve(&cwd, file));
+                }
             }
-            // A shell would drop the backslashes of a Windows path.
-            let command = command.replace("\\SKILL.md", "/SKILL.md");
-            let command = if line.contains("\\SKILL.md") {
-                command.replace('\\', "/")
-            } else {
-                command
-            };
-            match &shlex::split(&command).unwrap_or_default()[..] {
-                [cd, folder] if cd == "cd" => cwd = resolve(&cwd, folder),
-                words => self.add_command(words, &cwd),
+            match command.invocation() {
+                Some(("cd", [folder])) => cwd = resolve(&cwd, folder),
+                Some((program, args)) => self.add_command(program, args, &cwd),
+                None => {}
             }
         }
     }
 
-    fn add_command(&mut self, words: &[String], cwd: &str) {
-        let [program, args @ ..] = words else {
-            return;
-        };
-        let program = program
-            .rsplit(['/', '\\'])
-            .next()
-            .unwrap_or(program)
-            .to_lowercase();
+    fn add_command(&mut self, program: &str, args: &[String], cwd: &str) {
+        let program = program.to_lowercase();
         let program = program.trim_end_matches(".exe");
         let edits_in_place = ["sed", "perl"].contains(&program)
             && args
@@ -190,6 +187,15 @@ impl FileAccess {
     }
 }
 
+/// Whether two paths name one folder. One may start from `~`, a variable or an unknown folder.
+pub fn is_same_place(one: &str, other: &str) -> bool {
+    let ends_in = |long: &str, short: &str| match short.find('/') {
+        Some(slash) if short.starts_with(['~', '$']) => long.ends_with(&short[slash..]),
+        _ => !short.starts_with('/') && long.ends_with(&format!("/{short}")),
+    };
+    one == other || ends_in(one, other) || ends_in(other, one)
+}
+
 /// A path from `~` or a variable is left as it is, since the log may be from another machine.
 fn resolve(cwd: &str, path: &str) -> String {
     let path = path.replace('\\', "/");
@@ -223,7 +229,7 @@ mod tests {
             ("Read", r#"{"file_path": "/p/skills/a/SKILL.md"}"#),
             (
                 "exec_command",
-                r#"{"cmd": "sed -n '1,200p' skills/a/SKILL.md"}"#,
+                r#"{"cmd": "sed -n '1,9p;20p' skills/a/SKILL.md"}"#,
             ),
             (
                 "exec_command",
@@ -253,6 +259,11 @@ mod tests {
             let args = format!(r#"{{"cmd": "{command}"}}"#);
             assert_eq!(access("exec_command", &args), FileAccess::default());
         }
+        assert!(is_same_place(
+            "/home/u/.codex/skills/a",
+            "~/.codex/skills/a"
+        ));
+        assert!(!is_same_place("/skills/build-webapp", "/app"));
         let edits = [
             ("Edit", r#"{"file_path": "/p/skills/a/SKILL.md"}"#),
             (

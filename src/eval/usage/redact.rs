@@ -15,7 +15,7 @@ const PATTERNS: &[(&str, &str)] = &[
         "[key]",
     ),
     // The password in an address.
-    (r"(://[^\s/:@]+:)[^\s/@]+@", "${1}[key]@"),
+    (r"(://[^\s/:@]*:)[^\s/@]+@", "${1}[key]@"),
     // Keys that are known by their beginning.
     (
         r"(?-u:\b)(?:[sprw]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|xai-|gsk_|AIza|ya29\.)[A-Za-z0-9_.-]{15,}[A-Za-z0-9_-]",
@@ -27,7 +27,14 @@ const PATTERNS: &[(&str, &str)] = &[
         r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
         "[key]",
     ),
-    (r"((?i-u:bearer) +)[A-Za-z0-9_.~+/=-]{16,}", "${1}[key]"),
+    (
+        r"((?i-u:bearer|authorization: *basic) +)[A-Za-z0-9_.~+/=-]{16,}",
+        "${1}[key]",
+    ),
+    (
+        r"(--(?:password|token|secret|api-key) +)[^\s-]\S{5,}",
+        "${1}[key]",
+    ),
     // A value that is given a telling name.
     (
         r#"((?i-u:api[_ -]?key|_key|secret|token|passw(?:or)?d)["']? *[:=] *["']?)[^\s"',;]{6,}"#,
@@ -39,7 +46,7 @@ const PATTERNS: &[(&str, &str)] = &[
     ),
     // Anyone's home folder, but not a part of a longer path or of an address.
     (
-        r#"(^|[\s"'`(=:@]|file://)(?:/home/|/Users/|[A-Za-z]:[\\/]Users[\\/])[^\s/\\"'`)]+"#,
+        r#"(^|[\s"'`(\[<{,;=:@]|file://)(?:/home/|(?:/mnt/[a-z])?/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[^\s/\\"'`)\]>,]+"#,
         "${1}~",
     ),
 ];
@@ -98,6 +105,11 @@ mod tests {
                 format!("DB_PASSWORD='{filler}' make"),
                 "DB_PASSWORD='[key]' make",
             ),
+            (
+                "redis://:hunter22@db --password hunter22".into(),
+                "redis://:[key]@db --password [key]",
+            ),
+            ("[/mnt/c/Users/jo/a],/home/jo".into(), "[~/a],~"),
             ("pg://me:hunter22@db/x".into(), "pg://me:[key]@db/x"),
             (
                 "mail jo.b+x@corp.co.uk now".into(),

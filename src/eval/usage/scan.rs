@@ -10,6 +10,8 @@ use crate::base::failure::{self, Result};
 
 /// So many logs are read, and then stored together. It bounds the memory, and what a kill loses.
 const BATCH: usize = 256;
+/// Enough of a request to rank skills for it.
+const STORED_REQUEST_BYTES: usize = 600;
 
 #[derive(Default)]
 pub struct Scanned {
@@ -75,16 +77,19 @@ fn read(Pending { log, resumption }: &Pending, redactor: &Redactor) -> Result<Re
     let mut turns = sink.finish();
     for request in turns.iter_mut().flat_map(|turn| &mut turn.request) {
         *request = redactor.redact(request);
+        request.truncate(request.floor_char_boundary(STORED_REQUEST_BYTES));
     }
     // The last turn may go on, and the one before it may still be owed a result. A listing that
     // was replaced before any reply is not stored, so reading cannot go on under it.
     let mut reopened = turns.iter().rev().skip(1);
     let reopened =
         reopened.find(|turn| turn.start.listing == turn.listing.as_ref().map(|it| it.key));
+    let is_whole = start.position == 0;
     let checkpoint = reopened.map_or(start, |turn| turn.start.clone());
     Ok(Reading {
         fingerprint: log.fingerprint(checkpoint.position),
         checkpoint,
+        is_whole,
         turns,
         end,
     })

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::event::{Key, Millis, Offer};
 use super::logs::Log;
-use super::turns::{Checkpoint, Listing, Turn};
+use super::turns::{Checkpoint, How, Listing, Turn, Use};
 use crate::analysis::agents::Agent;
 use crate::base::config::{self, Home};
 use crate::base::failure::{Failure, Kind, Result};
@@ -35,7 +35,7 @@ const SCHEMA: &str = "
     CREATE INDEX IF NOT EXISTS turns_by_opening ON turns (opening) WHERE opening IS NOT NULL;
     CREATE TABLE IF NOT EXISTS uses (
         key INTEGER PRIMARY KEY, turn INTEGER, skill TEXT, how TEXT, time INTEGER, tokens INTEGER,
-        version INTEGER);
+        version INTEGER, log INTEGER, position INTEGER);
     CREATE INDEX IF NOT EXISTS uses_by_turn ON uses (turn);
     CREATE TABLE IF NOT EXISTS requests (turn INTEGER UNIQUE, folder TEXT, text TEXT);";
 
@@ -60,6 +60,8 @@ pub(super) struct Resumption {
 /// What reading a log came to.
 pub(super) struct Reading {
     pub turns: Vec<Turn>,
+    /// It was read from its start.
+    pub is_whole: bool,
     pub checkpoint: Checkpoint,
     pub fingerprint: Option<Key>,
     /// The state after its last record.
@@ -262,13 +264,13 @@ pub(super) fn save(db: &Connection, log: &Log, reading: &Reading) -> rusqlite::R
         reading.end.skipped,
         reading.end.is_understood(),
     ])?;
+    let of_this_log = "WHERE turn IN (SELECT key FROM turns WHERE log = ?)";
+    if was_known && reading.is_whole {
+        db.execute(&format!("DELETE FROM requests {of_this_log}"), [key])?;
+    }
     // Only Gemini's user can take turns back.
     if was_known && log.agent == Agent::Gemini {
-        for table in ["uses", "requests"] {
-            let delete =
-                format!("DELETE FROM {table} WHERE turn IN (SELECT key FROM turns WHERE log = ?)");
-            db.execute(&delete, [key])?;
-        }
+        db.execute(&format!("DELETE FROM uses {of_this_log}"), [key])?;
         db.execute("DELETE FROM turns WHERE log = ?", [key])?;
     }
     let mut saved_listing = None;
@@ -320,28 +322,47 @@ fn save_turn(db: &Connection, agent: Agent, log: Key, turn: &Turn) -> rusqlite::
         turn.steps,
         turn.ending.map(Word),
     ])?;
-    if changed == 0 {
-        return Ok(());
+    if let Some(text) = &turn.request {
+        let mut insert = db.prepare_cached("INSERT OR REPLACE INTO requests VALUES (?, ?, ?)")?;
+        insert.execute(params![turn.key, turn.start.folder, text])?;
     }
-    db.prepare_cached("DELETE FROM uses WHERE turn = ?")?
-        .execute([turn.key])?;
-    let mut insert =
-        db.prepare_cached("INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-    for load in &turn.uses {
+    let mut owner = db.prepare_cached("SELECT 1 FROM turns WHERE key = ? AND log = ?")?;
+    let is_original = changed > 0 || owner.exists([turn.key, log])?;
+    // A shorter copy may lack the edit that shows a read to be no use.
+    let is_trusted = |load: &&Use| is_original || !matches!(load.how, How::Inferred | How::Read);
+    save_uses(db, log, turn, turn.uses.iter().filter(is_trusted))
+}
+
+/// They replace those of the last reading of this turn, and join those of its copies.
+fn save_uses<'a>(
+    db: &Connection,
+    log: Key,
+    turn: &Turn,
+    uses: impl Iterator<Item = &'a Use>,
+) -> rusqlite::Result<()> {
+    let position = turn.start.position as i64;
+    let mut delete =
+        db.prepare_cached("DELETE FROM uses WHERE turn = ? AND log = ? AND position = ?")?;
+    delete.execute([turn.key, log, position])?;
+    let mut upsert = db.prepare_cached(
+        "INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET
+             time = min(time, excluded.time),
+             tokens = coalesce(max(tokens, excluded.tokens), tokens, excluded.tokens)",
+    )?;
+    for load in uses {
         let tokens = load.tokens.and_then(|tokens| u32::try_from(tokens).ok());
-        insert.execute(params![
+        upsert.execute(params![
             load.key,
             turn.key,
             load.skill,
             Word(load.how),
             load.time,
             tokens,
-            load.version
+            load.version,
+            log,
+            position
         ])?;
-    }
-    if let Some(text) = &turn.request {
-        let mut insert = db.prepare_cached("INSERT OR REPLACE INTO requests VALUES (?, ?, ?)")?;
-        insert.execute(params![turn.key, turn.start.folder, text])?;
     }
     Ok(())
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Call, Event, Id, Key, Loader, Millis, Offer, Sender, Sink, Text, key_of};
-use super::file_access::FileAccess;
+use super::file_access::{FileAccess, is_same_place};
 use crate::analysis::agents::Agent;
 
-/// Enough of a request to rank skills for it.
-const KEPT_REQUEST_BYTES: usize = 600;
+/// Well over what is stored, so that a secret at the end of that is still whole when it is sought.
+const KEPT_REQUEST_BYTES: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,6 +112,8 @@ pub struct Use {
     has_arguments: bool,
     /// Of a use that is inferred from a file.
     folder: Option<String>,
+    /// It was inferred from a script that was run, whose status says nothing about loading.
+    is_script: bool,
 }
 
 pub struct TurnSink {
@@ -149,6 +151,9 @@ impl Sink for TurnSink {
                 offers.retain(|old| more.iter().all(|new| new.name != old.name));
                 offers.extend(more);
                 self.set_listing(offers);
+                if let Some(turn) = self.turns.last_mut() {
+                    turn.listing = self.listing.clone();
+                }
             }
             Event::Request { id, text, from } => self.take_request(id, text, from),
             Event::Command { id, name } => {
@@ -304,6 +309,7 @@ impl TurnSink {
             settled_at: Some(self.turns.last().map_or(0, |turn| turn.steps)),
             has_arguments: false,
             folder: None,
+            is_script: false,
         }
     }
 
@@ -364,11 +370,15 @@ impl TurnSink {
             let mut load = self.new_use(call.id, &args.name, How::Fired);
             load.has_arguments = args.has_arguments;
             loads.push(load);
+        } else if call.is_of_skill_tool() {
+            self.skip_record();
         }
         let access = FileAccess::of(call, &self.state.folder);
-        let is_codex = self.agent == Agent::Codex;
-        let run = access.run.into_iter().filter(|_folder| is_codex);
-        for folder in access.read.into_iter().chain(run) {
+        let mut folders = access.read.clone();
+        if self.agent == Agent::Codex {
+            folders.extend(access.run);
+        }
+        for folder in folders {
             let Some(skill) = self.skill_in(&folder) else {
                 continue;
             };
@@ -379,6 +389,7 @@ impl TurnSink {
                     self.new_use(Id::Unique(record, &skill), &skill, How::Read)
                 }
             };
+            load.is_script = !access.read.contains(&folder);
             load.folder = Some(folder);
             loads.push(load);
         }
@@ -393,13 +404,11 @@ impl TurnSink {
 
     /// The name of the skill that the agent knows in this folder. An author's source is none.
     fn skill_in(&self, folder: &str) -> Option<String> {
-        // What follows `~` or a variable, or else all of it.
-        let (_, known_end) = folder.split_once('/').unwrap_or(("", folder));
         let is_here = |offer: &&Offer| {
             offer
                 .folder
                 .as_ref()
-                .is_some_and(|it| it.ends_with(known_end))
+                .is_some_and(|it| is_same_place(it, folder))
         };
         if let Some(offer) = self.offers().iter().find(is_here) {
             return Some(offer.name.clone());
@@ -424,7 +433,7 @@ impl TurnSink {
             for load in turn.uses.iter_mut().filter(awaits) {
                 // Of a command with several parts, the read may have worked though another failed.
                 let has_read = load.how == How::Inferred && text.decode().contains("description:");
-                if is_error && !has_read {
+                if is_error && !has_read && !load.is_script {
                     if load.how != How::Read {
                         load.how = How::Failed;
                         load.settled_at = Some(turn.steps);
@@ -482,13 +491,11 @@ impl Turn {
                 self.uses.push(load);
                 continue;
             };
-            let inside = format!("{folder}/");
-            if is_about_files
-                || self
-                    .changed_files
-                    .iter()
-                    .any(|file| file.starts_with(&inside))
-            {
+            let is_inside = |file: &String| {
+                let mut above = file.match_indices('/').map(|(slash, _)| &file[..slash]);
+                above.any(|it| is_same_place(it, folder))
+            };
+            if is_about_files || self.changed_files.iter().any(is_inside) {
                 continue;
             }
             match self.uses.iter_mut().find(|it| it.skill == load.skill) {

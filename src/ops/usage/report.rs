@@ -80,13 +80,7 @@ impl Report {
         problems: Vec<String>,
     ) -> Result<Self> {
         let own = own_skills(snapshot);
-        let with_body = own
-            .iter()
-            .filter(|skill| skill.body().trim().contains('\n') || skill.body().len() > 20);
-        let openings = with_body
-            .map(|skill| (opening_of(skill.body()), &*skill.name))
-            .collect();
-        let history = store.history(request.since, &openings)?;
+        let history = store.history(request.since, &openings(&own))?;
         let named = skills_by_logged_name(snapshot, &history);
         let audiences = counts::audiences(&history);
         let first = history.turns.values().map(|turn| turn.time).min();
@@ -244,6 +238,27 @@ fn own_skills(snapshot: &Snapshot) -> Vec<&Arc<Skill>> {
             && snapshot.shadowed_by(skill).is_none()
     };
     snapshot.skills().filter(is_own).collect()
+}
+
+/// The skills that can be told by how their bodies begin.
+fn openings<'a>(skills: &[&'a Arc<Skill>]) -> HashMap<Key, &'a str> {
+    /// A shorter body could be anyone's request.
+    const MIN_BODY_BYTES: usize = 20;
+    let mut names = HashMap::<_, Vec<&str>>::new();
+    for skill in skills
+        .iter()
+        .filter(|skill| skill.body().trim().len() >= MIN_BODY_BYTES)
+    {
+        names
+            .entry(opening_of(skill.body()))
+            .or_default()
+            .push(&skill.name);
+    }
+    names.retain(|_, names| names.len() == 1);
+    names
+        .into_iter()
+        .map(|(opening, names)| (opening, names[0]))
+        .collect()
 }
 
 /// Claude Code names a skill after its folder, and the others by its `name`.

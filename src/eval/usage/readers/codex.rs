@@ -99,7 +99,13 @@ pub fn read_line(line: &str, sink: &mut dyn Sink) -> Option<()> {
     let record: Record = serde_json::from_str(line).ok()?;
     set_time(sink, record.timestamp);
     let Some(kind) = record.kind else {
-        return record.record_type.or(record.id).map(drop);
+        let is_header =
+            record.id.is_some() && record.timestamp.is_some() && line.contains("\"instructions\"");
+        return if is_header {
+            Some(())
+        } else {
+            record.record_type.map(drop)
+        };
     };
     let Some(payload) = record.payload.map(RawValue::get) else {
         return read_item(line, sink);
@@ -158,7 +164,7 @@ fn read_item(json: &str, sink: &mut dyn Sink) -> Option<()> {
         }
         "message" => read_input(&item, sink)?,
         "agent_message" => sink.take(Event::Request {
-            id: Id::InTurn("agent message"),
+            id: Id::InTurn(item.content?.get()),
             text: &Text::of(item.content).decode(),
             from: Sender::Agent,
         }),

@@ -131,24 +131,39 @@ pub fn sessions(db: &Connection) -> Result<Vec<Session>> {
         } else {
             "session"
         };
+        let updated = last_update(db, "session_message")?;
         let query = format!(
-            "SELECT id, directory, parent_id, time_updated,
+            "SELECT id, directory, parent_id, {updated},
                     (SELECT count(*) FROM session_message WHERE session_id = s.id)
              FROM {table} s
-             WHERE EXISTS (SELECT 1 FROM session_message WHERE session_id = s.id AND type = 'user')"
+             WHERE EXISTS (SELECT 1 FROM session_message WHERE session_id = s.id 
+                           AND type IN ('user', 'assistant', 'skill'))"
         );
         sessions = list(db, &query, Schema::Messages)?;
         if !db.table_exists(None, "part")? {
             return Ok(sessions);
         }
     }
-    let query = "SELECT id, directory, parent_id, time_updated,
+    let updated = last_update(db, "message")?;
+    let query = format!(
+        "SELECT id, directory, parent_id, {updated},
                         (SELECT count(*) FROM part WHERE session_id = s.id)
-                 FROM session s";
-    let mut older = list(db, query, Schema::Parts)?;
+                 FROM session s"
+    );
+    let mut older = list(db, &query, Schema::Parts)?;
     older.retain(|old| sessions.iter().all(|new| new.id != old.id));
     sessions.extend(older);
     Ok(sessions)
+}
+
+/// An expression for when the session `s` last changed. Its own row may lag behind its messages.
+fn last_update(db: &Connection, messages: &str) -> Result<String> {
+    if !db.column_exists(None, messages, "time_updated")? {
+        return Ok("time_updated".into());
+    }
+    Ok(format!(
+        "max(time_updated, (SELECT ifnull(max(time_updated), 0) FROM {messages} WHERE session_id = s.id))"
+    ))
 }
 
 fn list(db: &Connection, query: &str, schema: Schema) -> Result<Vec<Session>> {
