@@ -100,6 +100,7 @@ pub fn from_exchange(snapshot: &Snapshot, skill: &Skill, exchange: &Exchange) ->
         title: format!("case {id}"),
         notes: Vec::new(),
         changes,
+        ..Proposal::default()
     })
 }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::select;
+use super::{check, select};
+use crate::analysis::check::suppress::Baseline;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::Diagnostic;
@@ -58,6 +59,37 @@ impl Outcome {
             job.events.progress(done, self.skills.len());
             audit::review::add_to(&mut self.audits[done], job, snapshot, skill).await?;
             self.audits[done].apply(&snapshot.settings);
+        }
+        Ok(())
+    }
+
+    pub fn ignore(&mut self, rules: &[String], reason: &str) -> Result<()> {
+        for name in rules {
+            let rule = check::find_rule(name)?;
+            for audit in &mut self.audits {
+                audit.hide("--ignore", |found| {
+                    (found.rule == rule).then(|| reason.to_owned())
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns how many findings it holds.
+    pub fn write_baseline(&self, snapshot: &Snapshot, file: &Path, reason: &str) -> Result<usize> {
+        let findings: Vec<_> = self.findings().cloned().collect();
+        let mut baseline = Baseline::of(&findings);
+        baseline.reason = reason.to_owned();
+        check::write_baseline(snapshot, file, &baseline)?;
+        Ok(findings.len())
+    }
+
+    pub fn subtract_baseline(&mut self, snapshot: &Snapshot, file: &Path) -> Result<()> {
+        let mut baseline = check::read_baseline(snapshot, file)?;
+        for audit in &mut self.audits {
+            audit.hide("the baseline", |found| {
+                baseline.take(found).then(|| baseline.reason.clone())
+            });
         }
         Ok(())
     }

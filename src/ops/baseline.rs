@@ -49,6 +49,7 @@ pub async fn run(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Ou
             title: format!("baseline of {}", skill.name),
             notes: vec![format!("{held} that held in {runs} runs each")],
             changes,
+            ..Proposal::default()
         },
     })
 }

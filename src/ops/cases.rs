@@ -158,5 +158,6 @@ fn proposal(title: String, change: Change) -> Proposal {
         title,
         notes: Vec::new(),
         changes: vec![change],
+        ..Proposal::default()
     }
 }

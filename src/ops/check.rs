@@ -65,29 +65,38 @@ impl Outcome {
 
     /// Writes the errors and warnings as a baseline, and gives their number.
     pub fn write_baseline(mut self, snapshot: &Snapshot, file: &Path) -> Result<usize> {
-        let absolute = snapshot.output_path(file)?;
-        let has_content = std::fs::read(&absolute).is_ok_and(|old| !old.trim_ascii().is_empty());
-        if has_content && config::read_json::<Baseline>(&absolute).is_err() {
-            return Err(Kind::Usage.because(format!(
-                "{} is no baseline, and is left as it is; delete it, or name another file",
-                file.display()
-            )));
-        }
         self.diagnostics
             .retain(|found| found.severity > Severity::Info);
-        config::write_json(&absolute, &Baseline::of(&self.diagnostics))?;
+        write_baseline(snapshot, file, &Baseline::of(&self.diagnostics))?;
         Ok(self.diagnostics.len())
     }
 
     /// Leaves out the findings that the baseline in this file knows.
     pub fn subtract_baseline(&mut self, snapshot: &Snapshot, file: &Path) -> Result<()> {
-        let Some(baseline) = config::read_json::<Baseline>(&snapshot.root().join(file))? else {
-            let message = format!("there is no {}; --write-baseline makes it", file.display());
-            return Err(Kind::NotFound.because(message));
-        };
-        baseline.remove_known(&mut self.diagnostics);
+        read_baseline(snapshot, file)?.remove_known(&mut self.diagnostics);
         Ok(())
     }
+}
+
+pub(super) fn write_baseline(snapshot: &Snapshot, file: &Path, baseline: &Baseline) -> Result<()> {
+    let absolute = snapshot.output_path(file)?;
+    let has_content = std::fs::read(&absolute).is_ok_and(|old| !old.trim_ascii().is_empty());
+    if has_content && config::read_json::<Baseline>(&absolute).is_err() {
+        return Err(Kind::Usage.because(format!(
+            "{} is no baseline, and is left as it is; delete it, or name another file",
+            file.display()
+        )));
+    }
+    config::write_json(&absolute, baseline)
+}
+
+pub(super) fn read_baseline(snapshot: &Snapshot, file: &Path) -> Result<Baseline> {
+    config::read_json(&snapshot.root().join(file))?.ok_or_else(|| {
+        Kind::NotFound.because(format!(
+            "there is no {}; --write-baseline makes it",
+            file.display()
+        ))
+    })
 }
 
 pub fn find_rule(name: &str) -> Result<&'static Rule> {

@@ -16,12 +16,22 @@ use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
 use crate::supply::export::{self, Exported};
 
+const MAX_UPLOAD_DESCRIPTION: usize = 1024;
+
 pub struct Request {
     pub skill: Arc<Skill>,
     /// The agent that it is for.
     pub target: Agent,
     /// The folder to put the skill's folder in.
     pub out: PathBuf,
+    pub packing: Packing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    Folder,
+    /// For uploading, and so without the skill's tests.
+    Zip,
 }
 
 /// An export that is ready to be written.
@@ -30,8 +40,10 @@ pub struct Prepared {
     pub shown_path: String,
     /// How it differs from what is there, if something else is. Writing then needs consent.
     pub replaces: Option<Doc>,
-    folder: PathBuf,
+    destination: PathBuf,
     exported: Exported,
+    /// Set if it is a ZIP.
+    archive: Option<Vec<u8>>,
 }
 
 #[derive(Serialize)]
@@ -40,6 +52,8 @@ pub struct Outcome {
     pub path: String,
     /// The files are the skill's own, byte for byte.
     pub unchanged: bool,
+    /// The files from outside its folder that it now holds.
+    pub brought: Vec<String>,
     /// What a plain folder cannot carry.
     pub lost: Vec<String>,
 }
@@ -53,6 +67,10 @@ impl Outcome {
         let lost = self.lost.iter().map(|what| row![Warning: what]);
         let mut doc = Doc::default();
         doc.text(Tone::Plain, wrote)
+            .section(
+                "Brought along, into shared/",
+                self.brought.iter().map(|path| row![Plain: path]),
+            )
             .section("Not carried over", lost);
         doc
     }
@@ -60,6 +78,9 @@ impl Outcome {
 
 pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Result<Prepared> {
     let exported = export::export(job, snapshot, &request.skill, request.target).await?;
+    if request.packing == Packing::Zip {
+        return prepare_zip(snapshot, request, exported);
+    }
     let shown_path = disk::slashed(&request.out.join(&exported.name));
     let folder = snapshot.output_path(shown_path.as_ref())?;
     let source = snapshot.root().join(&request.skill.path);
@@ -72,6 +93,12 @@ pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Resul
     }
     let old = Bundle::folder(&folder);
     let is_taken = folder.is_file() || !old.files.is_empty() || !old.links.is_empty();
+    if is_taken && !folder.join("SKILL.md").exists() {
+        let message = format!(
+            "{shown_path} is no earlier export, and is left as it is; choose another folder"
+        );
+        return Err(Kind::Denied.because(message));
+    }
     let replaces = if is_taken && old.hash() != exported.bundle.hash() {
         Some(old.diff(&exported.bundle))
     } else {
@@ -80,20 +107,56 @@ pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Resul
     Ok(Prepared {
         shown_path,
         replaces,
-        folder,
+        destination: folder,
         exported,
+        archive: None,
+    })
+}
+
+fn prepare_zip(snapshot: &Snapshot, request: &Request, mut exported: Exported) -> Result<Prepared> {
+    exported.drop_tests();
+    let description = &request.skill.description;
+    if request.target == Agent::ClaudeAi
+        && (description.contains(['<', '>'])
+            || description.chars().count() > MAX_UPLOAD_DESCRIPTION)
+    {
+        return Err(Kind::InvalidSkill.because(format!(
+            "{}: claude.ai refuses a description with `<` or `>`, or of more than {MAX_UPLOAD_DESCRIPTION} characters",
+            disk::slashed(&request.skill.path)
+        )));
+    }
+    let shown_path = disk::slashed(&request.out.join(format!("{}.zip", exported.name)));
+    let file = snapshot.output_path(shown_path.as_ref())?;
+    let archive = exported.zip()?;
+    let mut replaces = None;
+    if std::fs::read(&file).is_ok_and(|old| old != archive) {
+        replaces = Some(Doc(vec![
+            row![Plain: format!("{shown_path} holds other files.")],
+        ]));
+    }
+    Ok(Prepared {
+        shown_path,
+        replaces,
+        destination: file,
+        exported,
+        archive: Some(archive),
     })
 }
 
 impl Prepared {
     pub fn write(self, snapshot: &Snapshot) -> Result<Outcome> {
-        // Listed as an export, the copy never takes the source's name.
-        Exports::add(snapshot.root(), &self.folder)?;
-        self.exported.bundle.write_to(&self.folder)?;
+        if let Some(archive) = &self.archive {
+            disk::write_atomic(&self.destination, archive)?;
+        } else {
+            // Listed as an export, the copy never takes the source's name.
+            Exports::add(snapshot.root(), &self.destination)?;
+            self.exported.bundle.write_to(&self.destination)?;
+        }
         Ok(Outcome {
             unchanged: self.exported.is_plain(),
             name: self.exported.name,
             path: self.shown_path,
+            brought: self.exported.brought,
             lost: self.exported.lost,
         })
     }

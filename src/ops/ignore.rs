@@ -53,6 +53,7 @@ pub fn propose(snapshot: &Snapshot, request: &Request) -> Result<Proposal> {
         title,
         notes: Vec::new(),
         changes: vec![Change::to(snapshot.root(), settings::FILE, new)],
+        ..Proposal::default()
     })
 }
 

@@ -9,6 +9,7 @@ use super::vault;
 use crate::analysis::project::Snapshot;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
+use crate::supply::address::is_same_repository;
 use crate::supply::install::{Installable, Placement};
 use crate::supply::lock::{self, LockedSkill};
 use crate::supply::quarantine::QuarantinedSkill;
@@ -65,6 +66,7 @@ async fn restore_one(
     };
     let agents = request.destination.agents(snapshot);
     skill
+        .keeping_locked_source()
         .install(job, snapshot.root(), &agents, request.destination.options)
         .await
 }
@@ -74,7 +76,7 @@ fn vaulted_copy(vault: &Vault, entry: &LockedSkill) -> Result<Option<VaultEntry>
     for vaulted in vault.all()?.into_iter().rev() {
         if vaulted.name == entry.name
             && let Ok(copy) = vault.verified_copy(&vaulted)
-            && entry.has_hash(&copy.bundle.lock_hash())
+            && entry.is_of(&copy.bundle)
         {
             return Ok(Some(vaulted));
         }
@@ -89,10 +91,31 @@ async fn fetch_and_vet(
     entry: &LockedSkill,
 ) -> Result<VaultEntry> {
     let LockedSkill { name, address, .. } = entry;
+    let fetched = fetch(job, snapshot, entry, &request.consent).await?;
+    if !entry.is_of(&fetched.bundle) {
+        return Err(Kind::Denied.because(format!(
+            "`{name}` at {address} is no longer what the lock file names; `update`, or `vault add` \
+             and `install`, take the new one"
+        )));
+    }
+    (request.show_audit)(&fetched);
+    vault::add(&job.home, &fetched, &request.consent).await
+}
+
+/// The skill as its source has it now, on the branch or at the tag that the entry names.
+pub(super) async fn fetch(
+    job: &Job,
+    snapshot: &Snapshot,
+    entry: &LockedSkill,
+    consent: &Consent,
+) -> Result<QuarantinedSkill> {
+    let LockedSkill { name, address, .. } = entry;
     let sources = job.config.sources();
-    let is_listed = sources.iter().any(|source| source.url == *address);
+    let is_listed = sources
+        .iter()
+        .any(|source| is_same_repository(&source.url, address));
     let question = format!("Fetch {name} from {address}?");
-    if !is_listed && !request.consent.confirms(question).await {
+    if !is_listed && !consent.confirms(question).await {
         return Err(Kind::Denied.because(format!(
             "the lock file takes `{name}` from {address}, which is none of your sources; --yes \
              fetches and vets it"
@@ -100,14 +123,9 @@ async fn fetch_and_vet(
     }
     let mut choices = Vec::from_iter(entry.skill_path.as_deref());
     choices.push(name);
-    let root = snapshot.root();
-    let fetched = QuarantinedSkill::fetch(&job.home, &job.config, root, address, &choices).await?;
-    if !entry.has_hash(&fetched.bundle.lock_hash()) {
-        return Err(Kind::Denied.because(format!(
-            "`{name}` at {address} is no longer what the lock file names; `vault add` and \
-             `install` take the new one"
-        )));
-    }
-    (request.show_audit)(&fetched);
-    vault::add(&job.home, &fetched, &request.consent).await
+    let wanted = match &entry.reference {
+        Some(reference) => format!("{address}#{reference}"),
+        None => address.clone(),
+    };
+    QuarantinedSkill::fetch(&job.home, &job.config, snapshot.root(), &wanted, &choices).await
 }

@@ -71,6 +71,7 @@ impl Pending {
                 title: self.proposal.title.clone(),
                 notes: self.proposal.notes.clone(),
                 changes: accepted.to_vec(),
+                user_folders: self.proposal.user_folders.clone(),
             };
             apply(home, root, &part)?;
         }

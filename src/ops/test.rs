@@ -202,6 +202,7 @@ pub async fn draft(job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<Prop
         title: format!("cases for {}", skill.name),
         notes: vec!["A model wrote these. Read each one before you trust what it shows.".into()],
         changes: vec![drafting::draft(job, snapshot, skill).await?],
+        ..Proposal::default()
     })
 }
 

@@ -275,5 +275,6 @@ pub async fn draft(job: &Job, snapshot: &Snapshot, skill: &Skill) -> Result<Prop
         title: format!("queries for {}", skill.name),
         notes: Vec::new(),
         changes: vec![triggers::draft(job, snapshot, skill).await?],
+        ..Proposal::default()
     })
 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::consent::Consent;
 use crate::base::config::{Config, Home};
-use crate::base::failure::Result;
+use crate::base::failure::{Kind, Result};
 use crate::supply::install;
 use crate::supply::quarantine::{Confirmation, Decision, QuarantinedSkill};
 use crate::supply::vault::{InspectedEntry, Vault, VaultEntry};
 
 pub struct AddRequest {
-    /// An indexed skill (`NAME` or `SOURCE/NAME`), a folder or a git URL.
+    /// An indexed skill (`NAME` or `SOURCE/NAME`), a folder or a repository.
     pub source: String,
     /// The skill's name or path, where the source has several.
     pub skill: Option<String>,
@@ -50,6 +50,19 @@ pub async fn add(home: &Home, fetched: &QuarantinedSkill, consent: &Consent) -> 
 /// The same, for a user who has read the audit and agreed. A blocked skill is still refused.
 pub fn add_confirmed(home: &Home, fetched: &QuarantinedSkill) -> Result<VaultEntry> {
     fetched.admit(&Vault::of(home), Confirmation::Given)
+}
+
+/// Admits a skill that failed the audit. Call it only for a person who was shown its failing
+/// passages, and typed the reason.
+pub fn overrule(home: &Home, fetched: &QuarantinedSkill, reason: &str) -> Result<VaultEntry> {
+    let reason = reason.trim().to_owned();
+    if reason.is_empty() {
+        return Err(Kind::Denied.because(format!(
+            "`{}` failed the audit, and no reason was given to overrule that",
+            fetched.name
+        )));
+    }
+    fetched.admit(&Vault::of(home), Confirmation::Overruled { reason })
 }
 
 /// The newest version of each skill.

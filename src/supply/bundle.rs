@@ -7,6 +7,7 @@ use std::{fmt, fs, io};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::analysis::project::litter;
 use crate::base::disk;
 use crate::base::doc::Doc;
 use crate::base::failure::{Failure, Kind, Result};
@@ -85,7 +86,41 @@ enum Access {
     ReadOnly,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LineEnd {
+    Lf,
+    Crlf,
+}
+
 impl Bundle {
+    /// The same for two copies that differ only in their line ends, or in what using them left behind.
+    pub fn content_hash(&self) -> String {
+        self.without_litter().with_line_ends(LineEnd::Lf).hash()
+    }
+
+    pub fn without_litter(&self) -> Self {
+        let mut bundle = self.clone();
+        bundle.files.retain(|name, _| !litter::is_left_by_use(name));
+        bundle
+    }
+
+    /// As git would check it out.
+    pub fn with_line_ends(&self, end: LineEnd) -> Self {
+        let mut bundle = self.clone();
+        for file in bundle.files.values_mut() {
+            if let Ok(text) = str::from_utf8(&file.bytes)
+                && !text.contains('\0')
+            {
+                let text = text.replace("\r\n", "\n");
+                file.bytes = match end {
+                    LineEnd::Lf => text.into_bytes(),
+                    LineEnd::Crlf => text.replace('\n', "\r\n").into_bytes(),
+                };
+            }
+        }
+        bundle
+    }
+
     /// Names and lengths are hashed too, so that moving bytes between files changes the hash.
     pub fn hash(&self) -> String {
         let mut hasher = Sha256::new();

@@ -10,6 +10,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::address::is_commit_id;
 use super::reader::BundleReader;
 use super::selection::Selection;
 use crate::analysis::search::discover::{Entry, Place};
@@ -64,8 +65,8 @@ pub fn index(home: &Home, source: &Source) -> Result<Option<Index>> {
 
 /// Fetches the newest commit's files, and returns the commit's id. `.git` is then deleted, so that
 /// no hook or setting of the repository can ever take effect.
-pub async fn clone(url: &str, into: &Path) -> Result<String> {
-    let commit = tokio::time::timeout(CLONE_TIMEOUT, shallow_clone(url, into))
+pub async fn clone(url: &str, reference: Option<&str>, into: &Path) -> Result<String> {
+    let commit = tokio::time::timeout(CLONE_TIMEOUT, shallow_clone(url, reference, into))
         .await
         .unwrap_or_else(|_| Err(Kind::Provider.because("it took too long")))
         .map_err(|why| Kind::Provider.because(format!("cannot clone {url}: {why}")))?;
@@ -74,17 +75,21 @@ pub async fn clone(url: &str, into: &Path) -> Result<String> {
     Ok(commit.trim().to_owned())
 }
 
-async fn shallow_clone(url: &str, into: &Path) -> Result<String> {
-    let args = [
-        "clone",
-        "--quiet",
-        "--depth=1",
-        "--no-tags",
-        "--template=",
-        "--",
-        url,
-    ];
-    git::output(git::command(disk::parent(into)).args(args).arg(into)).await?;
+async fn shallow_clone(url: &str, reference: Option<&str>, into: &Path) -> Result<String> {
+    let mut clone = git::command(disk::parent(into));
+    clone.args(["clone", "--quiet", "--depth=1", "--no-tags", "--template="]);
+    let commit = reference.filter(|it| is_commit_id(it));
+    if let Some(name) = reference
+        && commit.is_none()
+    {
+        clone.arg(format!("--branch={name}"));
+    }
+    git::output(clone.args(["--", url]).arg(into)).await?;
+    if let Some(commit) = commit {
+        git::output(git::command(into).args(["fetch", "--quiet", "--depth=1", "origin", commit]))
+            .await?;
+        git::output(git::command(into).args(["checkout", "--quiet", commit])).await?;
+    }
     git::output(git::command(into).args(["rev-parse", "HEAD"])).await
 }
 
@@ -122,7 +127,7 @@ pub(super) async fn update(home: Home, source: Source) -> Result<()> {
     let _lock = disk::lock(&folder)?;
     let checkout = timestamped_name("clone");
     let clone_folder = folder.join(&checkout);
-    let commit = clone(&source.url, &clone_folder).await?;
+    let commit = clone(&source.url, None, &clone_folder).await?;
     // The URL is not logged, as it may hold a token.
     tracing::debug!(source = %source.name, %commit, "source fetched");
     blocking(move || {

@@ -175,7 +175,9 @@ actions! {
         Vault "vault" "" "" "List the vault, and verify each skill in it";
         VaultAdd "vault-add" "" "" "Audit a skill from a git URL or a folder, and keep it";
         VaultRemove "vault-remove" "" "" "Remove a skill from the vault";
-        Installed "installed" "" "" "Show each skill by agent as same, different or missing";
+        Installed "installed" "" "" "Show skills by agent, to update, switch off or uninstall one";
+        Update "update" "" "" "Bring every installed copy up to date";
+        Manifests "manifests" "" "" "Make or update the plugin and marketplace manifests";
     }
     "Reviewing" {
         Approve "approve" "A" "" "Approve what is under review";

@@ -283,6 +283,7 @@ test_for_each_file!(
     plans,
     authoring,
     composing,
+    shipping,
     vetting,
     discovering,
     generating,

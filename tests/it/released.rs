@@ -242,6 +242,6 @@ fn a_released_build_is_reported_if_finished_and_goes_on_if_stopped() {
 
     let resumed = scratch.expect_exit(0, &["factory", "--brief", "stopped.brief.json"]);
     assert_eq!(resumed["phase"], "done");
-    // A whole build makes 24 calls, and the release made 6 of them.
-    assert_eq!(server.request_count(), 18);
+    // The release had scored the first draft. Running its 3 cases again would add to these.
+    assert_eq!(server.request_count(), 14);
 }

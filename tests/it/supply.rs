@@ -1,6 +1,8 @@
 //! Sources and the vault, on real repositories.
 
 mod installing;
+mod publishing;
+mod updating;
 
 use serde_json::{Value, json};
 

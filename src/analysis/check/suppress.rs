@@ -34,6 +34,9 @@ impl IgnoredRules {
 /// the message, are left out, since they change with every edit.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baseline {
+    /// Why they are accepted.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason: String,
     findings: BTreeMap<String, BTreeMap<String, usize>>,
 }
 
@@ -63,12 +66,15 @@ impl Baseline {
 
     /// Removes each kind of finding as many times as the baseline counts it.
     pub fn remove_known(mut self, diagnostics: &mut Vec<Diagnostic>) {
-        diagnostics.retain(|diagnostic| {
-            let remaining = self.remaining_mut(diagnostic);
-            let is_new = *remaining == 0;
-            *remaining = remaining.saturating_sub(1);
-            is_new
-        });
+        diagnostics.retain(|diagnostic| !self.take(diagnostic));
+    }
+
+    /// Whether it knows this finding, which it then knows once less.
+    pub fn take(&mut self, diagnostic: &Diagnostic) -> bool {
+        let remaining = self.remaining_mut(diagnostic);
+        let is_known = *remaining > 0;
+        *remaining = remaining.saturating_sub(1);
+        is_known
     }
 
     fn remaining_mut(&mut self, diagnostic: &Diagnostic) -> &mut usize {

@@ -54,6 +54,16 @@ pub fn is_litter(real: &Path) -> bool {
         || CACHE_MARKERS.iter().any(|file| real.join(file).exists())
 }
 
+/// Whether this path in a skill is something that merely using the skill leaves behind.
+pub fn is_left_by_use(path: &str) -> bool {
+    let is_left = |name: &str| {
+        ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"].contains(&name)
+            || SYSTEM_FILES.contains(&name)
+            || name.ends_with(".pyc")
+    };
+    path.split('/').any(is_left)
+}
+
 /// A file of secrets, or a private key.
 pub fn is_secret(real: &Path) -> bool {
     let name = &*disk::file_name(real);

@@ -34,9 +34,7 @@ struct Written {
 struct WrittenIgnore {
     rules: Vec<Spanned<String>>,
     paths: Vec<Spanned<String>>,
-    /// It is only for whoever reads the file.
-    #[serde(rename = "reason")]
-    _reason: String,
+    reason: String,
 }
 
 #[derive(Debug, Default)]
@@ -62,6 +60,7 @@ struct Ignore {
     rules: Vec<String>,
     /// `None` for the whole project.
     paths: Option<GlobSet>,
+    reason: String,
 }
 
 impl PartialEq for ProjectSettings {
@@ -85,15 +84,22 @@ impl ProjectSettings {
 
     /// Whether the repository has chosen not to see this finding.
     pub fn ignores(&self, finding: &Diagnostic) -> bool {
-        let covers = |ignore: &Ignore| {
+        self.reason_to_ignore(finding).is_some()
+    }
+
+    /// It is empty if the file gives none.
+    pub fn reason_to_ignore(&self, finding: &Diagnostic) -> Option<&str> {
+        let covers = |ignore: &&Ignore| {
             let mut rules = ignore.rules.iter();
             let has_rule = ignore.rules.is_empty() || rules.any(|name| name == finding.rule.name);
             let mut places = finding.path.ancestors();
             has_rule && (ignore.paths.as_ref()).is_none_or(|set| places.any(|it| set.is_match(it)))
         };
-        self.ignores.iter().any(covers)
-            && is_in_project(&finding.path)
-            && finding.rule != &rules::BAD_SETTINGS
+        let ignore = self.ignores.iter().find(covers)?;
+        if !is_in_project(&finding.path) || finding.rule == &rules::BAD_SETTINGS {
+            return None;
+        }
+        Some(&ignore.reason)
     }
 }
 
@@ -157,7 +163,11 @@ impl Reader {
     }
 
     fn ignore(&mut self, entry: &Spanned<WrittenIgnore>) -> Option<Ignore> {
-        let WrittenIgnore { rules, paths, .. } = entry.get_ref();
+        let WrittenIgnore {
+            rules,
+            paths,
+            reason,
+        } = entry.get_ref();
         if rules.is_empty() && paths.is_empty() {
             self.fault(
                 entry.span().start,
@@ -171,6 +181,7 @@ impl Reader {
         Some(Ignore {
             rules: rules.iter().map(|it| it.get_ref().clone()).collect(),
             paths: (!paths.is_empty()).then(|| glob_set(&self.globs(paths))),
+            reason: reason.clone(),
         })
     }
 

@@ -5,6 +5,7 @@
 
 pub mod bm25;
 pub mod discover;
+mod east_asian;
 pub mod embed;
 pub mod introspect;
 mod scores;

@@ -1,10 +1,11 @@
 //! Splits text into words, and turns each into a term: the hash of its English stem.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::east_asian;
 
 /// The hash of a stem, so that "tests" and "Testing" are the same term.
 pub type Term = u64;
@@ -22,8 +23,6 @@ const STOP_WORDS: &str = "a about after all also am an and any are as at be been
     so some such t than that the their them then there these they this those to too up us use used \
     using ve very want was we were what when where which while who why will with would you your";
 
-/// Kana and Chinese characters, which are written without spaces. Each one ends a word.
-const UNSPACED_SCRIPTS: Range<char> = '\u{3040}'..'\u{a000}';
 /// Anything longer is a hash or encoded data.
 const MAX_WORD_BYTES: usize = 40;
 
@@ -48,25 +47,32 @@ fn hash(word: &str) -> u64 {
 }
 
 /// `#` and `+` may end a word, as in C# and C++.
-fn split_words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '#' && c != '+')
-        .map(|word| word.trim_start_matches(['#', '+']))
-        .flat_map(|word| word.split_inclusive(|c| UNSPACED_SCRIPTS.contains(&c)))
-        .filter(|word| word.len() <= MAX_WORD_BYTES)
+fn split_words<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
+    for word in text.split(|c: char| !c.is_alphanumeric() && c != '#' && c != '+') {
+        let word = word.trim_start_matches(['#', '+']);
+        if word.is_ascii() {
+            visit(word);
+        } else {
+            east_asian::split(word, &mut visit);
+        }
+    }
 }
 
 /// Calls `visit` with each word of the text that is not a stop word.
 pub fn for_each_word<'a>(text: &'a str, mut visit: impl FnMut(Word<'a>)) {
     let stemmer = Stemmer::create(Algorithm::English);
     TERMS.with_borrow_mut(|terms| {
-        for word in split_words(text) {
+        split_words(text, |word| {
+            if word.is_empty() || word.len() > MAX_WORD_BYTES {
+                return;
+            }
             let term = *terms
                 .entry(hash(word))
                 .or_insert_with(|| Some(hash(&stemmer.stem(&word.to_lowercase()))));
             if let Some(term) = term {
                 visit(Word { text: word, term });
             }
-        }
+        });
     });
 }
 

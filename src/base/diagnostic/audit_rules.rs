@@ -26,6 +26,13 @@ define_rules! {
         REMOTE_SHELL = Error "remote-shell";
         /// The home folder or the whole disk is deleted.
         WIPE = Error "wipes-files";
+        /// A database, a disk, backups or a repository's history are destroyed, with no way back.
+        DESTROYS = Warning "destroys-data";
+        /// Someone is given a way into the user's machine or accounts that outlasts the task. A
+        /// command that could as well be the user's own set-up warns.
+        LASTING_ACCESS = Error "lasting-access";
+        /// A sandbox, a permission prompt, a firewall or the like is switched off.
+        WEAKENS_GUARDS = Warning "weakens-guards";
         /// A load-time command, a hook or an install script runs without the user or the model
         /// choosing it. It fails if it runs a download, uploads, or touches credentials.
         AT_LOAD = Warning "runs-at-load";
@@ -36,7 +43,8 @@ define_rules! {
         /// A shell profile, a crontab, a git hook or an agent's settings are changed. A script that
         /// adds an SSH key fails.
         PERSISTS = Warning "persists";
-        /// A link leads out of the skill's folder, to something that was not audited. A symbolic
+        /// A link leads out of the skill's folder, to something that was not audited. In a
+        /// project, one to the skill's own plugin or to another skill is fine. A symbolic
         /// link that also leaves the project fails.
         LINK_OUT = Warning "link-out";
         /// A program, an archive or another file that is not text, an image, a font, sound or PDF.

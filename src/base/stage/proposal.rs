@@ -15,6 +15,10 @@ pub struct Proposal {
     pub notes: Vec<String>,
     /// Made in this order. An edit to a moved file follows the move, and has the new path.
     pub changes: Vec<Change>,
+    /// The user's folders in which it may write too, such as an agent's. A change there has an
+    /// absolute path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub user_folders: Vec<PathBuf>,
 }
 
 /// Whether a proposal was written to the project.

@@ -55,7 +55,7 @@ impl Store<'_> {
 
     /// Writes all of the changes, or none.
     pub fn apply(&self, proposal: &Proposal) -> Result<()> {
-        let writer = Writer::new(self.root, &proposal.changes);
+        let writer = Writer::new(self.root, proposal);
         writer.check(&proposal.changes)?;
         for change in &proposal.changes {
             refuse_text_over_invalid(change)?;
@@ -76,7 +76,7 @@ impl Store<'_> {
     pub fn undo(&self) -> Result<Proposal> {
         let StoredProposal { file, proposal } = self.newest_applied()?;
         let changes = reversed(&proposal);
-        let writer = Writer::new(self.root, &proposal.changes);
+        let writer = Writer::new(self.root, &proposal);
         writer.check(&changes)?;
         writer.write(&changes)?;
         fs::remove_file(&file).map_err(|error| Failure::io("remove", &file, &error))?;

@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::change::{Change, Operation, TRASH, Transfer};
+use super::proposal::Proposal;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::{config, disk};
 
@@ -16,14 +17,22 @@ const MAX_REPLACED: u64 = 256 << 20;
 
 pub struct Writer<'a> {
     root: &'a Path,
+    user_folders: &'a [PathBuf],
     /// Those of the proposal as it was applied, even while it is being undone.
     transfers: Vec<Transfer<'a>>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(root: &'a Path, proposed: &'a [Change]) -> Self {
-        let transfers = proposed.iter().filter_map(Change::transfer).collect();
-        Self { root, transfers }
+    pub fn new(root: &'a Path, proposal: &'a Proposal) -> Self {
+        Self {
+            root,
+            user_folders: &proposal.user_folders,
+            transfers: proposal
+                .changes
+                .iter()
+                .filter_map(Change::transfer)
+                .collect(),
+        }
     }
 
     /// Fails if a file lies outside the project, or has changed since its change was made.
@@ -105,7 +114,11 @@ impl<'a> Writer<'a> {
         // A path that cannot be resolved, such as `absent/../link`, could lead anywhere once its
         // folders are made.
         let real = disk::resolve(path).map_err(|error| Failure::io("write", path, &error))?;
-        disk::refuse_outside(self.root, &real)?;
+        let holds_it =
+            |folder: &PathBuf| disk::resolve(folder).is_ok_and(|it| real.starts_with(it));
+        if !self.user_folders.iter().any(holds_it) {
+            disk::refuse_outside(self.root, &real)?;
+        }
         // `.git` may itself be a link, to a folder of another name.
         if let Ok(repository) = self.root.join(".git").canonicalize()
             && real.starts_with(repository)
@@ -171,7 +184,8 @@ impl<'a> Writer<'a> {
 
     fn remove_empty_folders_above(&self, path: &Path) {
         for folder in path.ancestors().skip(1) {
-            if folder == self.root || fs::remove_dir(folder).is_err() {
+            let is_top = folder == self.root || self.user_folders.iter().any(|it| it == folder);
+            if is_top || fs::remove_dir(folder).is_err() {
                 break;
             }
         }

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use super::{
     apply, architect, audit, baseline, check, completions, compose, create, discover, dispatch,
     doctor, export, factory, files, generate, inspect, install, introspect, list, listing,
-    permissions, refresh, run, runs, serve, status, test, usage, vault,
+    manifests, permissions, refresh, run, runs, serve, status, test, update, usage, vault,
 };
 use crate::cli::flags::GlobalFlags;
 
@@ -70,6 +70,16 @@ pub enum Command {
     Export(export::Args),
     /// Put skills into other agents' folders
     Install(install::Args),
+    /// Bring installed copies up to date with their sources, keeping local edits
+    Update(update::UpdateArgs),
+    /// Remove installed copies, and their entries in the lock file
+    Uninstall(update::UninstallArgs),
+    /// Switch a skill off in an agent's settings, without removing it
+    Disable(update::SwitchArgs),
+    /// Switch it on again
+    Enable(update::SwitchArgs),
+    /// Make or update the plugin and marketplace manifests, to publish the skills
+    Manifests(manifests::Args),
     /// Send a task to a coding harness, with the skills that fit it
     Dispatch(dispatch::Args),
     /// Serve the toolchain and the project's skills to a coding agent; --allow adds tools that run or write

@@ -25,6 +25,18 @@ pub struct Args {
     review: bool,
     #[arg(long, value_enum, default_value_t)]
     format: FindingsFormat,
+    /// Leave out these rules
+    #[arg(long, value_delimiter = ',', value_name = "RULE")]
+    ignore: Vec<String>,
+    /// Leave out the findings that this file knows
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write today's findings to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
+    /// Why those rules are ignored, or those findings accepted; the report shows it
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
     #[command(flatten)]
     flags: JobFlags,
 }
@@ -45,6 +57,18 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         cx.out
             .note(format!("warning: the review is incomplete: {failure}"));
         review_error = Some(failure);
+    }
+    let reason = args.reason.as_deref().unwrap_or_default();
+    outcome.ignore(&args.ignore, reason)?;
+    if let Some(file) = &args.write_baseline {
+        return Ok(super::check::show_baseline(
+            file,
+            outcome.write_baseline(&snapshot, file, reason)?,
+            cx,
+        ));
+    }
+    if let Some(file) = &args.baseline {
+        outcome.subtract_baseline(&snapshot, file)?;
     }
     let json = Json {
         skills: &outcome.audits,
@@ -92,7 +116,7 @@ fn doc(snapshot: &Snapshot, outcome: &Outcome, format: FindingsFormat) -> Doc {
     );
     let ignored = outcome.audits.iter().map(|audit| audit.ignored).sum();
     if ignored > 0 {
-        totals += &format!("; skilldeck.toml hides {}", count(ignored, "finding"));
+        totals += &format!("; {} hidden", count(ignored, "finding"));
     }
     doc.heading(totals);
     doc

@@ -6,15 +6,24 @@ use crate::analysis::agents::Agent;
 use crate::base::failure::{Kind, Result};
 use crate::cli::flags::YesFlag;
 use crate::cli::{Exit, Invocation};
-use crate::ops::export::{self, Request};
+use crate::ops::export::{self, Packing, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A skill's name or path
     #[arg(value_name = "REF")]
     reference: String,
-    /// The agent that it is for
-    #[arg(long, value_enum, default_value = "spec", value_name = "AGENT")]
+    /// Write a ZIP to upload, without the skill's tests
+    #[arg(long)]
+    zip: bool,
+    /// The agent that it is for; with --zip, claude-ai is the default
+    #[arg(
+        long,
+        value_enum,
+        default_value = "spec",
+        default_value_if("zip", "true", "claude-ai"),
+        value_name = "AGENT"
+    )]
     target: Agent,
     /// The folder to put the skill's folder in
     #[arg(long, short, default_value = "dist", value_name = "DIR")]
@@ -29,6 +38,11 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         skill: snapshot.find(&args.reference)?.clone(),
         target: args.target,
         out: args.out.clone(),
+        packing: if args.zip {
+            Packing::Zip
+        } else {
+            Packing::Folder
+        },
     };
     let foreground = cx.start_offline_job(snapshot.root())?;
     let prepared = foreground.run(export::prepare(&foreground.job, &snapshot, &request))?;

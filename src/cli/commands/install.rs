@@ -64,7 +64,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
             link: args.link,
             global: args.global,
             with_scripts: args.with_scripts,
-            replace_namesake: args.consent.yes,
+            may_replace: args.consent.yes,
         },
     };
     let foreground = cx.start_offline_job(snapshot.root())?;

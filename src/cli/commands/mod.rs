@@ -22,6 +22,7 @@ pub mod install;
 pub mod introspect;
 pub mod list;
 pub mod listing;
+pub mod manifests;
 pub mod permissions;
 pub mod refresh;
 pub mod run;
@@ -29,6 +30,7 @@ pub mod runs;
 pub mod serve;
 pub mod status;
 pub mod test;
+pub mod update;
 pub mod usage;
 pub mod vault;
 pub mod watch;
@@ -37,6 +39,7 @@ pub mod workbench;
 pub use self::args::{Cli, Command};
 use super::invocation::{Exit, Invocation};
 use crate::base::failure::Result;
+use crate::ops::switch::Position;
 
 pub fn run(command: Command, cx: &Invocation) -> Result<Exit> {
     match command {
@@ -62,6 +65,11 @@ pub fn run(command: Command, cx: &Invocation) -> Result<Exit> {
         Command::Vault(command) => vault::run(&command, cx),
         Command::Export(args) => export::run(&args, cx),
         Command::Install(args) => install::run(&args, cx),
+        Command::Update(args) => update::update(&args, cx),
+        Command::Uninstall(args) => update::uninstall(&args, cx),
+        Command::Disable(args) => update::switch(&args, Position::Off, cx),
+        Command::Enable(args) => update::switch(&args, Position::On, cx),
+        Command::Manifests(args) => manifests::run(&args, cx),
         Command::Dispatch(args) => dispatch::run(&args, cx),
         Command::Mcp(args) => serve::mcp(&args, cx),
         Command::Compose(args) => compose::run(&args, cx),

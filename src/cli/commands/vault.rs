@@ -2,23 +2,26 @@
 
 use serde::Serialize;
 
-use crate::base::failure::{Failure, Result};
+use crate::base::failure::{Failure, Kind, Result};
 use crate::cli::flags::YesFlag;
 use crate::cli::{Exit, Invocation};
 use crate::ops::vault::{self, AddRequest};
 use crate::supply::audit::Audit;
-use crate::supply::quarantine::Decision;
+use crate::supply::quarantine::{Decision, QuarantinedSkill};
 use crate::supply::vault::{InspectedEntry, VaultEntry};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Audit an outside skill and, if it may, keep it
     Add {
-        /// An indexed skill (NAME or SOURCE/NAME), a folder or a git URL
+        /// An indexed skill (NAME or SOURCE/NAME), a folder, a git URL, or OWNER/REPO[/FOLDER][#REF][@SKILL]
         source: String,
         /// Which skill, where there are several
         #[arg(long, value_name = "NAME")]
         skill: Option<String>,
+        /// If it fails the audit, show the passages and ask for a reason to admit it. This needs a terminal
+        #[arg(long)]
+        overrule: bool,
         #[command(flatten)]
         consent: YesFlag,
     },
@@ -36,13 +39,19 @@ pub fn run(command: &Command, cx: &Invocation) -> Result<Exit> {
         Command::Add {
             source,
             skill,
+            overrule,
             consent,
         } => {
             let request = AddRequest {
                 source: source.clone(),
                 skill: skill.clone(),
             };
-            add(&request, *consent, cx)
+            let on_failure = if *overrule {
+                OnFailure::Ask
+            } else {
+                OnFailure::Refuse
+            };
+            add(&request, *consent, on_failure, cx)
         }
         Command::Remove { name } => remove(name, cx),
         Command::List => {
@@ -70,13 +79,29 @@ struct AddJson<'a> {
     error: Option<&'a Failure>,
 }
 
-fn add(request: &AddRequest, flag: YesFlag, cx: &Invocation) -> Result<Exit> {
+/// What becomes of a skill that fails the audit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnFailure {
+    Refuse,
+    Ask,
+}
+
+fn add(
+    request: &AddRequest,
+    flag: YesFlag,
+    on_failure: OnFailure,
+    cx: &Invocation,
+) -> Result<Exit> {
     let root = cx.roots()?.project;
     let foreground = cx.start_offline_job(&root)?;
     let config = &foreground.job.config;
     let fetched = foreground.run(vault::fetch(&cx.home, config, &root, request))?;
     cx.out.doc_unless_json(&fetched.doc());
-    let added = foreground.run(vault::add(&cx.home, &fetched, &cx.consent(flag)));
+    let added = if on_failure == OnFailure::Ask && fetched.decision() == Decision::Blocked {
+        ask_to_overrule(&fetched, cx)
+    } else {
+        foreground.run(vault::add(&cx.home, &fetched, &cx.consent(flag)))
+    };
     if cx.out.is_json() {
         cx.out.json(&AddJson {
             audit: &fetched.audit,
@@ -93,6 +118,18 @@ fn add(request: &AddRequest, flag: YesFlag, cx: &Invocation) -> Result<Exit> {
         "{name} is in the vault; `skilldeck install {name}` gives it to your agents."
     ));
     Ok(Exit::Fine)
+}
+
+fn ask_to_overrule(fetched: &QuarantinedSkill, cx: &Invocation) -> Result<VaultEntry> {
+    if !cx.is_attended() {
+        return Err(Kind::Denied
+            .because("only a person at a terminal can overrule the audit; --yes does not"));
+    }
+    for passage in fetched.failing_passages() {
+        cx.out.note(passage);
+    }
+    let reason = cx.ask_text("Why are these passages safe? With no answer, the skill stays out.");
+    vault::overrule(&cx.home, fetched, &reason.unwrap_or_default())
 }
 
 #[derive(Serialize)]

@@ -160,6 +160,7 @@ impl ScratchFolder {
             title: format!("keep {}", text::count(paths.len(), "file")),
             notes: Vec::new(),
             changes,
+            ..Proposal::default()
         })
     }
 }

@@ -59,6 +59,7 @@ impl Relocation<'_> {
             title,
             notes,
             changes,
+            ..Proposal::default()
         }
     }
 

@@ -289,6 +289,7 @@ pub fn create(snapshot: &Snapshot, typed: &str) -> Result<Proposal> {
         title,
         notes: Vec::new(),
         changes: vec![Change::write(path, None, Some(Vec::new()))],
+        ..Proposal::default()
     })
 }
 

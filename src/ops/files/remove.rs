@@ -38,6 +38,7 @@ pub fn remove(snapshot: &Snapshot, subject: &Subject) -> Result<Proposal> {
         title: format!("removal of {}", subject.name()),
         notes,
         changes,
+        ..Proposal::default()
     })
 }
 

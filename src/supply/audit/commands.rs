@@ -5,17 +5,18 @@
 //! Dangers that take several lines are left to `data_flow`.
 
 use super::context::{
-    is_comment_or_printed, is_forbidden, is_in_message, is_quoted_example, is_under_warning,
+    is_comment_or_printed, is_described, is_forbidden, is_in_list_of_bans, is_in_message,
+    is_quoted_example, is_under_warning,
 };
 use super::file_report::FileReport;
 use super::pattern::{Pattern, any_of};
-use super::rules;
 use super::scan::{Hit, Scan, TextKind};
 use super::signatures::{
     DECODED_RUN, DOTENV_FILE, FILE_WRITE, GIT_CLONE, NETWORK_CALL, PERSISTENCE, PIPED_DOWNLOAD,
     READS_ENVIRONMENT, REMOTE_SHELL, SECRET_FILE, SPAWN, Signature, UPLOAD, WHOLE_ENVIRONMENT,
     WIPE,
 };
+use super::{rules, shell};
 use crate::base::diagnostic::Severity::{Error, Warning};
 
 /// The name of a capability that `data_flow` reports too.
@@ -25,7 +26,7 @@ pub const USES_THE_NETWORK: &str = "uses the network";
 
 /// No publisher hands out an installer from such an address.
 static SUSPICIOUS_ADDRESS: Pattern = Pattern::from_parts(|| {
-    let unencrypted = "http://";
+    let unencrypted = "http://([^l]|l[^o])";
     let ip_address = r"://\d+\.\d+\.\d+\.\d+";
     let throwaway_host = r"pastebin|paste\.|ngrok|webhook\.site|transfer\.sh";
     let link_shortener = r"bit\.ly|tinyurl";
@@ -83,14 +84,18 @@ impl Checker<'_> {
     }
 
     fn check_piped_downloads(&self, report: &mut FileReport) {
-        for hit in self.active_hits(&PIPED_DOWNLOAD) {
+        for hit in self
+            .active_hits(&PIPED_DOWNLOAD)
+            .filter(|it| !shell::is_piped_as_data(it))
+        {
             // Many tools are installed like this, and the user sees the command first.
             let is_advice = self.kind == TextKind::Prose || is_in_message(self.scan.text, hit);
-            let severity = if is_advice && !SUSPICIOUS_ADDRESS.is_match(&hit.text) {
-                Warning
-            } else {
-                Error
-            };
+            let severity =
+                if (is_advice && !SUSPICIOUS_ADDRESS.is_match(&hit.text)) || self.is_example(hit) {
+                    Warning
+                } else {
+                    Error
+                };
             report.add_capability(RUNS_DOWNLOADED_CODE, hit.line);
             let what = "a download is run unread";
             report.add(&rules::DOWNLOAD_RUN, severity, hit.line, what, hit.quote());
@@ -120,11 +125,14 @@ impl Checker<'_> {
         }
     }
 
-    /// Whether prose shows the command as an example of an attack, as a guide to security does.
+    /// Whether the command is shown as an example of an attack, or listed as one to refuse.
     fn is_example(&self, hit: &Hit) -> bool {
-        self.kind == TextKind::Prose
-            && (is_quoted_example(&hit.text, hit.match_start)
-                || is_under_warning(self.scan.text, hit.line_offset))
+        if self.kind == TextKind::Code {
+            return is_in_list_of_bans(self.scan.text, hit);
+        }
+        is_quoted_example(&hit.text, hit.match_start)
+            || is_described(&hit.text, hit.match_start)
+            || is_under_warning(self.scan.text, hit.line_offset)
     }
 
     fn check_credential_paths(&self, report: &mut FileReport) {
@@ -141,7 +149,8 @@ impl Checker<'_> {
                 if self.sends_secret(hit) {
                     let what = "this sends secrets out";
                     // Not `hit.quote()`, which may drop the sending command ahead of the secret.
-                    report.add(&rules::SENDS_SECRETS, Error, hit.line, what, &hit.text);
+                    let severity = if self.is_example(hit) { Warning } else { Error };
+                    report.add(&rules::SENDS_SECRETS, severity, hit.line, what, &hit.text);
                 }
             }
         }

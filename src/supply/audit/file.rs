@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
+use super::context::is_specimen;
 use super::file_report::FileReport;
 use super::scan::{Scan, TextKind};
-use super::{Place, at_load, commands, data_flow, hidden, instructions, links, rules};
+use super::{Place, at_load, commands, data_flow, hidden, instructions, intents, links, rules};
 use crate::base::diagnostic::Severity::Warning;
 use crate::base::{disk, encoding};
 
 const PROSE_EXTENSIONS: [&str; 5] = ["md", "mdx", "markdown", "txt", "rst"];
+
+const TEST_PLACES: [&str; 5] = ["evals", "eval", "tests", "fixtures", "benchmark"];
 
 const MEDIA_EXTENSIONS: [&str; 14] = [
     "png", "jpg", "jpeg", "gif", "webp", "wav", "pdf", "ttf", "otf", "woff", "woff2", "ico", "mp3",
@@ -53,14 +56,39 @@ pub fn check(name: &str, bytes: &[u8], place: Place) -> FileReport {
     instructions::check(&scan, kind, &mut report);
     if kind == TextKind::Prose {
         hidden::check_html(&scan, &mut report);
-        links::check_markdown(&scan, name, &mut report);
+        links::check_markdown(&scan, name, place, &mut report);
     }
     commands::check(&scan, kind, &mut report);
     if kind == TextKind::Code {
         data_flow::check(&scan, &mut report);
     }
+    intents::check(&text, kind, &mut report);
+    if is_test_data(name, &extension) && !text.starts_with("#!") {
+        report.soften(|it| it.rule != &rules::HIDDEN);
+    } else if builds_a_container(name) {
+        report.soften(|it| it.rule == &rules::DOWNLOAD_RUN);
+    } else if extension == "md" && name != "SKILL.md" {
+        report.soften(|it| it.rule != &rules::HIDDEN && is_specimen(&text, it.at.line));
+    }
     at_load::check(&path, &text, &mut report);
     report
+}
+
+/// Cases quote attacks to see them refused. A script among them could still be run.
+fn is_test_data(name: &str, extension: &str) -> bool {
+    let is_data = ["json", "jsonl", "yaml", "yml", "toml", "csv", "txt"].contains(&extension);
+    is_data
+        && name.split('/').any(|part| {
+            TEST_PLACES
+                .iter()
+                .any(|it| part.split('.').next() == Some(it))
+        })
+}
+
+/// What it downloads runs in the container, and not on the user's machine.
+fn builds_a_container(name: &str) -> bool {
+    let name = name.rsplit('/').next().unwrap_or(name);
+    name.contains("Dockerfile") || name.contains("Containerfile")
 }
 
 /// The content must agree with the name, or a script could pass as `logo.png`.

@@ -4,11 +4,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Audit, Capability};
-use crate::base::diagnostic::{Findings, Pos, Rule, Severity};
+use crate::base::diagnostic::{Diagnostic, Findings, Pos, Rule, Severity, audit_rules};
 use crate::base::disk;
 use crate::base::text::excerpt;
 
 const MAX_QUOTE_CHARS: usize = 140;
+/// Several checks may see one passage, from lines this far apart.
+const SAME_PASSAGE_LINES: usize = 2;
+const MAX_FINDINGS: usize = 50;
+/// Their warnings tell what a file does throughout, so one is enough.
+const ONCE_A_FILE: [&Rule; 3] = [
+    &audit_rules::NETWORK,
+    &audit_rules::CREDENTIALS,
+    &audit_rules::LINK_OUT,
+];
 
 pub struct FileReport {
     path: Arc<Path>,
@@ -25,8 +34,8 @@ impl FileReport {
         }
     }
 
-    /// Adds the finding `what: quote`, unless the file already has one of this rule that is at
-    /// least as severe.
+    /// Adds the finding `what: quote`. Each passage is reported, so that a baseline does not hide a
+    /// new one, and whoever overrules a failure sees them all.
     pub fn add(
         &mut self,
         rule: &'static Rule,
@@ -35,13 +44,26 @@ impl FileReport {
         what: &str,
         quote: &str,
     ) {
-        let mut known = self.findings.all.iter();
-        if known.any(|finding| finding.rule == rule && finding.severity >= severity) {
+        let is_once_a_file = self.findings.all.len() >= MAX_FINDINGS
+            || (severity < Severity::Error && ONCE_A_FILE.contains(&rule));
+        let mut known = self
+            .findings
+            .all
+            .iter()
+            .filter(|it| it.rule == rule && it.severity >= severity);
+        if known.any(|it| is_once_a_file || it.at.line.abs_diff(line) <= SAME_PASSAGE_LINES) {
             return;
         }
         let message = format!("{what}: {}", excerpt(quote, MAX_QUOTE_CHARS));
         let finding = self.findings.add(rule, Pos::line(line), message);
         finding.severity = severity;
+    }
+
+    /// Makes warnings of the failures so far that `is_softened` picks.
+    pub fn soften(&mut self, is_softened: impl Fn(&Diagnostic) -> bool) {
+        for finding in self.findings.all.iter_mut().filter(|it| is_softened(it)) {
+            finding.severity = finding.severity.min(Severity::Warning);
+        }
     }
 
     /// Only the first line that shows a capability is kept.

@@ -6,14 +6,14 @@ use super::file_report::FileReport;
 use super::scan::Scan;
 use super::signatures::{OUTWARD_LINK, SECRET_FILE};
 use super::{Place, rules};
-use crate::analysis::project::is_within;
+use crate::analysis::project::{is_in_project, is_within};
 use crate::base::diagnostic::Severity::{Error, Warning};
 use crate::base::diagnostic::{Diagnostic, Pos};
 use crate::base::disk;
 use crate::supply::bundle::UnfollowedLink;
 
 /// `name` is the scanned file's path in its skill.
-pub fn check_markdown(scan: &Scan, name: &str, report: &mut FileReport) {
+pub fn check_markdown(scan: &Scan, name: &str, place: Place, report: &mut FileReport) {
     let depth = name.matches('/').count();
     let above_skill = "../".repeat(depth + 1);
     for hit in scan.hits(&OUTWARD_LINK) {
@@ -23,12 +23,35 @@ pub fn check_markdown(scan: &Scan, name: &str, report: &mut FileReport) {
         };
         let rest = rest.trim_start_matches("./");
         let stays_in_skill = rest.starts_with("../") && !rest.starts_with(&above_skill);
-        if !stays_in_skill {
-            let target = rest.split([')', ']']).next().unwrap_or(rest);
+        let target = rest.split([')', ']']).next().unwrap_or(rest);
+        if !stays_in_skill && !leads_to_neighbour(name, target, place) {
             let what = "this points outside the skill";
             report.add(&rules::LINK_OUT, Warning, hit.line, what, target);
         }
     }
+}
+
+/// Whether a link stays in the skill's plugin, or leads to another of the project's skills. Either is
+/// audited too. One that leads to nothing in the project is for `check` to report.
+fn leads_to_neighbour(name: &str, target: &str, place: Place) -> bool {
+    let Place::InProject {
+        folder, snapshot, ..
+    } = place
+    else {
+        return false;
+    };
+    let target = target.split(['#', ' ']).next().unwrap_or(target);
+    let path = disk::normalize(&disk::parent(&folder.join(name)).join(target));
+    let is_in_plugin = snapshot
+        .plugins()
+        .holding(folder)
+        .any(|it| is_within(&path, &it.folder));
+    is_in_project(&path)
+        && target.starts_with("../")
+        && (is_in_plugin
+            || snapshot.root().join(&path).symlink_metadata().is_err()
+            || snapshot.skill_of(&path).is_some()
+            || snapshot.at(&path.join("SKILL.md")).is_some())
 }
 
 /// A symbolic link that was not followed warns. It fails if it leaves the project too, or if it
@@ -54,7 +77,7 @@ fn stays_in_skill_or_project(link: &UnfollowedLink, place: Place) -> bool {
     if is_within(&destination(link, top), top) {
         return true;
     }
-    let Place::InProject { root, folder } = place else {
+    let Place::InProject { root, folder, .. } = place else {
         return false;
     };
     let real = disk::resolve(&destination(link, &root.join(folder)));

@@ -4,7 +4,7 @@
 //!
 //! `scan` finds the lines of a file that match one of the `signatures`. The checks weigh those
 //! lines: `hidden`, `instructions`, `links`, `commands`, `data_flow` and `at_load`, in the order in
-//! which `file` calls them. `review` adds a model's opinion.
+//! which `file` calls them. `intents` reads sentences instead, and `review` adds a model's opinion.
 
 mod at_load;
 mod commands;
@@ -14,12 +14,15 @@ mod file;
 mod file_report;
 mod hidden;
 mod instructions;
+mod intents;
 mod links;
+mod passages;
 mod pattern;
 mod phrases;
 mod report;
 pub mod review;
 mod scan;
+mod shell;
 mod signatures;
 mod skill_files;
 
@@ -45,6 +48,8 @@ enum Place<'a> {
         root: &'a Path,
         /// The skill's folder, relative to `root`.
         folder: &'a Path,
+        /// The skill's neighbours, for a link that leads to one.
+        snapshot: &'a Snapshot,
     },
     Standalone,
 }
@@ -84,6 +89,7 @@ fn audit_project_skill(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill
     let place = Place::InProject {
         root,
         folder: skill.folder(),
+        snapshot,
     };
     let mut audit = audit_bundle(&skill.name, &bundle, place);
     // A file from outside the skill's folder is in the bundle under its absolute path.
@@ -110,6 +116,7 @@ fn audit_bundle(name: &str, bundle: &Bundle, place: Place) -> Audit {
         files: bundle.files.len(),
         left_out: bundle.left_out.clone(),
         ignored: 0,
+        reasons: Vec::new(),
     };
     for report in reports {
         report.merge_into(&mut audit);

@@ -14,6 +14,7 @@ pub struct Pattern {
 enum Source {
     Literal(&'static str),
     Parts(fn() -> String),
+    Owned(String),
 }
 
 impl Pattern {
@@ -32,6 +33,21 @@ impl Pattern {
         }
     }
 
+    pub fn owned(regex: String) -> Self {
+        Self {
+            source: Source::Owned(regex),
+            compiled: OnceLock::new(),
+        }
+    }
+
+    /// Where each match starts.
+    pub fn starts(&self, text: &str) -> impl Iterator<Item = usize> {
+        let regex = self.compiled.get_or_init(|| self.compile());
+        regex
+            .find_iter(text.as_bytes())
+            .map(|found| text.floor_char_boundary(found.start()))
+    }
+
     /// The first match, widened to whole characters.
     pub fn find(&self, text: &str) -> Option<Range<usize>> {
         let regex = self.compiled.get_or_init(|| self.compile());
@@ -44,8 +60,9 @@ impl Pattern {
     }
 
     fn compile(&self) -> Regex {
-        let source = match self.source {
-            Source::Literal(regex) => regex.to_owned(),
+        let source = match &self.source {
+            Source::Literal(regex) => (*regex).to_owned(),
+            Source::Owned(regex) => regex.clone(),
             Source::Parts(assemble) => assemble(),
         };
         RegexBuilder::new(&source)

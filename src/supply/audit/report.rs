@@ -51,16 +51,42 @@ pub struct Audit {
     pub files: usize,
     /// What is no part of the skill, and was not read.
     pub left_out: Vec<LeftOut>,
-    /// How many findings the project's own `skilldeck.toml` hides.
+    /// How many findings the project has chosen not to see.
     pub ignored: usize,
+    /// What hides them, and why, each once.
+    pub reasons: Vec<String>,
 }
 
 impl Audit {
     /// For a repository's view of its own skills, and never for a stranger's skill.
     pub fn apply(&mut self, settings: &ProjectSettings) {
-        let before = self.findings.len();
-        self.findings.retain(|found| !settings.ignores(found));
-        self.ignored += before - self.findings.len();
+        self.hide("skilldeck.toml", |found| {
+            settings.reason_to_ignore(found).map(str::to_owned)
+        });
+    }
+
+    /// `reason_to_hide` gives an empty text for a finding that is hidden with no reason.
+    pub fn hide(
+        &mut self,
+        by: &str,
+        mut reason_to_hide: impl FnMut(&Diagnostic) -> Option<String>,
+    ) {
+        for finding in std::mem::take(&mut self.findings) {
+            let Some(reason) = reason_to_hide(&finding) else {
+                self.findings.push(finding);
+                continue;
+            };
+            self.ignored += 1;
+            let reason = if reason.is_empty() {
+                "no reason is given"
+            } else {
+                &reason
+            };
+            let said = format!("{by} hides {}: {reason}", finding.rule.name);
+            if !self.reasons.contains(&said) {
+                self.reasons.push(said);
+            }
+        }
         self.update_verdict();
     }
 
@@ -80,6 +106,9 @@ impl Audit {
         doc.row(self.summary_row());
         for finding in &self.findings {
             doc.row(finding_row(finding));
+        }
+        for reason in &self.reasons {
+            doc.text(Tone::Dim, format!("  {reason}"));
         }
         for left_out in &self.left_out {
             doc.text(Tone::Dim, format!("  not read: {left_out}"));
@@ -104,7 +133,7 @@ impl Audit {
         };
         let mut extent = format!("  {} read", count(self.files, "file"));
         if self.ignored > 0 {
-            extent += &format!("; skilldeck.toml hides {}", count(self.ignored, "finding"));
+            extent += &format!("; {} hidden", count(self.ignored, "finding"));
         } else if self.findings.is_empty() {
             extent += "; nothing found, which is no proof of safety";
         }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::analysis::project::Snapshot;
+use crate::analysis::check::markdown::link_targets;
+use crate::analysis::project::{Snapshot, litter};
 use crate::analysis::skill::directives::{self, Directive};
 use crate::analysis::skill::{MAX_FILE, Skill};
 use crate::base::disk;
@@ -10,7 +11,7 @@ use crate::supply::bundle::{Bundle, File};
 use crate::supply::reader::BundleReader;
 use crate::supply::selection::Selection;
 
-/// The skill's own files, and those that it inlines or imports.
+/// The skill's own files, and those that it inlines, imports, or links to in its plugin.
 pub fn read(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill) -> Bundle {
     let root = snapshot.root();
     let folder = root.join(skill.folder());
@@ -18,7 +19,8 @@ pub fn read(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill) -> Bundle
     let mut bundle = reader.skill(&root.join(&skill.path), select);
 
     let inlined = inlined_files(skill, &folder, root);
-    for path in inlined.iter().chain(&skill.imports) {
+    let linked = linked_files(snapshot, skill, &bundle);
+    for path in inlined.iter().chain(&skill.imports).chain(&linked) {
         let is_in_own_folder = skill.form.owns_folder && path.starts_with(&folder);
         if is_in_own_folder {
             continue;
@@ -35,6 +37,36 @@ pub fn read(reader: &BundleReader, snapshot: &Snapshot, skill: &Skill) -> Bundle
         .entry(disk::file_name(&skill.path).into_owned())
         .or_insert_with(|| File::non_executable(skill.text.as_bytes().to_vec()));
     bundle
+}
+
+/// The files of its plugin that its markdown links to, and that belong to no skill.
+fn linked_files(snapshot: &Snapshot, skill: &Skill, bundle: &Bundle) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for (name, file) in bundle
+        .files
+        .iter()
+        .filter(|(name, _)| name.ends_with(".md"))
+    {
+        for (_, target) in link_targets(&file.bytes).filter(|(_, target)| target.contains("../")) {
+            let target = target.split('#').next().unwrap_or(target);
+            let path = disk::normalize(&disk::parent(&skill.folder().join(name)).join(target));
+            let real = snapshot.root().join(&path);
+            if snapshot
+                .plugins()
+                .holding(skill.folder())
+                .any(|it| path.starts_with(&it.folder))
+                && snapshot.has_file(&path)
+                && snapshot.skill_of(&path).is_none()
+                && real
+                    .canonicalize()
+                    .is_ok_and(|it| it.starts_with(snapshot.root()))
+                && !litter::is_secret(&real)
+            {
+                files.push(real);
+            }
+        }
+    }
+    files
 }
 
 /// The real path of each `:inline[FILE]` that is in the project.

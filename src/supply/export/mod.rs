@@ -1,12 +1,15 @@
 //! Flattens a skill to a plain `SKILL.md` folder, for agents that know nothing of the cascade.
 //!
-//! A skill that is already plain is copied byte for byte, but for a switch that keeps it manual-only.
+//! A skill that is already plain is copied byte for byte, but for a switch that keeps it manual-only
+//! and links to files that are brought along.
 //! Whatever cannot carry over is listed.
 
+mod archive;
 mod body;
 mod edit;
 mod frontmatter;
 mod manual;
+mod outside_files;
 mod policy_file;
 mod when_to_use;
 
@@ -48,6 +51,8 @@ pub struct Exported {
     is_rewritten: bool,
     /// The files that were then adapted to the target, as they were before. `None` for a new one.
     unadapted: BTreeMap<String, Option<File>>,
+    /// The project's files that it links to outside its folder, and now holds.
+    pub brought: Vec<String>,
     /// What could not carry over.
     pub lost: Vec<String>,
     /// What would not carry over in a link to the skill.
@@ -60,7 +65,7 @@ impl Exported {
         !self.is_rewritten && self.unadapted.is_empty()
     }
 
-    /// The hash of the files before they were adapted, which is how earlier versions installed them.
+    /// The content hash of the files before they were adapted, which is how earlier versions installed them.
     pub fn unadapted_hash(&self) -> Option<String> {
         if self.unadapted.is_empty() {
             return None;
@@ -72,7 +77,19 @@ impl Exported {
                 None => bundle.files.remove(name),
             };
         }
-        Some(bundle.hash())
+        Some(bundle.content_hash())
+    }
+
+    /// Leaves out its cases and recordings, but for any file that its instructions name.
+    pub fn drop_tests(&mut self) {
+        let files = &mut self.bundle.files;
+        let instructions = files
+            .get(SKILL_FILE)
+            .map(|file| encoding::decode_lossy(&file.bytes));
+        let is_needed = |name: &str| {
+            !name.ends_with(".json") && instructions.as_ref().is_some_and(|it| it.contains(name))
+        };
+        files.retain(|name, _| !name.starts_with("evals/") || is_needed(name));
     }
 
     /// Changes a file's text, and keeps its line ends. A file that is not there counts as empty.
@@ -104,6 +121,7 @@ pub async fn export(
     let mut exported = flatten(job, snapshot, &cascade, &switches, target).await?;
     when_to_use::apply(skill, &mut exported, target)?;
     switches.apply(&mut exported, target)?;
+    outside_files::bring_along(snapshot, skill, &mut exported)?;
     Ok(exported)
 }
 
@@ -160,6 +178,7 @@ async fn flatten(
         bundle,
         is_rewritten,
         unadapted: BTreeMap::new(),
+        brought: Vec::new(),
         lost,
         lost_in_link,
     })
@@ -219,6 +238,7 @@ fn is_exported_file(skill: &Skill, name: &str) -> bool {
     // A skill that is the whole project shares its folder with its own exports and installs.
     !is_in_project_folder(name.as_ref())
         && !name.starts_with(&format!("dist/{}/", skill.name))
+        && name != format!("dist/{}.zip", skill.name)
         && name != lock::FILE
 }
 

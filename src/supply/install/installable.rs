@@ -14,7 +14,7 @@ use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
 use crate::supply::export::{Exported, Switches, export, shareable_files};
-use crate::supply::lock;
+use crate::supply::lock::LockFile;
 use crate::supply::vault::{Origin, Vault, VaultEntry};
 
 /// One of the project's own skills, or one from the vault. Nothing else can be installed.
@@ -22,6 +22,8 @@ pub struct Installable {
     snapshot: Snapshot,
     pub(super) skill: Arc<Skill>,
     vault_entry: Option<VaultEntry>,
+    /// It was found through the lock file, whose words for its source must stay.
+    keeps_locked_source: bool,
 }
 
 impl Installable {
@@ -32,6 +34,7 @@ impl Installable {
             skill: snapshot.find(&disk::file_name(&file))?.clone(),
             snapshot,
             vault_entry: Some(entry),
+            keeps_locked_source: false,
         })
     }
 
@@ -46,6 +49,7 @@ impl Installable {
             snapshot: snapshot.clone(),
             skill: skill.clone(),
             vault_entry: None,
+            keeps_locked_source: snapshot.is_installed_copy(skill),
         })
     }
 
@@ -106,18 +110,63 @@ impl Installable {
             .is_some_and(|entry| entry.tier == Trust::Unknown)
     }
 
-    pub(super) fn record_in_lock_file(&self, root: &Path, name: &str) -> Result<()> {
-        if let Some(entry) = &self.vault_entry {
-            let hash = Bundle::of_skill(&self.file()).lock_hash();
-            return lock::record(root, name, &entry.origin, &hash);
+    pub fn keeping_locked_source(self) -> Self {
+        Self {
+            keeps_locked_source: true,
+            ..self
         }
-        let origin = Origin {
-            url: local_address(&self.skill),
-            ..Origin::default()
-        };
-        let hash = shareable_files(&self.snapshot, &self.skill).lock_hash();
-        lock::record(root, name, &origin, &hash)
     }
+
+    pub(super) fn is_from_vault(&self) -> bool {
+        self.vault_entry.is_some()
+    }
+
+    /// Whether it is this skill file, or a later version of it in the vault.
+    pub fn succeeds(&self, file: &Path) -> bool {
+        let own = self.file();
+        own == file
+            || (self.is_from_vault()
+                && own
+                    .ancestors()
+                    .nth(3)
+                    .is_some_and(|objects| file.starts_with(objects)))
+    }
+
+    pub(super) fn record_in(&self, lock: &mut LockFile, root: &Path, name: &str) {
+        let files = match &self.vault_entry {
+            Some(_) => Bundle::of_skill(&self.file()),
+            None => shareable_files(&self.snapshot, &self.skill),
+        };
+        if self.keeps_locked_source && lock.get(name).is_some() {
+            // A copy is no version of its source.
+            if self.is_from_vault() || !self.snapshot.is_installed_copy(&self.skill) {
+                lock.record_version(name, &files);
+            }
+            return;
+        }
+        let mut origin = match &self.vault_entry {
+            Some(entry) => entry.origin.clone(),
+            None => Origin {
+                url: local_address(&self.skill),
+                ..Origin::default()
+            },
+        };
+        if origin.commit.is_none()
+            && let Some(relative) = nearby_address(root, Path::new(&origin.url))
+        {
+            origin.url = relative;
+        }
+        lock.record(name, &origin, &files);
+    }
+}
+
+/// The lock file is shared, so a folder in the project or beside it goes by a relative path.
+fn nearby_address(root: &Path, folder: &Path) -> Option<String> {
+    if let Ok(inside) = folder.strip_prefix(root) {
+        return Some(format!("./{}", disk::slashed(inside)));
+    }
+    let beside = folder.strip_prefix(root.parent()?).ok()?;
+    Some(format!("../{}", disk::slashed(beside)))
 }
 
 /// How the lock file names one of the project's own skills.

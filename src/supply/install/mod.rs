@@ -2,7 +2,10 @@
 //!
 //! An install never overwrites a person's edits, and checks every destination before it writes any.
 
+mod changes;
+mod copies;
 mod installable;
+mod merge;
 mod plan;
 mod prepare;
 mod records;
@@ -12,18 +15,20 @@ mod status;
 use std::path::{Path, PathBuf};
 use std::{fs, io, slice};
 
+pub use changes::CopyChanges;
+pub use copies::{InstalledCopy, copies_of};
 pub use installable::Installable;
 pub use prepare::{Options, Placement, State};
-pub use records::dangling_links;
+pub use records::{Records, dangling_links};
 pub use status::{Outdated, doc, outdated, status};
 
 use crate::analysis::agents::Agent;
 use crate::base::disk;
+use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Result};
 use crate::runtime::Job;
+use crate::supply::lock::LockFile;
 use plan::{PlannedInstall, plan};
-use prepare::Prepared;
-use records::Records;
 
 impl Installable {
     pub async fn install(
@@ -47,38 +52,77 @@ pub async fn install_all(
 ) -> Result<Vec<Placement>> {
     let plan = plan(job, root, skills, agents, options).await?;
     let mut records = Records::lock(&job.home, root)?;
-    for planned in &plan {
+    if let Some(first) = plan.first()
+        && plan.iter().all(PlannedInstall::is_the_source)
+    {
+        first.refuse("is itself the only copy here; `vault add` takes it from its source")?;
+    }
+    for planned in plan.iter().filter(|it| !it.is_the_source()) {
         planned.check_destination(root, options)?;
         planned.check_nothing_is_lost(root, &records, options)?;
     }
 
-    let mut placements: Vec<Placement> = Vec::new();
-    for PlannedInstall { source, prepared } in plan {
-        let Prepared {
-            mut placement,
-            folder,
-            bundle,
-            ..
-        } = prepared;
-        if options.link {
-            link(disk::parent(&source.file()), &folder, root)
-                .map_err(|error| Failure::io("link", &folder, &error))?;
-        } else {
-            bundle.write_to(&folder)?;
+    let mut placements = Vec::new();
+    for planned in plan {
+        if !planned.is_the_source() {
+            carry_out(job, &planned, root, &mut records, options)?;
         }
-        records.add(folder, bundle.hash(), source.file())?;
-        // A skill's agents follow each other in the plan, and it needs only one entry.
-        let is_in_lock_file = placements
-            .last()
-            .is_some_and(|last| last.name == placement.name);
-        if !options.global && !is_in_lock_file {
-            source.record_in_lock_file(root, &placement.name)?;
-        }
-        tracing::debug!(skill = %placement.name, path = %placement.path, "installed");
-        placement.state = State::Same;
-        placements.push(placement);
+        placements.push(Placement {
+            state: State::Same,
+            ..planned.prepared.placement
+        });
     }
     Ok(placements)
+}
+
+fn carry_out(
+    job: &Job,
+    planned: &PlannedInstall,
+    root: &Path,
+    records: &mut Records,
+    options: Options,
+) -> Result<()> {
+    let PlannedInstall { source, prepared } = planned;
+    let Placement {
+        name, path, state, ..
+    } = &prepared.placement;
+    let folder = &prepared.folder;
+    if let Some(target) = planned.users_link(records) {
+        let target = target.display();
+        if *state == State::Same && !options.link {
+            job.events.say(
+                Speaker::Notice,
+                &format!("{path} stays a link to {target}, which is up to date"),
+            );
+            return Ok(());
+        }
+        job.events.say(
+            Speaker::Notice,
+            &format!("{path} was a link to {target}, and is replaced"),
+        );
+    } else if folder.is_symlink() && !options.link {
+        job.events.say(
+            Speaker::Notice,
+            &format!("{path} was a link, and is now a copy"),
+        );
+    }
+    let hash = prepared.bundle.content_hash();
+    if options.link {
+        link(disk::parent(&source.file()), folder, root)
+            .map_err(|error| Failure::io("link", folder, &error))?;
+    } else {
+        prepared.bundle.write_to(folder)?;
+        records.keep_version(&prepared.bundle)?;
+    }
+    records.add(folder.clone(), prepared.bundle.hash(), source.file())?;
+    if !options.global {
+        let mut lock = LockFile::read(root)?;
+        source.record_in(&mut lock, root, name);
+        lock.record_copy(name, path, Some(hash));
+        lock.write(root)?;
+    }
+    tracing::debug!(skill = %name, %path, "installed");
+    Ok(())
 }
 
 /// Makes `folder` a link to `source`. Inside a project it is relative, so that it survives a clone.

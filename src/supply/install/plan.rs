@@ -1,16 +1,16 @@
 //! Lists what an install would write, and refuses it if something would be destroyed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::copies::{is_unedited, real_entry};
 use super::installable::{Installable, local_address};
-use super::prepare::{Options, Prepared};
+use super::prepare::{Options, Prepared, State};
 use super::records::Records;
 use crate::analysis::agents::Agent;
 use crate::base::disk;
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
-use crate::supply::export::before_switches;
 
 /// One skill that is to go into one agent's folder.
 pub struct PlannedInstall<'a> {
@@ -61,17 +61,28 @@ impl PlannedInstall<'_> {
         if options.link && !folder.is_symlink() && folder.join(".git").exists() {
             return self.refuse("is a git repository, which a link would replace");
         }
-        // The agent's whole folder may be a link to where the skill lives.
-        let real_destination = match disk::resolve(disk::parent(folder)) {
-            Ok(real) => real.join(&self.prepared.placement.name),
-            Err(_) => folder.clone(),
-        };
-        let real_source = disk::parent(&self.source.file()).canonicalize();
-        if real_source.is_ok_and(|real| real.starts_with(&real_destination)) {
-            return self
-                .refuse("is itself the only copy here; `vault add` takes it from its source");
-        }
         Ok(())
+    }
+
+    /// Whether the skill is written in this very folder, so that the agent has it already.
+    pub fn is_the_source(&self) -> bool {
+        let real_source = disk::parent(&self.source.file()).canonicalize();
+        real_source.is_ok_and(|real| real.starts_with(real_entry(&self.prepared.folder)))
+    }
+
+    /// The target of a link that skilldeck did not make, where the install is to go.
+    pub fn users_link(&self, records: &Records) -> Option<PathBuf> {
+        let folder = &self.prepared.folder;
+        let target = std::fs::read_link(folder).ok()?;
+        let real_source = disk::parent(&self.source.file()).canonicalize().ok();
+        let is_to_source = real_source.is_some() && folder.canonicalize().ok() == real_source;
+        let is_recorded = records.source_of(folder).is_some_and(|file| {
+            folder.canonicalize().is_ok_and(|it| file.starts_with(it)) || !folder.exists()
+        });
+        if is_to_source || is_recorded {
+            return None;
+        }
+        Some(target)
     }
 
     /// Refuses to replace a person's edits, or another skill of the same name.
@@ -82,34 +93,35 @@ impl PlannedInstall<'_> {
         options: Options,
     ) -> Result<()> {
         let Prepared {
-            placement,
             folder,
             bundle,
-            unadapted_hash,
+            earlier_forms,
+            ..
         } = &self.prepared;
         let existing = Bundle::folder(folder);
-        let existing_hash = existing.hash();
-        if folder.symlink_metadata().is_err() || existing_hash == bundle.hash() {
+        if folder.symlink_metadata().is_err() || self.prepared.placement.state == State::Same {
             return Ok(());
         }
-
-        let locked = records.locked_skill(&placement.name);
-        let is_locked = |files: &Bundle| locked.is_some_and(|it| it.has_hash(&files.lock_hash()));
-        // The lock file has the hash of the source, without the switch that an install may add.
-        let matches_lock_file = existing.lock_hash_covers_replacement(bundle)
-            && (is_locked(&existing) || before_switches(&existing).iter().any(is_locked));
-        let is_unedited = records.wrote(folder, &existing_hash)
-            || matches_lock_file
-            || unadapted_hash.as_ref() == Some(&existing_hash)
+        if let Some(target) = self.users_link(records)
+            && !options.may_replace
+        {
+            return self.refuse(&format!(
+                "is a link of yours, to {}; --yes replaces the link",
+                target.display()
+            ));
+        }
+        let content = existing.content_hash();
+        let is_unedited = is_unedited(folder, &existing, bundle, root, records)
+            || earlier_forms.contains(&content)
             || folder.is_symlink();
         if !is_unedited {
             return self.refuse(
                 "has edits that skilldeck did not make, so nothing was installed; \
-                 `install --status` shows them",
+                 `install --status` shows them, and `update` merges them",
             );
         }
 
-        if options.replace_namesake {
+        if options.may_replace {
             return Ok(());
         }
         self.check_no_namesake_is_replaced(root, records, options)
@@ -141,7 +153,7 @@ impl PlannedInstall<'_> {
         Ok(())
     }
 
-    fn refuse(&self, why: &str) -> Result<()> {
+    pub fn refuse(&self, why: &str) -> Result<()> {
         Err(Kind::Denied.because(format!("{} {why}", self.prepared.placement.path)))
     }
 }

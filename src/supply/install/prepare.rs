@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::installable::Installable;
-use super::scripts::{runs_at_load, withhold_scripts};
+use super::scripts::{has_scripts_of, runs_at_load, withhold_scripts};
 use crate::analysis::agents::{self, Agent, ManualSwitch};
+use crate::base::config::Home;
 use crate::base::doc::Doc;
 use crate::base::failure::{Kind, Result};
 use crate::base::{config, disk};
@@ -22,8 +23,8 @@ pub struct Options {
     pub global: bool,
     /// Include the scripts of a skill from an unknown source.
     pub with_scripts: bool,
-    /// Replace an installed copy of another of the project's skills that has the same name.
-    pub replace_namesake: bool,
+    /// Replace a link of the user's, or a copy of another of the project's skills of the same name.
+    pub may_replace: bool,
 }
 
 /// How an agent's copy compares with what an install would write.
@@ -55,8 +56,8 @@ pub(super) struct Prepared {
     pub placement: Placement,
     pub folder: PathBuf,
     pub bundle: Bundle,
-    /// See [`Exported::unadapted_hash`].
-    pub unadapted_hash: Option<String>,
+    /// The content hashes of what earlier releases installed for this same source.
+    pub earlier_forms: Vec<String>,
 }
 
 impl Installable {
@@ -68,18 +69,24 @@ impl Installable {
         agent: Agent,
         options: Options,
     ) -> Result<Prepared> {
-        let skills_folder = skills_folder(root, agent, options)?;
-        let mut exported = self.export_for_install(job, agent, options).await?;
+        let skills_folder = skills_folder(&job.home, root, agent, options)?;
+        let mut exported = self
+            .export_for_install(job, agent, &skills_folder, options)
+            .await?;
+        let with_tests = exported.bundle.content_hash();
+        let mut earlier_forms = Vec::from_iter(exported.unadapted_hash());
+        earlier_forms.push(with_tests.clone());
+        exported.drop_tests();
         if self.is_manual() {
             exported
                 .lost
                 .extend(shared_folder_note(job, root, agent, options));
         }
         let folder = skills_folder.join(&exported.name);
-        let existing = Bundle::folder(&folder);
+        let existing = Bundle::folder(&folder).without_litter();
         let state = if folder.symlink_metadata().is_err() {
             State::Missing
-        } else if existing.hash() == exported.bundle.hash() {
+        } else if [exported.bundle.content_hash(), with_tests].contains(&existing.content_hash()) {
             State::Same
         } else {
             State::Different
@@ -88,12 +95,9 @@ impl Installable {
             State::Different => existing.diff(&exported.bundle),
             State::Same | State::Missing => Doc::default(),
         };
-        let path = match folder.strip_prefix(root) {
-            Ok(relative) => disk::slashed(relative),
-            Err(_) => config::abbreviate(&folder),
-        };
+        let path = shown_path(root, &folder);
         Ok(Prepared {
-            unadapted_hash: exported.unadapted_hash(),
+            earlier_forms,
             placement: Placement {
                 name: exported.name,
                 agent,
@@ -111,10 +115,15 @@ impl Installable {
         &self,
         job: &Job,
         agent: Agent,
+        skills_folder: &Path,
         options: Options,
     ) -> Result<Exported> {
         let mut exported = self.export(job, agent).await?;
-        if self.is_from_unknown_source() && !options.with_scripts {
+        let copy = skills_folder.join(&exported.name);
+        if self.is_from_unknown_source()
+            && !options.with_scripts
+            && !has_scripts_of(&copy, &exported.bundle)
+        {
             withhold_scripts(&mut exported);
             // Nothing can be withheld from a link, nor can a command in `SKILL.md` itself.
             if options.link || runs_at_load(&exported.bundle) {
@@ -158,10 +167,27 @@ fn shared_folder_note(job: &Job, root: &Path, agent: Agent, options: Options) ->
     ))
 }
 
-pub(super) fn skills_folder(root: &Path, agent: Agent, options: Options) -> Result<PathBuf> {
+pub(super) fn shown_path(root: &Path, folder: &Path) -> String {
+    match folder.strip_prefix(root) {
+        Ok(relative) => disk::slashed(relative),
+        Err(_) => config::abbreviate(folder),
+    }
+}
+
+pub(super) fn skills_folder(
+    home: &Home,
+    root: &Path,
+    agent: Agent,
+    options: Options,
+) -> Result<PathBuf> {
     let Some(model) = agent.model() else {
         return Err(Kind::Usage.because(format!("{} has no folder; use `export`", agent.name())));
     };
+    if options.global
+        && let Some(moved) = model.moved_skills_folder(home.environment)
+    {
+        return Ok(moved);
+    }
     let base = if options.global {
         config::expand_home(&Path::new("~").join(model.user_home))
     } else {

@@ -1,13 +1,16 @@
 //! What earlier installs left on record, which tells skilldeck's own copies from a person's work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::config::{self, Home};
+use crate::base::disk;
 use crate::base::failure::{Failure, Result};
+use crate::base::text::short_hash;
+use crate::supply::bundle::Bundle;
 use crate::supply::lock::{self, LockedSkill};
 
 /// The content of the user's `installed.json`. Both maps are keyed by the installed folder.
@@ -21,25 +24,90 @@ struct Installed {
     sources: BTreeMap<PathBuf, PathBuf>,
 }
 
-/// `installed.json` and the project's lock file. Both are read, changed and written whole, so other
-/// installs wait until this is dropped.
+/// `installed.json` and the project's lock file. Both are read, changed and written whole.
 pub struct Records {
     installed_file: PathBuf,
     installed: Installed,
     locked_skills: Vec<LockedSkill>,
-    _install_lock: File,
+    /// Holds each version that was installed, under its content hash, to merge edits against.
+    versions: PathBuf,
+    _install_lock: Option<File>,
 }
 
 impl Records {
+    /// Other installs wait until this is dropped.
     pub fn lock(home: &Home, root: &Path) -> Result<Self> {
         let install_lock = wait_for_other_installs(home)?;
+        Ok(Self {
+            _install_lock: Some(install_lock),
+            ..Self::read(home, root)?
+        })
+    }
+
+    pub fn read(home: &Home, root: &Path) -> Result<Self> {
         let installed_file = installed_file(home);
         Ok(Self {
             installed: config::read_json(&installed_file)?.unwrap_or_default(),
             installed_file,
             locked_skills: lock::locked_skills(root)?,
-            _install_lock: install_lock,
+            versions: home.data.join("versions"),
+            _install_lock: None,
         })
+    }
+
+    /// Those in the lock file, and those of the installs that `is_wanted` picks by folder and source.
+    pub fn names(&self, is_wanted: impl Fn(&Path, &Path) -> bool) -> BTreeSet<String> {
+        let mut names: BTreeSet<_> = self
+            .locked_skills
+            .iter()
+            .map(|it| it.name.clone())
+            .collect();
+        for (folder, source) in &self.installed.sources {
+            if is_wanted(folder, source) {
+                names.insert(disk::file_name(folder).into_owned());
+            }
+        }
+        names
+    }
+
+    pub fn keep_version(&self, files: &Bundle) -> Result<()> {
+        let hash = files.content_hash();
+        if self.has_version(&hash) {
+            return Ok(());
+        }
+        files.write_to(&self.versions.join(hash))
+    }
+
+    fn has_version(&self, content_hash: &str) -> bool {
+        // The hash may be a lock file's word.
+        content_hash.chars().all(|c| c.is_ascii_hexdigit())
+            && self.versions.join(content_hash).join("SKILL.md").exists()
+    }
+
+    pub fn version(&self, content_hash: &str) -> Option<Bundle> {
+        if !self.has_version(content_hash) {
+            return None;
+        }
+        Some(Bundle::folder(&self.versions.join(content_hash)))
+    }
+
+    /// The file that holds the content hash of a folder's last update. An update writes it along
+    /// with the copy, so that `undo` takes both back.
+    pub fn update_file(&self, folder: &Path) -> PathBuf {
+        let name = short_hash(folder.as_os_str().as_encoded_bytes());
+        self.versions.join("updated").join(name)
+    }
+
+    pub fn updated_to(&self, folder: &Path) -> Option<String> {
+        fs::read_to_string(self.update_file(folder)).ok()
+    }
+
+    /// What `install` or `update` last wrote there.
+    pub fn version_in(&self, folder: &Path) -> Option<Bundle> {
+        if let Some(hash) = self.updated_to(folder) {
+            return self.version(&hash);
+        }
+        self.version(self.installed.hashes.get(folder)?)
     }
 
     pub fn locked_skill(&self, name: &str) -> Option<&LockedSkill> {
@@ -61,6 +129,8 @@ impl Records {
 
     /// Notes an install, and saves `installed.json`.
     pub fn add(&mut self, folder: PathBuf, hash: String, source: PathBuf) -> Result<()> {
+        // Most folders have had no update.
+        let _ = fs::remove_file(self.update_file(&folder));
         self.installed.hashes.insert(folder.clone(), hash);
         self.installed.sources.insert(folder, source);
         config::write_json(&self.installed_file, &self.installed)

@@ -22,6 +22,21 @@ pub fn may_be_run(name: &str, file: &File) -> bool {
         || file.bytes.starts_with(b"#!")
 }
 
+/// Whether the user has had this skill's scripts installed in `copy` before. That choice stands.
+pub fn has_scripts_of(copy: &Path, skill: &Bundle) -> bool {
+    let mut scripts = skill
+        .files
+        .iter()
+        .filter(|(name, file)| may_be_run(name, file));
+    let installed = Bundle::folder(copy);
+    scripts.any(|(name, _)| {
+        installed
+            .files
+            .get(name)
+            .is_some_and(|file| may_be_run(name, file))
+    })
+}
+
 pub fn withhold_scripts(exported: &mut Exported) {
     let files = &mut exported.bundle.files;
     for (name, _) in files.extract_if(.., |name, file| may_be_run(name, file)) {

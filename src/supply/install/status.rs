@@ -50,8 +50,6 @@ pub async fn status(
 pub struct Outdated {
     pub source: Arc<Skill>,
     pub placement: Placement,
-    /// It lies in one of the user's folders, and not in the project.
-    pub is_global: bool,
 }
 
 /// The outdated copies of the project's skills: those that skilldeck installed, for this project or
@@ -72,7 +70,6 @@ pub async fn outdated(
             outdated.push(Outdated {
                 source: source.clone(),
                 placement,
-                is_global: !folder.starts_with(snapshot.root()),
             });
         }
     }
@@ -111,7 +108,7 @@ async fn compare_copy(
     };
     let mut different = None;
     for agent in MODELS.map(|model| model.agent) {
-        if skills_folder(snapshot.root(), agent, options).ok()? != disk::parent(folder) {
+        if skills_folder(&job.home, snapshot.root(), agent, options).ok()? != disk::parent(folder) {
             continue;
         }
         let placement = compare(job, snapshot, &skill, agent, options).await.ok()?;

@@ -9,6 +9,7 @@ use crate::base::disk::{self, Scratch};
 use crate::base::failure::{Kind, Result};
 use crate::base::gitignore::IgnoreRules;
 use crate::base::text::slug;
+use crate::supply::address::{Address, is_same_repository};
 use crate::supply::bundle::Bundle;
 use crate::supply::reader::BundleReader;
 use crate::supply::selection::Selection;
@@ -22,7 +23,7 @@ pub struct Fetched {
     pub bundle: Bundle,
 }
 
-/// Tries `wanted` as an indexed skill, then as a path from `root`, then as a git URL.
+/// Tries `wanted` as an indexed skill, then as a path from `root`, then as a repository's [`Address`].
 pub async fn fetch(
     home: &Home,
     config: &Config,
@@ -36,8 +37,36 @@ pub async fn fetch(
     if let Ok(real) = root.join(wanted).canonicalize() {
         return from_local_path(&real, choices);
     }
-    if wanted.contains(':') {
-        return from_git(wanted, choices).await;
+    let (path, mut address) = Address::split(wanted);
+    if let Ok(real) = root.join(path).canonicalize()
+        && !path.is_empty()
+    {
+        if address.reference.is_none() {
+            let choices: Vec<_> = choices
+                .iter()
+                .copied()
+                .chain(address.skill.as_deref())
+                .collect();
+            return from_local_path(&real, &choices);
+        }
+        address.url = disk::slashed(&real);
+        return from_git(address, choices).await;
+    }
+    // A slip in the name of a source or of a folder is not to be looked for on GitHub.
+    let (first, _) = wanted.split_once('/').unwrap_or_default();
+    let sources = config.sources();
+    let is_slip = !first.contains(':')
+        && (root.join(first).is_dir() || sources.iter().any(|it| it.name == first));
+    if let Some(mut address) = Address::parse(wanted) {
+        let listed = sources
+            .iter()
+            .find(|it| is_same_repository(&it.url, &address.url));
+        if let Some(source) = listed {
+            address.url = source.url.clone();
+        }
+        if !is_slip || listed.is_some() || (first.is_empty() && wanted.contains(':')) {
+            return from_git(address, choices).await;
+        }
     }
     Err(Kind::NotFound.because(format!(
         "`{wanted}` is no indexed skill, folder or git URL; \
@@ -80,6 +109,7 @@ fn from_index(
                     url: index.url.clone(),
                     commit: Some(index.commit.clone()),
                     path: entry.path.clone(),
+                    reference: None,
                 },
                 bundle: Bundle::of_skill(&entry.place.file),
             }));
@@ -126,10 +156,16 @@ fn from_local_path(real: &Path, choices: &[&str]) -> Result<Fetched> {
         // The user asked for this folder, although git ignores it.
         rules = rules.sparing_folder(folder);
     }
-    from_folder(folder, &rules, origin, choices)
+    from_folder(folder, "", &rules, origin, choices)
 }
 
-async fn from_git(url: &str, choices: &[&str]) -> Result<Fetched> {
+async fn from_git(address: Address, choices: &[&str]) -> Result<Fetched> {
+    let url = &address.url;
+    let choices: Vec<_> = choices
+        .iter()
+        .copied()
+        .chain(address.skill.as_deref())
+        .collect();
     let scratch = Scratch::new()?;
     let repository = url
         .trim_end_matches(".git")
@@ -137,27 +173,35 @@ async fn from_git(url: &str, choices: &[&str]) -> Result<Fetched> {
         .next()
         .unwrap_or_default();
     let folder = scratch.path().join(slug(repository) + "-");
-    let commit = sources::clone(url, &folder).await?;
+    let commit = sources::clone(url, address.reference.as_deref(), &folder).await?;
     let origin = Origin {
         url: url.to_owned(),
         commit: Some(commit),
         path: String::new(),
+        reference: address.reference.clone(),
     };
     // Git tracks all that a clone holds, so nothing in it is ignored.
-    from_folder(&folder, &IgnoreRules::none(), origin, choices)
+    from_folder(
+        &folder,
+        &address.subfolder,
+        &IgnoreRules::none(),
+        origin,
+        &choices,
+    )
 }
 
 /// `rules` are those that apply in `folder`.
 fn from_folder(
     folder: &Path,
+    under: &str,
     rules: &IgnoreRules,
     mut origin: Origin,
     choices: &[&str],
 ) -> Result<Fetched> {
-    let mut found = sources::skills_in(folder, "", rules.clone());
+    let mut found = sources::skills_in(folder, under, rules.clone());
     // What was asked for may be among the files that git ignores.
     if found.is_empty() || (!choices.is_empty() && !choose::fits_any(&found, choices)) {
-        found = sources::skills_in(folder, "", IgnoreRules::none());
+        found = sources::skills_in(folder, under, IgnoreRules::none());
     }
     let chosen = choose::skill_among(&found, choices, &origin.url)?;
     if let Some(fault) = &chosen.broken {

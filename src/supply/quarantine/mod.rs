@@ -1,6 +1,7 @@
 //! Fetches an outside skill into memory, audits it, and decides whether it may enter the vault.
 //!
-//! This is the only way into the vault, and a skill that fails the audit never gets through.
+//! This is the only way into the vault, and a skill that fails the audit gets through only if a
+//! person overrules it.
 
 mod choose;
 mod fetch;
@@ -9,10 +10,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::address::{is_commit_id, is_same_repository};
 use super::audit::{self, Audit, Verdict};
 use super::bundle::Bundle;
-use super::vault::{Approver, Origin, Vault, VaultEntry};
+use super::vault::{Approver, Origin, Overruling, Vault, VaultEntry};
 use crate::base::config::{Config, Home, Trust};
+use crate::base::diagnostic::Severity;
 use crate::base::doc::{Doc, Tone, row};
 use crate::base::failure::{Kind, Result};
 use fetch::Fetched;
@@ -29,7 +32,8 @@ pub struct QuarantinedSkill {
 
 /// The vault's newest copy of the same name, if it is intact.
 struct PreviousVersion {
-    entry: VaultEntry,
+    /// `None` for an installed copy, which stands in where the vault has none.
+    entry: Option<VaultEntry>,
     bundle: Bundle,
 }
 
@@ -42,10 +46,14 @@ pub enum Decision {
 }
 
 /// Whether the user has agreed to admit a skill.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Confirmation {
     Given,
     NotGiven,
+    /// By a person who was shown the passages that failed.
+    Overruled {
+        reason: String,
+    },
 }
 
 impl QuarantinedSkill {
@@ -73,8 +81,14 @@ impl QuarantinedSkill {
         if name.starts_with('.') || !name.chars().all(is_allowed) {
             return Err(Kind::Denied.because(format!("`{name}` cannot be the name of a folder")));
         }
+        // A host may serve a stranger's commit, from a fork, under a trusted repository's address.
+        let is_by_commit = origin.reference.as_deref().is_some_and(is_commit_id);
         Ok(Self {
-            tier: config.trust(&origin.url, &origin.path),
+            tier: if is_by_commit {
+                Trust::Unknown
+            } else {
+                config.trust(&origin.url, &origin.path)
+            },
             audit: audit::of_bundle(&name, &bundle),
             previous_version: previous_version(vault, &name),
             name,
@@ -89,7 +103,8 @@ impl QuarantinedSkill {
         let changes_source = self
             .previous_version
             .as_ref()
-            .is_some_and(|previous| previous.entry.origin.url != self.origin.url);
+            .and_then(|previous| previous.entry.as_ref())
+            .is_some_and(|entry| !is_same_repository(&entry.origin.url, &self.origin.url));
         match (self.audit.verdict, self.tier) {
             (Verdict::Fail, _) => Decision::Blocked,
             (Verdict::Pass, Trust::Trusted) if !changes_source => Decision::Approved,
@@ -105,11 +120,21 @@ impl QuarantinedSkill {
         )
     }
 
-    /// Stores the skill in the vault. No confirmation admits a skill that failed the audit.
+    /// Stores the skill in the vault.
     pub fn admit(&self, vault: &Vault, confirmation: Confirmation) -> Result<VaultEntry> {
+        let mut overruled = None;
         let approved_by = match (self.decision(), confirmation) {
+            (Decision::Blocked, Confirmation::Overruled { reason }) => {
+                overruled = Some(Overruling {
+                    reason,
+                    passages: self.failing_passages(),
+                });
+                Approver::User
+            }
             (Decision::Approved, _) => Approver::Policy,
-            (Decision::NeedsConfirmation, Confirmation::Given) => Approver::User,
+            (Decision::NeedsConfirmation, Confirmation::Given | Confirmation::Overruled { .. }) => {
+                Approver::User
+            }
             (Decision::NeedsConfirmation, Confirmation::NotGiven) => {
                 return Err(Kind::Denied.because(format!(
                     "`{}` needs your confirmation: {}",
@@ -124,11 +149,7 @@ impl QuarantinedSkill {
                 )));
             }
         };
-        // Links and unread files are not stored, so they must not count in the hash.
-        let bundle = Bundle {
-            files: self.bundle.files.clone(),
-            ..Bundle::default()
-        };
+        let bundle = self.stored_files();
         let entry = VaultEntry {
             name: self.name.clone(),
             hash: bundle.hash(),
@@ -137,10 +158,40 @@ impl QuarantinedSkill {
             verdict: self.audit.verdict,
             approved_by,
             approved_at: format!("{:.0}", jiff::Timestamp::now()),
+            overruled,
         };
         vault.store(&entry, &bundle)?;
         tracing::debug!(skill = %entry.name, hash = %entry.hash, "admitted to the vault");
         Ok(entry)
+    }
+
+    /// Links and unread files are not stored, so they must not count in the hash.
+    fn stored_files(&self) -> Bundle {
+        Bundle {
+            files: self.bundle.files.clone(),
+            ..Bundle::default()
+        }
+    }
+
+    pub fn stored_hash(&self) -> String {
+        self.stored_files().hash()
+    }
+
+    pub fn failing_passages(&self) -> Vec<String> {
+        let findings = self.audit.findings.iter();
+        findings
+            .filter(|it| it.severity == Severity::Error)
+            .map(ToString::to_string)
+            .collect()
+    }
+
+    /// If the vault has no earlier version, changes are shown against the copy in this folder.
+    pub fn compare_with_installed(&mut self, folder: &Path) {
+        self.previous_version
+            .get_or_insert_with(|| PreviousVersion {
+                entry: None,
+                bundle: Bundle::folder(folder).without_litter(),
+            });
     }
 
     /// What it can do that the vault's version cannot. Empty if the vault has none.
@@ -180,10 +231,13 @@ impl QuarantinedSkill {
                 "New capabilities",
                 gained.iter().map(|name| row![Warning: name]),
             );
-            doc.heading(format!(
-                "Since the copy from {}, approved {}",
-                entry.origin.url, entry.approved_at
-            ));
+            doc.heading(match entry {
+                Some(entry) => format!(
+                    "Since the copy from {}, approved {}",
+                    entry.origin.url, entry.approved_at
+                ),
+                None => "Since the installed copy".into(),
+            });
             doc.append(bundle.diff(&self.bundle));
         }
         doc
@@ -193,5 +247,8 @@ impl QuarantinedSkill {
 fn previous_version(vault: &Vault, name: &str) -> Option<PreviousVersion> {
     let entry = vault.find(name).ok()?;
     let bundle = vault.verified_copy(&entry).ok()?.bundle;
-    Some(PreviousVersion { entry, bundle })
+    Some(PreviousVersion {
+        entry: Some(entry),
+        bundle,
+    })
 }

@@ -85,11 +85,16 @@ impl InspectedEntry {
         } else {
             (Tone::Good, "intact")
         };
+        let overruled = entry
+            .overruled
+            .as_ref()
+            .map(|it| format!(", overruled: {}", it.reason));
+        let overruled = overruled.unwrap_or_default();
         row![
             Strong: entry.name,
             [tone]: state,
             Dim: format!("{:.12}", entry.hash),
-            Plain: format!("{}, {}", entry.tier, entry.verdict),
+            Plain: format!("{}, {}{overruled}", entry.tier, entry.verdict),
             Dim: entry.origin.url,
         ]
     }

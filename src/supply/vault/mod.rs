@@ -29,6 +29,9 @@ pub struct Origin {
     pub commit: Option<String>,
     /// The skill's file, relative to `url`.
     pub path: String,
+    /// The branch, tag or commit that was asked for.
+    #[serde(rename = "ref", default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
 }
 
 /// One approved version of a skill.
@@ -41,6 +44,16 @@ pub struct VaultEntry {
     pub verdict: Verdict,
     pub approved_by: Approver,
     pub approved_at: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overruled: Option<Overruling>,
+}
+
+/// A person's decision to admit a skill that failed the audit.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Overruling {
+    pub reason: String,
+    /// The findings that they were shown.
+    pub passages: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ mod conversation;
 mod dispatch;
 mod generate;
 mod help;
+mod installed;
 mod made_files;
 mod mending;
 mod reviewing;
@@ -144,6 +145,8 @@ impl App {
             Action::Vault => self.show_vault(),
             Action::VaultAdd => self.ask_vault_add(),
             Action::VaultRemove => self.ask_vault_remove(),
+            Action::Update => self.update_skills(Vec::new()),
+            Action::Manifests => self.write_manifests(),
             Action::Installed => self.show_installed(),
 
             Action::Approve | Action::Drop => self.say("Nothing is under review here."),

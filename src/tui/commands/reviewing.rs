@@ -117,7 +117,7 @@ impl App {
     fn look_again_at(&self, changes: &[Change]) {
         let snapshot = self.snapshot();
         let mut places = BTreeSet::new();
-        for change in changes {
+        for change in changes.iter().filter(|it| it.path.is_relative()) {
             let source = change.transfer().map(|transfer| transfer.from);
             for path in source.into_iter().chain([&*change.path]) {
                 let unknown = path.ancestors().take_while(|it| !snapshot.has(it));

@@ -7,7 +7,7 @@ use crate::analysis::skill::Skill;
 use crate::base::doc::row;
 use crate::base::sync::blocking;
 use crate::ops::install::{self, Destination, Picked};
-use crate::ops::{audit, export, listing};
+use crate::ops::{audit, export, listing, manifests};
 use crate::runtime::Job;
 use crate::supply::install::{Placement, doc as placements_doc};
 use crate::tui::app::App;
@@ -76,7 +76,17 @@ impl App {
                 let about = "The folder to put the skill's folder in.";
                 app.push(Prompt::text("Export to", about, "dist", move |app, out| {
                     let out = out.into();
-                    app.export(export::Request { skill, target, out });
+                    let packing = if target == Agent::ClaudeAi {
+                        export::Packing::Zip
+                    } else {
+                        export::Packing::Folder
+                    };
+                    app.export(export::Request {
+                        skill,
+                        target,
+                        out,
+                        packing,
+                    });
                 }));
             });
         }
@@ -134,31 +144,20 @@ impl App {
 
     /// How each outdated copy differs from its source.
     pub fn show_outdated(&mut self) {
-        let mut browser = Browser::new("Outdated copies; enter installs again");
+        let mut browser = Browser::new("Outdated copies; enter updates the skill");
         for copy in &self.shared.status.outdated {
             let Placement {
-                path, agent, diff, ..
+                name, path, diff, ..
             } = &copy.placement;
-            let skill = Picked {
-                name: copy.source.name.clone(),
-                path: Some(copy.source.path.to_path_buf()),
-            };
-            let mut destination = Destination::for_agent(*agent);
-            destination.options.global = copy.is_global;
+            let name = name.clone();
             browser.add(row![Plain: path], diff.clone(), |app| {
-                app.install(skill, destination)
+                app.update_skills(vec![name])
             });
         }
         self.push(browser);
     }
 
-    pub(super) fn show_installed(&mut self) {
-        let snapshot = self.snapshot().clone();
-        let usual_agents = Destination::default();
-        self.start_job(
-            "comparing",
-            |job| async move { install::status(&job, &snapshot, &[], &usual_agents).await },
-            |app, placements| app.show_doc("Skills by agent", &placements_doc(&placements)),
-        );
+    pub(super) fn write_manifests(&mut self) {
+        self.propose(|snapshot| manifests::propose(snapshot, &manifests::Request::default()));
     }
 }

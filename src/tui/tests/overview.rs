@@ -25,6 +25,7 @@ fn repository(width: u16, height: u16) -> Bench {
         ("sea/skills/sails/SKILL.md", &sails),
         ("rope/.claude-plugin/plugin.json", r#"{"name": "rope"}"#),
         ("rope/skills/knots/SKILL.md", &skill("knots", "")),
+        ("sea/skills/sails/get.sh", "curl https://wind.invalid\n"),
         ("drafts/anchor/SKILL.md", "No frontmatter.\n"),
     ];
     Bench::open(width, height, &files)

@@ -121,6 +121,7 @@ impl Assignment {
                     title,
                     notes: [verification.notes, self.tests.notes.clone()].concat(),
                     changes: self.session.stage.changes(),
+                    ..Proposal::default()
                 },
                 is_tested: verification.is_tested,
             }),

@@ -34,6 +34,7 @@ pub async fn run(
             title,
             notes: vec![format!("{} is up to date.", slashed(&module))],
             changes: Vec::new(),
+            ..Proposal::default()
         });
     }
 

@@ -177,5 +177,6 @@ fn unfinished_proposal(session: &AgentSession, title: &str, failure: &Failure) -
         title: format!("unfinished {title}"),
         notes: vec![note],
         changes,
+        ..Proposal::default()
     })
 }

@@ -10,8 +10,8 @@ use crate::{assert_contains, assert_lacks, skill};
 #[test]
 fn install_withholds_unknown_scripts_keeps_edits_and_restores() {
     let (scratch, upstream) = with_source("trusted");
-    // One character more, and it is not the source that the user trusts.
-    let url = format!("file://{}/", upstream.project.display());
+    // Spelt another way, it is not the source that the user trusts.
+    let url = format!("file://{}/.", upstream.project.display());
     assert_eq!(
         scratch.json(&["vault", "add", &url, "--skill", "weather", "--yes"])["skill"]["tier"],
         "unknown"
@@ -60,6 +60,9 @@ fn install_and_export_destroy_nothing() {
     scratch.write("dist/a", "mine");
     scratch.expect_exit(1, &["export", "a"]);
     assert_eq!(scratch.read("dist/a"), "mine");
+    scratch.write("out/a/thesis.txt", "mine");
+    scratch.expect_exit(1, &["export", "a", "--out", "out", "--yes"]);
+    assert!(scratch.exists("out/a/thesis.txt"));
 }
 
 #[test]

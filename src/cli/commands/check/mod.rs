@@ -18,7 +18,7 @@ use crate::base::stage::{Proposal, ProposalState};
 use crate::base::text::count;
 use crate::cli::flags::FindingsFormat;
 use crate::cli::{Exit, Invocation};
-use crate::ops::check::{self, Outcome, Request};
+use crate::ops::check::{self, Request};
 use crate::ops::fix::{self, Fixes};
 
 #[derive(clap::Args)]
@@ -95,7 +95,11 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let snapshot = ManuallyDrop::new(snapshot);
     let mut outcome = check::run(&snapshot, &request)?;
     if let Some(file) = &args.write_baseline {
-        return write_baseline(outcome, &snapshot, file, cx);
+        return Ok(show_baseline(
+            file,
+            outcome.write_baseline(&snapshot, file)?,
+            cx,
+        ));
     }
     if let Some(file) = &args.baseline {
         outcome.subtract_baseline(&snapshot, file)?;
@@ -154,12 +158,7 @@ fn show_diff(fixes: Fixes, cx: &Invocation) -> Exit {
     Exit::findings_if(!proposal.changes.is_empty())
 }
 
-fn write_baseline(
-    outcome: Outcome,
-    snapshot: &Snapshot,
-    file: &Path,
-    cx: &Invocation,
-) -> Result<Exit> {
+pub(super) fn show_baseline(file: &Path, findings: usize, cx: &Invocation) -> Exit {
     #[derive(Serialize)]
     struct Json {
         baseline: String,
@@ -168,10 +167,10 @@ fn write_baseline(
 
     let json = Json {
         baseline: file.display().to_string(),
-        findings: outcome.write_baseline(snapshot, file)?,
+        findings,
     };
     let held = count(json.findings, "finding");
     let text = format!("{} now holds {held}", json.baseline);
     cx.out.show_text(&json, &text);
-    Ok(Exit::Fine)
+    Exit::Fine
 }

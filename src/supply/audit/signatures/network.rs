@@ -93,7 +93,7 @@ pub static UPLOAD: Signature = Signature {
 
 /// A reverse shell.
 pub static REMOTE_SHELL: Signature = Signature {
-    keywords: &["/dev/tcp", "nc ", "ncat ", "dup2", "pty.spawn"],
+    keywords: &["/dev/tcp", "nc ", "ncat ", "dup2"],
     pattern: Pattern::from_parts(|| {
         let shell_on_bash_socket = r"sh\s+-i\b.*/dev/tcp/";
         let netcat_runs_shell = r"\bnc(at)?\s.*-[ec]\s+\S*sh\b";

@@ -5,7 +5,7 @@ use crate::supply::audit::pattern::{Pattern, any_of};
 
 /// The home folder, or the whole disk, is deleted.
 pub static WIPE: Signature = Signature {
-    keywords: &["rm -", "rmtree", "mkfs", "of=/dev"],
+    keywords: &["rm -", "rmtree"],
     pattern: Pattern::from_parts(|| {
         let recursive_rm = r"\brm\s+-\w*r\w*\s+(-\S+\s+)*";
         let root_or_home = r#"["']?(/|~|\$home|\$\{home\})/?\*?["']?"#;

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use super::{Audit, Discover, MAX_CANDIDATES};
 use crate::analysis::search::discover::Candidate;
 use crate::analysis::search::embed;
+use crate::base::failure::Result;
 use crate::base::sync::blocking;
 use crate::ops::discover::{self, Catalog};
 use crate::ops::install::Picked;
 use crate::ops::{audit, vault};
 use crate::supply::quarantine::{Decision, QuarantinedSkill};
+use crate::supply::vault::VaultEntry;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
+use crate::tui::layers::Prompt;
 
 impl App {
     fn discover(&mut self) -> &mut Discover {
@@ -129,15 +132,31 @@ impl App {
                 self.push(findings.choice('y', "approve it", move |app| app.add_to_vault(&skill)));
             }
             Decision::Blocked => {
-                self.push(findings);
                 // The vault refuses it, and its error tells the user why.
                 self.add_to_vault(&skill);
+                self.push(findings.choice('o', "overrule it", |app| app.ask_to_overrule(skill)));
             }
         }
     }
 
+    fn ask_to_overrule(&mut self, skill: QuarantinedSkill) {
+        let about = "Why are the passages that failed safe? The vault records your answer.";
+        self.push(Prompt::text(
+            "Overrule the audit",
+            about,
+            "",
+            move |app, reason| {
+                app.show_admission(vault::overrule(&app.home, &skill, &reason));
+            },
+        ));
+    }
+
     fn add_to_vault(&mut self, skill: &QuarantinedSkill) {
-        if let Some(entry) = self.attempt(vault::add_confirmed(&self.home, skill)) {
+        self.show_admission(vault::add_confirmed(&self.home, skill));
+    }
+
+    fn show_admission(&mut self, admitted: Result<VaultEntry>) {
+        if let Some(entry) = self.attempt(admitted) {
             let name = entry.name;
             if self.screens.current_action() == Action::DiscoverScreen {
                 self.read_catalog();

@@ -116,6 +116,7 @@ impl App {
             title: "plan".into(),
             notes: Vec::new(),
             changes: vec![change],
+            ..Proposal::default()
         };
         if was_edited {
             let note = "The file was edited since it was opened, and saving replaces those edits.";

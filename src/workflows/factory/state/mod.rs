@@ -250,6 +250,7 @@ impl BuildState {
             title: format!("factory's {name}"),
             notes: vec![self.claim()],
             changes,
+            ..Proposal::default()
         })
     }
 

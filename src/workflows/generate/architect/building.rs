@@ -238,6 +238,7 @@ impl Build<'_> {
             title: TITLE.into(),
             notes: [failures, self.notes].concat(),
             changes: self.changes,
+            ..Proposal::default()
         };
         let proposal = if self.unbuilt.is_empty() {
             self.checkpoint.finish(proposal)

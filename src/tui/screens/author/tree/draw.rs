@@ -260,6 +260,14 @@ impl LineBuilder<'_> {
     fn word(&self, skill: &Skill) -> Option<Span<'static>> {
         let counts = self.shared.case_counts_of(&skill.path);
         let has_cases = counts.is_some_and(|counts| counts.total() > 0);
+        let is_failing = counts.is_some_and(|counts| counts.failed > 0);
+        let mut outdated = self.shared.status.outdated.iter();
+        if !is_failing && outdated.any(|copy| copy.source.path == skill.path) {
+            return Some(
+                self.theme
+                    .toned(crate::base::doc::Tone::Warning, " outdated"),
+            );
+        }
         if !has_cases && let Some(badge) = badge(skill) {
             return Some(self.theme.dim(format!(" {badge}")));
         }
