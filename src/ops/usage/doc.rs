@@ -246,11 +246,13 @@ impl SkillUsage {
 
     pub fn doc(&self, span: Span) -> Doc {
         let mut doc = Doc::default();
-        doc.table(
-            [heading()]
-                .into_iter()
-                .chain(self.agents.iter().map(|it| it.cells(span))),
-        );
+        let mut rows = vec![heading()];
+        rows.extend(self.agents.iter().map(|it| it.cells(span)));
+        // Without the last use, which is listed below, the table fits a pane.
+        for row in &mut rows {
+            row.pop();
+        }
+        doc.table(rows);
         doc.row(Row::new());
         doc.row(row![Accent: self.timeline.sparkline(), Dim: format!("  uses in the last {}", span.in_words())]);
         if let Some(edit) = &self.timeline.last_edit {

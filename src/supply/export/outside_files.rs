@@ -12,6 +12,7 @@ use crate::analysis::check::markdown::{CodeBlocks, link_targets, link_to};
 use crate::analysis::project::{Snapshot, is_in_project, litter};
 use crate::analysis::skill::{MAX_FILE, Skill};
 use crate::base::failure::Result;
+use crate::base::text::count;
 use crate::base::{disk, encoding};
 use crate::supply::bundle::File;
 
@@ -48,11 +49,13 @@ pub fn bring_along(snapshot: &Snapshot, skill: &Skill, exported: &mut Exported) 
         }
     }
     // What those files link to in turn stays behind, or a README would bring the whole repository.
-    for path in std::mem::take(&mut gatherer.wanted) {
-        let real = snapshot.root().join(&path);
-        let name = name_in_export(&path);
+    let wanted = std::mem::take(&mut gatherer.wanted);
+    for path in &wanted {
+        let real = snapshot.root().join(path);
+        let name = name_in_export(path);
         match disk::read_limited(&real, MAX_FILE) {
             Ok(bytes) if !exported.bundle.files.contains_key(&name) => {
+                gatherer.note_onward_links(path, &bytes, &wanted);
                 let is_executable = disk::is_executable(&real);
                 exported.bundle.files.insert(
                     name.clone(),
@@ -62,9 +65,9 @@ pub fn bring_along(snapshot: &Snapshot, skill: &Skill, exported: &mut Exported) 
                     },
                 );
                 exported.unadapted.insert(name, None);
-                exported.brought.push(disk::slashed(&path));
+                exported.brought.push(disk::slashed(path));
             }
-            _ => gatherer.lose(&disk::slashed(&path)),
+            _ => gatherer.lose(&disk::slashed(path)),
         }
     }
     exported.lost.extend(gatherer.lost);
@@ -112,6 +115,26 @@ impl Gatherer<'_> {
         }
         self.note_mentions(text, original);
         relinked + &text[copied_to..]
+    }
+
+    /// Names what a file that is brought along links to, and what stays behind.
+    fn note_onward_links(&mut self, path: &Path, bytes: &[u8], brought: &BTreeSet<PathBuf>) {
+        let mut behind = BTreeSet::new();
+        for (_, target) in link_targets(bytes) {
+            let target = target.split(['#', '?']).next().unwrap_or(target);
+            let linked = disk::normalize(&disk::parent(path).join(target));
+            if self.snapshot.has_file(&linked) && !brought.contains(&linked) {
+                behind.insert(disk::slashed(&linked));
+            }
+        }
+        let Some(first) = behind.first() else {
+            return;
+        };
+        let files = count(behind.len(), "file");
+        let path = disk::slashed(path);
+        self.lost.insert(format!(
+            "{files} that {path} links to in turn, such as {first}"
+        ));
     }
 
     fn note_mentions(&mut self, text: &str, original: &Path) {

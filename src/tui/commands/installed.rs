@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::analysis::agents::Agent;
-use crate::base::doc::{Doc, Row, Tone, row};
+use crate::base::doc::{Doc, Row, Tone};
 use crate::base::event::Speaker;
 use crate::base::sync::lock;
 use crate::ops::consent::Consent;
@@ -30,7 +29,8 @@ impl App {
                 .collect();
             let mut table = Doc::default();
             table.table(by_skill.iter().map(|it| cells(it)));
-            let mut browser = Browser::new("Skills by agent");
+            let agents: Vec<_> = by_skill[0].iter().map(|it| it.agent.name()).collect();
+            let mut browser = Browser::new(format!("Skills in {}", agents.join(", ")));
             for (row, placements) in table.0.into_iter().zip(by_skill) {
                 let name = placements[0].name.clone();
                 browser.add(row, placements_doc(placements), move |app| {
@@ -129,15 +129,17 @@ impl App {
     }
 }
 
+/// A mark for each agent, and then the name.
 fn cells(placements: &[Placement]) -> Row {
-    let mut cells = row![Plain: placements[0].name];
-    for Placement { agent, state, .. } in placements {
+    let mut cells = Row::new();
+    for Placement { state, .. } in placements {
         let (tone, mark) = match state {
             State::Same => (Tone::Good, '✓'),
             State::Different => (Tone::Warning, '!'),
             State::Missing => (Tone::Dim, '·'),
         };
-        cells.push((tone, format!("{mark} {}", Agent::name(*agent))));
+        cells.push((tone, mark.to_string()));
     }
+    cells.push((Tone::Plain, placements[0].name.clone()));
     cells
 }

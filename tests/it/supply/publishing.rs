@@ -14,10 +14,12 @@ fn a_zip_and_an_install_hold_what_the_skill_needs_and_no_tests() {
     scratch.write("skills/tally/SKILL.md", skill_saying("tally", body));
     scratch.write("skills/tally/evals/evals.json", "[]");
     scratch.write("skills/tally/evals/recordings/one.json", "{}");
-    scratch.write("docs/rules.md", "Count in tens.\n");
+    scratch.write("docs/rules.md", "Count in [tens](tens.md).\n");
+    scratch.write("docs/tens.md", "Ten, twenty.\n");
 
     let exported = scratch.expect_exit(0, &["export", "tally", "--zip"]);
     assert_contains(exported["lost"].to_string(), "gone.md");
+    assert_contains(exported["lost"].to_string(), "docs/tens.md");
     let zip =
         zip::ZipArchive::new(File::open(scratch.project.join("dist/tally.zip")).unwrap()).unwrap();
     assert_eq!(zip.len(), 2);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::with_source;
 use crate::support::Scratch;
 use crate::support::pty::Pty;
-use crate::{assert_contains, assert_lacks, skill_saying};
+use crate::{assert_contains, assert_lacks, eventually, skill_saying};
 
 const SOURCE: &str = "skills/tides/SKILL.md";
 const CLAUDES: &str = ".claude/skills/tides/SKILL.md";
@@ -332,4 +332,21 @@ fn what_cannot_be_updated_says_why() {
         "is gone",
     );
     assert_eq!(scratch.read(CLAUDES), tides("Begin.", "End."));
+}
+
+#[test]
+fn the_workbench_marks_an_outdated_skill_and_updates_it() {
+    let scratch = installed();
+    scratch.write(SOURCE, tides("Begin at dawn.", "End."));
+    let mut terminal = Pty::open(&scratch);
+    terminal
+        .see("outdated")
+        .send(":installed<enter>")
+        .see("!  !  tides");
+    terminal
+        .send("<enter>")
+        .see("Bring every copy")
+        .send("<enter>");
+    terminal.see("Review: update").send("A");
+    eventually("the update", || scratch.read(CODEXS).contains("dawn"));
 }

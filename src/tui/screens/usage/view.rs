@@ -50,7 +50,6 @@ impl UsageScreen {
             }
             .into(),
             rows: table.0,
-            has_long_rows: true,
             empty: report.sources(),
             ..SplitContent::default()
         };
