@@ -5,7 +5,7 @@ use std::fs::File;
 use serde_json::{Value, json};
 
 use crate::support::Scratch;
-use crate::{assert_contains, skill, skill_saying};
+use crate::{assert_contains, assert_lacks, skill, skill_saying};
 
 #[test]
 fn a_zip_and_an_install_hold_what_the_skill_needs_and_no_tests() {
@@ -32,6 +32,7 @@ fn a_zip_and_an_install_hold_what_the_skill_needs_and_no_tests() {
         "shared/docs/rules.md#tens",
     );
     assert!(!scratch.exists(".claude/skills/tally/evals"));
+    assert_lacks(scratch.json(&["check"]).to_string(), "tens.md");
 }
 
 #[test]

@@ -43,6 +43,10 @@ fn missing_files(subject: &Subject, findings: &mut Findings) {
 
     let mut buffer = Vec::new();
     while let Some((path, file)) = references.pending.pop() {
+        // `install` brought it along, and said then which of its links were lost.
+        if path.starts_with("shared/") && subject.snapshot.is_installed_copy(subject.skill) {
+            continue;
+        }
         let bytes = match subject.files.read(file, &mut buffer) {
             Ok(bytes) => bytes,
             Err(error) => {
