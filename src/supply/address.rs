@@ -53,6 +53,13 @@ impl Address {
         Some(address)
     }
 
+    /// These names of skills, and then the one that it names.
+    pub fn with_its_skill<'a>(&'a self, names: &[&'a str]) -> Vec<&'a str> {
+        let mut names = names.to_vec();
+        names.extend(self.skill.as_deref());
+        names
+    }
+
     /// Takes `#REF` and `@SKILL` off the end, in either order, and gives what is left.
     pub fn split(text: &str) -> (&str, Self) {
         let (rest, fragment) = text.split_once('#').unwrap_or((text, ""));

@@ -96,8 +96,7 @@ impl<'a> CopyChanges<'a> {
             return self.lock.record_copy(&copy.name, &copy.shown, Some(hash));
         }
         let recorded = self.records.version_in(&copy.folder);
-        if recorded.is_some_and(|it| it.content_hash() == hash)
-            || self.records.version(&hash).is_none()
+        if recorded.is_some_and(|it| it.content_hash() == hash) || !self.records.has_version(&hash)
         {
             return;
         }
@@ -131,29 +130,15 @@ impl<'a> CopyChanges<'a> {
     ) -> Option<Bundle> {
         let next = &prepared.bundle;
         let shown = &copy.shown;
-        let changes_kind = |name: &String| {
-            let is_folder_in = |bundle: &Bundle| {
-                bundle
-                    .files
-                    .keys()
-                    .any(|it| it.starts_with(&format!("{name}/")))
-            };
-            is_folder_in(existing) || is_folder_in(next)
-        };
-        if let Some(name) = existing
-            .files
-            .keys()
-            .chain(next.files.keys())
-            .find(|it| changes_kind(it))
-        {
-            self.note(format!("{shown} stays as it is: {name} is a file in one version and a folder in the other. `install` replaces the copy."));
-            self.kept.push(shown.clone());
+        if let Some(name) = file_and_folder(existing, next) {
+            let why = format!(
+                "{name} is a file in one version and a folder in the other. `install` replaces \
+                 the copy."
+            );
+            self.keep(copy, &why);
             return None;
         }
-        let content = existing.content_hash();
-        if is_unedited(&copy.folder, existing, next, self.root, self.records)
-            || prepared.earlier_forms.contains(&content)
-        {
+        if prepared.replaces_no_edits(existing, self.root, self.records) {
             return Some(next.clone());
         }
         let why = match self
@@ -171,12 +156,15 @@ impl<'a> CopyChanges<'a> {
             Some(Err(files)) => format!("they collide with the update in {}", files.join(", ")),
             None => "the version that they were made to is not on this machine".into(),
         };
-        self.note(format!(
-            "{shown} stays as it is: it has local edits, and {why}. `install --status` shows the \
-             difference; to drop the edits, uninstall it and install it again."
-        ));
-        self.kept.push(shown.clone());
+        let advice = "`install --status` shows the difference; to drop the edits, uninstall it \
+                      and install it again.";
+        self.keep(copy, &format!("it has local edits, and {why}. {advice}"));
         None
+    }
+
+    fn keep(&mut self, copy: &InstalledCopy, why: &str) {
+        self.note(format!("{} stays as it is: {why}", copy.shown));
+        self.kept.push(copy.shown.clone());
     }
 
     /// The copy as it was installed. In a fresh clone, another agent's copy may still be that.
@@ -261,6 +249,15 @@ impl<'a> CopyChanges<'a> {
             .push(disk::parent(&copy.folder).to_owned());
         copy.folder.clone()
     }
+}
+
+/// A path that is a file in one of the two, and a folder in the other.
+fn file_and_folder<'a>(one: &'a Bundle, other: &'a Bundle) -> Option<&'a String> {
+    let paths = || one.files.keys().chain(other.files.keys());
+    paths().find(|file| {
+        let as_folder = format!("{file}/");
+        paths().any(|path| path.starts_with(&as_folder))
+    })
 }
 
 fn file_change(path: PathBuf, old: Option<&File>, new: Option<&File>) -> Change {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::copies::{is_unedited, real_entry};
+use super::copies::real_entry;
 use super::installable::{Installable, local_address};
 use super::prepare::{Options, Prepared, State};
 use super::records::Records;
@@ -92,12 +92,7 @@ impl PlannedInstall<'_> {
         records: &Records,
         options: Options,
     ) -> Result<()> {
-        let Prepared {
-            folder,
-            bundle,
-            earlier_forms,
-            ..
-        } = &self.prepared;
+        let folder = &self.prepared.folder;
         let existing = Bundle::folder(folder);
         if folder.symlink_metadata().is_err() || self.prepared.placement.state == State::Same {
             return Ok(());
@@ -110,11 +105,7 @@ impl PlannedInstall<'_> {
                 target.display()
             ));
         }
-        let content = existing.content_hash();
-        let is_unedited = is_unedited(folder, &existing, bundle, root, records)
-            || earlier_forms.contains(&content)
-            || folder.is_symlink();
-        if !is_unedited {
+        if !folder.is_symlink() && !self.prepared.replaces_no_edits(&existing, root, records) {
             return self.refuse(
                 "has edits that skilldeck did not make, so nothing was installed; \
                  `install --status` shows them, and `update` merges them",

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::copies::is_unedited;
 use super::installable::Installable;
+use super::records::Records;
 use super::scripts::{has_scripts_of, runs_at_load, withhold_scripts};
 use crate::analysis::agents::{self, Agent, ManualSwitch};
 use crate::base::config::Home;
@@ -57,7 +59,15 @@ pub(super) struct Prepared {
     pub folder: PathBuf,
     pub bundle: Bundle,
     /// The content hashes of what earlier releases installed for this same source.
-    pub earlier_forms: Vec<String>,
+    earlier_forms: Vec<String>,
+}
+
+impl Prepared {
+    /// Whether `existing`, the files in its folder, are as some install left them.
+    pub fn replaces_no_edits(&self, existing: &Bundle, root: &Path, records: &Records) -> bool {
+        is_unedited(&self.folder, existing, &self.bundle, root, records)
+            || self.earlier_forms.contains(&existing.content_hash())
+    }
 }
 
 impl Installable {

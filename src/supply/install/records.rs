@@ -78,7 +78,7 @@ impl Records {
         files.write_to(&self.versions.join(hash))
     }
 
-    fn has_version(&self, content_hash: &str) -> bool {
+    pub fn has_version(&self, content_hash: &str) -> bool {
         // The hash may be a lock file's word.
         content_hash.chars().all(|c| c.is_ascii_hexdigit())
             && self.versions.join(content_hash).join("SKILL.md").exists()

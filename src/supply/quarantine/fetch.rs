@@ -42,12 +42,7 @@ pub async fn fetch(
         && !path.is_empty()
     {
         if address.reference.is_none() {
-            let choices: Vec<_> = choices
-                .iter()
-                .copied()
-                .chain(address.skill.as_deref())
-                .collect();
-            return from_local_path(&real, &choices);
+            return from_local_path(&real, &address.with_its_skill(choices));
         }
         address.url = disk::slashed(&real);
         return from_git(address, choices).await;
@@ -161,11 +156,7 @@ fn from_local_path(real: &Path, choices: &[&str]) -> Result<Fetched> {
 
 async fn from_git(address: Address, choices: &[&str]) -> Result<Fetched> {
     let url = &address.url;
-    let choices: Vec<_> = choices
-        .iter()
-        .copied()
-        .chain(address.skill.as_deref())
-        .collect();
+    let choices = address.with_its_skill(choices);
     let scratch = Scratch::new()?;
     let repository = url
         .trim_end_matches(".git")
