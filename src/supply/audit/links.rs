@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::file_report::FileReport;
 use super::scan::Scan;
 use super::signatures::{OUTWARD_LINK, SECRET_FILE};
+use super::skill_files::is_read_if_linked;
 use super::{Place, rules};
 use crate::analysis::project::{is_in_project, is_within};
 use crate::base::diagnostic::Severity::{Error, Warning};
@@ -42,14 +43,14 @@ fn leads_to_neighbour(name: &str, target: &str, place: Place) -> bool {
     };
     let target = target.split(['#', ' ']).next().unwrap_or(target);
     let path = disk::normalize(&disk::parent(&folder.join(name)).join(target));
-    let is_in_plugin = snapshot
-        .plugins()
-        .holding(folder)
-        .any(|it| is_within(&path, &it.folder));
+    let real = snapshot.root().join(&path);
+    let mut plugins = snapshot.plugins().holding(folder);
+    let is_plugins_folder = real.is_dir() && plugins.any(|it| is_within(&path, &it.folder));
     is_in_project(&path)
         && target.starts_with("../")
-        && (is_in_plugin
-            || snapshot.root().join(&path).symlink_metadata().is_err()
+        && (is_plugins_folder
+            || is_read_if_linked(snapshot, folder, &path)
+            || real.symlink_metadata().is_err()
             || snapshot.skill_of(&path).is_some()
             || snapshot.at(&path.join("SKILL.md")).is_some())
 }

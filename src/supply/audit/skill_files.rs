@@ -50,23 +50,25 @@ fn linked_files(snapshot: &Snapshot, skill: &Skill, bundle: &Bundle) -> Vec<Path
         for (_, target) in link_targets(&file.bytes).filter(|(_, target)| target.contains("../")) {
             let target = target.split('#').next().unwrap_or(target);
             let path = disk::normalize(&disk::parent(&skill.folder().join(name)).join(target));
-            let real = snapshot.root().join(&path);
-            if snapshot
-                .plugins()
-                .holding(skill.folder())
-                .any(|it| path.starts_with(&it.folder))
-                && snapshot.has_file(&path)
-                && snapshot.skill_of(&path).is_none()
-                && real
-                    .canonicalize()
-                    .is_ok_and(|it| it.starts_with(snapshot.root()))
-                && !litter::is_secret(&real)
-            {
-                files.push(real);
+            if is_read_if_linked(snapshot, skill.folder(), &path) {
+                files.push(snapshot.root().join(&path));
             }
         }
     }
     files
+}
+
+/// Whether the skill in `folder` is audited along with this file, if it links to it.
+pub fn is_read_if_linked(snapshot: &Snapshot, folder: &Path, path: &Path) -> bool {
+    let real = snapshot.root().join(path);
+    let mut plugins = snapshot.plugins().holding(folder);
+    plugins.any(|it| path.starts_with(&it.folder))
+        && snapshot.has_file(path)
+        && snapshot.skill_of(path).is_none()
+        && real
+            .canonicalize()
+            .is_ok_and(|it| it.starts_with(snapshot.root()))
+        && !litter::is_secret(&real)
 }
 
 /// The real path of each `:inline[FILE]` that is in the project.
