@@ -48,7 +48,7 @@ fn main() {
         println!("{}", measure::peak_of_child(rest));
         return;
     }
-    let Ok(corpus) = Path::new(first).canonicalize() else {
+    let Ok(corpus) = dunce::canonicalize(first) else {
         println!("{USAGE}");
         return;
     };

@@ -14,19 +14,20 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 # A download needs the machine's proxy and certificates, and nothing else of its environment.
 PASSED_ON = ("PATH", "HTTPS_PROXY", "https_proxy", "SSL_CERT_FILE")
 
 
-def skilldeck(binary, home, args, text=None):
+def skilldeck(binary: str, home: str, args: list[str], text: str | None = None) -> list[Any]:
     env = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
     env |= {"HOME": home, "SKILLDECK_HOME": home}
     done = subprocess.run([binary, "--json", *args], input=text, env=env, stdout=subprocess.PIPE, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def introspect(binary, home, flags):
+def introspect(binary: str, home: str, flags: list[str]) -> None:
     questions = json.loads(Path(__file__).with_name("questions.json").read_text())
     hits = 0
     with tempfile.TemporaryDirectory() as empty:
@@ -40,7 +41,7 @@ def introspect(binary, home, flags):
     print(f"top 3: {hits} of {len(questions)}")
 
 
-def discover(binary, home, skills, tasks_file, flags):
+def discover(binary: str, home: str, skills: str, tasks_file: str, flags: list[str]) -> None:
     tasks = json.loads(Path(tasks_file).read_text())
     lines = "\n".join(" ".join(task["task"].split()) for task in tasks)
     answers = skilldeck(binary, home, ["-C", skills, "discover", "-", *flags], lines)
@@ -53,7 +54,7 @@ def discover(binary, home, skills, tasks_file, flags):
     print(f"nothing returned for {hopeless.count([])} of {len(hopeless)} tasks that nothing fits")
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home = os.environ.get("SCRATCH_HOME", scratch)
         match sys.argv[1:]:

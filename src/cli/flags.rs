@@ -2,6 +2,10 @@
 
 use std::path::PathBuf;
 
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::analysis::agents::Agent;
 use crate::analysis::profile::tools::Selector;
 use crate::analysis::project::Ignored;
 use crate::analysis::skill::tool_list;
@@ -55,6 +59,32 @@ pub enum FindingsFormat {
     Sarif,
     /// Annotations for GitHub Actions
     Github,
+}
+
+/// How `check` and `audit` show their findings, and which they leave out.
+#[derive(clap::Args)]
+pub struct FindingsFlags {
+    /// How to show the findings
+    #[arg(long, value_enum, default_value_t)]
+    pub format: FindingsFormat,
+    /// Leave out these rules
+    #[arg(long, value_delimiter = ',', value_name = "RULE")]
+    pub ignore: Vec<String>,
+    /// Leave out the findings that this file knows
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Write today's errors and warnings to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    pub write_baseline: Option<PathBuf>,
+}
+
+/// For an `--agent` flag. The help leaves out the targets that have no folder of skills.
+pub fn agent_with_folders() -> impl TypedValueParser<Value = Agent> {
+    let values = Agent::ALL.into_iter().filter_map(|agent| {
+        let value = agent.to_possible_value()?;
+        Some(value.hide(agent.model().is_none()))
+    });
+    PossibleValuesParser::new(values).try_map(|name| Agent::from_str(&name, false))
 }
 
 #[derive(clap::Args, Clone, Default)]

@@ -6,17 +6,21 @@
 
 mod commands;
 mod flags;
+mod help;
 mod invocation;
 mod job;
+mod man_page;
 mod mistyped;
 mod output;
 mod progress;
 mod questions;
+#[cfg(test)]
+mod reference;
 mod review;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use self::commands::{Cli, Command};
 use self::invocation::{Exit, Invocation};
@@ -26,7 +30,8 @@ use crate::base::config::Home;
 use crate::base::failure::{Kind, Result};
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let parsed = help::command().try_get_matches();
+    let cli = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => return report_usage_error(&error),
     };

@@ -14,6 +14,7 @@ use crate::analysis::cases::Case;
 use crate::analysis::check;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
+use crate::base::disk::RealPath;
 use crate::base::failure::Result;
 use crate::base::{config, disk};
 use crate::model::Model;
@@ -289,7 +290,7 @@ async fn run_and_record(
     let file = root.join(recording::path(&subject.skill, case));
     let skill_folder = root
         .join(subject.skill.folder())
-        .canonicalize()
+        .real_path()
         .unwrap_or_default();
     // Only a live call is refused: a case that replays, or needs no model, has nothing to write.
     if let Err(failure) = check_recordable(&skill_folder, &file) {

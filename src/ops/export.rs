@@ -9,7 +9,7 @@ use crate::analysis::agents::Agent;
 use crate::analysis::project::Snapshot;
 use crate::analysis::project::names::Exports;
 use crate::analysis::skill::Skill;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::doc::{Doc, Tone, row};
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
@@ -85,7 +85,7 @@ pub async fn prepare(job: &Job, snapshot: &Snapshot, request: &Request) -> Resul
     let folder = snapshot.output_path(shown_path.as_ref())?;
     let source = snapshot.root().join(&request.skill.path);
     if folder
-        .canonicalize()
+        .real_path()
         .is_ok_and(|real| source.starts_with(real))
     {
         let message = format!("{shown_path} holds the skill itself; choose another folder");

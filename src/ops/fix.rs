@@ -15,7 +15,7 @@ use crate::analysis::check::fix::{Choice, Fixed};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{MAX_FILE, Skill};
 use crate::base::diagnostic::{Diagnostic, rules};
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::failure::{Failure, Result};
 use crate::base::stage::{Change, Operation, Proposal};
 use crate::base::text::count;
@@ -84,7 +84,7 @@ fn plan_among(snapshot: &Snapshot, mut all: Vec<Diagnostic>, is_chosen: Choice) 
             fixes.outside.push(path.clone());
             return false;
         }
-        let real = snapshot.root().join(path).canonicalize();
+        let real = snapshot.root().join(path).real_path();
         real.map_or(true, |real| seen.insert(real))
     });
     let fixed = by_file.into_par_iter();

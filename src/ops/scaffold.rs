@@ -1,13 +1,12 @@
-//! Create a skill from a template, or the starter project.
+//! Create a skill from a template, or the example project.
 
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
 use crate::analysis::check::spec::name_fault;
-use crate::analysis::project::{Project, Roots};
 use crate::analysis::skill::yaml;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::failure::{Kind, Result};
 
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills/examples");
@@ -111,28 +110,12 @@ impl NewSkill<'_> {
     }
 }
 
-/// The starter project has a main skill, and a folder can have only one.
-pub fn refuse_second_main(root: &Path) -> Result<()> {
-    let Ok(roots) = Roots::project(root) else {
-        return Ok(());
-    };
-    let snapshot = Project::open(roots).into_snapshot();
-    match snapshot.top_main() {
-        Some(main) if main.folder() == Path::new("") => Err(Kind::Denied.because(format!(
-            "{} is this folder's main skill already; `skilldeck init NAME` starts a project in a \
-             new folder",
-            disk::slashed(&main.path)
-        ))),
-        _ => Ok(()),
-    }
-}
-
-/// The files of the starter project, to be written in `root`.
-pub fn starter(root: &Path) -> Result<Files> {
+/// The files of the example project, to be written in `root`.
+pub fn example_project(root: &Path) -> Result<Files> {
     let mut files = Files::new();
     collect_files(&EXAMPLES, &mut files);
     // The user did not name these folders, so no link may lead them elsewhere.
-    if let Ok(real_root) = root.canonicalize() {
+    if let Ok(real_root) = root.real_path() {
         for (path, _) in &files {
             disk::refuse_redirected(&real_root, &real_root.join(path))?;
         }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::base::config::{Config, Home, Permissions, WorkbenchState};
+use crate::base::disk::RealPath;
 use crate::base::failure::{Failure, Result};
 use crate::base::text::yaml_flow;
 use crate::model::catalog;
@@ -49,7 +50,7 @@ pub fn grant(home: &Home, root: &Path, grants: &SandboxGrants) -> Result<()> {
     }
     let mut readable = Vec::new();
     for path in &grants.read {
-        let real = root.join(path).canonicalize();
+        let real = root.join(path).real_path();
         readable.push(real.map_err(|error| Failure::io("open", path, &error))?);
     }
     Permissions::change(home, root, |permissions| {

@@ -10,6 +10,7 @@ use super::{restore, vault};
 use crate::analysis::agents::{Agent, is_in_project_folder};
 use crate::analysis::project::Snapshot;
 use crate::base::config::Home;
+use crate::base::disk::RealPath;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::stage::Proposal;
 use crate::runtime::Job;
@@ -150,7 +151,7 @@ impl Updater<'_> {
         {
             return Installable::from_project(snapshot, skill);
         }
-        let real_address = snapshot.root().join(&source.address).canonicalize();
+        let real_address = snapshot.root().join(&source.address).real_path();
         if source.address.starts_with('.') && real_address.is_err() {
             return Err(Kind::NotFound.because(format!("its source, {}, is gone; if it has a new name or place, uninstall it and install that", source.address)));
         }

@@ -9,7 +9,7 @@ use std::{fs, io};
 use super::bundle::{Bundle, File, LeftOut, UnfollowedLink, UnreadFile};
 use super::selection::Selection;
 use crate::analysis::skill::Form;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::failure::cause;
 use crate::base::gitignore::EntryKind;
 use crate::base::sync::lock;
@@ -95,7 +95,7 @@ struct BundleBuilder {
 
 impl BundleBuilder {
     fn new(folder: &Path) -> Self {
-        let top = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let top = folder.real_path().unwrap_or_else(|_| folder.to_owned());
         Self {
             top,
             top_selection: Selection::Everything,
@@ -143,7 +143,7 @@ impl BundleBuilder {
 
     fn add_link(&mut self, name: String, link: &Path) {
         let inner_file = link
-            .canonicalize()
+            .real_path()
             .ok()
             .filter(|target| target.starts_with(&self.top) && target.is_file());
         let Some(target) = inner_file else {

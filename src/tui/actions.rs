@@ -91,7 +91,7 @@ actions! {
         Regroup "group" "g" "" "Group the tree by folder, authority, tier or tag";
         FoldAll "fold-all" "-" "" "Fold or unfold every group";
         NewSkill "new" "n" "" "Create a skill from a template";
-        Init "init" "i" "" "Create the starter project";
+        Init "init" "i" "" "Create the example project";
         NextProblem "next-problem" "] f8" "f8" "Go to the next problem";
         JumpBack "jump-back" "ctrl-o backspace" "ctrl-o" "Return to where the last jump started";
         ShowCascade "cascade" "c" "" "Go to the cascade";
@@ -147,7 +147,7 @@ actions! {
     "Generating" {
         Compile "compile" "" "" "Turn this markdown skill into a module";
         Decompile "decompile" "" "" "Turn this code skill into a markdown skill";
-        Revise "revise" "" "" "Infer this skill's missing metadata and rewrite its prose";
+        Revise "revise" "" "" "Have the model improve this skill's description and prose";
         Architect "architect" "N" "" "Plan new skills from a description";
         ArchitectAfresh "architect-afresh" "" "" "Plan new skills, forgetting an interrupted run";
         BuildLive "build-live" "" "" "Write the open plan's skills, and run their cases live";

@@ -14,8 +14,25 @@ pub fn cancels(key: KeyEvent, action: Option<Action>) -> bool {
     key.code == KeyCode::Esc || action == Some(Action::Interrupt)
 }
 
+/// Windows reports AltGr as Ctrl and Alt, along with the character that it typed, such as `@` or
+/// `ł`. No layout types a plain letter, a digit or a space that way, so those stay shortcuts.
+fn is_typed_with_altgr(key: KeyEvent) -> bool {
+    let KeyCode::Char(character) = key.code else {
+        return false;
+    };
+    key.modifiers
+        .contains(KeyModifiers::CONTROL | KeyModifiers::ALT)
+        && !character.is_ascii_alphanumeric()
+        && character != ' '
+}
+
 impl App {
-    pub fn input(&mut self, event: Event) {
+    pub fn input(&mut self, mut event: Event) {
+        if let Event::Key(key) = &mut event
+            && is_typed_with_altgr(*key)
+        {
+            key.modifiers = KeyModifiers::NONE;
+        }
         if self.startup.is_some() {
             return self.type_ahead(event);
         }

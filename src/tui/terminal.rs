@@ -147,7 +147,7 @@ pub fn edit_externally(file: &Path, line: usize) -> Result<(), String> {
     let Some((program, arguments)) = words.split_first() else {
         return Err(format!("$EDITOR is `{editor}`, which is not a command"));
     };
-    let mut command = Command::new(program);
+    let mut command = Command::new(disk::startable(program));
     command.args(arguments);
     let program_name = disk::file_name(Path::new(program));
     if EDITORS_WITH_LINE_ARGUMENT.contains(&&*program_name) {

@@ -1,5 +1,7 @@
 //! Tests of the real binary. They are one crate, so that the suite links once.
-#![cfg(unix)]
+//!
+//! They need Linux. `tests/smoke.py` walks through the main commands on any system.
+#![cfg(target_os = "linux")]
 
 mod agents;
 mod audit;

@@ -67,7 +67,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let root = dir.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(dir.path()).unwrap();
         let project = root.join("project");
         let home = root.join("home");
         fs::create_dir(&project).unwrap();

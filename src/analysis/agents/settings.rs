@@ -13,7 +13,7 @@ use super::listing::State;
 use crate::analysis::project::Snapshot;
 use crate::analysis::project::plugins::{Manifest, Plugin};
 use crate::base::config::{self, Environment};
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 
 #[derive(Default)]
 pub struct Settings {
@@ -155,6 +155,5 @@ pub(super) fn subfolders(folder: &Path) -> Vec<PathBuf> {
 /// Where a path in a settings file leads.
 pub(super) fn real_path(written: &Path, root: &Path) -> PathBuf {
     let path = root.join(config::expand_home(written));
-    path.canonicalize()
-        .unwrap_or_else(|_| disk::normalize(&path))
+    path.real_path().unwrap_or_else(|_| disk::normalize(&path))
 }

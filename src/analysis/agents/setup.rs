@@ -15,7 +15,7 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::project::plugins::{CLAUDE_MANIFEST, CODEX_MANIFEST, Manifest, Plugin};
 use crate::analysis::skill::{Form, Kind, Location, Scope, Skill};
 use crate::base::config::{self, Environment};
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 
 /// A link in a stranger's project could lead the search over the whole disk.
 const MAX_ENTRIES_PER_FOLDER: usize = 200_000;
@@ -304,7 +304,7 @@ impl Root {
         }
         // Any Markdown file is a command, so a link in a project must not lead to the user's own.
         let leaves_project = || {
-            file.canonicalize()
+            file.real_path()
                 .is_ok_and(|real| !real.starts_with(project))
         };
         file.extension().is_some_and(|extension| extension == "md")
@@ -325,7 +325,7 @@ impl Root {
         }
         Some(Site {
             path: file.strip_prefix(snapshot.root()).unwrap_or(file).into(),
-            real: file.canonicalize().ok()?,
+            real: file.real_path().ok()?,
             is_installed: true,
             origin: self.origin,
             plugin,

@@ -17,7 +17,7 @@ use super::moved;
 use super::spec::composed;
 use crate::analysis::project::{Snapshot, is_in_project, is_within};
 use crate::analysis::skill::{MAX_FILE, Skill};
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::gitignore::{self, EntryKind, IgnoreRules};
 
 /// What a skill's findings depend on, besides the skills of its cascade.
@@ -135,7 +135,7 @@ impl<'a> Files<'a> {
     /// The author wrote the paths for the place where the file really lies.
     fn exists_beside_link_target(&self, path: &str) -> bool {
         let root = self.snapshot.root();
-        let Ok(target) = root.join(&self.skill.path).canonicalize() else {
+        let Ok(target) = root.join(&self.skill.path).real_path() else {
             return false;
         };
         let folder = disk::parent(&target);
@@ -240,7 +240,7 @@ impl<'a> Files<'a> {
             return is_in_project(folder).then(|| folder.to_owned());
         }
         let root = self.snapshot.root();
-        let target = root.join(&self.skill.path).canonicalize().ok()?;
+        let target = root.join(&self.skill.path).real_path().ok()?;
         Some(disk::parent(&target).strip_prefix(root).ok()?.to_owned())
     }
 

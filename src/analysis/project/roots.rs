@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::failure::{self, Kind, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -34,7 +34,7 @@ impl Roots {
     /// A project in this folder, and nothing besides.
     pub fn project(folder: &Path) -> Result<Self> {
         let shown = folder.display();
-        match folder.canonicalize() {
+        match folder.real_path() {
             Ok(project) if project.is_dir() => Ok(Self {
                 project,
                 ..Self::default()
@@ -60,7 +60,7 @@ impl Roots {
     /// The real path of a typed one, if it exists and lies outside the project.
     pub fn outside(&self, typed: &Path) -> Option<PathBuf> {
         let written = disk::normalize(&self.project.join(typed));
-        let real = written.canonicalize().ok()?;
+        let real = written.real_path().ok()?;
         let is_inside = written.starts_with(&self.project) || real.starts_with(&self.project);
         if is_inside { None } else { Some(real) }
     }

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::filter::{Admission, Filter, Folder};
 use crate::analysis::skill::{Form, Scope};
 use crate::base::diagnostic::{Diagnostic, Pos, Rule, rules};
+use crate::base::disk::RealPath;
 use crate::base::gitignore::IgnoreRules;
 use crate::base::{disk, failure};
 
@@ -87,7 +88,7 @@ impl<'a> Walk<'a> {
 
     /// Adds a folder besides the project's, if it exists.
     pub fn add_root(&mut self, path: &Path, scope: Scope) {
-        if let Ok(real) = self.root.join(path).canonicalize() {
+        if let Ok(real) = self.root.join(path).real_path() {
             let folder = self.chosen_folder(real, path.to_owned(), scope);
             self.add(folder);
         }
@@ -143,7 +144,7 @@ impl<'a> Walk<'a> {
     }
 
     fn follow(&mut self, link: PendingLink) {
-        let target = match fs::canonicalize(&link.place) {
+        let target = match link.place.real_path() {
             Ok(target) => target,
             Err(error) => return self.add_dangling(link, &error),
         };

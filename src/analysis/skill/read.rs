@@ -8,6 +8,7 @@ use super::node::Node;
 use super::pitfalls::{self, Source};
 use super::{Form, Kind, Role, Scope, Skill, keys, module, repair, tool_list};
 use crate::base::diagnostic::{Fault, Findings, Pos, rules};
+use crate::base::disk::RealPath;
 use crate::base::{disk, encoding, failure};
 
 /// The largest file that is read as a skill, or as part of one.
@@ -232,7 +233,7 @@ pub fn is_stray_link(root: &Path, path: &Path) -> bool {
 /// Whether it leads out of the project, to a file that is not named like a skill. A stranger's
 /// project could link to any file of the user's, but links in the user's own folders are trusted.
 fn leads_to_other_outside_file(location: &Location) -> bool {
-    let Ok(target) = location.root.join(&location.path).canonicalize() else {
+    let Ok(target) = location.root.join(&location.path).real_path() else {
         return false;
     };
     location.scope != Scope::User

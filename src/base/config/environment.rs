@@ -3,6 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
+use crate::base::disk;
+
 /// Passed around as a value, so that a unit test never sees the developer's own agents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Environment {
@@ -28,10 +30,6 @@ impl Environment {
     }
 
     pub fn has_program(self, name: &str) -> bool {
-        if self == Self::Empty {
-            return false;
-        }
-        let path = env::var_os("PATH").unwrap_or_default();
-        env::split_paths(&path).any(|folder| folder.join(name).is_file())
+        self == Self::OfProcess && disk::find_program(name).is_some()
     }
 }

@@ -8,6 +8,7 @@
 mod exit;
 mod files;
 mod paths;
+mod programs;
 mod scratch;
 mod walk;
 mod write;
@@ -19,9 +20,10 @@ pub use files::{
     set_writable,
 };
 pub use paths::{
-    file_name, is_at_or_under, moved, normalize, parent, refuse_outside, refuse_redirected,
-    relative, resolve, serialize_slashed, slashed,
+    RealPath, file_name, is_at_or_under, moved, normalize, parent, refuse_outside,
+    refuse_redirected, relative, resolve, serialize_slashed, slashed,
 };
+pub use programs::{find_program, startable};
 pub use scratch::Scratch;
 pub use walk::{
     all_files_and_links, holds_work, is_skipped_folder, plain_files, repositories, work_files,

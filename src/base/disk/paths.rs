@@ -9,6 +9,20 @@ use serde::Serializer;
 
 use crate::base::failure::{Failure, Kind, Result};
 
+pub trait RealPath {
+    /// The absolute path, with links resolved.
+    ///
+    /// On Windows, `Path::canonicalize` gives `\\?\C:\…`, which git refuses and a model cannot
+    /// repeat. This gives the ordinary form wherever that means the same.
+    fn real_path(&self) -> io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real_path(&self) -> io::Result<PathBuf> {
+        dunce::canonicalize(self)
+    }
+}
+
 /// Refuses a path that leads out of `root` (a real path) or into its `.git`, links resolved.
 pub fn refuse_outside(root: &Path, path: &Path) -> Result<()> {
     let real = resolve(path).unwrap_or_else(|_| normalize(path));
@@ -102,7 +116,7 @@ pub fn is_at_or_under(path: &Path, folder: &Path) -> bool {
 
 /// Where a path really leads, links resolved, even if its last parts do not exist yet.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let not_found = match fs::canonicalize(path) {
+    let not_found = match path.real_path() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => error,
         outcome => return outcome,
     };
@@ -152,7 +166,7 @@ mod tests {
     #[test]
     fn a_dangling_link_resolves_to_where_it_points() {
         let dir = tempfile::tempdir().unwrap();
-        let root = dir.path().canonicalize().unwrap();
+        let root = dir.path().real_path().unwrap();
         fs::create_dir(root.join("in")).unwrap();
         symlink("../out/new", root.join("in/door")).unwrap();
         assert_eq!(

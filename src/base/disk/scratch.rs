@@ -14,6 +14,7 @@ use std::sync::{Mutex, Once};
 
 #[cfg(unix)]
 use super::exit::before_exit;
+use super::paths::RealPath;
 use crate::base::failure::{Failure, Result};
 use crate::base::sync::lock;
 
@@ -48,7 +49,7 @@ impl Scratch {
     }
 
     fn create(parent: &Path) -> io::Result<Self> {
-        let parent = parent.canonicalize()?;
+        let parent = parent.real_path()?;
         let mut builder = tempfile::Builder::new();
         builder.prefix(PREFIX).rand_bytes(RANDOM_CHARACTERS);
         #[cfg(unix)]

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use super::paths::RealPath;
 use crate::base::failure::{Failure, Result};
 
 /// Names the temporary half of an atomic write, so that the project never lists it.
@@ -24,7 +25,7 @@ const PRIVATE_MODE: u32 = 0o600;
 /// extended attributes. A new file could not take over hard links, or an owner that this user
 /// cannot give away, so such a file is rewritten in place.
 pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let target = path.real_path().unwrap_or_else(|_| path.to_owned());
     save(&target, bytes).map_err(|error| Failure::io("write", path, &error))
 }
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{command, output};
+use crate::base::disk::RealPath;
 
 #[derive(Clone, Default)]
 pub struct CommitAccess {
@@ -40,7 +41,7 @@ async fn shared_folder(root: &Path) -> Option<PathBuf> {
     let own = PathBuf::from(ask(root, &["rev-parse", "--absolute-git-dir"]).await?);
     // A `.git` file can name any repository. Only a real worktree is named by that one in turn.
     let link_back = own.join(fs::read_to_string(own.join("gitdir")).ok()?.trim_end());
-    if link_back.canonicalize().ok()? != root.join(".git") {
+    if link_back.real_path().ok()? != root.join(".git") {
         return None;
     }
     let worktrees = own

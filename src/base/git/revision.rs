@@ -6,7 +6,7 @@ use tokio::process::Command;
 
 use super::Commit;
 use super::run::{command, output};
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::failure::Result;
 use crate::base::sync::blocking;
 
@@ -72,7 +72,7 @@ async fn changed_in_repository(root: &Path, revision: &str) -> Result<Vec<PathBu
 async fn submodules(root: &Path) -> Result<Vec<PathBuf>> {
     const SUBMODULE_MODE: &str = "160000 ";
 
-    let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+    let real_root = root.real_path().unwrap_or_else(|_| root.to_owned());
     let index = git(root, &["ls-files", "--stage", "-z"]).await?;
     let mut submodules = Vec::new();
     for entry in index
@@ -82,7 +82,7 @@ async fn submodules(root: &Path) -> Result<Vec<PathBuf>> {
         let Some((_, path)) = entry.split_once('\t') else {
             continue;
         };
-        let Ok(real) = root.join(path).canonicalize() else {
+        let Ok(real) = root.join(path).real_path() else {
             continue;
         };
         // A link that led back up would make the search endless.

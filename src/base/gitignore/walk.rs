@@ -47,6 +47,7 @@ mod tests {
     use std::process::Command;
 
     use super::*;
+    use crate::base::disk::RealPath;
     use crate::base::testing::{runs, write};
 
     fn git(root: &Path, args: &[&str]) -> String {
@@ -81,7 +82,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(14);
         for _ in 0..runs(25) {
             let dir = tempfile::tempdir().unwrap();
-            let root = dir.path().canonicalize().unwrap();
+            let root = dir.path().real_path().unwrap();
             git(&root, &["init", "-q"]);
             for folder in ["", "p/", "q/", "p/q/", "q/p/q/"] {
                 for name in ["x.aa", "y.bb", "z.aa"] {

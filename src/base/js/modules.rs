@@ -8,6 +8,7 @@ use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::module::Declared;
 use rquickjs::{Ctx, Exception, Module};
 
+use crate::base::disk::RealPath;
 use crate::base::sync::lock;
 use crate::base::{disk, encoding, failure};
 
@@ -72,7 +73,7 @@ impl Modules {
     fn is_allowed(&self, real: &Path) -> bool {
         self.allowed_folders
             .iter()
-            .filter_map(|folder| folder.canonicalize().ok())
+            .filter_map(|folder| folder.real_path().ok())
             .any(|folder| real.starts_with(folder))
     }
 }

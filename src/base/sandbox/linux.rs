@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use landlock::{
@@ -91,7 +91,7 @@ pub fn has_local_sockets() -> bool {
 }
 
 /// A command for `program` that enters the sandbox as it starts, or why there is no sandbox.
-pub fn confined(program: &str, policy: &Policy) -> Result<Supervised, String> {
+pub fn confined(program: &Path, policy: &Policy) -> Result<Supervised, String> {
     let ruleset = landlock_ruleset(&policy.readable(), &policy.writable())?;
     let has_own_loopback = !policy.granted.net && *loopback::AVAILABLE;
     let filters = seccomp_filters(&socket_families(policy)).map_err(|error| error.to_string())?;

@@ -14,16 +14,18 @@ mod policy;
 mod process;
 mod shell;
 #[cfg(target_os = "linux")]
-mod supervisor;
-#[cfg(target_os = "linux")]
 #[path = "linux.rs"]
 mod system;
 #[cfg(not(target_os = "linux"))]
 #[path = "seatbelt.rs"]
 mod system;
 mod toolchains;
+#[cfg_attr(target_os = "linux", path = "supervisor.rs")]
+#[cfg_attr(all(unix, not(target_os = "linux")), path = "process_group.rs")]
+#[cfg_attr(windows, path = "job_object.rs")]
+mod tree;
 
-pub use policy::Policy;
+pub use policy::{Policy, WINDOWS_VARIABLES};
 pub use process::{ProcessTree, Supervised, detach};
 pub use shell::{Outcome, run};
 pub use system::{describe, is_available};

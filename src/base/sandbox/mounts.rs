@@ -14,6 +14,7 @@ use std::ptr::null;
 use std::sync::LazyLock;
 
 use super::policy::Policy;
+use crate::base::disk::RealPath;
 
 /// Whether such a namespace can be made. Many containers, and some distributions, forbid user
 /// namespaces.
@@ -196,7 +197,7 @@ impl Mounts {
 fn outermost(paths: &[PathBuf]) -> Vec<PathBuf> {
     let sorted: BTreeSet<_> = paths
         .iter()
-        .filter_map(|path| path.canonicalize().ok())
+        .filter_map(|path| path.real_path().ok())
         .collect();
     let mut outermost: Vec<PathBuf> = Vec::new();
     for path in sorted {

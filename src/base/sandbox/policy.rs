@@ -17,6 +17,10 @@ const PASSED: [&str; 7] = [
     "JAVA_HOME",
     "PYENV_VERSION",
 ];
+/// What it takes to start a program on Windows. Without `SystemRoot`, Python and Node cannot even
+/// make a random number.
+pub const WINDOWS_VARIABLES: [&str; 5] =
+    ["SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT"];
 /// The proxies and certificates, for a command that may use the network.
 const PASSED_WITH_NETWORK: [&str; 13] = [
     "HTTP_PROXY",
@@ -82,6 +86,11 @@ impl Policy {
             ("TERM".into(), "dumb".into()),
             ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
         ]);
+        if cfg!(windows) {
+            environment.insert("USERPROFILE".into(), self.cache.clone().into());
+            environment.insert("TEMP".into(), self.temp.clone().into());
+            environment.insert("TMP".into(), self.temp.clone().into());
+        }
         for (name, value) in &self.env {
             environment.insert(name.to_string(), value.clone());
         }
@@ -105,6 +114,9 @@ impl Policy {
 
     fn passed_variables(&self) -> Vec<&str> {
         let mut names = PASSED.to_vec();
+        if cfg!(windows) {
+            names.extend(WINDOWS_VARIABLES);
+        }
         if self.granted.net {
             names.extend(PASSED_WITH_NETWORK);
         }

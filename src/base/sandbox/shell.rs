@@ -1,6 +1,6 @@
 //! Runs one script under a policy, and collects what it printed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -55,7 +55,7 @@ impl Outcome {
 pub async fn run(script: &str, policy: &Policy, timeout: Duration) -> Result<Outcome> {
     std::fs::create_dir_all(&policy.cache)
         .map_err(|error| Failure::io("create", &policy.cache, &error))?;
-    let shell = find_shell();
+    let shell = &find_shell()?;
     let environment = policy.environment();
     let mut process = confine(shell, policy)?;
     process
@@ -71,12 +71,12 @@ pub async fn run(script: &str, policy: &Policy, timeout: Duration) -> Result<Out
     let started = Instant::now();
     let (child, tree) = process
         .spawn()
-        .map_err(|error| Failure::io("start", Path::new(shell), &error))?;
+        .map_err(|error| Failure::io("start", shell, &error))?;
     let pid = child.id();
     tracing::debug!(pid, cwd = ?policy.cwd, network = policy.granted.net, "started a shell");
     let mut outcome = wait_for(child, tree, timeout)
         .await
-        .map_err(|error| Failure::io("wait for", Path::new(shell), &error))?;
+        .map_err(|error| Failure::io("wait for", shell, &error))?;
     let ms = started.elapsed().as_millis();
     tracing::debug!(pid, exit_code = outcome.exit_code, ms, "the shell ended");
 
@@ -90,15 +90,28 @@ pub async fn run(script: &str, policy: &Policy, timeout: Duration) -> Result<Out
     Ok(outcome)
 }
 
-fn find_shell() -> &'static str {
-    ["/bin/bash", "/usr/bin/bash", "/bin/sh"]
-        .into_iter()
-        .find(|shell| Path::new(shell).exists())
-        .unwrap_or("sh")
+#[cfg(not(windows))]
+fn find_shell() -> Result<PathBuf> {
+    let shells = ["/bin/bash", "/usr/bin/bash", "/bin/sh"].map(PathBuf::from);
+    let found = shells.into_iter().find(|shell| shell.exists());
+    Ok(found.unwrap_or_else(|| "sh".into()))
+}
+
+/// The bash of Git for Windows, as Claude Code uses. The one on PATH is often WSL's, which runs in
+/// another system.
+#[cfg(windows)]
+fn find_shell() -> Result<PathBuf> {
+    let git = crate::base::disk::find_program("git").unwrap_or_default();
+    // git is in `cmd`, `bin` or `mingw64\bin` of the installation.
+    let installations = git.ancestors().skip(2).take(2);
+    let mut shells = installations.map(|folder| folder.join("bin").join("bash.exe"));
+    shells.find(|shell| shell.is_file()).ok_or_else(|| {
+        Kind::Io.because("the shell needs the bash of Git for Windows; put its git on PATH")
+    })
 }
 
 /// The shell in the sandbox, or without one if there is none and the user has allowed that.
-fn confine(shell: &str, policy: &Policy) -> Result<Supervised> {
+fn confine(shell: &Path, policy: &Policy) -> Result<Supervised> {
     let why = match system::confined(shell, policy) {
         Ok(process) => return Ok(process),
         Err(why) => why,
@@ -109,7 +122,7 @@ fn confine(shell: &str, policy: &Policy) -> Result<Supervised> {
         )));
     }
     tracing::debug!(why, "the shell runs without a sandbox");
-    Supervised::new(shell).map_err(|error| Failure::io("start", Path::new(shell), &error))
+    Supervised::new(shell).map_err(|error| Failure::io("start", shell, &error))
 }
 
 async fn wait_for(

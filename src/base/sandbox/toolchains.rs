@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 
 /// For each version manager, the variable that names its folder, and where that lies by default
 /// under the real home folder.
@@ -67,7 +67,7 @@ fn program_folders() -> Vec<PathBuf> {
     let mut folders = on_path.clone();
     for folder in &on_path {
         for program in LINKED_PROGRAMS {
-            if let Ok(real) = folder.join(program).canonicalize()
+            if let Ok(real) = folder.join(program).real_path()
                 && let Some(real_folder) = real.parent()
             {
                 folders.push(real_folder.to_owned());

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::change::{Change, Operation};
 use super::stamp::Stamp;
-use crate::base::disk::{self, Scratch};
+use crate::base::disk::{self, RealPath, Scratch};
 use crate::base::failure::{Failure, Result};
 
 /// Larger files are data, which no agent needs in its copy.
@@ -207,7 +207,7 @@ impl Stage {
 /// Copies one file of the project. `None` if it is left out: it is too large or unreadable, or lies
 /// outside.
 fn copy_file(project: &Path, stage: &Path, path: &Path) -> Result<Option<Stamp>> {
-    let Ok(real) = project.join(path).canonicalize() else {
+    let Ok(real) = project.join(path).real_path() else {
         return Ok(None);
     };
     let Ok(metadata) = fs::metadata(&real) else {
@@ -228,7 +228,7 @@ fn copy_file(project: &Path, stage: &Path, path: &Path) -> Result<Option<Stamp>>
 
 /// `None` also for a link that leads out of `root`.
 fn read_within(root: &Path, path: &Path) -> Option<Vec<u8>> {
-    let real = root.join(path).canonicalize().ok()?;
+    let real = root.join(path).real_path().ok()?;
     if !real.starts_with(root) {
         return None;
     }

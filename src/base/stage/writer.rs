@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::change::{Change, Operation, TRASH, Transfer};
 use super::proposal::Proposal;
+use crate::base::disk::RealPath;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::{config, disk};
 
@@ -120,7 +121,7 @@ impl<'a> Writer<'a> {
             disk::refuse_outside(self.root, &real)?;
         }
         // `.git` may itself be a link, to a folder of another name.
-        if let Ok(repository) = self.root.join(".git").canonicalize()
+        if let Ok(repository) = self.root.join(".git").real_path()
             && real.starts_with(repository)
         {
             return Err(Kind::Denied.because(format!("{} leads into .git", path.display())));

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::cli::flags::GlobalFlags;
 
-/// A terminal workbench for agent skills. With no command, it opens the workbench.
+/// A terminal workbench for agent skills. With no command, it opens DIR in the workbench.
 #[derive(Parser)]
 #[command(name = "skilldeck", version, max_term_width = 110)]
 pub struct Cli {
@@ -31,7 +31,7 @@ pub enum Command {
     List(list::Args),
     /// Show what a skill takes and gives
     Describe(inspect::Args),
-    /// Show a skill's cascade, middleware and tools, and where each comes from
+    /// Show a skill's cascade, middleware and tools, with their origins
     Analyze(inspect::Args),
     /// Show what a coding agent tells its model of each skill, and why
     Listing(listing::Args),
@@ -43,46 +43,46 @@ pub enum Command {
     Run(run::Args),
     /// List the saved runs, or show one
     Runs(runs::Args),
-    /// Run skills' tests
+    /// Run or replay test cases, compare versions, or test triggering
     Test(test::Args),
     /// Pin what a skill does today as test cases
     Baseline(baseline::Args),
     /// Search skilldeck's docs, skills and source, and the project's files
     Introspect(introspect::Args),
-    /// Turn a markdown skill into a module
+    /// Turn a markdown skill into JavaScript
     Compile(generate::CompileArgs),
     /// Turn a code skill into a markdown skill
     Decompile(generate::DecompileArgs),
-    /// Infer a skill's missing metadata and rewrite its prose
+    /// Have a model improve a skill's description and prose
     Revise(generate::ReviseArgs),
     /// Plan a set of skills from a description, and write them
     Architect(architect::Args),
     /// Rank local and indexed skills for a task
     Discover(discover::Args),
-    /// Clone and index the sources
+    /// Fetch and index the repositories that `discover` searches
     Refresh(refresh::Args),
     /// Read skills for danger, running nothing
     Audit(audit::Args),
     /// Keep approved copies of outside skills
     #[command(subcommand)]
     Vault(vault::Command),
-    /// Flatten a skill to a plain SKILL.md folder
+    /// Write a skill as a plain SKILL.md folder, or as a ZIP
     Export(export::Args),
-    /// Put skills into other agents' folders
+    /// Put skills into your agents' folders
     Install(install::Args),
-    /// Bring installed copies up to date with their sources, keeping local edits
+    /// Bring installed copies up to date, keeping local edits
     Update(update::UpdateArgs),
     /// Remove installed copies, and their entries in the lock file
     Uninstall(update::UninstallArgs),
     /// Switch a skill off in an agent's settings, without removing it
     Disable(update::SwitchArgs),
-    /// Switch it on again
+    /// Switch a skill on again
     Enable(update::SwitchArgs),
-    /// Make or update the plugin and marketplace manifests, to publish the skills
+    /// Make or update the plugin and marketplace manifests
     Manifests(manifests::Args),
-    /// Send a task to a coding harness, with the skills that fit it
+    /// Send a task to a coding agent, with the skills that fit it
     Dispatch(dispatch::Args),
-    /// Serve the toolchain and the project's skills to a coding agent; --allow adds tools that run or write
+    /// Serve skilldeck's tools and your skills to a coding agent, over MCP
     Mcp(serve::McpArgs),
     /// Plan a task across several skills, check a plan, or run one
     Compose(compose::Args),
@@ -96,7 +96,7 @@ pub enum Command {
     Watch,
     /// Serve diagnostics, fixes, completion and hover to an editor
     Lsp(serve::LspArgs),
-    /// Create the starter project
+    /// Create the example project
     Init(create::InitArgs),
     /// Create a skill from a template
     New(create::NewArgs),

@@ -9,7 +9,7 @@ use crate::base::diagnostic::formats;
 use crate::base::doc::{Doc, Tone};
 use crate::base::failure::{Failure, Result};
 use crate::base::text::count;
-use crate::cli::flags::{FindingsFormat, JobFlags};
+use crate::cli::flags::{FindingsFlags, FindingsFormat, JobFlags};
 use crate::cli::progress::Detail;
 use crate::cli::{Exit, Invocation};
 use crate::ops::audit::{self, Outcome};
@@ -23,17 +23,8 @@ pub struct Args {
     /// Add a model's reading, which can only worsen a verdict
     #[arg(long)]
     review: bool,
-    #[arg(long, value_enum, default_value_t)]
-    format: FindingsFormat,
-    /// Leave out these rules
-    #[arg(long, value_delimiter = ',', value_name = "RULE")]
-    ignore: Vec<String>,
-    /// Leave out the findings that this file knows
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Write today's findings to this file
-    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
-    write_baseline: Option<PathBuf>,
+    #[command(flatten)]
+    findings: FindingsFlags,
     /// Why those rules are ignored, or those findings accepted; the report shows it
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -59,22 +50,22 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         review_error = Some(failure);
     }
     let reason = args.reason.as_deref().unwrap_or_default();
-    outcome.ignore(&args.ignore, reason)?;
-    if let Some(file) = &args.write_baseline {
+    outcome.ignore(&args.findings.ignore, reason)?;
+    if let Some(file) = &args.findings.write_baseline {
         return Ok(super::check::show_baseline(
             file,
             outcome.write_baseline(&snapshot, file, reason)?,
             cx,
         ));
     }
-    if let Some(file) = &args.baseline {
+    if let Some(file) = &args.findings.baseline {
         outcome.subtract_baseline(&snapshot, file)?;
     }
     let json = Json {
         skills: &outcome.audits,
         review_error: review_error.as_ref(),
     };
-    match args.format {
+    match args.findings.format {
         FindingsFormat::Sarif => {
             let findings: Vec<_> = outcome.findings().cloned().collect();
             let log = formats::sarif(&findings, &snapshot.checkout(), |it| snapshot.read(it).ok());

@@ -19,6 +19,7 @@ pub struct InitArgs {
 pub struct NewArgs {
     /// The skill's name; `folder/name` puts it in that folder
     name: PathBuf,
+    /// The kind of skill
     #[arg(long, short, value_enum, default_value_t)]
     template: Template,
     /// What it does, and when to use it
@@ -38,8 +39,7 @@ pub fn init(args: &InitArgs, cx: &Invocation) -> Result<Exit> {
         Some(dir) => cx.folder().join(dir),
         None => cx.folder().to_owned(),
     };
-    scaffold::refuse_second_main(&root)?;
-    create(&root, &scaffold::starter(&root)?, cx)?;
+    create(&root, &scaffold::example_project(&root)?, cx)?;
     if !cx.out.is_json() {
         cx.out
             .note(format!("Open it with: skilldeck {}", root.display()));

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::analysis::agents::Agent;
 use crate::base::doc::Tone;
 use crate::base::failure::Result;
-use crate::cli::flags::YesFlag;
+use crate::cli::flags::{YesFlag, agent_with_folders};
 use crate::cli::{Exit, Invocation};
 use crate::ops::install::{self, Destination, Options};
 use crate::ops::restore;
@@ -17,12 +17,12 @@ pub struct Args {
     /// Local or vaulted skills [default: restore those in skills-lock.json]
     #[arg(value_name = "REF")]
     references: Vec<String>,
-    /// [default: those with a folder here, or else claude-code and codex]
+    /// Which agents [default: those with a folder here, or else claude-code and codex]
     #[arg(
         long,
         short,
         visible_alias = "target",
-        value_enum,
+        value_parser = agent_with_folders(),
         value_delimiter = ','
     )]
     agent: Vec<Agent>,

@@ -73,7 +73,7 @@ fn skill_row(snapshot: &Snapshot, skill: &Skill) -> Row {
 
 fn totals(skills: &[&Skill]) -> String {
     if skills.is_empty() {
-        return "No skills here. `skilldeck init` creates a starter project, and `skilldeck new \
+        return "No skills here. `skilldeck init` creates an example project, and `skilldeck new \
                 NAME` one skill."
             .into();
     }

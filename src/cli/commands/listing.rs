@@ -3,6 +3,7 @@
 use crate::analysis::agents::listing::Group;
 use crate::analysis::agents::{Agent, SetupOptions};
 use crate::base::failure::Result;
+use crate::cli::flags::agent_with_folders;
 use crate::cli::job::block_on;
 use crate::cli::{Exit, Invocation};
 use crate::ops::listing::{self, Request};
@@ -10,7 +11,7 @@ use crate::ops::listing::{self, Request};
 #[derive(clap::Args)]
 pub struct Args {
     /// The coding agent
-    #[arg(long, value_enum, value_name = "AGENT", default_value = "claude-code")]
+    #[arg(long, value_parser = agent_with_folders(), value_name = "AGENT", default_value = "claude-code")]
     agent: Agent,
     /// Ask your own installed agent, for no tokens, and show the exact text
     #[arg(long)]

@@ -2,7 +2,7 @@
 
 use crate::analysis::agents::Agent;
 use crate::base::failure::Result;
-use crate::cli::flags::YesFlag;
+use crate::cli::flags::{YesFlag, agent_with_folders};
 use crate::cli::{Exit, Invocation};
 use crate::ops::switch::{self, Position};
 use crate::ops::update::{self, UninstallRequest};
@@ -24,8 +24,8 @@ pub struct UninstallArgs {
     /// Installed skills
     #[arg(value_name = "REF", required = true)]
     references: Vec<String>,
-    /// [default: every agent that has a copy]
-    #[arg(long, short, value_enum, value_delimiter = ',')]
+    /// Which agents [default: every agent that has a copy]
+    #[arg(long, short, value_parser = agent_with_folders(), value_delimiter = ',')]
     agent: Vec<Agent>,
     /// Remove it from the agents' user-level folders
     #[arg(long, short)]
@@ -39,8 +39,8 @@ pub struct SwitchArgs {
     /// A skill's name or path
     #[arg(value_name = "REF")]
     reference: String,
-    /// [default: those with a folder here, or else claude-code and codex]
-    #[arg(long, short, value_enum, value_delimiter = ',')]
+    /// Which agents [default: those with a folder here, or else claude-code and codex]
+    #[arg(long, short, value_parser = agent_with_folders(), value_delimiter = ',')]
     agent: Vec<Agent>,
     /// In the user's settings, for all projects
     #[arg(long, short)]

@@ -30,7 +30,10 @@ pub enum Command {
     /// Check every copy against its hash
     Verify,
     /// Remove every version of a skill
-    Remove { name: String },
+    Remove {
+        /// The skill's name in the vault
+        name: String,
+    },
 }
 
 pub fn run(command: &Command, cx: &Invocation) -> Result<Exit> {

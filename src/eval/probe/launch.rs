@@ -12,7 +12,7 @@ use crate::analysis::agents::{Agent, Setup};
 use crate::base::config::{self, Config};
 use crate::base::disk;
 use crate::base::failure::{Kind, Result, cause};
-use crate::base::sandbox::Supervised;
+use crate::base::sandbox::{Supervised, WINDOWS_VARIABLES};
 use crate::base::text::excerpt;
 use crate::model::harness::Harness;
 
@@ -20,8 +20,6 @@ use crate::model::harness::Harness;
 const PROMPT: &str = "skilldeck-probe";
 const MADE_UP_KEY: &str = "made-up-key";
 const TIME_LIMIT: Duration = Duration::from_secs(120);
-/// What it takes to start a program at all.
-const KEPT_VARIABLES: [&str; 4] = ["PATH", "SystemRoot", "PATHEXT", "ComSpec"];
 const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"];
 
 /// Every text in the first request that the agent makes for the conversation.
@@ -80,13 +78,15 @@ pub async fn first_request(setup: &Setup, scene: &Scene, config: &Config) -> Res
 
 fn isolate(command: &mut Command, setup: &Setup, scene: &Scene, url: &str) {
     command.env_clear();
-    for name in KEPT_VARIABLES {
+    for name in ["PATH"].into_iter().chain(WINDOWS_VARIABLES) {
         command.envs(std::env::var_os(name).map(|value| (name, value)));
     }
     command
         .envs(PROXY_VARIABLES.map(|name| (name, url)))
         .envs(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1")))
         .envs(["HOME", "USERPROFILE"].map(|name| (name, scene.home())))
+        // Windows has no folder for temporary files that a program may write without these.
+        .envs(["TEMP", "TMP"].map(|name| (name, scene.home())))
         .envs(setup.settings.portable_variables.clone())
         .env("PWD", scene.project())
         .current_dir(scene.project())

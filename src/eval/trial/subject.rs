@@ -11,6 +11,7 @@ use crate::analysis::cases::{self, Case};
 use crate::analysis::check::catalogue;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Skill};
+use crate::base::disk::RealPath;
 use crate::base::schema;
 use crate::eval::plain_agent::{self, ListedSkill};
 
@@ -128,7 +129,7 @@ impl TestSubject {
         let root = self.snapshot.root();
         paths
             .iter()
-            .filter_map(|path| root.join(path).canonicalize().ok())
+            .filter_map(|path| root.join(path).real_path().ok())
             .collect()
     }
 }

@@ -11,7 +11,7 @@ use super::outcome::OutputFile;
 use crate::analysis::cases::{self, Case, FileCopy};
 use crate::analysis::project::is_within;
 use crate::analysis::skill::Skill;
-use crate::base::disk::{self, Scratch};
+use crate::base::disk::{self, RealPath, Scratch};
 use crate::base::encoding::content_hash;
 use crate::base::failure::{Kind, Result};
 use crate::base::sandbox;
@@ -126,7 +126,7 @@ impl Workspace {
     }
 
     fn holds(&self, path: &Path) -> bool {
-        path.canonicalize()
+        path.real_path()
             .is_ok_and(|real| real.starts_with(self.path()))
     }
 
@@ -161,7 +161,7 @@ struct Fixtures<'a> {
 
 impl<'a> Fixtures<'a> {
     fn new(root: &'a Path, skill: &'a Skill, case: &'a Case) -> Self {
-        let skill_folder = root.join(skill.folder()).canonicalize();
+        let skill_folder = root.join(skill.folder()).real_path();
         Self {
             root,
             skill_folder: skill_folder.unwrap_or_else(|_| root.to_owned()),
@@ -178,7 +178,7 @@ impl<'a> Fixtures<'a> {
     fn find(&self, written: &str) -> Result<PathBuf> {
         let found = cases::file_bases(self.skill, &self.case.path)
             .iter()
-            .find_map(|base| self.root.join(base).join(written).canonicalize().ok());
+            .find_map(|base| self.root.join(base).join(written).real_path().ok());
         match found {
             Some(real) if self.is_allowed(&real) => Ok(real),
             Some(_) => Err(Kind::Denied.because(format!(
@@ -220,7 +220,7 @@ impl<'a> Fixtures<'a> {
     fn copy(&self, from: &Path, to: &Path) -> Result<()> {
         for file in disk::work_files_and_links(from) {
             let is_allowed = file
-                .canonicalize()
+                .real_path()
                 .is_ok_and(|real| real.is_file() && self.is_allowed(&real));
             let target = disk::normalize(&to.join(file.strip_prefix(from).unwrap_or(&file)));
             if is_allowed && !target.exists() {

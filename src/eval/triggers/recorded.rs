@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::analysis::cases::{self, RECORDINGS_FOLDER};
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::Skill;
+use crate::base::disk::RealPath;
 use crate::base::failure::Result;
 use crate::base::text::short_hash;
 use crate::base::{config, disk};
@@ -69,7 +70,7 @@ pub fn load(snapshot: &Snapshot, skill: &Skill) -> Result<Option<Recorded>> {
 pub fn writable_file(snapshot: &Snapshot, skill: &Skill) -> Result<PathBuf> {
     let root = snapshot.root();
     let file = root.join(path(skill));
-    let skill_folder = root.join(skill.folder()).canonicalize().unwrap_or_default();
+    let skill_folder = root.join(skill.folder()).real_path().unwrap_or_default();
     disk::refuse_outside(&skill_folder, &file)?;
     destination::check_writable(&file)?;
     Ok(file)

@@ -7,8 +7,17 @@ use serde::Serialize;
 use super::{Ability, Harness, HarnessTask};
 use crate::base::disk::slashed;
 
-/// One argument holds at most 128 KiB, so prompts go on standard input and skills in files.
-pub const MAX_ARGUMENT_BYTES: usize = 120_000;
+/// Whether a program can be given this text as an argument. If not, it goes on standard input or in
+/// a file.
+pub fn fits_an_argument(text: &str) -> bool {
+    if cfg!(windows) {
+        // A `.cmd` file gets a command line of at most 8,191 characters, on one line.
+        text.len() <= 3_000 && !text.contains(['\0', '\r', '\n'])
+    } else {
+        // Linux allows 128 KiB.
+        text.len() <= 120_000 && !text.contains('\0')
+    }
+}
 
 /// `dispatch --dry-run` prints it.
 #[derive(Clone, Default, Serialize)]

@@ -20,6 +20,7 @@ pub use watch::CommitWatcher;
 
 use crate::analysis::project::{Snapshot, is_in_project};
 use crate::analysis::skill::{Form, Location, MAX_FILE, Scope, Skill};
+use crate::base::disk::RealPath;
 use crate::base::failure::Result;
 use crate::base::git::Commit;
 use crate::base::gitignore::EntryKind;
@@ -276,7 +277,7 @@ fn without_cr(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 fn is_seen_by_git(snapshot: &Snapshot, real: &Path) -> bool {
     let folder = disk::parent(real);
     let rules = snapshot.git_rules_in(folder);
-    folder.canonicalize().is_ok_and(|it| it == folder)
+    folder.real_path().is_ok_and(|it| it == folder)
         && !rules.ignores_all_of(folder)
         && !rules.ignores(real, EntryKind::File)
 }

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use crate::base::config::{Home, expand_home};
+use crate::base::disk::RealPath;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::stage::{Change, Proposal};
 use crate::base::{disk, text};
@@ -45,7 +46,7 @@ impl ScratchFolder {
     /// Gives the real path of the working folder.
     pub(super) fn create(&self) -> Result<PathBuf> {
         let work = self.work();
-        let created = fs::create_dir_all(&work).and_then(|()| work.canonicalize());
+        let created = fs::create_dir_all(&work).and_then(|()| work.real_path());
         created.map_err(|error| Failure::io("create", &work, &error))
     }
 
@@ -85,7 +86,7 @@ impl ScratchFolder {
         for typed in mentions(root, message) {
             let source = root.join(expand_home(typed));
             let source = source
-                .canonicalize()
+                .real_path()
                 .map_err(|error| Failure::io("attach", typed, &error))?;
             let is_inside = typed
                 .components()

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::files::read_bytes;
+use crate::base::disk::RealPath;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::gitignore::{self, EntryKind, IgnoreRules};
 use crate::base::{disk, encoding};
@@ -157,7 +158,7 @@ fn literal_prefix(glob: &str, start: &Path) -> Option<PathBuf> {
         .take_while(|part| !part.contains(WILDCARDS))
         .collect();
     let named = start.join(literal);
-    let real = named.canonicalize().ok()?;
+    let real = named.real_path().ok()?;
     if real != named || !real.starts_with(start) {
         return None;
     }

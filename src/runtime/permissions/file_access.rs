@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::analysis::skill::{MAX_FILE, Scope, directives};
 use crate::base::config::expand_home;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::encoding::decode_lossy;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::globs::Pattern;
@@ -45,7 +45,7 @@ impl Frame {
     pub fn readable_folders(&self) -> Vec<PathBuf> {
         let mut folders = vec![self.cwd().to_owned()];
         if let Some(own) = self.skill_folder()
-            && let Ok(real) = own.canonicalize()
+            && let Ok(real) = own.real_path()
         {
             folders.push(real);
         }

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::command_line::CommandLine;
 use crate::base::config::expand_home;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 
 /// For a grant, the match begins where the command does.
 const COMMAND_START: &str = "^";
@@ -87,7 +87,7 @@ pub fn matches_path(pattern: &str, path: &Path, base: &Path) -> bool {
 /// the working folder. If the pattern names a link, it holds for the link's target too.
 pub fn denies_path(pattern: &str, real: &Path, bases: &[PathBuf]) -> bool {
     let lies_in_target = |base: &Path| {
-        let Ok(target) = base.join(pattern.trim_end_matches("/**")).canonicalize() else {
+        let Ok(target) = base.join(pattern.trim_end_matches("/**")).real_path() else {
             return false;
         };
         // `../**` means what lies outside. Resolved, it would hold the working folder as well.

@@ -24,6 +24,7 @@ use self::protocol::InitializeParams;
 use self::server::Server;
 use crate::analysis::agents::Agent;
 use crate::analysis::project::{Project, Roots};
+use crate::base::disk::RealPath;
 use crate::base::failure::{Failure, Kind, Result};
 use crate::base::sync::lock;
 use crate::ops::live::Live;
@@ -104,7 +105,7 @@ fn workspace_folder(params: Value) -> Option<PathBuf> {
     let uri = first_folder
         .and_then(|folder| folder.uri)
         .or(params.root_uri)?;
-    uri.to_path()?.canonicalize().ok()
+    uri.to_path()?.real_path().ok()
 }
 
 fn protocol_failure(error: ProtocolError) -> Failure {

@@ -6,7 +6,7 @@ use crate::analysis::check::markdown::link_targets;
 use crate::analysis::project::{Snapshot, litter};
 use crate::analysis::skill::directives::{self, Directive};
 use crate::analysis::skill::{MAX_FILE, Skill};
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::supply::bundle::{Bundle, File};
 use crate::supply::reader::BundleReader;
 use crate::supply::selection::Selection;
@@ -66,7 +66,7 @@ pub fn is_read_if_linked(snapshot: &Snapshot, folder: &Path, path: &Path) -> boo
         && snapshot.has_file(path)
         && snapshot.skill_of(path).is_none()
         && real
-            .canonicalize()
+            .real_path()
             .is_ok_and(|it| it.starts_with(snapshot.root()))
         && !litter::is_secret(&real)
 }
@@ -78,8 +78,8 @@ fn inlined_files(skill: &Skill, folder: &Path, root: &Path) -> Vec<PathBuf> {
         let Directive::Inline(file) = occurrence.directive else {
             continue;
         };
-        let beside_skill = folder.join(file).canonicalize();
-        if let Ok(real) = beside_skill.or_else(|_| root.join(file).canonicalize())
+        let beside_skill = folder.join(file).real_path();
+        if let Ok(real) = beside_skill.or_else(|_| root.join(file).real_path())
             && real.starts_with(root)
         {
             files.push(real);

@@ -11,6 +11,7 @@ use super::Exported;
 use crate::analysis::check::markdown::{CodeBlocks, link_targets, link_to};
 use crate::analysis::project::{Snapshot, is_in_project, litter};
 use crate::analysis::skill::{MAX_FILE, Skill};
+use crate::base::disk::RealPath;
 use crate::base::failure::Result;
 use crate::base::text::count;
 use crate::base::{disk, encoding};
@@ -160,7 +161,7 @@ impl Gatherer<'_> {
         is_in_project(path)
             && self.snapshot.has_file(path)
             && self.snapshot.skill_of(path).is_none()
-            && real.canonicalize().is_ok_and(|it| it == real)
+            && real.real_path().is_ok_and(|it| it == real)
             && !litter::is_secret(&real)
             && !path
                 .iter()

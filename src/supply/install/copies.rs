@@ -6,7 +6,7 @@ use super::prepare::{Options, shown_path, skills_folder};
 use super::records::Records;
 use crate::analysis::agents::{Agent, MODELS};
 use crate::base::config::Home;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::supply::bundle::Bundle;
 use crate::supply::export::before_switches;
 
@@ -31,7 +31,7 @@ pub fn copies_of(name: &str, home: &Home, root: &Path, records: &Records) -> Vec
     let locked = records.locked_skill(name);
     let source = locked
         .filter(|it| it.is_local)
-        .and_then(|it| root.join(&it.address).canonicalize().ok());
+        .and_then(|it| root.join(&it.address).real_path().ok());
     for global in [false, true] {
         for model in MODELS {
             let options = Options {

@@ -23,7 +23,7 @@ pub use records::{Records, dangling_links};
 pub use status::{Outdated, doc, outdated, status};
 
 use crate::analysis::agents::Agent;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Result};
 use crate::runtime::Job;
@@ -128,7 +128,7 @@ fn carry_out(
 /// Makes `folder` a link to `source`. Inside a project it is relative, so that it survives a clone.
 fn link(source: &Path, folder: &Path, root: &Path) -> io::Result<()> {
     fs::create_dir_all(disk::parent(folder))?;
-    let real_parent = disk::parent(folder).canonicalize()?;
+    let real_parent = disk::parent(folder).real_path()?;
     let target = match (source.strip_prefix(root), real_parent.strip_prefix(root)) {
         (Ok(source), Ok(parent)) => {
             let up_to_root: PathBuf = parent.iter().map(|_| "..").collect();

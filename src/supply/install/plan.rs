@@ -7,7 +7,7 @@ use super::installable::{Installable, local_address};
 use super::prepare::{Options, Prepared, State};
 use super::records::Records;
 use crate::analysis::agents::Agent;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::failure::{Kind, Result};
 use crate::runtime::Job;
 use crate::supply::bundle::Bundle;
@@ -66,7 +66,7 @@ impl PlannedInstall<'_> {
 
     /// Whether the skill is written in this very folder, so that the agent has it already.
     pub fn is_the_source(&self) -> bool {
-        let real_source = disk::parent(&self.source.file()).canonicalize();
+        let real_source = disk::parent(&self.source.file()).real_path();
         real_source.is_ok_and(|real| real.starts_with(real_entry(&self.prepared.folder)))
     }
 
@@ -74,10 +74,10 @@ impl PlannedInstall<'_> {
     pub fn users_link(&self, records: &Records) -> Option<PathBuf> {
         let folder = &self.prepared.folder;
         let target = std::fs::read_link(folder).ok()?;
-        let real_source = disk::parent(&self.source.file()).canonicalize().ok();
-        let is_to_source = real_source.is_some() && folder.canonicalize().ok() == real_source;
+        let real_source = disk::parent(&self.source.file()).real_path().ok();
+        let is_to_source = real_source.is_some() && folder.real_path().ok() == real_source;
         let is_recorded = records.source_of(folder).is_some_and(|file| {
-            folder.canonicalize().is_ok_and(|it| file.starts_with(it)) || !folder.exists()
+            folder.real_path().is_ok_and(|it| file.starts_with(it)) || !folder.exists()
         });
         if is_to_source || is_recorded {
             return None;

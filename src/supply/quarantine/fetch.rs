@@ -5,7 +5,7 @@ use std::path::Path;
 use super::choose::{self, Namesake, is_at};
 use crate::analysis::search::discover::Entry;
 use crate::base::config::{Config, Home};
-use crate::base::disk::{self, Scratch};
+use crate::base::disk::{self, RealPath, Scratch};
 use crate::base::failure::{Kind, Result};
 use crate::base::gitignore::IgnoreRules;
 use crate::base::text::slug;
@@ -34,11 +34,11 @@ pub async fn fetch(
     if let Some(indexed) = from_index(home, config, wanted, choices)? {
         return Ok(indexed);
     }
-    if let Ok(real) = root.join(wanted).canonicalize() {
+    if let Ok(real) = root.join(wanted).real_path() {
         return from_local_path(&real, choices);
     }
     let (path, mut address) = Address::split(wanted);
-    if let Ok(real) = root.join(path).canonicalize()
+    if let Ok(real) = root.join(path).real_path()
         && !path.is_empty()
     {
         if address.reference.is_none() {

@@ -14,6 +14,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::analysis::project::Roots;
 use crate::base::config::{Config, Home};
+use crate::base::disk::RealPath;
 use crate::base::testing::write;
 use crate::tui::app::{App, Message, Outbox};
 use crate::tui::draw::draw;
@@ -41,7 +42,7 @@ impl Bench {
 
     pub fn with_config(width: u16, height: u16, files: &[(&str, &str)], config: Config) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let root = dir.path().canonicalize().unwrap().join("acme");
+        let root = dir.path().real_path().unwrap().join("acme");
         fs::create_dir(&root).unwrap();
         for (path, text) in files {
             write(&root, path, text);
@@ -75,7 +76,7 @@ impl Bench {
         bench
     }
 
-    /// Opens the starter project.
+    /// Opens the example project.
     pub fn example(width: u16, height: u16) -> Self {
         let mut bench = Self::open(width, height, &[]);
         bench.keys("i").wait_for("Skills 6");

@@ -10,7 +10,7 @@ use crate::base::disk;
 use crate::base::failure::Result;
 use crate::base::testing::write;
 
-/// Opens the starter project's plan.
+/// Opens the example project's plan.
 fn open_release_plan(bench: &mut Bench) {
     bench.keys(PLANS_SCREEN).keys(OPEN_SAVED);
     bench.wait_for("release.plan.yaml").keys(ENTER);

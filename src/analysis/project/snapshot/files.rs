@@ -9,6 +9,7 @@ use super::Snapshot;
 use crate::analysis::project::{Ignored, is_in_project, is_within};
 use crate::analysis::skill::{Form, MAX_FILE, Scope, Skill};
 use crate::base::diagnostic::formats::Checkout;
+use crate::base::disk::RealPath;
 use crate::base::failure::{Failure, Result};
 use crate::base::gitignore::{IgnoreRules, repository_root};
 use crate::base::{disk, encoding};
@@ -185,11 +186,11 @@ impl Snapshot {
         if !is_in_project(path) || !file.is_symlink() {
             return false;
         }
-        let Ok(target) = file.canonicalize() else {
+        let Ok(target) = file.real_path() else {
             return false;
         };
         let holds_target = |skill: &Arc<Skill>| {
-            let real = self.root().join(&skill.path).canonicalize();
+            let real = self.root().join(&skill.path).real_path();
             !skill.is_unreadable() && real.is_ok_and(|real| target.starts_with(disk::parent(&real)))
         };
         !target.starts_with(self.root()) && !self.owners(path).into_iter().any(holds_target)
@@ -198,7 +199,7 @@ impl Snapshot {
     /// Whether a file of a skill with this scope really lies in the project, or in a folder that the
     /// user chose. Neither a link nor `metadata.paths` may steer a write anywhere else.
     pub fn may_write(&self, path: &Path, scope: Scope) -> bool {
-        let Ok(real) = self.root().join(path).canonicalize() else {
+        let Ok(real) = self.root().join(path).real_path() else {
             return false;
         };
         if scope == Scope::User || real.starts_with(self.root()) {

@@ -9,7 +9,7 @@ use super::Filter;
 use super::chunks::{self, Chunk};
 use crate::analysis::project::{Snapshot, exceptions, library, litter};
 use crate::base::config::Home;
-use crate::base::disk;
+use crate::base::disk::{self, RealPath};
 use crate::base::encoding::decode_lossy;
 use crate::base::gitignore::EntryKind;
 
@@ -144,7 +144,7 @@ impl<'a> ProjectReader<'a> {
         let home = Home::find();
         let private_folders = [home.config, home.data]
             .iter()
-            .filter_map(|folder| folder.canonicalize().ok())
+            .filter_map(|folder| folder.real_path().ok())
             .filter(|folder| !snapshot.root().starts_with(folder))
             .collect();
         Self {
@@ -157,7 +157,7 @@ impl<'a> ProjectReader<'a> {
     /// `None` for a file that is off limits, too large or not text.
     fn read(&self, path: &Path) -> Option<String> {
         let listed = self.snapshot.root().join(path);
-        let real = listed.canonicalize().ok()?;
+        let real = listed.real_path().ok()?;
         let in_project = real.strip_prefix(self.snapshot.root()).ok()?;
         let is_off_limits = !is_searchable(in_project)
             || self

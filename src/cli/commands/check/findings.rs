@@ -42,12 +42,12 @@ pub fn show(args: &Args, snapshot: &Snapshot, outcome: &Outcome, fixes: &Fixes, 
     let is_shown = |found: &&Diagnostic| args.info || found.severity > Severity::Info;
     let shown = outcome.diagnostics.iter().filter(is_shown);
     let checkout = snapshot.checkout();
-    if args.format == FindingsFormat::Sarif {
+    if args.findings.format == FindingsFormat::Sarif {
         let shown: Vec<_> = shown.cloned().collect();
         let log = formats::sarif(&shown, &checkout, |path| snapshot.read(path).ok());
         return cx.out.json(&log);
     }
-    if args.format == FindingsFormat::Json || cx.out.is_json() {
+    if args.findings.format == FindingsFormat::Json || cx.out.is_json() {
         return cx.out.json(&json(outcome, fixes));
     }
 
@@ -64,7 +64,7 @@ pub fn show(args: &Args, snapshot: &Snapshot, outcome: &Outcome, fixes: &Fixes, 
     let renderer = renderer.term_width(SNIPPET_WIDTH);
     let mut sources = Sources::new(snapshot);
     let mut text = String::new();
-    match args.format {
+    match args.findings.format {
         FindingsFormat::Concise => text.extend(shown.map(|found| one_line(&concise(found)))),
         FindingsFormat::Github => {
             text.extend(shown.map(|found| one_line(&formats::github(found, &checkout))));

@@ -16,7 +16,7 @@ use crate::base::doc::Doc;
 use crate::base::failure::Result;
 use crate::base::stage::{Proposal, ProposalState};
 use crate::base::text::count;
-use crate::cli::flags::FindingsFormat;
+use crate::cli::flags::FindingsFlags;
 use crate::cli::{Exit, Invocation};
 use crate::ops::check::{self, Request};
 use crate::ops::fix::{self, Fixes};
@@ -38,17 +38,8 @@ pub struct Args {
     /// Count these agents' quirks as warnings and errors
     #[arg(long, value_enum, value_delimiter = ',', value_name = "AGENT")]
     target: Vec<Agent>,
-    #[arg(long, value_enum, default_value_t)]
-    format: FindingsFormat,
-    /// Leave out these rules
-    #[arg(long, value_delimiter = ',', value_name = "RULE")]
-    ignore: Vec<String>,
-    /// Leave out the findings that this file knows
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Write today's errors and warnings to this file
-    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
-    write_baseline: Option<PathBuf>,
+    #[command(flatten)]
+    findings: FindingsFlags,
     /// Show what listing the skills costs, and what each agent would cut
     #[arg(long)]
     catalogue: bool,
@@ -67,7 +58,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     if let Some(name) = &args.explain {
         return explain(name, cx);
     }
-    for name in &args.ignore {
+    for name in &args.findings.ignore {
         check::find_rule(name)?;
     }
     let mut snapshot = cx.snapshot_with(&args.paths)?;
@@ -80,7 +71,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let request = Request {
         paths: args.paths.clone(),
         targets: args.target.clone(),
-        ignored_rules: args.ignore.clone(),
+        ignored_rules: args.findings.ignore.clone(),
     };
     if args.diff {
         return Ok(show_diff(plan_fixes(&snapshot, &request, cx)?, cx));
@@ -94,14 +85,14 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     // The process ends next, and freeing every skill first would only take time.
     let snapshot = ManuallyDrop::new(snapshot);
     let mut outcome = check::run(&snapshot, &request)?;
-    if let Some(file) = &args.write_baseline {
+    if let Some(file) = &args.findings.write_baseline {
         return Ok(show_baseline(
             file,
             outcome.write_baseline(&snapshot, file)?,
             cx,
         ));
     }
-    if let Some(file) = &args.baseline {
+    if let Some(file) = &args.findings.baseline {
         outcome.subtract_baseline(&snapshot, file)?;
     }
     findings::show(args, &snapshot, &outcome, &fixes, cx);

@@ -2,7 +2,7 @@
 
 use super::{Adapter, HarnessKind, LineReader, Support, gemini, generic};
 use crate::model::harness::HarnessTask;
-use crate::model::harness::launch::{LaunchBuilder, MAX_ARGUMENT_BYTES};
+use crate::model::harness::launch::{LaunchBuilder, fits_an_argument};
 
 pub static ADAPTER: Adapter = Adapter {
     kind: HarnessKind::Antigravity,
@@ -21,7 +21,7 @@ pub static ADAPTER: Adapter = Adapter {
 fn configure(builder: &mut LaunchBuilder, task: &HarnessTask) {
     let mut prompt = task.instructions_and_prompt();
     let file = generic::add_prompt_file(builder, &prompt);
-    if prompt.len() > MAX_ARGUMENT_BYTES {
+    if !fits_an_argument(&prompt) {
         prompt = format!("Read all of {file}, and do what it says.");
     }
     builder.args(&["-p", &prompt, "--output-format", "stream-json"]);

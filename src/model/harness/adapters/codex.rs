@@ -8,7 +8,7 @@ use super::{
 };
 use crate::base::event::Usage;
 use crate::base::text::plain;
-use crate::model::harness::launch::{LaunchBuilder, MAX_ARGUMENT_BYTES};
+use crate::model::harness::launch::{LaunchBuilder, fits_an_argument};
 use crate::model::harness::{Ability, HarnessEvent, HarnessTask};
 use crate::model::lenient;
 
@@ -38,10 +38,10 @@ fn configure(builder: &mut LaunchBuilder, task: &HarnessTask) {
     }
     let instructions = toml::Value::from(task.instructions.as_str());
     let setting = format!("developer_instructions={instructions}");
-    if setting.len() > MAX_ARGUMENT_BYTES || setting.contains('\0') {
-        builder.launch.stdin = task.instructions_and_prompt();
-    } else {
+    if fits_an_argument(&setting) {
         builder.args(&["-c", &setting]);
+    } else {
+        builder.launch.stdin = task.instructions_and_prompt();
     }
 }
 

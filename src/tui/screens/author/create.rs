@@ -1,4 +1,4 @@
-//! Creating a skill or the starter project from the workbench.
+//! Creating a skill or the example project from the workbench.
 
 use std::path::Path;
 
@@ -14,8 +14,8 @@ use crate::tui::layers::{Pager, Picker, Prompt};
 
 impl App {
     /// Asks first if the project has skills already.
-    pub(super) fn create_starter_project(&mut self) {
-        let Some(files) = self.attempt(scaffold::starter(self.snapshot().root())) else {
+    pub(super) fn create_example_project(&mut self) {
+        let Some(files) = self.attempt(scaffold::example_project(self.snapshot().root())) else {
             return;
         };
         if self.author().is_empty(self.snapshot()) {
@@ -25,7 +25,7 @@ impl App {
             .iter()
             .map(|(path, _)| self.look.theme.plain(disk::slashed(path)).into())
             .collect();
-        let pager = Pager::new("Add the starter project beside your skills?", lines);
+        let pager = Pager::new("Add the example project beside your skills?", lines);
         self.push(pager.choice('y', "create these files", |app| app.create_files(files)));
     }
 

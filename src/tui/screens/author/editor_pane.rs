@@ -108,7 +108,7 @@ impl Author {
             return format!("Select a skill, or press {filter} to find one.");
         }
         format!(
-            "There are no skills in this folder yet. Press {} to create the starter project, or \
+            "There are no skills in this folder yet. Press {} to create the example project, or \
              {} for one new skill.",
             look.key(Action::Init),
             look.key(Action::NewSkill)

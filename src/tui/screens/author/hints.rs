@@ -47,7 +47,7 @@ impl Author {
         }
         if self.is_empty(shared.snapshot()) {
             return vec![
-                Action::Init.hint("starter project"),
+                Action::Init.hint("example project"),
                 Action::NewSkill.hint("new skill"),
             ];
         }

@@ -20,7 +20,7 @@ use crate::tui::shared::Shared;
 fn app_command(action: Action) -> Option<fn(&mut App)> {
     Some(match action {
         Action::NewSkill => App::ask_new_skill,
-        Action::Init => App::create_starter_project,
+        Action::Init => App::create_example_project,
         Action::Portability => App::show_portability,
         Action::Catalogue => App::show_catalogue,
         Action::Complete => App::complete,
