@@ -8,6 +8,7 @@ use crate::analysis::agents::{self, SetupOptions};
 use crate::analysis::project::{Project, Roots, Snapshot};
 use crate::base::config::{Config, Home};
 use crate::base::failure::Result;
+use crate::model::spend_limit::Spent;
 
 /// The exit status of a command that ran to its end. A failure's status comes from its kind.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +47,8 @@ pub struct Invocation {
     pub global: GlobalFlags,
     pub home: Home,
     pub out: Output,
+    /// By all the jobs of this command, since a limit covers the command.
+    pub spent: Spent,
 }
 
 impl Invocation {

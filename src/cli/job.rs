@@ -47,6 +47,7 @@ impl Invocation {
         let choice = ModelChoice::for_command(flags.model.as_deref(), &config);
         let mut settings = flags.settings();
         settings.model = choice.as_ref().map(|choice| choice.name.clone());
+        settings.spent = Some(self.spent.clone());
         settings.on_first_call = Some(announce_model(choice, printer.clone(), self.out));
         if flags.elicit {
             let printer = printer.clone();

@@ -6,16 +6,12 @@
 
 mod commands;
 mod flags;
-mod help;
 mod invocation;
 mod job;
-mod man_page;
 mod mistyped;
 mod output;
 mod progress;
 mod questions;
-#[cfg(test)]
-mod reference;
 mod review;
 
 use std::process::ExitCode;
@@ -30,7 +26,7 @@ use crate::base::config::Home;
 use crate::base::failure::{Kind, Result};
 
 pub fn main() -> ExitCode {
-    let parsed = help::command().try_get_matches();
+    let parsed = commands::help::command().try_get_matches();
     let cli = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => return report_usage_error(&error),
@@ -54,6 +50,7 @@ fn run(cli: Cli, out: Output) -> Result<Exit> {
     let cx = Invocation {
         global: cli.global,
         home: Home::find(),
+        spent: Default::default(),
         out,
     };
     if cli.dir.is_some()

@@ -40,7 +40,7 @@ impl Invocation {
         let pending = review::hold(&self.home, root, proposal)?;
         let accepted = if flag.yes || proposal.changes.is_empty() {
             proposal.changes.clone()
-        } else if self.is_attended() && proposal.has_transfers() {
+        } else if self.is_attended() && (proposal.is_indivisible || proposal.has_transfers()) {
             self.ask_about_whole(proposal)
         } else if self.is_attended() {
             let changes = proposal.changes.iter();

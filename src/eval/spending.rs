@@ -12,7 +12,7 @@ use super::estimate::{Estimate, LARGE_RUN_CONVERSATIONS};
 use crate::base::event::{Events, Question, Speaker, User};
 use crate::base::failure::{Kind, Result};
 use crate::model::choice::{ModelChoice, Origin};
-use crate::model::spend_limit::{MaxSpend, OnFirstCall, SpendLimit};
+use crate::model::spend_limit::{MaxSpend, OnFirstCall, SpendLimit, Spent};
 use crate::model::{Conversation, Model, Request, Turn, catalog};
 use crate::runtime::Job;
 
@@ -25,6 +25,7 @@ pub struct Funding<'a> {
     pub model: Option<&'a str>,
     /// Each part that is set takes the place of the config's.
     pub limit: MaxSpend,
+    pub spent: Spent,
     pub on_first_call: Option<OnFirstCall>,
 }
 
@@ -33,6 +34,7 @@ pub fn fund(job: Job, funding: Funding) -> Job {
     let Funding {
         model,
         limit,
+        spent,
         on_first_call,
     } = funding;
     let configured = &job.config.limits;
@@ -46,6 +48,7 @@ pub fn fund(job: Job, funding: Funding) -> Job {
         "your config"
     };
     let spend_limit = SpendLimit::new(max_spend, owner)
+        .counting_in(spent)
         .with_prices(job.config.clone())
         .on_first_call(on_first_call);
     let mut job = Job { spend_limit, ..job };

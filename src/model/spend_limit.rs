@@ -43,13 +43,16 @@ pub struct ProviderState {
     pub estimate_notice: EstimateNotice,
 }
 
+/// A running total, which several limits may count in.
+pub type Spent = Arc<Mutex<Usage>>;
+
 /// Clones share what was spent.
 #[derive(Clone, Default)]
 pub struct SpendLimit {
     max: MaxSpend,
     /// Whose limit it is, to complete "the spending limit of …".
     owner: String,
-    spent: Arc<Mutex<Usage>>,
+    spent: Spent,
     /// By the name of each model or harness that was called.
     providers: Arc<Mutex<HashMap<String, ProviderState>>>,
     on_first_call: Option<OnFirstCall>,
@@ -64,6 +67,11 @@ impl SpendLimit {
             owner: owner.into(),
             ..Self::default()
         }
+    }
+
+    pub fn counting_in(mut self, spent: Spent) -> Self {
+        self.spent = spent;
+        self
     }
 
     pub fn with_prices(mut self, config: Arc<Config>) -> Self {

@@ -8,7 +8,7 @@ use crate::base::config::{Config, Home};
 use crate::base::event::{Event, User};
 use crate::base::failure::{Kind, Result};
 use crate::eval::spending::{self, Funding};
-use crate::model::spend_limit::{MaxSpend, OnFirstCall};
+use crate::model::spend_limit::{MaxSpend, OnFirstCall, Spent};
 use crate::runtime::Job;
 
 /// What the user chose for a job. The default has no model, and nobody to ask.
@@ -18,6 +18,8 @@ pub struct JobSettings {
     pub model: Option<String>,
     /// Each part that is set takes the place of the config's.
     pub max_spend: MaxSpend,
+    /// For a job that shares its limit with earlier ones: what they have spent.
+    pub spent: Option<Spent>,
     /// How many tasks run at once, in place of the config's number.
     pub parallelism: Option<usize>,
     /// Tools that skills may use although they do not list them.
@@ -41,6 +43,7 @@ impl JobSettings {
         let funding = Funding {
             model: self.model.as_deref(),
             limit: self.max_spend,
+            spent: self.spent.unwrap_or_default(),
             on_first_call: self.on_first_call,
         };
         let mut job = spending::fund(Job::new(home, config, toolbox::all(), sink), funding);

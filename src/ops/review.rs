@@ -72,6 +72,7 @@ impl Pending {
                 notes: self.proposal.notes.clone(),
                 changes: accepted.to_vec(),
                 user_folders: self.proposal.user_folders.clone(),
+                is_indivisible: self.proposal.is_indivisible,
             };
             apply(home, root, &part)?;
         }

@@ -142,7 +142,8 @@ impl Switch<'_> {
         let file = self.user_folder("CODEX_HOME", ".codex").join("config.toml");
         let copy = self
             .root
-            .join(".agents/skills")
+            .join(".agents")
+            .join("skills")
             .join(self.name)
             .join("SKILL.md");
         let path = copy.to_string_lossy();

@@ -128,7 +128,7 @@ actions! {
         ChangesScreen "changes" "w" "" "Show what has changed in git, and what that affects";
     }
     "Testing" {
-        Test "test" "t" "" "Test this skill from its recordings";
+        Test "test" "t" "" "Test this skill from its recordings, or on the overview all skills";
         Record "record" "T" "" "Run the stale cases with the model, and record them";
         RecordAfresh "record-afresh" "" "" "Record this skill, forgetting an interrupted run";
         LiveTests "live-tests" "J" "" "Run stale cases with the model on every save, up to a limit";
@@ -319,6 +319,20 @@ impl Action {
         let groups = ["Layout", "Skills", "Files", "Git", "Editing"];
         (groups.iter().any(|group| self.is_in(group)) && self != Self::ChooseRevision)
             || matches!(self, Self::Run | Self::RunWith)
+    }
+
+    /// Whether it changes or copies the open file with no question, and so needs that file in view.
+    pub fn acts_on_open_file_at_once(self) -> bool {
+        matches!(
+            self,
+            Self::Undo
+                | Self::Redo
+                | Self::Fix
+                | Self::RevertHunk
+                | Self::Copy
+                | Self::Cut
+                | Self::Paste
+        )
     }
 
     /// What this action's keys mean on the screen that `screen` opens.

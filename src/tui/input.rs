@@ -77,7 +77,19 @@ impl App {
             return self.act(Action::Suspend);
         }
         let input = Input::Key(key, outside_text);
-        if self.offer_to_layer(input) || self.offer_text_to_screen(input) {
+        if self.offer_to_layer(input) {
+            return;
+        }
+        // These work in every field, by those of their keys that type nothing.
+        let types_nothing =
+            key.modifiers.contains(KeyModifiers::CONTROL) || matches!(key.code, KeyCode::F(_));
+        if let Some(action @ (Action::Palette | Action::Help | Action::Quit)) = outside_text
+            && types_nothing
+            && !self.is_editing()
+        {
+            return self.act(action);
+        }
+        if self.offer_text_to_screen(input) {
             return;
         }
         if self.is_composing() && self.type_in_composer(key, outside_text) {
@@ -94,10 +106,14 @@ impl App {
         let KeyCode::Char(character) = key.code else {
             return false;
         };
-        let is_editor_motion = self.is_editing() && "bfd<>".contains(character);
+        let is_editor_motion = self.is_editing() && "d<>".contains(character);
+        // A Mac's terminal sends Option with Left and Right as these.
+        let is_word_motion =
+            "bf".contains(character) && (self.is_typing() || !self.layers.is_empty());
         key.modifiers.contains(KeyModifiers::ALT)
             && !key.modifiers.contains(KeyModifiers::CONTROL)
             && !is_editor_motion
+            && !is_word_motion
     }
 
     fn paste(&mut self, text: &str) {

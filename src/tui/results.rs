@@ -44,7 +44,7 @@ impl App {
         }
         let key = self.look.key(Action::Results);
         // A pop-up must not take the keys from under someone who is typing.
-        if is_kept && self.takes_text() {
+        if is_kept && self.is_typing() {
             return self.say(format!("{} is ready; {key} shows it.", result.title));
         }
         self.show_doc(
@@ -56,8 +56,10 @@ impl App {
     pub fn list_results(&mut self) {
         let files: Vec<_> = disk::plain_files(&self.results_folder()).collect();
         if files.is_empty() {
-            return self
-                .say("No results yet. Comparisons, trigger evals and audits are kept here.");
+            let compare = self.look.key(Action::Compare);
+            return self.say(format!(
+                "No comparison, trigger eval or audit has run yet. {compare} starts a comparison."
+            ));
         }
         let mut browser = Browser::new("Results");
         for file in files.iter().rev() {

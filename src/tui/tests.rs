@@ -8,6 +8,7 @@ mod jobs;
 mod keys;
 mod overview;
 mod plans;
+mod same_keys;
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 
@@ -68,7 +69,7 @@ fn enter_on_a_value_jumps_to_its_origin_and_back() {
 #[test]
 fn a_click_selects_and_a_new_skill_opens() {
     let mut bench = Bench::example(120, 40);
-    let screen = bench.screen();
+    let screen = bench.wait_for("Deal with first").screen();
     let below_top_line = screen
         .lines()
         .position(|line| line.contains(" triage "))
@@ -88,7 +89,7 @@ fn a_click_selects_and_a_new_skill_opens() {
     bench.wait_for("commits/proof/SKILL.md");
     assert!(
         bench
-            .file("commits/proof/SKILL.md")
+            .file("cascade/commits/proof/SKILL.md")
             .contains("tier: Audit & Proof")
     );
 }

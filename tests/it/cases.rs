@@ -75,6 +75,13 @@ struct Step {
     max_calls: Option<usize>,
 }
 
+/// The files that each case of `tests/cases/NAME.toml` starts with.
+pub fn projects_in(name: &str) -> Vec<BTreeMap<String, Content>> {
+    let path = format!("{}/tests/cases/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+    let file: CaseFile = toml::from_str(&fs::read_to_string(path).unwrap()).unwrap();
+    file.case.into_iter().map(|case| case.files).collect()
+}
+
 pub fn write_files(scratch: &Scratch, files: &BTreeMap<String, Content>) {
     for (path, content) in files {
         match content {

@@ -178,10 +178,22 @@ fn the_watcher_replays_once_trusted_and_one_key_records() {
 }
 
 #[test]
-fn the_example_project_passes_offline() {
+fn the_example_project_passes_offline_once_its_fault_is_fixed() {
     let scratch = Scratch::new();
     scratch.json(&["init"]);
+    scratch.expect_exit(0, &["check"]);
+    scratch.expect_exit(0, &["test", "--strict"]);
+    scratch.expect_exit(1, &["check", "--strict"]);
+    scratch.expect_exit(0, &["check", "--fix"]);
     for command in ["test", "check"] {
         scratch.expect_exit(0, &[command, "--strict"]);
     }
+}
+
+#[test]
+fn a_query_about_an_unchanged_skill_tests_nothing() {
+    let scratch = greeter(1);
+    scratch.commit_all();
+    let json = scratch.expect_exit(0, &["test", "greet", "--query", "hi", "--changed", "HEAD"]);
+    assert_eq!(json["results"], json!([]));
 }

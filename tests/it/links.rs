@@ -109,7 +109,7 @@ fn a_project_cannot_steer_a_write_outside_itself() {
 fn init_writes_through_no_link_that_leaves_the_project() {
     let scratch = Scratch::new();
     scratch.write("../outside/file", "");
-    symlink("../outside", scratch.project.join("writing")).unwrap();
+    symlink("../outside", scratch.project.join("cascade")).unwrap();
     assert_eq!(scratch.json(&["init"])["error"]["kind"], "denied");
     assert_eq!(scratch.files_in("../outside"), ["file"]);
 }

@@ -3,6 +3,7 @@
 //! They need Linux. `tests/smoke.py` walks through the main commands on any system.
 #![cfg(target_os = "linux")]
 
+mod action;
 mod agents;
 mod audit;
 mod cases;
@@ -11,6 +12,7 @@ mod conversations;
 mod debug_log;
 mod evals;
 mod factory;
+mod fuzz;
 mod generation;
 mod hardship;
 mod harnesses;
@@ -21,6 +23,7 @@ mod links;
 mod loading;
 mod lsp;
 mod maintaining;
+mod manual;
 mod mcp;
 mod namesakes;
 mod plans;
@@ -34,7 +37,6 @@ mod spending;
 mod supply;
 #[path = "../support/mod.rs"]
 mod support;
-mod tutorial;
 mod usage;
 mod workbench;
 

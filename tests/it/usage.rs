@@ -42,6 +42,11 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 
 fn with_real_logs() -> Scratch {
     let scratch = project();
+    add_real_logs(&scratch);
+    scratch
+}
+
+pub fn add_real_logs(scratch: &Scratch) {
     let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agents/logs");
     let homes = [
         ("claude-code", ".claude/projects"),
@@ -59,10 +64,9 @@ fn with_real_logs() -> Scratch {
         }
     }
     run_sql(
-        &scratch,
+        scratch,
         &fs::read_to_string(kept.join("opencode/opencode.sql")).unwrap(),
     );
-    scratch
 }
 
 fn run_sql(scratch: &Scratch, sql: &str) {

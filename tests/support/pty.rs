@@ -16,34 +16,31 @@ const BELL: u8 = 7;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What a terminal sends for the key with this name.
-fn bytes_of_key(name: &str) -> &'static str {
-    match name {
+fn bytes_of_key(name: &str) -> String {
+    if let Some(&[letter]) = name.strip_prefix("ctrl-").map(str::as_bytes) {
+        return char::from(letter - b'a' + 1).into();
+    }
+    let bytes = match name {
         "enter" => "\r",
         "tab" => "\t",
         "esc" => "\x1b",
         "backspace" => "\x7f",
         "down" => "\x1b[B",
         "up" => "\x1b[A",
+        "right" => "\x1b[C",
+        "left" => "\x1b[D",
         "f2" => "\x1bOQ",
         "delete" => "\x1b[3~",
-        "ctrl-r" => "\x12",
         "end" => "\x1b[F",
         "ctrl-end" => "\x1b[1;5F",
         "shift-right" => "\x1b[1;2C",
-        "ctrl-c" => "\x03",
-        "ctrl-e" => "\x05",
-        "ctrl-f" => "\x06",
-        "ctrl-g" => "\x07",
-        "ctrl-j" => "\n",
         "pagedown" => "\x1b[6~",
         "unfocus" => "\x1b[O",
-        "ctrl-s" => "\x13",
-        "ctrl-u" => "\x15",
-        "ctrl-z" => "\x1a",
         "paste" => "\x1b[200~",
         "/paste" => "\x1b[201~",
         _ => panic!("no key is named <{name}>"),
-    }
+    };
+    bytes.into()
 }
 
 struct SharedScreen {
@@ -122,17 +119,22 @@ impl Pty {
 
     /// Types the characters, all at once. A name in angle brackets is a key: `yes<enter>`.
     pub fn send(&mut self, keys: &str) -> &mut Self {
+        self.try_send(keys).unwrap();
+        self
+    }
+
+    /// For a program that may have ended.
+    pub fn try_send(&mut self, keys: &str) -> std::io::Result<()> {
         let mut bytes = String::new();
         let mut rest = keys;
         while let Some((typed, from_name)) = rest.split_once('<') {
             let (name, after_name) = from_name.split_once('>').unwrap();
             bytes.push_str(typed);
-            bytes.push_str(bytes_of_key(name));
+            bytes.push_str(&bytes_of_key(name));
             rest = after_name;
         }
         bytes.push_str(rest);
-        self.keyboard.write_all(bytes.as_bytes()).unwrap();
-        self
+        self.keyboard.write_all(bytes.as_bytes())
     }
 
     /// Waits for a screen of which `holds` is true. `what` names it if it never comes.
@@ -177,6 +179,10 @@ impl Pty {
 
     pub fn pid(&self) -> u32 {
         self.child.process_id().unwrap()
+    }
+
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     /// Waits for the program to end. Returns its exit status, or `None` if a signal killed it.

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::analysis::project::{Snapshot, is_in_project};
 use crate::analysis::skill::Form;
-use crate::base::diagnostic::{Diagnostic, Rule, Severity, rules};
+use crate::base::diagnostic::{Diagnostic, Rule, Severity, effects_in_words, rules};
 use crate::base::disk::{self, slashed};
 use crate::base::text::with_commas;
 
@@ -140,6 +140,18 @@ impl Cause {
         let of_rule = self.findings.iter().filter(|found| found.rule == self.rule);
         let best = of_rule.min_by_key(|found| found.fix.is_none());
         best.unwrap_or(&self.findings[0])
+    }
+
+    /// What agents do to every skill that has it, such as "Codex drops these skills".
+    pub fn effect_on_agents(&self) -> Option<String> {
+        let mut shared = self.example().agents.clone();
+        for found in self.findings.iter().filter(|found| found.rule == self.rule) {
+            shared.retain(|effect| found.agents.contains(effect));
+        }
+        if shared.is_empty() {
+            return None;
+        }
+        Some(effects_in_words(&shared, self.skills))
     }
 
     fn new(snapshot: &Snapshot, key: &Key, findings: Vec<Diagnostic>) -> Self {

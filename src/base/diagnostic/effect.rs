@@ -19,16 +19,17 @@ pub enum Effect {
     Misread,
 }
 
-/// As in "Codex and OpenCode drop the skill; Claude Code misreads it".
-pub(super) fn in_words(effects: &[AgentEffect]) -> String {
+/// As in "Codex and OpenCode drop the skill; Claude Code misreads it", said of so many skills.
+pub fn effects_in_words(effects: &[AgentEffect], skills: usize) -> String {
     let mut clauses = Vec::new();
     for (effect, verb) in [(Effect::Dropped, "drop"), (Effect::Misread, "misread")] {
         let with_effect = effects.iter().filter(|it| it.effect == effect);
         let titles: Vec<_> = with_effect.map(|it| it.title).collect();
-        let object = if clauses.is_empty() {
-            "the skill"
-        } else {
-            "it"
+        let object = match (skills, clauses.is_empty()) {
+            (..=1, true) => "the skill",
+            (..=1, false) => "it",
+            (_, true) => "these skills",
+            (_, false) => "them",
         };
         match &titles[..] {
             [] => {}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use super::effect::{self, AgentEffect};
+use super::effect::{AgentEffect, effects_in_words};
 use super::fix::Fix;
 use super::position::Pos;
 use super::rule::{Rule, Severity};
@@ -72,7 +72,7 @@ impl Diagnostic {
         if self.agents.is_empty() {
             return self.message.clone();
         }
-        format!("{} ({})", self.message, effect::in_words(&self.agents))
+        format!("{} ({})", self.message, effects_in_words(&self.agents, 1))
     }
 
     /// `path:line:column`, which is safe at the start of a line of output.

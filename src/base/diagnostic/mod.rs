@@ -13,7 +13,7 @@ mod position;
 mod rule;
 pub mod rules;
 
-pub use effect::{AgentEffect, Effect};
+pub use effect::{AgentEffect, Effect, effects_in_words};
 pub use finding::{Diagnostic, Fault, Findings};
 pub use fix::{Edit, Fix};
 pub use position::Pos;

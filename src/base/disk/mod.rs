@@ -29,4 +29,4 @@ pub use walk::{
     all_files_and_links, holds_work, is_skipped_folder, plain_files, repositories, work_files,
     work_files_and_links,
 };
-pub use write::{TEMP_PREFIX, write_atomic, write_link};
+pub use write::{TEMP_PREFIX, remove_file_or_link, write_atomic, write_link};

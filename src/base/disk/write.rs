@@ -38,9 +38,21 @@ pub fn write_link(link: &Path, target: &Path) -> Result<()> {
         let new = builder
             .prefix(TEMP_PREFIX)
             .make_in(folder, |place| make_link(place, target))?;
+        // Windows cannot rename over a link to a folder.
+        if cfg!(windows) && link.is_symlink() {
+            remove_file_or_link(link)?;
+        }
         new.persist(link).map_err(|failed| failed.error)
     };
     write().map_err(|error| Failure::io("write", link, &error))
+}
+
+/// To Windows, a link to a folder is a folder. What it leads to stays.
+pub fn remove_file_or_link(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(_) if cfg!(windows) && path.is_symlink() => fs::remove_dir(path),
+        outcome => outcome,
+    }
 }
 
 #[cfg(unix)]
@@ -50,7 +62,9 @@ fn make_link(link: &Path, target: &Path) -> io::Result<()> {
 
 #[cfg(windows)]
 fn make_link(link: &Path, target: &Path) -> io::Result<()> {
-    if link.with_file_name(target).is_dir() {
+    // Windows does not follow a target with forward slashes.
+    let target: std::path::PathBuf = target.components().collect();
+    if super::parent(link).join(&target).is_dir() {
         std::os::windows::fs::symlink_dir(target, link)
     } else {
         std::os::windows::fs::symlink_file(target, link)

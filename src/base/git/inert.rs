@@ -51,6 +51,8 @@ fn with_fixed_settings(folder: &Path) -> Command {
     for name in REDIRECTING_VARIABLES {
         command.env_remove(name);
     }
+    // Some of its complaints are recognised by their words.
+    command.env("LC_ALL", "C");
     command.env("GIT_TERMINAL_PROMPT", "0");
     command.env("GIT_LFS_SKIP_SMUDGE", "1");
     // A partial clone fetches what it lacks, with the transport program that its config names.

@@ -19,6 +19,9 @@ pub struct Proposal {
     /// absolute path.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub user_folders: Vec<PathBuf>,
+    /// It is accepted or rejected as a whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_indivisible: bool,
 }
 
 /// Whether a proposal was written to the project.

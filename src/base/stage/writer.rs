@@ -51,7 +51,14 @@ impl<'a> Writer<'a> {
         self.refuse_entry_outside(from)?;
         self.refuse_entry_outside(to)?;
         let is_removal = matches!(change.operation, Operation::Remove { .. });
-        match (self.exists(from), self.exists(to)) {
+        // On macOS and Windows, a move to `B.md` would replace `b.md`, unless that is its source.
+        let is_respelling = disk::slashed(from).to_lowercase() == disk::slashed(to).to_lowercase();
+        let is_taken = if is_respelling {
+            self.exists(to)
+        } else {
+            self.root.join(to).symlink_metadata().is_ok()
+        };
+        match (self.exists(from), is_taken) {
             (true, true) => Err(refusal(to, "exists already")),
             (false, false) if !is_removal => Err(refusal(from, "is gone")),
             _ => Ok(()),
@@ -176,7 +183,8 @@ impl<'a> Writer<'a> {
             }
             Some(bytes) => disk::write_atomic(&file, bytes),
             None => {
-                fs::remove_file(&file).map_err(|error| Failure::io("remove", &file, &error))?;
+                disk::remove_file_or_link(&file)
+                    .map_err(|error| Failure::io("remove", &file, &error))?;
                 self.remove_empty_folders_above(&file);
                 Ok(())
             }

@@ -13,6 +13,7 @@ use crate::cli::flags::{FindingsFlags, FindingsFormat, JobFlags};
 use crate::cli::progress::Detail;
 use crate::cli::{Exit, Invocation};
 use crate::ops::audit::{self, Outcome};
+use crate::ops::check;
 use crate::supply::audit::{Audit, Verdict};
 
 #[derive(clap::Args)]
@@ -39,6 +40,10 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
+    // Before a review is paid for.
+    for name in &args.findings.ignore {
+        check::find_rule(name)?;
+    }
     let snapshot = cx.snapshot_with(&args.paths)?;
     let mut outcome = audit::run(&snapshot, &args.paths)?;
     let mut review_error = None;
@@ -52,11 +57,9 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     let reason = args.reason.as_deref().unwrap_or_default();
     outcome.ignore(&args.findings.ignore, reason)?;
     if let Some(file) = &args.findings.write_baseline {
-        return Ok(super::check::show_baseline(
-            file,
-            outcome.write_baseline(&snapshot, file, reason)?,
-            cx,
-        ));
+        let written = outcome.write_baseline(&snapshot, file, reason)?;
+        let exit = super::check::show_baseline(file, written, cx);
+        return Ok(exit.and(Exit::degraded_if(review_error.is_some())));
     }
     if let Some(file) = &args.findings.baseline {
         outcome.subtract_baseline(&snapshot, file)?;

@@ -4,8 +4,9 @@ use clap::ValueEnum;
 use clap_complete::Shell;
 use serde::Serialize;
 
+use super::{help, man_page};
 use crate::base::failure::{Failure, Result};
-use crate::cli::{Exit, Invocation, help, man_page};
+use crate::cli::{Exit, Invocation};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -77,9 +77,7 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
     ))?;
     if args.dry_run {
         let dry_run = brief.dry_run(&foreground.job, &snapshot, &harness);
-        let mut doc = brief.doc();
-        doc.row(Vec::new()).append(dry_run.doc());
-        cx.out.show(&dry_run, &doc);
+        cx.out.show(&dry_run, &dry_run.doc());
         return Ok(Exit::Fine);
     }
 

@@ -82,6 +82,10 @@ pub fn run(args: &Args, cx: &Invocation) -> Result<Exit> {
         foreground.run(install::run(job, &snapshot, references, &destination))?
     };
     show(&placements, cx);
+    if !args.status && !placements.is_empty() && !cx.out.is_json() {
+        cx.out
+            .note("Installed. `same` means that a copy matches its source.");
+    }
     Ok(Exit::Fine)
 }
 
@@ -97,7 +101,7 @@ fn show(placements: &[Placement], cx: &Invocation) {
     if placements.is_empty() {
         doc.text(
             Tone::Dim,
-            "There is no markdown skill here or in the vault.",
+            "There is no markdown skill here or in the vault. `skilldeck new NAME` creates one.",
         );
     }
     cx.out.show(&json, &doc);

@@ -17,13 +17,17 @@ pub mod export;
 pub mod factory;
 pub mod files;
 pub mod generate;
+pub mod help;
 pub mod inspect;
 pub mod install;
 pub mod introspect;
 pub mod list;
 pub mod listing;
+mod man_page;
 pub mod manifests;
 pub mod permissions;
+#[cfg(test)]
+mod reference;
 pub mod refresh;
 pub mod run;
 pub mod runs;

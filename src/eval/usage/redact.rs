@@ -76,7 +76,9 @@ impl Redactor {
     pub fn redact(&self, text: &str) -> String {
         let mut text = self.secrets.hide(text);
         if let Some(home) = &self.home {
-            text = text.replace(&format!("{home}/"), "~/");
+            for separator in ['/', '\\'] {
+                text = text.replace(&format!("{home}{separator}"), &format!("~{separator}"));
+            }
         }
         for (pattern, with) in REPLACEMENTS.iter() {
             if pattern.is_match(&text) {

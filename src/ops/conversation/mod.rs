@@ -155,6 +155,12 @@ impl Conversation {
     /// The skill as it is now. One that has moved is found by its name.
     pub fn skill(&self, snapshot: &Snapshot) -> Result<Arc<Skill>> {
         let record = self.record();
+        // A namesake in the project would run without the limits of its source's tier.
+        if record.opening.reference.starts_with("vault:") {
+            let message =
+                "a conversation with a vaulted skill goes on only with `skilldeck run --continue`";
+            return Err(Kind::Usage.because(message));
+        }
         let by_path = snapshot.find(&record.opening.reference);
         by_path.or_else(|_| snapshot.find(&record.title)).cloned()
     }

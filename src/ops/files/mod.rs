@@ -12,7 +12,7 @@ mod relocation;
 mod remove;
 mod symlinks;
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::Arc;
 
 pub use relocation::Original;
@@ -42,7 +42,13 @@ impl Subject {
     /// A skill by its name or path, or else a file or a folder.
     pub fn find(snapshot: &Snapshot, reference: &str) -> Result<Self> {
         // Not through `locate`, which would follow a link to the file that it leads to.
-        let typed = disk::normalize(Path::new(reference));
+        let mut typed = disk::normalize(Path::new(reference));
+        // Its folder may be named through a link, as `/tmp` is on macOS.
+        if typed.is_absolute()
+            && let Ok(folder) = disk::resolve(disk::parent(&typed))
+        {
+            typed = folder.join(typed.file_name().unwrap_or_default());
+        }
         let path = typed.strip_prefix(snapshot.root()).unwrap_or(&typed);
         let on_disk = snapshot.root().join(path);
         let is_link = on_disk.is_symlink() && snapshot.by_qualified_name(reference).is_none();
@@ -120,9 +126,9 @@ impl Subject {
     /// A bare name stays in the same folder. A path starts from the project, and one that ends with
     /// a slash keeps the name.
     pub fn destination(&self, typed: &str) -> PathBuf {
-        if typed.ends_with('/') {
+        if typed.ends_with(is_separator) {
             disk::normalize(&Path::new(typed).join(self.last_name()))
-        } else if typed.contains('/') {
+        } else if typed.contains(is_separator) {
             disk::normalize(Path::new(typed))
         } else {
             disk::normalize(&self.folder().join(typed))
@@ -140,7 +146,7 @@ pub fn relocate(
     let relocation = plan_relocation(snapshot, subject, typed, original)?;
     let verb = match (original, &relocation.name) {
         (Original::Kept, _) => "copy",
-        (Original::Moved, None) if typed.contains('/') => "move",
+        (Original::Moved, None) if typed.contains(is_separator) => "move",
         (Original::Moved, _) => "rename",
     };
     let destination = typed.trim_start_matches("./");
@@ -183,7 +189,7 @@ fn plan_relocation<'a>(
     };
     if let Subject::Skill(skill) = subject {
         refuse_linked(snapshot, skill)?;
-        let is_only_moved = typed.contains('/') && new_name == old_name;
+        let is_only_moved = typed.contains(is_separator) && new_name == old_name;
         if !is_only_moved {
             relocation.name = name_change(snapshot, skill, &new_name, original)?;
         }
@@ -281,7 +287,7 @@ pub fn create(snapshot: &Snapshot, typed: &str) -> Result<Proposal> {
     let mut path = disk::normalize(Path::new(typed));
     refuse_place(snapshot, &path)?;
     let mut title = format!("new file {}", slashed(&path));
-    if typed.ends_with('/') {
+    if typed.ends_with(is_separator) {
         title = format!("new folder {}", slashed(&path));
         path.push(FOLDER_KEEPER);
     }

@@ -53,6 +53,8 @@ pub struct Concern {
     pub topic: Topic,
     pub severity: Severity,
     pub title: String,
+    /// What agents do to the skills because of it.
+    pub effect: Option<String>,
     /// How many findings, cases or copies show it.
     pub count: usize,
     pub skills: usize,
@@ -260,6 +262,7 @@ impl Concern {
                 Topic::Audit => format!("audit: {}", cause.title),
                 _ => cause.title.clone(),
             },
+            effect: cause.effect_on_agents(),
             count: cause.findings.len(),
             skills: cause.skills,
             place: cause.place.clone(),
@@ -306,6 +309,7 @@ impl Concern {
                 _ => Severity::Warning,
             },
             title,
+            effect: None,
             count: cases.len(),
             skills: skills.len(),
             place: common_place(cases.iter().map(|case| &*case.path)),
@@ -331,6 +335,7 @@ impl Concern {
                 ),
                 number => format!("{number} installed copies differ from their source"),
             },
+            effect: None,
             count: copies.len(),
             skills: sources.len(),
             place: common_place(sources.into_iter()),

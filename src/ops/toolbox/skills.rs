@@ -14,6 +14,7 @@ use crate::analysis::skill::{Kind, Role, Skill};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::disk;
 use crate::base::failure::Result;
+use crate::ops;
 use crate::runtime::Frame;
 
 /// What an agent is told of the project around a skill. It can ask for the rest.
@@ -167,11 +168,12 @@ pub struct Findings {
 
 pub async fn check(caller: Frame, args: CheckArgs) -> Result<Findings> {
     let snapshot = fresh_snapshot(&caller).await?;
-    let skills = match &args.reference {
-        Some(reference) => vec![snapshot.find(reference)?],
-        None => snapshot.skills().collect(),
-    };
+    let mut request = ops::check::Request::default();
+    if let Some(reference) = &args.reference {
+        let skill = snapshot.find(reference)?;
+        request.paths.push(skill.path.to_path_buf());
+    }
     Ok(Findings {
-        diagnostics: check::project(&snapshot, &skills),
+        diagnostics: ops::check::run(&snapshot, &request)?.diagnostics,
     })
 }

@@ -52,13 +52,13 @@ pub fn serialize_time<S: Serializer>(
 
 /// The turns that had one listing in one agent.
 #[derive(Default)]
-pub struct Audience {
+pub struct ListingTurns {
     conversations: FxHashSet<Key>,
     pub times: Vec<Millis>,
     latest: Millis,
 }
 
-pub type Audiences = FxHashMap<(Key, Agent), Audience>;
+pub type Audiences = FxHashMap<(Key, Agent), ListingTurns>;
 
 pub fn audiences(history: &History) -> Audiences {
     let mut audiences = Audiences::default();

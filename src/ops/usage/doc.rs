@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::counts::AgentCounts;
 use super::misses::Miss;
-use super::report::{Occasion, Report, SkillUsage};
+use super::report::{Report, SkillLoad, SkillUsage};
 use super::timeline::{CELLS, DAY, Period, Span};
 use crate::analysis::agents::Agent;
 use crate::base::config::abbreviate;
@@ -352,7 +352,7 @@ impl Miss {
     }
 }
 
-impl Occasion {
+impl SkillLoad {
     fn label(&self) -> (Tone, String) {
         let (tone, word) = match self.how {
             How::Fired => (Tone::Plain, "fired"),

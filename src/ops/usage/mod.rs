@@ -16,7 +16,7 @@ pub use counts::AgentCounts;
 pub use doc::ago;
 pub use follow::Follower;
 pub use misses::Miss;
-pub use report::{Detail, Occasion, Report, Request, SkillUsage};
+pub use report::{Detail, Report, Request, SkillLoad, SkillUsage};
 
 use crate::analysis::cases::CaseFields;
 use crate::analysis::project::Snapshot;

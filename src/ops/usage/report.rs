@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::counts::{self, AgentCounts};
 use super::misses::{Miss, Search};
-use super::timeline::{Course, Span, Timeline};
+use super::timeline::{Span, Timeline, TimelineInput};
 use crate::analysis::agents::Agent;
 use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Skill};
@@ -56,13 +56,13 @@ pub struct SkillUsage {
     pub agents: Vec<AgentCounts>,
     /// Both the latest first.
     pub misses: Vec<Miss>,
-    pub occasions: Vec<Occasion>,
+    pub occasions: Vec<SkillLoad>,
     pub timeline: Timeline,
 }
 
 /// One time that a skill was loaded, or was asked for.
 #[derive(Clone)]
-pub struct Occasion {
+pub struct SkillLoad {
     pub turn: Key,
     pub agent: Agent,
     pub time: Millis,
@@ -140,12 +140,12 @@ impl Report {
                 usage.skill.as_deref(),
                 committed.unwrap_or_default(),
             );
-            let course = Course {
+            let input = TimelineInput {
                 uses,
                 agents: &usage.agents,
                 audiences: &audiences,
             };
-            usage.timeline = Timeline::of(span, &course, edits);
+            usage.timeline = Timeline::of(span, &input, edits);
             if request.detail == Detail::Full {
                 usage.occasions = occasions(store, &history, uses)?;
             }
@@ -322,12 +322,12 @@ fn edits(
     edits
 }
 
-fn occasions(store: &Store, history: &History, uses: &[&LoggedUse]) -> Result<Vec<Occasion>> {
+fn occasions(store: &Store, history: &History, uses: &[&LoggedUse]) -> Result<Vec<SkillLoad>> {
     let latest = uses.iter().rev().take(MAX_OCCASIONS);
     let requests = store.requests(latest.clone().map(|load| load.turn))?;
     let occasion = |load: &&LoggedUse| {
         let turn = &history.turns[&load.turn];
-        Occasion {
+        SkillLoad {
             turn: load.turn,
             agent: turn.agent,
             time: load.time,

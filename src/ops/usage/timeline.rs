@@ -56,7 +56,7 @@ pub struct Period {
 }
 
 /// What a timeline is made from.
-pub struct Course<'a> {
+pub struct TimelineInput<'a> {
     /// The oldest first.
     pub uses: &'a [&'a LoggedUse],
     pub agents: &'a [AgentCounts],
@@ -64,9 +64,9 @@ pub struct Course<'a> {
 }
 
 impl Timeline {
-    pub fn of(span: Span, course: &Course, mut edits: Vec<Millis>) -> Self {
+    pub fn of(span: Span, input: &TimelineInput, mut edits: Vec<Millis>) -> Self {
         let mut timeline = Self::default();
-        for load in course.uses.iter().filter(|load| load.how.is_use()) {
+        for load in input.uses.iter().filter(|load| load.how.is_use()) {
             timeline.uses[span.cell(load.time)] += 1;
         }
         edits.retain(|time| *time >= span.start);
@@ -78,8 +78,8 @@ impl Timeline {
             let previous = edits.pop().unwrap_or(Millis::MIN);
             timeline.last_edit = Some(AroundEdit {
                 time,
-                before: course.period(previous..time),
-                after: course.period(time..Millis::MAX),
+                before: input.period(previous..time),
+                after: input.period(time..Millis::MAX),
             });
         }
         timeline
@@ -104,7 +104,7 @@ impl Timeline {
     }
 }
 
-impl Course<'_> {
+impl TimelineInput<'_> {
     fn period(&self, times: std::ops::Range<Millis>) -> Period {
         let mut period = Period::default();
         for load in self.uses.iter().filter(|load| times.contains(&load.time)) {

@@ -1,6 +1,5 @@
 //! Updates and removes installed copies, as one proposal that can be reviewed and undone.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -33,6 +32,8 @@ impl<'a> CopyChanges<'a> {
             lock: LockFile::read(root)?,
             proposal: Proposal {
                 title: title.into(),
+                // A copy and the record of its version must change together.
+                is_indivisible: true,
                 ..Proposal::default()
             },
             kept: Vec::new(),
@@ -186,8 +187,12 @@ impl<'a> CopyChanges<'a> {
         let folder = self.path_of(copy);
         let existing = existing.without_litter();
         let [old_lf, new_lf] = [&existing, next].map(|it| it.with_line_ends(LineEnd::Lf));
-        let names: BTreeSet<_> = existing.files.keys().chain(next.files.keys()).collect();
-        for name in names {
+        // Removals come first: on macOS and Windows, `Readme.md` and `README.md` are one file.
+        let removed = existing
+            .files
+            .keys()
+            .filter(|name| !next.files.contains_key(*name));
+        for name in removed.chain(next.files.keys()) {
             let [old_text, new_text] =
                 [&old_lf, &new_lf].map(|it| it.files.get(name).map(|file| &file.bytes));
             if old_text != new_text {

@@ -115,6 +115,9 @@ fn carry_out(
         records.keep_version(&prepared.bundle)?;
     }
     records.add(folder.clone(), prepared.bundle.hash(), source.file())?;
+    if !options.link {
+        records.note_version(folder, &hash)?;
+    }
     if !options.global {
         let mut lock = LockFile::read(root)?;
         source.record_in(&mut lock, root, name);
@@ -136,11 +139,11 @@ fn link(source: &Path, folder: &Path, root: &Path) -> io::Result<()> {
         }
         _ => source.to_owned(),
     };
+    // The link is made before the copy goes, since on Windows that needs a privilege.
+    let new = folder.with_file_name(format!("{}link", disk::TEMP_PREFIX));
+    disk::write_link(&new, &target).map_err(|failure| io::Error::other(failure.message))?;
     if folder.symlink_metadata().is_ok() {
         fs::remove_dir_all(folder)?;
     }
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, folder);
-    #[cfg(windows)]
-    return std::os::windows::fs::symlink_dir(target, folder);
+    fs::rename(new, folder)
 }

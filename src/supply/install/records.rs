@@ -98,6 +98,15 @@ impl Records {
         self.versions.join("updated").join(name)
     }
 
+    /// After [`Self::add`]. A version's hash ignores line ends, so for a file with CRLF it is not the
+    /// hash of what was written.
+    pub fn note_version(&self, folder: &Path, content_hash: &str) -> Result<()> {
+        if self.wrote(folder, content_hash) {
+            return Ok(());
+        }
+        disk::write_atomic(&self.update_file(folder), content_hash.as_bytes())
+    }
+
     pub fn updated_to(&self, folder: &Path) -> Option<String> {
         fs::read_to_string(self.update_file(folder)).ok()
     }

@@ -16,7 +16,10 @@ impl App {
         let mut turns: Vec<_> = (1..).zip(conversation.user_turns()).collect();
         turns.retain(|(_, turn)| turn.can_branch());
         if turns.is_empty() || !self.shared.jobs.foreground().takes_messages() {
-            return self.say("There is no turn to go back to.");
+            let key = self.look.key(Action::Run);
+            return self.say(format!(
+                "There is no turn to go back to; {key} starts a conversation."
+            ));
         }
         let mut picker = Picker::new("Go back to, and try again under the skill as it is now");
         for (number, turn) in turns.into_iter().rev() {

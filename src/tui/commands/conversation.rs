@@ -228,7 +228,10 @@ impl App {
 
     fn show_saved_runs(&mut self, mut runs: Vec<Summary>) {
         if runs.is_empty() {
-            return self.say("No run has been saved in this project yet.");
+            let key = self.look.key(Action::Run);
+            return self.say(format!(
+                "No run has been saved in this project yet; {key} starts one."
+            ));
         }
         // Conversations come before the logs of tests and the like.
         runs.sort_by_key(|run| run.opening.is_none());

@@ -134,7 +134,7 @@ impl App {
             ..introspect::Request::default()
         };
         self.start_job(
-            "search",
+            "look-up",
             |job| async move { introspect::run(&job, &snapshot, &request, None).await },
             move |app, answer| app.show_answer(&query, answer),
         );

@@ -11,6 +11,7 @@ use crate::ops::switch::{self, Position};
 use crate::ops::update::{self, UninstallRequest};
 use crate::runtime::Job;
 use crate::supply::install::{Placement, State, doc as placements_doc};
+use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::layers::{Browser, Picker};
 
@@ -22,7 +23,10 @@ impl App {
             async move { install::status(&job, &snapshot, &[], &Destination::default()).await };
         self.try_in_background(work, |app, placements| {
             if placements.is_empty() {
-                return app.say("There is no markdown skill here or in the vault.");
+                let key = app.look.key(Action::NewSkill);
+                return app.say(format!(
+                    "There is no markdown skill here or in the vault; {key} creates one."
+                ));
             }
             let by_skill: Vec<_> = placements
                 .chunk_by(|one, other| one.name == other.name)

@@ -8,6 +8,7 @@ use crate::base::doc::{Doc, Tone};
 use crate::base::{disk, failure, text};
 use crate::eval::trial::shown_text;
 use crate::ops::conversation::ScratchFolder;
+use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::layers::Picker;
 
@@ -32,7 +33,10 @@ impl App {
         };
         let files = scratch.made_files();
         if files.is_empty() {
-            return self.say("That run has made no file.");
+            let key = self.look.key(Action::Reply);
+            return self.say(format!(
+                "That run has made no file; {key} writes it another message."
+            ));
         }
         let mut picker = Picker::new("Made in the scratch folder");
         for path in files.clone() {

@@ -76,6 +76,9 @@ impl App {
             self.open_screen(action);
         } else if action == Action::Back {
             self.open_screen(Action::AuthorScreen);
+        } else if action.acts_on_open_file_at_once() && !self.is_on_author_screen() {
+            let author = self.look.key(Action::AuthorScreen);
+            self.say(format!("That is for the open file; {author} shows it."));
         } else if action.belongs_to_author() && !self.is_on_author_screen() {
             self.open_screen(Action::AuthorScreen);
             self.act(action);
@@ -101,7 +104,7 @@ impl App {
                 self.effect = Some(Effect::Redraw);
             }
 
-            Action::Test => self.test_selected_skill(ModelUse::Never, Start::Resume),
+            Action::Test => self.replay_selection(),
             Action::Record => self.test_selected_skill(ModelUse::WhereStale, Start::Resume),
             Action::RecordAfresh => self.test_selected_skill(ModelUse::WhereStale, Start::Fresh),
             Action::Trust => self.toggle_trust(),
@@ -149,7 +152,9 @@ impl App {
             Action::Manifests => self.write_manifests(),
             Action::Installed => self.show_installed(),
 
-            Action::Approve | Action::Drop => self.say("Nothing is under review here."),
+            Action::Approve | Action::Drop => {
+                self.say("Nothing is under review here; `: review` opens a change that waits.")
+            }
             Action::Review => self.review_pending(),
             Action::UndoChange => self.undo_change(),
 

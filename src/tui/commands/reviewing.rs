@@ -22,7 +22,14 @@ impl App {
             return;
         }
         let held = review::hold(&self.home, self.snapshot().root(), &proposal);
-        self.show_review(held.unwrap_or_else(|_| Pending::unsaved(proposal)));
+        let pending = held.unwrap_or_else(|_| Pending::unsaved(proposal));
+        // Keys meant for something else must never accept or reject a change.
+        if pending.is_saved() && (self.is_typing() || !self.layers.is_empty()) {
+            let title = &pending.proposal.title;
+            self.say(format!("The {title} is ready; `: review` shows it."));
+            return;
+        }
+        self.push(Review::new(pending));
     }
 
     /// Works a proposal out from the saved files, in the background, and opens it. It cost nothing,
@@ -52,18 +59,8 @@ impl App {
     pub fn review_pending(&mut self) {
         let newest = review::newest(&self.home, self.snapshot().root());
         if let Some(pending) = self.attempt(newest) {
-            self.show_review(pending);
+            self.push(Review::new(pending));
         }
-    }
-
-    fn show_review(&mut self, pending: Pending) {
-        // Keys meant for a file must never accept a change.
-        if self.takes_text() && pending.is_saved() {
-            let title = &pending.proposal.title;
-            self.say(format!("The {title} is ready; `: review` shows it."));
-            return;
-        }
-        self.push(Review::new(pending));
     }
 
     /// Writes a change that needs no review. It can be undone.
@@ -100,7 +97,7 @@ impl App {
             self.leave_built_plan(changes);
         }
         let mut undo = self.look.key(Action::UndoChange);
-        if self.takes_text() || self.screens.current().text_input_hints().is_some() {
+        if self.is_typing() {
             undo = format!("esc and then {undo}");
         }
         if changes.iter().any(|change| change.transfer().is_some()) {

@@ -23,14 +23,25 @@ const COMPARISON_TITLE: &str = "With and without";
 const TRIGGERS_TITLE: &str = "Trigger eval";
 
 impl App {
+    /// The overview stands for the whole project.
+    pub(super) fn replay_selection(&mut self) {
+        if self.is_on_overview() {
+            self.test_project(ModelUse::Never);
+        } else {
+            self.test_selected_skill(ModelUse::Never, Start::Resume);
+        }
+    }
+
     pub(super) fn test_selected_skill(&mut self, model_use: ModelUse, start: Start) {
         self.with_saved_skill(move |app, skill| app.test_skills(vec![skill], model_use, start));
     }
 
     pub fn test_project(&mut self, model_use: ModelUse) {
-        let all = self.snapshot().skills();
-        let own = all.filter(|skill| skill.scope == Scope::Project).cloned();
-        self.test_skills(own.collect(), model_use, Start::Resume);
+        self.once_all_is_saved(Box::new(move |app| {
+            let all = app.snapshot().skills();
+            let own = all.filter(|skill| skill.scope == Scope::Project).cloned();
+            app.test_skills(own.collect(), model_use, Start::Resume);
+        }));
     }
 
     fn test_skills(&mut self, skills: Vec<Arc<Skill>>, model_use: ModelUse, start: Start) {

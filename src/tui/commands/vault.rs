@@ -40,7 +40,7 @@ impl App {
     pub(super) fn ask_vault_remove(&mut self) {
         self.with_vault_entries(|app, all| {
             if all.is_empty() {
-                return app.say("The vault is empty.");
+                return app.say("The vault is empty; `: vault-add` adds a skill.");
             }
             let mut picker = Picker::new("Remove from the vault");
             for name in all.into_iter().map(|inspected| inspected.entry.name) {

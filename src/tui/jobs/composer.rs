@@ -240,7 +240,11 @@ impl App {
 
 /// As a shell completes a path. A folder ends in `/`.
 fn entries_starting_with(root: &Path, typed: &str) -> Vec<String> {
-    let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
+    let (folder, start) = typed.split_at(
+        typed
+            .rfind(std::path::is_separator)
+            .map_or(0, |slash| slash + 1),
+    );
     let entries = std::fs::read_dir(root.join(expand_home(Path::new(folder))));
     let mut paths = Vec::new();
     for entry in entries.into_iter().flatten().flatten() {

@@ -45,7 +45,10 @@ impl App {
     pub fn list_jobs(&mut self) {
         let mut jobs: Vec<_> = self.shared.jobs.all().collect();
         if jobs.is_empty() {
-            return self.say("Nothing has run yet.");
+            let key = self.look.key(Action::Run);
+            return self.say(format!(
+                "Nothing has run yet; {key} runs the selected skill."
+            ));
         }
         jobs.sort_by_key(|(_, job)| (job.questions.count() == 0, !job.is_running()));
         let mut picker = Picker::new("Jobs");

@@ -129,7 +129,10 @@ impl App {
             Action::SearchNext => self.find_in_transcript(),
             Action::Copy => {
                 self.clipboard = self.transcript_mut().selected_text();
-                self.say("Sent it to the terminal's clipboard.");
+                self.say(match self.clipboard {
+                    Some(_) => "Sent it to the terminal's clipboard.",
+                    None => "Select a line to copy first.",
+                });
             }
             Action::Reply if self.shared.jobs.foreground().takes_messages() => {
                 self.start_composing()

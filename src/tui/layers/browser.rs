@@ -66,6 +66,13 @@ impl Layer for Browser {
         self.split.draw(canvas, area, content, Focus::Focused);
     }
 
+    fn cancel(&mut self) -> Outcome {
+        if self.split.act(Action::Back) {
+            return Outcome::Stay;
+        }
+        Outcome::Close
+    }
+
     fn key_hints(&self) -> Vec<Hint> {
         vec![
             Hint::new("enter", "open"),

@@ -222,7 +222,12 @@ impl Layer for Picker {
         self.query
             .draw(canvas, query_area, label, placeholder, Focus::Focused);
         if self.row_count() == 0 {
-            canvas.empty_state(rows_area, "Nothing matches.");
+            let advice = if self.on_typed.is_some() {
+                "There is none to pick, so type one."
+            } else {
+                "Nothing matches. Backspace widens the search."
+            };
+            canvas.empty_state(rows_area, advice);
         } else {
             self.draw_rows(canvas, rows_area);
         }

@@ -48,7 +48,7 @@ impl Review {
             let hunks = change.hunks();
             entries.push(Entry { file, hunk: None });
             // A file's only hunk needs no row of its own.
-            if hunks.len() > 1 {
+            if hunks.len() > 1 && !pending.proposal.is_indivisible {
                 for hunk in 0..hunks.len() {
                     entries.push(Entry {
                         file,
@@ -71,14 +71,16 @@ impl Review {
         self.entries[self.split.list.selected]
     }
 
+    /// The edits that follow a move make no sense without it.
+    fn can_untick(&self, entry: Entry) -> bool {
+        let proposal = &self.pending.proposal;
+        !proposal.is_indivisible && proposal.changes[entry.file].transfer().is_none()
+    }
+
     /// A file that is partly ticked becomes wholly ticked.
     fn toggle_selected(&mut self) {
         let entry = self.selected();
-        // The edits that follow a move make no sense without it.
-        if self.pending.proposal.changes[entry.file]
-            .transfer()
-            .is_some()
-        {
+        if !self.can_untick(entry) {
             return;
         }
         let accepted = &mut self.files[entry.file].accepted;
@@ -104,15 +106,25 @@ impl Review {
         Outcome::Then(Box::new(move |app| app.settle(pending, accepted)))
     }
 
+    fn close_undecided(&self) -> Outcome {
+        if !self.pending.is_saved() {
+            return Outcome::Close;
+        }
+        Outcome::Then(Box::new(|app| {
+            app.say("Kept for later; `: review` brings it back.");
+        }))
+    }
+
     fn entry_row(&self, entry: Entry, width: usize) -> Row {
         let change = &self.pending.proposal.changes[entry.file];
         let file = &self.files[entry.file];
         let Some(hunk) = entry.hunk else {
             let verb = change.verb();
             let first_word = verb.split(' ').next().unwrap_or_default();
-            let checkbox = match change.transfer() {
-                Some(_) => NO_CHECKBOX,
-                None => checkbox(&file.accepted),
+            let checkbox = if self.can_untick(entry) {
+                checkbox(&file.accepted)
+            } else {
+                NO_CHECKBOX
             };
             let room = width.saturating_sub(checkbox.len() + first_word.len() + 2);
             return row![
@@ -170,6 +182,7 @@ impl Layer for Review {
                 return self.close_accepting(self.ticked_changes());
             }
             Input::Key(_, Some(Action::Drop)) => return self.close_accepting(Vec::new()),
+            Input::Key(_, Some(Action::Quit)) => return self.close_undecided(),
             Input::Key(_, Some(action)) => {
                 self.split.act(action);
             }
@@ -220,11 +233,9 @@ impl Layer for Review {
     }
 
     fn cancel(&mut self) -> Outcome {
-        if !self.pending.is_saved() {
-            return Outcome::Close;
+        if self.split.act(Action::Back) {
+            return Outcome::Stay;
         }
-        Outcome::Then(Box::new(|app| {
-            app.say("Kept for later; `: review` brings it back.");
-        }))
+        self.close_undecided()
     }
 }

@@ -64,7 +64,10 @@ impl Screen for Changes {
             head: self.head(shared),
             empty: match (&shared.status.changes, &self.impact) {
                 (Some(Err(why)), _) => format!("Nothing to compare with: {why}."),
-                (Some(Ok(_)), Some(_)) => format!("Nothing has changed since {revision}."),
+                (Some(Ok(_)), Some(_)) => format!(
+                    "Nothing has changed since {revision}. {} compares with another revision.",
+                    canvas.look.key(Action::ChooseRevision)
+                ),
                 _ => "Asking git…".into(),
             },
             detail: self.detail(shared),

@@ -79,7 +79,7 @@ impl Bench {
     /// Opens the example project.
     pub fn example(width: u16, height: u16) -> Self {
         let mut bench = Self::open(width, height, &[]);
-        bench.keys("i").wait_for("Skills 6");
+        bench.keys("i").wait_for("Skills 9");
         bench
     }
 

@@ -17,6 +17,18 @@ fn check(before: &str, keys: &[&str], after: &str) {
 }
 
 #[test]
+fn altgr_types_its_character_as_windows_reports_it() {
+    let altgr = |character: char| format!("<ctrl-alt-{character}>");
+    check("\n", &[EDIT, &altgr('@'), &altgr('ł')], "@ł\n");
+    // The search is a field of one line.
+    check(
+        "a\n{\n",
+        &[EDIT, SEARCH, &altgr('{'), ENTER, "X"],
+        "a\nX{\n",
+    );
+}
+
+#[test]
 fn editing() {
     let undo = "<ctrl-u>";
     let cut_two = "<shift-right><shift-right><ctrl-x>";

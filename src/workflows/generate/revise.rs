@@ -21,8 +21,12 @@ use crate::base::failure::{Kind, Result};
 use crate::base::text::{excerpt, find_word};
 use crate::runtime::Job;
 
-/// With one of these in the instructions, the cases that fail today must be mended.
-const MENDING_WORDS: [&str; 7] = ["case", "cases", "test", "tests", "eval", "evals", "failing"];
+/// With a word of each list in the instructions, the cases that fail today must be mended. One alone
+/// would also match "use sentence case" and "keep the tests passing".
+const CASE_WORDS: [&str; 6] = ["case", "cases", "test", "tests", "eval", "evals"];
+const MENDING_WORDS: [&str; 8] = [
+    "mend", "fix", "repair", "pass", "fail", "fails", "failing", "failed",
+];
 const MOST_FAILURES_SHOWN: usize = 12;
 
 /// One revision of one skill.
@@ -81,7 +85,7 @@ fn asks_to_mend_cases(options: &Options, tests: &AcceptanceTests) -> bool {
     let instructions = options.instructions_text().to_lowercase();
     let mentions = |word: &str| find_word(&instructions, word).next().is_some();
     let mut failing_ids = tests.failed_before.iter().map(|it| it.case.to_lowercase());
-    MENDING_WORDS.into_iter().any(mentions)
+    (CASE_WORDS.into_iter().any(mentions) && MENDING_WORDS.into_iter().any(mentions))
         || failing_ids.any(|id| id.parse::<u64>().is_err() && mentions(&id))
 }
 
@@ -118,10 +122,10 @@ impl Revision<'_> {
         if tests.stays_portable {
             let agents = portability::target_agents(snapshot);
             let names: Vec<_> = agents.iter().map(|agent| agent.name()).collect();
-            lines.push(format!(
-                "It must stay a portable skill, for {}.",
-                names.join(" and ")
-            ));
+            lines.push(match names.join(" and ").as_str() {
+                "" => "It must stay a portable skill.".into(),
+                agents => format!("It must stay a portable skill, for {agents}."),
+            });
         } else {
             lines.push(format!(
                 "It lacks [{}]. Add what its steps imply and the cascade does not give, and invent \

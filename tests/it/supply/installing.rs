@@ -109,13 +109,13 @@ fn an_export_is_flat_and_valid() {
     let scratch = Scratch::new();
     scratch.json(&["init"]);
     scratch.write(
-        "house.skill.md",
+        "cascade/house.skill.md",
         skill("house", &["role: context"]).replace("Reply.", "We are called Acme."),
     );
     scratch.write(
-        "writing/writer.skill.md",
+        "cascade/writing/writer.skill.md",
         scratch
-            .read("writing/writer.skill.md")
+            .read("cascade/writing/writer.skill.md")
             .replace("metadata:\n", "metadata:\n  include-context: true\n"),
     );
     let lost = scratch.json(&["export", "release-notes"])["lost"].to_string();

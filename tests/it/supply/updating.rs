@@ -350,3 +350,27 @@ fn the_workbench_marks_an_outdated_skill_and_updates_it() {
     terminal.see("Review: update").send("A");
     eventually("the update", || scratch.read(CODEXS).contains("dawn"));
 }
+
+#[test]
+fn a_global_copy_with_crlf_is_merged_too() {
+    let scratch = Scratch::new();
+    let copy = "../home/.claude/skills/tides/SKILL.md";
+    let crlf = |first, last| tides(first, last).replace('\n', "\r\n");
+    scratch.write(SOURCE, crlf("Begin.", "End."));
+    scratch.expect_exit(0, &["install", "tides", "-g", "-a", "claude-code"]);
+    scratch.write(copy, crlf("Begin.", "End politely."));
+    scratch.write(SOURCE, crlf("Begin at dusk.", "End."));
+    scratch.expect_exit(0, &["update", "--yes"]);
+    assert_contains(scratch.read(copy), "Begin at dusk.");
+    assert_contains(scratch.read(copy), "End politely.");
+}
+
+#[test]
+fn an_update_is_accepted_as_a_whole() {
+    let scratch = installed();
+    scratch.write(SOURCE, tides("Begin at dawn.", "End."));
+    let mut pty = Pty::spawn(&scratch, &["update"]);
+    pty.see("Accept the update").send("y<enter>");
+    assert_eq!(pty.wait_for_exit(), Some(0));
+    assert_contains(scratch.read(CODEXS), "Begin at dawn.");
+}

@@ -165,6 +165,16 @@ impl fmt::Display for Subject {
     }
 }
 
+impl Bounds {
+    /// Such as "at most 1 line", or "2 to 5 lines".
+    fn of(&self, unit: &str) -> String {
+        match self.max.unwrap_or(self.min) {
+            1 => format!("{self} {unit}"),
+            _ => format!("{self} {unit}s"),
+        }
+    }
+}
+
 impl fmt::Display for Bounds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.min, self.max) {
@@ -197,8 +207,8 @@ impl fmt::Display for Expectation {
                 write!(f, "matches /{}/ exactly {times} times", excerpt(regex, 80))
             }
             Self::Length(Unit::Length, bounds) => write!(f, "has a length of {bounds}"),
-            Self::Length(Unit::Words, bounds) => write!(f, "has {bounds} words"),
-            Self::Length(Unit::Lines, bounds) => write!(f, "has {bounds} lines"),
+            Self::Length(Unit::Words, bounds) => write!(f, "has {}", bounds.of("word")),
+            Self::Length(Unit::Lines, bounds) => write!(f, "has {}", bounds.of("line")),
             Self::Schema(schema) => write!(f, "fits {}", brief(schema)),
             Self::Exists(true) => f.write_str("exists"),
             Self::Exists(false) => f.write_str("does not exist"),

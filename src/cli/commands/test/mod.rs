@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["queries", "compare", "draft", "estimate"])]
     query: Option<String>,
     /// Have the model draft cases, or with --triggers queries, and run none
-    #[arg(long, conflicts_with = "compare")]
+    #[arg(long, conflicts_with_all = ["compare", "estimate"])]
     draft: bool,
     /// Runs of each case or query, for --compare and --triggers [default: until it is settled]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
@@ -202,13 +202,13 @@ impl Session<'_> {
     }
 
     async fn measure_in(&self, harness: Option<Harness>) -> Result<Results> {
-        if let Some(query) = &self.args.query {
+        // `--changed` may have left no skill.
+        if let (Some(query), [skill]) = (&self.args.query, &self.skills[..]) {
             let options = TriggerOptions {
                 harness: harness.as_ref(),
                 runs: self.args.runs(),
                 fresh: false,
             };
-            let skill = &self.skills[0];
             let answer = triggers::ask(&self.job, &self.snapshot, skill, query, &options).await?;
             return Ok(Results::of_answer(answer));
         }

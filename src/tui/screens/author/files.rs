@@ -188,7 +188,10 @@ impl App {
         } else if fix_label(&chosen).is_some() {
             self.fix_findings(chosen);
         } else {
-            self.say("Nothing in this file has a safe fix.");
+            let edit = self.look.key(Action::Edit);
+            self.say(format!(
+                "Nothing in this file has a safe fix; {edit} edits it."
+            ));
         }
     }
 

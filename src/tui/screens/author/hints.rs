@@ -56,6 +56,7 @@ impl Author {
             Pane::Tree if self.shows_overview() => vec![
                 Action::Filter.hint("find"),
                 Action::Open.hint("open"),
+                Action::Test.hint("test all"),
                 Action::SearchScreen.hint("search"),
                 Action::NewSkill.hint("new skill"),
                 Action::ProblemsScreen.hint("all problems"),

@@ -159,11 +159,12 @@ impl Author {
         if pane == ListPane::Problems {
             "No problems."
         } else if self.selected.report.is_none() {
-            "No skill is selected."
+            "Select a skill in the tree."
         } else if self.selected.is_unreadable {
             "The file does not read; mend the problem marked in it."
         } else {
-            "No middleware runs around this skill."
+            "No hook, load-time command or middleware runs around this skill. A new skill from the \
+             template `middleware` would."
         }
     }
 

@@ -123,6 +123,7 @@ impl Author {
             hints.push(Action::Ignore.hint("ignore"));
         }
         hints.extend([
+            Action::Test.hint("test all"),
             Action::Back.hint("skills"),
             Action::Filter.hint("find"),
             Action::SearchScreen.hint("search"),
@@ -198,6 +199,10 @@ fn lines_of(item: Item, look: &Look, width: usize) -> Vec<Line<'static>> {
                 let mut last = lines.remove(MAX_TITLE_ROWS - 1);
                 last.push_span(theme.plain(format!(" {}", cut_off.to_string().trim_start())));
                 lines.push(ellipsize(last, width));
+            }
+            if let Some(effect) = &concern.effect {
+                let effect = theme.toned(concern.severity.into(), format!("   {effect}"));
+                lines.extend(wrap(effect.into(), width, MARK_WIDTH));
             }
             let details = details_within(concern, width.saturating_sub(MARK_WIDTH));
             lines.push(theme.dim(format!("   {details}")).into());

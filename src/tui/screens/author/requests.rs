@@ -45,6 +45,12 @@ impl App {
         !matches!(self.author().typing, Typing::Nothing)
     }
 
+    /// Whether letters go into any text: on the Author screen, on another, or in a message.
+    pub fn is_typing(&self) -> bool {
+        let is_in_field = self.screens.current().text_input_hints().is_some();
+        self.takes_text() || is_in_field || self.is_composing()
+    }
+
     /// Which of the keymap's tables applies.
     pub fn key_context(&self) -> Context {
         self.author().key_context()
@@ -108,6 +114,10 @@ impl App {
 
     pub fn stop_typing(&mut self) {
         self.author_mut().typing = Typing::Nothing;
+    }
+
+    pub fn is_on_overview(&self) -> bool {
+        self.author().shows_overview()
     }
 
     pub fn is_in_transcript_pane(&self) -> bool {

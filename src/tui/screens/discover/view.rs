@@ -41,7 +41,7 @@ impl Discover {
         let mut text = if self.task.text().is_empty() {
             format!("Describe a task to search {skills}.")
         } else {
-            format!("Nothing fits among {skills}.")
+            format!("Nothing fits among {skills}. Try other words.")
         };
         if !catalog.has_indexed_source() {
             let first = if self.is_typing { "esc, then " } else { "" };

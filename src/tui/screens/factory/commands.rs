@@ -87,7 +87,7 @@ impl App {
                 app.factory().build = Some(last);
                 app.open_screen(Action::FactoryScreen);
             })
-            .choice('n', "start over", |app| {
+            .choice('s', "start over", |app| {
                 app.with_model(|app| app.prepare_build(request));
             });
         self.push(pager);

@@ -115,7 +115,7 @@ impl Screen for Plans {
             return Response::Done;
         }
         match (action, self.plan().cloned()) {
-            (Action::OpenPlan, _) | (Action::RunPlan | Action::Open, None) => {
+            (Action::OpenPlan | Action::RunPlan | Action::Open, None) => {
                 Response::then(App::choose_plan_file)
             }
             (_, Some(plan)) => self.act_on_plan(action, plan, shared),
@@ -140,6 +140,7 @@ fn needs_idle_plan(action: Action) -> bool {
     matches!(
         action,
         Action::Approve
+            | Action::OpenPlan
             | Action::RunPlan
             | Action::Edit
             | Action::Open
@@ -203,6 +204,7 @@ impl Plans {
             Action::Approve | Action::RunPlan => {
                 Response::then(|app| app.approve_plan(plan, Start::Resume))
             }
+            Action::OpenPlan => Response::then(App::choose_plan_file),
             Action::PausePlan if is_busy => self.toggle_pause(),
             Action::ShowTranscript if let Some(item) = item => Response::then(move |app| {
                 app.transcript_mut().show_task(&plan.item_name(item));
@@ -263,7 +265,7 @@ impl App {
     fn show_plan_version(&mut self, plan: PlanDocument) {
         self.plans_mut().versions.push(plan);
         self.plan_version_changed();
-        if self.takes_text() {
+        if self.is_typing() {
             let key = self.look.key(Action::PlansScreen);
             return self.say(format!("The plan is ready; {key} shows it."));
         }

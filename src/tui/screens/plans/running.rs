@@ -19,9 +19,11 @@ use crate::workflows::plan_file::{PlanDocument, PlanKind};
 impl App {
     pub fn restart_plan(&mut self) {
         self.open_screen(Action::PlansScreen);
-        if let Some(plan) = self.plans().plan().cloned() {
-            self.approve_plan(plan, Start::Fresh);
-        }
+        let Some(plan) = self.plans().plan().cloned() else {
+            let open = self.look.key(Action::OpenPlan);
+            return self.say(format!("No plan is open; {open} opens one."));
+        };
+        self.approve_plan(plan, Start::Fresh);
     }
 
     /// Writes the open plan's skills, and lets their cases call the model.
@@ -100,7 +102,7 @@ impl App {
             .iter()
             .filter(|change| Form::of(&change.path).is_some());
         if let Some(first) = skills.next().or(applied.first())
-            && !self.takes_text()
+            && !self.is_typing()
         {
             self.show_when_read(&first.path);
         }
@@ -157,6 +159,9 @@ impl App {
             let plans = self.plans_mut();
             plans.job = Some(job);
             plans.is_unfinished = true;
+            if start == Start::Fresh {
+                plans.outcomes.clear();
+            }
         }
     }
 

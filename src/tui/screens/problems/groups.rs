@@ -121,7 +121,7 @@ fn matches(found: &Diagnostic, cause: &Cause, filter: &str) -> bool {
     if filter.is_empty() {
         return true;
     }
-    let path = found.path.display();
+    let path = disk::slashed(&found.path);
     let text = format!(
         "{} {path} {} {}",
         found.rule.name, found.message, cause.title

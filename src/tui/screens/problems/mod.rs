@@ -80,7 +80,11 @@ impl Screen for Problems {
             Action::Left if self.fold_selected() => {}
             Action::Right if self.unfold_selected() => {}
             Action::FoldAll => {
-                self.unfolded.clear();
+                if self.unfolded.is_empty() {
+                    self.unfolded = self.groups.iter().map(|it| it.key.clone()).collect();
+                } else {
+                    self.unfolded.clear();
+                }
                 self.rebuild(shared);
             }
             Action::Regroup => {

@@ -56,7 +56,7 @@ impl Problems {
         } else if shared.status.audits.is_none() {
             "`check` finds no errors or warnings. The audit is under way."
         } else {
-            "No errors or warnings, from `check` or from the audit."
+            "No errors or warnings, from `check` or from the audit. Next, see the Tests screen."
         }
     }
 

@@ -182,9 +182,6 @@ impl SearchScreen {
             (KeyCode::Char('c'), _) if is_control => {
                 return Response::then(|app| app.act(Action::Back));
             }
-            _ if is_control && matches!(action, Some(Action::Palette | Action::Quit)) => {
-                return Response::Ignored;
-            }
             (KeyCode::Enter, Typing::Query) => return self.open_hit(),
             (KeyCode::Enter, Typing::Replacement) => return self.replace(shared),
             (KeyCode::Tab | KeyCode::BackTab, Typing::Query) => self.typing = Typing::Replacement,

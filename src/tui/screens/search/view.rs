@@ -95,6 +95,11 @@ impl SearchScreen {
                 );
             }
             Some(Err(why)) => return canvas.paragraph(inside, theme.error(why).into()),
+            Some(Ok(_)) if self.hits.is_empty() => {
+                let advice =
+                    "Ctrl-S changes where to look, Ctrl-T the case, and Ctrl-R the syntax.";
+                return canvas.empty_state(inside, advice);
+            }
             Some(Ok(_)) => {}
         }
         let inside = inside.inner(Margin::new(1, 0));

@@ -208,7 +208,9 @@ impl CaseRow {
             }
             (Action::MarkGood | Action::MarkBad, Some(case)) => {
                 let Some(trial) = self.past(shared).and_then(|past| past.last.clone()) else {
-                    return Response::then(|app| app.say("This case has no result to mark."));
+                    return Response::then(|app| {
+                        app.say("This case has no result to mark. Run it first.")
+                    });
                 };
                 let opinion = match action {
                     Action::MarkGood => Opinion::Good,

@@ -12,7 +12,7 @@ use super::{ProjectChange, Response, Screen};
 use crate::analysis::skill::Skill;
 use crate::base::doc::Doc;
 use crate::eval::usage::{How, Key};
-use crate::ops::usage::{Follower, Miss, Occasion, Report, SkillUsage};
+use crate::ops::usage::{Follower, Miss, Report, SkillLoad, SkillUsage};
 use crate::tui::actions::{Action, ActionHint};
 use crate::tui::app::App;
 use crate::tui::shared::Shared;
@@ -36,7 +36,7 @@ pub struct UsageScreen {
 #[derive(Clone, Copy)]
 enum Moment<'a> {
     Miss(&'a Miss),
-    Use(&'a Occasion),
+    Use(&'a SkillLoad),
 }
 
 impl Moment<'_> {

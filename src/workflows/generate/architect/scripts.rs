@@ -1,8 +1,9 @@
 //! Checks the syntax of a script that the architect wrote, without running it.
 
 use std::fs::File;
+use std::io;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use crate::base::disk::{self, slashed};
 use crate::base::encoding::decode_lossy;
@@ -49,26 +50,20 @@ pub fn check_syntax(stage: &Stage, path: &Path) -> Syntax {
         }
         return Syntax::Fine;
     };
-    let output = File::open(stage.root().join(path)).and_then(|script| {
-        Command::new(checker[0])
-            .args(&checker[1..])
-            // Away from the project, whose files could choose another interpreter or its settings.
-            .current_dir("/")
-            .stdin(script)
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .output()
-    });
+    // macOS and Windows have stand-ins for interpreters that are not installed, which always fail.
+    let works = run_checker(checker, Stdio::null()).is_ok_and(|output| output.status.success());
+    let output =
+        File::open(stage.root().join(path)).and_then(|script| run_checker(checker, script.into()));
     match output {
         Ok(output) if output.status.success() => Syntax::Fine,
-        Ok(output) => {
+        Ok(output) if works => {
             let complaint = without_traceback(&String::from_utf8_lossy(&output.stderr));
             Syntax::Faulty(format!(
                 "{name} has a syntax error: {}",
                 excerpt(&complaint, 400)
             ))
         }
-        Err(_) => Syntax::Unchecked(format!(
+        _ => Syntax::Unchecked(format!(
             "The syntax of {name} was not checked, since {} could not be run.",
             checker[0]
         )),
@@ -76,6 +71,17 @@ pub fn check_syntax(stage: &Stage, path: &Path) -> Syntax {
 }
 
 /// The command that reads such a script from its standard input, and only parses it.
+fn run_checker(checker: &[&str], script: Stdio) -> io::Result<Output> {
+    Command::new(disk::startable(checker[0]))
+        .args(&checker[1..])
+        // Away from the project, whose files could choose another interpreter or its settings.
+        .current_dir("/")
+        .stdin(script)
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .output()
+}
+
 fn checker_for(path: &Path, text: &str) -> Option<&'static [&'static str]> {
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let first_line = text.lines().next().and_then(|line| line.strip_prefix("#!"));

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::outline::Entry;
 use crate::analysis::skill::{Scope, Skill};
+use crate::base::disk::slashed;
 
 /// The smallest is the best match. The fields count in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +59,7 @@ pub fn matching_entries(entries: &[Entry], query: &str) -> Vec<usize> {
 }
 
 fn has_every_word(skill: &Skill, words: &[Regex]) -> bool {
-    words.iter().all(|word| {
-        word.is_match(&skill.description) || word.is_match(&skill.path.to_string_lossy())
-    })
+    words
+        .iter()
+        .all(|word| word.is_match(&skill.description) || word.is_match(&slashed(&skill.path)))
 }

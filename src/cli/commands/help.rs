@@ -3,7 +3,7 @@
 use clap::builder::StyledStr;
 use clap::{Arg, Command, CommandFactory};
 
-use super::commands::Cli;
+use super::Cli;
 
 pub struct Task {
     pub title: &'static str,
