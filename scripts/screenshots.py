@@ -4,7 +4,7 @@
     screenshots.py PROGRAM ANTHROPIC_SKILLS [--theme light] [--out FOLDER]
 
 ANTHROPIC_SKILLS is a clone of github.com/anthropics/skills, at the commit that the README names. It
-needs Linux, the DejaVu fonts, and the packages of requirements.txt. No model is called.
+needs Linux, the DejaVu fonts, and the packages of requirements.txt. No real model is called.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import select
 import shutil
 import struct
 import subprocess
+import sys
 import tempfile
 import termios
 import time
@@ -33,7 +34,7 @@ MARGIN = 10
 FONT_SIZE = 16
 ENTER = "\r"
 DOWN = "\x1b[B"
-# The terminal's own text and background, which the built-in themes leave as they are.
+# For any cell that the theme leaves in the terminal's own colours.
 DEFAULT_COLOURS = {"dark": ("#d8dee9", "#16161c"), "light": ("#1f2328", "#ffffff")}
 
 
@@ -61,6 +62,7 @@ class Stage:
         self.repository = repository
         self.home = home
         self.project = home / "skills"
+        self.project.mkdir()
         tools = home / "bin"
         tools.mkdir()
         (tools / "git").symlink_to(shutil.which("git") or "git")
@@ -75,10 +77,10 @@ class Stage:
         }
 
     def run(self, *command: str | Path) -> None:
-        subprocess.run(command, cwd=self.home, env=self.env, check=True, capture_output=True)
+        subprocess.run(command, cwd=self.project, env=self.env, check=True, capture_output=True)
 
     def skilldeck(self, *arguments: str) -> None:
-        self.run(self.program, "-C", self.project, *arguments)
+        self.run(self.program, *arguments)
 
 
 def real_repository(stage: Stage) -> None:
@@ -86,7 +88,7 @@ def real_repository(stage: Stage) -> None:
 
 
 def example_project(stage: Stage) -> None:
-    stage.run(stage.program, "init", stage.project)
+    stage.skilldeck("init")
 
 
 def tested_example(stage: Stage) -> None:
@@ -95,15 +97,14 @@ def tested_example(stage: Stage) -> None:
 
 
 def finished_build(stage: Stage) -> None:
-    shutil.copytree(ROOT / "tests/released/f16f51a/factory/project", stage.project)
-    (stage.project / "dot-skilldeck").rename(stage.project / ".skilldeck")
+    example_project(stage)
+    stage.run(sys.executable, ROOT / "tests/factory_demo.py", stage.program)
 
 
 def agents_logs(stage: Stage) -> None:
     """The logs that the real agents wrote for the tests, and the skills that they name."""
     shutil.copytree(ROOT / "tests/agents/logs/claude-code", stage.home / ".claude/projects")
     shutil.copytree(ROOT / "tests/agents/logs/codex", stage.home / ".codex/sessions")
-    stage.project.mkdir()
     stage.skilldeck("new", "notes", "-d", "Drafts release notes from the changes in a version. Use when asked for release notes.")
     stage.skilldeck("new", "tables", "-d", "Tidies markdown tables. Use when a table is misaligned.")
     stage.skilldeck("new", "idle", "-d", "Waters the office plants. Use when a plant is dry.")
@@ -111,11 +112,11 @@ def agents_logs(stage: Stage) -> None:
 
 
 SCENES = [
-    Scene("overview", 28, real_repository, [Step("", "warns on"), Step(DOWN, "REFERENCE.md")]),
+    Scene("overview", 20, real_repository, [Step("", "warns on"), Step(DOWN, "REFERENCE.md")]),
     Scene("workbench", 30, tested_example, [Step("", "Deal with first"), Step(ENTER, "Claude Code dropped")]),
-    Scene("discover", 22, real_repository, [Step("", "warns on"), Step("3fill in a PDF form" + ENTER, "files read")]),
+    Scene("discover", 22, example_project, [Step("", "warns on"), Step("3describe my change for git" + ENTER, "files read")]),
     Scene("plan", 22, example_project, [Step("", "Deal with first"), Step("4o", "release.plan.yaml"), Step(ENTER, "Lanes")]),
-    Scene("factory", 30, finished_build, [Step("", "Skills"), Step("5o", "type to narrow"), Step("finished" + ENTER, "Ledger")]),
+    Scene("factory", 30, finished_build, [Step("", "Skills"), Step("5o", "type to narrow"), Step(ENTER, "Ledger")]),
     Scene("usage", 24, agents_logs, [Step("", "Overview"), Step("6", "offered")]),
 ]
 

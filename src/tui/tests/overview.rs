@@ -90,8 +90,6 @@ fn the_trees_filter_follows_a_changed_description() {
 #[test]
 fn the_example_project_opens_on_a_fault_and_its_cases_replay() {
     let mut bench = Bench::example(120, 30);
-    bench
-        .keys("0")
-        .wait_for("Codex, OpenCode and Gemini CLI drop the skill");
+    bench.wait_for("Codex, OpenCode and Gemini CLI drop the skill");
     bench.keys(TEST).wait_for("9 cases: 9 passed");
 }

@@ -9,6 +9,7 @@ use crate::analysis::project::is_within;
 use crate::analysis::skill::Scope;
 use crate::base::{disk, text};
 use crate::ops::scaffold::{self, Files, NewSkill, TIERS, Template};
+use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::layers::{Pager, Picker, Prompt};
 
@@ -19,14 +20,16 @@ impl App {
             return;
         };
         if self.author().is_empty(self.snapshot()) {
-            return self.create_files(files);
+            return self.create_example_files(&files);
         }
         let lines = files
             .iter()
             .map(|(path, _)| self.look.theme.plain(disk::slashed(path)).into())
             .collect();
         let pager = Pager::new("Add the example project beside your skills?", lines);
-        self.push(pager.choice('y', "create these files", |app| app.create_files(files)));
+        self.push(pager.choice('y', "create these files", move |app| {
+            app.create_example_files(&files)
+        }));
     }
 
     /// Asks for a template, a tier if the template needs one, and a name.
@@ -79,13 +82,29 @@ impl App {
         Some(folder + "/")
     }
 
-    fn create_files(&mut self, files: Files) {
-        let created = scaffold::create(self.snapshot().root(), &files);
-        if self.attempt(created).is_some() {
-            self.author_mut().expected_file = files.first().map(|(path, _)| Path::new(path).into());
-            self.live.rescan();
-            self.say(format!("Created {}", text::count(files.len(), "file")));
+    /// The overview then says where to start.
+    fn create_example_files(&mut self, files: &Files) {
+        if self.write_new_files(files) {
+            self.act(Action::Overview);
         }
+    }
+
+    /// Opens the first, once the project has been read again.
+    fn create_files(&mut self, files: Files) {
+        if self.write_new_files(&files) {
+            self.author_mut().expected_file = files.first().map(|(path, _)| Path::new(path).into());
+        }
+    }
+
+    /// Returns whether it worked.
+    fn write_new_files(&mut self, files: &Files) -> bool {
+        let created = scaffold::create(self.snapshot().root(), files);
+        if self.attempt(created).is_none() {
+            return false;
+        }
+        self.live.rescan();
+        self.say(format!("Created {}", text::count(files.len(), "file")));
+        true
     }
 }
 
