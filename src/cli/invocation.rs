@@ -7,6 +7,7 @@ use super::output::Output;
 use crate::analysis::agents::{self, SetupOptions};
 use crate::analysis::project::{Project, Roots, Snapshot};
 use crate::base::config::{Config, Home};
+use crate::base::disk::slashed;
 use crate::base::failure::Result;
 use crate::model::spend_limit::Spent;
 
@@ -106,6 +107,25 @@ impl Invocation {
         roots.only_named = all_are_outside && self.global.project.is_none();
         let mut project = Project::open(roots);
         project.include(references);
-        Ok(project.into_snapshot())
+        let snapshot = project.into_snapshot();
+        for reference in references {
+            self.note_other_namesake(&snapshot, &reference.as_ref().to_string_lossy());
+        }
+        Ok(snapshot)
+    }
+
+    /// Says which skill a name was taken to mean, if the user may have meant another.
+    fn note_other_namesake(&self, snapshot: &Snapshot, name: &str) {
+        let Some((chosen, others)) = snapshot.namesakes(name).split_first() else {
+            return;
+        };
+        let mut different = others.iter().filter(|other| other.text != chosen.text);
+        if let Some(other) = different.find(|other| !snapshot.is_installed_copy(other)) {
+            self.out.note(format!(
+                "note: `{name}` means {}; for {}, give its path",
+                slashed(&chosen.path),
+                slashed(&other.path)
+            ));
+        }
     }
 }

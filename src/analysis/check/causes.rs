@@ -128,7 +128,9 @@ fn outermost_missing<'a>(snapshot: &Snapshot, path: &'a Path) -> &'a Path {
 /// The message, without the id of its case, or what the audit quotes.
 fn general_part(found: &Diagnostic) -> &str {
     match found.message.split_once(": ") {
-        Some((_id, fault)) if found.rule == &rules::BAD_CASE => fault,
+        Some((_id, fault)) if [&rules::BAD_CASE, &rules::INCOMPLETE_CASE].contains(&found.rule) => {
+            fault
+        }
         Some((fault, _quote)) if rules::is_of_audit(found.rule) => fault,
         _ => &found.message,
     }

@@ -111,6 +111,8 @@ pub struct Project {
     has_ignored: bool,
     /// The names that have been looked for among the ignored files.
     searched_names: HashSet<String>,
+    /// The names that some skill has needed. One may go missing while that skill stays as it is.
+    needed_names: HashSet<String>,
 }
 
 impl Project {
@@ -126,6 +128,7 @@ impl Project {
             importers: HashSet::new(),
             has_ignored: false,
             searched_names: HashSet::new(),
+            needed_names: HashSet::new(),
         };
         let mut changes = Changes::default();
         if !project.roots().only_named {

@@ -36,17 +36,22 @@ impl Project {
         nothing_was_left_out || self.snapshot.files.contains(path) || path.as_os_str().is_empty()
     }
 
-    /// Looks among the ignored files for what the changed skills need. A missing base is an error,
+    /// Looks among the ignored files for what the skills need. A missing base is an error,
     /// so only a project with an error pays for this search, and only once for each name.
     pub(super) fn include_missing_bases(&mut self, changes: &mut Changes) {
         // What is found may itself need more.
-        while self.has_ignored {
+        loop {
             let snapshot = &self.snapshot;
             let changed = changes.skills.iter().filter_map(|path| snapshot.at(path));
+            let needed = changed.flat_map(|skill| needed_names(skill));
+            self.needed_names.extend(needed.map(str::to_owned));
+            if !self.has_ignored {
+                return;
+            }
             let mut missing = Vec::new();
-            for name in changed.flat_map(|skill| needed_names(skill)) {
-                if snapshot.named(name).is_none() && self.searched_names.insert(name.to_owned()) {
-                    missing.push(name.to_owned());
+            for name in &self.needed_names {
+                if snapshot.named(name).is_none() && self.searched_names.insert(name.clone()) {
+                    missing.push(name.clone());
                 }
             }
             let found = self.find_ignored(&missing);

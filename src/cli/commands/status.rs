@@ -147,8 +147,8 @@ fn doc(args: &Args, overview: &Overview) -> Doc {
     for concern in concerns.iter().take(shown) {
         let mark = format!("{} ", concern.severity.symbol());
         doc.row(row![[concern.severity.into()]: mark, Plain: concern.title]);
-        if let Some(effect) = &concern.effect {
-            doc.text(Tone::Plain, format!("  {effect}"));
+        if let Some(remark) = &concern.remark {
+            doc.text(Tone::Plain, format!("  {remark}"));
         }
         let mut details = concern.details();
         details.push(concern.place_in_words());

@@ -9,14 +9,17 @@ pub fn outlook(skill: &str, cases: usize, runs: Runs) -> String {
     let design = Design::new(runs, cases);
     let on_these = match design.least_gain(cases) {
         Some(gain) => format!(
-            "can show a gain of about {} points on themselves",
+            "can show a gain of about {} points on these cases",
             points(gain)
         ),
         None => "can show nothing in so few runs".to_owned(),
     };
     let on_similar = match least_steady_gain(cases) {
         Some(gain) => format!("of {} points or more on similar requests", points(gain)),
-        None => format!("none on similar requests, which takes {}", fewest_cases()),
+        None => format!(
+            "none on similar requests, which takes {} cases",
+            fewest_cases()
+        ),
     };
     let rounds = match runs {
         Runs::Exactly(rounds) => count(rounds, "time"),

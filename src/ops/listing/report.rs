@@ -24,6 +24,11 @@ impl Listing {
             doc.row(doc::Row::new());
         }
         doc.text(Tone::Plain, self.totals());
+        if self.own_rows().any(|row| row.lacks_room) {
+            let advice =
+                "To make room, shorten descriptions; `check --catalogue` shows the longest.";
+            doc.text(Tone::Plain, advice);
+        }
         doc.text(Tone::Dim, self.evidence());
         doc
     }

@@ -130,10 +130,30 @@ fn updates_agree_with_a_fresh_reading() {
             let touched = change_at_random(&mut random, &roots.project, path);
             let changes = project.update(&BTreeSet::from([touched]));
             analysis.advance(project.snapshot().clone(), &changes);
-            let fresh = Analysis::new(Project::open(project.roots().clone()).into_snapshot());
-            assert_same(&analysis, &fresh, path);
+            let fresh = Project::open(project.roots().clone());
+            // Ignored files are searched once for a missing name, and are not watched after that.
+            if fresh.roots().named != project.roots().named {
+                break;
+            }
+            assert_same(&analysis, &Analysis::new(fresh.into_snapshot()), path);
         }
     }
+}
+
+#[test]
+fn a_base_that_goes_missing_is_looked_for_among_ignored_files() {
+    let dir = tempfile::tempdir().unwrap();
+    let roots = Roots::project(dir.path()).unwrap();
+    let root = &roots.project;
+    write(root, ".gitignore", "built");
+    write(root, "built/base.skill.md", &skill("base", ""));
+    write(root, "base.skill.md", &skill("base", ""));
+    write(root, "child.skill.md", &skill("child", "$inherit: base"));
+    let mut project = Project::open(roots.clone());
+    write(root, "base.skill.md", &skill("renamed", ""));
+    project.update(&BTreeSet::from([root.join("base.skill.md")]));
+    let base = project.snapshot().named("base").unwrap();
+    assert!(base.path.starts_with("built"));
 }
 
 const BODIES: &[&str] = &[

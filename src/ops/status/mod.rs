@@ -4,6 +4,7 @@
 //! all of them. The workbench shows each as it comes, and keeps each current by itself.
 
 mod audits;
+mod full_listings;
 mod overview;
 mod suites;
 mod survey;
@@ -11,6 +12,7 @@ mod survey;
 use std::sync::Arc;
 
 pub use audits::{AuditSummary, Audits};
+pub use full_listings::FullListing;
 pub use overview::{Concern, Fact, Overview, Topic};
 pub use suites::{KnownTriggers, Suites};
 pub use survey::{Part, Survey};
@@ -38,6 +40,7 @@ pub struct Status {
     /// The error says why there is nothing to compare with.
     pub changes: Option<Result<ChangeSet, String>>,
     pub outdated: Vec<Arc<Outdated>>,
+    pub full_listings: Arc<[FullListing]>,
     /// Only the workbench fills it in, and only once the user has allowed their logs to be read.
     pub usage: Option<Arc<usage::Report>>,
 }
@@ -65,6 +68,7 @@ pub async fn run(job: &Job, analysis: &Analysis) -> Result<Status> {
         audits: Some(Arc::new(audits.summary(snapshot))),
         changes: Some(changes_since(snapshot, HEAD)),
         outdated: outdated(job, snapshot, |_| true).await,
+        full_listings: full_listings::find(snapshot, job.home.environment).into(),
         usage: None,
     })
 }

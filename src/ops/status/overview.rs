@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Status, Suites, own_skills};
+use super::{FullListing, Status, Suites, own_skills};
+use crate::analysis::agents::listing::Group;
 use crate::analysis::check::Tally;
 use crate::analysis::check::causes::{Cause, common_place};
 use crate::analysis::project::Snapshot;
+use crate::analysis::project::names::Placement;
 use crate::analysis::skill::Skill;
 use crate::base::diagnostic::{Pos, Severity};
 use crate::base::disk::slashed;
@@ -23,6 +25,7 @@ use crate::supply::audit::Verdict;
 #[serde(rename_all = "lowercase")]
 pub enum Topic {
     Check,
+    Listing,
     Tests,
     Audit,
     Changes,
@@ -34,6 +37,7 @@ impl Topic {
     pub fn label(self) -> &'static str {
         match self {
             Self::Check => "Problems",
+            Self::Listing => "Listing",
             Self::Tests => "Tests",
             Self::Audit => "Audit",
             Self::Changes => "Changed",
@@ -53,8 +57,8 @@ pub struct Concern {
     pub topic: Topic,
     pub severity: Severity,
     pub title: String,
-    /// What agents do to the skills because of it.
-    pub effect: Option<String>,
+    /// What it leads to, or what to do about it.
+    pub remark: Option<String>,
     /// How many findings, cases or copies show it.
     pub count: usize,
     pub skills: usize,
@@ -110,7 +114,7 @@ impl Overview {
         let mut names: Vec<_> = snapshot.plugins().all().map(|it| &it.name).collect();
         names.dedup();
         Self {
-            skills: own_skills(snapshot).count(),
+            skills: originals(snapshot).count(),
             plugins: names.len(),
             facts,
             concerns: concerns(status),
@@ -137,6 +141,11 @@ impl Topic {
             summary,
         }
     }
+}
+
+/// A skill counts once, however many agents it is installed for.
+fn originals(snapshot: &Snapshot) -> impl Iterator<Item = &Arc<Skill>> {
+    own_skills(snapshot).filter(|skill| !snapshot.is_installed_copy(skill))
 }
 
 /// The parts that have a count, with commas between them.
@@ -180,7 +189,7 @@ fn tests_row(snapshot: &Snapshot, suites: &Suites) -> Row {
         .iter()
         .filter(|it| it.counts.state() != TestState::Untested);
     let tested = tested.map(|suite| &suite.skill).filter(is_plain).count();
-    let untested = own_skills(snapshot)
+    let untested = originals(snapshot)
         .filter(is_plain)
         .count()
         .saturating_sub(tested);
@@ -236,8 +245,26 @@ fn concerns(status: &Status) -> Vec<Concern> {
         all.extend(Concern::of_cases(suites, TestState::Stale));
     }
     all.extend(Concern::of_outdated(status));
+    all.extend(status.full_listings.iter().map(Concern::of_full_listing));
     all.sort_by_key(|concern| Reverse(concern.urgency()));
     all
+}
+
+fn remark_on(cause: &Cause) -> Option<String> {
+    let is_in_test_data = |path: &Path| {
+        let is_an_example = path
+            .iter()
+            .any(|part| part == "examples" || part == "evals");
+        !is_an_example && Placement::of_path(path) == Placement::TestFixture
+    };
+    if cause
+        .findings
+        .iter()
+        .all(|found| is_in_test_data(&found.path))
+    {
+        return Some("If this is test data, `exclude` in skilldeck.toml leaves it out".into());
+    }
+    cause.effect_on_agents()
 }
 
 impl Concern {
@@ -262,7 +289,7 @@ impl Concern {
                 Topic::Audit => format!("audit: {}", cause.title),
                 _ => cause.title.clone(),
             },
-            effect: cause.effect_on_agents(),
+            remark: remark_on(cause),
             count: cause.findings.len(),
             skills: cause.skills,
             place: cause.place.clone(),
@@ -309,7 +336,7 @@ impl Concern {
                 _ => Severity::Warning,
             },
             title,
-            effect: None,
+            remark: None,
             count: cases.len(),
             skills: skills.len(),
             place: common_place(cases.iter().map(|case| &*case.path)),
@@ -335,7 +362,7 @@ impl Concern {
                 ),
                 number => format!("{number} installed copies differ from their source"),
             },
-            effect: None,
+            remark: None,
             count: copies.len(),
             skills: sources.len(),
             place: common_place(sources.into_iter()),
@@ -343,6 +370,29 @@ impl Concern {
             at: Pos::START,
             cause: None,
         })
+    }
+
+    fn of_full_listing(listing: &FullListing) -> Self {
+        let whose = match &listing.group {
+            Group::Plugin(name) => format!("the plugin {name}"),
+            Group::Installed | Group::Loose => "the installed skills".into(),
+        };
+        let cut = &listing.cut;
+        Self {
+            topic: Topic::Listing,
+            severity: Severity::Warning,
+            title: format!("{} has no room to describe all of {whose}", listing.agent),
+            remark: Some(format!(
+                "It cuts {}. Shorten descriptions; `check --catalogue` shows the longest",
+                count(cut.len(), "skill")
+            )),
+            count: cut.len(),
+            skills: cut.len(),
+            place: common_place(cut.iter().map(|path| &**path)),
+            path: cut[0].clone(),
+            at: Pos::START,
+            cause: None,
+        }
     }
 
     /// The file and line of a single one, or else the file or folder that holds them all.

@@ -11,8 +11,8 @@ use std::{iter, mem, thread};
 
 use tokio::runtime::Handle;
 
-use super::{AuditSummary, Audits, Status, Suites};
-use super::{causes_of, changes_since, outdated, own_skills};
+use super::{AuditSummary, Audits, FullListing, Status, Suites};
+use super::{causes_of, changes_since, full_listings, outdated, own_skills};
 use crate::analysis::check::causes::Cause;
 use crate::analysis::project::{Snapshot, settings};
 use crate::analysis::skill::{Scope, Skill};
@@ -32,6 +32,7 @@ pub enum Part {
     Audits(AuditSummary),
     Changes(Result<ChangeSet, String>),
     Outdated(Vec<Arc<Outdated>>),
+    FullListings(Vec<FullListing>),
 }
 
 impl Status {
@@ -42,6 +43,7 @@ impl Status {
             Part::Audits(audits) => self.audits = Some(Arc::new(audits)),
             Part::Changes(changes) => self.changes = Some(changes),
             Part::Outdated(copies) => self.outdated = copies,
+            Part::FullListings(listings) => self.full_listings = listings.into(),
         }
     }
 }
@@ -224,6 +226,7 @@ fn follow_audits(mut inbox: Inbox, publish: Publish, job: &Job, runtime: &Handle
     };
     let mut audits = Audits::default();
     let mut copies = Vec::new();
+    let mut listings = Vec::new();
     let mut waiting = BTreeSet::<Arc<Path>>::new();
     let mut has_news = false;
     let mut next = inbox.wait();
@@ -247,6 +250,11 @@ fn follow_audits(mut inbox: Inbox, publish: Publish, job: &Job, runtime: &Handle
         if !waiting.is_empty() {
             next = inbox.poll();
             continue;
+        }
+        let now_full = pool.install(|| full_listings::find(snapshot, job.home.environment));
+        if now_full != listings {
+            listings = now_full;
+            publish(Part::FullListings(listings.clone()));
         }
         if mem::take(&mut has_news) {
             publish(Part::Audits(audits.summary(snapshot)));

@@ -23,9 +23,11 @@ pub use records::{Records, dangling_links};
 pub use status::{Outdated, doc, outdated, status};
 
 use crate::analysis::agents::Agent;
+use crate::analysis::project::names::LOCK_FILE;
 use crate::base::disk::{self, RealPath};
 use crate::base::event::Speaker;
 use crate::base::failure::{Failure, Result};
+use crate::base::gitignore::{EntryKind, IgnoreRules};
 use crate::runtime::Job;
 use crate::supply::lock::LockFile;
 use plan::{PlannedInstall, plan};
@@ -71,6 +73,11 @@ pub async fn install_all(
             state: State::Same,
             ..planned.prepared.placement
         });
+    }
+    if !options.global && IgnoreRules::at(root).ignores(&root.join(LOCK_FILE), EntryKind::File) {
+        let notice =
+            format!("git ignores {LOCK_FILE}, so a clone cannot restore what is installed");
+        job.events.say(Speaker::Notice, &notice);
     }
     Ok(placements)
 }

@@ -102,6 +102,7 @@ impl Screen for Changes {
         };
         let files = self.selected_files();
         match action {
+            Action::Open | Action::Edit if files.is_empty() => Response::Done,
             Action::Open | Action::Edit => open_first(&files, shared),
             Action::Revert if self.is_on_moved_skill() => {
                 Response::say("Rename it back instead, which also mends what refers to it.")

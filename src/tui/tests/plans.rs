@@ -67,7 +67,7 @@ fn a_users_binding_keeps_its_meaning_on_every_screen() {
     let bindings = "[keys.normal]\nf5 = 'preview'\nf6 = 'pause-plan'\nf7 = 'runs'";
     let config: Config = toml::from_str(bindings).unwrap();
     let mut bench = Bench::with_config(120, 30, &[], config);
-    bench.keys("i").wait_for("Skills 6");
+    bench.keys("i").wait_for("Skills 9");
     bench.select("release-n").keys(PLANS_SCREEN);
     bench.wait_for("f7 opens a saved plan").keys("<f7>");
     bench.wait_for("release.plan.yaml").keys(ENTER);

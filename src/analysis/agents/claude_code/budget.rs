@@ -63,9 +63,9 @@ fn drop_descriptions(rows: &mut [&mut Row], room: Room, settings: &Settings) {
     let at_stake: usize = competing.iter().map(|row| description_cost(row)).sum();
     let mut left = room.budget.saturating_sub(room.wanted - at_stake);
     let why = format!(
-        "the listing has room for {} characters of {}",
-        with_commas(room.budget),
-        with_commas(room.wanted)
+        "the listing needs {} characters, and has room for {}",
+        with_commas(room.wanted),
+        with_commas(room.budget)
     );
     for row in competing {
         match left.checked_sub(description_cost(row)) {

@@ -48,9 +48,9 @@ pub fn fit(rows: &mut [&mut Row], settings: &Settings) -> Option<Room> {
         unit: "tokens",
     };
     let why = format!(
-        "the listing has room for {} tokens of {}",
-        with_commas(room.budget),
-        with_commas(room.wanted)
+        "the listing needs {} tokens, and has room for {}",
+        with_commas(room.wanted),
+        with_commas(room.budget)
     );
     let available = room.budget.saturating_sub(table);
     if bare > available {

@@ -297,6 +297,8 @@ fn status(span: &Span, theme: &Theme) -> text::Span<'static> {
     let took = duration(end.ms);
     match (&end.outcome, span.failing_status()) {
         (Ok(_), Some(code)) => theme.span("status.warning", format!(" exit {code}, {took}")),
+        // A test case's task ends well whatever its verdict.
+        (Ok(_), None) if span.kind == SpanKind::Task => theme.dim(format!(" ended, {took}")),
         (Ok(_), None) => theme.dim(format!(" ✓ {took}")),
         (Err(failure), _) if failure.kind == Kind::Cancelled => {
             theme.span("status.warning", " stopped")

@@ -144,6 +144,7 @@ fn open(item: Item) -> Response {
     };
     let place = Place::new(&concern.path, concern.at);
     match concern.cause.clone() {
+        None if concern.topic == Topic::Listing => Response::then(|app| app.jump_to(place)),
         None => Response::then(move |app| app.show_case(&place.path, place.at)),
         Some(cause) if *cause.place == *place.path => Response::then(|app| app.jump_to(place)),
         Some(cause) => Response::then(move |app| app.show_cause(&cause)),
@@ -153,6 +154,7 @@ fn open(item: Item) -> Response {
 fn open_topic(topic: Topic) -> Response {
     Response::then(move |app| match topic {
         Topic::Check | Topic::Audit => app.open_screen(Action::ProblemsScreen),
+        Topic::Listing => app.act(Action::Catalogue),
         Topic::Tests => app.open_screen(Action::TestsScreen),
         Topic::Changes => app.open_screen(Action::ChangesScreen),
         Topic::Installs => app.show_outdated(),
@@ -200,9 +202,9 @@ fn lines_of(item: Item, look: &Look, width: usize) -> Vec<Line<'static>> {
                 last.push_span(theme.plain(format!(" {}", cut_off.to_string().trim_start())));
                 lines.push(ellipsize(last, width));
             }
-            if let Some(effect) = &concern.effect {
-                let effect = theme.toned(concern.severity.into(), format!("   {effect}"));
-                lines.extend(wrap(effect.into(), width, MARK_WIDTH));
+            if let Some(remark) = &concern.remark {
+                let remark = theme.toned(concern.severity.into(), format!("   {remark}"));
+                lines.extend(wrap(remark.into(), width, MARK_WIDTH));
             }
             let details = details_within(concern, width.saturating_sub(MARK_WIDTH));
             lines.push(theme.dim(format!("   {details}")).into());
