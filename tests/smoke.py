@@ -93,6 +93,17 @@ def rename_and_undo(scratch):
     assert (scratch.project / "shipping/skills/commit-message/SKILL.md").exists()
 
 
+def respell(scratch):
+    """On macOS and Windows, B.md and b.md are one file."""
+    folder = "shipping/skills/commit-message/references"
+    scratch.append(f"{folder}/a.md", "A")
+    scratch.append(f"{folder}/b.md", "B")
+    scratch.run("rename", f"{folder}/a.md", "A.md", "--yes")
+    ignores_case = (scratch.project / folder / "B.md").exists()
+    scratch.run("rename", f"{folder}/A.md", "B.md", "--yes", status=1 if ignores_case else 0)
+    assert (scratch.project / folder / "b.md").read_text() == "B"
+
+
 def share(scratch):
     scratch.run("install", "commit-message", "--agent", "claude-code")
     scratch.append("shipping/skills/commit-message/references/types.md", "One more line.\n")
@@ -115,7 +126,7 @@ def main():
         scratch.git("init", "-q")
         scratch.git("add", "-A")
         scratch.git("commit", "-qm", "Add the example project")
-        for step in [mend_a_fault, replay_the_cases, run_code, rename_and_undo, share]:
+        for step in [mend_a_fault, replay_the_cases, run_code, rename_and_undo, respell, share]:
             step(scratch)
             print("ok", step.__name__)
 

@@ -140,9 +140,11 @@ fn hostile_project() -> Bench {
     let odd = skill("odd", "k: \"\\e[2J\\u202e\", 👨‍👩‍👧: שלום")
         + "| a | b |\n|---|---|\n| 日本語 | \u{200b}\x07 |\n\n> - x\n>   ```\n>   y\n"
         + &"long ".repeat(90);
+    // Windows allows no escape code in a name.
+    let folder = if cfg!(windows) { "odd" } else { "odd\x1b[31m" };
     let files = [
-        ("odd\x1b[31m/SKILL.md", odd.as_str()),
-        ("odd\x1b[31m/x.bin", "\0"),
+        (&*format!("{folder}/SKILL.md"), odd.as_str()),
+        (&format!("{folder}/x.bin"), "\0"),
         ("top.skill.md", &skill("top", "role: main, v: 1")),
         ("bad/SKILL.md", ""),
     ];

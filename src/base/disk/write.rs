@@ -117,8 +117,9 @@ fn write_beside(target: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempF
 }
 
 fn replace(target: &Path, new: NamedTempFile) -> io::Result<()> {
-    new.persist(target)?;
-    Ok(())
+    // `NamedTempFile::persist` fails on Windows while anyone is reading the target.
+    let (_file, path) = new.keep()?;
+    fs::rename(&path, target).inspect_err(|_| drop(fs::remove_file(&path)))
 }
 
 /// The file grows before any old byte changes, so a full disk leaves it as it was.

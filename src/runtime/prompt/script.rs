@@ -155,7 +155,7 @@ fn escape_for_double_quotes(text: &str) -> String {
     escaped
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::process::Command;
 
