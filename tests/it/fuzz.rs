@@ -209,6 +209,20 @@ fn random_key(random: &mut Rng) -> String {
     }
 }
 
+/// Whether the palette opens, once any pop-ups are closed. Work that ends may open more.
+fn still_answers(pty: &mut Pty) -> bool {
+    for _ in 0..50 {
+        for key in ["<esc>", "<esc>", "<esc>", "<ctrl-p>"] {
+            let _ = pty.try_send(key);
+            std::thread::sleep(KEY_PAUSE * 20);
+        }
+        if pty.has_exited() || pty.text().contains("╭ Commands") {
+            return true;
+        }
+    }
+    false
+}
+
 #[test]
 #[ignore = "random keys can fetch sources and write anywhere; scripts/fuzz.sh shuts them in"]
 fn the_workbench_survives_any_key() {
@@ -234,23 +248,20 @@ fn the_workbench_survives_any_key() {
         let mut pressed = String::new();
         for _ in 0..400 {
             let key = random_key(&mut random);
-            pressed += &key;
-            let _ = pty.try_send(&key);
+            // While it starts or leaves, Ctrl-C would be a signal and not a key.
+            if pty.is_in_raw_mode() {
+                pressed += &key;
+                let _ = pty.try_send(&key);
+            }
             std::thread::sleep(KEY_PAUSE);
             if pty.has_exited() {
                 assert_eq!(pty.wait_for_exit(), Some(0), "{pressed}\n{}", pty.text());
                 pty = Pty::open(&scratch);
             }
         }
-        // It still answers, from wherever it has got to.
-        for _ in 0..10 {
-            let _ = pty.try_send("<esc>");
-            std::thread::sleep(KEY_PAUSE * 10);
-        }
+        assert!(still_answers(&mut pty), "{pressed}\n{}", pty.text());
         if pty.has_exited() {
             assert_eq!(pty.wait_for_exit(), Some(0), "{pressed}\n{}", pty.text());
-        } else {
-            pty.send("<ctrl-p>").see("Commands");
         }
     }
 }

@@ -83,6 +83,7 @@ impl Scratch {
         scratch.set_env("SKILLDECK_HOME", home.display());
         scratch.set_env("LANG", "C.UTF-8");
         scratch.set_env("TERM", "xterm-256color");
+        scratch.set_env("TMPDIR", std::env::temp_dir().display());
         // Keeps skilldeck from finding an Ollama that the developer is running.
         scratch.set_env("OLLAMA_HOST", "not a host");
         scratch

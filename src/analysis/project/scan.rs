@@ -14,7 +14,7 @@ use super::settings::ProjectSettings;
 use super::walk::{Found, FoundFile, Walk};
 use super::{Changes, Ignored, Project};
 use crate::analysis::skill::Scope;
-use crate::base::disk::RealPath;
+use crate::base::disk;
 use crate::base::gitignore::IgnoreRules;
 
 impl Project {
@@ -106,7 +106,8 @@ impl Project {
             Ignored::LeftOut => IgnoreRules::at(root),
             Ignored::Included | Ignored::NotApplicable => IgnoreRules::none(),
         };
-        let real = |path: &PathBuf| root.join(path).real_path().ok();
+        // A named file that is gone for now must count again when it returns.
+        let real = |path: &PathBuf| disk::resolve(&root.join(path)).ok();
         let excluded = self.snapshot.settings.excluded.iter();
         self.filter = Filter {
             excluded: glob_set(excluded.chain(&self.path_settings.ignored)),
