@@ -209,9 +209,16 @@ fn random_key(random: &mut Rng) -> String {
     }
 }
 
+/// The palette can suspend the workbench.
+fn resume(pty: &Pty) {
+    // SAFETY: `kill` takes no pointers, and the child has not been reaped.
+    unsafe { libc::kill(pty.pid() as libc::pid_t, libc::SIGCONT) };
+}
+
 /// Whether the palette opens, once any pop-ups are closed. Work that ends may open more.
 fn still_answers(pty: &mut Pty) -> bool {
     for _ in 0..50 {
+        resume(pty);
         for key in ["<esc>", "<esc>", "<esc>", "<ctrl-p>"] {
             let _ = pty.try_send(key);
             std::thread::sleep(KEY_PAUSE * 20);
@@ -252,6 +259,8 @@ fn the_workbench_survives_any_key() {
             if pty.is_in_raw_mode() {
                 pressed += &key;
                 let _ = pty.try_send(&key);
+            } else {
+                resume(&pty);
             }
             std::thread::sleep(KEY_PAUSE);
             if pty.has_exited() {

@@ -176,7 +176,7 @@ impl Project {
         }
         // A skill's file decides whether its ignored cases and compiled form count.
         let came_or_went = file_type.is_some() != self.snapshot.files.contains(path);
-        came_or_went && self.has_ignored && form.owns_folder
+        came_or_went && form.owns_folder
     }
 
     /// Lists these real folders, and all below them, again. On an error nothing has changed.

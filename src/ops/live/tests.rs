@@ -92,11 +92,10 @@ fn assert_same(updated: &Analysis, fresh: &Analysis, changed: &str) {
         fresh.snapshot.skills().collect::<Vec<_>>(),
         "after {changed}"
     );
-    assert!(
-        updated
-            .snapshot
-            .project_files()
-            .eq(fresh.snapshot.project_files())
+    assert_eq!(
+        updated.snapshot.project_files().collect::<Vec<_>>(),
+        fresh.snapshot.project_files().collect::<Vec<_>>(),
+        "after {changed}"
     );
     for skill in fresh.snapshot.skills() {
         assert_eq!(
