@@ -9,6 +9,8 @@ use crate::analysis::project::Snapshot;
 use crate::analysis::skill::{Kind, Skill};
 use crate::base::text;
 
+pub const NO_CHECK: &str = "it has no check, so it passes whatever the answer is";
+
 pub fn complete(snapshot: &Snapshot, skill: &Skill, case: &mut Case) {
     if case.fault.is_some() {
         return;
@@ -31,7 +33,7 @@ pub fn complete(snapshot: &Snapshot, skill: &Skill, case: &mut Case) {
         let why = "none of its checks can be read";
         case.unsupported.get_or_insert_with(|| why.into());
     } else if case.checks_nothing() && !has_contract {
-        let caveat = "it has no check, so it passes whatever the answer is";
+        let caveat = NO_CHECK;
         case.caveats.push(caveat.into());
     }
     let mut seen = HashSet::new();

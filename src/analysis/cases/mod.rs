@@ -19,6 +19,7 @@ pub mod unread;
 use std::path::{Path, PathBuf};
 
 pub use case::{Case, FileCopy, InlineFile, Plugin, SimulatedUser};
+pub use completion::NO_CHECK;
 pub use constraint::{Bounds, CallFilter, Constraint, Expectation, Resource, Subject, Unit};
 pub use dialects::evals::parse;
 pub use fields::{CaseFields, write_query};

@@ -174,7 +174,8 @@ define_rules! {
         /// A test case cannot be read, or names a file that does not exist. `test` fails it.
         BAD_CASE = Warning "bad-case";
         /// A test case has a key or a check that is not read, needs something that skilldeck cannot
-        /// give, or has no request or no check. `test --strict` fails it.
+        /// give, or has no request or no check. Having no check is only advice.
+        /// `test --strict` fails them all.
         INCOMPLETE_CASE = Warning "incomplete-case";
         /// A file in a skill's folder holds test cases, under a name or in a place where no test
         /// reads them. `test --strict` fails on it.

@@ -4,8 +4,8 @@
 use indexmap::IndexMap;
 
 use super::{Lint, Subject};
-use crate::analysis::cases::{self, Case, unread};
-use crate::base::diagnostic::{Diagnostic, Findings, Pos, rules};
+use crate::analysis::cases::{self, Case, NO_CHECK, unread};
+use crate::base::diagnostic::{Diagnostic, Findings, Pos, Severity, rules};
 use crate::base::text::count;
 
 pub(super) const LINTS: &[Lint] = &[test_cases];
@@ -66,12 +66,12 @@ fn report_shortfalls(cases: &[Case], findings: &mut Findings) {
                 count(more, "more case")
             ),
         };
-        findings.all.push(Diagnostic::new(
-            &rules::INCOMPLETE_CASE,
-            path,
-            cases[0].at,
-            message,
-        ));
+        let mut finding = Diagnostic::new(&rules::INCOMPLETE_CASE, path, cases[0].at, message);
+        // Authors often write the requests first, and the checks once they have seen the answers.
+        if shortfall == NO_CHECK {
+            finding.severity = Severity::Info;
+        }
+        findings.all.push(finding);
     }
 }
 

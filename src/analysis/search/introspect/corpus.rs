@@ -97,7 +97,7 @@ impl Corpus {
             let path = file.path();
             let is_test = path
                 .iter()
-                .any(|part| part == "snapshots" || part == "tests.rs");
+                .any(|part| part == "snapshots" || part == "tests" || part == "tests.rs");
             let name = format!("{BUILT_IN_PREFIX}{root}/{}", disk::slashed(path));
             if !is_test
                 && name.contains(path_part)
