@@ -55,10 +55,10 @@ fn a_missed_request_becomes_a_query_that_an_edited_description_passes() {
         scratch.read("notes/SKILL.md"),
         "release notes. Changelogs too.",
     );
-    // Discover shows the skill as the workbench has read it from the disk.
-    pty.send(ESC).see("run").send("3notes<enter>");
-    pty.see("Why:").see("Changelogs");
-    pty.send("6").see("Usage: notes");
+    // Changes are read in order, so the save has been read once a later skill shows.
+    scratch.skill_in("zebra");
+    pty.see("zebra");
+    pty.send(ESC).see("run").send("6").see("Usage: notes");
     pty.send(".")
         .see("Improve notes")
         .send("\r")
